@@ -1,0 +1,30 @@
+// Digests, secrets and their text forms. Binary values are held in strings. Any thread may call these.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace warren::crypto {
+
+enum class Digest { Md5, Sha256, Sha512 };
+
+std::string digest(Digest kind, std::string_view data);
+std::string hmac_sha256(std::string_view key, std::string_view data);
+
+// Slow on purpose: keep it off the event loops.
+std::string pbkdf2_sha256(std::string_view password, std::string_view salt, std::uint32_t iterations);
+
+std::string random_bytes(std::size_t count);
+
+// Takes the same time wherever the two differ.
+bool same_secret(std::string_view a, std::string_view b);
+
+std::string to_base64(std::string_view data);
+std::string to_base64_url(std::string_view data);  // With - and _, and no padding.
+std::optional<std::string> from_base64(std::string_view text);
+std::string to_hex(std::string_view data);
+
+}  // namespace warren::crypto

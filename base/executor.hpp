@@ -1,0 +1,98 @@
+// A thread as logic sees it: a place to run tasks, and a clock. base/io has the real one, the tests a virtual one.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <utility>
+
+#include "base/tagged.hpp"
+#include "base/time.hpp"
+
+namespace warren {
+
+using Task = std::function<void()>;
+using TimerId = Tagged<struct TimerTag>;
+
+// Only post() may be called from other threads.
+class Executor {
+ public:
+  virtual ~Executor() = default;
+
+  // Tasks posted by one thread run in the order of posting.
+  virtual void post(Task task) = 0;
+
+  // Runs the task once the input that is ready now has been handled, before the thread sleeps. Batches end here.
+  virtual void defer(Task task) = 0;
+
+  virtual TimerId start_timer(TimePoint when, Task task) = 0;
+  virtual void cancel_timer(TimerId timer) = 0;
+
+  virtual TimePoint now() const = 0;
+  virtual WallTime wall_time() const = 0;
+};
+
+// A member that turns its owner's callbacks into no-ops once the owner is gone. They must run on the owner's thread.
+class Lifetime {
+ public:
+  Lifetime() = default;
+  Lifetime(const Lifetime&) = delete;
+  Lifetime& operator=(const Lifetime&) = delete;
+
+  template <class Callback>
+  auto guard(Callback callback) const {
+    return [alive = std::weak_ptr<const void>(token_), callback = std::move(callback)](auto&&... arguments) mutable {
+      if (!alive.expired()) callback(std::forward<decltype(arguments)>(arguments)...);
+    };
+  }
+
+ private:
+  std::shared_ptr<const void> token_ = std::make_shared<char>();
+};
+
+// At most one pending task, which dies with the timer. The task may restart or destroy it.
+class Timer {
+ public:
+  explicit Timer(Executor& executor) : executor_(executor) {}
+  Timer(const Timer&) = delete;
+  Timer& operator=(const Timer&) = delete;
+  ~Timer() { cancel(); }
+
+  void start_at(TimePoint when, Task task) {
+    cancel();
+    id_ = executor_.start_timer(when, [this, task = std::move(task)] {
+      id_ = {};
+      task();
+    });
+  }
+  void start(Duration delay, Task task) { start_at(executor_.now() + delay, std::move(task)); }
+  void cancel() {
+    if (id_) executor_.cancel_timer(std::exchange(id_, {}));
+  }
+  bool pending() const { return static_cast<bool>(id_); }
+
+ private:
+  Executor& executor_;
+  TimerId id_;
+};
+
+// Work that is done once at the end of a batch, however often it was asked for.
+class Deferred {
+ public:
+  Deferred(Executor& executor, Task work) : executor_(executor), work_(std::move(work)) {}
+
+  void request() {
+    if (std::exchange(requested_, true)) return;
+    executor_.defer(lifetime_.guard([this] {
+      requested_ = false;
+      work_();
+    }));
+  }
+
+ private:
+  Executor& executor_;
+  Task work_;
+  bool requested_ = false;
+  Lifetime lifetime_;
+};
+
+}  // namespace warren

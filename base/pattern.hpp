@@ -1,0 +1,29 @@
+// A user's Perl-style regular expression, with a bound on the work of each match. Copies are cheap and any thread
+// may match.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "base/result.hpp"
+
+namespace warren {
+
+class Pattern {
+ public:
+  enum class Case { Sensitive, Ignored };
+
+  Pattern() = default;  // Matches nothing.
+  static Result<Pattern> compile(std::string_view text, Case letter_case = Case::Sensitive);
+
+  // Unanchored. A match that runs past the bound counts as none.
+  bool matches(std::string_view subject) const;
+  std::string_view text() const;
+
+ private:
+  struct Compiled;
+  std::shared_ptr<const Compiled> compiled_;
+};
+
+}  // namespace warren

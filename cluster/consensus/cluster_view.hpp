@@ -1,0 +1,74 @@
+// What one node knows of the cluster at one moment. Immutable, and shared between threads.
+#pragma once
+
+#include <algorithm>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/ids.hpp"
+#include "base/network.hpp"
+
+namespace warren::cluster {
+
+// A member as Raft has agreed on it.
+struct Member {
+  NodeId id;
+  std::string name;
+  Address address;
+  BootId boot;            // Its latest start. Zero until it has announced one.
+  ReplicaId store;        // The id that its durable replicas have at first.
+  bool voter = false;     // Only voters serve clients and hold replicas.
+  bool draining = false;  // An operator wants no masters on it.
+
+  bool operator==(const Member&) const = default;
+};
+
+struct MemberView : Member {
+  bool reachable = false;  // From this node, just now. True of this node itself.
+  bool available = false;  // The Raft leader's verdict: it is up under `boot`, its disk works, and it may hold a lease.
+  bool stopping = false;   // It is handing its masters over in order to exit.
+  std::vector<NodeId> cut_from;  // The members that it last said it cannot reach.
+
+  bool operator==(const MemberView&) const = default;
+};
+
+enum class Service {
+  Starting,  // This boot has not yet caught up with the catalog.
+  Serving,
+  Paused,  // The lease has lapsed: clients wait.
+  Out,     // It lapsed some seconds ago: clients are closed so that they move.
+};
+
+struct ClusterView {
+  NodeId self;
+  BootId boot;
+  NodeId leader;                    // Zero when none is known.
+  std::vector<MemberView> members;  // By name.
+  Service service = Service::Starting;
+  std::string trouble;  // Unless serving: what is wrong and what to do, for people.
+
+  bool operator==(const ClusterView&) const = default;
+
+  const MemberView* find(NodeId id) const {
+    const auto found = std::ranges::find(members, id, &MemberView::id);
+    return found == members.end() ? nullptr : &*found;
+  }
+  const MemberView* find(std::string_view name) const {
+    const auto found = std::ranges::find(members, name, &MemberView::name);
+    return found == members.end() ? nullptr : &*found;
+  }
+  bool reaches(NodeId id) const {
+    const MemberView* member = find(id);
+    return member && member->reachable;
+  }
+  std::string name_of(NodeId id) const {
+    const MemberView* member = find(id);
+    return member ? member->name : "a former member";
+  }
+};
+
+using ClusterViewPtr = std::shared_ptr<const ClusterView>;
+
+}  // namespace warren::cluster

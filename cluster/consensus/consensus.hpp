@@ -1,0 +1,41 @@
+// The one Raft group, as the rest of the node uses it. Any thread may call it; completions run on the consensus
+// thread, so a caller posts them home.
+#pragma once
+
+#include <string>
+
+#include "base/result.hpp"
+#include "base/time.hpp"
+#include "cluster/consensus/cluster_view.hpp"
+
+namespace warren::cluster {
+
+enum class AnswerWhen {
+  AppliedHere,        // For commands that epochs fence.
+  AppliedEverywhere,  // By every lease holder, so that every serving node acts on it.
+};
+
+class Consensus {
+ public:
+  virtual ~Consensus() = default;
+
+  // Applies the command at most once, through any change of leader, and gives the state machine's result. Fails with
+  // Unavailable after some seconds without a majority; the command may then still be applied.
+  virtual void submit(std::string command, AnswerWhen when, Completion<std::string> done) = 0;
+
+  virtual ClusterViewPtr view() const = 0;
+
+  // Whether this node holds a lease and reaches a majority. Cheap. Unlike the view, it is right just after a freeze.
+  virtual bool serving(TimePoint now) const = 0;
+
+  virtual void set_draining(NodeId node, bool draining, Completion<> done) = 0;
+  virtual void remove_member(NodeId node, Completion<> done) = 0;
+
+  // While the message store is stuck or has failed, this node is not available.
+  virtual void report_store_trouble(bool troubled) = 0;
+
+  // Tells the others that this node is stopping, and passes the Raft leadership on if it has it.
+  virtual void prepare_to_stop(Completion<> done) = 0;
+};
+
+}  // namespace warren::cluster

@@ -1,0 +1,35 @@
+// One event loop's connections for queue traffic. It sends to each peer on a connection that it dials itself, and is
+// given some of those that peers dial. Frames from one loop to one node arrive in order; a gap is always announced.
+#pragma once
+
+#include <functional>
+
+#include "base/bytes.hpp"
+#include "base/ids.hpp"
+#include "base/wire.hpp"
+
+namespace warren::cluster {
+
+class DataLinkHandler {
+ public:
+  virtual ~DataLinkHandler() = default;
+
+  // Each frame is an allocation of its own.
+  virtual void on_frame(NodeId from, Bytes frame) = 0;
+
+  // This loop's connection to the peer is new. What it sent before may be lost; what it sends now follows the gap.
+  virtual void on_outbound_opened(NodeId peer) = 0;
+
+  // A connection from one of the peer's loops is new, and no frame of the one it replaces will follow.
+  virtual void on_inbound_opened(NodeId peer) = 0;
+};
+
+class DataLinks {
+ public:
+  virtual ~DataLinks() = default;
+
+  // Frames what `encode` writes, to go out at the end of the batch. Does nothing while there is no connection.
+  virtual void send(NodeId to, const std::function<void(wire::Writer&)>& encode) = 0;
+};
+
+}  // namespace warren::cluster

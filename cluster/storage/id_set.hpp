@@ -1,0 +1,52 @@
+// An ordered set of message ids at about one bit each, however they are scattered.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <limits>
+#include <map>
+#include <optional>
+
+#include "cluster/storage/message.hpp"
+
+namespace warren::cluster {
+
+class IdSet {
+ public:
+  IdSet() = default;
+  explicit IdSet(const IdRanges& ranges);
+
+  // These return whether the set changed.
+  bool insert(MessageId id);
+  bool erase(MessageId id);
+
+  // These cost a step per 64 ids, and return how many ids they added or removed.
+  std::uint64_t insert(IdRange range);
+  std::uint64_t erase(IdRange range);
+
+  void insert(const IdSet& other);
+  void erase(const IdSet& other);
+  void intersect(const IdSet& other);
+  void clear();
+
+  bool contains(MessageId id) const;
+  bool empty() const { return size_ == 0; }
+  std::uint64_t size() const { return size_; }
+  std::optional<MessageId> first() const;
+  std::optional<MessageId> last() const;
+  std::optional<MessageId> first_after(MessageId id) const;
+
+  // The lowest `most` ids above `after`, ascending.
+  IdRanges ranges(MessageId after = {}, std::uint64_t most = std::numeric_limits<std::uint64_t>::max()) const;
+
+  bool operator==(const IdSet&) const = default;
+
+ private:
+  static constexpr std::uint64_t ids_per_block = 1024;
+  using Block = std::array<std::uint64_t, ids_per_block / 64>;
+
+  std::map<MessageId, Block> blocks_;  // By the lowest id that each could hold. None is empty.
+  std::uint64_t size_ = 0;
+};
+
+}  // namespace warren::cluster

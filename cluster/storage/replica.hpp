@@ -1,0 +1,104 @@
+// One node's copy of one queue: its unsettled messages, in memory and on disk. It lives on one event loop, never
+// blocks that loop, and calls back from a task of its own.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+#include <span>
+
+#include "base/executor.hpp"
+#include "cluster/storage/id_set.hpp"
+
+namespace warren::cluster {
+
+enum class Durability : std::uint8_t {
+  Transient,  // Uses the disk only to spare memory, and starts empty after a restart.
+  Durable,
+};
+
+// Counts a replica's changes since it was opened.
+using WriteMark = Tagged<struct WriteMarkTag>;
+
+class ReplicaObserver {
+ public:
+  virtual ~ReplicaObserver() = default;
+
+  // secured() has risen.
+  virtual void on_secured() = 0;
+
+  // These messages were unreadable and are no longer held. The replica has a new id.
+  virtual void on_damaged(const IdSet& lost) = 0;
+};
+
+struct ReplicaUsage {
+  std::uint64_t persistent_messages = 0;
+  std::uint64_t cached_messages = 0;
+  std::uint64_t cached_bytes = 0;
+  std::uint64_t disk_bytes = 0;
+};
+
+class Replica {
+ public:
+  virtual ~Replica() = default;
+
+  virtual void observe(ReplicaObserver* observer) = 0;
+
+  // At first the store's id if the queue is durable and the boot's if not, so that a declare can name it unasked.
+  virtual ReplicaId id() const = 0;
+
+  // Takes a new random id and keeps the messages. Secured once the id would outlast a power cut.
+  virtual WriteMark renew_id() = 0;
+
+  // The ids ascend and none is held. They are nearly always above all others, but a mirror may be given one that
+  // fills a gap, or one that it removed earlier.
+  //
+  // The mark is secured once the persistent ones of a durable queue are synced; for the others at once, unless the
+  // cache is over its budget and they must wait for the disk. What reaches the disk is a prefix of the changes.
+  virtual WriteMark append(std::span<const Message> messages) = 0;
+
+  // Ids that are not held are ignored. This reaches the disk soon, but causes no sync of its own.
+  virtual void remove(const IdRanges& ids) = 0;
+
+  // A mark that is secured once all earlier appends are, and all earlier removals would outlast a power cut.
+  virtual WriteMark barrier() = 0;
+
+  // Marks are secured in order. One may be secured when it is returned; then on_secured() is not called for it.
+  virtual WriteMark secured() const = 0;
+
+  // The message if it is in memory. The pointer is good until the next change or the end of the task.
+  virtual const Message* cached(MessageId id) const = 0;
+
+  // Fetches the first of these ascending ids that are held, up to about `most_bytes` of payload and at least one.
+  // The result may include messages that were removed meanwhile. It is dropped if the replica is destroyed first.
+  virtual void read(const IdRanges& ids, std::size_t most_bytes, std::function<void(Messages)> done) = 0;
+
+  // The rest comes from summaries and reads no backlog.
+  virtual const IdSet& held() const = 0;
+
+  // The held ids of each priority above zero.
+  virtual std::map<std::uint8_t, IdSet> held_by_priority() const = 0;
+
+  // The sum of the held messages' body_bytes. Exact, except that removing an uncached message may count a little later.
+  virtual std::uint64_t body_bytes() const = 0;
+
+  // For each origin, the highest sequence among the messages held now. Never one of a message that was removed.
+  virtual void highest_sequences(std::function<void(std::map<OriginId, Sequence>)> done) = 0;
+
+  virtual ReplicaUsage usage() const = 0;
+};
+
+// The replicas of one event loop.
+class ReplicaStore {
+ public:
+  virtual ~ReplicaStore() = default;
+
+  // What was recovered for this queue, or else an empty replica, which costs no I/O. Destroying it keeps its data.
+  virtual std::unique_ptr<Replica> open(QueueId queue, Durability durability) = 0;
+
+  // Deletes the data of a queue whose replica is not open.
+  virtual void destroy(QueueId queue) = 0;
+};
+
+}  // namespace warren::cluster

@@ -1,0 +1,63 @@
+// A queue as the catalog holds it. Records are immutable and shared between threads: a change makes a new one.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "base/ids.hpp"
+#include "base/time.hpp"
+#include "cluster/placement/placement.hpp"
+#include "server/message/field_table.hpp"
+
+namespace warren::server {
+
+enum class Overflow : std::uint8_t { DropHead, RejectPublish, RejectPublishDlx };
+enum class QueueType : std::uint8_t { Classic, Quorum };
+
+// What a queue's arguments, policy and operator policy come to.
+struct QueueSettings {
+  std::optional<Milliseconds> message_ttl;
+  std::optional<Milliseconds> expires;
+  std::optional<std::uint64_t> max_length;
+  std::optional<std::uint64_t> max_length_bytes;
+  Overflow overflow = Overflow::DropHead;
+  std::optional<std::string> dead_letter_exchange;
+  std::optional<std::string> dead_letter_routing_key;
+  std::optional<std::uint64_t> delivery_limit;
+  std::optional<Milliseconds> retry_min;  // With these, a requeued message waits longer each time.
+  std::optional<Milliseconds> retry_max;
+  std::uint8_t max_priority = 0;
+  bool single_active_consumer = false;
+  cluster::MirrorRule mirroring;
+
+  bool operator==(const QueueSettings&) const = default;
+};
+
+struct ConnectionRef {
+  NodeId node;
+  BootId boot;
+  ConnectionId connection;
+
+  bool operator==(const ConnectionRef&) const = default;
+};
+
+struct Queue {
+  QueueId id;
+  std::string vhost;
+  std::string name;
+  QueueType type = QueueType::Classic;
+  bool durable = false;
+  bool auto_delete = false;
+  std::optional<ConnectionRef> owner;  // Set if the queue is exclusive.
+  FieldTable arguments;
+  std::string policy;  // The names of the policies in force, or empty.
+  std::string operator_policy;
+  QueueSettings settings;
+  cluster::Placement placement;
+};
+
+using QueuePtr = std::shared_ptr<const Queue>;
+
+}  // namespace warren::server

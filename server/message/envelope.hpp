@@ -1,0 +1,62 @@
+// A published message in one allocation: where it was sent, its properties as they arrived, and its body. This is
+// the payload that the replicated store keeps, so its layout is part of the disk format.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/bytes.hpp"
+#include "base/time.hpp"
+#include "server/message/field_table.hpp"
+
+namespace warren::server {
+
+// Views into a payload, or into whatever a payload is about to be made from.
+struct Envelope {
+  std::string_view exchange;
+  std::string_view routing_key;
+  std::string_view properties;  // The flags and the property list of the content header.
+  std::string_view body;
+  std::optional<Milliseconds> expiration;  // Parsed once, so that a queue need not look into the properties.
+
+  static Envelope of(const Bytes& payload);  // Constant time.
+  Bytes pack() const;
+};
+
+// A message on its way to queues.
+struct Publication {
+  Bytes payload;
+  std::uint32_t body_bytes = 0;
+  std::uint8_t priority = 0;
+  bool persistent = false;
+};
+
+enum class DeathReason : std::uint8_t { Rejected, Expired, MaxLength, DeliveryLimit };
+
+struct Death {
+  DeathReason reason = DeathReason::Rejected;
+  std::string_view queue;
+  WallTime time;
+  std::string_view exchange;                    // The dead-letter exchange.
+  std::optional<std::string_view> routing_key;  // Replaces the message's own.
+};
+
+struct DeadLetter {
+  Publication publication;                // With x-death brought up to date and no expiration.
+  std::vector<std::string> routing_keys;  // With those of CC.
+  FieldTable headers;
+  std::vector<std::string> cycle;  // Queues that must not get it: it has been there since it was last rejected.
+};
+
+DeadLetter make_dead_letter(const Bytes& payload, const Death& death);
+
+// A copy with one header set.
+Bytes with_header(const Bytes& payload, std::string_view name, FieldValue value);
+
+// Empty if it has none.
+FieldTable headers_of(const Bytes& payload);
+
+}  // namespace warren::server

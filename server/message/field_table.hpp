@@ -1,0 +1,59 @@
+// AMQP field tables, as arguments and headers. Each value keeps its wire type, and a table its order.
+#pragma once
+
+#include <cstdint>
+#include <nlohmann/json_fwd.hpp>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "base/buffer.hpp"
+#include "base/result.hpp"
+
+namespace warren::server {
+
+struct Field;
+struct FieldValue;
+using FieldTable = std::vector<Field>;
+using FieldArray = std::vector<FieldValue>;
+
+struct FieldValue {
+  char type = 'V';  // The type octet, as RabbitMQ uses them: t b B s u I i l T, f d, S x D, A, F, V.
+  std::variant<std::monostate, std::int64_t, double, std::string, FieldArray, FieldTable> value;
+
+  static FieldValue boolean(bool value);
+  static FieldValue integer(std::int64_t value);  // Of type l.
+  static FieldValue text(std::string_view value);
+  static FieldValue array(FieldArray value);
+  static FieldValue table(FieldTable value);
+
+  std::optional<bool> as_boolean() const;
+  std::optional<std::int64_t> as_integer() const;  // Of any width.
+  const std::string* as_text() const;
+  const FieldArray* as_array() const;
+  const FieldTable* as_table() const;
+
+  bool operator==(const FieldValue& other) const;
+};
+
+struct Field {
+  std::string name;
+  FieldValue value;
+
+  bool operator==(const Field& other) const;
+};
+
+const FieldValue* find_field(const FieldTable& table, std::string_view name);
+void set_field(FieldTable& table, std::string_view name, FieldValue value);
+
+// The entries of a table, without the length in front.
+Result<FieldTable> decode_table(std::string_view entries);
+void encode_table(const FieldTable& table, Buffer& out);
+
+// As the management API shows and takes them, which loses the widths of numbers.
+nlohmann::json table_to_json(const FieldTable& table);
+Result<FieldTable> table_from_json(const nlohmann::json& object);
+
+}  // namespace warren::server

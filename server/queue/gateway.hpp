@@ -1,0 +1,163 @@
+// How a channel talks to queues, wherever their masters are. There is one gateway on each event loop. Calls are
+// gathered into batches, reach each queue in the order in which they were made, and ride through failovers.
+// Nothing is called back from inside a call.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/result.hpp"
+#include "cluster/storage/message.hpp"
+#include "server/message/envelope.hpp"
+
+namespace warren::server {
+
+using ClientId = Tagged<struct ClientTag>;
+using ConsumerId = Tagged<struct ConsumerTag>;
+
+struct Delivery {
+  cluster::MessageId id;
+  std::uint32_t body_bytes = 0;
+  std::uint32_t delivery_count = 0;  // Earlier deliveries, at least. Zero unless the queue counts them.
+  bool redelivered = false;
+  Bytes payload;
+
+  // What it takes from its consumer's byte credit.
+  std::int64_t cost() const { return static_cast<std::int64_t>(payload.size()) + 64; }
+  void fields(auto& visit) { visit(id, body_bytes, delivery_count, redelivered, payload); }
+};
+
+// A consumer is sent a message while both counts are above zero. Messages carry its prefetch; bytes keep a consumer
+// that does not read from filling memory.
+struct Credit {
+  static constexpr std::int64_t unlimited = std::int64_t{1} << 60;
+
+  std::int64_t messages = 0;
+  std::int64_t bytes = 0;
+
+  void fields(auto& visit) { visit(messages, bytes); }
+};
+
+struct ConsumerOptions {
+  Credit credit;
+  std::int32_t priority = 0;
+  bool exclusive = false;
+  bool cancel_on_failover = false;
+
+  // For a prefetch that several consumers share. The queue says when it has messages (on_waiting), and gives back
+  // at once the message credit that it cannot use (on_credit_returned).
+  bool on_demand = false;
+
+  void fields(auto& visit) { visit(credit, priority, exclusive, cancel_on_failover, on_demand); }
+};
+
+enum class PublishOutcome : std::uint8_t {
+  Committed,  // Also when the queue was deleted meanwhile.
+  Refused,    // The queue is full, or has no master.
+};
+
+enum class Disposition : std::uint8_t {
+  Acknowledge,
+  Requeue,
+  Reject,  // Dead-letters it, if the queue says where to.
+};
+
+struct QueueCounts {
+  std::uint64_t ready = 0;
+  std::uint64_t consumers = 0;
+
+  void fields(auto& visit) { visit(ready, consumers); }
+};
+
+struct Fetched {
+  std::optional<Delivery> delivery;
+  std::uint64_t ready = 0;  // Those left behind.
+};
+
+struct DeleteConditions {
+  bool if_unused = false;
+  bool if_empty = false;
+
+  void fields(auto& visit) { visit(if_unused, if_empty); }
+};
+
+// Where direct replies for one client go.
+struct ReplyAddress {
+  NodeId node;
+  std::uint32_t loop = 0;
+  cluster::OriginId origin;
+  ClientId client;
+
+  void fields(auto& visit) { visit(node, loop, origin, client); }
+};
+
+class QueueClient {
+ public:
+  virtual ~QueueClient() = default;
+
+  // Each publish is answered exactly once for each queue that it went to.
+  virtual void on_published(std::span<const std::uint64_t> /*tokens*/, PublishOutcome /*outcome*/) {}
+
+  // The client must settle each of these, also for a consumer that does not acknowledge.
+  virtual void on_deliveries(QueueId /*queue*/, ConsumerId /*consumer*/, std::span<Delivery> /*deliveries*/) {}
+
+  // The queue was deleted, is gone with its node, or failed over under cancel_on_failover.
+  virtual void on_cancelled(ConsumerId /*consumer*/) {}
+
+  virtual void on_waiting(ConsumerId /*consumer*/) {}
+  virtual void on_credit_returned(ConsumerId /*consumer*/, std::int64_t /*messages*/) {}
+  virtual void on_reply(const Bytes& /*payload*/) {}
+};
+
+// Requests fail with NotFound if the queue is gone or its only node is down, and with Unavailable after 30 s without
+// a master. They see every earlier publish of this loop.
+class Gateway {
+ public:
+  virtual ~Gateway() = default;
+
+  virtual ClientId attach(QueueClient& client) = 0;
+
+  // Cancels the client's consumers and drops its completions. Its publishes go on. It must have settled or requeued
+  // what it was delivered; deliveries still on their way are requeued for it.
+  virtual void detach(ClientId client) = 0;
+
+  // The gateway keeps the message until it is answered: the caller bounds how much it leaves unanswered.
+  virtual void publish(ClientId client, QueueId queue, Publication publication, std::uint64_t token) = 0;
+
+  // Completes before the first delivery. AccessRefused if it clashes with an exclusive consumer.
+  virtual ConsumerId consume(ClientId client, QueueId queue, ConsumerOptions options, Completion<> done) = 0;
+
+  // Adds to the consumer's credit, or takes from it.
+  virtual void grant(ConsumerId consumer, Credit credit) = 0;
+
+  // Switches ConsumerOptions::on_demand. Switching it on returns the consumer's unused message credit.
+  virtual void set_on_demand(ConsumerId consumer, bool on_demand) = 0;
+
+  // Completes after the last delivery.
+  virtual void cancel(ConsumerId consumer, Completion<> done) = 0;
+
+  virtual void get(ClientId client, QueueId queue, Completion<Fetched> done) = 0;
+  virtual void settle(QueueId queue, cluster::MessageId message, Disposition disposition) = 0;
+
+  // Completes when the earlier settles are safe on every in-sync replica.
+  virtual void secure_settles(ClientId client, QueueId queue, Completion<> done) = 0;
+
+  // This counts as a use of a queue that expires.
+  virtual void count(ClientId client, QueueId queue, Completion<QueueCounts> done) = 0;
+
+  // Gives the number of messages removed.
+  virtual void purge(ClientId client, QueueId queue, Completion<std::uint64_t> done) = 0;
+
+  // Deletes the queue through the catalog, and gives the number of ready messages that it had. Without conditions
+  // this works on a queue that has no master, too.
+  virtual void remove(ClientId client, QueueId queue, DeleteConditions conditions, Completion<std::uint64_t> done) = 0;
+
+  // Direct reply-to: at most once, past every queue.
+  virtual ReplyAddress reply_address(ClientId client) const = 0;
+  virtual void reply(const ReplyAddress& to, Bytes payload) = 0;
+};
+
+}  // namespace warren::server

@@ -1,0 +1,70 @@
+// What a queue's master says of it, for the statistics.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "base/ids.hpp"
+#include "base/time.hpp"
+
+namespace warren::server {
+
+struct MirrorReport {
+  NodeId node;
+  bool connected = false;
+  std::uint64_t lag_messages = 0;       // Held by the master and not yet by this mirror.
+  std::uint64_t catch_up_messages = 0;  // What it lacked when it connected.
+  std::uint64_t sent_messages = 0;      // Since it connected.
+
+  void fields(auto& visit) { visit(node, connected, lag_messages, catch_up_messages, sent_messages); }
+};
+
+// These start from zero in each epoch.
+struct QueueCounters {
+  std::uint64_t published = 0;
+  std::uint64_t delivered = 0;  // To consumers.
+  std::uint64_t fetched = 0;    // By basic.get.
+  std::uint64_t acknowledged = 0;
+  std::uint64_t redelivered = 0;
+  std::uint64_t dead_lettered = 0;
+
+  void fields(auto& visit) { visit(published, delivered, fetched, acknowledged, redelivered, dead_lettered); }
+};
+
+struct QueueReport {
+  QueueId queue;
+  Epoch epoch;
+  std::uint64_t ready = 0;
+  std::uint64_t unacknowledged = 0;
+  std::uint64_t ready_bytes = 0;
+  std::uint64_t unacknowledged_bytes = 0;
+  std::uint64_t persistent = 0;
+  std::uint64_t in_memory = 0;
+  std::uint64_t memory_bytes = 0;
+  std::uint64_t consumers = 0;
+  std::uint64_t consumers_with_credit = 0;
+  std::optional<WallTime> oldest_enqueued_at;  // Of the next message to be delivered.
+  WallTime active_at;
+  QueueCounters counters;
+  std::vector<MirrorReport> mirrors;
+
+  void fields(auto& visit) {
+    visit(queue, epoch, ready, unacknowledged, ready_bytes, unacknowledged_bytes, persistent, in_memory, memory_bytes,
+          consumers, consumers_with_credit, oldest_enqueued_at, active_at, counters, mirrors);
+  }
+};
+
+// The masters of one event loop. Call it there.
+class QueueReporter {
+ public:
+  virtual ~QueueReporter() = default;
+
+  virtual std::optional<QueueReport> report(QueueId queue) = 0;
+  virtual std::vector<QueueReport> report_all() = 0;
+
+  // Those that changed since the last call. Idle queues cost nothing.
+  virtual std::vector<QueueReport> report_changed() = 0;
+};
+
+}  // namespace warren::server
