@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "base/ids.hpp"
@@ -21,6 +22,7 @@ struct InSyncReplica {
   bool lost = false;  // Its node no longer has this replica. It is still waited for at the floor, but never promoted.
 
   bool operator==(const InSyncReplica&) const = default;
+  void fields(auto& visit) { visit(node, replica, boot, lost); }
 };
 
 struct Placement {
@@ -35,6 +37,9 @@ struct Placement {
   bool sync_requested = false;         // Under manual sync: an operator asked for the mirrors to be filled.
 
   bool operator==(const Placement&) const = default;
+  void fields(auto& visit) {
+    visit(version, epoch, master, master_boot, mirrors, in_sync, redelivered_through, successor, sync_requested);
+  }
 
   bool includes(NodeId node) const { return node == master || std::ranges::count(mirrors, node) > 0; }
   const InSyncReplica* in_sync_on(NodeId node) const {
@@ -57,6 +62,8 @@ enum class PlacementCause : std::uint8_t {
   MirrorsChanged,
   MoveRequested,
   SyncRequested,
+  MoveCancelled,
+  SyncEnded,
 };
 
 // A compare-and-set: it takes effect only if `next.version` directly follows the current version.
@@ -66,6 +73,8 @@ struct PlacementChange {
   PlacementCause cause = PlacementCause::Fenced;
   NodeId subject;      // The node that it is about.
   std::string reason;  // For people: "silent for 1.2 s".
+
+  void fields(auto& visit) { visit(queue, next, cause, subject, reason); }
 };
 
 struct MirrorRule {
@@ -84,6 +93,14 @@ struct MirrorRule {
   std::optional<std::uint32_t> min_in_sync;
 
   bool operator==(const MirrorRule&) const = default;
+  void fields(auto& visit) { visit(mode, count, nodes, sync, on_failure, on_shutdown, locator, min_in_sync); }
+
+  // RabbitMQ's policies say rabbit@n1 for the node n1.
+  bool lists(std::string_view name) const {
+    return std::ranges::any_of(nodes, [name](std::string_view listed) {
+      return listed == name || listed.substr(listed.find('@') + 1) == name;
+    });
+  }
 
   // How many replicas the rule wants in a cluster of this size.
   std::size_t wanted(std::size_t cluster_size) const {
