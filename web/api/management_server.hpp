@@ -1,0 +1,33 @@
+// A node's HTTP side: the management API, the metrics and the console. It lives on the node's management executor:
+// make, call and destroy it there, or while that executor is not running.
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "base/executor.hpp"
+#include "base/network.hpp"
+#include "base/result.hpp"
+
+namespace warren::server {
+class Node;
+}
+
+namespace warren::web {
+
+class ManagementServer {
+ public:
+  // `session_secret` signs the console's cookies. Give the cluster secret, so that a login is valid on every node, or
+  // random bytes if there is none.
+  ManagementServer(server::Node& node, Executor& executor, const std::string& session_secret);
+  ~ManagementServer();
+
+  // Once for each address, plain or TLS as the network is.
+  Result<> listen(Network& network, const Address& address);
+
+ private:
+  struct Parts;
+  std::unique_ptr<Parts> parts_;
+};
+
+}  // namespace warren::web

@@ -1,0 +1,36 @@
+// What handlers work with. It belongs to the management executor and outlives every request.
+#pragma once
+
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "base/executor.hpp"
+#include "web/route.hpp"
+
+namespace warren::server {
+class Node;
+}
+
+namespace warren::web {
+
+class Sessions;
+
+struct Context {
+  server::Node& node;
+  Executor& executor;
+  Sessions& sessions;
+  const std::vector<Route>& routes;
+
+  // Whether the caller may look into the vhost. Do not call it while holding the catalog's lock.
+  bool sees(const Caller& caller, std::string_view vhost) const;
+
+  // Wraps a completion that would run on another thread, so that it runs on the management executor.
+  auto at_home(auto completion) const {
+    return [&home = executor, completion = std::move(completion)](auto result) {
+      home.post([completion, result = std::move(result)]() mutable { completion(std::move(result)); });
+    };
+  }
+};
+
+}  // namespace warren::web

@@ -1,0 +1,37 @@
+// HTTP requests and responses as plain values, so that nothing outside web/http needs Beast.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "base/network.hpp"
+
+namespace warren::web {
+
+using HttpHeaders = std::vector<std::pair<std::string, std::string>>;
+
+struct HttpRequest {
+  std::string method;
+  std::string target;   // The path and query, as sent.
+  HttpHeaders headers;  // With names in lower case.
+  std::string body;
+  StreamInfo peer;
+
+  // By its name in lower case. Empty if it is absent.
+  std::string_view header(std::string_view name) const {
+    for (const auto& [key, value] : headers) {
+      if (key == name) return value;
+    }
+    return {};
+  }
+};
+
+struct HttpResponse {
+  unsigned status = 200;
+  HttpHeaders headers;
+  std::string body;
+};
+
+}  // namespace warren::web

@@ -1,0 +1,34 @@
+// Lists as RabbitMQ's clients ask for them: sorted, filtered by name, cut into pages and down to some columns.
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <optional>
+#include <string_view>
+
+#include "web/reply.hpp"
+#include "web/request.hpp"
+
+namespace warren::web {
+
+// A list whose items are costly to describe, so that only those on the page are.
+struct LazyList {
+  std::size_t size = 0;
+  std::function<std::string_view(std::size_t)> name;
+  std::function<Json(std::size_t)> item;
+
+  // Optional: a short cut to the value of one field. Where it gives nothing, the item is made.
+  std::function<std::optional<Json>(std::size_t, std::string_view field)> field;
+
+  // Optional: a filter of the route's own.
+  std::function<bool(std::size_t)> keep;
+};
+
+// Items stay in the order given unless the request names another.
+Result<> reply_with_list(const Request& request, const Reply& reply, const LazyList& list);
+Result<> reply_with_list(const Request& request, const Reply& reply, const Json& array);
+
+// One object, cut down to the request's columns.
+Result<> reply_with_item(const Request& request, const Reply& reply, const Json& item);
+
+}  // namespace warren::web
