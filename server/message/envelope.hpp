@@ -21,9 +21,13 @@ struct Envelope {
   std::string_view properties;  // The flags and the property list of the content header.
   std::string_view body;
   std::optional<Milliseconds> expiration;  // Parsed once, so that a queue need not look into the properties.
+  std::string_view blind_keys;             // Those of the BCC header, as long strings. Only dead-lettering reads them.
 
   static Envelope of(const Bytes& payload);  // Constant time.
   Bytes pack() const;
+
+  // Leaves `missing_bytes` after the body, at the very end of the payload, for the caller to fill.
+  Bytes pack_incomplete(std::size_t missing_bytes) const;
 };
 
 // A message on its way to queues.
@@ -46,7 +50,7 @@ struct Death {
 
 struct DeadLetter {
   Publication publication;                // With x-death brought up to date and no expiration.
-  std::vector<std::string> routing_keys;  // With those of CC.
+  std::vector<std::string> routing_keys;  // With those of CC and BCC.
   FieldTable headers;
   std::vector<std::string> cycle;  // Queues that must not get it: it has been there since it was last rejected.
 };

@@ -12,7 +12,15 @@
 #include "base/buffer.hpp"
 #include "base/result.hpp"
 
+namespace warren::wire {
+class Reader;
+class Writer;
+}  // namespace warren::wire
+
 namespace warren::server {
+
+// How deep tables and arrays may lie within each other, so that outside bytes cannot exhaust the stack.
+constexpr int table_nesting_max = 64;
 
 struct Field;
 struct FieldValue;
@@ -36,6 +44,8 @@ struct FieldValue {
   const FieldTable* as_table() const;
 
   bool operator==(const FieldValue& other) const;
+  void fields(wire::Writer& visit) const;
+  void fields(wire::Reader& visit);
 };
 
 struct Field {
@@ -43,14 +53,20 @@ struct Field {
   FieldValue value;
 
   bool operator==(const Field& other) const;
+  void fields(auto& visit) { visit(name, value); }
 };
 
 const FieldValue* find_field(const FieldTable& table, std::string_view name);
 void set_field(FieldTable& table, std::string_view name, FieldValue value);
+void erase_field(FieldTable& table, std::string_view name);
 
 // The entries of a table, without the length in front.
 Result<FieldTable> decode_table(std::string_view entries);
 void encode_table(const FieldTable& table, Buffer& out);
+
+// These two read encoded entries without building the table.
+Result<> check_table(std::string_view entries);
+std::optional<FieldValue> find_encoded_field(std::string_view entries, std::string_view name);
 
 // As the management API shows and takes them, which loses the widths of numbers.
 nlohmann::json table_to_json(const FieldTable& table);

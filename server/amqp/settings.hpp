@@ -1,0 +1,28 @@
+// What an operator may set about AMQP clients.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "base/time.hpp"
+
+namespace warren::server::amqp {
+
+struct Settings {
+  std::string version;  // Of the product, as clients are told.
+  std::uint32_t frame_max_bytes = 131072;
+  std::uint16_t channel_max = 2047;
+  std::chrono::seconds heartbeat = 60s;
+  Duration handshake_timeout = 10s;
+  Duration consumer_timeout = 30min;  // For a delivery to be acknowledged. Zero for none.
+  std::uint64_t message_max_bytes = 128 << 20;
+  std::uint64_t connections_max = 0;  // On this node. Zero for no limit.
+
+  // A channel that holds this many deliveries is sent no more until it settles some, whatever its prefetch.
+  std::uint32_t unacknowledged_max = 100'000;
+
+  // What a channel may publish before it commits. A single message may be larger.
+  std::uint64_t transaction_max_bytes = 64 << 20;
+};
+
+}  // namespace warren::server::amqp

@@ -1,0 +1,28 @@
+// What a publisher hands in, checked and made ready for routing.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/result.hpp"
+#include "server/message/envelope.hpp"
+
+namespace warren::server {
+
+struct Submission {
+  Publication publication;                // Without the BCC header.
+  std::vector<std::string> routing_keys;  // Its own, then those of CC and BCC.
+  FieldTable headers;
+  std::optional<std::string> user_id;  // The caller checks that this is the publisher.
+};
+
+// `properties` is the encoded form. PreconditionFailed for a bad expiration, CC or BCC; Invalid if malformed.
+Result<Submission> make_submission(std::string_view exchange, std::string_view routing_key, std::string_view properties,
+                                   std::string_view body);
+
+// The further routing keys that the CC and BCC headers name.
+Result<std::vector<std::string>> copy_keys_of(const FieldTable& headers);
+
+}  // namespace warren::server
