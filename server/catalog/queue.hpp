@@ -41,6 +41,7 @@ struct ConnectionRef {
   ConnectionId connection;
 
   bool operator==(const ConnectionRef&) const = default;
+  void fields(auto& visit) { visit(node, boot, connection); }
 };
 
 struct Queue {

@@ -1,0 +1,55 @@
+// The cluster's metadata as one node holds it in memory. Readers get it from Metadata::read(); only the Editor
+// changes it. Pointers into it last as long as the read does.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <set>
+#include <string>
+#include <string_view>
+#include <tuple>
+#include <vector>
+
+#include "cluster/consensus/cluster_view.hpp"
+#include "cluster/placement/node_loads.hpp"
+#include "server/catalog/events.hpp"
+#include "server/catalog/queue.hpp"
+#include "server/catalog/records.hpp"
+
+namespace warren::server {
+
+struct Catalog {
+  bool seeded = false;
+  ByName<Vhost> vhosts;
+  ByName<User> users;
+  ByName<std::string> global_parameters;  // JSON.
+  std::vector<cluster::Member> members;   // By name.
+  History history;
+  QueueId last_queue;
+  std::uint64_t last_event = 0;
+
+  // Derived from the above.
+  std::map<QueueId, QueuePtr> queues;
+  cluster::NodeLoads loads;
+  std::set<std::tuple<NodeId, BootId, ConnectionId, QueueId>> owned;
+
+  // Each gives null if there is none.
+  const Vhost* vhost(std::string_view name) const { return find_named(vhosts, name); }
+  const User* user(std::string_view name) const { return find_named(users, name); }
+  const Exchange* exchange(std::string_view vhost, std::string_view name) const;
+  QueuePtr queue(std::string_view vhost, std::string_view name) const;
+  QueuePtr queue(QueueId id) const;
+  const cluster::Member* member(NodeId id) const;
+
+  std::string node_name(NodeId id) const;
+  std::string cluster_name() const;
+
+  // The queues that a consumer who names this exchange chooses among. Empty unless it is sharded.
+  std::vector<QueuePtr> shards(std::string_view vhost, std::string_view exchange) const;
+
+  // The queue's policy with its operator policy laid over it, in name order.
+  FieldTable effective_definition(const Queue& queue) const;
+};
+
+}  // namespace warren::server

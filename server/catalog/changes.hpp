@@ -1,0 +1,20 @@
+// What a run of commands did to the catalog, for those who act on it.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/ids.hpp"
+
+namespace warren::server {
+
+struct Changes {
+  bool everything = false;              // The catalog was replaced: the lists say nothing, so look at all of it.
+  std::vector<QueueId> queues;          // Made, or with new settings or placement. Distinct, and none is deleted.
+  std::vector<QueueId> deleted_queues;  // Distinct.
+  std::vector<std::string> deleted_users;
+  std::vector<std::string> deleted_vhosts;
+  bool members = false;  // One joined, left, restarted or changed.
+};
+
+}  // namespace warren::server

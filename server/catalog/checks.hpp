@@ -1,0 +1,33 @@
+// Questions that AMQP and HTTP both put to the catalog, answered in RabbitMQ's words because applications match on
+// them. None of these changes anything.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/result.hpp"
+#include "server/catalog/catalog.hpp"
+#include "server/catalog/commands.hpp"
+
+namespace warren::server {
+
+// "queue 'orders' in vhost '/'"
+std::string describe(Resource type, std::string_view vhost, std::string_view name);
+
+// NotFound: "no queue 'orders' in vhost '/'"
+Error not_found(Resource type, std::string_view vhost, std::string_view name);
+
+// Locked, if the queue is exclusive to another connection.
+Result<> check_owner(const Queue& queue, const std::optional<ConnectionRef>& connection);
+
+// What applying the command would say now. An error is final, and so is an outcome, which means that there is nothing
+// to change. Only with neither must the command be submitted.
+using Precheck = Result<std::optional<Outcome>>;
+Precheck precheck(const Catalog& catalog, const DeclareQueue& command);
+Precheck precheck(const Catalog& catalog, const DeclareExchange& command);  // Invalid: the type is unknown.
+Precheck precheck(const Catalog& catalog, const DeleteExchange& command);
+Precheck precheck(const Catalog& catalog, const Bind& command);
+Precheck precheck(const Catalog& catalog, const Unbind& command);
+
+}  // namespace warren::server

@@ -1,0 +1,271 @@
+// The changes that can be asked of the catalog. They are stored in the Raft log, so the order of their fields and of
+// Command's alternatives is part of the disk format: add at the end.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "cluster/placement/placement.hpp"
+#include "server/catalog/events.hpp"
+#include "server/catalog/records.hpp"
+
+namespace warren::server {
+
+// Makes vhost "/" and the first administrator. Only the first of these in a cluster's life does anything.
+struct Seed {
+  std::string user;
+  Password password;
+  bool loopback_only = false;
+  bool default_password = false;
+  std::string cluster_name;  // If empty, one is made from the proposer's name.
+
+  void fields(auto& visit) { visit(user, password, loopback_only, default_password, cluster_name); }
+};
+
+// What is left unset stays as it is.
+struct PutVhost {
+  std::string name;
+  std::optional<std::string> description;
+  std::optional<std::vector<std::string>> tags;
+  std::optional<bool> tracing;
+  std::optional<QueueType> default_queue_type;
+  std::string creator;  // If it names a user, a new vhost grants that user everything.
+
+  void fields(auto& visit) { visit(name, description, tags, tracing, default_queue_type, creator); }
+};
+
+struct DeleteVhost {
+  std::string name;
+
+  void fields(auto& visit) { visit(name); }
+};
+
+// What is left unset stays as it is. A new user without a password cannot log in.
+struct PutUser {
+  std::string name;
+  std::optional<Password> password;
+  std::optional<std::vector<std::string>> tags;
+
+  void fields(auto& visit) { visit(name, password, tags); }
+};
+
+struct DeleteUser {
+  std::string name;
+
+  void fields(auto& visit) { visit(name); }
+};
+
+struct PutPermission {
+  std::string vhost;
+  std::string user;
+  std::string configure;
+  std::string write;
+  std::string read;
+
+  void fields(auto& visit) { visit(vhost, user, configure, write, read); }
+};
+
+struct DeletePermission {
+  std::string vhost;
+  std::string user;
+
+  void fields(auto& visit) { visit(vhost, user); }
+};
+
+struct PutTopicPermission {
+  std::string vhost;
+  std::string user;
+  std::string exchange;
+  std::string write;
+  std::string read;
+
+  void fields(auto& visit) { visit(vhost, user, exchange, write, read); }
+};
+
+struct DeleteTopicPermission {
+  std::string vhost;
+  std::string user;
+  std::optional<std::string> exchange;  // Unset: all of them.
+
+  void fields(auto& visit) { visit(vhost, user, exchange); }
+};
+
+struct DeclareExchange {
+  std::string vhost;
+  std::string name;
+  std::string type;
+  bool durable = false;
+  bool auto_delete = false;
+  bool internal = false;
+  FieldTable arguments;
+
+  void fields(auto& visit) { visit(vhost, name, type, durable, auto_delete, internal, arguments); }
+};
+
+struct DeleteExchange {
+  std::string vhost;
+  std::string name;
+  bool if_unused = false;
+
+  void fields(auto& visit) { visit(vhost, name, if_unused); }
+};
+
+struct DeclareQueue {
+  std::string vhost;
+  std::string name;
+  bool durable = false;
+  bool auto_delete = false;
+  bool exclusive = false;
+  FieldTable arguments;
+  std::optional<ConnectionRef> connection;  // Who asks. An exclusive queue belongs to it.
+  bool server_named = false;                // The caller made the name up, so it may begin with "amq.".
+  NodeId node;                              // The client's node. Zero: the one that submits this.
+
+  void fields(auto& visit) {
+    visit(vhost, name, durable, auto_delete, exclusive, arguments, connection, server_named, node);
+  }
+};
+
+// The caller has checked the owner, and with the master that it is unused or empty.
+struct DeleteQueue {
+  QueueId queue;
+  cluster::PlacementVersion if_version;  // Unless zero, fails with Conflict if the placement has moved on.
+
+  void fields(auto& visit) { visit(queue, if_version); }
+};
+
+// For queues that the cluster gives up by itself. One whose placement has moved on is passed over.
+struct DeleteQueues {
+  std::vector<DeleteQueue> queues;
+  std::string reason;  // For the history.
+
+  void fields(auto& visit) { visit(queues, reason); }
+};
+
+// Deletes the exclusive queues of a connection that has closed.
+struct DeleteOwnedQueues {
+  ConnectionRef owner;
+
+  void fields(auto& visit) { visit(owner); }
+};
+
+struct Bind {
+  std::string vhost;
+  Binding binding;
+  std::optional<ConnectionRef> connection;  // Who asks.
+
+  void fields(auto& visit) { visit(vhost, binding, connection); }
+};
+
+struct Unbind {
+  std::string vhost;
+  Binding binding;
+  std::optional<ConnectionRef> connection;
+
+  void fields(auto& visit) { visit(vhost, binding, connection); }
+};
+
+struct PutPolicy {
+  PolicyKind kind = PolicyKind::Regular;
+  std::string vhost;
+  std::string name;
+  std::string pattern;
+  std::string apply_to = "all";
+  std::int64_t priority = 0;
+  FieldTable definition;
+  std::string author;
+  bool imported = false;  // Keys for what Warren does not run, such as federation, are then kept instead of refused.
+
+  void fields(auto& visit) { visit(kind, vhost, name, pattern, apply_to, priority, definition, author, imported); }
+};
+
+struct DeletePolicy {
+  PolicyKind kind = PolicyKind::Regular;
+  std::string vhost;
+  std::string name;
+  std::string author;
+
+  void fields(auto& visit) { visit(kind, vhost, name, author); }
+};
+
+// In these three, no value deletes.
+struct SetParameter {
+  std::string vhost;
+  std::string component;
+  std::string name;
+  std::optional<std::string> json;
+
+  void fields(auto& visit) { visit(vhost, component, name, json); }
+};
+
+struct SetGlobalParameter {
+  std::string name;  // "cluster_name" holds the cluster's name.
+  std::optional<std::string> json;
+
+  void fields(auto& visit) { visit(name, json); }
+};
+
+enum class LimitScope : std::uint8_t { Vhost, User };
+
+struct SetLimit {
+  LimitScope scope = LimitScope::Vhost;
+  std::string subject;  // The vhost or the user.
+  std::string name;
+  std::optional<std::int64_t> value;
+
+  void fields(auto& visit) { visit(scope, subject, name, value); }
+};
+
+// Each is a compare-and-set of its own: the outcome says which took effect.
+struct ChangePlacements {
+  std::vector<cluster::PlacementChange> changes;
+  std::string author;  // Set if an operator asked for them.
+
+  void fields(auto& visit) { visit(changes, author); }
+};
+
+// For what the catalog cannot see for itself, such as an alarm.
+struct RecordEvent {
+  EventKind kind = EventKind::Alarm;
+  std::string action;
+  NodeId node;
+  std::string text;
+  std::string author;
+
+  void fields(auto& visit) { visit(kind, action, node, text, author); }
+};
+
+struct Step;
+
+// All or nothing. It is rehearsed on a copy of the catalog, so it is meant for imports and not for daily work.
+struct Batch {
+  std::vector<Step> steps;
+
+  void fields(auto& visit) { visit(steps); }
+};
+
+using Command = std::variant<Seed, PutVhost, DeleteVhost, PutUser, DeleteUser, PutPermission, DeletePermission,
+                             PutTopicPermission, DeleteTopicPermission, DeclareExchange, DeleteExchange, DeclareQueue,
+                             DeleteQueue, DeleteQueues, DeleteOwnedQueues, Bind, Unbind, PutPolicy, DeletePolicy,
+                             SetParameter, SetGlobalParameter, SetLimit, ChangePlacements, RecordEvent, Batch>;
+
+struct Step {
+  Command command;
+  std::string label;  // Put in front of its error.
+
+  void fields(auto& visit) { visit(command, label); }
+};
+
+// Deleting what is not there succeeds, with `existed` false.
+struct Outcome {
+  bool existed = false;                // Before the command.
+  QueueId queue;                       // Of DeclareQueue.
+  std::vector<std::uint8_t> accepted;  // Of ChangePlacements and DeleteQueues: 1 or 0 for each.
+
+  void fields(auto& visit) { visit(existed, queue, accepted); }
+};
+
+}  // namespace warren::server

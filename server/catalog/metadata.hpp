@@ -1,0 +1,74 @@
+// A node's way to the catalog. Any thread may read and submit; only the consensus thread changes it.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <shared_mutex>
+#include <string>
+#include <vector>
+
+#include "base/executor.hpp"
+#include "base/result.hpp"
+#include "cluster/consensus/consensus.hpp"
+#include "cluster/consensus/state_machine.hpp"
+#include "server/catalog/catalog.hpp"
+#include "server/catalog/changes.hpp"
+#include "server/catalog/commands.hpp"
+
+namespace warren::server {
+
+// Holds the writer back while it lives: keep it briefly, and never take a second one inside it.
+class CatalogGuard {
+ public:
+  CatalogGuard(std::shared_mutex& mutex, const Catalog& catalog) : lock_(mutex), catalog_(&catalog) {}
+
+  const Catalog& operator*() const { return *catalog_; }
+  const Catalog* operator->() const { return catalog_; }
+
+ private:
+  std::shared_lock<std::shared_mutex> lock_;
+  const Catalog* catalog_;
+};
+
+class Metadata final : public cluster::StateMachine {
+ public:
+  explicit Metadata(std::uint64_t seed);
+  ~Metadata() override;
+
+  // Before the first submit. Consensus is made after this, since it needs the state machine.
+  void attach(cluster::Consensus& consensus);
+
+  CatalogGuard read() const { return {mutex_, catalog_}; }
+
+  // Rises with anything that can change a route or a permission, but not with placements. Never zero. It cannot
+  // change during a read().
+  std::uint64_t version() const { return version_.load(std::memory_order_acquire); }
+
+  // `done` is posted to `home`, after the subscribers have been told. Placement changes and events are answered once
+  // applied here, unless a promotion is forced; all else once every serving node has applied it.
+  void submit(Command command, Executor& home, Completion<Outcome> done);
+
+  // What submitting would answer now. It works on a copy of the catalog.
+  Result<Outcome> dry_run(const Command& command) const;
+
+  // The subscriber runs on the consensus thread, outside the lock, for as long as consensus does.
+  void subscribe(std::function<void(const Changes&)> subscriber);
+
+  std::vector<cluster::TableSchema> schema() const override;
+  void restore(const cluster::Tables& tables, const std::vector<cluster::Member>& members) override;
+  std::string apply(std::string_view command, WallTime time, cluster::RowWriter& rows) override;
+  void apply_members(const std::vector<cluster::Member>& members, WallTime time, cluster::RowWriter& rows) override;
+  void applied() override;
+
+ private:
+  struct Private;
+
+  mutable std::shared_mutex mutex_;
+  Catalog catalog_;
+  std::atomic<std::uint64_t> version_ = 1;
+  std::unique_ptr<Private> private_;
+};
+
+}  // namespace warren::server

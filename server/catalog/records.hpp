@@ -1,0 +1,132 @@
+// What the catalog holds besides queues. Read these only under Metadata::read(), or copy what is needed.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <tuple>
+#include <utility>
+#include <vector>
+
+#include "base/pattern.hpp"
+#include "server/catalog/queue.hpp"
+#include "server/routing/binding.hpp"
+#include "server/routing/matcher.hpp"
+
+namespace warren::server {
+
+// In name order, and searched by string_view without allocating.
+template <class T>
+using ByName = std::map<std::string, T, std::less<>>;
+
+template <class T>
+const T* find_named(const ByName<T>& items, std::string_view name) {
+  const auto found = items.find(name);
+  return found == items.end() ? nullptr : &found->second;
+}
+
+// max-connections, with max-queues for a vhost and max-channels for a user. A negative value is no limit.
+using Limits = ByName<std::int64_t>;
+std::optional<std::uint64_t> limit_of(const Limits& limits, std::string_view name);
+
+struct Password {
+  std::string hash;       // In base64, as the API shows it. Empty admits nobody.
+  std::string algorithm;  // Such as rabbit_password_hashing_sha256.
+
+  bool operator==(const Password&) const = default;
+  void fields(auto& visit) { visit(hash, algorithm); }
+};
+
+struct User {
+  std::string name;
+  Password password;
+  std::vector<std::string> tags;
+  Limits limits;
+  bool loopback_only = false;     // True of guest, unless an operator chose that name for the first administrator.
+  bool default_password = false;  // It still has the well-known password that it was seeded with.
+};
+
+struct Permission {
+  Pattern configure;  // An empty pattern grants nothing.
+  Pattern write;
+  Pattern read;
+};
+
+struct TopicPermission {
+  std::string write;  // Patterns for routing keys, in which {username} and {vhost} are expanded.
+  std::string read;
+  Pattern expanded_write;
+  Pattern expanded_read;
+};
+
+enum class PolicyKind : std::uint8_t { Regular, Operator };
+
+struct Policy {
+  std::string name;
+  Pattern pattern;
+  std::string apply_to;
+  std::int64_t priority = 0;
+  FieldTable definition;
+};
+
+struct Exchange {
+  std::string name;  // Empty for the default exchange.
+  ExchangeType type = ExchangeType::Direct;
+  bool durable = false;
+  bool auto_delete = false;
+  bool internal = false;
+  FieldTable arguments;
+  std::string policy;                    // The name of the policy in force, or empty.
+  std::optional<std::string> alternate;  // From its arguments, else from its policy.
+  std::shared_ptr<Matcher> matcher;      // Null in a copy that is made to rehearse a command.
+};
+
+// The bindings of a vhost, found from either end. Those of the default exchange are implied and not held.
+class Bindings {
+ public:
+  bool contains(const Binding& binding) const;
+  bool has_source(std::string_view exchange) const;
+
+  // In order of source, destination and routing key.
+  std::vector<const Binding*> all() const;
+  std::vector<const Binding*> from(std::string_view exchange) const;
+  std::vector<const Binding*> to(Resource type, std::string_view name) const;
+
+  void insert(Binding binding);
+  Binding extract(const Binding& binding);  // The one held, whose arguments may be spelled differently.
+
+ private:
+  // Source, destination type, destination, routing key and canonical arguments; and the same with the source third.
+  using SourceKey = std::tuple<std::string, Resource, std::string, std::string, std::string>;
+  using DestinationKey = std::tuple<Resource, std::string, std::string, std::string, std::string>;
+
+  std::map<SourceKey, std::shared_ptr<const Binding>> by_source_;
+  std::map<DestinationKey, std::shared_ptr<const Binding>> by_destination_;
+};
+
+struct Vhost {
+  std::string name;
+  std::string description;
+  std::vector<std::string> tags;
+  bool tracing = false;
+  QueueType default_queue_type = QueueType::Classic;
+  Limits limits;
+
+  ByName<Exchange> exchanges;
+  ByName<QueuePtr> queues;
+  Bindings bindings;
+  ByName<Policy> policies;
+  ByName<Policy> operator_policies;
+  ByName<Permission> permissions;                     // By user.
+  ByName<ByName<TopicPermission>> topic_permissions;  // By user, then by exchange.
+  ByName<ByName<std::string>> parameters;             // JSON, by component and then by name.
+
+  const ByName<Policy>& policies_of(PolicyKind kind) const {
+    return kind == PolicyKind::Regular ? policies : operator_policies;
+  }
+};
+
+}  // namespace warren::server

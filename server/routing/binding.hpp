@@ -1,0 +1,37 @@
+// A link from an exchange to a queue or to another exchange.
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <string>
+
+#include "base/ids.hpp"
+#include "server/message/field_table.hpp"
+
+namespace warren::server {
+
+enum class Resource : std::uint8_t { Queue, Exchange };
+
+struct Binding {
+  std::string source;
+  Resource destination_type = Resource::Queue;
+  std::string destination;
+  std::string routing_key;
+  FieldTable arguments;
+
+  void fields(auto& visit) { visit(source, destination_type, destination, routing_key, arguments); }
+};
+
+// Equal for tables that differ only in their order or in the widths of their numbers, which JSON does not keep.
+// Empty for an empty table.
+std::string canonical_form(const FieldTable& arguments);
+
+// Where a matching binding sends a message.
+struct Destination {
+  std::string name;
+  QueueId queue;  // Zero for an exchange.
+
+  auto operator<=>(const Destination&) const = default;
+};
+
+}  // namespace warren::server
