@@ -1,0 +1,132 @@
+#include "cluster/placement/mirror_choice.hpp"
+
+#include <algorithm>
+#include <cstdint>
+#include <tuple>
+#include <utility>
+#include <vector>
+
+namespace warren::cluster {
+namespace {
+
+// A node's claim to one of a fixed number of replicas, the strongest first.
+enum class Claim : std::uint8_t { Successor, Master, InSync, Mirror, Newcomer, LongAbsent, Absent };
+
+bool long_absent(const Candidate& node, Duration grace) { return !node.usable() && node.absent_for >= grace; }
+
+Claim claim_of(const Candidate& node, const PlacedQueue& queue, const Roster& roster, Duration grace) {
+  const Placement& placement = queue.placement;
+  if (node.id == placement.successor) return Claim::Successor;
+  if (node.id == placement.master) return Claim::Master;
+  if (!placement.includes(node.id)) return node.usable() ? Claim::Newcomer : Claim::Absent;
+  if (long_absent(node, grace)) return Claim::LongAbsent;
+  return in_sync(queue, node.id, roster) ? Claim::InSync : Claim::Mirror;
+}
+
+std::vector<const Candidate*> wanted_holders(const PlacedQueue& queue, const Roster& roster, const NodeLoads& loads,
+                                             Duration grace) {
+  std::vector<const Candidate*> nodes;
+  for (const Candidate& node : roster.all()) {
+    if (node.voter) nodes.push_back(&node);
+  }
+  if (queue.rule.mode == MirrorRule::Mode::Nodes) {
+    std::erase_if(nodes, [&](const Candidate* node) { return !queue.rule.lists(node->name); });
+    return nodes;
+  }
+  std::ranges::sort(nodes, {}, [&](const Candidate* node) {
+    return std::tuple(claim_of(*node, queue, roster, grace), !node->usable(), node->draining, loads.replicas(node->id),
+                      node->id);
+  });
+  nodes.resize(std::min(nodes.size(), queue.rule.wanted(roster.voters())));
+  return nodes;
+}
+
+void append_clause(std::string& sentence, const std::string& clause) {
+  sentence += sentence.empty() ? clause : ", " + clause;
+}
+
+}  // namespace
+
+bool may_succeed(const PlacedQueue& queue, const Candidate& node, const Roster& roster) {
+  return node.id != queue.placement.master && node.usable() && !node.draining && admits(queue.rule, node, roster);
+}
+
+PlacementChange name_successor(const PlacedQueue& queue, NodeId node, const Roster& roster, std::string reason) {
+  PlacementChange change = next_change(queue, PlacementCause::MoveRequested, node, std::move(reason));
+  change.next.successor = node;
+  if (!change.next.includes(node)) change.next.mirrors.push_back(node);
+  if (queue.rule.sync == MirrorRule::Sync::Manual && !in_sync(queue, node, roster)) change.next.sync_requested = true;
+  return change;
+}
+
+std::optional<PlacementChange> choose_successor(const PlacedQueue& queue, const Roster& roster,
+                                                const NodeLoads& loads) {
+  const Placement& placement = queue.placement;
+  if (placement.successor) {
+    const Candidate* successor = roster.find(placement.successor);
+    if (successor && may_succeed(queue, *successor, roster)) return std::nullopt;
+    PlacementChange change = next_change(queue, PlacementCause::MoveCancelled, placement.successor,
+                                         roster.name_of(placement.successor) + " can no longer take it");
+    change.next.successor = {};
+    return change;
+  }
+
+  const Candidate& master = *roster.find(placement.master);
+  if (!master.draining && admits(queue.rule, master, roster)) return std::nullopt;
+  const auto rank = [&](NodeId node) {
+    return std::tuple(!in_sync(queue, node, roster), !placement.includes(node), loads.masters(node));
+  };
+  NodeId best;
+  for (const Candidate& node : roster.all()) {
+    // Only a drain may start a copy that a manual sync mode would hold back.
+    if (!may_succeed(queue, node, roster) || !(master.draining || in_sync(queue, node.id, roster))) continue;
+    if (!best || rank(node.id) < rank(best)) best = node.id;
+  }
+  if (!best) return std::nullopt;
+  return name_successor(queue, best, roster,
+                        master.name + (master.draining ? " is draining" : " is not in the policy"));
+}
+
+std::optional<PlacementChange> choose_mirrors(const PlacedQueue& queue, const Roster& roster, const NodeLoads& loads,
+                                              Duration grace) {
+  const Placement& placement = queue.placement;
+  const std::vector<const Candidate*> wanted = wanted_holders(queue, roster, loads, grace);
+  PlacementChange change = next_change(queue, PlacementCause::MirrorsChanged, {}, {});
+
+  bool filled = !placement.successor;
+  for (const Candidate* node : wanted) {
+    filled = filled && (in_sync(queue, node->id, roster) || long_absent(*node, grace));
+    if (placement.includes(node->id)) continue;
+    change.next.mirrors.push_back(node->id);
+    change.subject = node->id;
+    append_clause(change.reason, "added " + node->name);
+  }
+
+  // The floor counts what the rule wants, so it holds back only the removal of a replica that has no replacement yet.
+  const std::size_t floor = queue.rule.floor(roster.voters());
+  const bool lists_too_few = queue.rule.mode == MirrorRule::Mode::Nodes && wanted.size() < floor;
+  const std::size_t keep = lists_too_few ? wanted.size() : floor;
+  for (const NodeId mirror : placement.mirrors) {
+    if (mirror == placement.successor || std::ranges::count(wanted, mirror, &Candidate::id) > 0) continue;
+    if (const InSyncReplica* replica = placement.in_sync_on(mirror)) {
+      const bool still_needed = survives(queue, *replica, roster) && !filled;
+      if (still_needed || change.next.in_sync.size() <= keep) continue;
+      std::erase(change.next.in_sync, *replica);
+    }
+    std::erase(change.next.mirrors, mirror);
+    change.subject = mirror;
+    append_clause(change.reason, "removed " + roster.name_of(mirror));
+  }
+  if (!change.subject) return std::nullopt;
+  return change;
+}
+
+std::optional<PlacementChange> end_sync(const PlacedQueue& queue, const Roster& roster) {
+  const auto unfilled = [&](NodeId mirror) { return roster.usable(mirror) && !in_sync(queue, mirror, roster); };
+  if (!queue.placement.sync_requested || std::ranges::any_of(queue.placement.mirrors, unfilled)) return std::nullopt;
+  PlacementChange change = next_change(queue, PlacementCause::SyncEnded, {}, "every running mirror is in sync");
+  change.next.sync_requested = false;
+  return change;
+}
+
+}  // namespace warren::cluster

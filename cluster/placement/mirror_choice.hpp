@@ -1,0 +1,27 @@
+// Brings a queue that has a working master into line with its rule. Each function gives one step, or none.
+#pragma once
+
+#include <optional>
+
+#include "cluster/placement/node_loads.hpp"
+#include "cluster/placement/placed_queue.hpp"
+
+namespace warren::cluster {
+
+// Whether a planned move may end on this node.
+bool may_succeed(const PlacedQueue& queue, const Candidate& node, const Roster& roster);
+
+// Has the master fill the node if need be, and then hand over to it.
+PlacementChange name_successor(const PlacedQueue& queue, NodeId node, const Roster& roster, std::string reason);
+
+// Moves a master that is draining or not listed, and calls off a move that cannot end.
+std::optional<PlacementChange> choose_successor(const PlacedQueue& queue, const Roster& roster, const NodeLoads& loads);
+
+// Adds the mirrors that the rule wants. Removes an in-sync one only when those are in sync.
+std::optional<PlacementChange> choose_mirrors(const PlacedQueue& queue, const Roster& roster, const NodeLoads& loads,
+                                              Duration grace);
+
+// Withdraws an operator's request to sync once it has been met.
+std::optional<PlacementChange> end_sync(const PlacedQueue& queue, const Roster& roster);
+
+}  // namespace warren::cluster

@@ -1,0 +1,35 @@
+// What placement needs to know of a queue, and the questions that every decision about it asks.
+#pragma once
+
+#include <string>
+
+#include "cluster/placement/placement.hpp"
+#include "cluster/placement/roster.hpp"
+#include "cluster/storage/replica.hpp"
+
+namespace warren::cluster {
+
+// Borrows from the queue's record.
+struct PlacedQueue {
+  QueueId id;
+  const Placement& placement;
+  const MirrorRule& rule;
+  Durability durability = Durability::Transient;
+  bool exclusive = false;
+};
+
+// Whether the replica can still exist. Its node may be down.
+bool survives(const PlacedQueue& queue, const InSyncReplica& replica, const Roster& roster);
+
+bool in_sync(const PlacedQueue& queue, NodeId node, const Roster& roster);
+
+// Why the queue has no master that can lead, or empty if it has one.
+std::string master_trouble(const PlacedQueue& queue, const Roster& roster);
+
+// Whether the rule lets the node lead. A list of nodes that names no member bars nobody.
+bool admits(const MirrorRule& rule, const Candidate& node, const Roster& roster);
+
+// A change that so far only moves the version.
+PlacementChange next_change(const PlacedQueue& queue, PlacementCause cause, NodeId subject, std::string reason);
+
+}  // namespace warren::cluster

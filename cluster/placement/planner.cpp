@@ -1,0 +1,70 @@
+#include "cluster/placement/planner.hpp"
+
+#include <algorithm>
+#include <optional>
+#include <utility>
+
+#include "cluster/placement/mirror_choice.hpp"
+#include "cluster/placement/promotion.hpp"
+
+namespace warren::cluster {
+namespace {
+
+bool out_for(NodeId id, Duration span, const Roster& roster) {
+  const Candidate* node = roster.find(id);
+  return !node || (!node->usable() && node->absent_for >= span);
+}
+
+bool may_return(const PlacedQueue& queue, const Roster& roster, const Patience& patience) {
+  return std::ranges::any_of(queue.placement.in_sync, [&](const InSyncReplica& replica) {
+    // A damaged replica counts: it is promoted with what it has.
+    return !out_for(replica.node, patience.before_deleting, roster) && roster.find(replica.node)->boot == replica.boot;
+  });
+}
+
+bool accepts_loss(const PlacedQueue& queue) {
+  const MirrorRule::Promote promote = queue.placement.master_boot ? queue.rule.on_failure : queue.rule.on_shutdown;
+  return promote == MirrorRule::Promote::Always && !queue.exclusive;
+}
+
+bool waited_enough(const PlacedQueue& queue, const Roster& roster, const Patience& patience) {
+  return std::ranges::all_of(queue.placement.in_sync, [&](const InSyncReplica& replica) {
+    return !survives(queue, replica, roster) || out_for(replica.node, patience.before_loss, roster);
+  });
+}
+
+Plan plan_without_master(const PlacedQueue& queue, const std::string& trouble, const Roster& roster,
+                         const NodeLoads& loads, const Patience& patience) {
+  const bool ephemeral = queue.durability == Durability::Transient || queue.exclusive;
+  const bool abandoned = ephemeral && !may_return(queue, roster, patience);
+  if (abandoned && queue.exclusive) return Abandoned{trouble};
+
+  if (auto change = promote_in_sync(queue, trouble, roster, loads)) return std::move(*change);
+  if (auto change = promote_damaged(queue, roster)) return std::move(*change);
+  if (const Candidate* mirror = best_stale_mirror(queue, roster, loads); mirror && accepts_loss(queue)) {
+    if (!waited_enough(queue, roster, patience)) return Settled{};
+    return promote_with_loss(queue, *mirror, roster,
+                             trouble + ", and the policy promotes a mirror that is not in sync");
+  }
+  if (abandoned) return Abandoned{trouble};
+  if (auto change = recreate_empty(queue, roster, loads)) return std::move(*change);
+  return Settled{};
+}
+
+}  // namespace
+
+Plan plan(const PlacedQueue& queue, const Roster& roster, const NodeLoads& loads, const Patience& patience) {
+  if (const std::string trouble = master_trouble(queue, roster); !trouble.empty()) {
+    return plan_without_master(queue, trouble, roster, loads, patience);
+  }
+  // A stopping master is handing over, and a change now would only make its compare-and-set fail.
+  if (queue.exclusive || !roster.usable(queue.placement.master)) return Settled{};
+
+  std::optional<PlacementChange> change = choose_successor(queue, roster, loads);
+  if (!change) change = choose_mirrors(queue, roster, loads, patience.before_replacing);
+  if (!change) change = end_sync(queue, roster);
+  if (!change) return Settled{};
+  return std::move(*change);
+}
+
+}  // namespace warren::cluster

@@ -1,0 +1,34 @@
+// The Raft leader's next step for one queue. A master changes its own in-sync set; everything else is decided here.
+#pragma once
+
+#include <array>
+#include <string>
+#include <variant>
+
+#include "cluster/placement/node_loads.hpp"
+#include "cluster/placement/placed_queue.hpp"
+
+namespace warren::cluster {
+
+// How long a node must have been absent. Between these moments, time alone changes no plan.
+struct Patience {
+  Duration before_loss = 2s;        // Its lease has ended, and nodes that start together have all come up.
+  Duration before_deleting = 15s;   // It has closed its clients, who therefore never see their queues vanish.
+  Duration before_replacing = 60s;  // It is not merely restarting, so copying a backlog elsewhere is worth it.
+
+  std::array<Duration, 3> moments() const { return {before_loss, before_deleting, before_replacing}; }
+};
+
+struct Settled {};
+
+// The queue is not durable, and no complete copy of it will return.
+struct Abandoned {
+  std::string reason;
+};
+
+using Plan = std::variant<Settled, PlacementChange, Abandoned>;
+
+// One step: plan again when it has been applied.
+Plan plan(const PlacedQueue& queue, const Roster& roster, const NodeLoads& loads, const Patience& patience);
+
+}  // namespace warren::cluster

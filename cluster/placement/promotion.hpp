@@ -1,0 +1,32 @@
+// The ways in which a queue that has no master gets one, from the safe to the desperate.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "cluster/placement/node_loads.hpp"
+#include "cluster/placement/placed_queue.hpp"
+
+namespace warren::cluster {
+
+// Loses nothing.
+std::optional<PlacementChange> promote_in_sync(const PlacedQueue& queue, const std::string& reason,
+                                               const Roster& roster, const NodeLoads& loads);
+
+// When every in-sync replica is damaged or gone for good, a damaged one goes on with what it can read.
+std::optional<PlacementChange> promote_damaged(const PlacedQueue& queue, const Roster& roster);
+
+// When every node that held a replica has left the cluster, the queue and its bindings go on without the messages.
+std::optional<PlacementChange> recreate_empty(const PlacedQueue& queue, const Roster& roster, const NodeLoads& loads);
+
+// A usable node that has some replica, or null.
+const Candidate* best_stale_mirror(const PlacedQueue& queue, const Roster& roster, const NodeLoads& loads);
+
+// The usable node that should lead a queue of which no node has anything, or null.
+const Candidate* best_empty_node(const PlacedQueue& queue, const Roster& roster, const NodeLoads& loads);
+
+// Whatever the node holds becomes the queue.
+PlacementChange promote_with_loss(const PlacedQueue& queue, const Candidate& node, const Roster& roster,
+                                  std::string reason);
+
+}  // namespace warren::cluster

@@ -1,0 +1,22 @@
+// What would become of the cluster and of each queue if one node stopped now.
+#pragma once
+
+#include <cstdint>
+
+#include "cluster/placement/placed_queue.hpp"
+
+namespace warren::cluster {
+
+enum class StopEffect : std::uint8_t {
+  None,
+  SingleCopy,    // It goes on, with one complete copy.
+  ConfirmsWait,  // The in-sync set is at its floor.
+  Unavailable,   // No other running node has a complete copy.
+  Deleted,       // Likewise, and it does not outlast a restart.
+};
+
+StopEffect effect_of_stopping(NodeId node, const PlacedQueue& queue, const Roster& roster);
+
+bool majority_without(NodeId node, const Roster& roster);
+
+}  // namespace warren::cluster
