@@ -1,0 +1,50 @@
+// The real Executor: one named thread that runs one Asio context.
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+
+#include "base/executor.hpp"
+
+namespace boost::asio {
+class io_context;
+}
+
+namespace warren {
+
+// An exception that escapes a task is logged and aborts the process, since it left some state half changed.
+class EventLoop final : public Executor {
+ public:
+  // Starts the thread. Linux shows the first 15 bytes of its name.
+  explicit EventLoop(std::string name);
+  ~EventLoop() override;
+
+  void post(Task task) override;
+  void defer(Task task) override;
+  TimerId start_timer(TimePoint when, Task task) override;
+  void cancel_timer(TimerId timer) override;
+  TimePoint now() const override;
+  WallTime wall_time() const override;
+
+  // From another thread: runs the task here and waits for it. What it throws is thrown to the caller.
+  void run_and_wait(const Task& task);
+
+  // From another thread: lets the running task end, and joins. What lived on the loop may then be destroyed from
+  // any thread, before the loop itself is.
+  void stop();
+
+  boost::asio::io_context& context();
+
+  // Where this loop's sockets read to, so that an idle one needs no buffer of its own.
+  std::span<char> read_space();
+
+  // The loop behind an executor that is known to be real.
+  static EventLoop& of(Executor& executor);
+
+ private:
+  class State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace warren

@@ -1,0 +1,41 @@
+// The real Network: TCP, with or without TLS. Its executors must be EventLoops.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+
+#include "base/network.hpp"
+
+namespace warren {
+
+class Resolver;
+class TlsContext;
+
+class TcpNetwork final : public Network {
+ public:
+  struct Options {
+    // With it every stream speaks TLS. The handshake happens as the stream is first used, so the time limit of the
+    // protocol above covers it, and its failure arrives in on_closed.
+    std::shared_ptr<TlsContext> tls;
+
+    // Listeners refuse a connection that would leave the process fewer descriptors than this for files and peers.
+    int spare_descriptors = 0;
+  };
+
+  TcpNetwork() : TcpNetwork(Options{}) {}
+  explicit TcpNetwork(Options options);
+
+  Result<std::unique_ptr<Listener>> listen(Executor& executor, const Address& address,
+                                           std::function<void(StreamPtr)> on_accept) override;
+  void connect(Executor& executor, const Address& address, Duration timeout,
+               std::function<void(StreamPtr, std::error_code)> done) override;
+
+  // For a listener of this network that asked for port 0.
+  static std::uint16_t port_of(const Listener& listener);
+
+ private:
+  Options options_;
+  std::shared_ptr<Resolver> resolver_;
+};
+
+}  // namespace warren

@@ -1,0 +1,69 @@
+#include "base/pattern.hpp"
+
+#define PCRE2_CODE_UNIT_WIDTH 8
+#include <fmt/core.h>
+#include <pcre2.h>
+
+#include <array>
+
+#include "base/text.hpp"
+
+namespace warren {
+namespace {
+
+// Names are at most 255 bytes, for which an honest pattern needs a few thousand steps.
+constexpr std::uint32_t match_limit_steps = 100'000;
+constexpr std::uint32_t match_limit_heap_kib = 1024;
+
+PCRE2_SPTR code_units(std::string_view text) { return reinterpret_cast<PCRE2_SPTR>(text.empty() ? "" : text.data()); }
+
+// What a match writes to, so each thread has its own.
+struct MatchScratch {
+  MatchScratch() {
+    pcre2_set_match_limit(limits.get(), match_limit_steps);
+    pcre2_set_heap_limit(limits.get(), match_limit_heap_kib);
+  }
+
+  std::unique_ptr<pcre2_match_context, decltype(&pcre2_match_context_free)> limits{pcre2_match_context_create(nullptr),
+                                                                                   pcre2_match_context_free};
+  std::unique_ptr<pcre2_match_data, decltype(&pcre2_match_data_free)> data{pcre2_match_data_create(1, nullptr),
+                                                                           pcre2_match_data_free};
+};
+
+}  // namespace
+
+struct Pattern::Compiled {
+  std::string text;
+  std::unique_ptr<pcre2_code, decltype(&pcre2_code_free)> code{nullptr, pcre2_code_free};
+};
+
+// Patterns match bytes, as RabbitMQ's do. There is no JIT because it counts steps differently, and every node must
+// find the same policy for a queue.
+Result<Pattern> Pattern::compile(std::string_view text, Case letter_case) {
+  int failure = 0;
+  PCRE2_SIZE offset = 0;
+  auto compiled = std::make_shared<Compiled>();
+  compiled->text = text;
+  const std::uint32_t options = letter_case == Case::Ignored ? PCRE2_CASELESS : 0;
+  compiled->code.reset(pcre2_compile(code_units(text), text.size(), options, &failure, &offset, nullptr));
+  if (!compiled->code) {
+    std::array<char, 256> cause{};
+    pcre2_get_error_message(failure, reinterpret_cast<PCRE2_UCHAR*>(cause.data()), cause.size());
+    return Error{ErrorCode::Invalid, fmt::format("'{}' is not a valid regular expression: {} at position {}",
+                                                 text::repair_utf8(text.substr(0, 200)), cause.data(), offset)};
+  }
+  Pattern pattern;
+  pattern.compiled_ = std::move(compiled);
+  return pattern;
+}
+
+bool Pattern::matches(std::string_view subject) const {
+  if (!compiled_) return false;
+  thread_local const MatchScratch scratch;
+  return pcre2_match(compiled_->code.get(), code_units(subject), subject.size(), 0, 0, scratch.data.get(),
+                     scratch.limits.get()) >= 0;
+}
+
+std::string_view Pattern::text() const { return compiled_ ? std::string_view(compiled_->text) : std::string_view(); }
+
+}  // namespace warren
