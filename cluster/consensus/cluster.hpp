@@ -1,0 +1,53 @@
+// A node's part in the cluster, assembled: its links to the other nodes and its member of the Raft group.
+// Open and start it before the executors run, and destroy it after they have stopped.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <vector>
+
+#include "base/executor.hpp"
+#include "base/network.hpp"
+#include "cluster/consensus/cluster_config.hpp"
+#include "cluster/consensus/consensus.hpp"
+#include "cluster/consensus/raft_store.hpp"
+#include "cluster/consensus/state_machine.hpp"
+#include "cluster/peers/data_links.hpp"
+
+namespace warren::cluster {
+
+// All of these outlive the Cluster. The callbacks run on the consensus thread.
+struct ClusterParts {
+  Network& network;
+  Executor& control;    // Heartbeats. Nothing on it may block.
+  Executor& consensus;  // Raft, its store and the state machine.
+  std::vector<Executor*> loops;
+  RaftStore& store;
+  StateMachine& machine;
+
+  // Only when the view differs from the last, and after StateMachine::applied for the entries behind it.
+  std::function<void(ClusterViewPtr)> on_view;
+
+  // The store failed, and this node takes no further part. The process should exit.
+  std::function<void(Error)> on_fatal;
+};
+
+class Cluster {
+ public:
+  // Loads the store, restores the state machine and binds the cluster port, all on the calling thread. Fails if the
+  // store belongs to a node of another name or the port is taken.
+  static Result<std::unique_ptr<Cluster>> open(ClusterConfig config, ClusterParts parts);
+
+  virtual ~Cluster() = default;
+
+  // Its view names this node from the start.
+  virtual Consensus& consensus() = 0;
+
+  // For use on that loop only.
+  virtual DataLinks& links(std::size_t loop) = 0;
+
+  // One handler for each loop, called on that loop. No callback runs before this.
+  virtual void start(std::vector<DataLinkHandler*> handlers) = 0;
+};
+
+}  // namespace warren::cluster

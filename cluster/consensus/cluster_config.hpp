@@ -1,0 +1,51 @@
+// Who a node is, where it finds the others, and how patient it is with them.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/ids.hpp"
+#include "base/network.hpp"
+#include "base/time.hpp"
+
+namespace warren::cluster {
+
+struct Founder {
+  std::string name;
+  Address address;
+};
+
+struct ClusterTimings {
+  Duration heartbeat = 100ms;
+  Duration silence = 1s;    // A peer or a disk that says nothing for this long has failed.
+  Duration lease = 2500ms;  // Outlasts the silence and the election that follows it. The same on every node.
+  Duration pause = 5s;      // From Service::Paused to Service::Out.
+  Duration command = 8s;    // A command that is not answered by then fails.
+};
+
+struct ClusterConfig {
+  std::string name;
+
+  // Used only if there are founders or addresses to join: a cluster of one opens no port.
+  Address listen;
+
+  // Where the others dial this node. By default its entry among the founders, or else `listen`.
+  std::optional<Address> advertised;
+
+  std::vector<Founder> founders;  // This node included.
+  std::vector<Address> join;      // Members of a running cluster. With these, an empty node never founds one.
+  std::string secret;
+
+  ReplicaId store;
+  BootId boot;
+  std::uint64_t seed = 0;  // Must differ at each start: a new data directory draws its node id from it.
+
+  ClusterTimings timings;
+  std::size_t log_entries_kept = 1024;  // A member that is further behind is sent a snapshot.
+
+  bool alone() const { return founders.empty() && join.empty(); }
+};
+
+}  // namespace warren::cluster

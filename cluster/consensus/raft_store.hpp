@@ -1,0 +1,47 @@
+// Where a node keeps Raft's log and the applied state, as tables of rows. One thread at a time uses it.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <vector>
+
+#include "base/result.hpp"
+#include "cluster/consensus/state_machine.hpp"
+
+namespace warren::cluster {
+
+struct RowChange {
+  enum class Kind : std::uint8_t { Put, Erase, EraseAll };
+
+  Kind kind = Kind::Put;
+  std::size_t table = 0;
+  Row row;  // For Erase, the key alone.
+};
+
+class RaftStore {
+ public:
+  enum class Sync {
+    Now,    // On the disk when the call returns, with all that was written before.
+    Later,  // A power cut may undo it, together with all that was written after.
+  };
+
+  virtual ~RaftStore() = default;
+
+  // Creates the tables that are missing. From here on a table is named by its position in `schema`.
+  virtual Result<> prepare(const std::vector<TableSchema>& schema) = 0;
+
+  // In the order of their keys.
+  virtual Result<std::vector<Row>> read(std::size_t table) = 0;
+
+  // All of the changes, in order, or none.
+  virtual Result<> write(const std::vector<RowChange>& changes, Sync sync) = 0;
+};
+
+// The name of the SQLite file in a data directory.
+inline constexpr const char* raft_store_file = "cluster.db";
+
+// Creates the file if there is none. Refuses one that is damaged, not Warren's or of a newer format.
+Result<std::unique_ptr<RaftStore>> open_sqlite_store(const std::filesystem::path& file);
+
+}  // namespace warren::cluster
