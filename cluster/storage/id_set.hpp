@@ -11,6 +11,9 @@
 
 namespace warren::cluster {
 
+// A set costs memory for every id that it is given, so test ranges from outside with this before inserting them.
+bool plausible(const IdRanges& ranges);
+
 class IdSet {
  public:
   IdSet() = default;
@@ -39,13 +42,23 @@ class IdSet {
   // The lowest `most` ids above `after`, ascending.
   IdRanges ranges(MessageId after = {}, std::uint64_t most = std::numeric_limits<std::uint64_t>::max()) const;
 
+  // These look at the ids from `first` up to, but not including, `end`.
+  IdRanges ranges_between(MessageId first, MessageId end,
+                          std::uint64_t most = std::numeric_limits<std::uint64_t>::max()) const;
+  std::uint64_t count_between(MessageId first, MessageId end) const;
+
   bool operator==(const IdSet&) const = default;
 
  private:
   static constexpr std::uint64_t ids_per_block = 1024;
   using Block = std::array<std::uint64_t, ids_per_block / 64>;
+  using Blocks = std::map<MessageId, Block>;
 
-  std::map<MessageId, Block> blocks_;  // By the lowest id that each could hold. None is empty.
+  static MessageId block_of(MessageId id) { return {id.epoch, id.counter - id.counter % ids_per_block}; }
+  static void each_word(auto& blocks, MessageId first, MessageId last, auto visit);
+  Blocks::iterator drop_if_empty(Blocks::iterator block);
+
+  Blocks blocks_;  // By the lowest id that each could hold. None is empty.
   std::uint64_t size_ = 0;
 };
 

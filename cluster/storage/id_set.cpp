@@ -1,0 +1,218 @@
+#include "cluster/storage/id_set.hpp"
+
+#include <algorithm>
+#include <bit>
+
+namespace warren::cluster {
+namespace {
+
+constexpr std::uint64_t all_bits = std::numeric_limits<std::uint64_t>::max();
+constexpr MessageId highest_id{Epoch(std::numeric_limits<std::uint32_t>::max()), all_bits};
+
+std::uint64_t bit_of(MessageId id) { return std::uint64_t{1} << (id.counter % 64); }
+std::uint64_t ones_in(std::uint64_t word) { return static_cast<std::uint64_t>(std::popcount(word)); }
+MessageId id_plus(MessageId id, int offset) { return {id.epoch, id.counter + static_cast<std::uint64_t>(offset)}; }
+
+// A range that runs past the last counter ends there.
+MessageId clamped_last(IdRange range) {
+  return {range.first.epoch, range.first.counter + std::min(range.count - 1, all_bits - range.first.counter)};
+}
+
+MessageId id_before(MessageId id) {
+  return id.counter > 0 ? MessageId{id.epoch, id.counter - 1} : MessageId{Epoch(id.epoch.value() - 1), all_bits};
+}
+
+MessageId id_after(MessageId id) { return id.counter < all_bits ? id.next() : MessageId{id.epoch.next(), 0}; }
+
+}  // namespace
+
+bool plausible(const IdRanges& ranges) {
+  std::uint64_t room = std::uint64_t{1} << 32;
+  for (const IdRange& range : ranges) {
+    if (range.count > room || range.count > all_bits - range.first.counter) return false;
+    room -= range.count;
+  }
+  return true;
+}
+
+// Calls visit(lowest id of the word, word, mask of the bits from `first` to `last`) until it returns false.
+void IdSet::each_word(auto& blocks, MessageId first, MessageId last, auto visit) {
+  for (auto block = blocks.lower_bound(block_of(first)); block != blocks.end() && block->first <= last; ++block) {
+    const MessageId base = block->first;
+    const std::uint64_t low = base == block_of(first) ? first.counter - base.counter : 0;
+    const std::uint64_t high = base == block_of(last) ? last.counter - base.counter : ids_per_block - 1;
+    for (std::uint64_t index = low / 64; index <= high / 64; ++index) {
+      std::uint64_t mask = all_bits;
+      if (index == low / 64) mask &= all_bits << (low % 64);
+      if (index == high / 64) mask &= all_bits >> (63 - high % 64);
+      if (!visit(MessageId{base.epoch, base.counter + index * 64}, block->second[index], mask)) return;
+    }
+  }
+}
+
+IdSet::Blocks::iterator IdSet::drop_if_empty(Blocks::iterator block) {
+  return block->second == Block{} ? blocks_.erase(block) : std::next(block);
+}
+
+IdSet::IdSet(const IdRanges& ranges) {
+  for (const IdRange& range : ranges) insert(range);
+}
+
+bool IdSet::insert(MessageId id) {
+  std::uint64_t& word = blocks_[block_of(id)][id.counter % ids_per_block / 64];
+  if (word & bit_of(id)) return false;
+  word |= bit_of(id);
+  ++size_;
+  return true;
+}
+
+bool IdSet::erase(MessageId id) {
+  const auto block = blocks_.find(block_of(id));
+  if (block == blocks_.end()) return false;
+  std::uint64_t& word = block->second[id.counter % ids_per_block / 64];
+  if (!(word & bit_of(id))) return false;
+  word &= ~bit_of(id);
+  --size_;
+  if (word == 0) drop_if_empty(block);
+  return true;
+}
+
+std::uint64_t IdSet::insert(IdRange range) {
+  if (range.count == 0) return 0;
+  const MessageId last = clamped_last(range);
+  for (MessageId base = block_of(range.first);; base.counter += ids_per_block) {
+    blocks_.try_emplace(blocks_.end(), base);
+    if (base == block_of(last)) break;
+  }
+  const std::uint64_t before = size_;
+  each_word(blocks_, range.first, last, [this](MessageId, std::uint64_t& word, std::uint64_t mask) {
+    size_ += ones_in(mask & ~word);
+    word |= mask;
+    return true;
+  });
+  return size_ - before;
+}
+
+std::uint64_t IdSet::erase(IdRange range) {
+  if (range.count == 0) return 0;
+  const MessageId last = clamped_last(range);
+  const std::uint64_t before = size_;
+  each_word(blocks_, range.first, last, [this](MessageId, std::uint64_t& word, std::uint64_t mask) {
+    size_ -= ones_in(mask & word);
+    word &= ~mask;
+    return true;
+  });
+  auto block = blocks_.lower_bound(block_of(range.first));
+  while (block != blocks_.end() && block->first <= last) block = drop_if_empty(block);
+  return before - size_;
+}
+
+void IdSet::insert(const IdSet& other) {
+  for (const auto& [base, theirs] : other.blocks_) {
+    Block& ours = blocks_[base];
+    for (std::size_t i = 0; i < ours.size(); ++i) {
+      size_ += ones_in(theirs[i] & ~ours[i]);
+      ours[i] |= theirs[i];
+    }
+  }
+}
+
+void IdSet::erase(const IdSet& other) {
+  if (&other == this) {
+    clear();
+    return;
+  }
+  for (const auto& [base, theirs] : other.blocks_) {
+    const auto ours = blocks_.find(base);
+    if (ours == blocks_.end()) continue;
+    for (std::size_t i = 0; i < theirs.size(); ++i) {
+      size_ -= ones_in(ours->second[i] & theirs[i]);
+      ours->second[i] &= ~theirs[i];
+    }
+    drop_if_empty(ours);
+  }
+}
+
+void IdSet::intersect(const IdSet& other) {
+  for (auto ours = blocks_.begin(); ours != blocks_.end(); ours = drop_if_empty(ours)) {
+    const auto theirs = other.blocks_.find(ours->first);
+    for (std::size_t i = 0; i < ours->second.size(); ++i) {
+      const std::uint64_t kept = theirs == other.blocks_.end() ? 0 : theirs->second[i];
+      size_ -= ones_in(ours->second[i] & ~kept);
+      ours->second[i] &= kept;
+    }
+  }
+}
+
+void IdSet::clear() {
+  blocks_.clear();
+  size_ = 0;
+}
+
+bool IdSet::contains(MessageId id) const {
+  const auto block = blocks_.find(block_of(id));
+  return block != blocks_.end() && (block->second[id.counter % ids_per_block / 64] & bit_of(id)) != 0;
+}
+
+std::optional<MessageId> IdSet::first() const {
+  if (empty()) return std::nullopt;
+  const auto& [base, words] = *blocks_.begin();
+  std::size_t index = 0;
+  while (words[index] == 0) ++index;
+  return id_plus({base.epoch, base.counter + index * 64}, std::countr_zero(words[index]));
+}
+
+std::optional<MessageId> IdSet::last() const {
+  if (empty()) return std::nullopt;
+  const auto& [base, words] = *blocks_.rbegin();
+  std::size_t index = words.size() - 1;
+  while (words[index] == 0) --index;
+  return id_plus({base.epoch, base.counter + index * 64}, 63 - std::countl_zero(words[index]));
+}
+
+std::optional<MessageId> IdSet::first_after(MessageId id) const {
+  std::optional<MessageId> found;
+  if (id == highest_id) return found;
+  each_word(blocks_, id_after(id), highest_id, [&](MessageId base, std::uint64_t word, std::uint64_t mask) {
+    if (word & mask) found = id_plus(base, std::countr_zero(word & mask));
+    return !found;
+  });
+  return found;
+}
+
+IdRanges IdSet::ranges(MessageId after, std::uint64_t most) const {
+  return after == highest_id ? IdRanges{} : ranges_between(id_after(after), highest_id, most);
+}
+
+IdRanges IdSet::ranges_between(MessageId first, MessageId end, std::uint64_t most) const {
+  IdRanges found;
+  if (first >= end) return found;
+  each_word(blocks_, first, id_before(end), [&](MessageId base, std::uint64_t word, std::uint64_t mask) {
+    for (word &= mask; word != 0 && most > 0;) {
+      const int start = std::countr_zero(word);
+      const int length = std::countr_one(word >> start);
+      const IdRange run{id_plus(base, start), std::min(static_cast<std::uint64_t>(length), most)};
+      if (!found.empty() && found.back().last().next() == run.first) {
+        found.back().count += run.count;
+      } else {
+        found.push_back(run);
+      }
+      most -= run.count;
+      word = start + length == 64 ? 0 : word & (all_bits << (start + length));
+    }
+    return most > 0;
+  });
+  return found;
+}
+
+std::uint64_t IdSet::count_between(MessageId first, MessageId end) const {
+  std::uint64_t count = 0;
+  if (first >= end) return count;
+  each_word(blocks_, first, id_before(end), [&](MessageId, std::uint64_t word, std::uint64_t mask) {
+    count += ones_in(word & mask);
+    return true;
+  });
+  return count;
+}
+
+}  // namespace warren::cluster

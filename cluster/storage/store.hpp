@@ -1,0 +1,68 @@
+// All the messages that one node holds. Replicas on the event loops hand their changes to the journal, which syncs
+// them together on its own thread; the archive, on the background thread, reads them back and reclaims space.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/executor.hpp"
+#include "base/result.hpp"
+#include "cluster/storage/file_system.hpp"
+#include "cluster/storage/replica.hpp"
+
+namespace warren::cluster {
+
+struct StoreOptions {
+  // Past this, messages leave memory and appends wait for the disk.
+  std::uint64_t cache_bytes = std::uint64_t{24} << 20;
+
+  // All the journal's files together, fixed when the store is created. A small disk gets a smaller journal.
+  std::uint64_t journal_bytes = std::uint64_t{64} << 20;
+
+  std::uint64_t segment_bytes = std::uint64_t{4} << 20;
+  Duration stuck_after = 2s;
+};
+
+struct StoreSetup {
+  FileSystem& files;
+  std::string directory;  // The store's alone. It is created if need be.
+  StoreOptions options;
+  Executor& journal;
+  Executor& background;
+  std::vector<Executor*> loops;
+  std::uint64_t seed = 0;  // Must differ from boot to boot: replica ids are drawn from it.
+  ReplicaId boot_id;       // The first id of every transient replica.
+
+  // Runs on the first loop: with the cause when the disk fails, fills or hangs, and with nothing once it works again.
+  std::function<void(std::optional<std::string>)> on_trouble;
+};
+
+// Destroy it after its replicas, and once its executors have stopped but still exist. Without close() that is a crash.
+class Store {
+ public:
+  // Recovers on the calling thread, which it blocks.
+  static Result<std::unique_ptr<Store>> open(StoreSetup setup);
+
+  virtual ~Store() = default;
+
+  // The first id of every durable replica. It is new after a wipe, and after damage that could have hit any queue.
+  virtual ReplicaId id() const = 0;
+
+  // For use on that loop only. A queue lives on loop `queue id % loops`.
+  virtual ReplicaStore& replicas(std::size_t loop) = 0;
+
+  // The queues of which open() found something. Their data stays until it is destroyed.
+  virtual const std::vector<QueueId>& recovered_queues() const = 0;
+
+  // Any thread may ask.
+  virtual std::uint64_t cached_bytes() const = 0;
+
+  // Syncs every change that the loops have made so far, and completes on `executor`. Later changes are not stored.
+  virtual void close(Executor& executor, Completion<> done) = 0;
+};
+
+}  // namespace warren::cluster
