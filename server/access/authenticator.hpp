@@ -4,7 +4,6 @@
 
 #include <memory>
 #include <string>
-#include <vector>
 
 #include "base/executor.hpp"
 #include "base/network.hpp"
@@ -15,11 +14,6 @@ namespace warren::server {
 
 class Metadata;
 
-struct AccessSettings {
-  HashSettings hashing;                                 // For new passwords.
-  std::vector<std::string> loopback_users = {"guest"};  // These may log in from this machine only.
-};
-
 struct Credentials {
   std::string user;
   std::string password;
@@ -27,8 +21,8 @@ struct Credentials {
 
 class Authenticator {
  public:
-  // Stop `hashing` before destroying the authenticator.
-  Authenticator(const Metadata& metadata, Executor& hashing, AccessSettings settings, RandomBytes random);
+  // Stop `hashing` before destroying the authenticator. The settings are for new passwords.
+  Authenticator(const Metadata& metadata, Executor& hashing, HashSettings settings, RandomBytes random);
   ~Authenticator();
 
   // Completes on `home`. Fails with AccessRefused, in words that are safe to show to the client, and logs the cause.
@@ -36,14 +30,8 @@ class Authenticator {
   // time this completes.
   void login(Credentials credentials, const StreamInfo& from, Executor& home, Completion<> done);
 
-  // Whether the user may come from there at all.
-  Result<> check_origin(const std::string& user, const StreamInfo& from) const;
-
   // Hashes a new password as the settings say. Completes on `home`.
-  void hash(std::string password, Executor& home, std::function<void(PasswordHash)> done);
-
-  // For the node's own questions, so neither throttled nor logged. Completes on `home`.
-  void has_password(Credentials credentials, Executor& home, std::function<void(bool)> done);
+  void hash(std::string password, Executor& home, std::function<void(Password)> done);
 
  private:
   class State;

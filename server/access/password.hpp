@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "base/result.hpp"
+#include "server/catalog/records.hpp"
 
 namespace warren::server {
 
@@ -18,13 +19,6 @@ std::string_view name_of(HashAlgorithm algorithm);
 // Takes that name, or only its last part: "pbkdf2", "sha256", "sha512" or "md5".
 Result<HashAlgorithm> parse_hash_algorithm(std::string_view name);
 
-struct PasswordHash {
-  std::string algorithm;  // By name.
-  std::string hash;       // Base64. An empty one admits nobody.
-
-  bool operator==(const PasswordHash&) const = default;
-};
-
 struct HashSettings {
   HashAlgorithm algorithm = HashAlgorithm::Pbkdf2;
   std::uint32_t iterations = 600'000;  // What OWASP advises for PBKDF2 with SHA-256.
@@ -34,10 +28,10 @@ struct HashSettings {
 using RandomBytes = std::function<std::string(std::size_t)>;
 
 // These two are slow on purpose: keep them off the event loops.
-PasswordHash hash_password(std::string_view password, const HashSettings& settings, const RandomBytes& random);
-bool password_matches(std::string_view password, const PasswordHash& stored);
+Password hash_password(std::string_view password, const HashSettings& settings, const RandomBytes& random);
+bool password_matches(std::string_view password, const Password& stored);
 
 // Refuses a hash that no password could ever match, unless it is empty.
-Result<> check_password_hash(const PasswordHash& stored);
+Result<> check_password_hash(const Password& stored);
 
 }  // namespace warren::server

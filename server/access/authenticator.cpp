@@ -1,0 +1,202 @@
+#include "server/access/authenticator.hpp"
+
+#include <algorithm>
+#include <deque>
+#include <map>
+#include <mutex>
+#include <optional>
+#include <tuple>
+#include <utility>
+#include <vector>
+
+#include "base/crypto.hpp"
+#include "base/log.hpp"
+#include "base/wire.hpp"
+#include "server/catalog/metadata.hpp"
+
+namespace warren::server {
+namespace {
+
+constexpr std::size_t remembered_verdicts = 10'000;
+constexpr std::size_t guesses_per_lane = 128;
+constexpr std::size_t free_failures = 10;
+constexpr Duration pause_after_failure = 500ms;
+constexpr Duration failures_forgotten_after = 60s;
+
+struct LoginWaiter {
+  Executor* home = nullptr;
+  Completion<> done;
+
+  void answer(Result<> result) {
+    home->post([done = std::move(done), result = std::move(result)] { done(result); });
+  }
+};
+
+// Logins that offer the same password for the same user share one of these.
+struct Guess {
+  std::string fingerprint;
+  Credentials credentials;
+  std::optional<Password> stored;  // Nothing if the user is unknown, or may not come from there.
+  std::vector<LoginWaiter> waiters;
+};
+
+// The guesses of one address, checked one at a time, so that addresses take turns on the hashing thread.
+struct Lane {
+  std::deque<Guess> guesses;
+  bool running = false;
+  std::size_t failures = 0;
+  TimePoint failed_at;
+};
+
+Result<> login_verdict(bool accepted) {
+  if (accepted) return {};
+  return Error{ErrorCode::AccessRefused,
+               "Login failed: the user name or password is wrong, or the user may log in "
+               "only from the broker's own machine."};
+}
+
+}  // namespace
+
+class Authenticator::State {
+ public:
+  State(const Metadata& metadata, Executor& hashing, HashSettings settings, RandomBytes random)
+      : metadata_(metadata), hashing_(hashing), settings_(settings), random_(std::move(random)), key_(random_(32)) {}
+
+  void login(Credentials credentials, const StreamInfo& from, LoginWaiter waiter) {
+    Guess guess = prepare(std::move(credentials), from);
+    const std::string& host = from.remote.host;
+    const std::lock_guard lock(mutex_);
+
+    // This comes before the remembered verdicts, or a flood of guesses could tell the right one by its quick answer.
+    const auto known_lane = lanes_.find(host);
+    if (known_lane != lanes_.end() && known_lane->second.guesses.size() >= guesses_per_lane) {
+      return waiter.answer(Error{ErrorCode::AccessRefused, "Too many logins from this address: try again shortly."});
+    }
+    // Repeating a wrong password is no new guess, so a client with an old one slows nobody down.
+    if (const auto known = verdicts_.find(guess.fingerprint); known != verdicts_.end()) {
+      return waiter.answer(login_verdict(known->second));
+    }
+
+    Lane& lane = lanes_[host];
+    auto same = std::ranges::find(lane.guesses, guess.fingerprint, &Guess::fingerprint);
+    if (same == lane.guesses.end()) same = lane.guesses.insert(same, std::move(guess));
+    same->waiters.push_back(std::move(waiter));
+    if (!std::exchange(lane.running, true)) hashing_.post([this, host] { advance(host); });
+  }
+
+  void hash(std::string password, Executor& home, std::function<void(Password)> done) {
+    hashing_.post([this, password = std::move(password), &home, done = std::move(done)] {
+      const Password stored = hash_password(password, settings_, random_);
+      {
+        const std::lock_guard lock(mutex_);
+        remember(fingerprint(password, stored.algorithm, stored.hash), true);
+      }
+      home.post([done, stored] { done(stored); });
+    });
+  }
+
+ private:
+  Guess prepare(Credentials credentials, const StreamInfo& from) const {
+    Guess guess{.credentials = std::move(credentials)};
+    {
+      const auto catalog = metadata_.read();
+      const User* user = catalog->user(guess.credentials.user);
+      if (user && (from.loopback || !user->loopback_only)) guess.stored = user->password;
+    }
+    const auto& [user, password] = guess.credentials;
+    guess.fingerprint = guess.stored ? fingerprint(password, guess.stored->algorithm, guess.stored->hash)
+                                     : fingerprint(password, "none", user);
+    return guess;
+  }
+
+  // It covers the stored hash, so a changed password needs no verdict to be withdrawn.
+  std::string fingerprint(std::string_view password, std::string_view algorithm, std::string_view hash) const {
+    Buffer parts;
+    wire::Writer{parts}(password, algorithm, hash);
+    return crypto::hmac_sha256(key_, parts.view());
+  }
+
+  void remember(const std::string& fingerprint, bool accepted) {
+    if (!verdicts_.emplace(fingerprint, accepted).second) return;
+    auto& order = accepted ? accepted_order_ : refused_order_;  // Apart, so that guessing cannot push logins out.
+    order.push_back(fingerprint);
+    if (order.size() <= remembered_verdicts) return;
+    verdicts_.erase(order.front());
+    order.pop_front();
+  }
+
+  // On the hashing thread.
+  void advance(const std::string& host) {
+    std::unique_lock lock(mutex_);
+    Lane& lane = lanes_.at(host);
+    if (lane.guesses.empty()) return rest(host, lane);
+    const Credentials credentials = lane.guesses.front().credentials;
+    const std::optional<Password> stored = lane.guesses.front().stored;
+
+    lock.unlock();
+    const bool accepted = verify(credentials.password, stored);
+    // A name that is not a user's may be a password typed into the wrong field, so it stays out of the log.
+    if (!accepted && stored) log::warning("login of {} from {} failed: wrong password", credentials.user, host);
+    if (!accepted && !stored) log::warning("login from {} failed: unknown user, or one for loopback only", host);
+    lock.lock();
+
+    remember(lane.guesses.front().fingerprint, accepted);
+    for (LoginWaiter& waiter : lane.guesses.front().waiters) waiter.answer(login_verdict(accepted));
+    lane.guesses.pop_front();
+    if (!accepted) {
+      ++lane.failures;
+      lane.failed_at = hashing_.now();
+    }
+    const Duration pause = !accepted && lane.failures > free_failures ? pause_after_failure : 0s;
+    hashing_.start_timer(hashing_.now() + pause, [this, host] { advance(host); });
+  }
+
+  // An unknown user takes as long as a known one, so that the time does not give names away.
+  bool verify(std::string_view password, const std::optional<Password>& stored) const {
+    if (stored) return password_matches(password, *stored);
+    std::ignore = hash_password(password, settings_, random_);
+    return false;
+  }
+
+  void rest(const std::string& host, Lane& lane) {
+    lane.running = false;
+    const TimePoint forget_at = lane.failed_at + failures_forgotten_after;
+    if (lane.failures == 0 || forget_at <= hashing_.now()) {
+      lanes_.erase(host);
+      return;
+    }
+    hashing_.start_timer(forget_at, [this, host] {
+      const std::lock_guard lock(mutex_);
+      const auto found = lanes_.find(host);
+      if (found == lanes_.end() || found->second.running) return;
+      if (found->second.failed_at + failures_forgotten_after <= hashing_.now()) lanes_.erase(found);
+    });
+  }
+
+  const Metadata& metadata_;
+  Executor& hashing_;
+  const HashSettings settings_;
+  const RandomBytes random_;
+  const std::string key_;
+
+  std::mutex mutex_;
+  std::map<std::string, Lane> lanes_;
+  std::map<std::string, bool> verdicts_;
+  std::deque<std::string> accepted_order_;
+  std::deque<std::string> refused_order_;
+};
+
+Authenticator::Authenticator(const Metadata& metadata, Executor& hashing, HashSettings settings, RandomBytes random)
+    : state_(std::make_unique<State>(metadata, hashing, settings, std::move(random))) {}
+
+Authenticator::~Authenticator() = default;
+
+void Authenticator::login(Credentials credentials, const StreamInfo& from, Executor& home, Completion<> done) {
+  state_->login(std::move(credentials), from, {&home, std::move(done)});
+}
+
+void Authenticator::hash(std::string password, Executor& home, std::function<void(Password)> done) {
+  state_->hash(std::move(password), home, std::move(done));
+}
+
+}  // namespace warren::server

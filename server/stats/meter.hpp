@@ -1,0 +1,34 @@
+// A count that only rises, with how fast it rose between the last two ticks.
+#pragma once
+
+#include <cstdint>
+
+namespace warren::server {
+
+// After a silence, or at first sight, an increase belongs to an unknown span of time and must not show as a burst.
+enum class Continuity : std::uint8_t { Continuous, AfterGap };
+
+class Meter {
+ public:
+  // Follows a source's own count, which starts again from zero when the source does.
+  void follow(std::uint64_t before, std::uint64_t now, Continuity continuity) {
+    const std::uint64_t increase = now >= before ? now - before : now;
+    total_ += increase;
+    if (continuity == Continuity::Continuous) recent_ += static_cast<double>(increase);
+  }
+
+  void tick(double seconds) {
+    rate_ = recent_ / seconds;
+    recent_ = 0;
+  }
+
+  std::uint64_t total() const { return total_; }
+  double rate() const { return rate_; }
+
+ private:
+  std::uint64_t total_ = 0;
+  double recent_ = 0;
+  double rate_ = 0;
+};
+
+}  // namespace warren::server

@@ -1,0 +1,187 @@
+#include "web/http/connection.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <boost/beast/http/error.hpp>
+#include <cctype>
+#include <utility>
+
+namespace warren::web {
+namespace {
+
+namespace http = boost::beast::http;
+
+constexpr Duration linger_quiet = 500ms;
+constexpr Duration linger_limit = 10s;
+constexpr std::size_t unsent_limit_bytes = 64 * 1024;
+
+enum class After : std::uint8_t { KeepAlive, Close };
+
+void write_head(const HttpResponse& response, After after, Buffer& out) {
+  const std::string_view phrase = http::obsolete_reason(http::int_to_status(response.status));
+  out.append(fmt::format("HTTP/1.1 {} {}\r\n", response.status, phrase));
+  for (const auto& [name, value] : response.headers) {
+    WARREN_CHECK(value.find_first_of("\r\n") == std::string::npos, "a header's value is escaped");
+    out.append(fmt::format("{}: {}\r\n", name, value));
+  }
+  if (response.status != 204 && response.status != 304) {
+    out.append(fmt::format("Content-Length: {}\r\n", response.body.size()));
+  }
+  out.append(after == After::Close ? "Connection: close\r\n\r\n" : "Connection: keep-alive\r\n\r\n");
+}
+
+}  // namespace
+
+HttpConnection::HttpConnection(Executor& executor, StreamPtr stream, HttpHandler& handler, const HttpLimits& limits,
+                               Task destroy)
+    : executor_(executor),
+      stream_(std::move(stream)),
+      handler_(handler),
+      limits_(limits),
+      destroy_(std::move(destroy)),
+      deadline_(executor),
+      quiet_(executor) {
+  await_request();
+  stream_->start(*this);
+}
+
+void HttpConnection::await_request() {
+  parser_.emplace();
+  parser_->header_limit(limits_.header_bytes);
+  parser_->body_limit(limits_.body_bytes);
+  answered_at_ = executor_.now();
+  enter(Phase::Idle, limits_.idle);
+}
+
+std::size_t HttpConnection::on_bytes(std::string_view bytes) {
+  if (phase_ == Phase::Idle) enter(Phase::Head, limits_.header_time);
+  std::size_t used = 0;
+  while (used < bytes.size() && (phase_ == Phase::Head || phase_ == Phase::Body)) {
+    const std::size_t step = parse(bytes.substr(used));
+    if (step == 0) break;
+    used += step;
+  }
+  if (phase_ == Phase::Discarding) linger();
+  return phase_ == Phase::Discarding || phase_ == Phase::Closing ? bytes.size() : used;
+}
+
+std::size_t HttpConnection::parse(std::string_view bytes) {
+  boost::beast::error_code error;
+  const std::size_t used = parser_->put(boost::asio::const_buffer(bytes.data(), bytes.size()), error);
+
+  // Beast does not bound the line that starts a chunk.
+  if (error == http::error::need_more && bytes.size() - used > limits_.header_bytes) error = http::error::header_limit;
+
+  if (error == http::error::header_limit) {
+    refuse(431, fmt::format("The headers are longer than {} bytes.", limits_.header_bytes));
+  } else if (error == http::error::body_limit) {
+    refuse(413, fmt::format("The body is longer than {} bytes.", limits_.body_bytes));
+  } else if (error && error != http::error::need_more) {
+    refuse(400, fmt::format("This is not an HTTP/1.1 request: {}.", error.message()));
+  } else if (parser_->is_done()) {
+    on_request();
+  } else if (phase_ == Phase::Head && parser_->is_header_done()) {
+    on_head();
+  }
+  return used;
+}
+
+void HttpConnection::on_head() {
+  if (parser_->content_length().value_or(limits_.body_bytes) <= limits_.unvetted_body_bytes) return await_body();
+
+  enter(Phase::Answering, limits_.transfer_time);
+  stream_->pause_reading();
+  handler_.admit(head(), lifetime_.guard([this](const std::optional<HttpResponse>& refusal) {
+    if (phase_ != Phase::Answering) return;
+    if (refusal) return refuse(*refusal);
+    await_body();
+    stream_->resume_reading();
+  }));
+}
+
+void HttpConnection::await_body() {
+  enter(Phase::Body, limits_.transfer_time);
+  if (boost::beast::iequals(parser_->get()[http::field::expect], "100-continue")) {
+    stream_->outbox().append("HTTP/1.1 100 Continue\r\n\r\n");
+    stream_->flush();
+  }
+}
+
+void HttpConnection::on_request() {
+  HttpRequest request = head();
+  request.body = std::move(parser_->get().body());
+  enter(Phase::Answering, limits_.transfer_time);
+  stream_->pause_reading();
+  handler_.handle(std::move(request), lifetime_.guard([this](const HttpResponse& response) {
+    if (phase_ == Phase::Answering) answer(response);
+  }));
+}
+
+HttpRequest HttpConnection::head() const {
+  const auto& message = parser_->get();
+  HttpRequest request{
+      .method = std::string(message.method_string()), .target = std::string(message.target()), .peer = stream_->info()};
+  for (const auto& field : message) {
+    std::string name(field.name_string());
+    std::ranges::transform(name, name.begin(), [](unsigned char c) { return static_cast<char>(std::tolower(c)); });
+    request.headers.emplace_back(std::move(name), std::string(field.value()));
+  }
+  return request;
+}
+
+void HttpConnection::answer(const HttpResponse& response) {
+  const After after = parser_->keep_alive() ? After::KeepAlive : After::Close;
+  write_head(response, after, stream_->outbox());
+  if (parser_->get().method() != http::verb::head) stream_->outbox().append(response.body);
+  if (after == After::Close) return close();
+
+  stream_->flush();
+  enter(Phase::Sending, limits_.transfer_time);
+  if (stream_->unsent_bytes() < unsent_limit_bytes) on_drained();
+}
+
+void HttpConnection::on_drained() {
+  if (phase_ != Phase::Sending) return;
+  await_request();
+  stream_->resume_reading();
+}
+
+void HttpConnection::refuse(unsigned status, std::string_view reason) {
+  refuse({.status = status,
+          .headers = {{"Content-Type", "application/json"}},
+          .body = fmt::format(R"({{"error":"bad_request","reason":"{}"}})", reason)});
+}
+
+// Closing with bytes unread would reset the connection, and the client might never see why it was refused.
+void HttpConnection::refuse(const HttpResponse& response) {
+  write_head(response, After::Close, stream_->outbox());
+  stream_->outbox().append(response.body);
+  stream_->flush();
+  enter(Phase::Discarding, linger_limit);
+  linger();
+  stream_->resume_reading();
+}
+
+void HttpConnection::linger() {
+  quiet_.start(linger_quiet, [this] { close(); });
+}
+
+void HttpConnection::close() {
+  enter(Phase::Closing, limits_.transfer_time);
+  stream_->finish();
+}
+
+void HttpConnection::enter(Phase phase, Duration limit) {
+  phase_ = phase;
+  deadline_.start(limit, [this] { on_timeout(); });
+}
+
+void HttpConnection::on_timeout() {
+  if (phase_ == Phase::Head || phase_ == Phase::Body) return refuse(408, "The request did not arrive in time.");
+  on_closed({});
+}
+
+void HttpConnection::on_closed(std::error_code /*cause*/) { std::exchange(destroy_, nullptr)(); }
+
+}  // namespace warren::web

@@ -1,0 +1,152 @@
+#include "web/list.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cctype>
+#include <nlohmann/json.hpp>
+#include <numeric>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/pattern.hpp"
+#include "web/url.hpp"
+
+namespace warren::web {
+namespace {
+
+constexpr std::int64_t default_page_size = 100;
+constexpr std::int64_t max_page_size = 500;
+constexpr std::int64_t max_page = 1'000'000'000;
+
+using Indices = std::vector<std::size_t>;
+
+// Dots reach into nested objects.
+const Json* find_nested(const Json& item, std::string_view field) {
+  const Json* value = &item;
+  for (const std::string_view name : split(field, '.')) {
+    const auto found = value->find(name);
+    if (found == value->end()) return nullptr;
+    value = &*found;
+  }
+  return value;
+}
+
+void copy_column(const Json& from, std::string_view column, Json& to) {
+  const std::size_t dot = column.find('.');
+  const auto found = from.find(column.substr(0, dot));
+  if (found == from.end()) return;
+  if (dot == std::string_view::npos) {
+    to[found.key()] = *found;
+  } else if (found->is_object()) {
+    copy_column(*found, column.substr(dot + 1), *to.emplace(found.key(), Json::object()).first);
+  }
+}
+
+std::string describe(const Json& item, const std::vector<std::string>& columns) {
+  if (columns.empty() || !item.is_object()) return to_text(item);
+  Json kept = Json::object();
+  for (const std::string& column : columns) copy_column(item, column, kept);
+  return to_text(kept);
+}
+
+// Item by item, so that a long list is never in memory as a tree.
+std::string describe(const Request& request, const LazyList& list, std::span<const std::size_t> indices) {
+  const auto columns = split_words(request.option("columns"), ',');
+  std::string text = "[";
+  for (const std::size_t index : indices) {
+    if (text.size() > 1) text += ',';
+    text += describe(list.item(index), columns);
+  }
+  text += ']';
+  return text;
+}
+
+Result<> filter_by_name(const Request& request, const LazyList& list, Indices& indices) {
+  const std::string_view wanted = request.option("name");
+  if (wanted.empty()) return {};
+  if (request.flag("use_regex")) {
+    const auto pattern = Pattern::compile(wanted, Pattern::Case::Ignored);
+    WARREN_TRY(pattern);
+    std::erase_if(indices, [&](std::size_t index) { return !pattern->matches(list.name(index)); });
+  } else {
+    const auto same = [](unsigned char a, unsigned char b) { return std::tolower(a) == std::tolower(b); };
+    std::erase_if(indices,
+                  [&](std::size_t index) { return std::ranges::search(list.name(index), wanted, same).empty(); });
+  }
+  return {};
+}
+
+Json sort_key(const LazyList& list, std::size_t index, std::string_view field) {
+  if (auto value = list.field ? list.field(index, field) : std::nullopt) return *std::move(value);
+  const Json item = list.item(index);
+  const Json* value = find_nested(item, field);
+  return value ? *value : Json();
+}
+
+void sort_indices(const Request& request, const LazyList& list, Indices& indices) {
+  constexpr std::size_t max_sort_fields = 4;
+  auto fields = split_words(request.option("sort"), ',');
+  fields.resize(std::min(fields.size(), max_sort_fields));
+
+  std::vector<Json> keys(fields.empty() ? 0 : list.size);
+  for (auto field = fields.rbegin(); field != fields.rend(); ++field) {
+    for (const std::size_t index : indices) keys[index] = sort_key(list, index, *field);
+    std::ranges::stable_sort(indices, [&](std::size_t a, std::size_t b) { return keys[a] < keys[b]; });
+  }
+  if (request.flag("sort_reverse")) std::ranges::reverse(indices);
+}
+
+Result<std::string> describe_page(const Request& request, const LazyList& list, const Indices& indices) {
+  const auto page = request.number("page", 1, 1, max_page);
+  const auto page_size = request.number("page_size", default_page_size, 1, max_page_size);
+  WARREN_TRY(page);
+  WARREN_TRY(page_size);
+  const auto size = static_cast<std::size_t>(*page_size);
+  const std::size_t first = static_cast<std::size_t>(*page - 1) * size;
+  const std::size_t page_count = (indices.size() + size - 1) / size;
+  if (first > 0 && first >= indices.size()) {
+    return Error{ErrorCode::Invalid, fmt::format("There is no page {}: the list has {}.", *page, page_count)};
+  }
+  const auto shown = std::span(indices).subspan(first, std::min(size, indices.size() - first));
+  return fmt::format(
+      R"({{"filtered_count":{},"item_count":{},"items":{},"page":{},"page_count":{},"page_size":{},"total_count":{}}})",
+      indices.size(), shown.size(), describe(request, list, shown), *page, page_count, size, list.size);
+}
+
+void send_json_text(const Reply& reply, std::string text) {
+  reply.send({.headers = {{"Content-Type", "application/json"}}, .body = std::move(text)});
+}
+
+}  // namespace
+
+Result<> reply_with_list(const Request& request, const Reply& reply, const LazyList& list) {
+  const bool paged = !request.option("page").empty();
+  Indices indices(list.size);
+  std::iota(indices.begin(), indices.end(), 0);
+  if (list.keep) std::erase_if(indices, [&](std::size_t index) { return !list.keep(index); });
+  if (paged) WARREN_TRY(filter_by_name(request, list, indices));
+  sort_indices(request, list, indices);
+
+  auto text = paged ? describe_page(request, list, indices) : describe(request, list, indices);
+  WARREN_TRY(text);
+  send_json_text(reply, *std::move(text));
+  return {};
+}
+
+Result<> reply_with_list(const Request& request, const Reply& reply, const Json& array) {
+  const auto name = [&](std::size_t index) -> std::string_view {
+    const Json* value = find_nested(array[index], "name");
+    return value && value->is_string() ? std::string_view(value->get_ref<const std::string&>()) : "";
+  };
+  const auto item = [&](std::size_t index) { return array[index]; };
+  return reply_with_list(request, reply, LazyList{.size = array.size(), .name = name, .item = item});
+}
+
+Result<> reply_with_item(const Request& request, const Reply& reply, const Json& item) {
+  send_json_text(reply, describe(item, split_words(request.option("columns"), ',')));
+  return {};
+}
+
+}  // namespace warren::web

@@ -1,0 +1,121 @@
+#include "web/request.hpp"
+
+#include <fmt/core.h>
+
+#include <charconv>
+#include <nlohmann/json.hpp>
+
+namespace warren::web {
+namespace {
+
+// Copying, comparing and printing a value recurse, so its depth must not be the sender's choice.
+constexpr int max_json_depth = 64;
+
+std::optional<std::int64_t> parse_integer(std::string_view text) {
+  std::int64_t value = 0;
+  const char* end = text.data() + text.size();
+  const auto [rest, error] = std::from_chars(text.data(), end, value);
+  if (error != std::errc() || rest != end) return std::nullopt;
+  return value;
+}
+
+bool nests_too_deeply(std::string_view json) {
+  int depth = 0;
+  bool quoted = false;
+  for (std::size_t i = 0; i < json.size() && depth <= max_json_depth; ++i) {
+    const char c = json[i];
+    if (c == '\\') ++i;
+    if (c == '"') quoted = !quoted;
+    if (!quoted && (c == '[' || c == '{')) ++depth;
+    if (!quoted && (c == ']' || c == '}')) --depth;
+  }
+  return depth > max_json_depth;
+}
+
+const Json* present(const Json& body, std::string_view name) {
+  const auto found = body.find(name);
+  return found == body.end() || found->is_null() ? nullptr : &*found;
+}
+
+Error wrong_field(std::string_view name, std::string_view wanted) {
+  return {ErrorCode::Invalid, fmt::format("The body needs '{}' as {}.", name, wanted)};
+}
+
+}  // namespace
+
+const std::string& Request::at(std::string_view placeholder) const {
+  const auto found = path.find(placeholder);
+  WARREN_CHECK(found != path.end(), "a handler asks only for the placeholders of its route");
+  return found->second;
+}
+
+std::optional<std::string> Request::find(std::string_view placeholder) const {
+  const auto found = path.find(placeholder);
+  if (found == path.end()) return std::nullopt;
+  return found->second;
+}
+
+std::string_view Request::option(std::string_view name) const {
+  const auto found = query.find(name);
+  return found == query.end() ? std::string_view() : found->second;
+}
+
+Result<std::int64_t> Request::number(std::string_view name, std::int64_t fallback, std::int64_t min,
+                                     std::int64_t max) const {
+  if (option(name).empty()) return fallback;
+  const auto value = parse_integer(option(name));
+  if (value && *value >= min && *value <= max) return *value;
+  return Error{ErrorCode::Invalid, fmt::format("'{}' must be a whole number from {} to {}.", name, min, max)};
+}
+
+Result<Json> Request::json() const {
+  if (http.body.find_first_not_of(" \t\r\n") == std::string::npos) return Json::object();
+  if (nests_too_deeply(http.body)) {
+    return Error{ErrorCode::Invalid, fmt::format("The body nests more than {} levels deep.", max_json_depth)};
+  }
+  try {
+    Json body = Json::parse(http.body);
+    if (body.is_object()) return body;
+    if (body.empty()) return Json::object();
+    return Error{ErrorCode::Invalid, "The body must be a JSON object."};
+  } catch (const Json::parse_error& error) {
+    return Error{ErrorCode::Invalid, fmt::format("The body is not valid JSON: see byte {}.", error.byte)};
+  } catch (const Json::out_of_range&) {
+    return Error{ErrorCode::Invalid, "The body holds a number that is too large."};
+  }
+}
+
+Result<std::string> text_field(const Json& body, std::string_view name, std::optional<std::string> fallback) {
+  const Json* value = present(body, name);
+  if (!value && fallback) return *std::move(fallback);
+  if (value && value->is_string()) return value->get<std::string>();
+  return wrong_field(name, "a string");
+}
+
+Result<bool> bool_field(const Json& body, std::string_view name, bool fallback) {
+  const Json* value = present(body, name);
+  if (!value) return fallback;
+  if (value->is_boolean()) return value->get<bool>();
+  if (*value == "true" || *value == "false") return *value == "true";
+  return wrong_field(name, "true or false");
+}
+
+Result<std::int64_t> integer_field(const Json& body, std::string_view name, std::optional<std::int64_t> fallback) {
+  const Json* value = present(body, name);
+  if (!value && fallback) return *fallback;
+  if (value && (value->is_string() || value->is_number_integer())) {
+    if (const auto parsed = parse_integer(value->is_string() ? value->get<std::string>() : value->dump())) {
+      return *parsed;
+    }
+  }
+  return wrong_field(name, "a whole number");
+}
+
+Result<Json> object_field(const Json& body, std::string_view name) {
+  const Json* value = present(body, name);
+  if (!value || value->empty()) return Json::object();
+  if (value->is_object()) return *value;
+  return wrong_field(name, "an object");
+}
+
+}  // namespace warren::web

@@ -1,0 +1,29 @@
+// Percent-encoding, as the paths and queries of the management API use it.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/result.hpp"
+#include "web/request.hpp"
+
+namespace warren::web {
+
+struct Target {
+  std::vector<std::string> segments;  // Split first and decoded after, so that %2F stays inside its segment.
+  Parameters query;
+};
+
+// A trailing slash is ignored. A plus is a space in the query only.
+Result<Target> parse_target(std::string_view target);
+
+std::string percent_encode(std::string_view text);
+
+// Keeps empty parts.
+std::vector<std::string_view> split(std::string_view text, char separator);
+
+// Without the spaces around each, and without empty ones.
+std::vector<std::string> split_words(std::string_view text, char separator);
+
+}  // namespace warren::web
