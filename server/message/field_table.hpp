@@ -42,6 +42,7 @@ struct FieldValue {
   const std::string* as_text() const;
   const FieldArray* as_array() const;
   const FieldTable* as_table() const;
+  std::string_view type_name() const;  // As RabbitMQ's reply texts have it: longstr, signedint, bool.
 
   bool operator==(const FieldValue& other) const;
   void fields(wire::Writer& visit) const;
@@ -71,5 +72,8 @@ std::optional<FieldValue> find_encoded_field(std::string_view entries, std::stri
 // As the management API shows and takes them, which loses the widths of numbers.
 nlohmann::json table_to_json(const FieldTable& table);
 Result<FieldTable> table_from_json(const nlohmann::json& object);
+
+// Text as it is, and other bytes in base64 with a note that says so. JSON can hold either.
+std::string as_utf8(std::string_view bytes);
 
 }  // namespace warren::server

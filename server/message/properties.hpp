@@ -9,6 +9,7 @@
 
 #include "base/result.hpp"
 #include "base/time.hpp"
+#include "server/message/field_table.hpp"
 
 namespace warren::server {
 
@@ -32,6 +33,7 @@ struct Properties {
   // Takes the flags and the property list of a content header. Does not look inside the headers.
   static std::optional<Properties> parse(std::string_view encoded);
   std::string encode() const;
+  std::string encode_with(const FieldTable& other_headers) const;
 
   bool persistent() const { return delivery_mode == 2; }
   bool operator==(const Properties&) const = default;

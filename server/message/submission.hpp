@@ -22,7 +22,7 @@ struct Submission {
 Result<Submission> make_submission(std::string_view exchange, std::string_view routing_key, std::string_view properties,
                                    std::string_view body);
 
-// The further routing keys that the CC and BCC headers name.
-Result<std::vector<std::string>> copy_keys_of(const FieldTable& headers);
+// Adds the routing keys that the header `name`, CC or BCC, lists.
+Result<> add_copy_keys(const FieldTable& headers, std::string_view name, std::vector<std::string>& keys);
 
 }  // namespace warren::server
