@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "base/time.hpp"
@@ -16,6 +17,7 @@ struct Candidate : Member {
   bool stopping = false;
   Duration absent_for{};  // How long it has not been usable, at least.
 
+  bool operator==(const Candidate&) const = default;
   bool usable() const { return voter && available && !stopping; }
 };
 

@@ -7,12 +7,13 @@
 
 namespace warren::cluster {
 
+// From the mildest to the worst.
 enum class StopEffect : std::uint8_t {
   None,
   SingleCopy,    // It goes on, with one complete copy.
+  Deleted,       // No other running node has a complete copy, and it does not outlast a restart.
   ConfirmsWait,  // The in-sync set is at its floor.
   Unavailable,   // No other running node has a complete copy.
-  Deleted,       // Likewise, and it does not outlast a restart.
 };
 
 StopEffect effect_of_stopping(NodeId node, const PlacedQueue& queue, const Roster& roster);

@@ -1,0 +1,68 @@
+// What an operator can ask of the cluster, through any serving node. This is a cheap handle: make one where it is
+// needed, on `home`. A request completes once it is recorded; the work that follows shows in the placements.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "base/executor.hpp"
+#include "cluster/placement/requests.hpp"
+#include "server/catalog/metadata.hpp"
+#include "server/operations/outlook.hpp"
+
+namespace warren::server {
+
+enum class OnLoss : std::uint8_t { Refuse, Accept };
+
+struct PromotionPreview {
+  std::string node;
+  std::string warning;
+};
+
+class Operations {
+ public:
+  // `author` is the user to name in the history.
+  Operations(Metadata& metadata, cluster::Consensus& consensus, Executor& home, std::string author)
+      : metadata_(&metadata), consensus_(&consensus), home_(&home), author_(std::move(author)) {}
+
+  void drain(std::string_view node, Completion<> done) const;
+  void resume(std::string_view node, Completion<> done) const;
+  void remove_member(std::string_view node, OnLoss on_loss, Completion<> done) const;
+
+  void move_master(QueueId queue, std::string node, Completion<> done) const;
+  void sync(QueueId queue, Completion<> done) const;
+  void cancel_sync(QueueId queue, Completion<> done) const;
+
+  // Gives the number of moves that it started.
+  void rebalance(Completion<std::size_t> done) const;
+
+  // With an empty `node`, these take the best there is. Refusing the loss gives the warning as the error.
+  Result<PromotionPreview> preview_promotion(QueueId queue, std::string_view node) const;
+  void force_promotion(QueueId queue, std::string node, OnLoss on_loss, Completion<> done) const;
+
+  Result<StopImpact> stop_impact(std::string_view node) const;
+  Result<DrainProgress> drain_progress(std::string_view node) const;
+
+ private:
+  using Decision = Result<std::optional<cluster::PlacementChange>>;
+  using Decide =
+      std::function<Decision(const cluster::PlacedQueue&, const cluster::Roster&, const cluster::NodeLoads&)>;
+
+  template <class T>
+  Result<T> look(const auto& answer) const;
+  void change_placement(QueueId queue, Decide decide, int attempts, Completion<> done) const;
+  void set_draining(std::string_view node, bool draining, Completion<> done) const;
+  Completion<> then_record(RecordEvent event, Completion<> done) const;
+
+  Metadata* metadata_;
+  cluster::Consensus* consensus_;
+  Executor* home_;
+  std::string author_;
+};
+
+}  // namespace warren::server

@@ -1,0 +1,51 @@
+// What an operator wants to know before and during an operation. These read the catalog and change nothing.
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/result.hpp"
+#include "cluster/placement/stop_effect.hpp"
+#include "server/catalog/catalog.hpp"
+
+namespace warren::server {
+
+// Accepts rabbit@n1 for n1.
+Result<cluster::Candidate> member_named(const cluster::Roster& roster, std::string_view name);
+
+struct StopImpact {
+  struct Affected {
+    QueuePtr queue;
+    cluster::StopEffect effect = cluster::StopEffect::None;
+  };
+
+  bool majority_holds = false;
+  std::size_t masters = 0;
+  std::vector<Affected> queues;  // The worst off first.
+
+  std::size_t count(cluster::StopEffect effect) const;
+
+  // No durable queue stops. Exclusive and unmirrored non-durable queues never outlast their node.
+  bool safe() const;
+  std::string summary(std::string_view node) const;
+};
+
+StopImpact stop_impact(const Catalog& catalog, const cluster::Roster& roster, NodeId node);
+
+// The masters that are left on a node.
+struct DrainProgress {
+  std::size_t moving = 0;
+  std::size_t exclusive = 0;    // These stay until their connections close.
+  std::vector<QueuePtr> stuck;  // No other node may take these, or they have no master to hand them over.
+
+  bool done() const { return moving == 0 && stuck.empty(); }
+};
+
+DrainProgress drain_progress(const Catalog& catalog, const cluster::Roster& roster, NodeId node);
+
+// The durable queues whose last complete copy is on this node.
+std::vector<QueuePtr> held_only_by(const Catalog& catalog, const cluster::Roster& roster, NodeId node);
+
+}  // namespace warren::server

@@ -1,0 +1,162 @@
+#include "server/operations/supervisor.hpp"
+
+#include <algorithm>
+#include <optional>
+#include <utility>
+
+#include "server/operations/placed.hpp"
+
+namespace warren::server {
+namespace {
+
+// Bounds the size of a command, and how long the catalog's writer is held back.
+constexpr std::size_t queues_per_round = 500;
+
+// Planning pauses at this many unanswered proposals, so that they cannot crowd out the clients' commands.
+constexpr std::size_t most_proposed = 4 * queues_per_round;
+
+constexpr Duration proposal_retry_delay = 50ms;
+
+}  // namespace
+
+Supervisor::Supervisor(Executor& executor, Metadata& metadata, cluster::Consensus& consensus,
+                       cluster::Patience patience)
+    : executor_(executor),
+      metadata_(metadata),
+      consensus_(consensus),
+      patience_(patience),
+      review_(executor, [this] { review(); }),
+      patience_timer_(executor),
+      retry_timer_(executor),
+      wake_(lifetime_.guard([this] { review_.request(); })) {
+  auto changed = lifetime_.guard([this](const Changes& changes) { on_catalog_changed(changes); });
+  metadata.subscribe([&executor, changed](const Changes& changes) {
+    if (!changes.everything && !changes.members && changes.queues.empty()) return;
+    executor.post([tell = changed, changes]() mutable { tell(changes); });
+  });
+}
+
+void Supervisor::on_view_changed() { executor_.post(wake_); }
+
+void Supervisor::on_catalog_changed(const Changes& changes) {
+  review_all_ = review_all_ || changes.everything;
+  if (!review_all_) to_review_.insert(changes.queues.begin(), changes.queues.end());
+  review_.request();
+}
+
+void Supervisor::review() {
+  const cluster::ClusterViewPtr view = consensus_.view();
+  if (view->leader != view->self || view->service == cluster::Service::Starting) return stand_down();
+
+  Round round;
+  {
+    const CatalogGuard catalog = metadata_.read();
+    const cluster::Roster roster = take_roster(*catalog, *view);
+    if (std::exchange(review_all_, false)) {
+      for (const auto& [id, queue] : catalog->queues) to_review_.insert(to_review_.end(), id);
+    }
+    forget_settled(*catalog);
+    if (proposed_.size() >= most_proposed) return;
+    round = plan_round(*catalog, roster);
+  }
+
+  const auto ids_of = [](const auto& items) {
+    std::vector<QueueId> ids;
+    ids.reserve(items.size());
+    for (const auto& item : items) ids.push_back(item.queue);
+    return ids;
+  };
+  if (auto ids = ids_of(round.changes.changes); !ids.empty()) propose(std::move(round.changes), std::move(ids));
+  for (auto& [reason, deletion] : round.deletions) {
+    deletion.reason = reason;
+    propose(deletion, ids_of(deletion.queues));
+  }
+  if (!to_review_.empty()) executor_.post(wake_);
+}
+
+void Supervisor::stand_down() {
+  review_all_ = true;
+  to_review_.clear();
+  proposed_.clear();
+  absent_since_.clear();
+  next_moment_.reset();
+}
+
+cluster::Roster Supervisor::take_roster(const Catalog& catalog, const cluster::ClusterView& view) {
+  cluster::Roster roster(catalog.members, view);
+  if (roster.all() != last_roster_) {
+    last_roster_ = roster.all();
+    review_all_ = true;
+  }
+  time_absences(roster);
+  return roster;
+}
+
+void Supervisor::time_absences(cluster::Roster& roster) {
+  const TimePoint now = executor_.now();
+  // A leader that was frozen or cut off has not been watching, and must not take the time for others' absence.
+  if (!consensus_.serving(now)) absent_since_.clear();
+  std::erase_if(absent_since_,
+                [&](const auto& entry) { return !roster.find(entry.first) || roster.usable(entry.first); });
+
+  std::optional<TimePoint> next;
+  for (cluster::Candidate& node : roster.all()) {
+    if (node.usable()) continue;
+    const TimePoint since = absent_since_.try_emplace(node.id, now).first->second;
+    node.absent_for = now - since;
+    for (const Duration moment : patience_.moments()) {
+      if (moment > node.absent_for) next = std::min(since + moment, next.value_or(TimePoint::max()));
+    }
+  }
+  if (next_moment_ && *next_moment_ <= now) review_all_ = true;
+  next_moment_ = next;
+  if (next) patience_timer_.start_at(*next, wake_);
+}
+
+void Supervisor::forget_settled(const Catalog& catalog) {
+  std::erase_if(proposed_, [&](const auto& entry) {
+    const QueuePtr queue = catalog.queue(entry.first);
+    return !queue || queue->placement.version != entry.second.queue->placement.version;
+  });
+}
+
+Supervisor::Round Supervisor::plan_round(const Catalog& catalog, const cluster::Roster& roster) {
+  // Counting what is proposed as done spreads a dead node's masters over all the survivors.
+  cluster::NodeLoads loads = catalog.loads;
+  const auto count_as_done = [&](const Proposal& proposal) {
+    loads.remove(proposal.queue->placement);
+    loads.add(proposal.next);
+  };
+  for (const auto& [id, proposal] : proposed_) count_as_done(proposal);
+
+  Round round;
+  for (std::size_t seen = 0; seen < queues_per_round && !to_review_.empty(); ++seen) {
+    const QueuePtr queue = catalog.queue(to_review_.extract(to_review_.begin()).value());
+    if (!queue || proposed_.contains(queue->id)) continue;
+    cluster::Plan plan = cluster::plan(placed(*queue), roster, loads, patience_);
+    if (auto* change = std::get_if<cluster::PlacementChange>(&plan)) {
+      count_as_done(proposed_[queue->id] = {queue, change->next});
+      round.changes.changes.push_back(std::move(*change));
+    } else if (const auto* abandoned = std::get_if<cluster::Abandoned>(&plan)) {
+      proposed_[queue->id] = {queue, queue->placement};
+      round.deletions[abandoned->reason].queues.push_back({queue->id, queue->placement.version});
+    }
+  }
+  return round;
+}
+
+void Supervisor::propose(Command command, std::vector<QueueId> queues) {
+  auto answered = [this, queues = std::move(queues)](const Result<Outcome>& outcome) {
+    // Whatever moved a placement also brings its queue up for review. These did not move.
+    for (std::size_t i = 0; i < queues.size(); ++i) {
+      if (outcome && outcome->accepted[i]) continue;
+      proposed_.erase(queues[i]);
+      to_review_.insert(queues[i]);
+      if (!retry_timer_.pending()) retry_timer_.start(proposal_retry_delay, wake_);
+    }
+    if (outcome && !retry_timer_.pending()) review_.request();
+  };
+  metadata_.submit(std::move(command), executor_, lifetime_.guard(std::move(answered)));
+}
+
+}  // namespace warren::server
