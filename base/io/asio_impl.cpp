@@ -1,0 +1,2 @@
+// Asio's own source, compiled once.
+#include <boost/asio/impl/src.hpp>

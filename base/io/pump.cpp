@@ -1,0 +1,236 @@
+#include "base/io/pump.hpp"
+
+#include <algorithm>
+#include <boost/asio/post.hpp>
+#include <thread>
+
+namespace warren {
+namespace {
+
+// A remainder up to this size is copied in front of the next read. A larger one grows where it is.
+constexpr std::size_t carried_bytes_max = std::size_t{16} * 1024;
+
+// A buffer of this size is not worth a timer.
+constexpr std::size_t kept_bytes_max = 2048;
+constexpr Duration tidying_period = 1s;
+
+// A short pause for credit must not cost a client the last bytes that it sent before leaving.
+constexpr Duration hang_up_check_period = 1s;
+
+constexpr Duration finish_stall_limit = 30s;
+constexpr Duration linger_limit = 2s;
+
+}  // namespace
+
+Pump::Pump(EventLoop& loop, SocketState state)
+    : loop_(loop), state_(std::move(state)), socket_(loop.context()), deadline_(loop), tidying_(loop) {
+  if (!state_.transport) return;
+  boost::system::error_code failure;
+  if (socket_.assign(state_.transport->descriptor(), failure)) {
+    state_.transport.reset();
+    state_.end_cause = failure;
+  }
+}
+
+void Pump::start(StreamHandler& handler) {
+  handler_ = &handler;
+  request_offer();
+  if (!state_.outbox.empty()) flush();
+}
+
+void Pump::flush() {
+  note_buffer_use();
+  if (write_needs_ || std::exchange(write_due_, true)) return;
+  loop_.defer([self = shared_from_this()] {
+    self->write_due_ = false;
+    self->write();
+  });
+}
+
+void Pump::pause_reading() {
+  if (!std::exchange(paused_, true) && attached() && phase_ == Phase::Open) watch_for_hang_up();
+}
+
+void Pump::resume_reading() {
+  if (!std::exchange(paused_, false) || phase_ != Phase::Open) return;
+  deadline_.cancel();
+  request_offer();
+}
+
+// Input is read and dropped from here on: closing with unread bytes sends a reset, which discards our last words.
+void Pump::finish() {
+  if (phase_ != Phase::Open || !attached()) return;
+  phase_ = Phase::Finishing;
+  end_after(finish_stall_limit, std::make_error_code(std::errc::timed_out));
+  flush();
+  request_offer();
+}
+
+void Pump::detach() {
+  handler_ = nullptr;
+  deadline_.cancel();
+  tidying_.cancel();
+  if (attached()) socket_.release();
+}
+
+void Pump::close() {
+  detach();
+  state_.transport.reset();
+}
+
+SocketState Pump::take_state() {
+  while (offering_.load(std::memory_order_acquire)) std::this_thread::yield();
+  return std::move(state_);
+}
+
+void Pump::await(Readiness readiness) {
+  if (std::exchange(awaited_[static_cast<std::size_t>(readiness)], true)) return;
+  using Socket = decltype(socket_);
+  socket_.async_wait(readiness == Readiness::Readable ? Socket::wait_read : Socket::wait_write,
+                     [self = shared_from_this(), readiness](boost::system::error_code) { self->on_ready(readiness); });
+}
+
+void Pump::on_ready(Readiness readiness) {
+  awaited_[static_cast<std::size_t>(readiness)] = false;
+  if (read_needs_ == readiness) {
+    read_needs_.reset();
+    offer_unread();
+    read();
+  }
+  if (write_needs_ == readiness) write();
+}
+
+void Pump::request_offer() {
+  if (std::exchange(offer_due_, true)) return;
+  loop_.defer([self = shared_from_this()] {
+    self->offer_unread();
+    if (!self->read_needs_) self->read();
+  });
+}
+
+void Pump::offer_unread() {
+  if (!std::exchange(offer_due_, false)) return;
+  if (handler_ && !attached()) return end(state_.end_cause);
+  if (reading() && !state_.unread.empty()) offer(state_.unread.view());
+}
+
+void Pump::read() {
+  if (!reading() || input_ended_ || offer_due_) return;
+  Buffer& unread = state_.unread;
+  const std::span<char> space = loop_.read_space();
+  const std::size_t held = unread.size();
+  Transfer got;
+  if (held <= carried_bytes_max) {
+    got = state_.transport->read(space.subspan(held));
+    if (got.bytes > 0) {
+      std::ranges::copy(unread.view(), space.begin());
+      unread.clear();
+      offer({space.data(), held + got.bytes});
+    }
+  } else {
+    got = state_.transport->read({unread.extend(space.size()), space.size()});
+    note_buffer_use();
+    unread.truncate(held + got.bytes);
+    if (got.bytes > 0) offer(unread.view());
+  }
+  if (!attached()) return;
+
+  // An end that came along with bytes is met again by the next read, once the handler has taken them.
+  if (got.end && (got.bytes == 0 || *got.end)) return on_end_of_input(*got.end);
+  if (got.needs) {
+    read_needs_ = got.needs;
+    await(*got.needs);
+  } else {
+    boost::asio::post(loop_.context(), [self = shared_from_this()] { self->read(); });
+  }
+  // The read may have finished the TLS handshake that a write was waiting for.
+  if (write_needs_ == Readiness::Readable) write();
+}
+
+// `bytes` is all of the unread buffer or, when that is empty, lies in the loop's read space.
+void Pump::offer(std::string_view bytes) {
+  if (phase_ != Phase::Open) return state_.unread.clear();
+  offering_.store(true, std::memory_order_relaxed);
+  const std::size_t used = handler_->on_bytes(bytes);
+  WARREN_CHECK(used <= bytes.size(), "a handler uses no more than it was offered");
+  if (state_.unread.empty()) {
+    state_.unread.append(bytes.substr(used));
+  } else {
+    state_.unread.consume(used);
+  }
+  note_buffer_use();
+  offering_.store(false, std::memory_order_release);
+}
+
+// A peer that has only stopped sending still gets the answers that are ready.
+void Pump::on_end_of_input(std::error_code cause) {
+  input_ended_ = true;
+  if (cause || state_.outbox.empty()) return end(cause);
+  finish();
+}
+
+void Pump::write() {
+  write_needs_.reset();
+  if (!attached() || phase_ == Phase::Lingering) return;
+  if (!state_.outbox.empty()) {
+    const Transfer sent = state_.transport->write(state_.outbox.view());
+    state_.outbox.consume(sent.bytes);
+    if (sent.end) return end(*sent.end);
+    if (sent.needs) {
+      if (phase_ == Phase::Finishing && sent.bytes > 0) {
+        end_after(finish_stall_limit, std::make_error_code(std::errc::timed_out));
+      }
+      write_needs_ = sent.needs;
+      return await(*sent.needs);
+    }
+  }
+  if (phase_ == Phase::Finishing) return linger();
+  if (handler_) handler_->on_drained();
+}
+
+void Pump::watch_for_hang_up() {
+  deadline_.start(hang_up_check_period, [this] {
+    if (state_.transport->peer_hung_up()) return end(std::make_error_code(std::errc::connection_reset));
+    watch_for_hang_up();
+  });
+}
+
+void Pump::linger() {
+  phase_ = Phase::Lingering;
+  state_.transport->end_writing();
+  if (input_ended_) return end({});
+  end_after(linger_limit, {});
+}
+
+void Pump::end_after(Duration delay, std::error_code cause) {
+  deadline_.start(delay, [this, cause] { end(cause); });
+}
+
+// The handler may destroy the stream, and this pump with it.
+void Pump::end(std::error_code cause) {
+  StreamHandler* const handler = handler_;
+  state_.end_cause = cause;
+  close();
+  if (handler) handler->on_closed(cause);
+}
+
+void Pump::note_buffer_use() {
+  if (!attached()) return;
+  most_buffered_bytes_ = std::max({most_buffered_bytes_, state_.outbox.size(), state_.unread.size()});
+  if (tidying_.pending() || state_.outbox.capacity() + state_.unread.capacity() <= kept_bytes_max) return;
+  tidying_.start(tidying_period, [this] { return_spare_memory(); });
+}
+
+// A buffer is judged by a whole period's use, so a busy one is not freed between two batches.
+void Pump::return_spare_memory() {
+  for (Buffer* buffer : {&state_.outbox, &state_.unread}) {
+    if (buffer->capacity() <= 4 * std::max(most_buffered_bytes_, buffer->size())) continue;
+    Buffer smaller;
+    smaller.append(buffer->view());
+    buffer->swap(smaller);
+  }
+  most_buffered_bytes_ = 0;
+  note_buffer_use();
+}
+
+}  // namespace warren

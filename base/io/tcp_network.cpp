@@ -1,0 +1,164 @@
+#include "base/io/tcp_network.hpp"
+
+#include <sys/resource.h>
+
+#include <algorithm>
+#include <boost/asio/ip/tcp.hpp>
+
+#include "base/io/event_loop.hpp"
+#include "base/io/resolver.hpp"
+#include "base/io/tcp_stream.hpp"
+#include "base/log.hpp"
+
+namespace warren {
+namespace {
+
+using Tcp = boost::asio::ip::tcp;
+
+constexpr Duration accept_retry_delay = 100ms;
+constexpr Duration refusal_warning_period = 10s;
+
+class TcpListener final : public Listener {
+ public:
+  TcpListener(EventLoop& loop, TcpNetwork::Options options, std::function<void(StreamPtr)> on_accept)
+      : loop_(loop), options_(std::move(options)), on_accept_(std::move(on_accept)) {}
+
+  boost::system::error_code open(const Tcp::endpoint& endpoint) {
+    boost::system::error_code failure;
+    if (acceptor_.open(endpoint.protocol(), failure) ||
+        acceptor_.set_option(Tcp::socket::reuse_address(true), failure) || acceptor_.bind(endpoint, failure) ||
+        acceptor_.listen(Tcp::acceptor::max_listen_connections, failure)) {
+      return failure;
+    }
+    port_ = acceptor_.local_endpoint().port();
+    accept_next();
+    return {};
+  }
+
+  std::uint16_t port() const { return port_; }
+
+ private:
+  void accept_next() {
+    acceptor_.async_accept(lifetime_.guard([this](boost::system::error_code failure, Tcp::socket socket) {
+      // Without a free descriptor the connection stays queued, and trying again at once would spin.
+      if (failure) {
+        warn(failure.message());
+        return retry_.start(accept_retry_delay, [this] { accept_next(); });
+      }
+      accept_next();
+      if (takes_a_spare_descriptor(socket)) return warn("few file descriptors are left: raise the limit on open files");
+      on_accept_(accepted_stream(loop_, std::move(socket), options_.tls.get()));
+    }));
+  }
+
+  // The kernel hands out the lowest free number, so a high one shows that all below it are taken.
+  bool takes_a_spare_descriptor(Tcp::socket& socket) const {
+    rlimit limit{};
+    if (options_.spare_descriptors == 0 || ::getrlimit(RLIMIT_NOFILE, &limit) != 0) return false;
+    const rlim_t spare = std::min(static_cast<rlim_t>(options_.spare_descriptors), limit.rlim_cur / 2);
+    return static_cast<rlim_t>(socket.native_handle()) >= limit.rlim_cur - spare;
+  }
+
+  void warn(std::string_view cause) {
+    if (loop_.now() < quiet_until_) return;
+    quiet_until_ = loop_.now() + refusal_warning_period;
+    log::warning("refusing connections on port {}: {}", port_, cause);
+  }
+
+  EventLoop& loop_;
+  TcpNetwork::Options options_;
+  std::function<void(StreamPtr)> on_accept_;
+  Tcp::acceptor acceptor_{loop_.context()};
+  std::uint16_t port_ = 0;
+  Timer retry_{loop_};
+  TimePoint quiet_until_;
+  Lifetime lifetime_;
+};
+
+// Tries each address of a host in turn. Its deadline's task owns it.
+class Dialler : public std::enable_shared_from_this<Dialler> {
+ public:
+  Dialler(EventLoop& loop, Address address, std::shared_ptr<TlsContext> tls,
+          std::function<void(StreamPtr, std::error_code)> done)
+      : loop_(loop), address_(std::move(address)), tls_(std::move(tls)), done_(std::move(done)) {}
+
+  void start(Resolver& resolver, Duration timeout) {
+    deadline_ = loop_.start_timer(loop_.now() + timeout, [self = shared_from_this()] {
+      self->done_(nullptr, std::make_error_code(std::errc::timed_out));
+    });
+    const auto resolved = [&loop = loop_, weak = weak_from_this()](const Resolution& resolution) {
+      loop.post([weak, resolution] {
+        if (const auto self = weak.lock()) self->try_next(resolution);
+      });
+    };
+    boost::system::error_code not_numeric;
+    const auto numeric = boost::asio::ip::make_address(address_.host, not_numeric);
+    if (!not_numeric) return resolved({.addresses = {numeric}});
+    lookup_ = resolver.resolve(address_.host, resolved);
+  }
+
+ private:
+  void try_next(Resolution untried) {
+    if (untried.addresses.empty()) return finish(nullptr, untried.failure);
+    const Tcp::endpoint endpoint(untried.addresses.front(), address_.port);
+    untried.addresses.erase(untried.addresses.begin());
+    socket_ = Tcp::socket(loop_.context());
+    socket_.async_connect(endpoint, [weak = weak_from_this(), untried](boost::system::error_code failure) {
+      if (const auto self = weak.lock()) self->on_connect(failure, untried);
+    });
+  }
+
+  void on_connect(boost::system::error_code failure, Resolution untried) {
+    // Dialling a local port that nobody listens on can, rarely, connect the socket to itself.
+    if (!failure && socket_.local_endpoint(failure) == socket_.remote_endpoint(failure)) {
+      failure = boost::asio::error::connection_refused;
+    }
+    if (!failure) return finish(connected_stream(loop_, std::move(socket_), tls_.get(), address_.host), {});
+    untried.failure = {failure.value(), std::system_category()};
+    try_next(std::move(untried));
+  }
+
+  void finish(StreamPtr stream, std::error_code failure) {
+    loop_.cancel_timer(deadline_);
+    done_(std::move(stream), failure);
+  }
+
+  EventLoop& loop_;
+  Address address_;
+  std::shared_ptr<TlsContext> tls_;
+  std::function<void(StreamPtr, std::error_code)> done_;
+  Tcp::socket socket_{loop_.context()};
+  TimerId deadline_;
+  std::shared_ptr<void> lookup_;
+};
+
+}  // namespace
+
+TcpNetwork::TcpNetwork(Options options) : options_(std::move(options)), resolver_(std::make_shared<Resolver>()) {}
+
+Result<std::unique_ptr<Listener>> TcpNetwork::listen(Executor& executor, const Address& address,
+                                                     std::function<void(StreamPtr)> on_accept) {
+  const auto refusal = [&](const std::string& cause) {
+    return Error{ErrorCode::Io, fmt::format("cannot listen on {}: {}", address.text(), cause)};
+  };
+  const Resolution resolution = resolve_now(address.host);
+  if (resolution.addresses.empty()) return refusal(resolution.failure.message());
+
+  auto listener = std::make_unique<TcpListener>(EventLoop::of(executor), options_, std::move(on_accept));
+  if (const auto failure = listener->open({resolution.addresses.front(), address.port})) {
+    return refusal(failure.message());
+  }
+  return {std::move(listener)};
+}
+
+void TcpNetwork::connect(Executor& executor, const Address& address, Duration timeout,
+                         std::function<void(StreamPtr, std::error_code)> done) {
+  std::make_shared<Dialler>(EventLoop::of(executor), address, options_.tls, std::move(done))
+      ->start(*resolver_, timeout);
+}
+
+std::uint16_t TcpNetwork::port_of(const Listener& listener) {
+  return dynamic_cast<const TcpListener&>(listener).port();
+}
+
+}  // namespace warren

@@ -1,0 +1,184 @@
+#include "base/io/tls.hpp"
+
+#include <fmt/core.h>
+#include <openssl/err.h>
+#include <openssl/ssl.h>
+#include <openssl/x509v3.h>
+
+#include <cerrno>
+
+#include "base/io/transport.hpp"
+
+namespace warren {
+namespace {
+
+std::string openssl_reason(unsigned long code) {
+  if (ERR_SYSTEM_ERROR(code)) return std::system_category().message(ERR_GET_REASON(code));
+  const char* reason = ERR_reason_error_string(code);
+  return reason ? reason : "unknown error";
+}
+
+// Positive values are OpenSSL's error codes; negative ones its reasons for refusing a certificate.
+class TlsCategory final : public std::error_category {
+ public:
+  const char* name() const noexcept override { return "tls"; }
+  std::string message(int value) const override {
+    if (value >= 0) return "TLS: " + openssl_reason(static_cast<unsigned long>(value));
+    return fmt::format("TLS: the certificate was refused: {}", X509_verify_cert_error_string(-value));
+  }
+};
+
+class TlsTransport final : public Transport {
+ public:
+  TlsTransport(int descriptor, SSL_CTX* context) : Transport(descriptor), session_(SSL_new(context), SSL_free) {
+    if (!session_ || SSL_set_fd(session_.get(), descriptor) != 1) throw std::bad_alloc();
+  }
+
+  SSL* session() { return session_.get(); }
+
+  Transfer read(std::span<char> space) override {
+    return repeat(space.size(), [&](std::size_t done, std::size_t* count) {
+      return SSL_read_ex(session(), space.data() + done, space.size() - done, count);
+    });
+  }
+
+  Transfer write(std::string_view bytes) override {
+    return repeat(bytes.size(), [&](std::size_t done, std::size_t* count) {
+      return SSL_write_ex(session(), bytes.data() + done, bytes.size() - done, count);
+    });
+  }
+
+  void end_writing() override {
+    if (SSL_is_init_finished(session())) SSL_shutdown(session());
+    Transport::end_writing();
+  }
+
+ private:
+  // OpenSSL moves one record, of 16 KiB at most, in a call.
+  Transfer repeat(std::size_t total, auto move_record) {
+    Transfer transfer;
+    ERR_clear_error();
+    for (std::size_t count = 0; transfer.bytes < total; transfer.bytes += count) {
+      if (move_record(transfer.bytes, &count) == 1) continue;
+      explain_stop(transfer);
+      break;
+    }
+    return transfer;
+  }
+
+  void explain_stop(Transfer& transfer) {
+    const int system_cause = errno;
+    switch (SSL_get_error(session(), 0)) {
+      case SSL_ERROR_WANT_READ:
+        transfer.needs = Readiness::Readable;
+        break;
+      case SSL_ERROR_WANT_WRITE:
+        transfer.needs = Readiness::Writable;
+        break;
+      case SSL_ERROR_ZERO_RETURN:
+        transfer.end = std::error_code();
+        break;
+      case SSL_ERROR_SYSCALL:
+        transfer.end = std::error_code(system_cause, std::system_category());
+        break;
+      default:
+        transfer.end = protocol_failure();
+    }
+  }
+
+  std::error_code protocol_failure() {
+    static const TlsCategory category;
+    const long verdict = SSL_get_verify_result(session());
+    return {verdict == X509_V_OK ? static_cast<int>(ERR_peek_error()) : -static_cast<int>(verdict), category};
+  }
+
+  std::unique_ptr<SSL, decltype(&SSL_free)> session_;
+};
+
+Error unusable_file(std::string_view role, std::string_view file) {
+  const unsigned long code = ERR_peek_error();
+  const bool unparsed = ERR_GET_LIB(code) == ERR_LIB_PEM || ERR_GET_LIB(code) == ERR_LIB_OSSL_DECODER;
+  return {ErrorCode::Invalid, fmt::format("cannot use {} as the TLS {}: {}", file, role,
+                                          unparsed ? "it holds none in unencrypted PEM form" : openssl_reason(code))};
+}
+
+Result<> load_identity(SSL_CTX* context, const TlsSettings& settings) {
+  if (settings.certificate_file.empty()) return {};
+  if (SSL_CTX_use_certificate_chain_file(context, settings.certificate_file.c_str()) != 1) {
+    return unusable_file("certificate", settings.certificate_file);
+  }
+  // Otherwise an encrypted key makes OpenSSL wait for a password at the terminal.
+  SSL_CTX_set_default_passwd_cb(context, [](char*, int, int, void*) { return 0; });
+  const bool loaded = SSL_CTX_use_PrivateKey_file(context, settings.key_file.c_str(), SSL_FILETYPE_PEM) == 1;
+  if (loaded && SSL_CTX_check_private_key(context) == 1) return {};
+  if (!loaded && ERR_GET_LIB(ERR_peek_error()) != ERR_LIB_X509) return unusable_file("key", settings.key_file);
+  return Error{ErrorCode::Invalid, fmt::format("the TLS key {} does not belong to the certificate {}",
+                                               settings.key_file, settings.certificate_file)};
+}
+
+Result<> load_authority(SSL_CTX* context, const TlsSettings& settings) {
+  if (settings.authority_file.empty()) {
+    SSL_CTX_set_default_verify_paths(context);
+  } else if (SSL_CTX_load_verify_file(context, settings.authority_file.c_str()) != 1) {
+    return unusable_file("certificate authority", settings.authority_file);
+  }
+  if (settings.client_certificates != ClientCertificates::Ignored) {
+    const bool required = settings.client_certificates == ClientCertificates::Required;
+    SSL_CTX_set_verify(context, SSL_VERIFY_PEER | (required ? SSL_VERIFY_FAIL_IF_NO_PEER_CERT : 0), nullptr);
+  }
+  return {};
+}
+
+}  // namespace
+
+Result<std::shared_ptr<TlsContext>> TlsContext::load(TlsSettings settings) {
+  auto context = std::make_shared<TlsContext>();
+  context->settings_ = std::move(settings);
+  WARREN_TRY(context->reload());
+  return context;
+}
+
+Result<> TlsContext::reload() {
+  std::shared_ptr<SSL_CTX> fresh(SSL_CTX_new(TLS_method()), SSL_CTX_free);
+  if (!fresh) throw std::bad_alloc();
+  SSL_CTX_set_min_proto_version(fresh.get(), TLS1_2_VERSION);
+  // Every protocol above frames its messages, so a missing close_notify hides no truncation.
+  SSL_CTX_set_options(fresh.get(), SSL_OP_NO_RENEGOTIATION | SSL_OP_IGNORE_UNEXPECTED_EOF | SSL_OP_NO_TICKET);
+  SSL_CTX_set_mode(fresh.get(),
+                   SSL_MODE_ENABLE_PARTIAL_WRITE | SSL_MODE_ACCEPT_MOVING_WRITE_BUFFER | SSL_MODE_RELEASE_BUFFERS);
+  // Connections are long, so resuming saves little, and it would let a client outlast a reload that distrusts it.
+  SSL_CTX_set_session_cache_mode(fresh.get(), SSL_SESS_CACHE_OFF);
+  SSL_CTX_set_num_tickets(fresh.get(), 0);
+
+  ERR_clear_error();
+  WARREN_TRY(load_identity(fresh.get(), settings_));
+  WARREN_TRY(load_authority(fresh.get(), settings_));
+  const std::lock_guard lock(mutex_);
+  context_ = std::move(fresh);
+  return {};
+}
+
+std::unique_ptr<Transport> TlsContext::as_server(int descriptor) const {
+  auto transport = std::make_unique<TlsTransport>(descriptor, current().get());
+  SSL_set_accept_state(transport->session());
+  return transport;
+}
+
+std::unique_ptr<Transport> TlsContext::as_client(int descriptor, const std::string& host) const {
+  auto transport = std::make_unique<TlsTransport>(descriptor, current().get());
+  SSL* session = transport->session();
+  SSL_set_connect_state(session);
+  SSL_set_verify(session, SSL_VERIFY_PEER, nullptr);
+  if (X509_VERIFY_PARAM_set1_ip_asc(SSL_get0_param(session), host.c_str()) != 1) {
+    SSL_set1_host(session, host.c_str());
+    SSL_set_tlsext_host_name(session, host.c_str());
+  }
+  return transport;
+}
+
+std::shared_ptr<SSL_CTX> TlsContext::current() const {
+  const std::lock_guard lock(mutex_);
+  return context_;
+}
+
+}  // namespace warren

@@ -1,0 +1,46 @@
+// The certificates of one port, and the TLS transports made from them. Any thread may call it.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <string>
+
+#include "base/result.hpp"
+
+struct ssl_ctx_st;
+
+namespace warren {
+
+class Transport;
+
+enum class ClientCertificates : std::uint8_t { Ignored, Optional, Required };
+
+// The files are PEM.
+struct TlsSettings {
+  std::string certificate_file;  // With its chain. A client may go without.
+  std::string key_file;
+  std::string authority_file;  // Whom to trust. Without it, whom the system trusts.
+  ClientCertificates client_certificates = ClientCertificates::Ignored;
+};
+
+class TlsContext {
+ public:
+  static Result<std::shared_ptr<TlsContext>> load(TlsSettings settings);
+
+  // Reads the files again, for the connections made from now on. After a failure the old ones stay in use.
+  Result<> reload();
+
+  // These take over a connected, non-blocking socket. A client checks that the certificate names `host`.
+  std::unique_ptr<Transport> as_server(int descriptor) const;
+  std::unique_ptr<Transport> as_client(int descriptor, const std::string& host) const;
+
+ private:
+  std::shared_ptr<ssl_ctx_st> current() const;
+
+  TlsSettings settings_;
+  mutable std::mutex mutex_;
+  std::shared_ptr<ssl_ctx_st> context_;
+};
+
+}  // namespace warren

@@ -1,0 +1,74 @@
+#include "base/io/event_loop.hpp"
+
+#include <doctest/doctest.h>
+
+#include <algorithm>
+#include <future>
+#include <stdexcept>
+#include <vector>
+
+namespace warren {
+namespace {
+
+TEST_CASE("tasks posted by one thread run in order") {
+  EventLoop loop("test");
+  std::vector<int> seen;
+  for (int i = 0; i < 10'000; ++i) loop.post([&seen, i] { seen.push_back(i); });
+  loop.run_and_wait([] {});
+
+  CHECK(seen.size() == 10'000);
+  CHECK(std::ranges::is_sorted(seen));
+}
+
+TEST_CASE("a deferred task runs after the batch, and so does one that it defers") {
+  std::string order;
+  std::promise<void> done;
+  EventLoop loop("test");
+  loop.post([&] {
+    loop.post([&] { order += "ready "; });
+    loop.defer([&] {
+      order += "deferred ";
+      loop.defer([&] { done.set_value(); });
+    });
+    order += "first ";
+  });
+  done.get_future().get();
+
+  CHECK(order == "first ready deferred ");
+}
+
+TEST_CASE("a task that defers itself for ever does not keep others out") {
+  Task again;
+  EventLoop loop("test");
+  again = [&] { loop.defer(again); };
+  loop.run_and_wait(again);
+
+  bool ran = false;
+  loop.run_and_wait([&] { ran = true; });
+  CHECK(ran);
+}
+
+TEST_CASE("timers fire in the order of their deadlines, unless cancelled") {
+  std::string order;
+  std::promise<void> done;
+  EventLoop loop("test");
+  loop.post([&] {
+    const TimePoint start = loop.now();
+    loop.start_timer(start + 1h, [&] { order += "late "; });
+    loop.start_timer(start + 9ms, [&] { done.set_value(); });
+    loop.start_timer(start + 6ms, [&] { order += "second "; });
+    loop.start_timer(start + 3ms, [&] { order += "first "; });
+    loop.cancel_timer(loop.start_timer(start + 1ms, [&] { order += "cancelled "; }));
+  });
+  done.get_future().get();
+
+  CHECK(order == "first second ");
+}
+
+TEST_CASE("what an awaited task throws reaches the caller") {
+  EventLoop loop("test");
+  CHECK_THROWS_WITH(loop.run_and_wait([] { throw std::runtime_error("no disk"); }), "no disk");
+}
+
+}  // namespace
+}  // namespace warren
