@@ -1,0 +1,27 @@
+# Behind a proxy that inspects TLS, name an image that trusts it: --build-arg BUILDER=...
+ARG BUILDER=debian:trixie-slim
+
+FROM ${BUILDER} AS build
+WORKDIR /src
+COPY scripts/install-packages scripts/
+RUN scripts/install-packages build
+COPY . .
+RUN scripts/build && cmake --install build --prefix /staged --strip
+
+FROM debian:trixie-slim
+RUN apt-get update \
+ && apt-get install -y --no-install-recommends libfmt10 libpcre2-8-0 libspdlog1.15 libsqlite3-0 libssl3t64 libxxhash0 \
+ && rm -rf /var/lib/apt/lists/* \
+ && useradd --uid 10001 --user-group --home-dir /var/lib/warren --shell /usr/sbin/nologin warren \
+ && install -d -o warren -g warren -m 700 /var/lib/warren
+COPY --from=build /staged/bin/warren /usr/bin/
+COPY --from=build /staged/share/doc/warren /usr/share/doc/warren
+
+USER warren
+# The host name changes with each container, and a node must keep its name.
+ENV WARREN_NAME=n1 WARREN_DATA_DIR=/var/lib/warren
+VOLUME /var/lib/warren
+EXPOSE 5672 15672 25672
+HEALTHCHECK --interval=5s --timeout=5s --start-period=30s CMD ["warren", "ready"]
+ENTRYPOINT ["warren"]
+CMD ["serve"]

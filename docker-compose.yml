@@ -1,0 +1,43 @@
+# Three nodes: AMQP on 127.0.0.1:5672-5674, the console on 127.0.0.1:15672-15674.
+# Set WARREN_DEFAULT_USER, WARREN_DEFAULT_PASS and WARREN_CLUSTER_SECRET before the first start to replace the defaults.
+
+x-environment: &environment
+  WARREN_PEERS: n1=n1:25672,n2=n2:25672,n3=n3:25672
+  WARREN_CLUSTER_SECRET: ${WARREN_CLUSTER_SECRET:-only-for-trying-warren-out}
+  WARREN_DEFAULT_USER: ${WARREN_DEFAULT_USER:-guest}
+  WARREN_DEFAULT_PASS: ${WARREN_DEFAULT_PASS:-guest}
+
+x-node: &node
+  image: warren
+  restart: unless-stopped
+  stop_grace_period: 30s
+  healthcheck:
+    test: ["CMD", "warren", "ready"]
+    interval: 2s
+    timeout: 5s
+    retries: 15
+
+services:
+  n1:
+    <<: *node
+    build: .
+    environment: { <<: *environment, WARREN_NAME: n1 }
+    ports: ["127.0.0.1:5672:5672", "127.0.0.1:15672:15672"]
+    volumes: ["n1:/var/lib/warren"]
+  n2:
+    <<: *node
+    depends_on: [n1] # For the image that it builds.
+    environment: { <<: *environment, WARREN_NAME: n2 }
+    ports: ["127.0.0.1:5673:5672", "127.0.0.1:15673:15672"]
+    volumes: ["n2:/var/lib/warren"]
+  n3:
+    <<: *node
+    depends_on: [n1]
+    environment: { <<: *environment, WARREN_NAME: n3 }
+    ports: ["127.0.0.1:5674:5672", "127.0.0.1:15674:15672"]
+    volumes: ["n3:/var/lib/warren"]
+
+volumes:
+  n1:
+  n2:
+  n3:
