@@ -60,7 +60,7 @@ StopImpact stop_impact(const Catalog& catalog, const cluster::Roster& roster, No
 }
 
 DrainProgress drain_progress(const Catalog& catalog, const cluster::Roster& roster, NodeId node) {
-  DrainProgress progress;
+  DrainProgress progress{.draining = roster.find(node)->draining};
   for (const auto& [id, record] : catalog.queues) {
     if (record->placement.master != node) continue;
     const cluster::PlacedQueue queue = placed(*record);

@@ -36,11 +36,12 @@ StopImpact stop_impact(const Catalog& catalog, const cluster::Roster& roster, No
 
 // The masters that are left on a node.
 struct DrainProgress {
+  bool draining = false;
   std::size_t moving = 0;
   std::size_t exclusive = 0;    // These stay until their connections close.
   std::vector<QueuePtr> stuck;  // No other node may take these, or they have no master to hand them over.
 
-  bool done() const { return moving == 0 && stuck.empty(); }
+  bool done() const { return draining && moving == 0 && stuck.empty(); }
 };
 
 DrainProgress drain_progress(const Catalog& catalog, const cluster::Roster& roster, NodeId node);
