@@ -2,6 +2,7 @@
 // them. None of these changes anything.
 #pragma once
 
+#include <cstddef>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -17,6 +18,15 @@ std::string describe(Resource type, std::string_view vhost, std::string_view nam
 
 // NotFound: "no queue 'orders' in vhost '/'"
 Error not_found(Resource type, std::string_view vhost, std::string_view name);
+
+Error vhost_not_found(std::string_view vhost);
+
+// AMQP cannot carry a longer name or routing key, but HTTP can.
+inline constexpr std::size_t max_name_bytes = 255;
+Result<> check_name(std::string_view what, std::string_view name);
+
+// Passes if the argument is absent or is text. `subject` comes from describe().
+Result<> check_text_argument(const FieldTable& arguments, std::string_view name, std::string_view subject);
 
 // Locked, if the queue is exclusive to another connection.
 Result<> check_owner(const Queue& queue, const std::optional<ConnectionRef>& connection);

@@ -133,8 +133,9 @@ struct DeclareQueue {
 struct DeleteQueue {
   QueueId queue;
   cluster::PlacementVersion if_version;  // Unless zero, fails with Conflict if the placement has moved on.
+  Epoch if_epoch;                        // Likewise, so that a deposed master cannot expire its successor's queue.
 
-  void fields(auto& visit) { visit(queue, if_version); }
+  void fields(auto& visit) { visit(queue, if_version, if_epoch); }
 };
 
 // For queues that the cluster gives up by itself. One whose placement has moved on is passed over.

@@ -1,8 +1,6 @@
 // Which policy governs a queue or an exchange, and what it then comes to.
 #pragma once
 
-#include <cstdint>
-#include <string_view>
 #include <vector>
 
 #include "server/catalog/queue.hpp"
@@ -25,5 +23,6 @@ FieldTable merge_definitions(const Policy* policy, const Policy* operator_policy
 
 // Sets the queue's settings and the names of its policies from its arguments and these.
 void govern(Queue& queue, const ByName<Policy>& policies, const ByName<Policy>& operator_policies);
+void govern(Exchange& exchange, const ByName<Policy>& policies);
 
 }  // namespace warren::server

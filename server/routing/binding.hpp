@@ -4,6 +4,7 @@
 #include <compare>
 #include <cstdint>
 #include <string>
+#include <string_view>
 
 #include "base/ids.hpp"
 #include "server/message/field_table.hpp"
@@ -11,6 +12,8 @@
 namespace warren::server {
 
 enum class Resource : std::uint8_t { Queue, Exchange };
+
+inline std::string_view name_of(Resource type) { return type == Resource::Queue ? "queue" : "exchange"; }
 
 struct Binding {
   std::string source;

@@ -1,0 +1,130 @@
+// Exchanges, queues and bindings.
+#include <algorithm>
+
+#include "base/random.hpp"
+#include "cluster/placement/initial_placement.hpp"
+#include "server/catalog/apply.hpp"
+#include "server/catalog/checks.hpp"
+#include "server/catalog/policies.hpp"
+#include "server/catalog/queue_arguments.hpp"
+#include "server/catalog/sharding.hpp"
+
+namespace warren::server {
+namespace {
+
+// Runs `change` unless the precheck has the answer already.
+Result<Outcome> unless_settled(Editor& editor, const auto& command, const auto& change) {
+  const Precheck checked = precheck(editor.catalog(), command);
+  WARREN_TRY(checked);
+  if (const std::optional<Outcome>& outcome = *checked) return *outcome;
+  return change(*editor.vhost(command.vhost));
+}
+
+cluster::Placement place(Editor& editor, const Queue& queue, NodeId client_node, Locate locate) {
+  const Origin& origin = editor.occasion().origin;
+  cluster::MirrorRule rule = queue.settings.mirroring;
+  if (locate == Locate::Stay) rule.locator = cluster::MirrorRule::Locator::ClientLocal;
+  const cluster::NewQueue request{
+      .durability = queue.durable ? cluster::Durability::Durable : cluster::Durability::Transient,
+      .exclusive = queue.owner.has_value(),
+      .client_node = queue.owner ? queue.owner->node : client_node,
+      .available = origin.available,
+      .seed = Random(origin.seed + queue.id.value()).next()};
+  return cluster::initial_placement(request, rule, editor.catalog().members, editor.catalog().loads);
+}
+
+}  // namespace
+
+Result<Outcome> apply(Editor& editor, const DeclareExchange& command) {
+  return unless_settled(editor, command, [&](Vhost& vhost) {
+    editor.add_exchange(vhost, {.name = command.name,
+                                .type = *exchange_type_named(command.type),
+                                .durable = command.durable,
+                                .auto_delete = command.auto_delete,
+                                .internal = command.internal,
+                                .arguments = command.arguments});
+    make_shards(editor, vhost, vhost.exchanges.at(command.name));
+    return Outcome{};
+  });
+}
+
+Result<Outcome> apply(Editor& editor, const DeleteExchange& command) {
+  return unless_settled(editor, command, [&](Vhost& vhost) {
+    editor.remove_exchange(vhost, command.name);
+    return Outcome{.existed = true};
+  });
+}
+
+Result<Outcome> apply(Editor& editor, const DeclareQueue& command) {
+  return unless_settled(editor, command, [&](Vhost&) { return create_queue(editor, command, Locate::ByRule); });
+}
+
+Result<Outcome> create_queue(Editor& editor, const DeclareQueue& command, Locate locate) {
+  Catalog& catalog = editor.catalog();
+  const Vhost& vhost = *catalog.vhost(command.vhost);
+  if (std::ranges::none_of(catalog.members, &cluster::Member::voter)) {
+    return Error{ErrorCode::Unavailable, "the cluster has not formed yet"};
+  }
+  Queue queue{.id = catalog.last_queue.next(),
+              .vhost = command.vhost,
+              .name = command.name,
+              .type = type_asked_for(command, vhost),
+              .durable = command.durable && !command.exclusive,
+              .auto_delete = command.auto_delete,
+              .owner = command.exclusive ? command.connection : std::nullopt,
+              .arguments = command.arguments};
+  if (queue.owner) {
+    // A declare can outlive its node's restart in the log, and nothing would ever delete that queue.
+    const cluster::Member* home = catalog.member(queue.owner->node);
+    if (!home || home->boot != queue.owner->boot)
+      return Error{ErrorCode::Unavailable, "the owner's node has restarted"};
+  }
+  if (queue.type == QueueType::Quorum) set_field(queue.arguments, "x-queue-type", FieldValue::text("quorum"));
+  govern(queue, vhost.policies, vhost.operator_policies);
+  queue.placement = place(editor, queue, command.node ? command.node : editor.occasion().origin.node, locate);
+
+  catalog.last_queue = queue.id;
+  editor.save(counter_row("last_queue", queue.id.value()));
+  editor.add_queue(std::move(queue));
+  return Outcome{.queue = catalog.last_queue};
+}
+
+Result<Outcome> apply(Editor& editor, const DeleteQueue& command) {
+  const QueuePtr queue = editor.catalog().queue(command.queue);
+  if (!queue) return Outcome{};
+  if ((command.if_version && command.if_version != queue->placement.version) ||
+      (command.if_epoch && command.if_epoch != queue->placement.epoch)) {
+    return Error{ErrorCode::Conflict, describe(Resource::Queue, queue->vhost, queue->name) + " has moved meanwhile"};
+  }
+  editor.remove_queue(queue->id);
+  return Outcome{.existed = true, .queue = queue->id};
+}
+
+Result<Outcome> apply(Editor& editor, const DeleteOwnedQueues& command) {
+  const auto& owned = editor.catalog().owned;
+  Outcome outcome;
+  while (true) {
+    const auto first = owned.lower_bound({command.owner.node, command.owner.boot, command.owner.connection, QueueId()});
+    if (first == owned.end()) return outcome;
+    const auto [node, boot, connection, queue] = *first;
+    if (ConnectionRef{node, boot, connection} != command.owner) return outcome;
+    editor.remove_queue(queue);
+    outcome.existed = true;
+  }
+}
+
+Result<Outcome> apply(Editor& editor, const Bind& command) {
+  return unless_settled(editor, command, [&](Vhost& vhost) {
+    editor.add_binding(vhost, command.binding);
+    return Outcome{};
+  });
+}
+
+Result<Outcome> apply(Editor& editor, const Unbind& command) {
+  return unless_settled(editor, command, [&](Vhost& vhost) {
+    editor.remove_binding(vhost, command.binding);
+    return Outcome{.existed = true};
+  });
+}
+
+}  // namespace warren::server

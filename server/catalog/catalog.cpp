@@ -1,0 +1,62 @@
+#include "server/catalog/catalog.hpp"
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "server/catalog/policies.hpp"
+#include "server/catalog/sharding.hpp"
+
+namespace warren::server {
+
+const Exchange* Catalog::exchange(std::string_view vhost_name, std::string_view name) const {
+  const Vhost* host = vhost(vhost_name);
+  return host ? find_named(host->exchanges, name) : nullptr;
+}
+
+QueuePtr Catalog::queue(std::string_view vhost_name, std::string_view name) const {
+  const Vhost* host = vhost(vhost_name);
+  const QueuePtr* found = host ? find_named(host->queues, name) : nullptr;
+  return found ? *found : nullptr;
+}
+
+QueuePtr Catalog::queue(QueueId id) const {
+  const auto found = queues.find(id);
+  return found == queues.end() ? nullptr : found->second;
+}
+
+const cluster::Member* Catalog::member(NodeId id) const {
+  const auto found = std::ranges::find(members, id, &cluster::Member::id);
+  return found == members.end() ? nullptr : &*found;
+}
+
+std::string Catalog::node_name(NodeId id) const {
+  const cluster::Member* found = member(id);
+  return found ? found->name : "a former member";
+}
+
+std::string Catalog::cluster_name() const {
+  const std::string* stored = find_named(global_parameters, "cluster_name");
+  const auto name = stored ? nlohmann::json::parse(*stored, nullptr, false) : nlohmann::json();
+  return name.is_string() ? name.get<std::string>() : "warren";
+}
+
+std::vector<QueuePtr> Catalog::shards(std::string_view vhost_name, std::string_view exchange_name) const {
+  std::vector<QueuePtr> found;
+  if (!exchange(vhost_name, exchange_name)) return found;
+  const Vhost& host = *vhost(vhost_name);
+  for (const Binding* binding : host.bindings.from(exchange_name)) {
+    if (!binds_a_shard(*binding)) continue;
+    const QueuePtr& shard = host.queues.at(binding->destination);
+    if (found.empty() || found.back() != shard) found.push_back(shard);
+  }
+  return found;
+}
+
+FieldTable Catalog::effective_definition(const Queue& governed) const {
+  const Vhost* host = vhost(governed.vhost);
+  if (!host) return {};
+  return merge_definitions(find_named(host->policies, governed.policy),
+                           find_named(host->operator_policies, governed.operator_policy));
+}
+
+}  // namespace warren::server

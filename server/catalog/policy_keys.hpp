@@ -1,0 +1,17 @@
+// What a policy may say.
+#pragma once
+
+#include <string_view>
+
+#include "base/result.hpp"
+#include "server/catalog/commands.hpp"
+
+namespace warren::server {
+
+// Invalid, in a sentence that names the key and its valid values.
+Result<Policy> make_policy(const PutPolicy& command);
+
+// Whether the key is one of RabbitMQ's that would do nothing in a policy of this kind. Only an import may set one.
+bool is_inert(PolicyKind kind, std::string_view key);
+
+}  // namespace warren::server

@@ -1,0 +1,69 @@
+#include "server/catalog/records.hpp"
+
+#include "base/check.hpp"
+
+namespace warren::server {
+namespace {
+
+auto source_key(const Binding& binding) {
+  return std::tuple(binding.source, binding.destination_type, binding.destination, binding.routing_key,
+                    canonical_form(binding.arguments));
+}
+
+auto destination_key(const Binding& binding) {
+  return std::tuple(binding.destination_type, binding.destination, binding.source, binding.routing_key,
+                    canonical_form(binding.arguments));
+}
+
+}  // namespace
+
+std::optional<std::uint64_t> limit_of(const Limits& limits, std::string_view name) {
+  const std::int64_t* limit = find_named(limits, name);
+  if (!limit || *limit < 0) return std::nullopt;
+  return static_cast<std::uint64_t>(*limit);
+}
+
+bool Bindings::contains(const Binding& binding) const { return by_source_.contains(source_key(binding)); }
+
+bool Bindings::has_source(std::string_view exchange) const {
+  const auto first = by_source_.lower_bound(source_key({.source = std::string(exchange)}));
+  return first != by_source_.end() && first->second->source == exchange;
+}
+
+std::vector<const Binding*> Bindings::all() const {
+  std::vector<const Binding*> found;
+  found.reserve(by_source_.size());
+  for (const auto& [key, binding] : by_source_) found.push_back(binding.get());
+  return found;
+}
+
+std::vector<const Binding*> Bindings::from(std::string_view exchange) const {
+  std::vector<const Binding*> found;
+  auto at = by_source_.lower_bound(source_key({.source = std::string(exchange)}));
+  for (; at != by_source_.end() && at->second->source == exchange; ++at) found.push_back(at->second.get());
+  return found;
+}
+
+std::vector<const Binding*> Bindings::to(Resource type, std::string_view name) const {
+  std::vector<const Binding*> found;
+  auto at = by_destination_.lower_bound(destination_key({.destination_type = type, .destination = std::string(name)}));
+  for (; at != by_destination_.end() && at->second->destination_type == type && at->second->destination == name; ++at) {
+    found.push_back(at->second.get());
+  }
+  return found;
+}
+
+void Bindings::insert(Binding binding) {
+  const auto held = std::make_shared<const Binding>(std::move(binding));
+  by_source_.emplace(source_key(*held), held);
+  by_destination_.emplace(destination_key(*held), held);
+}
+
+Binding Bindings::extract(const Binding& binding) {
+  const auto node = by_source_.extract(source_key(binding));
+  WARREN_CHECK(!node.empty(), "only a binding that exists is removed");
+  by_destination_.erase(destination_key(*node.mapped()));
+  return *node.mapped();
+}
+
+}  // namespace warren::server

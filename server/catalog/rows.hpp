@@ -1,0 +1,56 @@
+// The catalog as tables that an operator can read with sqlite3. Their names, order and columns are part of the disk
+// format: add at the end. What can be derived, such as a queue's settings, is not stored.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "cluster/consensus/state_machine.hpp"
+#include "server/catalog/catalog.hpp"
+
+namespace warren::server {
+
+enum class Table : std::uint8_t {
+  Counters,
+  GlobalParameters,
+  Users,
+  Vhosts,
+  Permissions,
+  TopicPermissions,
+  Parameters,
+  Policies,
+  Exchanges,
+  Queues,
+  Placements,
+  Bindings,
+  Events,
+};
+
+const std::vector<cluster::TableSchema>& catalog_schema();
+
+struct TableRow {
+  Table table = Table::Counters;
+  cluster::Row cells;
+};
+
+TableRow counter_row(const std::string& name, std::uint64_t value);
+TableRow global_parameter_row(const std::string& name, const std::string& json);
+TableRow parameter_row(const Vhost& vhost, const std::string& component, const std::string& name,
+                       const std::string& json);
+TableRow row_of(const User& user);
+TableRow row_of(const Vhost& vhost);
+TableRow row_of(const Vhost& vhost, const std::string& user, const Permission& permission);
+TableRow row_of(const Vhost& vhost, const std::string& user, const std::string& exchange,
+                const TopicPermission& permission);
+TableRow row_of(const Vhost& vhost, PolicyKind kind, const Policy& policy);
+TableRow row_of(const Vhost& vhost, const Exchange& exchange);
+TableRow row_of(const Vhost& vhost, const Binding& binding);
+TableRow row_of(const Queue& queue);
+TableRow row_of(QueueId queue, const cluster::Placement& placement);
+TableRow row_of(const Event& event);
+
+// The inverse of all the above.
+Catalog restore_catalog(const cluster::Tables& tables, const std::vector<cluster::Member>& members);
+
+}  // namespace warren::server

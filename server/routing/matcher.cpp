@@ -1,0 +1,87 @@
+#include "server/routing/matcher.hpp"
+
+#include <functional>
+#include <map>
+
+#include "server/message/properties.hpp"
+#include "server/routing/matchers.hpp"
+
+namespace warren::server {
+namespace {
+
+class DirectMatcher final : public Matcher {
+ public:
+  void add(const Binding& binding, const Destination& destination) override {
+    by_key_[binding.routing_key].add(destination);
+  }
+  void remove(const Binding& binding, const Destination& destination) override {
+    const auto found = by_key_.find(binding.routing_key);
+    found->second.remove(destination);
+    if (found->second.empty()) by_key_.erase(found);
+  }
+  void match(Routable& message, Matches& matches) const override {
+    for (const std::string_view key : message.keys()) {
+      if (const auto found = by_key_.find(key); found != by_key_.end()) found->second.append_to(matches);
+    }
+  }
+
+ private:
+  std::map<std::string, Destinations, std::less<>> by_key_;
+};
+
+class FanoutMatcher final : public Matcher {
+ public:
+  void add(const Binding& /*binding*/, const Destination& destination) override { all_.add(destination); }
+  void remove(const Binding& /*binding*/, const Destination& destination) override { all_.remove(destination); }
+  void match(Routable& /*message*/, Matches& matches) const override { all_.append_to(matches); }
+
+ private:
+  Destinations all_;
+};
+
+}  // namespace
+
+const FieldTable& Routable::headers() {
+  inspected_ = true;
+  if (headers_) return *headers_;
+  auto decoded = decode_table(Properties::parse(properties_).value_or(Properties{}).headers.value_or(""));
+  return headers_.emplace(decoded ? std::move(*decoded) : FieldTable{});
+}
+
+std::string Routable::property(std::string_view name) {
+  inspected_ = true;
+  const Properties properties = Properties::parse(properties_).value_or(Properties{});
+  if (name == "timestamp") return properties.timestamp ? std::to_string(*properties.timestamp) : "";
+  return std::string((name == "message_id" ? properties.message_id : properties.correlation_id).value_or(""));
+}
+
+std::unique_ptr<Matcher> make_matcher(ExchangeType type, const FieldTable& exchange_arguments) {
+  switch (type) {
+    case ExchangeType::Direct:
+      break;
+    case ExchangeType::Fanout:
+      return std::make_unique<FanoutMatcher>();
+    case ExchangeType::Topic:
+      return make_topic_matcher();
+    case ExchangeType::Headers:
+      return make_headers_matcher();
+    case ExchangeType::ConsistentHash:
+      return make_consistent_hash_matcher(exchange_arguments);
+    case ExchangeType::ModulusHash:
+      return make_modulus_hash_matcher();
+  }
+  return std::make_unique<DirectMatcher>();
+}
+
+Result<> validate_exchange_arguments(ExchangeType type, const FieldTable& arguments) {
+  if (type == ExchangeType::ConsistentHash) return validate_consistent_hash_arguments(arguments);
+  return {};
+}
+
+Result<> validate_binding(ExchangeType type, const Binding& binding) {
+  if (type == ExchangeType::Headers) return validate_headers_binding(binding);
+  if (type == ExchangeType::ConsistentHash) return validate_consistent_hash_binding(binding);
+  return {};
+}
+
+}  // namespace warren::server
