@@ -1,0 +1,212 @@
+#include "cluster/mirroring/in_sync_keeper.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace warren::cluster {
+namespace {
+
+// About a second, and longer for a mirror that has a very large message to take in.
+int patience_ticks(const MirrorStream& stream) {
+  constexpr std::uint64_t slowest_bytes_per_tick = 8 << 20;
+  return 5 + static_cast<int>(stream.bytes_in_flight() / slowest_bytes_per_tick);
+}
+
+}  // namespace
+
+InSyncKeeper::InSyncKeeper(const StreamSource& source, std::list<MirrorStream>& streams, Placement placement,
+                           MirrorRule rule, Task wake)
+    : source_(source),
+      streams_(streams),
+      placement_(std::move(placement)),
+      rule_(std::move(rule)),
+      wake_(std::move(wake)),
+      inherited_through_(source.last) {}
+
+void InSyncKeeper::on_placement(const Placement& placement, const MirrorRule& rule) {
+  if (placement.version != placement_.version) {
+    // No earlier proposal can succeed any more.
+    joiners_.clear();
+    resignation_.reset();
+  }
+  placement_ = placement;
+  rule_ = rule;
+}
+
+const MirrorStream* InSyncKeeper::stream_to(NodeId node) const {
+  const auto found = std::ranges::find(streams_, node, &MirrorStream::node);
+  return found == streams_.end() ? nullptr : &*found;
+}
+
+// A node that has lost its copy answers under another replica id, and cannot speak for the one in the set.
+const MirrorStream* InSyncKeeper::stream_of(const InSyncReplica& replica) const {
+  const MirrorStream* stream = stream_to(replica.node);
+  return stream && stream->open() && stream->replica() == replica.replica && !replica.lost ? stream : nullptr;
+}
+
+bool InSyncKeeper::in_sync(const MirrorStream& stream) const {
+  const InSyncReplica* replica = placement_.in_sync_on(stream.node());
+  return replica && stream_of(*replica);
+}
+
+bool InSyncKeeper::awaits(const MirrorStream& stream) const {
+  return in_sync(stream) || std::ranges::count(joiners_, stream.node(), &Joiner::node) > 0;
+}
+
+Position InSyncKeeper::lowest_awaited(Position own) const {
+  const auto wait_for = [&own](const MirrorStream* stream) {
+    const Position echoed = stream ? stream->echoed() : Position{};
+    own.through = std::min(own.through, echoed.through);
+    own.round = std::min(own.round, echoed.round);
+  };
+  for (const InSyncReplica& replica : placement_.in_sync) {
+    if (replica.node != placement_.master) wait_for(stream_of(replica));
+  }
+  // A joiner counts before its addition commits: Raft may promote it the moment that it does.
+  for (const Joiner& joiner : joiners_) wait_for(stream_to(joiner.node));
+  return own;
+}
+
+std::optional<std::string> InSyncKeeper::absence_of(NodeId node) const {
+  const MemberView* member = source_.surroundings.view().find(node);
+  const MirrorStream* stream = stream_to(node);
+  if (!member || !stream) return "no longer a mirror";
+  if (!member->reachable) return "out of reach";
+  if (member->stopping) return "stopping";
+  if (stream->silent_ticks() < patience_ticks(*stream)) return std::nullopt;
+  return fmt::format("silent for {:.1f} s", seconds_in(stream->silent_ticks() * tick_interval));
+}
+
+void InSyncKeeper::review(MessageId committed) {
+  choose_joiners();
+  set_catch_up_modes();
+  if (proposing_) return;
+  if (resignation_) {
+    propose(*resignation_);
+  } else if (auto drop = removal()) {
+    propose(std::move(*drop));
+  } else if (auto add = admission(committed)) {
+    propose(std::move(*add));
+  }
+}
+
+void InSyncKeeper::choose_joiners() {
+  const auto given_up = [this](const Joiner& joiner) {
+    return !joiner.proposed && (absence_of(joiner.node) || !stream_to(joiner.node)->open());
+  };
+  if (std::erase_if(joiners_, given_up) > 0) source_.surroundings.executor().post(lifetime_.guard(wake_));
+
+  for (const MirrorStream& stream : streams_) {
+    if (awaits(stream) || !stream.keeping_up() || absence_of(stream.node())) continue;
+    if (source_.surroundings.view().find(stream.node())->available) joiners_.push_back({stream.node()});
+  }
+}
+
+void InSyncKeeper::set_catch_up_modes() {
+  // With a member of the set missing, only a new one can let confirms go on: manual sync must not stand in the way.
+  const bool stalled = std::ranges::any_of(placement_.in_sync, [this](const InSyncReplica& replica) {
+    return replica.lost || !source_.surroundings.view().reaches(replica.node);
+  });
+  const bool manual = rule_.sync == MirrorRule::Sync::Manual && !placement_.sync_requested && !(stalled && at_floor());
+  for (MirrorStream& stream : streams_) {
+    const bool withheld = manual && stream.node() != placement_.successor;
+    stream.set_catch_up(awaits(stream) ? CatchUp::Urgent : withheld ? CatchUp::Withheld : CatchUp::Paced);
+  }
+}
+
+bool InSyncKeeper::at_floor() const {
+  const auto voters = std::ranges::count(source_.surroundings.view().members, true, &MemberView::voter);
+  return placement_.in_sync.size() <= rule_.floor(static_cast<std::size_t>(voters));
+}
+
+// Rule 6. At the floor nobody is dropped and confirms wait, so that the absent member stays complete.
+std::optional<PlacementChange> InSyncKeeper::removal() const {
+  if (at_floor()) return std::nullopt;
+  const auto drop = [this](NodeId node, std::string reason) {
+    PlacementChange change = draft(PlacementCause::MirrorDropped, node, std::move(reason));
+    std::erase_if(change.next.in_sync, [node](const InSyncReplica& replica) { return replica.node == node; });
+    return change;
+  };
+
+  // A copy that is gone goes first: one that is only away may come back complete.
+  for (const InSyncReplica& replica : placement_.in_sync) {
+    const MirrorStream* stream = stream_to(replica.node);
+    const bool replaced = stream && stream->open() && !stream_of(replica);
+    if (replica.node != placement_.master && (replica.lost || replaced)) return drop(replica.node, "its copy was lost");
+  }
+  for (const InSyncReplica& replica : placement_.in_sync) {
+    if (replica.node == placement_.master) continue;
+    if (auto absence = absence_of(replica.node)) return drop(replica.node, std::move(*absence));
+  }
+  return std::nullopt;
+}
+
+// Rule 5.
+std::optional<PlacementChange> InSyncKeeper::admission(MessageId committed) {
+  for (Joiner& joiner : joiners_) {
+    if (auto absence = absence_of(joiner.node)) return draft(PlacementCause::Fenced, joiner.node, std::move(*absence));
+
+    const MirrorStream& stream = *stream_to(joiner.node);
+    if (!stream.echoed().round || stream.echoed().through < std::max(committed, inherited_through_)) continue;
+
+    joiner.proposed = true;
+    PlacementChange change = draft(PlacementCause::MirrorSynced, joiner.node,
+                                   fmt::format("was sent {} messages", stream.progress().sent_messages));
+    std::erase_if(change.next.in_sync, [&](const InSyncReplica& replica) { return replica.node == joiner.node; });
+    change.next.in_sync.push_back({joiner.node, stream.replica(), source_.surroundings.view().find(joiner.node)->boot});
+    return change;
+  }
+  return std::nullopt;
+}
+
+bool InSyncKeeper::can_succeed(NodeId node) const {
+  const MirrorStream* stream = stream_to(node);
+  return stream && in_sync(*stream) && !absence_of(node) && source_.surroundings.view().find(node)->available;
+}
+
+NodeId InSyncKeeper::best_successor() const {
+  if (can_succeed(placement_.successor)) return placement_.successor;
+  std::vector<NodeId> willing;
+  std::vector<NodeId> draining;
+  for (const NodeId node : placement_.mirrors) {
+    if (can_succeed(node)) (source_.surroundings.view().find(node)->draining ? draining : willing).push_back(node);
+  }
+  const std::vector<NodeId>& candidates = willing.empty() ? draining : willing;
+  return candidates.empty() ? NodeId{} : candidates[source_.queue.value() % candidates.size()];
+}
+
+void InSyncKeeper::resign(NodeId successor, MessageId delivered_through) {
+  const bool asked = successor && successor == placement_.successor;
+  PlacementChange change =
+      draft(successor ? PlacementCause::HandedOver : PlacementCause::MasterStopped,
+            successor ? successor : placement_.master, asked ? "a planned move" : "its master's node is stopping");
+  Placement& next = change.next;
+  next.epoch = next.epoch.next();
+  next.redelivered_through = std::max(next.redelivered_through, delivered_through);
+  next.successor = {};
+  next.master_boot = {};
+  if (successor) {
+    std::ranges::replace(next.mirrors, successor, placement_.master);
+    next.master = successor;
+    next.master_boot = source_.surroundings.view().find(successor)->boot;
+  }
+  resignation_ = std::move(change);
+  if (!proposing_) propose(*resignation_);
+}
+
+PlacementChange InSyncKeeper::draft(PlacementCause cause, NodeId subject, std::string reason) const {
+  PlacementChange change{source_.queue, placement_, cause, subject, std::move(reason)};
+  change.next.version = placement_.version.next();
+  return change;
+}
+
+void InSyncKeeper::propose(PlacementChange change) {
+  proposing_ = true;
+  source_.surroundings.propose(std::move(change), lifetime_.guard([this] {
+    proposing_ = false;
+    wake_();
+  }));
+}
+
+}  // namespace warren::cluster

@@ -1,0 +1,168 @@
+#include "cluster/mirroring/master.hpp"
+
+#include <algorithm>
+
+#include "base/overloaded.hpp"
+
+namespace warren::cluster {
+namespace {
+
+// Long enough for the next append to carry the settles, which saves a packet and a write on each mirror.
+constexpr Duration settle_delay = 5ms;
+
+}  // namespace
+
+Master::Master(Surroundings& surroundings, QueueId queue, Replica& replica, const Placement& placement,
+               const MirrorRule& rule, Task on_progress)
+    : source_{surroundings, queue, replica, replica.held().last().value_or(MessageId{})},
+      keeper_(source_, streams_, placement, rule, [this] { advance(); }),
+      on_progress_(std::move(on_progress)),
+      last_numbered_{placement.epoch, 0},
+      last_stream_{placement.epoch, 0},
+      settle_timer_(surroundings.executor()),
+      watchdog_(surroundings.executor()) {
+  WARREN_CHECK(source_.last < last_numbered_, "a new master holds only messages of earlier epochs");
+
+  // What it inherits counts as uncommitted: as a mirror it may have been ahead of the others, or of its own disk.
+  own_writes_.push_back({replica.barrier(), {source_.last, source_.round}});
+  connect();
+}
+
+void Master::append(Messages messages) {
+  for (Message& message : messages) message.id = last_numbered_ = last_numbered_.next();
+  source_.last = last_numbered_;
+  unsent_.appended = std::move(messages);
+  const WriteMark mark = source_.replica.append(unsent_.appended);
+  own_writes_.push_back({mark, {source_.last, last_barrier_}});
+  send_changes();
+}
+
+void Master::settle(const IdRanges& ids) {
+  if (ids.empty()) return;
+  source_.replica.remove(ids);
+  if (streams_.empty()) return;
+  for (MirrorStream& stream : streams_) stream.on_settled(ids);
+  unsent_.removed.insert(unsent_.removed.end(), ids.begin(), ids.end());
+  send_soon();
+}
+
+Round Master::secure() {
+  unsent_.barrier = true;
+  last_barrier_ = source_.round.next();
+  own_writes_.push_back({source_.replica.barrier(), {source_.last, last_barrier_}});
+  send_changes();
+  return last_barrier_;
+}
+
+void Master::leave_memo(std::string memo) {
+  source_.memo = memo;
+  if (streams_.empty()) return;
+  unsent_.memo = std::move(memo);
+  send_soon();
+}
+
+void Master::send_soon() {
+  if (settle_timer_.pending()) return;
+  settle_timer_.start(settle_delay, [this] {
+    if (!unsent_.removed.empty() || unsent_.memo) send_changes();
+  });
+}
+
+void Master::send_changes() {
+  if (!unsent_.removed.empty() || unsent_.barrier) source_.round = source_.round.next();
+  const Changes changes = std::exchange(unsent_, {});
+  for (MirrorStream& stream : streams_) stream.forward(changes);
+  advance();
+}
+
+void Master::on(NodeId from, const ToMaster& message) {
+  const auto stream = std::ranges::find(streams_, from, &MirrorStream::node);
+  if (stream == streams_.end()) return;
+  std::visit(Overloaded{
+                 [&](const StreamBroken& broken) {
+                   if (stream->open() && broken.stream == stream->id()) greet(*stream);
+                 },
+                 [&](const auto& answer) { stream->on(answer); },
+             },
+             message);
+  advance();
+}
+
+void Master::on_secured() { advance(); }
+
+void Master::on_placement(const Placement& placement, const MirrorRule& rule) {
+  keeper_.on_placement(placement, rule);
+  connect();
+}
+
+void Master::on_view() { connect(); }
+
+void Master::on_link_reset(NodeId peer) {
+  const auto stream = std::ranges::find(streams_, peer, &MirrorStream::node);
+  if (stream == streams_.end()) return;
+  stream->close();
+  connect();
+}
+
+// Leaves a stream for each mirror of the placement, greeted if its node is within reach.
+void Master::connect() {
+  const Placement& placement = keeper_.placement();
+  streams_.remove_if([&](const MirrorStream& stream) { return !placement.includes(stream.node()); });
+  for (const NodeId node : placement.mirrors) {
+    if (std::ranges::count(streams_, node, &MirrorStream::node) == 0) streams_.emplace_back(source_, node);
+  }
+  for (MirrorStream& stream : streams_) {
+    if (!source_.surroundings.view().reaches(stream.node())) {
+      stream.close();
+    } else if (stream.closed()) {
+      greet(stream);
+    }
+  }
+  advance();
+}
+
+void Master::greet(MirrorStream& stream) {
+  ++last_stream_.number;
+  stream.greet(last_stream_, keeper_.placement().version);
+}
+
+// Rule 2: a message is committed when this replica and every one that is waited for has secured it.
+void Master::advance() {
+  const auto unsecured = std::ranges::upper_bound(own_writes_, source_.replica.secured(), {}, &OwnWrite::mark);
+  if (unsecured != own_writes_.begin()) own_ = std::prev(unsecured)->position;
+  own_writes_.erase(own_writes_.begin(), unsecured);
+
+  const Position everywhere = keeper_.lowest_awaited({own_.through, source_.round});
+  committed_ = std::max(committed_, everywhere.through);
+  mirrored_ = std::max(mirrored_, everywhere.round);
+
+  keeper_.review(committed_);
+  watch();
+  on_progress_();
+}
+
+// What a mirror must have echoed by now. A queue that has never held a message asks for nothing.
+Position Master::due() const { return {own_.through, std::min(own_.round, last_barrier_)}; }
+
+// The timer runs only while a mirror owes an answer, so that an idle queue costs nothing.
+void Master::watch() {
+  const auto owes = [this](const MirrorStream& stream) {
+    return stream.greeting() || (stream.open() && stream.behind(due()) && keeper_.awaits(stream));
+  };
+  if (watchdog_.pending() || std::ranges::none_of(streams_, owes)) return;
+  watchdog_.start(InSyncKeeper::tick_interval, [this, owes] {
+    for (MirrorStream& stream : streams_) {
+      if (owes(stream)) stream.tick(due());
+    }
+    advance();
+  });
+}
+
+std::vector<MirrorProgress> Master::progress() const {
+  std::vector<MirrorProgress> all;
+  all.reserve(streams_.size());
+  for (const MirrorStream& stream : streams_) all.push_back(stream.progress());
+  return all;
+}
+
+}  // namespace warren::cluster

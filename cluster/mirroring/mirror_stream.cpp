@@ -1,0 +1,172 @@
+#include "cluster/mirroring/mirror_stream.hpp"
+
+#include <algorithm>
+
+namespace warren::cluster {
+namespace {
+
+// Past this much without an echo, messages wait in the replica instead of in the socket's outbox.
+constexpr std::uint64_t live_window_bytes = 8 << 20;
+constexpr std::uint64_t catch_up_window_bytes = 2 << 20;
+constexpr std::size_t catch_up_read_bytes = 512 << 10;
+constexpr std::uint64_t catch_up_read_messages = 4096;
+
+// A paced catch-up runs at up to 50 MB/s plus one and a half times the live traffic: it always gains on the
+// publishers, and leaves them most of the disk.
+constexpr Duration pace_interval = 10ms;
+constexpr std::int64_t pace_bytes = 512 << 10;
+
+// A mirror holds a greeting back for a while only.
+constexpr int ticks_between_greetings = 8;
+
+std::uint64_t stream_bytes(const Messages& messages) {
+  constexpr std::uint64_t overhead_bytes = 48;
+  std::uint64_t bytes = 0;
+  for (const Message& message : messages) bytes += message.payload.size() + overhead_bytes;
+  return bytes;
+}
+
+}  // namespace
+
+MirrorStream::MirrorStream(const StreamSource& source, NodeId node)
+    : source_(source), node_(node), pace_(source.surroundings.executor()) {}
+
+void MirrorStream::greet(StreamId id, PlacementVersion version) {
+  close();
+  state_ = State::Greeting;
+  id_ = id;
+  greeted_version_ = version;
+  source_.surroundings.send(node_, source_.queue, Greeting{id_, version});
+}
+
+void MirrorStream::close() {
+  state_ = State::Closed;
+  replica_ = {};
+  missing_.clear();
+  echoed_ = {};
+  sent_bytes_ = sent_messages_ = catch_up_messages_ = 0;
+  greeting_ticks_ = 0;
+  reading_ = false;
+  slot_requested_ = false;
+  slot_.reset();
+  pace_.cancel();
+  connection_.reset();
+}
+
+void MirrorStream::on(const Holding& holding) {
+  if (!greeting() || holding.stream != id_) return;
+  state_ = State::Open;
+  connection_.emplace();
+  replica_ = holding.replica;
+  connected_at_ = source_.last;
+  silent_ticks_ = 0;
+
+  // The master's messages replace the mirror's. What only the mirror has was settled, or never committed.
+  IdSet surplus(holding.held);
+  missing_ = source_.replica.held();
+  missing_.erase(surplus);
+  surplus.erase(source_.replica.held());
+  catch_up_messages_ = missing_.size();
+
+  send({.removed = surplus.ranges(), .barrier = true, .memo = source_.memo});
+  catch_up();
+}
+
+void MirrorStream::on(const Echo& echo) {
+  if (!open() || echo.stream != id_) return;
+  echoed_ = echo.position;
+  silent_ticks_ = 0;
+  catch_up();
+}
+
+void MirrorStream::forward(const Changes& changes) {
+  if (!open()) return;
+  if (changes.appended.empty() || (missing_.empty() && bytes_in_flight() < live_window_bytes)) {
+    send(changes);
+  } else {
+    missing_.insert(IdRange{changes.appended.front().id, changes.appended.size()});
+    const auto earned = static_cast<std::int64_t>(stream_bytes(changes.appended) * 3 / 2);
+    allowance_bytes_ = std::min<std::int64_t>(allowance_bytes_ + earned, live_window_bytes);
+    if (!changes.removed.empty() || changes.barrier || changes.memo) {
+      send({.removed = changes.removed, .barrier = changes.barrier, .memo = changes.memo});
+    }
+  }
+  catch_up();
+}
+
+void MirrorStream::on_settled(const IdRanges& ids) {
+  if (missing_.empty()) return;
+  for (const IdRange& range : ids) missing_.erase(range);
+}
+
+void MirrorStream::set_catch_up(CatchUp mode) {
+  if (std::exchange(mode_, mode) != mode) catch_up();
+}
+
+void MirrorStream::tick(const Position& due) {
+  if (behind(due)) ++silent_ticks_;
+  if (greeting() && ++greeting_ticks_ % ticks_between_greetings == 0) {
+    source_.surroundings.send(node_, source_.queue, Greeting{id_, greeted_version_});
+  }
+}
+
+MirrorProgress MirrorStream::progress() const {
+  if (!open()) return {.node = node_, .lag_messages = source_.replica.held().size()};
+  std::uint64_t lag = missing_.size();
+  if (lag == 0 && echoed_.through.epoch == source_.last.epoch) lag = source_.last.counter - echoed_.through.counter;
+  return {node_, true, lag, catch_up_messages_, sent_messages_};
+}
+
+void MirrorStream::send(Changes changes) {
+  sent_bytes_ += stream_bytes(changes.appended);
+  sent_messages_ += changes.appended.size();
+  const auto gap = missing_.first();
+  const MessageId through = gap ? MessageId{gap->epoch, gap->counter - 1} : source_.last;
+  source_.surroundings.send(node_, source_.queue,
+                            Batch{id_, {through, source_.round, sent_bytes_}, std::move(changes)});
+}
+
+void MirrorStream::catch_up() {
+  if (missing_.empty() || (mode_ == CatchUp::Withheld && missing_.first() <= connected_at_)) {
+    slot_.reset();
+    return;
+  }
+  if (reading_ || bytes_in_flight() >= catch_up_window_bytes || !may_read()) return;
+
+  reading_ = true;
+  source_.replica.read(missing_.ranges({}, catch_up_read_messages), catch_up_read_bytes,
+                       connection_->guard([this](Messages messages) { send_missing(std::move(messages)); }));
+}
+
+// If not, arranges for catch_up() to run again when it may.
+bool MirrorStream::may_read() {
+  if (mode_ == CatchUp::Urgent) return true;
+  if (!slot_) {
+    if (std::exchange(slot_requested_, true)) return false;
+    source_.surroundings.catch_up_slots().request(connection_->guard([this](CatchUpSlots::Slot slot) {
+      slot_requested_ = false;
+      slot_ = std::move(slot);
+      allowance_bytes_ = pace_bytes;
+      catch_up();
+    }));
+    return false;
+  }
+  if (allowance_bytes_ <= 0 && !pace_.pending()) {
+    pace_.start(pace_interval, [this] {
+      allowance_bytes_ += pace_bytes;
+      catch_up();
+    });
+  }
+  return allowance_bytes_ > 0;
+}
+
+void MirrorStream::send_missing(Messages messages) {
+  reading_ = false;
+  std::erase_if(messages, [this](const Message& message) { return !missing_.contains(message.id); });
+  for (const Message& message : messages) missing_.erase(message.id);
+  if (mode_ != CatchUp::Urgent) allowance_bytes_ -= static_cast<std::int64_t>(stream_bytes(messages));
+  send({.appended = std::move(messages)});
+  catch_up();
+}
+
+}  // namespace warren::cluster

@@ -1,0 +1,105 @@
+// A master's stream to one mirror. Messages leave strictly in id order: straight from the publisher while the mirror
+// keeps up, and from the replica, at a bounded pace, while it does not.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "cluster/mirroring/surroundings.hpp"
+#include "cluster/storage/replica.hpp"
+
+namespace warren::cluster {
+
+// What a master's streams read from.
+struct StreamSource {
+  Surroundings& surroundings;
+  QueueId queue;
+  Replica& replica;
+  MessageId last;  // The highest id that was appended or inherited.
+  Round round{1};
+  std::string memo;
+};
+
+enum class CatchUp {
+  Withheld,  // Manual sync: not until the messages older than the connection have drained.
+  Paced,     // In the background.
+  Urgent,    // Confirms are waiting for it.
+};
+
+struct MirrorProgress {
+  NodeId node;
+  bool connected = false;
+  std::uint64_t lag_messages = 0;
+  std::uint64_t catch_up_messages = 0;
+  std::uint64_t sent_messages = 0;
+};
+
+class MirrorStream {
+ public:
+  MirrorStream(const StreamSource& source, NodeId node);
+
+  void greet(StreamId id, PlacementVersion version);
+  void close();
+
+  void on(const Holding& holding);
+  void on(const Echo& echo);
+
+  // Passes on what the master has just done to its own replica.
+  void forward(const Changes& changes);
+  void on_settled(const IdRanges& ids);
+  void set_catch_up(CatchUp mode);
+
+  // Called at a steady rate while anything is outstanding. `due` is what the master has secured itself, so that
+  // a disk that is slow for everyone is not held against the mirror.
+  void tick(const Position& due);
+
+  NodeId node() const { return node_; }
+  StreamId id() const { return id_; }
+  bool closed() const { return state_ == State::Closed; }
+  bool greeting() const { return state_ == State::Greeting; }
+  bool open() const { return state_ == State::Open; }
+  ReplicaId replica() const { return replica_; }
+  const Position& echoed() const { return echoed_; }
+  bool behind(const Position& due) const { return echoed_.through < due.through || echoed_.round < due.round; }
+  std::uint64_t bytes_in_flight() const { return sent_bytes_ - echoed_.bytes; }
+  int silent_ticks() const { return silent_ticks_; }
+
+  // It answers, and has been sent everything.
+  bool keeping_up() const { return open() && echoed_.round && missing_.empty() && silent_ticks_ <= 1; }
+
+  MirrorProgress progress() const;
+
+ private:
+  enum class State { Closed, Greeting, Open };
+
+  void send(Changes changes);
+  void catch_up();
+  bool may_read();
+  void send_missing(Messages messages);
+
+  const StreamSource& source_;
+  NodeId node_;
+  State state_ = State::Closed;
+  StreamId id_;
+  PlacementVersion greeted_version_;
+  int greeting_ticks_ = 0;
+  int silent_ticks_ = 0;
+  ReplicaId replica_;
+
+  IdSet missing_;  // Unsettled, and not yet sent.
+  MessageId connected_at_;
+  Position echoed_;
+  std::uint64_t sent_bytes_ = 0;
+  std::uint64_t sent_messages_ = 0;
+  std::uint64_t catch_up_messages_ = 0;
+
+  CatchUp mode_ = CatchUp::Paced;
+  bool reading_ = false;
+  bool slot_requested_ = false;
+  std::int64_t allowance_bytes_ = 0;
+  CatchUpSlots::Slot slot_;
+  Timer pace_;
+  std::optional<Lifetime> connection_;
+};
+
+}  // namespace warren::cluster

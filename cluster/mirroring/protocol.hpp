@@ -1,0 +1,86 @@
+// What a queue's master and its mirrors say to each other.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <variant>
+
+#include "cluster/placement/placement.hpp"
+#include "cluster/storage/message.hpp"
+
+namespace warren::cluster {
+
+// One connection of a master to a mirror. Whatever arrives under another id is from before a gap, and is ignored.
+struct StreamId {
+  Epoch epoch;
+  std::uint32_t number = 0;
+
+  auto operator<=>(const StreamId&) const = default;
+  void fields(auto& visit) { visit(epoch, number); }
+};
+
+// Settles go to the mirrors in numbered rounds, from 1.
+using Round = Tagged<struct RoundTag>;
+
+// A place in a stream. The mirror echoes it once it has secured all that came before.
+struct Position {
+  MessageId through;  // It then holds every unsettled message up to here.
+  Round round;
+  std::uint64_t bytes = 0;  // Sent so far, for the window.
+
+  bool operator==(const Position&) const = default;
+  void fields(auto& visit) { visit(through, round, bytes); }
+};
+
+// Opens a stream. The mirror answers once it has applied this version of the placement.
+struct Greeting {
+  StreamId stream;
+  PlacementVersion version;
+
+  void fields(auto& visit) { visit(stream, version); }
+};
+
+struct Holding {
+  StreamId stream;
+  ReplicaId replica;
+  IdRanges held;
+
+  void fields(auto& visit) { visit(stream, replica, held); }
+};
+
+struct Changes {
+  IdRanges removed;
+  Messages appended;
+  bool barrier = false;             // The removals so far must be on disk before the echo.
+  std::optional<std::string> memo;  // What the master wants a successor to know. Kept in memory only.
+
+  void fields(auto& visit) { visit(removed, appended, barrier, memo); }
+};
+
+struct Batch {
+  StreamId stream;
+  Position position;
+  Changes changes;
+
+  void fields(auto& visit) { visit(stream, position, changes); }
+};
+
+struct Echo {
+  StreamId stream;
+  Position position;
+
+  void fields(auto& visit) { visit(stream, position); }
+};
+
+// The mirror cannot go on with this stream, and wants a new greeting.
+struct StreamBroken {
+  StreamId stream;
+
+  void fields(auto& visit) { visit(stream); }
+};
+
+using ToMirror = std::variant<Greeting, Batch>;
+using ToMaster = std::variant<Holding, Echo, StreamBroken>;
+
+}  // namespace warren::cluster

@@ -1,0 +1,55 @@
+// What an operator decides about a node, and the drivers that it runs on.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "base/executor.hpp"
+#include "base/network.hpp"
+#include "cluster/consensus/cluster_config.hpp"
+#include "server/access/authenticator.hpp"
+#include "server/amqp/settings.hpp"
+
+namespace warren::cluster {
+class FileSystem;
+class RaftStore;
+}  // namespace warren::cluster
+
+namespace warren::server {
+
+struct NodeConfig {
+  cluster::ClusterConfig cluster;  // The node fills in store, boot and seed.
+  std::filesystem::path messages_directory;
+  std::size_t cache_bytes = 24 << 20;  // For message bodies.
+  std::uint64_t seed = 0;              // Must differ at each start.
+
+  amqp::Settings amqp;
+  AccessSettings access;
+
+  // Made once in a cluster's life. Without them it is guest, from loopback only.
+  std::optional<Credentials> first_administrator;
+};
+
+// All of these outlive the node.
+struct NodeDrivers {
+  std::vector<Executor*> loops;
+  Executor& control;     // Heartbeats.
+  Executor& consensus;   // Raft and SQLite.
+  Executor& journal;     // Writes and syncs.
+  Executor& background;  // Checkpoints and reads.
+  Executor& management;  // HTTP, statistics, the supervisor, and the node's own start and stop.
+  Executor& hashing;
+
+  Network& peer_network;
+  cluster::FileSystem& files;
+  cluster::RaftStore& raft_store;
+  RandomBytes random_bytes;
+
+  // The node cannot go on, and the process should exit. Called on any thread.
+  std::function<void(Error)> on_fatal;
+};
+
+}  // namespace warren::server
