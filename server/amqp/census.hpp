@@ -1,9 +1,8 @@
-// Counts connections and channels by vhost and by user, for the limits that hold across the cluster. There is one on
-// each node, and any thread may call it. The other nodes are asked only when a limit is set.
+// Counts what a node's clients have open, for the questions that span the cluster, such as a vhost's connection limit.
+// There is one on each node, and any thread may call it. Nothing travels between nodes until someone asks.
 #pragma once
 
 #include <cstdint>
-#include <functional>
 #include <map>
 #include <mutex>
 #include <string>
@@ -18,18 +17,31 @@ namespace warren::server::amqp {
 class Census {
  public:
   // These travel between nodes: add at the end.
-  enum class Kind : std::uint8_t { NodeConnections, VhostConnections, UserConnections, UserChannels };
+  enum class Kind : std::uint8_t { NodeConnections, VhostConnections, UserConnections, UserChannels, ReplyConsumers };
   using Subject = std::pair<Kind, std::string>;
 
   // Construct it before the node starts. It answers the other nodes on `executor`.
   Census(Calls& calls, const cluster::Consensus& consensus, Executor& executor);
 
-  void add(const Subject& subject);
-  void remove(const Subject& subject);
+  // Counts as one for as long as it lives.
+  class Entry {
+   public:
+    Entry(Census& census, Subject subject);
+    Entry(const Entry&) = delete;
+    Entry& operator=(const Entry&) = delete;
+    ~Entry();
+
+    const Subject& subject() const { return subject_; }
+
+   private:
+    Census& census_;
+    Subject subject_;
+  };
+
   std::uint64_t count_here(const Subject& subject) const;
 
-  // Completes on `executor`. A node that does not answer counts for nothing.
-  void count_everywhere(const Subject& subject, Executor& executor, std::function<void(std::uint64_t)> done);
+  // Completes on `executor`, and never fails: a node that does not answer counts for nothing.
+  void count_everywhere(const Subject& subject, Executor& executor, Completion<std::uint64_t> done);
 
  private:
   Calls& calls_;

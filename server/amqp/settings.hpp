@@ -18,7 +18,7 @@ struct Settings {
   std::uint64_t message_max_bytes = 128 << 20;
   std::uint64_t connections_max = 0;  // On this node. Zero for no limit.
 
-  // A channel that holds this many deliveries is sent no more until it settles some, whatever its prefetch.
+  // A consumer with no prefetch that holds this many deliveries is sent no more until it settles some.
   std::uint32_t unacknowledged_max = 100'000;
 
   // What a channel may publish before it commits. A single message may be larger.

@@ -1,0 +1,63 @@
+#include "server/amqp/publish_ledger.hpp"
+
+#include "base/check.hpp"
+
+namespace warren::server::amqp {
+
+void PublishLedger::start_confirming() {
+  if (!confirming()) first_confirmed_ = first_ + entries_.size();
+}
+
+std::uint64_t PublishLedger::add(std::size_t queues, std::size_t payload_bytes) {
+  constexpr std::size_t bytes_per_queue = 192;
+  const std::uint64_t token = first_ + entries_.size();
+  const Entry& entry = entries_.emplace_back(Entry{.bytes = payload_bytes + queues * bytes_per_queue,
+                                                   .awaited = static_cast<std::uint32_t>(queues),
+                                                   .to_confirm = confirming()});
+  message_bytes_ += entry.bytes;
+  ++unanswered_;
+  if (queues == 0) on_answered(token, entry);
+  return token;
+}
+
+void PublishLedger::answer(std::uint64_t token, PublishOutcome outcome) {
+  WARREN_CHECK(token - first_ < entries_.size(), "only a publish that is outstanding is answered");
+  Entry& entry = entries_[token - first_];
+  WARREN_CHECK(entry.awaited > 0, "a queue answers a publish once");
+  if (outcome == PublishOutcome::Refused) {
+    entry.outcome = outcome;
+    any_refused_ = true;
+  }
+  if (--entry.awaited == 0) on_answered(token, entry);
+}
+
+void PublishLedger::on_answered(std::uint64_t token, const Entry& entry) {
+  message_bytes_ -= entry.bytes;
+  --unanswered_;
+  if (entry.to_confirm) answered_.push_back(token);
+}
+
+const std::vector<Confirm>& PublishLedger::take_confirms() {
+  confirms_.clear();
+  for (; !entries_.empty() && entries_.front().awaited == 0; entries_.pop_front(), ++first_) {
+    const Entry& entry = entries_.front();
+    if (!entry.to_confirm) continue;
+    if (!confirms_.empty() && confirms_.back().outcome == entry.outcome) {
+      confirms_.back() = {tag_of(first_), true, entry.outcome, confirms_.back().count + 1};
+    } else {
+      confirms_.push_back({tag_of(first_), false, entry.outcome, 1});
+    }
+  }
+
+  // These have overtaken a publish to a slower queue, which must not hold them up.
+  for (const std::uint64_t token : answered_) {
+    if (token < first_) continue;
+    Entry& entry = entries_[token - first_];
+    entry.to_confirm = false;
+    confirms_.push_back({tag_of(token), false, entry.outcome, 1});
+  }
+  answered_.clear();
+  return confirms_;
+}
+
+}  // namespace warren::server::amqp
