@@ -11,11 +11,6 @@
 namespace warren::server {
 namespace {
 
-constexpr std::pair<const char*, ExchangeType> standard_exchanges[] = {
-    {"", ExchangeType::Direct},         {"amq.direct", ExchangeType::Direct},   {"amq.fanout", ExchangeType::Fanout},
-    {"amq.topic", ExchangeType::Topic}, {"amq.headers", ExchangeType::Headers}, {"amq.match", ExchangeType::Headers},
-};
-
 PutPermission everything(const std::string& vhost, const std::string& user) { return {vhost, user, ".*", ".*", ".*"}; }
 
 // Tags are stored as JSON, which would alter other bytes.
@@ -128,11 +123,7 @@ Result<Outcome> apply(Editor& editor, const PutVhost& command) {
   editor.save(row_of(vhost));
   if (!created) return Outcome{.existed = true};
 
-  for (const auto& [name, type] : standard_exchanges) {
-    editor.add_exchange(vhost, {.name = name, .type = type, .durable = true});
-  }
-  editor.add_exchange(vhost,
-                      {.name = "amq.rabbitmq.trace", .type = ExchangeType::Topic, .durable = true, .internal = true});
+  for (const Exchange& exchange : standard_exchanges()) editor.add_exchange(vhost, exchange);
   if (editor.catalog().user(command.creator)) WARREN_TRY(apply(editor, everything(command.name, command.creator)));
   return Outcome{};
 }
@@ -159,7 +150,7 @@ Result<Outcome> apply(Editor& editor, const PutUser& command) {
   if (created) user.loopback_only = command.name == "guest";
   if (command.password && *command.password != user.password) {
     user.password = *command.password;
-    user.default_password = false;
+    user.default_password = command.default_password;
   }
   user.tags = command.tags.value_or(user.tags);
   editor.save(row_of(user));

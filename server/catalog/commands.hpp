@@ -48,8 +48,9 @@ struct PutUser {
   std::string name;
   std::optional<Password> password;
   std::optional<std::vector<std::string>> tags;
+  bool default_password = false;  // The new password is the well-known one.
 
-  void fields(auto& visit) { visit(name, password, tags); }
+  void fields(auto& visit) { visit(name, password, tags, default_password); }
 };
 
 struct DeleteUser {

@@ -23,6 +23,16 @@ std::optional<std::uint64_t> limit_of(const Limits& limits, std::string_view nam
   return static_cast<std::uint64_t>(*limit);
 }
 
+std::vector<Exchange> standard_exchanges() {
+  return {{.name = "", .type = ExchangeType::Direct, .durable = true},
+          {.name = "amq.direct", .type = ExchangeType::Direct, .durable = true},
+          {.name = "amq.fanout", .type = ExchangeType::Fanout, .durable = true},
+          {.name = "amq.topic", .type = ExchangeType::Topic, .durable = true},
+          {.name = "amq.headers", .type = ExchangeType::Headers, .durable = true},
+          {.name = "amq.match", .type = ExchangeType::Headers, .durable = true},
+          {.name = "amq.rabbitmq.trace", .type = ExchangeType::Topic, .durable = true, .internal = true}};
+}
+
 bool Bindings::contains(const Binding& binding) const { return by_source_.contains(source_key(binding)); }
 
 bool Bindings::has_source(std::string_view exchange) const {

@@ -84,6 +84,9 @@ struct Exchange {
   std::shared_ptr<Matcher> matcher;      // Null in a copy that is made to rehearse a command.
 };
 
+// Those that every vhost has.
+std::vector<Exchange> standard_exchanges();
+
 // The bindings of a vhost, found from either end. Those of the default exchange are implied and not held.
 class Bindings {
  public:

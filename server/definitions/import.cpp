@@ -1,0 +1,69 @@
+#include "server/definitions/import.hpp"
+
+#include <fmt/core.h>
+
+#include <memory>
+#include <utility>
+
+#include "server/definitions/preview.hpp"
+
+namespace warren::server {
+namespace {
+
+struct Import {
+  Metadata& metadata;
+  Executor& home;
+  ImportOptions options;
+  Definitions definitions;
+  Completion<ImportReport> done;
+
+  void finish(const Result<Outcome>& result) const { result ? done(definitions.report) : done(result.error()); }
+};
+
+void warn_of_unknown_nodes(const Catalog& catalog, Definitions& definitions) {
+  for (const Step& step : definitions.batch.steps) {
+    const auto* policy = std::get_if<PutPolicy>(&step.command);
+    if (!policy) continue;
+    for (const std::string& node : unknown_nodes(catalog, policy->definition)) {
+      definitions.report.warnings.push_back(fmt::format("{}: the cluster has no node '{}'", step.label, node));
+    }
+  }
+}
+
+// One password at a time, so that logins get their turn on the hashing thread.
+void hash_then_submit(const std::shared_ptr<Import>& job) {
+  auto& waiting = job->definitions.plain_passwords;
+  if (waiting.empty()) {
+    job->metadata.submit(std::move(job->definitions.batch), job->home,
+                         [job](const Result<Outcome>& result) { job->finish(result); });
+    return;
+  }
+  PlainPassword next = std::move(waiting.back());
+  waiting.pop_back();
+  job->options.hash_password(std::move(next.text), [job, step = next.step](Password hashed) {
+    std::get<PutUser>(job->definitions.batch.steps[step].command).password = std::move(hashed);
+    hash_then_submit(job);
+  });
+}
+
+}  // namespace
+
+void import_definitions(Metadata& metadata, std::string_view file, const ImportOptions& options, Executor& home,
+                        Completion<ImportReport> done) {
+  auto definitions = read_definitions(file, options.vhost, options.author);
+  if (!definitions) return home.post([done = std::move(done), error = definitions.error()] { done(error); });
+  warn_of_unknown_nodes(*metadata.read(), *definitions);
+
+  // Rehearsing here first spares the hashing, and the other nodes a batch that would fail.
+  const Result<Outcome> rehearsed = metadata.dry_run(definitions->batch);
+  const auto job = std::make_shared<Import>(Import{metadata, home, options, std::move(*definitions), std::move(done)});
+  if (!rehearsed || options.dry_run) return home.post([job, rehearsed] { job->finish(rehearsed); });
+  hash_then_submit(job);
+}
+
+Result<> check_definitions(std::string_view file) {
+  WARREN_TRY(read_definitions(file, std::nullopt, ""));
+  return {};
+}
+
+}  // namespace warren::server

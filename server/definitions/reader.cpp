@@ -1,0 +1,354 @@
+#include "server/definitions/reader.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+#include <set>
+#include <tuple>
+#include <utility>
+
+#include "base/crypto.hpp"
+#include "base/text.hpp"
+#include "server/access/password.hpp"
+#include "server/catalog/checks.hpp"
+#include "server/catalog/policy_keys.hpp"
+#include "server/definitions/entry.hpp"
+#include "server/definitions/lenient_json.hpp"
+#include "server/routing/arguments.hpp"
+
+namespace warren::server {
+namespace {
+
+// Releases before 3.6.1 do not name the algorithm. The length tells: four bytes of salt, then the digest.
+std::string_view algorithm_implied_by(std::string_view hash) {
+  const std::size_t bytes = crypto::from_base64(hash).value_or("").size();
+  return name_of(bytes == 4 + 16   ? HashAlgorithm::Md5
+                 : bytes == 4 + 64 ? HashAlgorithm::Sha512
+                                   : HashAlgorithm::Sha256);
+}
+
+bool is_factory_login(const std::string& user, const Password& password) {
+  const bool quick_to_check = password.algorithm != name_of(HashAlgorithm::Pbkdf2);
+  return user == "guest" && quick_to_check && password_matches("guest", password);
+}
+
+class DefinitionsReader {
+ public:
+  DefinitionsReader(std::optional<std::string> into_vhost, std::string author)
+      : into_vhost_(std::move(into_vhost)), author_(std::move(author)) {}
+
+  Result<Definitions> read(const nlohmann::json& file);
+
+ private:
+  struct Section {
+    enum class Scope : std::uint8_t { Cluster, Vhost };
+
+    std::string_view name;
+    void (DefinitionsReader::*read)(Entry&);
+    Scope scope;
+  };
+
+  Result<> read_section(const Section& section, const nlohmann::json& entries);
+  void warn_of_strays(const nlohmann::json& file, const std::vector<std::string_view>& section_names);
+
+  void user(Entry& entry);
+  void vhost(Entry& entry);
+  void permission(Entry& entry);
+  void topic_permission(Entry& entry);
+  void global_parameter(Entry& entry);
+  void parameter(Entry& entry);
+  void policy(Entry& entry);
+  void exchange(Entry& entry);
+  void queue(Entry& entry);
+  void binding(Entry& entry);
+
+  // Reads the entry's name and vhost, and labels what follows with them.
+  std::pair<std::string, std::string> locate(Entry& entry, std::string_view what, std::string_view name_field = "name");
+  std::string vhost_of(Entry& entry);
+  void add_policy(Entry& entry, const nlohmann::json& body, PolicyKind kind, std::string vhost, std::string name);
+  void add_limits(LimitScope scope, const std::string& subject, const Limits& limits);
+  void add(Command command);
+  void warn(std::string_view text) { result_.report.warnings.push_back(fmt::format("{}: {}", label_, text)); }
+  void leave_out(Resource type, const std::string& vhost, const std::string& name, std::string_view reason);
+
+  std::optional<std::string> into_vhost_;
+  std::string author_;
+  Definitions result_;
+  std::string section_;
+  std::string label_;
+  std::vector<Step> limits_;  // Set last, so that a vhost that was over its limit can be restored.
+  std::set<std::tuple<Resource, std::string, std::string>> left_out_;
+  std::set<std::string> vhosts_named_;
+  bool vhost_assumed_ = false;
+};
+
+Result<Definitions> DefinitionsReader::read(const nlohmann::json& file) {
+  // Each comes after those that it refers to. Policies come before queues, which are then mirrored from the start.
+  constexpr Section sections[] = {
+      {"users", &DefinitionsReader::user, Section::Scope::Cluster},
+      {"vhosts", &DefinitionsReader::vhost, Section::Scope::Cluster},
+      {"permissions", &DefinitionsReader::permission, Section::Scope::Cluster},
+      {"topic_permissions", &DefinitionsReader::topic_permission, Section::Scope::Cluster},
+      {"global_parameters", &DefinitionsReader::global_parameter, Section::Scope::Cluster},
+      {"parameters", &DefinitionsReader::parameter, Section::Scope::Vhost},
+      {"policies", &DefinitionsReader::policy, Section::Scope::Vhost},
+      {"exchanges", &DefinitionsReader::exchange, Section::Scope::Vhost},
+      {"queues", &DefinitionsReader::queue, Section::Scope::Vhost},
+      {"bindings", &DefinitionsReader::binding, Section::Scope::Vhost},
+  };
+  if (!file.is_object()) {
+    return Error{ErrorCode::Invalid, R"(the file must be a JSON object with sections such as "queues" and "users")"};
+  }
+
+  std::vector<std::string_view> section_names;
+  for (const Section& section : sections) {
+    section_names.push_back(section.name);
+    result_.report.counts[std::string(section.name)] = 0;
+    if (const nlohmann::json* entries = Entry(file).find(section.name)) WARREN_TRY(read_section(section, *entries));
+  }
+  warn_of_strays(file, section_names);
+  std::ranges::move(limits_, std::back_inserter(result_.batch.steps));
+  return std::move(result_);
+}
+
+Result<> DefinitionsReader::read_section(const Section& section, const nlohmann::json& entries) {
+  section_ = section.name;
+  label_ = section.name;
+  if (entries.empty()) return {};
+  if (into_vhost_ && section.scope == Section::Scope::Cluster) {
+    warn("left out, because this import is for one vhost");
+    return {};
+  }
+  if (!entries.is_structured()) return Error{ErrorCode::Invalid, fmt::format("'{}' must be a list", section.name)};
+
+  // PowerShell writes a list of one as its only item.
+  const nlohmann::json list_of_one = entries.is_object() ? nlohmann::json::array({entries}) : nlohmann::json();
+  std::size_t position = 0;
+  for (const nlohmann::json& object : entries.is_array() ? entries : list_of_one) {
+    label_ = fmt::format("item {} of '{}'", ++position, section.name);
+    Entry entry(object);
+    (this->*section.read)(entry);
+    if (!entry.status()) return Error{ErrorCode::Invalid, label_ + ": " + entry.status().error().message};
+  }
+  return {};
+}
+
+void DefinitionsReader::warn_of_strays(const nlohmann::json& file, const std::vector<std::string_view>& section_names) {
+  auto& warnings = result_.report.warnings;
+  for (auto field = file.begin(); field != file.end(); ++field) {
+    if (!field->is_array() || field->empty() || std::ranges::count(section_names, field.key()) > 0) continue;
+    if (const auto meant = text::nearest(text::lower_case(field.key()), section_names)) {
+      warnings.push_back(
+          fmt::format("'{}' is not a section and was left out. Did you mean '{}'?", field.key(), *meant));
+    }
+  }
+  if (vhost_assumed_) warnings.emplace_back("some objects name no vhost, and go into '/'");
+  if (into_vhost_ && vhosts_named_.size() > 1) {
+    warnings.push_back(
+        fmt::format("the objects of vhosts '{}' all go into '{}'", fmt::join(vhosts_named_, "', '"), *into_vhost_));
+  }
+}
+
+void DefinitionsReader::user(Entry& entry) {
+  PutUser user{.name = entry.text("name"), .tags = entry.tags("tags")};
+  if (entry.status()) label_ = fmt::format("user '{}'", user.name);
+  if (!user.tags && entry.flag("administrator", false)) user.tags = std::vector<std::string>{"administrator"};
+
+  const std::string hash = entry.text("password_hash", "");
+  if (std::string plain = entry.text("password", ""); hash.empty() && !plain.empty()) {
+    user.default_password = user.name == "guest" && plain == "guest";
+    result_.plain_passwords.push_back({result_.batch.steps.size(), std::move(plain)});
+  } else if (entry.find("password_hash") || entry.find("password")) {
+    const auto algorithm = parse_hash_algorithm(entry.text("hashing_algorithm", algorithm_implied_by(hash)));
+    if (!algorithm) return entry.fail(algorithm.error().message);
+    const Password password{hash, std::string(name_of(*algorithm))};
+    if (const auto checked = check_password_hash(password); !checked) return entry.fail(checked.error().message);
+    user.default_password = is_factory_login(user.name, password);
+    user.password = password;
+  }
+  add_limits(LimitScope::User, user.name, entry.limits("limits"));
+  add(std::move(user));
+}
+
+void DefinitionsReader::vhost(Entry& entry) {
+  PutVhost vhost{.name = entry.text("name")};
+  if (entry.status()) label_ = fmt::format("vhost '{}'", vhost.name);
+
+  // Releases differ in whether these are the vhost's own fields or those of its metadata.
+  const auto read_details = [&](Entry& details) {
+    if (details.find("description")) vhost.description = details.text("description");
+    if (auto tags = details.tags("tags")) vhost.tags = std::move(tags);
+    const std::string type = details.text("default_queue_type", "undefined");
+    if (type == "classic" || type == "quorum") {
+      vhost.default_queue_type = type == "quorum" ? QueueType::Quorum : QueueType::Classic;
+    } else if (type != "undefined") {
+      warn(fmt::format("Warren has no queues of type '{}', so that is not made its default", type));
+    }
+  };
+  read_details(entry);
+  if (const nlohmann::json* metadata = entry.find("metadata")) {
+    Entry details(*metadata);
+    read_details(details);
+    if (!details.status()) entry.fail("metadata: " + details.status().error().message);
+  }
+  // Where `limits` is in Erlang's own form, the same limits are among the parameters.
+  if (const nlohmann::json* limits = entry.find("limits"); limits && limits->is_object()) {
+    add_limits(LimitScope::Vhost, vhost.name, entry.limits("limits"));
+  }
+  add(std::move(vhost));
+}
+
+void DefinitionsReader::permission(Entry& entry) {
+  const auto [vhost, user] = locate(entry, "permissions of user", "user");
+  add(PutPermission{vhost, user, entry.text("configure"), entry.text("write"), entry.text("read")});
+}
+
+void DefinitionsReader::topic_permission(Entry& entry) {
+  const auto [vhost, user] = locate(entry, "topic permissions of user", "user");
+  add(PutTopicPermission{vhost, user, entry.text("exchange"), entry.text("write"), entry.text("read")});
+}
+
+void DefinitionsReader::global_parameter(Entry& entry) {
+  const std::string name = entry.text("name");
+  if (entry.status()) label_ = fmt::format("global parameter '{}'", name);
+  // That one identifies the cluster that wrote the file.
+  if (name != "internal_cluster_id") add(SetGlobalParameter{name, entry.value("value").dump()});
+}
+
+void DefinitionsReader::parameter(Entry& entry) {
+  const std::string component = entry.text("component");
+  const auto [vhost, name] = locate(entry, component == "operator_policy" ? "operator policy" : component);
+  if (component == "operator_policy" || component == "policy") {
+    add_policy(entry, entry.value("value"), component == "policy" ? PolicyKind::Regular : PolicyKind::Operator, vhost,
+               name);
+  } else if (component == "vhost-limits") {
+    add_limits(LimitScope::Vhost, vhost, entry.limits("value"));
+    ++result_.report.counts[section_];
+  } else {
+    warn(fmt::format("Warren does not run the {} component. The parameter is kept for export, and does nothing",
+                     component));
+    add(SetParameter{vhost, component, name, entry.value("value").dump()});
+  }
+}
+
+void DefinitionsReader::policy(Entry& entry) {
+  const auto [vhost, name] = locate(entry, "policy");
+  add_policy(entry, entry.whole(), PolicyKind::Regular, vhost, name);
+}
+
+void DefinitionsReader::exchange(Entry& entry) {
+  const auto [vhost, name] = locate(entry, "exchange");
+  if (std::ranges::count(standard_exchanges(), name, &Exchange::name) > 0) return;
+  if (name.starts_with("amq.")) return leave_out(Resource::Exchange, vhost, name, "its name is reserved");
+
+  const std::string type = entry.text("type");
+  if (const auto known = exchange_type_named(type); !known) {
+    if (!type.starts_with("x-")) return entry.fail(known.error().message);
+    return leave_out(Resource::Exchange, vhost, name, fmt::format("Warren has no exchanges of type '{}'", type));
+  }
+  add(DeclareExchange{vhost, name, type, entry.flag("durable", true), entry.flag("auto_delete", false),
+                      entry.flag("internal", false), entry.table("arguments")});
+}
+
+void DefinitionsReader::queue(Entry& entry) {
+  const auto [vhost, name] = locate(entry, "queue");
+  if (name.starts_with("amq."))
+    return leave_out(Resource::Queue, vhost, name, "only the server may choose such a name");
+
+  FieldTable arguments = entry.table("arguments");
+  // RabbitMQ 3.13 can export this for a classic queue.
+  std::erase(arguments, Field{"x-queue-type", FieldValue::text("undefined")});
+  const FieldValue* typed = find_field(arguments, "x-queue-type");
+  const std::string type = typed ? plain_text(*typed) : entry.text("type", "classic");
+  if (type == "stream") return leave_out(Resource::Queue, vhost, name, "it is a stream, and Warren has no streams");
+  if (!typed && type == "quorum") set_field(arguments, "x-queue-type", FieldValue::text(type));
+  if (find_field(arguments, "x-message-deduplication"))
+    warn("Warren does not drop duplicates: x-message-deduplication does nothing");
+
+  add(DeclareQueue{.vhost = vhost,
+                   .name = name,
+                   .durable = entry.flag("durable", true),
+                   .auto_delete = entry.flag("auto_delete", false),
+                   .arguments = std::move(arguments)});
+}
+
+void DefinitionsReader::binding(Entry& entry) {
+  const std::string vhost = vhost_of(entry);
+  const std::string type = entry.text("destination_type", "queue");
+  if (type != "queue" && type != "exchange") entry.fail("'destination_type' must be queue or exchange");
+  Binding binding{entry.text("source"), type == "queue" ? Resource::Queue : Resource::Exchange,
+                  entry.text("destination"), entry.text("routing_key", ""), entry.table("arguments")};
+  if (!entry.status()) return;
+  if (binding.source.empty() && binding.routing_key == binding.destination) return;  // Every queue has this one.
+
+  label_ = fmt::format("binding from '{}' to {}", binding.source,
+                       describe(binding.destination_type, vhost, binding.destination));
+  const bool from_rabbit_only = binding.source == "amq.rabbitmq.log" || binding.source == "amq.rabbitmq.event";
+  if (from_rabbit_only || left_out_.contains({Resource::Exchange, vhost, binding.source})) {
+    warn("left out with its source");
+  } else if (left_out_.contains({binding.destination_type, vhost, binding.destination})) {
+    warn("left out with its destination");
+  } else {
+    add(Bind{vhost, std::move(binding)});
+  }
+}
+
+std::pair<std::string, std::string> DefinitionsReader::locate(Entry& entry, std::string_view what,
+                                                              std::string_view name_field) {
+  std::pair place{vhost_of(entry), entry.text(name_field)};
+  if (entry.status()) label_ = fmt::format("{} '{}' in vhost '{}'", what, place.second, place.first);
+  return place;
+}
+
+std::string DefinitionsReader::vhost_of(Entry& entry) {
+  const std::string named = entry.text("vhost", "/");
+  if (entry.find("vhost")) {
+    vhosts_named_.insert(named);
+  } else if (!into_vhost_) {
+    vhost_assumed_ = true;
+  }
+  return into_vhost_.value_or(named);
+}
+
+void DefinitionsReader::add_policy(Entry& entry, const nlohmann::json& body, PolicyKind kind, std::string vhost,
+                                   std::string name) {
+  auto policy = policy_from_json(body);
+  if (!policy) return entry.fail(policy.error().message);
+  policy->kind = kind;
+  policy->vhost = std::move(vhost);
+  policy->name = std::move(name);
+  policy->author = author_;
+  policy->imported = true;
+  if (const auto valid = make_policy(*policy); !valid) return entry.fail(valid.error().message);
+  for (const Field& key : policy->definition) {
+    if (is_inert(kind, key.name)) warn(fmt::format("Warren does not act on '{}'. It is kept for export", key.name));
+  }
+  add(std::move(*policy));
+}
+
+void DefinitionsReader::add_limits(LimitScope scope, const std::string& subject, const Limits& limits) {
+  for (const auto& [name, value] : limits) limits_.push_back({SetLimit{scope, subject, name, value}, label_});
+}
+
+void DefinitionsReader::add(Command command) {
+  result_.batch.steps.push_back({std::move(command), label_});
+  ++result_.report.counts[section_];
+}
+
+void DefinitionsReader::leave_out(Resource type, const std::string& vhost, const std::string& name,
+                                  std::string_view reason) {
+  left_out_.emplace(type, vhost, name);
+  warn(fmt::format("left out: {}", reason));
+}
+
+}  // namespace
+
+Result<Definitions> read_definitions(std::string_view file, const std::optional<std::string>& into_vhost,
+                                     const std::string& author) {
+  const auto json = parse_lenient_json(file);
+  WARREN_TRY(json);
+  return DefinitionsReader(into_vhost, author).read(*json);
+}
+
+}  // namespace warren::server

@@ -1,0 +1,36 @@
+// Turns a definitions file, as any version of RabbitMQ wrote it, into commands.
+#pragma once
+
+#include <cstddef>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/result.hpp"
+#include "server/catalog/commands.hpp"
+
+namespace warren::server {
+
+struct ImportReport {
+  std::vector<std::string> warnings;          // What the file holds and Warren does not run.
+  std::map<std::string, std::size_t> counts;  // How many objects of each section are applied.
+};
+
+struct PlainPassword {
+  std::size_t step = 0;  // The PutUser that waits for its hash.
+  std::string text;
+};
+
+struct Definitions {
+  Batch batch;
+  std::vector<PlainPassword> plain_passwords;
+  ImportReport report;
+};
+
+// An error names the line or the object. With `into_vhost`, the file's own vhosts are disregarded.
+Result<Definitions> read_definitions(std::string_view file, const std::optional<std::string>& into_vhost,
+                                     const std::string& author);
+
+}  // namespace warren::server
