@@ -38,7 +38,7 @@ void block_broken_pipe_signal() {
 
 class EventLoop::State {
  public:
-  explicit State(std::string name) : name_(std::move(name)), thread_([this] { run(); }) {}
+  explicit State(std::string name) : name_(std::move(name)) {}
 
   // Pending tasks own objects whose destructors cancel timers and post, so they go first and the rest stays whole.
   ~State() {
@@ -47,6 +47,10 @@ class EventLoop::State {
       const auto dropped =
           std::make_tuple(std::exchange(posted_, {}), std::exchange(deferred_, {}), std::exchange(timers_, {}));
     }
+  }
+
+  void start() {
+    thread_ = std::thread([this] { run(); });
   }
 
   void stop() {
@@ -164,9 +168,12 @@ class EventLoop::State {
   std::thread thread_;
 };
 
-EventLoop::EventLoop(std::string name) : state_(std::make_unique<State>(std::move(name))) {}
+EventLoop::EventLoop(std::string name, Start when) : state_(std::make_unique<State>(std::move(name))) {
+  if (when == Start::Now) start();
+}
 EventLoop::~EventLoop() = default;
 
+void EventLoop::start() { state_->start(); }
 void EventLoop::post(Task task) { state_->post(std::move(task)); }
 void EventLoop::defer(Task task) { state_->defer(std::move(task)); }
 TimerId EventLoop::start_timer(TimePoint when, Task task) { return state_->start_timer(when, std::move(task)); }

@@ -1,6 +1,7 @@
 // The real Executor: one named thread that runs one Asio context.
 #pragma once
 
+#include <cstdint>
 #include <memory>
 #include <span>
 #include <string>
@@ -16,9 +17,14 @@ namespace warren {
 // An exception that escapes a task is logged and aborts the process, since it left some state half changed.
 class EventLoop final : public Executor {
  public:
-  // Starts the thread. Linux shows the first 15 bytes of its name.
-  explicit EventLoop(std::string name);
+  enum class Start : std::uint8_t { Now, Later };
+
+  // Linux shows the first 15 bytes of the thread's name.
+  explicit EventLoop(std::string name, Start when = Start::Now);
   ~EventLoop() override;
+
+  // After Start::Later. Until then the loop's maker may act as its thread.
+  void start();
 
   void post(Task task) override;
   void defer(Task task) override;

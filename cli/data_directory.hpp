@@ -1,0 +1,20 @@
+// The sole use of a data directory, for as long as this object or the process lives.
+#pragma once
+
+#include <filesystem>
+
+namespace warren::cli {
+
+class DataDirectory {
+ public:
+  // Creates the directory if need be. Throws Failure if it cannot be written or another process holds it.
+  explicit DataDirectory(const std::filesystem::path& path);
+  DataDirectory(const DataDirectory&) = delete;
+  DataDirectory& operator=(const DataDirectory&) = delete;
+  ~DataDirectory();
+
+ private:
+  int descriptor_;
+};
+
+}  // namespace warren::cli

@@ -1,0 +1,27 @@
+// One HTTP request at a time, for a command that has nothing else to do meanwhile.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "base/io/event_loop.hpp"
+#include "base/io/tcp_network.hpp"
+#include "web/http/message.hpp"
+
+namespace warren::cli {
+
+class HttpClient {
+ public:
+  HttpClient(Address server, TcpNetwork::Options options, Duration timeout);
+
+  // Blocks. Of the response's headers none is kept.
+  Result<web::HttpResponse> send(const web::HttpRequest& request);
+
+ private:
+  Address server_;
+  Duration timeout_;
+  TcpNetwork network_;
+  EventLoop loop_{"client"};
+};
+
+}  // namespace warren::cli

@@ -1,0 +1,88 @@
+#include "cli/program.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "cli/client_command.hpp"
+#include "cli/command.hpp"
+
+namespace warren::cli {
+namespace {
+
+void add_commands(CLI::App& program) {
+  add_serve_command(program);
+  add_client_commands(program, "Look", inspecting_commands());
+  add_client_commands(program, "Define", defining_commands());
+  add_client_commands(program, "Operate", operating_commands());
+}
+
+const CLI::App& innermost_command(const CLI::App& command) {
+  const auto chosen = command.get_subcommands();
+  return chosen.empty() ? command : innermost_command(*chosen.front());
+}
+
+std::string full_name(const CLI::App& command) {
+  return command.get_parent() ? full_name(*command.get_parent()) + " " + command.get_name() : command.get_name();
+}
+
+std::vector<std::string> words_known_to(const CLI::App& command) {
+  std::vector<std::string> words;
+  for (const CLI::App* child : command.get_subcommands({})) words.push_back(child->get_name());
+  for (const CLI::Option* option : command.get_options()) {
+    for (const std::string& name : option->get_lnames()) words.push_back("--" + name);
+  }
+  return words;
+}
+
+// A misspelt word usually causes the parser's complaint, whatever that is, so it is named first.
+std::string explain_misuse(const CLI::App& program, const CLI::ParseError& error) {
+  const CLI::App& command = innermost_command(program);
+  const std::string pointer = fmt::format(" (see {} --help)", full_name(command));
+  const std::vector<std::string> strays = program.remaining(true);
+  if (strays.empty()) return error.what() + pointer;
+
+  const std::string word = strays.front().substr(0, strays.front().find('='));
+  const std::vector<std::string> known = words_known_to(command);
+  const std::string hint = suggestion(word, {known.begin(), known.end()});
+  return fmt::format("{} {}{}", word.starts_with('-') ? "unknown option" : "unexpected word", word,
+                     hint.empty() ? pointer : hint);
+}
+
+int fail_with(Exit exit, std::string_view cause) {
+  std::fflush(stdout);
+  fmt::print(stderr, "warren: {}\n", text::printable(cause));
+  return static_cast<int>(exit);
+}
+
+}  // namespace
+
+int run(int argc, char** argv) {
+  CLI::App program("Warren, a mirrored message broker that speaks AMQP 0-9-1.", "warren");
+  program.set_version_flag("--version", "warren " WARREN_VERSION, "Print the version and exit");
+  program.get_formatter()->column_width(36);
+  add_commands(program);
+  program.require_subcommand(1);
+  program.footer("Exit codes: 0 done, 1 refused or failed, 2 wrong usage, 3 the node cannot be reached.");
+  if (argc == 1) {
+    fmt::print(stderr, "{}", program.help());
+    return static_cast<int>(Exit::Usage);
+  }
+
+  try {
+    program.parse(argc, argv);
+    if (std::fflush(stdout) != 0) throw Failure("cannot write to the standard output");
+    return static_cast<int>(Exit::Success);
+  } catch (const CLI::Success& help_or_version) {
+    return program.exit(help_or_version);
+  } catch (const CLI::ParseError& error) {
+    return fail_with(Exit::Usage, explain_misuse(program, error));
+  } catch (const Failure& failure) {
+    return fail_with(failure.exit(), failure.what());
+  } catch (const std::exception& failure) {
+    return fail_with(Exit::Failed, failure.what());
+  }
+}
+
+}  // namespace warren::cli

@@ -1,0 +1,39 @@
+// Everything that `warren serve` can be told.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+
+#include "base/io/tls.hpp"
+#include "base/log.hpp"
+#include "base/log_format.hpp"
+#include "server/node/node_config.hpp"
+
+namespace warren::cli {
+
+struct ServeConfig {
+  server::NodeConfig node;
+  std::filesystem::path data_directory;
+  std::size_t threads = 0;
+  std::string definitions_file;
+
+  std::optional<Address> amqp;
+  std::optional<Address> amqps;
+  std::optional<Address> http;
+  std::optional<Address> https;
+  std::optional<Address> cluster;
+
+  TlsSettings tls;
+  bool cluster_tls = false;
+
+  std::string cluster_secret_file;
+  std::string default_user;
+  std::string default_password;
+  std::string default_password_file;
+
+  log::Level log_level = log::Level::Info;
+  log::Format log_format = log::Format::Text;
+};
+
+}  // namespace warren::cli

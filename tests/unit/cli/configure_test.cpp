@@ -1,0 +1,103 @@
+#include "cli/configure.hpp"
+
+#include <doctest/doctest.h>
+
+#include "base/random.hpp"
+#include "cli/command.hpp"
+#include "cli/settings.hpp"
+
+namespace warren::cli {
+namespace {
+
+Result<ServeConfig> from_file(std::string file) {
+  return configure({.file_name = "warren.conf", .file = std::move(file), .host_name = "box.example"});
+}
+
+std::string complaint_about(std::string file) { return from_file(std::move(file)).error().message; }
+
+TEST_CASE("with no settings a node is alone, on the usual ports") {
+  const ServeConfig config = *from_file("");
+  CHECK(config.node.cluster.name == "box");
+  CHECK(config.node.cluster.alone());
+  CHECK(config.amqp == Address{"0.0.0.0", 5672});
+  CHECK(config.http == Address{"0.0.0.0", 15672});
+  CHECK_FALSE(config.amqps);
+  CHECK_FALSE(config.node.first_administrator);
+}
+
+TEST_CASE("a flag wins over a variable, and a variable over the file") {
+  const ServeConfig config =
+      *configure({.flags = {{"name", "flag"}},
+                  .variables = {{"WARREN_NAME", "variable"}, {"WARREN_THREADS", "2"}, {"WARREN_DATA_DIR", ""}},
+                  .file = "name = file\nthreads = 1\ndata-dir = here"});
+  CHECK(config.node.cluster.name == "flag");
+  CHECK(config.threads == 2);
+  CHECK(config.data_directory == "here");
+}
+
+TEST_CASE("a file may be written in any of the usual styles") {
+  for (const char* file : {"data-dir=a b", "\xef\xbb\xbf# note\r\n\r\nData_Dir = \"a b\" # note\r\n", "data.dir: a b",
+                           "[node]\nexport WARREN_DATA_DIR='a b'", "data-dir = \"a b\",\ndata-dir = a b  # again"}) {
+    CHECK(from_file(file)->data_directory == "a b");
+  }
+  CHECK(from_file("cluster-secret = a#b=c")->node.cluster.secret == "a#b=c");
+}
+
+TEST_CASE("peers may be spelt loosely, and give the cluster port") {
+  for (const std::string peers : {"n1=a:7,n2=[::1]:25672", "n1=a:7, n2=[::1],", R"(["n1=a:7", "n2=[::1]"])"}) {
+    const auto cluster = from_file("name = n1\ncluster-secret = s\npeers = " + peers)->node.cluster;
+    REQUIRE(cluster.founders.size() == 2);
+    CHECK(cluster.founders[1].address == Address{"::1", 25672});
+    CHECK(cluster.listen == Address{"0.0.0.0", 7});
+  }
+}
+
+TEST_CASE("a mistake in the file is named with its line") {
+  CHECK(complaint_about("\ndata-dri = x") == "warren.conf: line 2: unknown key data-dri. Did you mean data-dir?");
+  CHECK(complaint_about("threads") == "warren.conf: line 1 is not of the form key = value");
+  CHECK(complaint_about("name = a\nname = b") == "warren.conf: line 2: name already has another value");
+  CHECK(complaint_about("threads = 0") ==
+        "warren.conf: line 1: threads: expected a whole number from 1 to 256, not '0'");
+  CHECK(complaint_about("amqp = x:70000").ends_with("with a port from 1 to 65535, not 'x:70000'"));
+  CHECK(complaint_about("peers = a=x:1,b=x:1").ends_with("x:1 is listed twice"));
+}
+
+TEST_CASE("settings that are unsafe or senseless together are refused") {
+  CHECK(complaint_about("peers = n1,n2").starts_with("peers does not list this node, box"));
+  CHECK(complaint_about("peers = box,n2").find("needs a secret") != std::string::npos);
+  CHECK(complaint_about("default-user = ann").starts_with("default-user needs a password"));
+  CHECK(complaint_about("amqps = 5671") == "amqps, https and cluster-tls need tls-cert");
+  CHECK(complaint_about("https = 1\ntls-cert = c\ntls-client-certs = required").starts_with("tls-client-certs needs"));
+}
+
+TEST_CASE("a misspelt variable is pointed out") {
+  CHECK(doubts_about({.variables = {{"WARREN_PEER", "x"}, {"WARREN_URL", "x"}, {"WARREN_SERVICE_HOST", "x"}}}) ==
+        std::vector<std::string>{"ignoring WARREN_PEER. Did you mean WARREN_PEERS?"});
+}
+
+TEST_CASE("the example file is valid, and the manual names every setting") {
+  const std::string example = *read_file("packaging/warren.conf", "example");
+  const std::string manual = *read_file("docs/configuration.md", "manual");
+  CHECK(from_file(example));
+  for (const SettingGroup& group : setting_groups()) {
+    for (const Setting& setting : group.settings) {
+      CAPTURE(setting.key);
+      CHECK(manual.find(fmt::format("`{}`", setting.key)) != std::string::npos);
+      if (!setting.fallback.empty()) CHECK(manual.find(fmt::format("`{}`", setting.fallback)) != std::string::npos);
+    }
+  }
+}
+
+TEST_CASE("a damaged file gives a configuration or a sentence") {
+  const std::string whole = "name = n1\npeers = [\"n1=[::1]:1\", \"n2=b\"]\ncluster-secret = 'x'\nheartbeat = 1.5min\n";
+  Random random(7);
+  for (int round = 0; round < 500; ++round) {
+    std::string damaged = whole;
+    for (int i = 0; i < 3; ++i) damaged[random.below(whole.size())] = "[]:=,\"'# \n\xff-9"[random.below(14)];
+    const auto config = from_file(damaged);
+    CHECK((config || !config.error().message.empty()));
+  }
+}
+
+}  // namespace
+}  // namespace warren::cli
