@@ -1,0 +1,75 @@
+// The store's background thread. It follows the journal to know where every message lies, reads them back for the
+// loops, and keeps the compactor going. Any thread may call; callbacks run on the archive's.
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <mutex>
+#include <optional>
+
+#include "cluster/storage/change.hpp"
+#include "cluster/storage/compactor.hpp"
+#include "cluster/storage/disk_health.hpp"
+
+namespace warren::cluster {
+
+class Archive {
+ public:
+  enum class Urgency { Whenever, Now };
+
+  Archive(Executor& executor, Inventory inventory, DataFiles& files, Checkpoints& checkpoints, DiskHealth& health,
+          std::uint64_t segment_bytes, Compactor::Hooks hooks);
+
+  void start();
+
+  // Changes that the journal has written. Unless they are urgent this wakes no thread: a read catches up by itself.
+  void follow(Changes changes, JournalPosition reached, Urgency urgency);
+
+  void read(QueueId queue, IdRanges ids, std::size_t most_bytes, std::function<void(Messages)> done);
+  void close(Completion<> done);
+
+ private:
+  struct Read {
+    QueueId queue;
+    IdRanges ids;
+    std::size_t most_bytes = 0;
+    std::function<void(Messages)> done;
+  };
+
+  bool serve();
+  void catch_up();
+  void apply(Change& change);
+  void tidy_within(Duration delay);
+  void tidy();
+  void scrub();
+  void report_lost(QueueId queue, const IdSet& lost);
+
+  Executor& executor_;
+  Inventory inventory_;
+  DataFiles& files_;
+  DiskHealth& health_;
+  std::uint64_t segment_bytes_;
+  std::function<void(QueueId, const IdSet&)> on_lost_;
+  Compactor compactor_;
+
+  std::mutex mailbox_mutex_;
+  std::deque<Changes> mailbox_;
+  JournalPosition mailbox_position_;
+  bool tidy_promised_ = false;
+
+  std::deque<Changes> unapplied_;
+  std::size_t applied_of_first_ = 0;
+  std::deque<Read> reads_;
+  std::optional<TimePoint> last_read_;
+  TimePoint tidy_at_;
+  TimePoint no_tidying_before_;
+  std::pair<QueueId, MessageId> scrubbed_to_;
+  std::uint64_t first_fresh_segment_;
+  bool closed_ = false;
+  Timer tidy_timer_;
+  Timer retry_timer_;
+  Timer scrub_timer_;
+  Lifetime lifetime_;
+};
+
+}  // namespace warren::cluster

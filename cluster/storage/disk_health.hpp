@@ -1,0 +1,43 @@
+// Gathers the complaints of the store's threads into one verdict. Any thread may call.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <mutex>
+#include <optional>
+#include <string>
+
+#include "base/executor.hpp"
+#include "cluster/storage/records.hpp"
+
+namespace warren::cluster {
+
+class DiskHealth {
+ public:
+  enum class Part : std::uint8_t { Journal, Reading, Tidying, Loop };
+  struct Source {
+    Part part;
+    std::size_t loop = 0;
+    auto operator<=>(const Source&) const = default;
+  };
+  using Callback = std::function<void(std::optional<std::string>)>;
+
+  DiskHealth(Executor& executor, Callback on_trouble) : executor_(executor), on_trouble_(std::move(on_trouble)) {}
+
+  void complain(Source source, std::string cause);
+  void withdraw(Source source);
+  std::optional<std::string> complaint(Source source) const;
+  Progress& progress() { return progress_; }
+
+ private:
+  void announce(std::optional<std::string> trouble);
+
+  Executor& executor_;
+  Callback on_trouble_;
+  mutable std::mutex mutex_;
+  std::map<Source, std::string> complaints_;
+  Progress progress_ = 0;
+  Lifetime lifetime_;
+};
+
+}  // namespace warren::cluster

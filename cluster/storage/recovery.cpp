@@ -1,0 +1,233 @@
+#include "cluster/storage/recovery.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "base/log.hpp"
+#include "base/overloaded.hpp"
+#include "cluster/storage/segments.hpp"
+
+namespace warren::cluster {
+namespace {
+
+class StoreRecovery {
+ public:
+  StoreRecovery(DataFiles& files, Random& random) : files_(files), random_(random) {}
+
+  void resume(Inventory saved) {
+    inventory_ = std::move(saved);
+    files_.set_secret(inventory_.secret);
+    for (const auto& [number, layout] : inventory_.segments) place(read_summaries(files_, number, layout));
+    for (std::uint64_t i = 0; i < DataFiles::journal_files; ++i) check_size(inventory_.first_generation + i);
+    read_journal();
+  }
+
+  // With no checkpoint nothing says which messages were removed, so all that can be found are taken to be held.
+  void salvage(std::uint64_t journal_file_bytes) {
+    inventory_ = {
+        .store_id = random_.id<ReplicaId>(), .secret = random_.next(), .journal_file_bytes = journal_file_bytes};
+    std::optional<std::uint64_t> newest;
+    for (std::uint64_t slot = 0; slot < DataFiles::journal_files; ++slot) {
+      const auto label = files_.journal_label(slot);
+      if (!label) continue;
+      newest = std::max(newest.value_or(0), label->generation);
+      inventory_.secret = label->secret;
+    }
+    files_.set_secret(inventory_.secret);
+    if (!newest) return;
+
+    log::error("both checkpoints of the message store are unreadable: messages that were settled may reappear");
+    any_queue_damaged_ = true;
+    inventory_.first_generation = *newest - std::min(*newest, DataFiles::journal_files - 1);
+    inventory_.applied = {inventory_.first_generation, Label::bytes};
+    for (const std::uint64_t number : files_.list_segments()) adopt_segment(number);
+    read_journal();
+  }
+
+  Recovered finish() {
+    if (any_queue_damaged_) inventory_.store_id = random_.id<ReplicaId>();
+    for (const QueueId queue : damaged_queues_) inventory_.queues.try_emplace(queue);
+    std::map<QueueId, RecoveredReplica> replicas;
+    for (auto& [queue, index] : inventory_.queues) {
+      RecoveredReplica replica = take_stock(queue, index);
+      if (index.id || !replica.held.empty()) replicas.emplace(queue, std::move(replica));
+    }
+    // A generation that has been written in is never continued, since a torn write may have left records further on.
+    inventory_.applied = {std::max(inventory_.applied.generation, first_unused_generation_), Label::bytes};
+    return {std::move(inventory_), std::move(replicas)};
+  }
+
+ private:
+  void place(Summaries summaries) {
+    for (auto& [queue, summary] : summaries) {
+      const auto index = inventory_.queues.find(queue);
+      if (index == inventory_.queues.end()) continue;
+      index->second.place(std::move(summary.extent));
+      for (const auto& [priority, ids] : summary.priorities) {
+        for (const IdRange& range : ids) priorities_[queue][priority].insert(range);
+      }
+    }
+  }
+
+  void adopt_segment(std::uint64_t number) {
+    File* file = files_.find({FileKind::Segment, number});
+    if (file == nullptr) return;
+    const SegmentLayout layout{.message_bytes = file->size(), .file_bytes = file->size()};
+    inventory_.segments[number] = layout;
+    inventory_.next_segment = number + 1;
+    Summaries found = read_summaries(files_, number, layout);
+    for (const auto& [queue, summary] : found) {
+      inventory_.queues[queue].hold({{summary.extent.first, summary.extent.tally.totals.messages}});
+    }
+    place(std::move(found));
+  }
+
+  void check_size(std::uint64_t generation) {
+    File* file = files_.journal(generation);
+    if (file != nullptr && file->size() >= inventory_.journal_file_bytes) return;
+    log::error("{} is missing or cut short", files_.path({FileKind::Journal, generation}));
+    if (generation >= inventory_.applied.generation) any_queue_damaged_ = true;
+  }
+
+  void read_journal() {
+    for (std::uint64_t i = 0; i < DataFiles::journal_files; ++i) {
+      const FileId id{FileKind::Journal, inventory_.first_generation + i};
+      File* file = files_.journal(id.number);
+      if (file == nullptr) continue;
+      file->sync();  // After a kill, what is about to be read may be only in the page cache.
+      if (label_of(id.number)) first_unused_generation_ = id.number + 1;
+
+      const JournalPosition applied = inventory_.applied;
+      const std::uint64_t replay_from = id.number == applied.generation ? applied.offset : Label::bytes;
+      locate(*file, id, id.number < applied.generation ? file->size() : replay_from);
+      if (id.number >= applied.generation) replay(*file, id, replay_from);
+      place(std::exchange(found_, {}));
+    }
+  }
+
+  std::optional<Label> label_of(std::uint64_t generation) const {
+    const auto label = files_.journal_label(generation);
+    return label && label->generation == generation && label->secret == inventory_.secret ? label : std::nullopt;
+  }
+
+  // The checkpoint already reflects these records. They only tell where its messages lie.
+  void locate(File& file, FileId id, std::uint64_t end) {
+    RecordScanner scanner(file, files_.salt(id), Label::bytes, end);
+    while (const auto record = scanner.next()) {
+      first_unused_generation_ = id.number + 1;
+      const Message* message = record->body ? std::get_if<Message>(&*record->body) : nullptr;
+      if (message != nullptr) summarise(found_, record->queue, *message, id, record->offset);
+    }
+  }
+
+  // A flaw in what is known to have been synced is damage. Any other is a torn write, and the end of this file.
+  void replay(File& file, FileId id, std::uint64_t from) {
+    const auto next_label = label_of(id.number + 1);
+    std::uint64_t synced_end = next_label ? next_label->previous_end : 0;
+    bool searched = false;
+    const auto was_synced = [&](std::uint64_t offset) {
+      if (!std::exchange(searched, true)) synced_end = std::max(synced_end, last_seal(file, id, offset));
+      return offset < synced_end;
+    };
+
+    RecordScanner scanner(file, files_.salt(id), from, file.size());
+    for (std::uint64_t expected = from;;) {
+      const auto record = scanner.next();
+      if (record) first_unused_generation_ = id.number + 1;
+      if (!record || record->offset != expected) {
+        if (!(record ? was_synced(expected) : expected < synced_end)) return;
+        note_damage(id, expected, std::nullopt);
+        if (!record || !was_synced(record->offset)) return;
+      }
+      if (record->body) {
+        apply(id, *record, *record->body);
+      } else if (was_synced(record->offset)) {
+        note_damage(id, record->offset, record->queue);
+      } else {
+        return;
+      }
+      expected = record->end;
+    }
+  }
+
+  // The end of the last seal, or zero.
+  std::uint64_t last_seal(File& file, FileId id, std::uint64_t from) const {
+    std::uint64_t end = 0;
+    RecordScanner scanner(file, files_.salt(id), from, file.size());
+    while (const auto record = scanner.next()) {
+      if (record->body && std::holds_alternative<Seal>(*record->body)) end = record->end;
+    }
+    return end;
+  }
+
+  void note_damage(FileId file, std::uint64_t offset, std::optional<QueueId> queue) {
+    log::error("{} is damaged at byte {}: what was written there is lost", files_.path(file), offset);
+    if (!queue) any_queue_damaged_ = true;
+    if (queue && *queue) damaged_queues_.insert(*queue);
+  }
+
+  void apply(FileId file, const Record& record, const RecordBody& body) {
+    auto& queues = inventory_.queues;
+    std::visit(Overloaded{[&](const Message& message) {
+                            queues[record.queue].hold({{message.id, 1}});
+                            summarise(found_, record.queue, message, file, record.offset);
+                          },
+                          [&](const Removal& removal) { queues[record.queue].remove(removal.ids); },
+                          [&](const Renewal& renewal) { queues[record.queue].id = renewal.id; },
+                          [&](const Destruction&) { queues.erase(record.queue); }, [](const auto&) {}},
+               body);
+  }
+
+  RecoveredReplica take_stock(QueueId queue, QueueIndex& index) {
+    IdSet lost = index.unplaced();
+    const Totals totals = index.tally(files_, lost).totals;
+    index.remove(lost.ranges());
+    if (!lost.empty()) {
+      log::error("queue {} lost {} unreadable messages on this node, and keeps {}", queue.value(), lost.size(),
+                 index.held().size());
+    }
+    if (any_queue_damaged_) {
+      index.id = {};
+    } else if (!lost.empty() || damaged_queues_.contains(queue)) {
+      index.id = random_.id<ReplicaId>();
+    }
+
+    auto& priorities = priorities_[queue];
+    for (auto& [priority, ids] : priorities) ids.intersect(index.held());
+    return {index.id ? index.id : inventory_.store_id, index.held(), std::move(priorities), totals};
+  }
+
+  DataFiles& files_;
+  Random& random_;
+  Inventory inventory_;
+  Summaries found_;
+  std::map<QueueId, std::map<std::uint8_t, IdSet>> priorities_;
+  std::set<QueueId> damaged_queues_;
+  bool any_queue_damaged_ = false;
+  std::uint64_t first_unused_generation_ = 0;
+};
+
+}  // namespace
+
+Result<Recovered> recover_store(DataFiles& files, Checkpoints& checkpoints, Random& random,
+                                std::uint64_t journal_file_bytes) {
+  auto saved = checkpoints.load();
+  WARREN_TRY(saved);
+  StoreRecovery recovery(files, random);
+  if (auto& inventory = *saved) {
+    recovery.resume(std::move(*inventory));
+  } else {
+    recovery.salvage(journal_file_bytes);
+  }
+  Recovered recovered = recovery.finish();
+
+  // The new ids are saved before the traces of damage are mended, or a crash in between would hide the loss.
+  checkpoints.save(recovered.inventory);
+  files.restore_journal(recovered.inventory.journal_file_bytes);
+  for (const std::uint64_t number : files.list_segments()) {
+    if (!recovered.inventory.segments.contains(number)) files.remove_segment(number);
+  }
+  return recovered;
+}
+
+}  // namespace warren::cluster

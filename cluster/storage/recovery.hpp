@@ -1,0 +1,28 @@
+// Rebuilds the inventory from the last checkpoint, the segments' summaries and the journal.
+#pragma once
+
+#include <map>
+
+#include "base/random.hpp"
+#include "cluster/storage/checkpoints.hpp"
+
+namespace warren::cluster {
+
+// What a loop needs to know of a replica that is on the disk.
+struct RecoveredReplica {
+  ReplicaId id;
+  IdSet held;
+  std::map<std::uint8_t, IdSet> priorities;
+  Totals totals;
+};
+
+struct Recovered {
+  Inventory inventory;
+  std::map<QueueId, RecoveredReplica> replicas;
+};
+
+// Leaves a synced checkpoint of all that it reports. `journal_file_bytes` is for a store that does not exist yet.
+Result<Recovered> recover_store(DataFiles& files, Checkpoints& checkpoints, Random& random,
+                                std::uint64_t journal_file_bytes);
+
+}  // namespace warren::cluster

@@ -1,0 +1,111 @@
+#include "cluster/storage/store.hpp"
+
+#include <algorithm>
+#include <atomic>
+
+#include "cluster/storage/loop_store.hpp"
+
+namespace warren::cluster {
+namespace {
+
+std::uint64_t journal_file_bytes_for(const StoreSetup& setup) {
+  constexpr std::uint64_t least_bytes = 4096;
+  const std::uint64_t eighth_of_disk = setup.files.space(setup.directory).total_bytes / 8;
+  const std::uint64_t wanted = setup.options.journal_bytes;
+  // Some file systems do not know their size.
+  const std::uint64_t all_files = eighth_of_disk > 0 ? std::min(wanted, eighth_of_disk) : wanted;
+  return std::max(least_bytes, all_files / DataFiles::journal_files);
+}
+
+class NodeStore final : public Store {
+ public:
+  explicit NodeStore(const StoreSetup& setup)
+      : files_(setup.files, setup.directory),
+        checkpoints_(setup.files, setup.directory),
+        health_(*setup.loops.front(), setup.on_trouble),
+        budget_{.limit = static_cast<std::int64_t>(setup.options.cache_bytes), .loops = std::ssize(setup.loops)} {}
+
+  Result<> start(const StoreSetup& setup) {
+    Random random(setup.seed);
+    auto recovered = recover_store(files_, checkpoints_, random, journal_file_bytes_for(setup));
+    WARREN_TRY(recovered);
+    id_ = recovered->inventory.store_id;
+    const std::uint64_t addition_bytes = std::min(Extent::most_bytes, recovered->inventory.journal_file_bytes / 4);
+
+    journal_ = std::make_unique<Journal>(setup.journal, recovered->inventory, files_, health_);
+    Compactor::Hooks hooks{
+        .on_lost = [this](QueueId queue, const IdSet& lost) { loop_of(queue).report_lost(queue, lost); },
+        .on_journal_freed = [this](std::uint64_t generation) { journal_->reuse_before(generation); }};
+    archive_ = std::make_unique<Archive>(setup.background, std::move(recovered->inventory), files_, checkpoints_,
+                                         health_, setup.options.segment_bytes, std::move(hooks));
+    journal_->connect(*archive_);
+
+    const LoopStore::Shared shared{.journal = *journal_,
+                                   .archive = *archive_,
+                                   .health = health_,
+                                   .budget = budget_,
+                                   .store_id = id_,
+                                   .boot_id = setup.boot_id,
+                                   .addition_bytes = addition_bytes,
+                                   .stuck_after = setup.options.stuck_after,
+                                   .ask_all_for_memory = [this] { ask_all_for_memory(); }};
+    for (Executor* loop : setup.loops) {
+      loops_.push_back(std::make_unique<LoopStore>(*loop, loops_.size(), shared, random.next()));
+    }
+    for (auto& [queue, contents] : recovered->replicas) {
+      recovered_queues_.push_back(queue);
+      loop_of(queue).adopt(queue, std::move(contents));
+    }
+    archive_->start();
+    return {};
+  }
+
+  ReplicaId id() const override { return id_; }
+  ReplicaStore& replicas(std::size_t loop) override { return *loops_.at(loop); }
+  const std::vector<QueueId>& recovered_queues() const override { return recovered_queues_; }
+  std::uint64_t cached_bytes() const override { return static_cast<std::uint64_t>(budget_.used.load()); }
+
+  void close(Executor& executor, Completion<> done) override {
+    const Completion<> finish = [&executor, done = std::move(done)](const Result<>& result) {
+      executor.post([done, result] { done(result); });
+    };
+    const auto loops_left = std::make_shared<std::atomic<std::size_t>>(loops_.size());
+    for (const auto& loop : loops_) {
+      loop->flush([this, loops_left, finish] {
+        if (--*loops_left == 0) journal_->close(finish);
+      });
+    }
+  }
+
+ private:
+  LoopStore& loop_of(QueueId queue) { return *loops_[queue.value() % loops_.size()]; }
+  void ask_all_for_memory() {
+    for (const auto& loop : loops_) loop->ask_for_memory();
+  }
+
+  DataFiles files_;
+  Checkpoints checkpoints_;
+  DiskHealth health_;
+  CacheBudget budget_;
+  ReplicaId id_;
+  std::unique_ptr<Journal> journal_;
+  std::unique_ptr<Archive> archive_;
+  std::vector<std::unique_ptr<LoopStore>> loops_;
+  std::vector<QueueId> recovered_queues_;
+};
+
+}  // namespace
+
+Result<std::unique_ptr<Store>> Store::open(StoreSetup setup) {
+  WARREN_CHECK(!setup.loops.empty(), "a node has an event loop");
+  try {
+    setup.files.make_directory(setup.directory);
+    auto store = std::make_unique<NodeStore>(setup);
+    WARREN_TRY(store->start(setup));
+    return std::unique_ptr<Store>(std::move(store));
+  } catch (const DiskError& error) {
+    return Error{ErrorCode::Io, error.what()};
+  }
+}
+
+}  // namespace warren::cluster

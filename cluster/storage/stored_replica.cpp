@@ -1,0 +1,225 @@
+#include "cluster/storage/stored_replica.hpp"
+
+#include <algorithm>
+#include <limits>
+
+#include "base/log.hpp"
+#include "cluster/storage/loop_store.hpp"
+
+namespace warren::cluster {
+namespace {
+
+constexpr std::uint64_t no_limit = std::numeric_limits<std::uint64_t>::max();
+constexpr MessageId beyond_all_ids{Epoch(std::numeric_limits<std::uint32_t>::max()), no_limit};
+
+// Bounds the work of a read whose payloads are tiny.
+constexpr std::uint64_t most_messages_per_read = 16384;
+
+}  // namespace
+
+StoredReplica::StoredReplica(LoopStore& loop, QueueId queue, Durability durability, RecoveredReplica contents)
+    : loop_(loop),
+      queue_(queue),
+      durability_(durability),
+      id_(contents.id),
+      held_(std::move(contents.held)),
+      priorities_(std::move(contents.priorities)),
+      totals_(contents.totals),
+      used_the_disk_(!held_.empty() || (durability == Durability::Durable && id_ != loop.store_id())) {}
+
+StoredReplica::~StoredReplica() { loop_.share().change(cache_.bytes(), 0); }
+
+WriteMark StoredReplica::renew_id() {
+  id_ = loop_.new_id();
+  return next_mark(durability_ == Durability::Durable ? submit({queue_, Renewal{id_}}) : Ticket());
+}
+
+WriteMark StoredReplica::append(std::span<const Message> messages) {
+  if (messages.empty()) return next_mark();
+  const std::uint64_t persistent_before = totals_.persistent;
+  MessageId previous;
+  for (const Message& message : messages) {
+    const bool is_new = held_.insert(message.id);
+    WARREN_CHECK(is_new && message.id > previous, "appended ids ascend and are not held");
+    previous = message.id;
+    if (message.priority > 0) priorities_[message.priority].insert(message.id);
+    totals_ += Totals::of(message);
+  }
+
+  const std::uint64_t bytes_before = cache_.bytes();
+  if (cache_.is_above_all(messages.front().id)) {
+    cache_.push(messages, loop_.cache_age());
+  } else {
+    cache_.insert(messages, loop_.cache_age(), submitter(), loop_.addition_bytes());
+  }
+  loop_.on_cached(bytes_before, cache_.bytes());
+
+  const bool must_sync = durability_ == Durability::Durable && totals_.persistent > persistent_before;
+  if (!must_sync && !loop_.share().exhausted()) return next_mark();
+  cache_.write(no_limit, submitter(), loop_.addition_bytes());
+  return next_mark(last_ticket_);
+}
+
+void StoredReplica::remove(const IdRanges& ids) {
+  const std::uint64_t bytes_before = cache_.bytes();
+  for (const IdRange& range : ids) {
+    const std::uint64_t removed = held_.erase(range);
+    if (removed == 0) continue;
+    for (auto& [priority, of_priority] : priorities_) of_priority.erase(range);
+    const MessageCache::Erased erased = cache_.erase(range);
+    totals_ -= erased.totals;
+    if (erased.unwritten == removed) continue;
+    loop_.feed().submit_removal(queue_, range);
+    removals_unsynced_ = true;
+  }
+  loop_.share().change(bytes_before, cache_.bytes());
+  correct_totals();
+}
+
+WriteMark StoredReplica::barrier() {
+  const bool must_sync = durability_ == Durability::Durable && std::exchange(removals_unsynced_, false);
+  return next_mark(must_sync ? loop_.feed().submit({queue_, SyncRequest{}}) : Ticket());
+}
+
+WriteMark StoredReplica::secured() const { return waits_.empty() ? mark_ : WriteMark(waits_.front().mark.value() - 1); }
+
+void StoredReplica::read(const IdRanges& ids, std::size_t most_bytes, std::function<void(Messages)> done) {
+  const IdRanges first = held_among(ids, beyond_all_ids, 1);
+  if (!first.empty() && cache_.find(first.front().first) == nullptr) {
+    // What is held and not cached has been written, so the archive knows of it.
+    const MessageId end = cache_.first_from(first.front().first).value_or(beyond_all_ids);
+    auto receive = lifetime_.guard([this, ids, most_bytes, done = std::move(done)](Messages messages) {
+      messages.empty() ? read(ids, most_bytes, done) : done(std::move(messages));  // They were removed, or lost.
+    });
+    loop_.archive().read(queue_, held_among(ids, end, most_messages_per_read), most_bytes,
+                         loop_.from_any_thread<Messages>(std::move(receive)));
+    return;
+  }
+
+  Messages messages;
+  std::size_t bytes = 0;
+  bool more = true;
+  for_each_id(held_among(ids, beyond_all_ids, most_messages_per_read), [&](MessageId id) {
+    const Message* message = more ? cache_.find(id) : nullptr;
+    if (message != nullptr) {
+      messages.push_back(*message);
+      bytes += message->payload.size();
+    }
+    more = message != nullptr && bytes < most_bytes;
+  });
+  loop_.from_any_thread<Messages>(lifetime_.guard(std::move(done)))(std::move(messages));
+}
+
+std::map<std::uint8_t, IdSet> StoredReplica::held_by_priority() const {
+  auto found = priorities_;
+  std::erase_if(found, [](const auto& entry) { return entry.second.empty(); });
+  return found;
+}
+
+void StoredReplica::highest_sequences(std::function<void(std::map<OriginId, Sequence>)> done) {
+  survey([done = std::move(done)](const Tally& tally) {
+    done({tally.highest_sequences.begin(), tally.highest_sequences.end()});
+  });
+}
+
+ReplicaUsage StoredReplica::usage() const {
+  const Totals unwritten = cache_.unwritten_totals();
+  const std::uint64_t written = totals_.messages - unwritten.messages;
+  return {.persistent_messages = std::min(totals_.persistent, held_.size()),
+          .cached_messages = cache_.totals().messages,
+          .cached_bytes = cache_.totals().body_bytes,
+          .disk_bytes = totals_.body_bytes - unwritten.body_bytes + written * record_bytes(Message{})};
+}
+
+std::uint64_t StoredReplica::shed(std::uint64_t bytes) {
+  const std::uint64_t before = cache_.bytes();
+  const std::uint64_t freed = cache_.evict(bytes, loop_.feed().written());
+  loop_.share().change(before, cache_.bytes());
+  const std::uint64_t covered = freed + cache_.bytes() - cache_.unwritten_bytes();
+  if (covered < bytes) cache_.write(bytes - covered, submitter(), loop_.addition_bytes());
+  return std::min(bytes, before);
+}
+
+void StoredReplica::on_written() {
+  const Ticket written = loop_.feed().written();
+  const bool risen = std::erase_if(waits_, [written](const Wait& wait) { return wait.ticket <= written; }) > 0;
+  if (risen && observer_ != nullptr) observer_->on_secured();
+}
+
+void StoredReplica::on_lost(IdSet lost) {
+  lost.intersect(held_);
+  if (lost.empty()) return;
+  log::error("queue {} lost {} unreadable messages on this node, and keeps {}", queue_.value(), lost.size(),
+             held_.size() - lost.size());
+  renew_id();
+  remove(lost.ranges());
+  if (observer_ != nullptr) observer_->on_damaged(lost);
+}
+
+// Only the disk knows how large an uncached message was.
+void StoredReplica::recount() {
+  survey([this, counted = totals_, resets = exact_resets_](const Tally& tally) {
+    recounting_ = false;
+    if (resets == exact_resets_) {
+      totals_ -= counted;
+      totals_ += tally.totals;
+    }
+    correct_totals();
+  });
+}
+
+void StoredReplica::correct_totals() {
+  if (totals_.messages == held_.size()) return;
+  if (cache_.totals().messages == held_.size()) {
+    totals_ = cache_.totals();
+    ++exact_resets_;
+  } else if (!std::exchange(recounting_, true)) {
+    loop_.recount_later(queue_);
+  }
+}
+
+void StoredReplica::survey(std::function<void(Tally)> done) {
+  const auto answer = loop_.from_any_thread<Tally>(lifetime_.guard(std::move(done)));
+  if (cache_.totals().messages == held_.size()) {
+    answer(cache_.tally(MessageCache::Scope::All));
+    return;
+  }
+  submit({queue_, Survey{[answer, unwritten = cache_.tally(MessageCache::Scope::Unwritten)](Tally tally) {
+            tally.add(unwritten);
+            answer(std::move(tally));
+          }}});
+}
+
+MessageCache::Submit StoredReplica::submitter() {
+  return [this](Addition addition) { return submit({queue_, std::move(addition)}); };
+}
+
+Ticket StoredReplica::submit(Change change) {
+  used_the_disk_ = true;
+  return last_ticket_ = loop_.feed().submit(std::move(change));
+}
+
+WriteMark StoredReplica::next_mark(Ticket awaited) {
+  mark_ = mark_.next();
+  if (awaited > loop_.feed().written() && (waits_.empty() || waits_.back().ticket < awaited)) {
+    waits_.push_back({mark_, awaited});
+    loop_.notify_when_written(queue_, awaited);
+  }
+  return mark_;
+}
+
+IdRanges StoredReplica::held_among(const IdRanges& ids, MessageId end, std::uint64_t most) const {
+  IdRanges found;
+  for (const IdRange& range : ids) {
+    if (most == 0 || range.first >= end) break;
+    const MessageId stop{range.first.epoch,
+                         range.first.counter + std::min(range.count, no_limit - range.first.counter)};
+    for (const IdRange& held : held_.ranges_between(range.first, std::min(stop, end), most)) {
+      found.push_back(held);
+      most -= held.count;
+    }
+  }
+  return found;
+}
+
+}  // namespace warren::cluster
