@@ -135,6 +135,7 @@ void Journal::commit(const Group& group) {
   if (syncing) {
     prepare_blocks(end);
     sync();
+    synced_end_ = end;
   }
   ++health_.progress();
   position_.offset = end;
@@ -153,7 +154,7 @@ void Journal::commit(const Group& group) {
   if (syncing) seal();
 
   if (!group.fills_file) return;
-  previous_end_ = end;
+  previous_end_ = std::exchange(synced_end_, 0);
   position_ = {position_.generation + 1, Label::bytes};
   extents_in_file_ = 0;
   labelled_ = false;

@@ -54,6 +54,7 @@ class Journal {
   std::uint64_t file_bytes_;
   std::uint64_t first_generation_;
   JournalPosition position_;
+  std::uint64_t synced_end_ = 0;
   std::uint64_t previous_end_ = 0;
   std::size_t extents_in_file_ = 0;
   bool labelled_ = false;

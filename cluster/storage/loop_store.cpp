@@ -25,6 +25,7 @@ class OpenReplica final : public Replica {
   const IdSet& held() const override { return stored_.held(); }
   std::map<std::uint8_t, IdSet> held_by_priority() const override { return stored_.held_by_priority(); }
   std::uint64_t body_bytes() const override { return stored_.body_bytes(); }
+  bool body_bytes_exact() const override { return stored_.body_bytes_exact(); }
   ReplicaUsage usage() const override { return stored_.usage(); }
 
   void read(const IdRanges& ids, std::size_t most_bytes, std::function<void(Messages)> done) override {

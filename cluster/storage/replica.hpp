@@ -83,6 +83,9 @@ class Replica {
   // The sum of the held messages' body_bytes. Exact, except that removing an uncached message may count a little later.
   virtual std::uint64_t body_bytes() const = 0;
 
+  // False while a removal has yet to be counted, which takes about 50 ms.
+  virtual bool body_bytes_exact() const = 0;
+
   // For each origin, the highest sequence among the messages held now. Never one of a message that was removed.
   virtual void highest_sequences(std::function<void(std::map<OriginId, Sequence>)> done) = 0;
 

@@ -169,7 +169,7 @@ void StoredReplica::recount() {
 }
 
 void StoredReplica::correct_totals() {
-  if (totals_.messages == held_.size()) return;
+  if (body_bytes_exact()) return;
   if (cache_.totals().messages == held_.size()) {
     totals_ = cache_.totals();
     ++exact_resets_;

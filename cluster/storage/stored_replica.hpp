@@ -29,6 +29,7 @@ class StoredReplica final : public Replica {
   const IdSet& held() const override { return held_; }
   std::map<std::uint8_t, IdSet> held_by_priority() const override;
   std::uint64_t body_bytes() const override { return totals_.body_bytes; }
+  bool body_bytes_exact() const override { return totals_.messages == held_.size(); }
   void highest_sequences(std::function<void(std::map<OriginId, Sequence>)> done) override;
   ReplicaUsage usage() const override;
 

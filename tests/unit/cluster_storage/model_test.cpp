@@ -97,7 +97,8 @@ class StoreModel {
     REQUIRE(rig_.sequences(replica) == sequences);
     REQUIRE(replica.held_by_priority() == priorities);
     REQUIRE(rig_.read_all(replica) == expected);
-    REQUIRE(rig_.time.run_until([&] { return replica.body_bytes() == bytes; }, 1s));
+    REQUIRE(rig_.time.run_until([&] { return replica.body_bytes_exact(); }, 1s));
+    REQUIRE(replica.body_bytes() == bytes);
     REQUIRE(replica.id() == id_);
   }
 
