@@ -1,0 +1,283 @@
+// The parts of the API's answers that the console reads.
+
+export type Fields = Record<string, unknown>;
+
+export interface Paged<T> {
+  items: T[];
+  filtered_count: number;
+}
+
+export interface Named {
+  vhost: string;
+  name: string;
+}
+
+export interface Rate {
+  rate: number;
+}
+
+export type MessageStats = Partial<
+  Record<`${"publish" | "deliver_get" | "ack" | "redeliver" | "publish_in" | "publish_out"}_details`, Rate>
+>;
+
+export interface User {
+  name: string;
+  tags: string[];
+  password_hash?: string;
+}
+
+export interface Overview {
+  cluster_name: string;
+  node: string;
+  product_version: string;
+  listeners: { node: string; protocol: string; ip_address: string; port: number }[];
+  exchange_types: { name: string }[];
+  object_totals: Record<"connections" | "channels" | "exchanges" | "queues" | "consumers", number>;
+  queue_totals: Partial<Record<"messages" | "messages_ready" | "messages_unacknowledged", number>>;
+  safety: Record<"queues" | "mirrored" | "at_risk" | "single_copy" | "syncing" | "no_master" | "unmirrored", number>;
+  service: { state: "starting" | "serving" | "paused" | "out"; trouble?: string | null };
+  default_password_in_use: boolean;
+  alarms: { node: string; resource: "memory" | "disk" }[];
+  nodes_total: number;
+  nodes_running: number;
+}
+
+export interface ClusterNode {
+  name: string;
+  running: boolean;
+  voter: boolean;
+  leader: boolean;
+  draining: boolean;
+  stopping: boolean;
+  masters: number;
+  mirrors: number;
+  connections?: number;
+  links?: { node: string; up: boolean }[];
+  cluster_address?: string;
+  version?: string;
+  uptime?: number;
+  mem_used?: number;
+  mem_limit?: number;
+  mem_alarm?: boolean;
+  disk_free?: number;
+  disk_free_limit?: number;
+  disk_free_alarm?: boolean;
+  fd_used?: number;
+  fd_total?: number;
+}
+
+export interface Replica {
+  node: string;
+  role: "master" | "mirror";
+  state: "in_sync" | "syncing" | "unsynced" | "down";
+  lag_messages: number | null;
+  catch_up: { done: number; total: number } | null;
+}
+
+export interface Queue extends Named {
+  type: string;
+  node: string;
+  durable: boolean;
+  auto_delete: boolean;
+  exclusive: boolean;
+  arguments: Fields;
+  policy?: string | null;
+  operator_policy?: string | null;
+  effective_policy_definition?: Fields;
+  safety: {
+    status: "safe" | "unmirrored" | "syncing" | "at_risk" | "no_master";
+    copies_wanted: number;
+    copies_in_sync: number;
+    copies_required: number;
+  };
+  replicas: Replica[];
+  stale: boolean;
+  consumers: number;
+  messages: number;
+  messages_ready: number;
+  messages_unacknowledged: number;
+  messages_details?: Rate;
+  message_bytes: number;
+  message_stats?: MessageStats;
+  oldest_message_age_seconds: number | null;
+  drain_seconds: number | null;
+}
+
+export interface QueueInFull extends Queue {
+  consumer_details: Consumer[];
+  policy_candidates: PolicyCandidate[];
+}
+
+export type PolicyKind = "policy" | "operator_policy";
+
+export interface PolicyCandidate {
+  name: string;
+  kind: PolicyKind;
+  pattern: string;
+  priority: number;
+  applied: boolean;
+  reason: string;
+}
+
+export interface History {
+  time: number[];
+  messages_ready: (number | null)[];
+  messages_unacknowledged: (number | null)[];
+  publish_rate: (number | null)[];
+  deliver_rate: (number | null)[];
+  ack_rate: (number | null)[];
+}
+
+export interface Message {
+  exchange: string;
+  routing_key: string;
+  redelivered: boolean;
+  properties: Fields & { headers?: Fields };
+  payload: string;
+  payload_bytes: number;
+  payload_encoding: "string" | "base64";
+}
+
+export interface Policy extends Named {
+  pattern: string;
+  "apply-to": string;
+  priority: number;
+  definition: Fields;
+}
+
+export interface PreviewedQueue {
+  name: string;
+  applies: boolean;
+  shadowed_by: string | null;
+  shadows: string | null;
+  policy_after: string | null;
+  copies_before: number;
+  copies_after: number;
+  mirrors_gained: string[];
+  mirrors_lost: string[];
+  bytes_to_copy: number;
+}
+
+export interface PolicyPreview {
+  queues: PreviewedQueue[];
+  exchanges: string[];
+  bytes_to_copy: number;
+  warnings: string[];
+}
+
+export interface Exchange extends Named {
+  type: string;
+  durable: boolean;
+  auto_delete: boolean;
+  internal: boolean;
+  arguments: Fields;
+  policy?: string | null;
+  message_stats?: MessageStats;
+}
+
+export interface Binding {
+  vhost: string;
+  source: string;
+  destination: string;
+  destination_type: "queue" | "exchange";
+  routing_key: string;
+  arguments: Fields;
+  properties_key: string;
+}
+
+export interface Connection extends Named {
+  user: string;
+  node: string;
+  state: string;
+  channels: number;
+  user_provided_name?: string | null;
+  client_properties: Fields;
+  connected_at: number;
+  ssl: boolean;
+  timeout: number;
+  frame_max: number;
+  recv_oct: number;
+  send_oct: number;
+}
+
+export interface Channel extends Named {
+  number: number;
+  user: string;
+  node: string;
+  confirm: boolean;
+  transactional: boolean;
+  prefetch_count: number;
+  consumer_count: number;
+  messages_unacknowledged: number;
+  messages_unconfirmed: number;
+  message_stats?: MessageStats;
+  connection_details: { name: string };
+}
+
+export interface Consumer {
+  consumer_tag: string;
+  queue: Named;
+  ack_required: boolean;
+  exclusive: boolean;
+  prefetch_count: number;
+  channel_details: { name: string; connection_name: string; node: string; user: string };
+}
+
+export interface Vhost {
+  name: string;
+  description?: string;
+  tags?: string[];
+  messages?: number;
+}
+
+export interface Permission {
+  user: string;
+  vhost: string;
+  configure: string;
+  write: string;
+  read: string;
+}
+
+export interface Limits {
+  value: Record<string, number | undefined>;
+}
+
+export interface Operation {
+  summary: string;
+  tags: string[];
+  "x-access": string;
+  parameters?: { name: string; in: string }[];
+  requestBody?: { content: Record<string, { example?: unknown } | undefined> };
+}
+
+export interface OpenApi {
+  paths: Record<string, Record<string, Operation>>;
+}
+
+export interface ClusterEvent {
+  id: number;
+  timestamp: number;
+  kind: string;
+  severity: "info" | "warning" | "error";
+  vhost: string | null;
+  name: string | null;
+  author: string | null;
+  text: string;
+}
+
+export type StopEffect = "unavailable" | "deleted" | "confirms_wait" | "single_copy";
+
+export interface StopImpact {
+  safe: boolean;
+  summary: string;
+  counts: Record<StopEffect, number>;
+  queues: (Named & { effect: StopEffect })[];
+}
+
+export interface DrainProgress {
+  done: boolean;
+  masters: number;
+  moving: number;
+  stuck: number;
+  stuck_queues: Named[];
+}

@@ -1,0 +1,57 @@
+import { useEffect, useState } from "preact/hooks";
+import { useStore } from "../lib/store";
+import { ApiError, messageOf, request, revision } from "./client";
+
+export interface Resource<T> {
+  /** The latest answer. It outlasts a failure, unless the failure says that the object is gone or forbidden. */
+  data?: T;
+  error?: ApiError;
+}
+
+interface Options {
+  /** Zero loads it only at first and after a change. */
+  everyMs?: number;
+  /** Asks with POST, for questions that have a body and change nothing. */
+  body?: unknown;
+}
+
+/** Keeps the answer to one request current. A component whose subject changes should have a new key. */
+export function useResource<T>(path: string | undefined, { everyMs = 2000, body }: Options = {}): Resource<T> {
+  const [resource, setResource] = useState<Resource<T>>({});
+  const changes = useStore(revision);
+  const json = body === undefined ? undefined : JSON.stringify(body);
+
+  useEffect(() => {
+    if (path === undefined) return;
+    let wanted = true;
+    let timer: number | undefined;
+
+    const load = async () => {
+      const next = await fetchResource<T>(path, json);
+      if (!wanted) return;
+      const passing = next.error !== undefined && (next.error.status === 0 || next.error.status >= 500);
+      setResource((last) => (passing ? { ...last, ...next } : next));
+      if (everyMs > 0 || passing) timer = setTimeout(poll, everyMs || 2000);
+    };
+    const poll = () => {
+      if (document.hidden) timer = setTimeout(poll, 500);
+      else void load();
+    };
+
+    void load();
+    return () => {
+      wanted = false;
+      clearTimeout(timer);
+    };
+  }, [path, json, everyMs, changes]);
+
+  return path === undefined ? {} : resource;
+}
+
+async function fetchResource<T>(path: string, json: string | undefined): Promise<Resource<T>> {
+  try {
+    return { data: await request<T>(path, json === undefined ? {} : { method: "POST", body: new Blob([json]) }) };
+  } catch (error) {
+    return { error: error instanceof ApiError ? error : new ApiError(500, messageOf(error)) };
+  }
+}

@@ -1,0 +1,94 @@
+// The console's map: each section's entry in the menu, and the page for each address in it.
+import type { VNode } from "preact";
+import { UserPage } from "../pages/access/user_page";
+import { UsersPage } from "../pages/access/users_page";
+import { VhostPage } from "../pages/access/vhost_page";
+import { VhostsPage } from "../pages/access/vhosts_page";
+import { ClientsPage } from "../pages/clients/clients_page";
+import { ConnectionPage } from "../pages/clients/connection_page";
+import { DefinitionsPage } from "../pages/definitions_page";
+import { EventsPage } from "../pages/events_page";
+import { ExchangePage } from "../pages/exchanges/exchange_page";
+import { ExchangesPage } from "../pages/exchanges/exchanges_page";
+import { NodePage } from "../pages/nodes/node_page";
+import { NodesPage } from "../pages/nodes/nodes_page";
+import { OverviewPage } from "../pages/overview/overview_page";
+import { PoliciesPage } from "../pages/policies/policies_page";
+import { PolicyPage } from "../pages/policies/policy_page";
+import { QueuePage } from "../pages/queue/queue_page";
+import { QueuesPage } from "../pages/queues/queues_page";
+import { ReferencePage } from "../pages/reference_page";
+import type { IconName } from "../ui/icon";
+import type { Role } from "./session";
+
+export interface Section {
+  path: string;
+  title: string;
+  icon: IconName;
+  role?: Role;
+  /** `rest` is the address after the section's own segment. */
+  page: (rest: string[]) => VNode;
+}
+
+export const sections: Section[] = [
+  { path: "", title: "Overview", icon: "overview", page: () => <OverviewPage /> },
+  {
+    path: "queues",
+    title: "Queues",
+    icon: "queues",
+    page: ([vhost, name]) => (vhost && name ? <QueuePage vhost={vhost} name={name} /> : <QueuesPage />),
+  },
+  {
+    path: "policies",
+    title: "Policies",
+    icon: "policies",
+    page: ([kind, vhost, name]) =>
+      kind === "policy" || kind === "operator_policy" ? (
+        <PolicyPage kind={kind} vhost={vhost} name={name} />
+      ) : (
+        <PoliciesPage />
+      ),
+  },
+  {
+    path: "exchanges",
+    title: "Exchanges",
+    icon: "exchanges",
+    page: ([vhost, name]) => (vhost && name ? <ExchangePage vhost={vhost} name={name} /> : <ExchangesPage />),
+  },
+  {
+    path: "connections",
+    title: "Connections",
+    icon: "connections",
+    page: ([name]) => (name ? <ConnectionPage name={name} /> : <ClientsPage />),
+  },
+  {
+    path: "nodes",
+    title: "Nodes",
+    icon: "nodes",
+    role: "monitoring",
+    page: ([name]) => (name ? <NodePage name={name} /> : <NodesPage />),
+  },
+  { path: "events", title: "Events", icon: "events", page: () => <EventsPage /> },
+  {
+    path: "users",
+    title: "Users",
+    icon: "users",
+    role: "administrator",
+    page: ([name]) => (name ? <UserPage name={name} /> : <UsersPage />),
+  },
+  {
+    path: "vhosts",
+    title: "Vhosts",
+    icon: "vhosts",
+    role: "administrator",
+    page: ([name]) => (name ? <VhostPage name={name} /> : <VhostsPage />),
+  },
+  {
+    path: "definitions",
+    title: "Definitions",
+    icon: "definitions",
+    role: "administrator",
+    page: () => <DefinitionsPage />,
+  },
+  { path: "api", title: "API", icon: "reference", page: () => <ReferencePage /> },
+];

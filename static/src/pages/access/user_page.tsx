@@ -1,0 +1,53 @@
+import { change } from "../../api/client";
+import type { User } from "../../api/types";
+import { useResource } from "../../api/use_resource";
+import { useSession } from "../../app/session";
+import { go } from "../../lib/address";
+import { url } from "../../lib/url";
+import { FormDialog, Opener } from "../../ui/dialog";
+import { Page } from "../../ui/layout";
+import { Loaded } from "../../ui/loaded";
+import { Notice, Tags } from "../../ui/status";
+import { LimitsCard } from "./limits";
+import { PermissionsCard } from "./permissions";
+import { UserDialog } from "./user_dialog";
+
+export function UserPage({ name }: { name: string }) {
+  const resource = useResource<User>(url`users/${name}`, { everyMs: 5000 });
+  const { data } = resource;
+  const actions = data && (
+    <>
+      <Opener dialog={<UserDialog user={data} />}>Edit</Opener>
+      <Opener dialog={<DeleteDialog name={name} />}>Delete</Opener>
+    </>
+  );
+  return (
+    <Page title={name} parent={<a href="#/users">Users</a>} about={data && <Tags tags={data.tags} />} actions={actions}>
+      <Loaded resource={resource} missing="There is no such user.">
+        {() => (
+          <>
+            <PermissionsCard of="user" name={name} />
+            <LimitsCard
+              path={url`user-limits/${name}`}
+              labels={{ "max-connections": "Most connections", "max-channels": "Most channels" }}
+            />
+          </>
+        )}
+      </Loaded>
+    </Page>
+  );
+}
+
+function DeleteDialog({ name }: { name: string }) {
+  const self = useSession().user.name === name;
+  const remove = async () => {
+    await change("DELETE", url`users/${name}`);
+    go("users");
+  };
+  return (
+    <FormDialog title={`Delete ${name}?`} submit="Delete user" danger done={`Deleted ${name}.`} onSubmit={remove}>
+      <p>Their permissions and limits will be lost, and their connections closed.</p>
+      {self && <Notice tone="warn">This is you. You will be logged out.</Notice>}
+    </FormDialog>
+  );
+}

@@ -1,0 +1,119 @@
+import type { Channel, Connection, Consumer } from "../../api/types";
+import { useResource } from "../../api/use_resource";
+import { go, useAddress } from "../../lib/address";
+import { bytes, count } from "../../lib/format";
+import { withQuery } from "../../lib/url";
+import { closeColumn } from "../../parts/close_connection";
+import { ConsumersTable } from "../../parts/consumers_table";
+import { ConnectionLink } from "../../parts/links";
+import { Choices } from "../../ui/choices";
+import { Page } from "../../ui/layout";
+import { Loaded } from "../../ui/loaded";
+import { PagedList, Search } from "../../ui/paged_list";
+import { channelColumns } from "./channel_columns";
+import { ConnectionState } from "./connection_page";
+
+const views = { "": "Connections", channels: "Channels", consumers: "Consumers" };
+
+export function ClientsPage() {
+  const { view = "" } = useAddress().query;
+  return (
+    <Page
+      title="Connections"
+      actions={
+        <Choices
+          label="Show"
+          choices={views}
+          value={view}
+          onChange={(next) => go(withQuery("connections", { view: next }))}
+        />
+      }
+    >
+      {view === "channels" ? <Channels /> : view === "consumers" ? <Consumers /> : <Connections />}
+    </Page>
+  );
+}
+
+function Connections() {
+  return (
+    <PagedList<Connection>
+      label="Connections"
+      path="connections"
+      rowKey={(connection) => connection.name}
+      empty="No client is connected."
+      columns={[
+        {
+          title: "Name",
+          kind: "name",
+          sort: "name",
+          cell: ({ name, user_provided_name: given }) => (
+            <>
+              <ConnectionLink name={name} />
+              <small>{given}</small>
+            </>
+          ),
+        },
+        { title: "State", sort: "state", cell: (connection) => <ConnectionState state={connection.state} /> },
+        { title: "User", sort: "user", minor: true, cell: (connection) => connection.user },
+        { title: "Vhost", sort: "vhost", minor: true, cell: (connection) => connection.vhost },
+        { title: "Node", sort: "node", minor: true, cell: (connection) => connection.node },
+        {
+          title: "Channels",
+          kind: "number",
+          sort: "channels",
+          minor: true,
+          cell: (connection) => count(connection.channels),
+        },
+        {
+          title: "From client",
+          kind: "number",
+          sort: "recv_oct",
+          minor: true,
+          cell: (connection) => bytes(connection.recv_oct),
+        },
+        {
+          title: "To client",
+          kind: "number",
+          sort: "send_oct",
+          minor: true,
+          cell: (connection) => bytes(connection.send_oct),
+        },
+        closeColumn((connection: Connection) => connection),
+      ]}
+    />
+  );
+}
+
+function Channels() {
+  return (
+    <PagedList<Channel>
+      label="Channels"
+      path="channels"
+      rowKey={(channel) => channel.name}
+      empty="No channel is open."
+      columns={[
+        {
+          title: "Connection",
+          kind: "name",
+          sort: "name",
+          cell: (channel) => <ConnectionLink name={channel.connection_details.name} />,
+        },
+        ...channelColumns,
+        closeColumn((channel: Channel) => ({ name: channel.connection_details.name, user: channel.user })),
+      ]}
+    />
+  );
+}
+
+function Consumers() {
+  const { search = "" } = useAddress().query;
+  const consumers = useResource<Consumer[]>("consumers", { everyMs: 5000 });
+  const matches = ({ consumer_tag: tag, queue }: Consumer) =>
+    `${tag} ${queue.name}`.toLowerCase().includes(search.toLowerCase());
+  return (
+    <div class="card">
+      <Search label="Search tags and queues" />
+      <Loaded resource={consumers}>{(all) => <ConsumersTable consumers={all.filter(matches)} />}</Loaded>
+    </div>
+  );
+}

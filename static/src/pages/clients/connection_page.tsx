@@ -1,0 +1,91 @@
+import type { Channel, Connection, Consumer } from "../../api/types";
+import { useResource } from "../../api/use_resource";
+import { bytes, duration, moment } from "../../lib/format";
+import { url } from "../../lib/url";
+import { CloseConnection } from "../../parts/close_connection";
+import { ConsumersTable } from "../../parts/consumers_table";
+import { NodeLink } from "../../parts/links";
+import { without } from "../../parts/settings";
+import { Card, Facts, Page } from "../../ui/layout";
+import { Loaded } from "../../ui/loaded";
+import { LongTable } from "../../ui/long_table";
+import { Pairs } from "../../ui/pairs";
+import { Status } from "../../ui/status";
+import { channelColumns } from "./channel_columns";
+
+export function ConnectionState({ state }: { state: string }) {
+  return <Status tone={state === "running" ? "good" : "warn"}>{state}</Status>;
+}
+
+export function ConnectionPage({ name }: { name: string }) {
+  const resource = useResource<Connection>(url`connections/${name}`);
+  const { data } = resource;
+  return (
+    <Page
+      title={name}
+      parent={<a href="#/connections">Connections</a>}
+      about={data && <ConnectionState state={data.state} />}
+      actions={data && <CloseConnection name={name} user={data.user} />}
+    >
+      <Loaded resource={resource} missing="This connection is closed.">
+        {(connection) => (
+          <>
+            <Details connection={connection} />
+            <Activity connection={connection} />
+          </>
+        )}
+      </Loaded>
+    </Page>
+  );
+}
+
+function Details({ connection }: { connection: Connection }) {
+  return (
+    <Card title="Details">
+      <Facts
+        facts={{
+          Client: <Pairs pairs={without(connection.client_properties, "capabilities")} />,
+          User: connection.user,
+          Vhost: connection.vhost,
+          Node: <NodeLink name={connection.node} />,
+          Since: moment(connection.connected_at),
+          TLS: connection.ssl ? "Yes" : "No",
+          Heartbeat: connection.timeout > 0 ? duration(connection.timeout) : "Off",
+          Traffic: `${bytes(connection.recv_oct)} from the client, ${bytes(connection.send_oct)} to it`,
+        }}
+      />
+    </Card>
+  );
+}
+
+function Activity({ connection: { name, vhost } }: { connection: Connection }) {
+  const channels = useResource<Channel[]>(url`connections/${name}/channels`);
+  const consumers = useResource<Consumer[]>(url`consumers/${vhost}`, { everyMs: 5000 });
+  return (
+    <>
+      <Card title="Channels">
+        <Loaded resource={channels}>
+          {(rows) => (
+            <LongTable
+              label="Channels"
+              rows={rows}
+              rowKey={(channel) => channel.number}
+              empty="No channel is open."
+              columns={channelColumns}
+            />
+          )}
+        </Loaded>
+      </Card>
+      <Card title="Consumers">
+        <Loaded resource={consumers}>
+          {(all) => (
+            <ConsumersTable
+              consumers={all.filter((consumer) => consumer.channel_details.connection_name === name)}
+              within="connection"
+            />
+          )}
+        </Loaded>
+      </Card>
+    </>
+  );
+}

@@ -1,0 +1,92 @@
+import { change } from "../../api/client";
+import type { Binding, Exchange, Named } from "../../api/types";
+import { useResource } from "../../api/use_resource";
+import { go } from "../../lib/address";
+import { plain } from "../../lib/format";
+import { BindDialog, BindingsTable } from "../../parts/bindings";
+import { exchangePath } from "../../parts/links";
+import { PublishDialog } from "../../parts/publish_dialog";
+import { FormDialog, Opener } from "../../ui/dialog";
+import { Card, Page } from "../../ui/layout";
+import { Loaded } from "../../ui/loaded";
+import { Tags } from "../../ui/status";
+import { Routing } from "./routing";
+
+export function traitsOf(exchange: Exchange): (string | false)[] {
+  return [
+    exchange.durable ? "durable" : "not durable",
+    exchange.auto_delete && "auto-delete",
+    exchange.internal && "internal",
+    exchange.policy ? `policy ${exchange.policy}` : false,
+    ...Object.entries(exchange.arguments).map(([key, value]) => `${key}: ${plain(value)}`),
+  ];
+}
+
+export function ExchangePage(named: Named) {
+  const resource = useResource<Exchange>(exchangePath(named), { everyMs: 5000 });
+  const { data } = resource;
+  const actions = data && (
+    <>
+      {!data.internal && <Opener dialog={<PublishDialog exchange={data} />}>Publish</Opener>}
+      {!named.name.startsWith("amq.") && <Opener dialog={<DeleteDialog exchange={data} />}>Delete</Opener>}
+    </>
+  );
+  return (
+    <Page
+      title={named.name === "amq.default" ? "The default exchange" : named.name}
+      parent={<a href="#/exchanges">Exchanges</a>}
+      about={data && <Tags tags={[`vhost ${data.vhost}`, data.type, ...traitsOf(data)]} />}
+      actions={actions}
+    >
+      <Loaded resource={resource} missing="There is no such exchange. It may have been deleted.">
+        {(exchange) =>
+          exchange.name === "" ? <Routing exchange={exchange} bindings={[]} /> : <Bound exchange={exchange} />
+        }
+      </Loaded>
+    </Page>
+  );
+}
+
+function Bound({ exchange }: { exchange: Exchange }) {
+  const outgoing = useResource<Binding[]>(`${exchangePath(exchange)}/bindings/source`, { everyMs: 5000 });
+  const incoming =
+    useResource<Binding[]>(`${exchangePath(exchange)}/bindings/destination`, { everyMs: 5000 }).data ?? [];
+  return (
+    <Loaded resource={outgoing}>
+      {(bindings) => (
+        <>
+          <Routing exchange={exchange} bindings={bindings} />
+          <Card title="Bindings" actions={<Opener dialog={<BindDialog from={exchange} />}>Bind</Opener>}>
+            <BindingsTable bindings={bindings} end="To" empty="Nothing is bound to this exchange." />
+          </Card>
+          {incoming.length > 0 && (
+            <Card title="Fed by">
+              <BindingsTable bindings={incoming} end="From" empty="None." />
+            </Card>
+          )}
+        </>
+      )}
+    </Loaded>
+  );
+}
+
+function DeleteDialog({ exchange }: { exchange: Exchange }) {
+  const remove = async () => {
+    await change("DELETE", exchangePath(exchange));
+    go("exchanges");
+  };
+  return (
+    <FormDialog
+      title={`Delete ${exchange.name}?`}
+      submit="Delete exchange"
+      danger
+      done={`Deleted ${exchange.name}.`}
+      onSubmit={remove}
+    >
+      <p>
+        All its bindings will be lost, and clients that publish to it will have their channels closed. Queues keep their
+        messages.
+      </p>
+    </FormDialog>
+  );
+}

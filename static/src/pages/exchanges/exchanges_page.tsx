@@ -1,0 +1,96 @@
+import { create } from "../../api/client";
+import type { Exchange } from "../../api/types";
+import { useSession } from "../../app/session";
+import { rate } from "../../lib/format";
+import { useDraft } from "../../lib/use_draft";
+import { ExchangeLink, exchangePath, InVhost } from "../../parts/links";
+import { useLikelyVhost, useListPath, VhostField, VhostFilter } from "../../parts/vhost_choice";
+import { FormDialog, Opener } from "../../ui/dialog";
+import { SelectField, TextField, Toggle } from "../../ui/fields";
+import { Page } from "../../ui/layout";
+import { PagedList } from "../../ui/paged_list";
+import { type Pair, PairsField, tableOf } from "../../ui/pairs_field";
+import { Tags } from "../../ui/status";
+import { traitsOf } from "./exchange_page";
+
+export function ExchangesPage() {
+  return (
+    <Page
+      title="Exchanges"
+      actions={
+        <Opener look="primary" dialog={<NewExchangeDialog />}>
+          New exchange
+        </Opener>
+      }
+    >
+      <PagedList<Exchange>
+        label="Exchanges"
+        path={useListPath("exchanges")}
+        rowKey={(exchange) => [exchange.vhost, exchange.name]}
+        empty="You have access to no vhost."
+        columns={[
+          {
+            title: "Name",
+            kind: "name",
+            sort: "name",
+            cell: ({ vhost, name }) => (
+              <InVhost vhost={vhost}>
+                <ExchangeLink vhost={vhost} name={name} />
+              </InVhost>
+            ),
+          },
+          { title: "Type", sort: "type", cell: (exchange) => exchange.type },
+          { title: "Features", minor: true, cell: (exchange) => <Tags tags={traitsOf(exchange)} /> },
+          {
+            title: "In",
+            kind: "number",
+            sort: "message_stats.publish_in_details.rate",
+            cell: (exchange) => rate(exchange.message_stats?.publish_in_details?.rate),
+          },
+          {
+            title: "Out",
+            kind: "number",
+            minor: true,
+            sort: "message_stats.publish_out_details.rate",
+            cell: (exchange) => rate(exchange.message_stats?.publish_out_details?.rate),
+          },
+        ]}
+      >
+        <VhostFilter />
+      </PagedList>
+    </Page>
+  );
+}
+
+function NewExchangeDialog() {
+  const types = useSession().overview.exchange_types.map((type) => type.name);
+  const [draft, bind] = useDraft({
+    vhost: useLikelyVhost(),
+    name: "",
+    type: "direct",
+    durable: true,
+    autoDelete: false,
+    internal: false,
+    pairs: [] as Pair[],
+  });
+  const { type, durable, internal } = draft;
+  const declare = () =>
+    create(exchangePath(draft), {
+      type,
+      durable,
+      internal,
+      auto_delete: draft.autoDelete,
+      arguments: tableOf(draft.pairs),
+    });
+  return (
+    <FormDialog title="New exchange" submit="Create exchange" done={`Created ${draft.name}.`} onSubmit={declare}>
+      <TextField label="Name" required {...bind("name")} />
+      <VhostField {...bind("vhost")} />
+      <SelectField label="Type" options={types} {...bind("type")} />
+      <Toggle label="Durable" help="It survives a restart." {...bind("durable")} />
+      <Toggle label="Auto-delete" help="It is deleted with its last binding." {...bind("autoDelete")} />
+      <Toggle label="Internal" help="Only other exchanges can publish to it." {...bind("internal")} />
+      <PairsField noun="argument" {...bind("pairs")} />
+    </FormDialog>
+  );
+}

@@ -1,0 +1,44 @@
+import type { Paged, Queue } from "../../api/types";
+import { useResource } from "../../api/use_resource";
+import { useRole, useSession } from "../../app/session";
+import { plural } from "../../lib/format";
+import { withQuery } from "../../lib/url";
+import { Notice } from "../../ui/status";
+
+const shardPrefix = "sharding: ";
+
+export function Alerts() {
+  const { overview } = useSession();
+  const administrator = useRole("administrator");
+  const idleShards =
+    useResource<Paged<Queue>>(
+      withQuery("queues", { page: 1, page_size: 1, filter: "no_consumers", name: shardPrefix }),
+      { everyMs: 5000 },
+    ).data?.filtered_count ?? 0;
+  return (
+    <>
+      {overview.alarms.map(({ node, resource }) => (
+        <Notice key={node + resource} tone="bad">
+          <b>
+            {node} is short of {resource === "disk" ? "disk space" : "memory"}.
+          </b>{" "}
+          Publishers are held back until it has room again. Consumers carry on.
+        </Notice>
+      ))}
+      {idleShards > 0 && (
+        <Notice tone="warn">
+          <a href={withQuery("#/queues", { filter: "no_consumers", search: shardPrefix })}>
+            {plural(idleShards, "shard has", "shards have")} no consumer
+          </a>
+          , so a share of the messages is not being processed.
+        </Notice>
+      )}
+      {overview.default_password_in_use && (
+        <Notice tone="warn">
+          The default password is still in use.{" "}
+          {administrator ? <a href="#/users">Change it</a> : "Ask an administrator to change it"}.
+        </Notice>
+      )}
+    </>
+  );
+}

@@ -1,0 +1,45 @@
+import { useRole, useSession } from "../../app/session";
+import { count } from "../../lib/format";
+import { EventList } from "../../parts/event_list";
+import { HistoryCharts } from "../../parts/history_charts";
+import { NodeCards } from "../../parts/node_cards";
+import { Card, Figures, Page } from "../../ui/layout";
+import { Alerts } from "./alerts";
+import { Safety } from "./safety";
+
+export function OverviewPage() {
+  const { overview, nodes } = useSession();
+  const { object_totals: objects, queue_totals: messages, safety } = overview;
+  const unprotected = useRole("policymaker") && safety.mirrored === 0 && overview.nodes_total > 1;
+  const link = (view: string, value: number | undefined) => <a href={`#/${view}`}>{count(value)}</a>;
+  return (
+    <Page
+      title="Overview"
+      actions={
+        unprotected && (
+          <a class="button primary" href="#/policies/policy">
+            Mirror queues
+          </a>
+        )
+      }
+    >
+      <Safety />
+      <Alerts />
+      {nodes && <NodeCards nodes={nodes} />}
+      <Figures
+        figures={{
+          Ready: link("queues?sort=messages_ready&reverse=true", messages.messages_ready),
+          Unacknowledged: link("queues?sort=messages_unacknowledged&reverse=true", messages.messages_unacknowledged),
+          Queues: link("queues", objects.queues),
+          Exchanges: link("exchanges", objects.exchanges),
+          Connections: link("connections", objects.connections),
+          Consumers: link("connections?view=consumers", objects.consumers),
+        }}
+      />
+      <HistoryCharts path="history" />
+      <Card title="Recent events" actions={<a href="#/events">All events</a>}>
+        <EventList query={{ limit: 6 }} />
+      </Card>
+    </Page>
+  );
+}

@@ -1,0 +1,77 @@
+import type { Overview } from "../../api/types";
+import { useSession } from "../../app/session";
+import { count, plural } from "../../lib/format";
+import { Icon, type Tone } from "../../ui/icon";
+
+interface Finding {
+  tone: Tone;
+  text: string;
+  /** The view of the queue list that shows them. */
+  filter?: string;
+}
+
+/** Worst first. There is always at least one. */
+function findings({ safety, service }: Overview): Finding[] {
+  const queuesAre = (value: number) => plural(value, "queue is", "queues are");
+  const queuesHave = (value: number) => plural(value, "queue has", "queues have");
+  const short = safety.at_risk - safety.single_copy;
+  const all: (Finding | false)[] = [
+    service.state !== "serving" && { tone: "bad", text: "This node cannot tell whether the queues are safe" },
+    safety.no_master > 0 && { tone: "bad", text: `${queuesHave(safety.no_master)} no master`, filter: "no_master" },
+    safety.single_copy > 0 && {
+      tone: "bad",
+      text: `${queuesAre(safety.single_copy)} down to one copy`,
+      filter: "single_copy",
+    },
+    short > 0 && { tone: "warn", text: `${queuesAre(short)} short of a copy`, filter: "at_risk" },
+    safety.syncing > 0 && { tone: "busy", text: `${queuesAre(safety.syncing)} filling a mirror`, filter: "syncing" },
+  ];
+  const found = all.filter((finding) => finding !== false);
+  if (found.length === 0 && safety.mirrored > 0) {
+    const text =
+      safety.mirrored === 1
+        ? "The mirrored queue has its copies"
+        : `All ${count(safety.mirrored)} mirrored queues have their copies`;
+    found.push({ tone: "good", text });
+  }
+  if (safety.unmirrored > 0) {
+    const text = safety.mirrored > 0 ? `${queuesAre(safety.unmirrored)} not mirrored` : "No queue is mirrored";
+    found.push({ tone: "info", text, filter: "unmirrored" });
+  }
+  return found.length > 0 ? found : [{ tone: "info", text: "There are no queues yet" }];
+}
+
+export function Safety() {
+  const { overview } = useSession();
+  const [first, ...others] = findings(overview);
+  if (!first) return null;
+  const { nodes_running: running, nodes_total: total } = overview;
+  return (
+    <section class={`verdict ${first.tone}`} aria-label="Safety">
+      <Icon name={first.tone} />
+      <div>
+        <h2 aria-live="polite">
+          <Sentence finding={first} />
+        </h2>
+        <p>
+          {running === total
+            ? total === 1
+              ? "The only node is"
+              : `All ${total} nodes are`
+            : `${running} of ${total} nodes ${running === 1 ? "is" : "are"}`}{" "}
+          running.
+          {others.map((finding) => (
+            <span key={finding.filter}>
+              {" "}
+              <Sentence finding={finding} />.
+            </span>
+          ))}
+        </p>
+      </div>
+    </section>
+  );
+}
+
+function Sentence({ finding: { text, filter } }: { finding: Finding }) {
+  return filter ? <a href={`#/queues?filter=${filter}`}>{text}</a> : <>{text}</>;
+}

@@ -1,0 +1,109 @@
+import { change, create } from "../../api/client";
+import type { Policy, PolicyKind } from "../../api/types";
+import { useNodeNames } from "../../app/session";
+import { go } from "../../lib/address";
+import { type Bind, useDraft } from "../../lib/use_draft";
+import { without } from "../../parts/settings";
+import { SettingsField } from "../../parts/settings_field";
+import { VhostField } from "../../parts/vhost_choice";
+import { CheckListField, RadioField, SelectField, TextField } from "../../ui/fields";
+import { Form } from "../../ui/form";
+import { announce } from "../../ui/toast";
+import { bodyOf, draftOf, isMirroringKey, type PolicyDraft, policyPath, settingsFor } from "./policy";
+import { Preview } from "./preview";
+
+export function PolicyEditor({ kind, policy }: { kind: PolicyKind; policy: Policy }) {
+  const [draft, bind] = useDraft(draftOf(policy));
+  const isNew = policy.name === "";
+  const targets = kind === "policy" ? ["queues", "exchanges", "all"] : ["queues"];
+
+  const save = async () => {
+    const path = policyPath(kind, draft);
+    await (isNew ? create(path, bodyOf(draft)) : change("PUT", path, bodyOf(draft)));
+    announce(`Saved ${draft.name}.`);
+    go("policies");
+  };
+
+  const cancel = (
+    <a class="button" href="#/policies">
+      Cancel
+    </a>
+  );
+  return (
+    <div class="columns top">
+      <div class="card">
+        <Form submit="Save policy" onSubmit={save} buttons={cancel}>
+          {isNew && (
+            <div class="columns narrow">
+              <TextField label="Name" required {...bind("name")} />
+              <VhostField {...bind("vhost")} />
+            </div>
+          )}
+          <TextField
+            label="Pattern"
+            code
+            help="A regular expression, found anywhere in a name. ^orders\. matches names that start with orders."
+            {...bind("pattern")}
+          />
+          {kind === "policy" && <Mirroring draft={draft} bind={bind} />}
+          <div class="columns narrow">
+            <SelectField
+              label="Applies to"
+              options={[...new Set([...targets, policy["apply-to"]])]}
+              {...bind("applyTo")}
+            />
+            <TextField
+              label="Priority"
+              type="number"
+              required
+              help="The highest matching policy wins."
+              {...bind("priority")}
+            />
+          </div>
+          <OtherSettings kind={kind} draft={draft} bind={bind} />
+        </Form>
+      </div>
+      <Preview kind={kind} draft={draft} />
+    </div>
+  );
+}
+
+interface PartProps {
+  draft: PolicyDraft;
+  bind: Bind<PolicyDraft>;
+}
+
+const modes = { all: "On every node", exactly: "On a number of nodes", nodes: "On chosen nodes", none: "No mirrors" };
+
+function Mirroring({ draft, bind }: PartProps) {
+  const members = useNodeNames();
+  return (
+    <div class="columns narrow">
+      <RadioField label="Keep copies" options={modes} {...bind("mode")} />
+      {draft.mode === "exactly" && (
+        <TextField
+          label="Number of copies"
+          type="number"
+          min={1}
+          required
+          help="The master counts as one."
+          {...bind("copies")}
+        />
+      )}
+      {draft.mode === "nodes" && (
+        <CheckListField label="Nodes" options={[...new Set([...members, ...draft.nodes])]} {...bind("nodes")} />
+      )}
+    </div>
+  );
+}
+
+function OtherSettings({ kind, draft, bind }: PartProps & { kind: PolicyKind }) {
+  const idle = (key: string) => draft.mode === "none" && isMirroringKey(key);
+  return (
+    <SettingsField
+      known={settingsFor(kind).filter(({ key }) => !idle(key))}
+      value={without(draft.others, ...Object.keys(draft.others).filter(idle))}
+      onChange={bind("others").onChange}
+    />
+  );
+}

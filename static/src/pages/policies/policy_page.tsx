@@ -1,0 +1,44 @@
+import type { Named, Policy, PolicyKind } from "../../api/types";
+import { useResource } from "../../api/use_resource";
+import { useAddress } from "../../lib/address";
+import { useMayEdit } from "../../parts/links";
+import { useLikelyVhost } from "../../parts/vhost_choice";
+import { Opener } from "../../ui/dialog";
+import { Page } from "../../ui/layout";
+import { Loaded } from "../../ui/loaded";
+import { Notice } from "../../ui/status";
+import { DeletePolicyDialog } from "./delete_policy_dialog";
+import { kinds, policyPath } from "./policy";
+import { PolicyEditor } from "./policy_editor";
+
+/** Without a name, it makes a new policy. */
+export function PolicyPage({ kind, vhost, name }: { kind: PolicyKind } & Partial<Named>) {
+  const stored = useResource<Policy>(vhost && name ? policyPath(kind, { vhost, name }) : undefined, { everyMs: 0 });
+  const mayEdit = useMayEdit(kind);
+  const blank: Policy = {
+    vhost: useLikelyVhost(),
+    name: "",
+    pattern: useAddress().query.pattern ?? ".*",
+    "apply-to": "queues",
+    priority: 0,
+    definition: kind === "policy" ? { "ha-mode": "all" } : {},
+  };
+  return (
+    <Page
+      title={name ?? `New ${kinds[kind].noun}`}
+      parent={<a href="#/policies">Policies</a>}
+      actions={
+        mayEdit &&
+        stored.data && <Opener dialog={<DeletePolicyDialog kind={kind} policy={stored.data} />}>Delete</Opener>
+      }
+    >
+      {!mayEdit ? (
+        <Notice tone="bad">Your tags do not let you change this kind of policy.</Notice>
+      ) : (
+        <Loaded resource={name ? stored : { data: blank }} missing="There is no such policy. It may have been deleted.">
+          {(policy) => <PolicyEditor kind={kind} policy={policy} />}
+        </Loaded>
+      )}
+    </Page>
+  );
+}

@@ -1,0 +1,91 @@
+import type { PolicyKind, PolicyPreview, PreviewedQueue } from "../../api/types";
+import { useResource } from "../../api/use_resource";
+import { bytes, list, plural } from "../../lib/format";
+import { useDebounced } from "../../lib/use_debounced";
+import { Card } from "../../ui/layout";
+import { Loaded } from "../../ui/loaded";
+import { LongTable } from "../../ui/long_table";
+import { Status, Warnings } from "../../ui/status";
+import { bodyOf, type PolicyDraft, policyPath } from "./policy";
+
+export function Preview({ kind, draft: typing }: { kind: PolicyKind; draft: PolicyDraft }) {
+  const draft = useDebounced(typing);
+  const path = policyPath(kind, { vhost: draft.vhost, name: draft.name || "(unnamed)" });
+  const preview = useResource<PolicyPreview>(`${path}/preview`, { everyMs: 5000, body: bodyOf(draft) });
+  return (
+    <Card title="What it would do">
+      <Loaded resource={preview}>
+        {(result) => (
+          <>
+            <p role="status">{summaryOf(result)}</p>
+            <Warnings warnings={result.warnings} />
+            <PreviewedQueues queues={result.queues} />
+          </>
+        )}
+      </Loaded>
+    </Card>
+  );
+}
+
+function summaryOf({ queues, exchanges, bytes_to_copy: toCopy }: PolicyPreview): string {
+  const gaining = queues.filter((queue) => queue.mirrors_gained.length > 0).length;
+  const losing = queues.filter((queue) => queue.copies_after < queue.copies_before).length;
+  const governed = [plural(queues.filter((queue) => queue.applies).length, "queue")];
+  if (exchanges.length > 0) governed.push(plural(exchanges.length, "exchange"));
+  return [
+    `Applies to ${list(governed)}.`,
+    gaining > 0 ? `${plural(gaining, "gains", "gain")} mirrors, with ${bytes(toCopy)} to copy.` : "",
+    losing > 0 ? `${plural(losing, "loses", "lose")} mirrors.` : "",
+  ].join(" ");
+}
+
+/** Those that lose copies come first: they are what a careless policy harms. */
+export function PreviewedQueues({ queues }: { queues: PreviewedQueue[] }) {
+  const loses = (queue: PreviewedQueue) => Number(queue.copies_after < queue.copies_before);
+  return (
+    <LongTable
+      label="Affected queues"
+      rows={queues.toSorted((a, b) => loses(b) - loses(a))}
+      rowKey={(queue) => queue.name}
+      pageSize={12}
+      empty="No queue matches yet. The policy will apply to those declared later."
+      columns={[
+        {
+          title: "Queue",
+          kind: "name",
+          cell: (queue) => (
+            <>
+              {queue.name}
+              <small>{standing(queue)}</small>
+            </>
+          ),
+        },
+        { title: "Copies", cell: (queue) => <Copies queue={queue} /> },
+        {
+          title: "Mirrors",
+          minor: true,
+          cell: (queue) =>
+            [...queue.mirrors_gained.map((node) => `+${node}`), ...queue.mirrors_lost.map((node) => `−${node}`)].join(
+              " ",
+            ),
+        },
+        { title: "To copy", kind: "number", cell: (queue) => bytes(queue.bytes_to_copy) },
+      ]}
+    />
+  );
+}
+
+function standing({ applies, shadows, shadowed_by: shadowedBy, policy_after: after }: PreviewedQueue): string {
+  if (shadowedBy) return `shadowed by ${shadowedBy}`;
+  if (applies) return shadows ? `shadows ${shadows}` : "";
+  return after ? `passes to ${after}` : "left with no policy";
+}
+
+function Copies({ queue: { copies_before: before, copies_after: after } }: { queue: PreviewedQueue }) {
+  if (before === after) return <Status tone="plain">stays {after}</Status>;
+  return (
+    <Status tone={after > before ? "good" : "warn"}>
+      {before} → {after}
+    </Status>
+  );
+}

@@ -1,0 +1,61 @@
+import { change } from "../../api/client";
+import type { Queue } from "../../api/types";
+import { useResource } from "../../api/use_resource";
+import { go } from "../../lib/address";
+import { plural } from "../../lib/format";
+import { queuePath } from "../../parts/links";
+import { PublishDialog } from "../../parts/publish_dialog";
+import { FormDialog, Opener } from "../../ui/dialog";
+import { BacklogActions } from "./backlog";
+import { GetDialog } from "./get_dialog";
+
+export function QueueActions({ queue }: { queue: Queue }) {
+  return (
+    <>
+      <Opener dialog={<PublishDialog exchange={{ vhost: queue.vhost, name: "" }} queue={queue.name} />}>Publish</Opener>
+      <Opener dialog={<GetDialog queue={queue} />}>Get</Opener>
+      <BacklogActions queue={queue} />
+      <Opener dialog={<PurgeDialog queue={queue} />}>Purge</Opener>
+      <Opener dialog={<DeleteDialog queue={queue} />}>Delete</Opener>
+    </>
+  );
+}
+
+/** What will be lost must be counted now, not when the dialog opened. */
+function useCurrent(queue: Queue): Queue {
+  return useResource<Queue>(queuePath(queue), { everyMs: 1000 }).data ?? queue;
+}
+
+function PurgeDialog({ queue }: { queue: Queue }) {
+  const { name, messages_ready: ready } = useCurrent(queue);
+  return (
+    <FormDialog
+      title={`Purge ${name}?`}
+      submit="Purge queue"
+      danger
+      done={`Purged ${name}.`}
+      onSubmit={() => change("DELETE", `${queuePath(queue)}/contents`)}
+    >
+      <p>
+        <b>{plural(ready, "ready message")}</b> will be lost for good, on the master and on every mirror. Messages that
+        consumers hold are kept.
+      </p>
+    </FormDialog>
+  );
+}
+
+function DeleteDialog({ queue }: { queue: Queue }) {
+  const { name, messages, consumers, stale } = useCurrent(queue);
+  const remove = async () => {
+    await change("DELETE", queuePath(queue));
+    go("queues");
+  };
+  return (
+    <FormDialog title={`Delete ${name}?`} submit="Delete queue" danger done={`Deleted ${name}.`} onSubmit={remove}>
+      <p>
+        <b>{stale ? "All its messages" : plural(messages, "message")}</b> will be lost for good, with the queue's
+        mirrors and bindings. {consumers > 0 && `${plural(consumers, "consumer")} will be cancelled.`}
+      </p>
+    </FormDialog>
+  );
+}

@@ -1,0 +1,95 @@
+import type { Binding, Named, QueueInFull } from "../../api/types";
+import { useResource } from "../../api/use_resource";
+import { bytes, count, duration } from "../../lib/format";
+import { BindDialog, BindingsTable } from "../../parts/bindings";
+import { ConsumersTable } from "../../parts/consumers_table";
+import { EventList } from "../../parts/event_list";
+import { HistoryCharts } from "../../parts/history_charts";
+import { queuePath } from "../../parts/links";
+import { Opener } from "../../ui/dialog";
+import { Card, Figures, Page } from "../../ui/layout";
+import { Loaded } from "../../ui/loaded";
+import { Tags } from "../../ui/status";
+import { QueueActions } from "./queue_actions";
+import { QueueAlerts } from "./queue_alerts";
+import { QueuePolicy } from "./queue_policy";
+import { Replicas } from "./replicas";
+
+export function QueuePage({ vhost, name }: Named) {
+  const path = queuePath({ vhost, name });
+  const resource = useResource<QueueInFull>(path, { everyMs: 1000 });
+  const { data } = resource;
+  return (
+    <Page
+      title={name}
+      parent={<a href="#/queues">Queues</a>}
+      about={
+        data && (
+          <Tags
+            tags={[
+              `vhost ${vhost}`,
+              data.type,
+              data.durable ? "durable" : "not durable",
+              data.auto_delete && "auto-delete",
+              data.exclusive && "exclusive",
+            ]}
+          />
+        )
+      }
+      actions={data && <QueueActions queue={data} />}
+    >
+      <Loaded resource={resource} missing="There is no such queue. It may have been deleted.">
+        {(queue) => (
+          <>
+            <QueueAlerts queue={queue} />
+            <QueueFigures queue={queue} />
+            <div class="columns">
+              <Replicas queue={queue} />
+              <QueuePolicy queue={queue} />
+            </div>
+            <HistoryCharts path={`${path}/history`} />
+            <Card title="Consumers">
+              <ConsumersTable consumers={queue.consumer_details} within="queue" />
+            </Card>
+            <Bindings vhost={vhost} name={name} />
+            <Card title="History">
+              <EventList query={{ vhost, queue: name, limit: 20 }} />
+            </Card>
+          </>
+        )}
+      </Loaded>
+    </Page>
+  );
+}
+
+function QueueFigures({ queue }: { queue: QueueInFull }) {
+  return (
+    <Figures
+      figures={{
+        Ready: count(queue.messages_ready),
+        Unacknowledged: count(queue.messages_unacknowledged),
+        Size: bytes(queue.message_bytes),
+        Consumers: count(queue.consumers),
+        "Oldest message": duration(queue.oldest_message_age_seconds),
+        "Time to drain": duration(queue.drain_seconds),
+      }}
+    />
+  );
+}
+
+function Bindings(queue: Named) {
+  const bindings = useResource<Binding[]>(`${queuePath(queue)}/bindings`, { everyMs: 5000 });
+  return (
+    <Card title="Bindings" actions={<Opener dialog={<BindDialog toQueue={queue} />}>Bind</Opener>}>
+      <Loaded resource={bindings}>
+        {(all) => (
+          <BindingsTable
+            bindings={all.filter((binding) => binding.source !== "")}
+            end="From"
+            empty="Only the default exchange routes here, by the queue's name."
+          />
+        )}
+      </Loaded>
+    </Card>
+  );
+}

@@ -1,0 +1,38 @@
+import { create } from "../../api/client";
+import { useDraft } from "../../lib/use_draft";
+import { queuePath } from "../../parts/links";
+import { argumentSettings, typed } from "../../parts/settings";
+import { SettingsField } from "../../parts/settings_field";
+import { useLikelyVhost, VhostField } from "../../parts/vhost_choice";
+import { FormDialog } from "../../ui/dialog";
+import { TextField, Toggle } from "../../ui/fields";
+
+export function NewQueueDialog() {
+  const [draft, bind] = useDraft({
+    vhost: useLikelyVhost(),
+    name: "",
+    durable: true,
+    autoDelete: false,
+    settings: {},
+  });
+  const declare = () =>
+    create(queuePath(draft), {
+      durable: draft.durable,
+      auto_delete: draft.autoDelete,
+      arguments: typed(draft.settings, argumentSettings),
+    });
+  return (
+    <FormDialog title="New queue" submit="Create queue" done={`Created ${draft.name}.`} onSubmit={declare}>
+      <TextField
+        label="Name"
+        help="A policy whose pattern matches the name decides how the queue is mirrored."
+        required
+        {...bind("name")}
+      />
+      <VhostField {...bind("vhost")} />
+      <Toggle label="Durable" help="The queue and its persistent messages survive a restart." {...bind("durable")} />
+      <Toggle label="Auto-delete" help="It is deleted when its last consumer leaves." {...bind("autoDelete")} />
+      <SettingsField known={argumentSettings} {...bind("settings")} />
+    </FormDialog>
+  );
+}

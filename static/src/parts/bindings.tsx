@@ -1,0 +1,113 @@
+import { change } from "../api/client";
+import type { Binding, Exchange, Named } from "../api/types";
+import { useResource } from "../api/use_resource";
+import { url } from "../lib/url";
+import { useDraft } from "../lib/use_draft";
+import { FormDialog, Opener } from "../ui/dialog";
+import { RadioField, SelectField, TextField } from "../ui/fields";
+import { LongTable } from "../ui/long_table";
+import { Pairs } from "../ui/pairs";
+import { type Pair, PairsField, tableOf } from "../ui/pairs_field";
+import { ExchangeLink, QueueLink } from "./links";
+
+function pathBetween(vhost: string, source: string, type: string, destination: string): string {
+  return url`bindings/${vhost}/e/${source}/${type === "queue" ? "q" : "e"}/${destination}`;
+}
+
+export function Destination({ binding: { vhost, destination, destination_type: type } }: { binding: Binding }) {
+  return type === "queue" ? (
+    <QueueLink vhost={vhost} name={destination} />
+  ) : (
+    <ExchangeLink vhost={vhost} name={destination} />
+  );
+}
+
+/** `end` is the end of each binding that is not the page's own subject. */
+export function BindingsTable({ bindings, end, empty }: { bindings: Binding[]; end: "From" | "To"; empty: string }) {
+  return (
+    <LongTable
+      label={`Bindings ${end.toLowerCase()}`}
+      rows={bindings}
+      rowKey={(binding) => [binding.source, binding.destination_type, binding.destination, binding.properties_key]}
+      empty={empty}
+      columns={[
+        {
+          title: end,
+          kind: "name",
+          cell: (binding) =>
+            end === "To" ? (
+              <Destination binding={binding} />
+            ) : (
+              <ExchangeLink vhost={binding.vhost} name={binding.source} />
+            ),
+        },
+        { title: "Routing key", cell: (binding) => <code>{binding.routing_key}</code> },
+        bindings.some((binding) => Object.keys(binding.arguments).length > 0) && {
+          title: "Arguments",
+          cell: (binding) => <Pairs pairs={binding.arguments} />,
+        },
+        {
+          title: "Actions",
+          kind: "actions",
+          cell: (binding) => (
+            <Opener
+              look="quiet"
+              subject={end === "To" ? binding.destination : binding.source}
+              dialog={<UnbindDialog binding={binding} />}
+            >
+              Unbind
+            </Opener>
+          ),
+        },
+      ]}
+    />
+  );
+}
+
+function UnbindDialog({ binding }: { binding: Binding }) {
+  const { vhost, source, destination, destination_type: type, properties_key: key } = binding;
+  const unbind = () => change("DELETE", pathBetween(vhost, source, type, destination) + url`/${key}`);
+  return (
+    <FormDialog title="Remove this binding?" submit="Unbind" danger done="Unbound." onSubmit={unbind}>
+      <p>
+        Messages published to <b>{source}</b> will no longer reach <b>{destination}</b> through the key{" "}
+        <code>"{binding.routing_key}"</code>. Those that match no other binding are dropped.
+      </p>
+    </FormDialog>
+  );
+}
+
+/** One end is given, and the user chooses the other. */
+export function BindDialog({ from, toQueue }: { from: Named; toQueue?: never } | { from?: never; toQueue: Named }) {
+  const { vhost, name } = from ?? toQueue;
+  const [draft, bind] = useDraft({
+    source: from?.name ?? "",
+    type: "queue",
+    destination: toQueue?.name ?? "",
+    key: "",
+    pairs: [] as Pair[],
+  });
+  const exchanges = useResource<Exchange[]>(toQueue && url`exchanges/${vhost}?columns=name`, { everyMs: 0 });
+  const sources = exchanges.data?.map((exchange) => exchange.name).filter(Boolean) ?? [];
+  const source = draft.source || (sources[0] ?? "");
+
+  const submit = () =>
+    change("POST", pathBetween(vhost, source, draft.type, draft.destination), {
+      routing_key: draft.key,
+      arguments: tableOf(draft.pairs),
+    });
+  return (
+    <FormDialog title={`Bind ${name}`} submit="Bind" done="Bound." disabled={source === ""} onSubmit={submit}>
+      {toQueue ? (
+        <SelectField label="From exchange" options={sources} {...bind("source")} value={source} />
+      ) : (
+        <>
+          <RadioField label="To" options={{ queue: "A queue", exchange: "Another exchange" }} {...bind("type")} />
+          <TextField label="Its name" required {...bind("destination")} />
+        </>
+      )}
+      <TextField label="Routing key" code {...bind("key")} />
+      <PairsField noun="argument" {...bind("pairs")} />
+    </FormDialog>
+  );
+}

@@ -1,0 +1,47 @@
+import type { Consumer } from "../api/types";
+import { count } from "../lib/format";
+import { LongTable } from "../ui/long_table";
+import { Tags } from "../ui/status";
+import { closeColumn } from "./close_connection";
+import { ConnectionLink, QueueLink } from "./links";
+
+/** `within` names what the page is about, which needs no column. */
+export function ConsumersTable({ consumers, within }: { consumers: Consumer[]; within?: "queue" | "connection" }) {
+  return (
+    <LongTable
+      label="Consumers"
+      rows={consumers}
+      rowKey={(consumer) => [consumer.channel_details.name, consumer.consumer_tag]}
+      empty="No consumers."
+      columns={[
+        { title: "Tag", kind: "name", cell: (consumer) => consumer.consumer_tag },
+        within !== "queue" && { title: "Queue", cell: (consumer) => <QueueLink {...consumer.queue} /> },
+        within !== "connection" && {
+          title: "Connection",
+          minor: true,
+          cell: (consumer) => <ConnectionLink name={consumer.channel_details.connection_name} />,
+        },
+        within !== "connection" && { title: "Node", minor: true, cell: (consumer) => consumer.channel_details.node },
+        {
+          title: "Mode",
+          minor: true,
+          cell: (consumer) => (
+            <Tags
+              tags={[consumer.ack_required ? "acknowledges" : "no acknowledgements", consumer.exclusive && "exclusive"]}
+            />
+          ),
+        },
+        {
+          title: "Prefetch",
+          kind: "number",
+          cell: ({ prefetch_count: most }) => (most > 0 ? count(most) : "no limit"),
+        },
+        within !== "connection" &&
+          closeColumn(({ channel_details: channel }: Consumer) => ({
+            name: channel.connection_name,
+            user: channel.user,
+          })),
+      ]}
+    />
+  );
+}

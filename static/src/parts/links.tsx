@@ -1,0 +1,48 @@
+import type { ComponentChildren } from "preact";
+import type { Named, PolicyKind } from "../api/types";
+import { useRole } from "../app/session";
+import { url } from "../lib/url";
+
+// An object has the same path in the API and in the console's addresses.
+
+export function queuePath({ vhost, name }: Named): string {
+  return url`queues/${vhost}/${name}`;
+}
+
+export function exchangePath({ vhost, name }: Named): string {
+  return url`exchanges/${vhost}/${name || "amq.default"}`;
+}
+
+export function QueueLink(queue: Named) {
+  return <a href={`#/${queuePath(queue)}`}>{queue.name}</a>;
+}
+
+export function ExchangeLink(exchange: Named) {
+  return <a href={`#/${exchangePath(exchange)}`}>{exchange.name || "(default)"}</a>;
+}
+
+export function ConnectionLink({ name }: { name: string }) {
+  return <a href={url`#/connections/${name}`}>{name}</a>;
+}
+
+export function NodeLink({ name }: { name: string }) {
+  return useRole("monitoring") ? <a href={url`#/nodes/${name}`}>{name}</a> : <>{name}</>;
+}
+
+export function useMayEdit(kind: PolicyKind): boolean {
+  return useRole(kind === "policy" ? "policymaker" : "administrator");
+}
+
+export function PolicyLink({ kind, vhost, name }: Named & { kind: PolicyKind }) {
+  return useMayEdit(kind) ? <a href={url`#/policies/${kind}/${vhost}/${name}`}>{name}</a> : <>{name}</>;
+}
+
+/** Names the vhost under its children, unless that is the default one. */
+export function InVhost({ vhost, children }: { vhost: string; children: ComponentChildren }) {
+  return (
+    <>
+      {children}
+      {vhost !== "/" && <small>in {vhost}</small>}
+    </>
+  );
+}

@@ -1,0 +1,52 @@
+import { change } from "../api/client";
+import type { Named } from "../api/types";
+import { useDraft } from "../lib/use_draft";
+import { FormDialog } from "../ui/dialog";
+import { Field, TextField, Toggle } from "../ui/fields";
+import { type Pair, PairsField, tableOf } from "../ui/pairs_field";
+import { exchangePath } from "./links";
+
+/** Publishes to an exchange or, given a queue's name, straight to that queue. */
+export function PublishDialog({ exchange, queue }: { exchange: Named; queue?: string }) {
+  const [draft, bind] = useDraft({ key: queue ?? "", payload: "", type: "", persistent: true, headers: [] as Pair[] });
+
+  const publish = async () => {
+    const { routed } = await change<{ routed: boolean }>("POST", `${exchangePath(exchange)}/publish`, {
+      routing_key: draft.key,
+      payload: draft.payload,
+      payload_encoding: "string",
+      properties: {
+        delivery_mode: draft.persistent ? 2 : 1,
+        content_type: draft.type || undefined,
+        headers: draft.headers.length > 0 ? tableOf(draft.headers) : undefined,
+      },
+    });
+    if (!routed) throw new Error("No queue took the message, so it was dropped.");
+  };
+
+  const payload = bind("payload");
+  return (
+    <FormDialog
+      title={`Publish to ${queue ?? (exchange.name || "the default exchange")}`}
+      submit="Publish"
+      done="Published."
+      onSubmit={publish}
+    >
+      {queue === undefined && <TextField label="Routing key" code {...bind("key")} />}
+      <Field label="Payload">
+        {(wiring) => (
+          <textarea
+            {...wiring}
+            class="code"
+            rows={6}
+            value={payload.value}
+            onInput={(event) => payload.onChange(event.currentTarget.value)}
+          />
+        )}
+      </Field>
+      <TextField label="Content type" placeholder="application/json" {...bind("type")} />
+      <Toggle label="Persistent" help="In a durable queue it survives a restart." {...bind("persistent")} />
+      <PairsField noun="header" {...bind("headers")} />
+    </FormDialog>
+  );
+}
