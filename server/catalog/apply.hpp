@@ -47,6 +47,11 @@ Result<Outcome> apply(Editor& editor, const SetParameter& command);
 Result<Outcome> apply(Editor& editor, const SetGlobalParameter& command);
 Result<Outcome> apply(Editor& editor, const SetLimit& command);
 
+// apply_moves.cpp
+Result<Outcome> apply(Editor& editor, const StartMove& command);
+Result<Outcome> apply(Editor& editor, const CancelMove& command);
+Result<Outcome> apply(Editor& editor, const UpdateMove& command);
+
 // apply_cluster.cpp
 Result<Outcome> apply(Editor& editor, const ChangePlacements& command);
 Result<Outcome> apply(Editor& editor, const DeleteQueues& command);

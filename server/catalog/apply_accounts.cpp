@@ -134,6 +134,10 @@ Result<Outcome> apply(Editor& editor, const DeleteVhost& command) {
   while (!vhost->queues.empty()) editor.remove_queue(vhost->queues.begin()->second->id);
   while (!vhost->exchanges.empty()) editor.remove_exchange(*vhost, vhost->exchanges.begin()->first);
   erase_settings_rows(editor, *vhost);
+  std::erase_if(editor.catalog().jobs, [&](const auto& entry) {
+    if (entry.second->vhost == command.name) editor.erase(row_of(*entry.second));
+    return entry.second->vhost == command.name;
+  });
   editor.erase(row_of(*vhost));
   editor.catalog().vhosts.erase(command.name);
   editor.changes().deleted_vhosts.push_back(command.name);

@@ -17,24 +17,29 @@ ByName<Policy>& policies_to_edit(Vhost& vhost, PolicyKind kind) {
   return kind == PolicyKind::Regular ? vhost.policies : vhost.operator_policies;
 }
 
+void govern_anew(Editor& editor, const Vhost& vhost, const Queue& before) {
+  Queue after = before;
+  govern(after, vhost);
+  if (after.settings != before.settings || after.policy != before.policy ||
+      after.operator_policy != before.operator_policy) {
+    editor.replace_queue(std::move(after));
+  }
+}
+
 // Only what the named policy governed or now matches can be affected.
 void reapply_policy(Editor& editor, Vhost& vhost, PolicyKind kind, const std::string& name) {
   const Policy* policy = find_named(vhost.policies_of(kind), name);
   for (const auto& [queue_name, held] : vhost.queues) {
     const std::string& in_force = kind == PolicyKind::Regular ? held->policy : held->operator_policy;
     if (in_force != name && !(policy && applies_to(*policy, *held))) continue;
-    Queue queue = *held;
-    govern(queue, vhost.policies, vhost.operator_policies);
-    if (queue.settings != held->settings || queue.policy != held->policy ||
-        queue.operator_policy != held->operator_policy) {
-      editor.replace_queue(std::move(queue));
-    }
+    govern_anew(editor, vhost, *held);
   }
   if (kind == PolicyKind::Operator) return;
 
   for (auto& [exchange_name, exchange] : vhost.exchanges) {
     if (exchange.policy != name && !(policy && applies_to(*policy, exchange))) continue;
     govern(exchange, vhost.policies);
+    if (exchange.delay_queue) govern_anew(editor, vhost, *editor.catalog().queue(exchange.delay_queue));
     make_shards(editor, vhost, exchange);
   }
 }

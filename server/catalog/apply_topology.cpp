@@ -20,7 +20,18 @@ Result<Outcome> unless_settled(Editor& editor, const auto& command, const auto& 
   return change(*editor.vhost(command.vhost));
 }
 
-cluster::Placement place(Editor& editor, const Queue& queue, NodeId client_node, Locate locate) {
+Result<> check_formed(const Catalog& catalog) {
+  if (std::ranges::any_of(catalog.members, &cluster::Member::voter)) return {};
+  return Error{ErrorCode::Unavailable, "the cluster has not formed yet"};
+}
+
+// Gives the queue its id, its settings and its place.
+QueueId admit(Editor& editor, Queue queue, NodeId client_node, Locate locate) {
+  Catalog& catalog = editor.catalog();
+  queue.id = catalog.last_queue = catalog.last_queue.next();
+  editor.save(counter_row("last_queue", queue.id.value()));
+  govern(queue, *catalog.vhost(queue.vhost));
+
   const Origin& origin = editor.occasion().origin;
   cluster::MirrorRule rule = queue.settings.mirroring;
   if (locate == Locate::Stay) rule.locator = cluster::MirrorRule::Locator::ClientLocal;
@@ -30,19 +41,30 @@ cluster::Placement place(Editor& editor, const Queue& queue, NodeId client_node,
       .client_node = queue.owner ? queue.owner->node : client_node,
       .available = origin.available,
       .seed = Random(origin.seed + queue.id.value()).next()};
-  return cluster::initial_placement(request, rule, editor.catalog().members, editor.catalog().loads);
+  queue.placement = cluster::initial_placement(request, rule, catalog.members, catalog.loads);
+  editor.add_queue(std::move(queue));
+  return catalog.last_queue;
+}
+
+// It is durable even if the exchange is not, so that a node's restart does not take it from under the exchange.
+void make_delay_queue(Editor& editor, const std::string& vhost, const std::string& exchange) {
+  admit(editor, {.vhost = vhost, .name = "delayed: " + exchange, .durable = true, .delays_for = exchange},
+        editor.occasion().origin.node, Locate::ByRule);
 }
 
 }  // namespace
 
 Result<Outcome> apply(Editor& editor, const DeclareExchange& command) {
-  return unless_settled(editor, command, [&](Vhost& vhost) {
+  return unless_settled(editor, command, [&](Vhost& vhost) -> Result<Outcome> {
+    const ExchangeType type = *exchange_type_named(command.type);
+    if (type == ExchangeType::DelayedMessage) WARREN_TRY(check_formed(editor.catalog()));
     editor.add_exchange(vhost, {.name = command.name,
-                                .type = *exchange_type_named(command.type),
+                                .type = type,
                                 .durable = command.durable,
                                 .auto_delete = command.auto_delete,
                                 .internal = command.internal,
                                 .arguments = command.arguments});
+    if (type == ExchangeType::DelayedMessage) make_delay_queue(editor, vhost.name, command.name);
     make_shards(editor, vhost, vhost.exchanges.at(command.name));
     return Outcome{};
   });
@@ -60,13 +82,10 @@ Result<Outcome> apply(Editor& editor, const DeclareQueue& command) {
 }
 
 Result<Outcome> create_queue(Editor& editor, const DeclareQueue& command, Locate locate) {
-  Catalog& catalog = editor.catalog();
+  const Catalog& catalog = editor.catalog();
   const Vhost& vhost = *catalog.vhost(command.vhost);
-  if (std::ranges::none_of(catalog.members, &cluster::Member::voter)) {
-    return Error{ErrorCode::Unavailable, "the cluster has not formed yet"};
-  }
-  Queue queue{.id = catalog.last_queue.next(),
-              .vhost = command.vhost,
+  WARREN_TRY(check_formed(catalog));
+  Queue queue{.vhost = command.vhost,
               .name = command.name,
               .type = type_asked_for(command, vhost),
               .durable = command.durable && !command.exclusive,
@@ -80,13 +99,8 @@ Result<Outcome> create_queue(Editor& editor, const DeclareQueue& command, Locate
       return Error{ErrorCode::Unavailable, "the owner's node has restarted"};
   }
   if (queue.type == QueueType::Quorum) set_field(queue.arguments, "x-queue-type", FieldValue::text("quorum"));
-  govern(queue, vhost.policies, vhost.operator_policies);
-  queue.placement = place(editor, queue, command.node ? command.node : editor.occasion().origin.node, locate);
-
-  catalog.last_queue = queue.id;
-  editor.save(counter_row("last_queue", queue.id.value()));
-  editor.add_queue(std::move(queue));
-  return Outcome{.queue = catalog.last_queue};
+  const NodeId client_node = command.node ? command.node : editor.occasion().origin.node;
+  return Outcome{.queue = admit(editor, std::move(queue), client_node, locate)};
 }
 
 Result<Outcome> apply(Editor& editor, const DeleteQueue& command) {
@@ -97,6 +111,7 @@ Result<Outcome> apply(Editor& editor, const DeleteQueue& command) {
     return Error{ErrorCode::Conflict, describe(Resource::Queue, queue->vhost, queue->name) + " has moved meanwhile"};
   }
   editor.remove_queue(queue->id);
+  if (!queue->delays_for.empty()) make_delay_queue(editor, queue->vhost, queue->delays_for);
   return Outcome{.existed = true, .queue = queue->id};
 }
 

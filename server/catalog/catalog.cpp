@@ -24,6 +24,11 @@ QueuePtr Catalog::queue(QueueId id) const {
   return found == queues.end() ? nullptr : found->second;
 }
 
+MoveJobPtr Catalog::job(JobId id) const {
+  const auto found = jobs.find(id);
+  return found == jobs.end() ? nullptr : found->second;
+}
+
 const cluster::Member* Catalog::member(NodeId id) const {
   const auto found = std::ranges::find(members, id, &cluster::Member::id);
   return found == members.end() ? nullptr : &*found;

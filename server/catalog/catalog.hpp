@@ -26,11 +26,13 @@ struct Catalog {
   ByName<std::string> global_parameters;  // JSON.
   std::vector<cluster::Member> members;   // By name.
   History history;
+  std::map<JobId, MoveJobPtr> jobs;  // Those that run, and the last hundred that ended.
+  JobId last_job;
   QueueId last_queue;
   std::uint64_t last_event = 0;
 
   // Derived from the above.
-  std::map<QueueId, QueuePtr> queues;
+  std::map<QueueId, QueuePtr> queues;  // With those of delayed exchanges, which no vhost lists.
   cluster::NodeLoads loads;
   std::set<std::tuple<NodeId, BootId, ConnectionId, QueueId>> owned;
 
@@ -40,6 +42,7 @@ struct Catalog {
   const Exchange* exchange(std::string_view vhost, std::string_view name) const;
   QueuePtr queue(std::string_view vhost, std::string_view name) const;
   QueuePtr queue(QueueId id) const;
+  MoveJobPtr job(JobId id) const;
   const cluster::Member* member(NodeId id) const;
 
   std::string node_name(NodeId id) const;

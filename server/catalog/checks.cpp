@@ -89,6 +89,7 @@ Result<> check_redeclared(const Exchange& exchange, const DeclareExchange& comma
   WARREN_TRY(same.property("durable", command.durable, exchange.durable));
   WARREN_TRY(same.property("auto_delete", command.auto_delete, exchange.auto_delete));
   WARREN_TRY(same.property("internal", command.internal, exchange.internal));
+  if (exchange.delay_queue) WARREN_TRY(same.argument("x-delayed-type", command.arguments, exchange.arguments));
   return same.argument("alternate-exchange", command.arguments, exchange.arguments);
 }
 
@@ -194,7 +195,7 @@ Precheck precheck(const Catalog& catalog, const Bind& command) {
   }
 
   if (!binding.routing_key.empty()) WARREN_TRY(check_name("a routing key", binding.routing_key));
-  WARREN_TRY(validate_binding(source->type, binding));
+  WARREN_TRY(validate_binding(routing_type(source->type, source->arguments), binding));
   return catalog.vhost(command.vhost)->bindings.contains(binding) ? settled({.existed = true}) : must_submit();
 }
 

@@ -240,6 +240,31 @@ struct RecordEvent {
   void fields(auto& visit) { visit(kind, action, node, text, author); }
 };
 
+// Fails with Conflict while another job moves the same queue's messages.
+struct StartMove {
+  MoveJob job;  // The catalog fills in its two ids and its times.
+
+  void fields(auto& visit) { visit(job); }
+};
+
+struct CancelMove {
+  JobId job;
+  std::string author;
+
+  void fields(auto& visit) { visit(job, author); }
+};
+
+// From the queue's master. On a cancelled job only the progress counts.
+struct UpdateMove {
+  JobId job;
+  Epoch epoch;  // Conflict, unless it is the queue's present one.
+  MoveProgress progress;
+  MoveJob::State state = MoveJob::State::Running;
+  std::string reason;
+
+  void fields(auto& visit) { visit(job, epoch, progress, state, reason); }
+};
+
 struct Step;
 
 // All or nothing. It is rehearsed on a copy of the catalog, so it is meant for imports and not for daily work.
@@ -249,10 +274,11 @@ struct Batch {
   void fields(auto& visit) { visit(steps); }
 };
 
-using Command = std::variant<Seed, PutVhost, DeleteVhost, PutUser, DeleteUser, PutPermission, DeletePermission,
-                             PutTopicPermission, DeleteTopicPermission, DeclareExchange, DeleteExchange, DeclareQueue,
-                             DeleteQueue, DeleteQueues, DeleteOwnedQueues, Bind, Unbind, PutPolicy, DeletePolicy,
-                             SetParameter, SetGlobalParameter, SetLimit, ChangePlacements, RecordEvent, Batch>;
+using Command =
+    std::variant<Seed, PutVhost, DeleteVhost, PutUser, DeleteUser, PutPermission, DeletePermission, PutTopicPermission,
+                 DeleteTopicPermission, DeclareExchange, DeleteExchange, DeclareQueue, DeleteQueue, DeleteQueues,
+                 DeleteOwnedQueues, Bind, Unbind, PutPolicy, DeletePolicy, SetParameter, SetGlobalParameter, SetLimit,
+                 ChangePlacements, RecordEvent, Batch, StartMove, CancelMove, UpdateMove>;
 
 struct Step {
   Command command;
@@ -266,8 +292,9 @@ struct Outcome {
   bool existed = false;                // Before the command.
   QueueId queue;                       // Of DeclareQueue.
   std::vector<std::uint8_t> accepted;  // Of ChangePlacements and DeleteQueues: 1 or 0 for each.
+  JobId job;                           // Of StartMove.
 
-  void fields(auto& visit) { visit(existed, queue, accepted); }
+  void fields(auto& visit) { visit(existed, queue, accepted, job); }
 };
 
 }  // namespace warren::server

@@ -72,7 +72,12 @@ void Editor::add_binding(Vhost& vhost, const Binding& binding) {
 void Editor::add_queue(Queue queue) {
   const auto added = std::make_shared<const Queue>(std::move(queue));
   catalog_.queues.emplace(added->id, added);
-  catalog_.vhosts.at(added->vhost).queues.emplace(added->name, added);
+  Vhost& vhost = catalog_.vhosts.at(added->vhost);
+  if (added->delays_for.empty()) {
+    vhost.queues.emplace(added->name, added);
+  } else {
+    vhost.exchanges.at(added->delays_for).delay_queue = added->id;
+  }
   catalog_.loads.add(added->placement);
   if (const auto& owner = added->owner) catalog_.owned.insert(ownership(*owner, added->id));
   changes_.queues.push_back(added->id);
@@ -89,8 +94,21 @@ void Editor::replace_queue(Queue queue) {
     save(row_of(queue.id, queue.placement));
   }
   held = std::make_shared<const Queue>(std::move(queue));
-  catalog_.vhosts.at(held->vhost).queues.at(held->name) = held;
+  if (held->delays_for.empty()) catalog_.vhosts.at(held->vhost).queues.at(held->name) = held;
   changes_.queues.push_back(held->id);
+}
+
+void Editor::put_job(MoveJob job) {
+  const auto held = std::make_shared<const MoveJob>(std::move(job));
+  catalog_.jobs[held->id] = held;
+  save(row_of(*held));
+
+  const QueuePtr before = catalog_.queue(held->queue);
+  const bool running = held->state == MoveJob::State::Running;
+  if (!before || !(running || (before->move && before->move->id == held->id))) return;
+  Queue after = *before;
+  after.move = running ? held : nullptr;
+  replace_queue(std::move(after));
 }
 
 void Editor::remove_exchange(Vhost& vhost, const std::string& name) { remove_exchanges(vhost, {name}); }
@@ -104,17 +122,26 @@ void Editor::remove_binding(Vhost& vhost, const Binding& binding) {
 void Editor::remove_queue(QueueId id) {
   const QueuePtr queue = catalog_.queues.at(id);
   Vhost& vhost = catalog_.vhosts.at(queue->vhost);
-  Names unused;
-  for (const Binding* binding : vhost.bindings.to(Resource::Queue, queue->name)) unlink(vhost, *binding, unused);
-  remove_exchanges(vhost, std::move(unused));
+  if (queue->delays_for.empty()) {
+    Names unused;
+    for (const Binding* binding : vhost.bindings.to(Resource::Queue, queue->name)) unlink(vhost, *binding, unused);
+    remove_exchanges(vhost, std::move(unused));
+    vhost.queues.erase(queue->name);
+  }
 
   catalog_.queues.erase(id);
-  vhost.queues.erase(queue->name);
   catalog_.loads.remove(queue->placement);
   if (const auto& owner = queue->owner) catalog_.owned.erase(ownership(*owner, id));
   changes_.deleted_queues.push_back(id);
   erase(row_of(*queue));
   erase(row_of(id, queue->placement));
+  if (!queue->move) return;
+
+  MoveJob job = *queue->move;
+  job.state = MoveJob::State::Failed;
+  job.reason = "the queue was deleted";
+  job.updated_at = occasion_.time;
+  put_job(std::move(job));
 }
 
 void Editor::unlink(Vhost& vhost, const Binding& binding, Names& unused) {
@@ -135,6 +162,7 @@ void Editor::remove_exchanges(Vhost& vhost, Names names) {
 
     for (const Binding* binding : vhost.bindings.from(name)) unlink(vhost, *binding, names);
     for (const Binding* binding : vhost.bindings.to(Resource::Exchange, name)) unlink(vhost, *binding, names);
+    if (found->second.delay_queue) remove_queue(found->second.delay_queue);
     erase(row_of(vhost, found->second));
     vhost.exchanges.erase(found);
   }

@@ -49,6 +49,7 @@ class Editor {
   void add_binding(Vhost& vhost, const Binding& binding);
   void add_queue(Queue queue);
   void replace_queue(Queue queue);  // With new settings or a new placement.
+  void put_job(MoveJob job);        // Its queue points to it while it runs.
 
   // Each takes with it the bindings at either end, and the auto-delete exchanges that are then left without any.
   void remove_exchange(Vhost& vhost, const std::string& name);

@@ -32,7 +32,8 @@ Result<Outcome> read_verdict(const Result<std::string>& answer) {
 }
 
 bool affects_routing(const Command& command) {
-  return !std::holds_alternative<ChangePlacements>(command) && !std::holds_alternative<RecordEvent>(command);
+  return !std::holds_alternative<ChangePlacements>(command) && !std::holds_alternative<RecordEvent>(command) &&
+         !std::holds_alternative<UpdateMove>(command);
 }
 
 // A forced promotion is not fenced by the in-sync set, so it waits until a master that was cut off has lost its lease.

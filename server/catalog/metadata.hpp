@@ -46,7 +46,7 @@ class Metadata final : public cluster::StateMachine {
   // change during a read().
   std::uint64_t version() const { return version_.load(std::memory_order_acquire); }
 
-  // `done` is posted to `home`, after the subscribers have been told. Placement changes and events are answered once
+  // `done` is posted to `home`, after the subscribers have been told. Placements, events and progress are answered once
   // applied here, unless a promotion is forced; all else once every serving node has applied it.
   void submit(Command command, Executor& home, Completion<Outcome> done);
 

@@ -68,6 +68,13 @@ void govern(Queue& queue, const ByName<Policy>& policies, const ByName<Policy>& 
   queue.settings = settings_for(queue, merge_definitions(policy, operator_policy));
 }
 
+void govern(Queue& queue, const Vhost& vhost) {
+  if (queue.delays_for.empty()) return govern(queue, vhost.policies, vhost.operator_policies);
+  queue.policy = vhost.exchanges.at(queue.delays_for).policy;
+  const FieldTable definition = merge_definitions(find_named(vhost.policies, queue.policy), nullptr);
+  queue.settings = {.mirroring = settings_for(queue, definition).mirroring};
+}
+
 void govern(Exchange& exchange, const ByName<Policy>& policies) {
   const Policy* policy = policy_in_force(policies, exchange);
   exchange.policy = policy ? policy->name : "";

@@ -25,4 +25,7 @@ FieldTable merge_definitions(const Policy* policy, const Policy* operator_policy
 void govern(Queue& queue, const ByName<Policy>& policies, const ByName<Policy>& operator_policies);
 void govern(Exchange& exchange, const ByName<Policy>& policies);
 
+// Under the vhost's own policies. The queue of a delayed exchange is mirrored as that exchange's policy says.
+void govern(Queue& queue, const Vhost& vhost);
+
 }  // namespace warren::server

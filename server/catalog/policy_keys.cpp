@@ -44,6 +44,7 @@ std::string node_names(const FieldValue& value) {
 }
 
 std::string anything(const FieldValue& /*value*/) { return ""; }
+std::string flag(const FieldValue& value) { return value.as_boolean() ? "" : "true or false"; }
 std::string ha_mode(const FieldValue& value) { return one_of(value, {"all", "exactly", "nodes"}); }
 std::string sync_mode(const FieldValue& value) { return one_of(value, {"automatic", "manual"}); }
 std::string promotion(const FieldValue& value) { return one_of(value, {"when-synced", "always"}); }
@@ -93,6 +94,9 @@ constexpr PolicyKey policy_keys[] = {
     {"dead-letter-routing-key", wants::name},
     {"delayed-retry-min", wants::number<0, max_period_ms>},
     {"delayed-retry-max", wants::number<0, max_period_ms>},
+    {"message-deduplication", wants::flag},
+    {"cache-size", wants::number<1, std::numeric_limits<std::int32_t>::max()>},
+    {"cache-ttl", wants::number<1, max_period_ms>},
     {"alternate-exchange", wants::name},
     {"shards-per-node", wants::number<0, 256>},
     {"routing-key", wants::name, PolicyKey::In::Regular, "shards-per-node"},
@@ -112,9 +116,7 @@ constexpr PolicyKey policy_keys[] = {
     {"initial-cluster-size", wants::anything, PolicyKey::In::Neither},
     {"target-group-size", wants::anything, PolicyKey::In::Neither},
     {"consumer-timeout", wants::anything, PolicyKey::In::Neither},
-    {"message-deduplication", wants::anything, PolicyKey::In::Neither},
-    {"cache-size", wants::anything, PolicyKey::In::Neither},
-    {"cache-ttl", wants::anything, PolicyKey::In::Neither},
+
 };
 
 const PolicyKey* find_policy_key(std::string_view name) {

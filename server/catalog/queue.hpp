@@ -9,6 +9,7 @@
 #include "base/ids.hpp"
 #include "base/time.hpp"
 #include "cluster/placement/placement.hpp"
+#include "server/catalog/move_job.hpp"
 #include "server/message/field_table.hpp"
 
 namespace warren::server {
@@ -30,6 +31,9 @@ struct QueueSettings {
   std::optional<Milliseconds> retry_max;
   std::uint8_t max_priority = 0;
   bool single_active_consumer = false;
+  bool deduplicate = false;
+  std::optional<std::uint64_t> dedup_size;  // These bound the window of ids that are remembered.
+  std::optional<Milliseconds> dedup_ttl;
   cluster::MirrorRule mirroring;
 
   bool operator==(const QueueSettings&) const = default;
@@ -57,6 +61,10 @@ struct Queue {
   std::string operator_policy;
   QueueSettings settings;
   cluster::Placement placement;
+  MoveJobPtr move;  // Set while a job moves its messages.
+
+  // Unless empty, it holds the waiting messages of this delayed exchange, and is found by its id alone.
+  std::string delays_for;
 };
 
 using QueuePtr = std::shared_ptr<const Queue>;

@@ -40,7 +40,7 @@ std::string of_count(const FieldValue& value) {
 std::string of_ttl(const FieldValue& value) { return of_range(value, 0, max_period_ms, "value_too_large"); }
 std::string of_expiry(const FieldValue& value) { return of_range(value, 1, max_period_ms, "value_too_large"); }
 std::string of_priority(const FieldValue& value) { return of_range(value, 0, 255, "max_value_exceeded"); }
-std::string of_group_size(const FieldValue& value) {
+std::string of_size(const FieldValue& value) {
   return of_range(value, 1, std::numeric_limits<std::int32_t>::max(), "value_too_large");
 }
 std::string of_flag(const FieldValue& value) { return value.as_boolean() ? "" : of_type(value); }
@@ -107,7 +107,10 @@ constexpr QueueArgument queue_arguments[] = {
     {"x-delivery-limit", fault::of_integer},
     {"x-delayed-retry-min", fault::of_ttl},
     {"x-delayed-retry-max", fault::of_ttl},
-    {"x-quorum-initial-group-size", fault::of_group_size, QueueArgument::For::Quorum},
+    {"x-message-deduplication", fault::of_flag},
+    {"x-cache-size", fault::of_size},
+    {"x-cache-ttl", fault::of_expiry},
+    {"x-quorum-initial-group-size", fault::of_size, QueueArgument::For::Quorum},
     {"x-queue-master-locator", fault::of_locator},
     {"x-queue-leader-locator", fault::of_locator},
     {"x-max-age", nullptr, QueueArgument::For::Streams},

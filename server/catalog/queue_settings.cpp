@@ -109,6 +109,9 @@ QueueSettings settings_for(const Queue& queue, const FieldTable& definition) {
       .retry_max = number_of<Milliseconds>(sources.argument_first("delayed-retry-max")),
       .max_priority = number_of<std::uint8_t>(sources.argument("max-priority")).value_or(0),
       .single_active_consumer = text_of(sources.argument("single-active-consumer")) == "true",
+      .deduplicate = text_of(sources.argument_first("message-deduplication")) == "true",
+      .dedup_size = sources.lower<std::uint64_t>("cache-size"),
+      .dedup_ttl = sources.lower<Milliseconds>("cache-ttl"),
       .mirroring = mirror_rule_for(queue, sources),
   };
 }

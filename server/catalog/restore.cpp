@@ -39,11 +39,21 @@ class Cells {
 
   FieldTable table() {
     text();  // The copy for people.
-    const std::string& exact = text();
-    if (exact.empty()) return {};
-    auto table = wire::decode<FieldTable>(crypto::from_base64(exact).value_or(""));
-    WARREN_CHECK(table, rows_are_sound);
-    return std::move(table).value_or(FieldTable{});
+    return exact<FieldTable>();
+  }
+
+  template <class T>
+  T exact() {
+    const std::string& encoded = text();
+    if (encoded.empty()) return {};
+    auto value = wire::decode<T>(crypto::from_base64(encoded).value_or(""));
+    WARREN_CHECK(value, rows_are_sound);
+    return std::move(value).value_or(T{});
+  }
+
+  Cells& skip_to_last() {
+    at_ = row_->size() - 1;
+    return *this;
   }
 
  private:
@@ -66,6 +76,7 @@ class Restorer {
     if (name == "seeded") catalog_.seeded = row.flag();
     if (name == "last_queue") catalog_.last_queue = row.id<QueueId>();
     if (name == "last_event") catalog_.last_event = row.count();
+    if (name == "last_job") catalog_.last_job = row.id<JobId>();
   }
 
   void global_parameter(Cells row) {
@@ -144,9 +155,9 @@ class Restorer {
     const ConnectionRef connection{row.id<NodeId>(), row.id<BootId>(), row.id<ConnectionId>()};
     if (connection.node) queue.owner = connection;
     queue.arguments = row.table();
+    queue.delays_for = row.text();
     queue.placement = std::move(placements_.at(queue.id));
-    const Vhost& host = catalog_.vhosts.at(queue.vhost);
-    govern(queue, host.policies, host.operator_policies);
+    govern(queue, catalog_.vhosts.at(queue.vhost));
     editor_.add_queue(std::move(queue));
   }
 
@@ -157,6 +168,8 @@ class Restorer {
     binding.arguments = row.table();
     editor_.add_binding(host, binding);
   }
+
+  void job(Cells row) { editor_.put_job(row.skip_to_last().exact<MoveJob>()); }
 
   void event(Cells row) {
     Event event{.id = row.count(), .time = WallTime(Milliseconds(row.integer()))};
@@ -198,6 +211,7 @@ Catalog restore_catalog(const cluster::Tables& tables, const std::vector<cluster
       {Table::Queues, &Restorer::queue},
       {Table::Bindings, &Restorer::binding},
       {Table::Events, &Restorer::event},
+      {Table::Jobs, &Restorer::job},
   };
 
   Catalog catalog;

@@ -25,6 +25,7 @@ void route_by_bindings(const Vhost& vhost, std::string_view first, Routable& mes
     if (name.empty()) return route_by_queue_name(vhost, message, queues);
     const Exchange* exchange = find_named(vhost.exchanges, name);
     if (!exchange) return;
+    if (exchange->delay_queue && delay_of(message.headers())) return queues.push_back(exchange->delay_queue);
 
     matches.clear();
     exchange->matcher->match(message, matches);

@@ -11,7 +11,8 @@
 namespace warren::server {
 
 // Replaces `queues` with distinct ids, in rising order, following bindings between exchanges and alternate exchanges.
-// A missing exchange reaches none. If message.routed_by_keys_alone() afterwards, the result holds for these keys
+// A delayed exchange sends a message with a delay to its own queue alone. A missing exchange reaches none.
+// If message.routed_by_keys_alone() afterwards, the result holds for these keys
 // until Metadata::version() changes.
 void route(const Catalog& catalog, std::string_view vhost, std::string_view exchange, Routable& message,
            std::vector<QueueId>& queues);

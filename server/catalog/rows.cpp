@@ -46,7 +46,7 @@ const std::vector<cluster::TableSchema>& catalog_schema() {
       {"exchanges", {"vhost", "name", "type", "durable", "auto_delete", "internal", "arguments", "arguments_exact"}, 2},
       {"queues",
        {"id", "vhost", "name", "type", "durable", "auto_delete", "owner_node", "owner_boot", "owner_connection",
-        "arguments", "arguments_exact"},
+        "arguments", "arguments_exact", "delays_for"},
        1},
       {"placements",
        {"queue", "version", "epoch", "master", "master_boot", "mirrors", "in_sync", "redelivered_epoch",
@@ -57,6 +57,7 @@ const std::vector<cluster::TableSchema>& catalog_schema() {
         "arguments_exact"},
        6},
       {"events", {"id", "time_ms", "kind", "what", "node", "vhost", "name", "author", "text", "count"}, 1},
+      {"jobs", {"id", "vhost", "queue", "target", "state", "moved", "total", "reason", "author", "job_exact"}, 1},
   };
   return tables;
 }
@@ -112,7 +113,8 @@ TableRow row_of(const Vhost& vhost, const Binding& binding) {
 TableRow row_of(const Queue& queue) {
   const ConnectionRef owner = queue.owner.value_or(ConnectionRef{});
   return row_in(Table::Queues, queue.id, queue.vhost, queue.name, name_of(queue.type), queue.durable, queue.auto_delete,
-                owner.node, owner.boot, owner.connection, readable(queue.arguments), exact(queue.arguments));
+                owner.node, owner.boot, owner.connection, readable(queue.arguments), exact(queue.arguments),
+                queue.delays_for);
 }
 
 // The two lists are JSON, written by hand because a failover writes thousands of them at once.
@@ -132,6 +134,11 @@ TableRow row_of(QueueId queue, const cluster::Placement& placement) {
 TableRow row_of(const Event& event) {
   return row_in(Table::Events, event.id, event.time.time_since_epoch().count(), name_of(event.kind), event.action,
                 event.node, event.vhost, event.name, event.author, event.text, event.count);
+}
+
+TableRow row_of(const MoveJob& job) {
+  return row_in(Table::Jobs, job.id, job.vhost, job.queue_name, job.target_name, name_of(job.state), job.progress.moved,
+                job.progress.total, job.reason, job.author, crypto::to_base64(wire::encode(job)));
 }
 
 }  // namespace warren::server

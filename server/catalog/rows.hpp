@@ -25,6 +25,7 @@ enum class Table : std::uint8_t {
   Placements,
   Bindings,
   Events,
+  Jobs,
 };
 
 const std::vector<cluster::TableSchema>& catalog_schema();
@@ -49,6 +50,7 @@ TableRow row_of(const Vhost& vhost, const Binding& binding);
 TableRow row_of(const Queue& queue);
 TableRow row_of(QueueId queue, const cluster::Placement& placement);
 TableRow row_of(const Event& event);
+TableRow row_of(const MoveJob& job);
 
 // The inverse of all the above.
 Catalog restore_catalog(const cluster::Tables& tables, const std::vector<cluster::Member>& members);

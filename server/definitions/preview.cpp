@@ -69,7 +69,8 @@ class Previewer {
     const std::vector<const Policy*> matching = matching_policies(policies_, exchange);
     if (matching.front()->name == policy_.name) result_.exchanges.push_back(exchange.name);
     matched_exchange_ = true;
-    if (std::ranges::any_of(matching, acts_on_exchanges)) rank(matching, "exchange", exchange.name);
+    if (exchange.delay_queue || std::ranges::any_of(matching, acts_on_exchanges))
+      rank(matching, "exchange", exchange.name);
   }
 
   PolicyPreview finish() && {

@@ -263,8 +263,6 @@ void DefinitionsReader::queue(Entry& entry) {
   const std::string type = typed ? plain_text(*typed) : entry.text("type", "classic");
   if (type == "stream") return leave_out(Resource::Queue, vhost, name, "it is a stream, and Warren has no streams");
   if (!typed && type == "quorum") set_field(arguments, "x-queue-type", FieldValue::text(type));
-  if (find_field(arguments, "x-message-deduplication"))
-    warn("Warren does not drop duplicates: x-message-deduplication does nothing");
 
   add(DeclareQueue{.vhost = vhost,
                    .name = name,

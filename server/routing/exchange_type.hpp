@@ -9,11 +9,11 @@
 
 namespace warren::server {
 
-enum class ExchangeType : std::uint8_t { Direct, Fanout, Topic, Headers, ConsistentHash, ModulusHash };
+enum class ExchangeType : std::uint8_t { Direct, Fanout, Topic, Headers, ConsistentHash, ModulusHash, DelayedMessage };
 
-inline constexpr std::array exchange_types = {ExchangeType::Direct,         ExchangeType::Fanout,
-                                              ExchangeType::Topic,          ExchangeType::Headers,
-                                              ExchangeType::ConsistentHash, ExchangeType::ModulusHash};
+inline constexpr std::array exchange_types = {
+    ExchangeType::Direct,         ExchangeType::Fanout,      ExchangeType::Topic,         ExchangeType::Headers,
+    ExchangeType::ConsistentHash, ExchangeType::ModulusHash, ExchangeType::DelayedMessage};
 
 std::string_view name_of(ExchangeType type);
 Result<ExchangeType> exchange_type_named(std::string_view name);

@@ -1,13 +1,18 @@
 #include "server/routing/matcher.hpp"
 
+#include <algorithm>
+#include <charconv>
 #include <functional>
 #include <map>
 
 #include "server/message/properties.hpp"
+#include "server/routing/arguments.hpp"
 #include "server/routing/matchers.hpp"
 
 namespace warren::server {
 namespace {
+
+constexpr std::chrono::days longest_delay{3650};  // Keeps a due time far from overflowing.
 
 class DirectMatcher final : public Matcher {
  public:
@@ -55,9 +60,27 @@ std::string Routable::property(std::string_view name) {
   return std::string((name == "message_id" ? properties.message_id : properties.correlation_id).value_or(""));
 }
 
+ExchangeType routing_type(ExchangeType type, const FieldTable& exchange_arguments) {
+  const FieldValue* named = find_field(exchange_arguments, "x-delayed-type");
+  if (type != ExchangeType::DelayedMessage || !named) return type;
+  const auto inner = exchange_type_named(plain_text(*named));
+  return inner ? *inner : type;
+}
+
+std::optional<Milliseconds> delay_of(const FieldTable& headers) {
+  const FieldValue* header = find_field(headers, "x-delay");
+  if (!header) return std::nullopt;
+  const std::string text = plain_text(*header);
+  std::int64_t delay = 0;
+  std::from_chars(text.data(), text.data() + text.size(), delay);  // Stops at a fraction.
+  if (delay <= 0) return std::nullopt;
+  return std::min<Milliseconds>(Milliseconds(delay), longest_delay);
+}
+
 std::unique_ptr<Matcher> make_matcher(ExchangeType type, const FieldTable& exchange_arguments) {
-  switch (type) {
+  switch (routing_type(type, exchange_arguments)) {
     case ExchangeType::Direct:
+    case ExchangeType::DelayedMessage:
       break;
     case ExchangeType::Fanout:
       return std::make_unique<FanoutMatcher>();
@@ -74,7 +97,11 @@ std::unique_ptr<Matcher> make_matcher(ExchangeType type, const FieldTable& excha
 }
 
 Result<> validate_exchange_arguments(ExchangeType type, const FieldTable& arguments) {
-  if (type == ExchangeType::ConsistentHash) return validate_consistent_hash_arguments(arguments);
+  const ExchangeType inner = routing_type(type, arguments);
+  if (inner == ExchangeType::DelayedMessage) {
+    return Error{ErrorCode::PreconditionFailed, "Invalid argument, 'x-delayed-type' must be an existing exchange type"};
+  }
+  if (inner == ExchangeType::ConsistentHash) return validate_consistent_hash_arguments(arguments);
   return {};
 }
 

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "base/result.hpp"
+#include "base/time.hpp"
 #include "server/message/field_table.hpp"
 #include "server/routing/binding.hpp"
 #include "server/routing/exchange_type.hpp"
@@ -49,6 +50,12 @@ class Matcher {
   // Appends, perhaps with repeats. The result does not depend on the order in which the bindings were added.
   virtual void match(Routable& message, Matches& matches) const = 0;
 };
+
+// The type by whose rules an exchange matches: its own, or else the x-delayed-type of a delayed exchange.
+ExchangeType routing_type(ExchangeType type, const FieldTable& exchange_arguments);
+
+// From the x-delay header, which clients send as a number or as text. Nothing unless it is positive.
+std::optional<Milliseconds> delay_of(const FieldTable& headers);
 
 std::unique_ptr<Matcher> make_matcher(ExchangeType type, const FieldTable& exchange_arguments);
 
