@@ -1,0 +1,127 @@
+"""The sub-commands that call a running node."""
+
+import json
+
+import pytest
+
+from support import Api, run_warren, wait_for
+
+
+@pytest.fixture(scope="module")
+def nodes(start_shared_cluster):
+    return start_shared_cluster(3)
+
+
+def output(result):
+    assert result.returncode == 0, result.stderr
+    return result.stdout
+
+
+def rows(result):
+    return [line.split() for line in output(result).splitlines()]
+
+
+def declare_mirrored(cluster, name):
+    output(cluster[0].cli("set-policy", name, f"^{name}$", '{"ha-mode":"all"}'))
+    cluster[0].api.put(f"queues/%2F/{name}", {"durable": True})
+    cluster.wait_for_mirrors(name, 2)
+
+
+def test_status_shows_every_node(nodes):
+    wait_for(lambda: "3 of 3 nodes running" in output(nodes[1].cli("status")), "all nodes to show")
+    assert [row[:2] for row in rows(nodes[1].cli("status"))[-3:]] == [[f"n{i}", "running"] for i in (1, 2, 3)]
+    assert len(json.loads(output(nodes[1].cli("status", "--json")))["nodes"]) == 3
+
+
+def test_exit_codes_tell_a_refusal_from_an_absent_node(nodes, start_cluster):
+    absent = start_cluster(1, start=False)[0].cli("status")
+    assert (absent.returncode, "Connection refused" in absent.stderr) == (3, True)
+    stranger = nodes[0].cli("status", "--user", "nobody")
+    assert (stranger.returncode, "refused as user nobody" in stranger.stderr) == (1, True)
+    invalid = nodes[0].cli("set-policy", "p", "^p", '{"ha-mode":"most"}')
+    assert (invalid.returncode, "exactly" in invalid.stderr) == (1, True)
+    assert nodes[0].cli("set-policy", "p", "^p", "ha-mode=all").returncode == 2
+
+
+def test_a_policy_is_previewed_set_listed_and_deleted(nodes):
+    cli = nodes[0].cli
+    nodes[0].api.put("queues/%2F/plans", {"durable": True, "node": "n1"})
+    policy = ["set-policy", "plans", "^plans$", '{"ha-mode":"all"}', "--priority", "-2"]
+    assert rows(cli(*policy, "--dry-run"))[1][:2] == ["plans", "n2,n3"]
+    assert "plans" not in output(cli("list-policies"))
+
+    output(cli(*policy))
+    nodes.wait_for_mirrors("plans", 2)
+    wait_for(lambda: ["/", "plans", "0", "0", "0", "n1", "n2,n3", "safe", "plans"] in rows(cli("list-queues")))
+    assert ["/", "plans", "^plans$", "all", "-2", '{"ha-mode":"all"}'] in rows(cli("list-policies", "--vhost", "/"))
+    assert "plans" in output(cli("events"))
+
+    output(cli("delete-policy", "plans"))
+    assert cli("delete-policy", "plans").returncode == 1
+
+
+def test_a_user_is_added_changed_and_deleted(nodes):
+    node = nodes[0]
+    output(node.cli("add-vhost", "a/b c"))
+    output(node.cli("add-user", "ann", "--tags", "management", "--vhost", "a/b c", stdin="p@ss/1\n"))
+    node.connect("a/b c", ("ann", "p@ss/1")).close()
+    assert "exists already" in node.cli("add-user", "ann", stdin="other").stderr
+    assert "a/b c" in output(node.cli("list-vhosts", "--url", node.http_url.replace("//", "//ann:p%40ss%2F1@") + "/#/"))
+
+    output(node.cli("change-password", "ann", stdin="second"))
+    assert Api(node.http_url, ("ann", "second")).get("whoami")["tags"] == ["management"]
+    output(node.cli("set-permissions", "ann", "^$", "^a", ".*"))
+    assert node.api.get("permissions/%2F/ann")["write"] == "^a"
+    output(node.cli("delete-user", "ann"))
+    assert "ann" not in output(node.cli("list-users"))
+
+
+def test_definitions_travel_to_another_cluster(nodes, node, tmp_path):
+    nodes[0].api.put("queues/%2F/travels", {"durable": True})
+    file = tmp_path / "definitions.json"
+    output(nodes[0].cli("export", file))
+    assert file.stat().st_mode & 0o077 == 0
+
+    output(node.cli("import", file, "--dry-run"))
+    assert node.api.get("queues") == []
+    output(node.cli("import", "-", stdin=file.read_text()))
+    assert node.api.queue("travels")["durable"]
+
+
+def test_masters_are_moved_drained_and_rebalanced(cluster):
+    cli = cluster[0].cli
+    for name in ("a", "b", "c"):
+        declare_mirrored(cluster, name)
+        assert output(cli("move-master", name, "n2")) == "The master is on n2.\n"
+    assert output(cli("drain", "n2")) == "n2 is drained.\n"
+    assert "n2" not in [queue["node"] for queue in json.loads(output(cli("list-queues", "--json")))]
+    assert json.loads(output(cli("stop-impact", "n2", "--json")))["safe"]
+
+    output(cli("resume", "n2"))
+    assert rows(cli("rebalance"))[1:] == [["n1", "1"], ["n2", "1"], ["n3", "1"]]
+
+
+def test_what_may_lose_messages_needs_consent(cluster):
+    cli = cluster[0].cli
+    cluster[0].api.put("queues/%2F/lonely", {"durable": True, "node": "n3"})
+    impact = cli("stop-impact", "n3")
+    assert (impact.returncode, "lonely" in impact.stdout) == (1, True)
+
+    cluster["n3"].kill()
+    wait_for(lambda: "--accept-loss" in cli("force-promotion", "lonely").stderr, "the warning")
+    assert cli("remove-member", "n3").returncode == 1
+    output(cli("force-promotion", "lonely", "--node", "n2", "--accept-loss"))
+    assert cluster.master_of("lonely").name == "n2"
+    output(cli("remove-member", "n3"))
+    wait_for(lambda: [node["name"] for node in cluster[0].api.get("nodes")] == ["n1", "n2"], "n3 to leave")
+
+
+def test_every_command_has_help():
+    commands = [
+        line.split()[0]
+        for line in output(run_warren("--help")).splitlines()
+        if line[:3].strip().islower() and line.startswith("  ")
+    ]
+    assert len(commands) > 20
+    for command in commands:
+        assert f"warren {command}" in output(run_warren(command, "--help"))
