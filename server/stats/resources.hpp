@@ -1,0 +1,33 @@
+// Measures what the process uses of its machine or container. One thread at a time may call.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+
+namespace warren::server {
+
+struct Gauge {
+  std::uint64_t used = 0;
+  std::uint64_t total = 0;
+};
+
+class Resources {
+ public:
+  virtual ~Resources() = default;
+
+  // Resident bytes that no file backs, of the machine's or the container's. The kernel can take the page cache back.
+  virtual Gauge memory() = 0;
+  virtual Gauge descriptors() = 0;
+
+  // Gives freed memory back to the system.
+  virtual void release_memory() = 0;
+};
+
+std::unique_ptr<Resources> make_process_resources();
+
+// The lowest limit on the way from the process's control group to the top, in either version. Tests pass another root.
+std::optional<std::uint64_t> container_memory_limit(const std::string& root = "");
+
+}  // namespace warren::server
