@@ -36,6 +36,7 @@ struct Publication {
   std::uint32_t body_bytes = 0;
   std::uint8_t priority = 0;
   bool persistent = false;
+  bool maybe_repeated = false;  // A consumer may have seen it, so it is delivered as redelivered.
 };
 
 enum class DeathReason : std::uint8_t { Rejected, Expired, MaxLength, DeliveryLimit };

@@ -1,0 +1,110 @@
+#include "tests/unit/server_amqp/rig.hpp"
+
+namespace warren::server::amqp {
+namespace {
+
+TEST_CASE("a consumer that does not read is sent a bounded amount, and more once it reads again") {
+  Rig rig;
+  Peer& peer = rig.connect();
+  peer.send(1, BasicConsume{.queue = "q", .no_ack = true});
+  peer.stream->pause_reading();
+  int sent = 0;
+  for (int round = 0; round < 50; ++round) {
+    sent += rig.gateway.deliver(1, 1000, 10'000);
+    rig.time.run_for(10ms);
+  }
+  CHECK(sent < 200);
+
+  peer.stream->resume_reading();
+  rig.time.run_for(100ms);
+  CHECK(peer.count<BasicDeliver>() == sent);
+  CHECK(rig.gateway.deliver(1, 1) == 1);
+}
+
+TEST_CASE("a consumer without a prefetch still holds a bounded number") {
+  Rig rig({.unacknowledged_max = 5});
+  Peer& peer = rig.connect();
+  peer.send(1, BasicConsume{.queue = "q"});
+  CHECK(rig.gateway.deliver(1, 100) == 5);
+  peer.send(1, BasicAck{2, true});
+  CHECK(rig.gateway.deliver(1, 100) == 2);
+}
+
+TEST_CASE("a running consumer follows a new prefetch only for Celery's client") {
+  for (const std::string product : {"py-amqp", "pika"}) {
+    Rig rig;
+    Peer& peer = rig.connect(0, product);
+    peer.send(1, BasicQos{.prefetch_count = 2});
+    peer.send(1, BasicConsume{.queue = "q"});
+    peer.send(1, BasicQos{.prefetch_count = 3});
+    CHECK(rig.gateway.deliver(1, 100) == (product == "py-amqp" ? 3 : 2));
+  }
+}
+
+TEST_CASE("a delivery that is held too long closes the channel and is requeued") {
+  Rig rig;
+  Peer& peer = rig.connect();
+  peer.send(1, BasicConsume{.queue = "q"});
+  rig.gateway.deliver(1, 1);
+  rig.time.run_for(20min);
+  rig.gateway.deliver(1, 1);
+  peer.send(1, BasicAck{1});
+  rig.time.run_for(29min);
+  CHECK(peer.count<ChannelClose>() == 0);
+
+  rig.time.run_for(2min);
+  CHECK(
+      peer.last<ChannelClose>().text.starts_with("PRECONDITION_FAILED - delivery acknowledgement on channel 1 timed"));
+  CHECK(rig.gateway.settles == std::vector{Disposition::Acknowledge, Disposition::Requeue});
+}
+
+TEST_CASE("a message that is too large is refused at its header") {
+  Rig rig({.message_max_bytes = 10'000});
+  Peer& peer = rig.connect();
+  peer.publish(1, 10'000);
+  peer.publish(1, 10'001);
+  CHECK(std::string(peer.last<ChannelClose>().text) ==
+        "PRECONDITION_FAILED - message size 10001 is larger than configured max size 10000");
+  CHECK(rig.gateway.unanswered.size() == 1);
+  CHECK(peer.count<ConnectionClose>() == 0);
+}
+
+TEST_CASE("an endless transaction is refused") {
+  Rig rig({.transaction_max_bytes = 10'000});
+  Peer& peer = rig.connect();
+  peer.send(1, TxSelect{});
+  peer.publish(1000);
+  CHECK(peer.last<ChannelClose>().code == 406);
+  CHECK(rig.gateway.unanswered.empty());
+}
+
+TEST_CASE("a transaction acknowledges only once its publishes are committed") {
+  Rig rig;
+  Peer& peer = rig.connect();
+  peer.send(1, TxSelect{});
+  peer.send(1, BasicConsume{.queue = "q"});
+  rig.gateway.deliver(1, 1);
+  peer.send(1, BasicAck{1});
+  peer.publish(1);
+  peer.send(1, TxCommit{});
+  CHECK(rig.gateway.settles.empty());
+  CHECK(peer.count<TxCommitOk>() == 0);
+
+  rig.gateway.commit_all();
+  rig.time.run_for(10ms);
+  CHECK(rig.gateway.settles == std::vector{Disposition::Acknowledge});
+  CHECK(peer.count<TxCommitOk>() == 1);
+}
+
+TEST_CASE("a permission that is withdrawn stops the very next publish") {
+  Rig rig;
+  Peer& peer = rig.connect();
+  peer.publish(1);
+  rig.apply(PutPermission{"/", "guest", ".*", "", ".*"});
+  peer.publish(1);
+  CHECK(peer.last<ChannelClose>().code == 403);
+  CHECK(rig.gateway.unanswered.size() == 1);
+}
+
+}  // namespace
+}  // namespace warren::server::amqp
