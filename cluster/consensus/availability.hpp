@@ -1,0 +1,36 @@
+// The leader's judgement of which members may serve: those that are up, keep up, and all reach each other.
+#pragma once
+
+#include <deque>
+#include <map>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "cluster/consensus/lease_table.hpp"
+#include "cluster/consensus/situation.hpp"
+
+namespace warren::cluster {
+
+class Availability {
+ public:
+  // It starts from the last verdict that this node heard, so that a change of leader changes nothing by itself.
+  explicit Availability(std::vector<Incarnation> inherited) : available_(std::move(inherited)) {}
+
+  void judge(const Situation& situation, const LeaseTable& leases);
+  const std::vector<Incarnation>& available() const { return available_; }
+  bool includes(const Seat& seat) const;
+
+ private:
+  // Empty if nothing is wrong with the member taken by itself.
+  std::string_view fault_of(const Seat& seat, const Situation& situation, const LeaseTable& leases) const;
+  void age_cuts(const std::vector<const Seat*>& fit, const Situation& situation);
+  bool lasting_cut(NodeId a, NodeId b, const Situation& situation) const;
+  std::vector<const Seat*> connected_among(std::vector<const Seat*> fit, const Situation& situation) const;
+
+  std::vector<Incarnation> available_;
+  std::deque<LogIndex> applied_at_tick_;                // By this node, over the last span of silence.
+  std::map<std::pair<NodeId, NodeId>, int> cut_ticks_;  // For how long the first has not reached the second.
+};
+
+}  // namespace warren::cluster

@@ -1,0 +1,119 @@
+// Drives the parts of consensus on the consensus thread. Inputs only step them; at the end of each batch, settle()
+// stores, sends, applies and answers, so that everything that arrived together shares one entry and one sync.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/random.hpp"
+#include "cluster/consensus/admission.hpp"
+#include "cluster/consensus/cluster.hpp"
+#include "cluster/consensus/leadership.hpp"
+#include "cluster/consensus/lease.hpp"
+#include "cluster/consensus/ledger.hpp"
+#include "cluster/consensus/proposals.hpp"
+#include "cluster/consensus/standing.hpp"
+#include "cluster/consensus/succession.hpp"
+#include "cluster/peers/peers.hpp"
+
+namespace warren::cluster {
+
+class ConsensusNode final : public Consensus {
+ public:
+  ConsensusNode(const ClusterConfig& config, const ClusterParts& parts);
+
+  // Returns who this node is.
+  Result<Identity> load();
+
+  // On the consensus thread, as are the two below.
+  void start(Peers& peers);
+  void on_peers(PeerStates states);
+  void on_message(NodeId from, const Bytes& encoded);
+
+  void submit(std::string command, AnswerWhen when, Completion<std::string> done) override;
+  ClusterViewPtr view() const override { return standing_.view(); }
+  bool serving(TimePoint now) const override { return standing_.serving(now); }
+  void set_draining(NodeId node, bool draining, Completion<> done) override;
+  void remove_member(NodeId node, Completion<> done) override;
+  void report_store_trouble(bool troubled) override;
+  void prepare_to_stop(Completion<> done) override;
+
+ private:
+  // A request that is answered once the cluster has reached some state.
+  struct Wait {
+    std::function<bool()> is_over;
+    TimePoint deadline;
+    Result<> at_deadline;
+    Completion<> done;
+  };
+
+  // consensus_node.cpp: the loop.
+  Situation situation() const;
+  void tick();
+  void dispatch(NodeId from, ConsensusMessage message);
+  void on_knock(NodeId from, ClusterId cluster, Knock knock);
+  void send(NodeId to, ConsensusMessage message);
+  void settle();
+  Result<> advance();
+  void forward_proposals();
+  void append_proposals();
+  Result<> carry_out(RaftOutput output);
+  void send_all(RaftOutput::Messages messages);
+  Result<> send_snapshots(RaftOutput::Messages wanted);
+  void follow_leadership();
+  void exchange_leases();
+  void publish_view();
+  void exclude(std::string reason);
+
+  // consensus_origin.cpp: how the node comes by its cluster.
+  Result<> check_origin() const;
+  Result<> seek_admission();
+  Result<> enter(ClusterId cluster, Configuration founding);
+  void start_raft();
+  void direct_peers();
+
+  // consensus_requests.cpp: what other threads ask for.
+  void post(Task task);
+  void propose(Proposal::Body body, AnswerWhen when, Completion<std::string> done);
+  Result<> check_removal(NodeId node) const;
+  void set_condition(bool troubled, bool stopping);
+  Error unavailable() const;
+  void answer();
+
+  const ClusterConfig& config_;
+  const ClusterParts& parts_;
+  Executor& executor_;
+  Random random_;
+  Records records_;
+  Standing standing_;
+  Admission admission_;
+  Origin origin_;
+  Identity identity_;
+  Incarnation self_;
+  Peers* peers_ = nullptr;
+  PeerStates peer_states_;
+  Pulse own_pulse_;
+  SendMessage send_;
+
+  // From load() on.
+  std::unique_ptr<Ledger> ledger_;
+  std::unique_ptr<Proposals> proposals_;
+  std::unique_ptr<Lease> lease_;
+  RaftState stored_;  // Until Raft starts, which it does once there is a cluster.
+  std::unique_ptr<RaftCore> raft_;
+  std::unique_ptr<Succession> succession_;
+  std::unique_ptr<Leadership> leadership_;
+
+  std::optional<std::pair<ClusterId, Configuration>> invitation_;
+  std::vector<Proposal> inbox_;  // To be appended, if this node leads.
+  std::vector<Wait> waits_;
+  std::string excluded_;  // Why this node takes no further part.
+  bool ticked_ = false;
+  Timer ticker_;
+  Deferred settle_;
+  Lifetime lifetime_;
+};
+
+}  // namespace warren::cluster

@@ -1,0 +1,125 @@
+// How a ConsensusNode comes by its identity and its cluster, and whom it then talks to.
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "base/log.hpp"
+#include "cluster/consensus/consensus_node.hpp"
+
+namespace warren::cluster {
+namespace {
+
+Address advertised_address(const ClusterConfig& config) {
+  if (config.alone()) return {};
+  const auto own = std::ranges::find(config.founders, config.name, &Founder::name);
+  return config.advertised.value_or(own == config.founders.end() ? config.listen : own->address);
+}
+
+Result<> check_founders(const ClusterConfig& config) {
+  for (const Founder& founder : config.founders) {
+    if (std::ranges::count(config.founders, founder.name, &Founder::name) > 1) {
+      return Error{ErrorCode::Invalid, fmt::format("--peers names {} twice", founder.name)};
+    }
+  }
+  if (!config.founders.empty() && config.join.empty() &&
+      std::ranges::count(config.founders, config.name, &Founder::name) == 0) {
+    return Error{ErrorCode::Invalid, fmt::format("--peers must name this node, {}, too; to add it to a running "
+                                                 "cluster, use --join",
+                                                 config.name)};
+  }
+  return {};
+}
+
+}  // namespace
+
+Result<Identity> ConsensusNode::load() {
+  WARREN_TRY(check_founders(config_));
+  auto loaded = records_.load();
+  WARREN_TRY(loaded);
+  origin_ = std::move(loaded->origin);
+  stored_ = std::move(loaded->raft);
+  if (!origin_.node) origin_ = {.name = config_.name, .node = random_.id<NodeId>()};
+  WARREN_TRY(check_origin());
+  // Also for a store that is not new: after a crash, what was just read may be in the page cache alone.
+  records_.save_origin(origin_);
+  records_.save_boot(config_.boot);
+  WARREN_TRY(records_.commit(RaftStore::Sync::Now));
+
+  self_ = {origin_.node, config_.boot};
+  identity_ = {origin_.cluster, self_.node, self_.boot, config_.name, advertised_address(config_)};
+  peer_states_.peers[self_.node] = {.identity = identity_, .reachable = true};
+  proposals_ = std::make_unique<Proposals>(self_, config_.timings.silence);
+  lease_ = std::make_unique<Lease>(self_);
+  ledger_ = std::make_unique<Ledger>(self_, parts_.machine, records_);
+  ledger_->restore(std::move(loaded->applied), stored_.applied);
+  standing_.begin(situation());
+  return identity_;
+}
+
+Result<> ConsensusNode::check_origin() const {
+  if (origin_.name != config_.name) {
+    return Error{ErrorCode::Invalid,
+                 fmt::format("the data directory belongs to node {0}, not {1}: start it with --name {0}, or give {1} a "
+                             "directory of its own",
+                             origin_.name, config_.name)};
+  }
+  std::vector<std::string> others;
+  for (const Server& server : stored_.configuration().servers) {
+    if (server.id != origin_.node) others.push_back(server.name);
+  }
+  if (config_.alone() && !others.empty()) {
+    return Error{ErrorCode::Invalid,
+                 fmt::format("this node is in a cluster with {}: start it with --peers or --join as before. If the "
+                             "others are lost for good, see 'warren recover'",
+                             fmt::join(others, ", "))};
+  }
+  return {};
+}
+
+Result<> ConsensusNode::seek_admission() {
+  if (!origin_.cluster && invitation_) {
+    WARREN_TRY(enter(invitation_->first, std::move(invitation_->second)));
+  } else if (auto founding = origin_.cluster ? std::nullopt : admission_.founding(situation())) {
+    WARREN_TRY(enter(random_.id<ClusterId>(), std::move(*founding)));
+    if (!config_.alone()) log::info("founded a new cluster");
+    for (const Server& server : origin_.founding.servers) {
+      if (server.id != self_.node) send(server.id, Admission::welcome(server.id, origin_, situation()));
+    }
+  }
+  if (!ledger_->roster().find(self_.node)) admission_.knock(situation(), send_);
+  return {};
+}
+
+// Only a founder's own disk holds the id that the first entry names. Anyone else starts empty and has no vote.
+Result<> ConsensusNode::enter(ClusterId cluster, Configuration founding) {
+  origin_.cluster = cluster;
+  origin_.founding = std::move(founding);
+  records_.save_origin(origin_);
+  if (origin_.founding.find(self_.node)) {
+    stored_.term = Term(1);
+    stored_.log.push_back({stored_.term, origin_.founding});
+    records_.save_vote(stored_);
+    records_.save_log(stored_, 1);
+  }
+  WARREN_TRY(records_.commit(RaftStore::Sync::Now));
+  start_raft();
+  return {};
+}
+
+void ConsensusNode::start_raft() {
+  const RaftCore::Settings settings{self_.node, random_.next(), config_.timings.heartbeat, config_.timings.silence,
+                                    config_.log_entries_kept};
+  raft_ = std::make_unique<RaftCore>(settings, std::exchange(stored_, {}), executor_.now());
+  succession_ = std::make_unique<Succession>(*raft_);
+}
+
+void ConsensusNode::direct_peers() {
+  const Situation now = situation();
+  std::vector<NodeId> members;
+  for (const Seat& seat : now.roster.seats) {
+    if (excluded_.empty()) members.push_back(seat.id);
+  }
+  const Configuration& latest = (raft_ ? raft_->state() : stored_).configuration();
+  peers_->direct({origin_.cluster, admission_.contacts(now, latest), std::move(members)});
+}
+
+}  // namespace warren::cluster

@@ -1,0 +1,47 @@
+// What a node does only while it leads Raft: it appends proposals, changes the membership, judges who is available and
+// grants leases. It lasts from the moment that its barrier is applied to the end of its term.
+#pragma once
+
+#include <optional>
+#include <set>
+#include <vector>
+
+#include "cluster/consensus/availability.hpp"
+#include "cluster/consensus/lease_table.hpp"
+#include "cluster/consensus/raft_core.hpp"
+
+namespace warren::cluster {
+
+class Leadership {
+ public:
+  Leadership(RaftCore& raft, const Situation& situation, std::vector<Incarnation> last_verdict);
+
+  Term term() const { return term_; }
+
+  void on_progress(NodeId from, const Progress& progress, TimePoint now) { leases_.on_progress(from, progress, now); }
+  void on_knock(NodeId from) { applicants_.insert(from); }
+
+  // Passes the leadership on if this node should not keep it, or else changes the membership if that is due. Returns
+  // whether it gave Raft any input.
+  bool steer(const Situation& situation);
+
+  // While it is, proposals wait, so that the successor can catch up.
+  bool handing_over(const Situation& situation) const { return static_cast<bool>(successor(situation)); }
+
+  // Returns this node's own verdict.
+  Verdict renew_leases(const Situation& situation, const SendMessage& send);
+
+ private:
+  NodeId successor(const Situation& situation) const;
+  std::optional<Configuration> with_removal(const Situation& situation) const;
+  std::optional<Configuration> with_promotion(const Situation& situation) const;
+  std::optional<Configuration> with_applicant(const Situation& situation);
+
+  RaftCore& raft_;
+  Term term_;
+  LeaseTable leases_;
+  Availability availability_;
+  std::set<NodeId> applicants_;
+};
+
+}  // namespace warren::cluster

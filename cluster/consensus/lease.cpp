@@ -1,0 +1,32 @@
+#include "cluster/consensus/lease.hpp"
+
+#include <algorithm>
+
+namespace warren::cluster {
+
+void Lease::on_verdict(Verdict verdict) {
+  applied_everywhere_ = std::max(applied_everywhere_, verdict.applied_everywhere);
+  report_wanted_ = report_wanted_ || verdict.wants_report;
+  if (std::ranges::count(verdict.available, self_) == 0) end_ = {};
+  verdict_ = std::move(verdict);
+}
+
+Progress Lease::progress(Term term, const Situation& situation, LogIndex awaited) const {
+  const TimePoint echo = verdict_.term == term ? verdict_.stamp : TimePoint();
+  return {term, self_.boot, situation.now, echo, situation.applied, awaited};
+}
+
+std::optional<Progress> Lease::progress_due(Term term, const Situation& situation, LogIndex awaited) {
+  if (!report_wanted_ && situation.applied == applied_reported_) return std::nullopt;
+  report_wanted_ = false;
+  applied_reported_ = situation.applied;
+  return progress(term, situation, awaited);
+}
+
+TimePoint Lease::end(LogIndex applied) {
+  const bool granted = verdict_.lease_end != TimePoint() && std::ranges::count(verdict_.available, self_) > 0;
+  if (granted && applied >= verdict_.lease_needs) end_ = verdict_.lease_end;
+  return end_;
+}
+
+}  // namespace warren::cluster

@@ -1,0 +1,45 @@
+// The leader's side of the lease protocol, for one term: whose lease may still run, and so how much of the log every
+// serving node has applied.
+#pragma once
+
+#include <map>
+#include <vector>
+
+#include "cluster/consensus/situation.hpp"
+
+namespace warren::cluster {
+
+class LeaseTable {
+ public:
+  // Any member may hold a lease from an earlier leader, until a whole lease from now.
+  LeaseTable(Term term, LogIndex barrier, const Situation& situation);
+
+  void on_progress(NodeId from, const Progress& progress, TimePoint now);
+  LogIndex applied_by(NodeId node) const;
+
+  // Renews leases, and sends a verdict to each member that has something to learn. Returns this node's own.
+  Verdict renew(const Situation& situation, const Configuration& configuration,
+                const std::vector<Incarnation>& available, const SendMessage& send);
+
+ private:
+  struct Holder {
+    Progress progress;
+    TimePoint received;
+    TimePoint lease_end;  // On this node's clock, and no earlier than the holder thinks.
+    bool greeted = false;
+    bool granted = false;  // In the last verdict.
+    LogIndex told_everywhere = 0;
+  };
+
+  TimePoint authority_end(const Situation& situation, const Configuration& configuration);
+  void advance_everywhere(const Situation& situation);
+  Verdict verdict_for(const Seat& seat, const Situation& situation, TimePoint authority_end);
+
+  Term term_;
+  LogIndex barrier_;
+  LogIndex everywhere_ = 0;
+  std::map<NodeId, Holder> holders_;
+  std::vector<Incarnation> available_;
+};
+
+}  // namespace warren::cluster

@@ -1,0 +1,233 @@
+#include "cluster/consensus/records.hpp"
+
+#include <fmt/core.h>
+
+#include "base/wire.hpp"
+
+namespace warren::cluster {
+namespace {
+
+// A snapshot holds the tables from members_table on.
+constexpr std::size_t state_table = 0;
+constexpr std::size_t log_table = 1;
+constexpr std::size_t members_table = 2;
+constexpr std::size_t former_table = 3;
+constexpr std::size_t first_machine_table = 4;
+
+std::vector<TableSchema> own_schema() {
+  return {
+      {"raft_state", {"key", "value"}},
+      {"raft_log", {"position", "term", "entry"}},
+      {"raft_members",
+       {"id", "name", "host", "port", "boot", "store", "voter", "draining", "leaving", "last_sequence"}},
+      {"raft_former_members", {"id", "name"}},
+  };
+}
+
+Cell to_cell(std::uint64_t number) { return static_cast<std::int64_t>(number); }
+Cell flag_cell(bool flag) { return to_cell(flag ? 1 : 0); }
+
+std::uint64_t number_in(const Cell& cell) {
+  const auto* number = std::get_if<std::int64_t>(&cell);
+  return number ? static_cast<std::uint64_t>(*number) : 0;
+}
+
+std::string text_in(const Cell& cell) {
+  const auto* text = std::get_if<std::string>(&cell);
+  return text ? *text : std::string();
+}
+
+Error damaged_store(std::string_view what) {
+  return {ErrorCode::Io, fmt::format("{} is damaged ({}): if the other nodes are well, empty this data directory and "
+                                     "the node will rejoin",
+                                     raft_store_file, what)};
+}
+
+Row seat_to_row(const Seat& seat) {
+  return {to_cell(seat.id.value()),   seat.name,
+          seat.address.host,          to_cell(seat.address.port),
+          to_cell(seat.boot.value()), to_cell(seat.store.value()),
+          flag_cell(seat.voter),      flag_cell(seat.draining),
+          flag_cell(seat.leaving),    to_cell(seat.last_sequence)};
+}
+
+Seat seat_from_row(const Row& row) {
+  Seat seat;
+  auto cell = row.begin();
+  seat.id = NodeId(number_in(*cell++));
+  seat.name = text_in(*cell++);
+  seat.address.host = text_in(*cell++);
+  seat.address.port = static_cast<std::uint16_t>(number_in(*cell++));
+  seat.boot = BootId(number_in(*cell++));
+  seat.store = ReplicaId(number_in(*cell++));
+  seat.voter = number_in(*cell++) != 0;
+  seat.draining = number_in(*cell++) != 0;
+  seat.leaving = number_in(*cell++) != 0;
+  seat.last_sequence = number_in(*cell);
+  return seat;
+}
+
+AppliedState applied_from(Tables tables) {
+  AppliedState state;
+  for (const Row& row : tables[0]) state.roster.seats.push_back(seat_from_row(row));
+  for (const Row& row : tables[1]) state.roster.former.emplace(NodeId(number_in(row[0])), text_in(row[1]));
+  std::ranges::sort(state.roster.seats, {}, &Seat::name);
+  tables.erase(tables.begin(), tables.begin() + (first_machine_table - members_table));
+  state.machine = std::move(tables);
+  return state;
+}
+
+Result<> load_values(const std::vector<Row>& rows, Origin& origin, RaftState& raft) {
+  std::map<std::string, Cell> values;
+  for (const Row& row : rows) values.emplace(text_in(row[0]), row[1]);
+  const auto number = [&](const char* key) { return number_in(values[key]); };
+  const auto configuration = [&](const char* key) {
+    return values.contains(key) ? wire::decode<Configuration>(text_in(values[key])) : Configuration{};
+  };
+  const auto founding = configuration("founding");
+  const auto applied = configuration("configuration");
+  if (!founding || !applied) return damaged_store("its list of members cannot be read");
+
+  origin = {text_in(values["name"]), NodeId(number("node")), ClusterId(number("cluster")), *founding};
+  raft.term = Term(number("term"));
+  raft.vote = NodeId(number("vote"));
+  raft.applied = {{Term(number("applied_term")), number("applied_index")}, *applied, number("configuration_index")};
+  return {};
+}
+
+Result<> load_log(const std::vector<Row>& rows, RaftState& raft) {
+  const LogIndex applied = raft.applied.position.index;
+  raft.first_index = rows.empty() ? applied + 1 : number_in(rows.front()[0]);
+  for (const Row& row : rows) {
+    const LogIndex index = raft.last_index() + 1;
+    auto content = wire::decode<LogEntry::Content>(text_in(row[2]));
+    if (!content || number_in(row[0]) != index) return damaged_store(fmt::format("log entry {} cannot be read", index));
+    raft.log.push_back({Term(number_in(row[1])), std::move(*content)});
+  }
+  if (raft.first_index > applied + 1 || raft.last_index() < applied) return damaged_store("its log has a gap");
+  return {};
+}
+
+}  // namespace
+
+Records::Records(RaftStore& store, const std::vector<TableSchema>& machine_schema)
+    : store_(store), schema_(own_schema()) {
+  schema_.insert(schema_.end(), machine_schema.begin(), machine_schema.end());
+}
+
+Result<Records::Loaded> Records::load() {
+  WARREN_TRY(store_.prepare(schema_));
+  Loaded loaded;
+  const auto values = store_.read(state_table);
+  WARREN_TRY(values);
+  WARREN_TRY(load_values(*values, loaded.origin, loaded.raft));
+  const auto log = store_.read(log_table);
+  WARREN_TRY(log);
+  WARREN_TRY(load_log(*log, loaded.raft));
+  auto tables = read_applied_tables();
+  WARREN_TRY(tables);
+  loaded.applied = applied_from(std::move(*tables));
+
+  first_stored_ = loaded.raft.first_index;
+  last_stored_ = loaded.raft.last_index();
+  configuration_stored_ = loaded.raft.applied.configuration_index;
+  return loaded;
+}
+
+void Records::save_value(const char* key, Cell value) {
+  changes_.push_back({RowChange::Kind::Put, state_table, {std::string(key), std::move(value)}});
+}
+
+void Records::save_origin(const Origin& origin) {
+  save_value("name", origin.name);
+  save_value("node", to_cell(origin.node.value()));
+  save_value("cluster", to_cell(origin.cluster.value()));
+  save_value("founding", wire::encode(origin.founding));
+}
+
+void Records::save_boot(BootId boot) { save_value("boot", to_cell(boot.value())); }
+
+void Records::save_vote(const RaftState& raft) {
+  save_value("term", to_cell(raft.term.value()));
+  save_value("vote", to_cell(raft.vote.value()));
+}
+
+void Records::save_log(const RaftState& raft, LogIndex changed_from) {
+  const auto drop = [this](LogIndex index) {
+    changes_.push_back({RowChange::Kind::Erase, log_table, {to_cell(index)}});
+  };
+  for (; first_stored_ < raft.first_index && first_stored_ <= last_stored_; ++first_stored_) drop(first_stored_);
+  for (; last_stored_ > raft.last_index(); --last_stored_) drop(last_stored_);
+  for (LogIndex index = changed_from; changed_from > 0 && index <= raft.last_index(); ++index) {
+    const LogEntry& entry = raft.at(index);
+    changes_.push_back(
+        {RowChange::Kind::Put, log_table, {to_cell(index), to_cell(entry.term.value()), wire::encode(entry.content)}});
+  }
+  first_stored_ = raft.first_index;
+  last_stored_ = raft.last_index();
+}
+
+void Records::save_applied(const AppliedMark& mark) {
+  save_value("applied_index", to_cell(mark.position.index));
+  save_value("applied_term", to_cell(mark.position.term.value()));
+  if (std::exchange(configuration_stored_, mark.configuration_index) == mark.configuration_index) return;
+  save_value("configuration", wire::encode(mark.configuration));
+  save_value("configuration_index", to_cell(mark.configuration_index));
+}
+
+void Records::save_seat(const Seat& seat) {
+  changes_.push_back({RowChange::Kind::Put, members_table, seat_to_row(seat)});
+}
+
+void Records::save_departure(const Seat& seat) {
+  changes_.push_back({RowChange::Kind::Erase, members_table, {to_cell(seat.id.value())}});
+  changes_.push_back({RowChange::Kind::Put, former_table, {to_cell(seat.id.value()), seat.name}});
+}
+
+void Records::put(std::size_t table, Row row) {
+  changes_.push_back({RowChange::Kind::Put, first_machine_table + table, std::move(row)});
+}
+
+void Records::erase(std::size_t table, Row key) {
+  changes_.push_back({RowChange::Kind::Erase, first_machine_table + table, std::move(key)});
+}
+
+Result<> Records::commit(RaftStore::Sync sync) {
+  if (changes_.empty()) return {};
+  return store_.write(std::exchange(changes_, {}), sync);
+}
+
+Result<Tables> Records::read_applied_tables() {
+  Tables tables;
+  for (std::size_t table = members_table; table < schema_.size(); ++table) {
+    auto rows = store_.read(table);
+    WARREN_TRY(rows);
+    tables.push_back(std::move(*rows));
+  }
+  return tables;
+}
+
+Result<Bytes> Records::take_snapshot() {
+  WARREN_TRY(commit(RaftStore::Sync::Later));
+  const auto tables = read_applied_tables();
+  WARREN_TRY(tables);
+  return Bytes::copy_of(wire::encode(*tables));
+}
+
+Result<AppliedState> Records::install_snapshot(const RaftSnapshot& snapshot) {
+  const Error unreadable{ErrorCode::Invalid,
+                         "the leader's snapshot has other tables than this node: upgrade this node"};
+  auto tables = wire::decode<Tables>(snapshot.state);
+  if (!tables || members_table + tables->size() != schema_.size()) return unreadable;
+  for (std::size_t table = members_table; table < schema_.size(); ++table) {
+    changes_.push_back({RowChange::Kind::EraseAll, table, {}});
+    for (const Row& row : (*tables)[table - members_table]) {
+      if (row.size() != schema_[table].columns.size()) return unreadable;
+      changes_.push_back({RowChange::Kind::Put, table, row});
+    }
+  }
+  save_applied(snapshot.mark);
+  return applied_from(std::move(*tables));
+}
+
+}  // namespace warren::cluster

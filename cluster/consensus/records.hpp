@@ -1,0 +1,69 @@
+// Consensus's own state as rows of the Raft store, beside the state machine's. Changes gather here until commit().
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "cluster/consensus/raft_store.hpp"
+#include "cluster/consensus/raft_types.hpp"
+#include "cluster/consensus/roster.hpp"
+#include "cluster/peers/identity.hpp"
+
+namespace warren::cluster {
+
+// What a data directory is, apart from its contents.
+struct Origin {
+  std::string name;
+  NodeId node;  // Zero in a new store.
+  ClusterId cluster;
+  Configuration founding;  // The log's first entry, kept for a founder that has missed it.
+};
+
+struct AppliedState {
+  Roster roster;
+  Tables machine;
+};
+
+class Records final : public RowWriter {
+ public:
+  struct Loaded {
+    Origin origin;
+    RaftState raft;
+    AppliedState applied;
+  };
+
+  Records(RaftStore& store, const std::vector<TableSchema>& machine_schema);
+
+  Result<Loaded> load();
+
+  void save_origin(const Origin& origin);
+  void save_boot(BootId boot);
+  void save_vote(const RaftState& raft);
+  // `changed_from` is zero if entries were only dropped from the front.
+  void save_log(const RaftState& raft, LogIndex changed_from);
+  void save_applied(const AppliedMark& mark);
+  void save_seat(const Seat& seat);
+  void save_departure(const Seat& seat);
+
+  // The state machine's rows.
+  void put(std::size_t table, Row row) override;
+  void erase(std::size_t table, Row key) override;
+
+  Result<> commit(RaftStore::Sync sync);
+
+  Result<Bytes> take_snapshot();
+  Result<AppliedState> install_snapshot(const RaftSnapshot& snapshot);
+
+ private:
+  void save_value(const char* key, Cell value);
+  Result<Tables> read_applied_tables();
+
+  RaftStore& store_;
+  std::vector<TableSchema> schema_;
+  std::vector<RowChange> changes_;
+  LogIndex first_stored_ = 1;
+  LogIndex last_stored_ = 0;
+  LogIndex configuration_stored_ = 0;
+};
+
+}  // namespace warren::cluster

@@ -1,0 +1,30 @@
+// The members, as the applied log has them.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "cluster/consensus/cluster_view.hpp"
+
+namespace warren::cluster {
+
+struct Seat : Member {
+  std::uint64_t last_sequence = 0;  // Of the proposals applied from its latest boot.
+  bool leaving = false;             // Its removal has been asked for.
+};
+
+struct Roster {
+  std::vector<Seat> seats;               // By name.
+  std::map<NodeId, std::string> former;  // Removed members, which never come back under the same id.
+
+  const Seat* find(NodeId id) const {
+    const auto found = std::ranges::find(seats, id, &Seat::id);
+    return found == seats.end() ? nullptr : &*found;
+  }
+  std::vector<Member> members() const { return {seats.begin(), seats.end()}; }
+};
+
+}  // namespace warren::cluster

@@ -1,0 +1,198 @@
+// The Raft store in SQLite: one ordinary table for each, which the sqlite3 shell can read.
+#include <fmt/format.h>
+#include <sqlite3.h>
+
+#include "base/text.hpp"
+#include "cluster/consensus/raft_store.hpp"
+
+namespace warren::cluster {
+namespace {
+
+constexpr std::int64_t store_application_id = 0x5741524e;  // "WARN"
+constexpr std::int64_t store_format_version = 1;
+constexpr int busy_limit_milliseconds = 5000;
+
+struct SqliteRelease {
+  void operator()(sqlite3* database) const { sqlite3_close(database); }
+  void operator()(sqlite3_stmt* statement) const { sqlite3_finalize(statement); }
+};
+using Statement = std::unique_ptr<sqlite3_stmt, SqliteRelease>;
+
+int bind_cell(sqlite3_stmt* statement, int position, const Cell& cell) {
+  const auto* bytes = std::get_if<std::string>(&cell);
+  if (!bytes) return sqlite3_bind_int64(statement, position, std::get<std::int64_t>(cell));
+  if (bytes->find('\0') == std::string::npos && text::is_utf8(*bytes)) {
+    return sqlite3_bind_text64(statement, position, bytes->data(), bytes->size(), SQLITE_STATIC, SQLITE_UTF8);
+  }
+  return sqlite3_bind_blob64(statement, position, bytes->data(), bytes->size(), SQLITE_STATIC);
+}
+
+Cell read_cell(sqlite3_stmt* statement, int column) {
+  if (sqlite3_column_type(statement, column) == SQLITE_INTEGER) {
+    return std::int64_t{sqlite3_column_int64(statement, column)};
+  }
+  const auto* bytes = static_cast<const char*>(sqlite3_column_blob(statement, column));
+  return bytes ? std::string(bytes, static_cast<std::size_t>(sqlite3_column_bytes(statement, column))) : std::string();
+}
+
+// The first `count` columns, each put into `pattern`.
+std::string list_columns(const TableSchema& table, std::size_t count, std::string_view pattern,
+                         std::string_view separator = ", ") {
+  std::string list;
+  for (std::size_t i = 0; i < count; ++i) {
+    if (i > 0) list += separator;
+    list += fmt::format(fmt::runtime(pattern), table.columns.at(i));
+  }
+  return list;
+}
+
+class SqliteStore final : public RaftStore {
+ public:
+  explicit SqliteStore(std::filesystem::path file) : file_(std::move(file)) {}
+
+  Result<> open() {
+    sqlite3* database = nullptr;
+    const int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX;
+    const int status = sqlite3_open_v2(file_.c_str(), &database, flags, nullptr);
+    database_.reset(database);
+    if (status != SQLITE_OK) return failure("open");
+    sqlite3_busy_timeout(database, busy_limit_milliseconds);
+    WARREN_TRY(check_format());
+    WARREN_TRY(execute("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL"));
+    WARREN_TRY(compile("BEGIN IMMEDIATE", begin_));
+    return compile("COMMIT", commit_);
+  }
+
+  // The columns have no type, so that SQLite keeps each value as it was given.
+  Result<> prepare(const std::vector<TableSchema>& schema) override {
+    WARREN_TRY(execute(fmt::format("BEGIN IMMEDIATE; PRAGMA application_id = {}; PRAGMA user_version = {}",
+                                   store_application_id, store_format_version)));
+    tables_.clear();
+    for (const TableSchema& table : schema) {
+      const std::size_t width = table.columns.size();
+      const std::string columns = list_columns(table, width, "\"{}\"");
+      const std::string key = list_columns(table, table.key_columns, "\"{}\"");
+      const std::string matches = list_columns(table, table.key_columns, "\"{}\" = ?", " AND ");
+      const std::string name = fmt::format("\"{}\"", table.name);
+      WARREN_TRY(execute(
+          fmt::format("CREATE TABLE IF NOT EXISTS {} ({}, PRIMARY KEY ({})) WITHOUT ROWID", name, columns, key)));
+      Table& own = tables_.emplace_back();
+      WARREN_TRY(compile(fmt::format("SELECT {} FROM {} ORDER BY {}", columns, name, key), own.select));
+      WARREN_TRY(compile(
+          fmt::format("REPLACE INTO {} ({}) VALUES ({})", name, columns, list_columns(table, width, "?")), own.put));
+      WARREN_TRY(compile(fmt::format("DELETE FROM {} WHERE {}", name, matches), own.erase));
+      WARREN_TRY(compile(fmt::format("DELETE FROM {}", name), own.erase_all));
+    }
+    return run(commit_, {});
+  }
+
+  Result<std::vector<Row>> read(std::size_t table) override { return query(tables_.at(table).select); }
+
+  Result<> write(const std::vector<RowChange>& changes, Sync sync) override {
+    if (sync != std::exchange(sync_, sync)) {
+      WARREN_TRY(execute(sync == Sync::Now ? "PRAGMA synchronous = FULL" : "PRAGMA synchronous = NORMAL"));
+    }
+    Result<> result = transact(changes);
+    if (!result) sqlite3_exec(database_.get(), "ROLLBACK", nullptr, nullptr, nullptr);
+    return result;
+  }
+
+ private:
+  struct Table {
+    Statement select;
+    Statement put;
+    Statement erase;
+    Statement erase_all;
+  };
+
+  Result<> transact(const std::vector<RowChange>& changes) {
+    WARREN_TRY(run(begin_, {}));
+    for (const RowChange& change : changes) {
+      const Table& table = tables_.at(change.table);
+      const bool erase = change.kind == RowChange::Kind::Erase;
+      WARREN_TRY(run(change.kind == RowChange::Kind::Put ? table.put
+                     : erase                             ? table.erase
+                                                         : table.erase_all,
+                     change.row));
+    }
+    return run(commit_, {});
+  }
+
+  Result<> check_format() {
+    Statement statement;
+    WARREN_TRY(
+        compile("SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema) "
+                "FROM pragma_application_id, pragma_user_version",
+                statement));
+    const auto rows = query(statement);
+    WARREN_TRY(rows);
+    const Row& found = rows->at(0);
+    const bool empty = std::get<std::int64_t>(found.at(2)) == 0;
+    if (!empty && std::get<std::int64_t>(found.at(0)) != store_application_id) {
+      return Error{ErrorCode::Invalid,
+                   fmt::format("{} is not a Warren database: use another data directory", file_.string())};
+    }
+    if (const auto version = std::get<std::int64_t>(found.at(1)); version > store_format_version) {
+      return Error{
+          ErrorCode::Invalid,
+          fmt::format("{} has format {}, and this Warren reads only format {}: run the newer release that wrote it",
+                      file_.string(), version, store_format_version)};
+    }
+    return {};
+  }
+
+  Result<std::vector<Row>> query(const Statement& statement) {
+    std::vector<Row> rows;
+    while (sqlite3_step(statement.get()) == SQLITE_ROW) {
+      Row& row = rows.emplace_back();
+      for (int i = 0; i < sqlite3_column_count(statement.get()); ++i) row.push_back(read_cell(statement.get(), i));
+    }
+    if (sqlite3_reset(statement.get()) != SQLITE_OK) return failure("read");
+    return rows;
+  }
+
+  Result<> run(const Statement& statement, const Row& values) {
+    WARREN_CHECK(std::ssize(values) == sqlite3_bind_parameter_count(statement.get()), "a row fits its table");
+    int position = 0;
+    for (const Cell& cell : values) {
+      if (bind_cell(statement.get(), ++position, cell) != SQLITE_OK) return failure("write");
+    }
+    sqlite3_step(statement.get());
+    if (sqlite3_reset(statement.get()) != SQLITE_OK) return failure("write");
+    return {};
+  }
+
+  Result<> compile(const std::string& sql, Statement& into) {
+    sqlite3_stmt* statement = nullptr;
+    const int status = sqlite3_prepare_v2(database_.get(), sql.c_str(), -1, &statement, nullptr);
+    into.reset(statement);
+    if (status != SQLITE_OK) return failure("read");
+    return {};
+  }
+
+  Result<> execute(const std::string& sql) {
+    if (sqlite3_exec(database_.get(), sql.c_str(), nullptr, nullptr, nullptr) != SQLITE_OK) return failure("write");
+    return {};
+  }
+
+  Error failure(std::string_view verb) const {
+    return {ErrorCode::Io, fmt::format("cannot {} {}: {}", verb, file_.string(), sqlite3_errmsg(database_.get()))};
+  }
+
+  std::filesystem::path file_;
+  std::unique_ptr<sqlite3, SqliteRelease> database_;
+  Statement begin_;
+  Statement commit_;
+  std::vector<Table> tables_;
+  Sync sync_ = Sync::Now;
+};
+
+}  // namespace
+
+Result<std::unique_ptr<RaftStore>> open_sqlite_store(const std::filesystem::path& file) {
+  auto store = std::make_unique<SqliteStore>(file);
+  WARREN_TRY(store->open());
+  return std::unique_ptr<RaftStore>(std::move(store));
+}
+
+}  // namespace warren::cluster

@@ -1,0 +1,134 @@
+#include "cluster/consensus/standing.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "base/log.hpp"
+
+namespace warren::cluster {
+namespace {
+
+ClusterView view_of_members(const Situation& situation, const std::vector<Incarnation>& available) {
+  ClusterView view{.self = situation.self.node, .boot = situation.self.boot};
+  for (const Seat& seat : situation.roster.seats) {
+    MemberView& member = view.members.emplace_back(MemberView{static_cast<const Member&>(seat)});
+    member.available = std::ranges::count(available, Incarnation{seat.id, seat.boot}) > 0;
+    const PeerState* peer = situation.peers.find(seat.id);
+    if (!peer) continue;
+    member.reachable = peer->reachable;
+    member.stopping = peer->pulse.stopping;
+    for (const Seat& other : situation.roster.seats) {
+      if (other.id != seat.id && std::ranges::count(peer->pulse.reaches, other.id) == 0)
+        member.cut_from.push_back(other.id);
+    }
+  }
+  return view;
+}
+
+std::string cause_of_trouble(const ClusterView& view, const Situation& situation, const Standing::Facts& facts) {
+  const MemberView* self = view.find(view.self);
+  if (!self) return facts.waiting_for;
+  if (situation.peers.find(view.self)->pulse.troubled)
+    return "this node's message store is stuck or has failed: check its disk";
+
+  std::vector<std::string> unreachable;
+  for (const MemberView& member : view.members) {
+    if (!member.reachable) unreachable.push_back(member.name);
+  }
+  const std::string names = fmt::format("{}", fmt::join(unreachable, " or "));
+  if (!facts.majority) {
+    return fmt::format(
+        "this node cannot reach {} and so has no majority: start the missing nodes or mend the network. "
+        "If they are lost for good, see 'warren recover'",
+        names);
+  }
+  if (self->boot != view.boot || !self->voter) return "this node is catching up with the cluster";
+  if (!self->available && !unreachable.empty()) {
+    return fmt::format("this node cannot reach {}, and serving nodes must all reach each other: mend the network",
+                       names);
+  }
+  if (!view.leader) return "the cluster is electing a leader";
+  return fmt::format("this node is waiting for a lease from {}, the leader", view.name_of(view.leader));
+}
+
+std::string describe_trouble(const ClusterView& view, const Situation& situation, const Standing::Facts& facts) {
+  if (!facts.excluded.empty()) return facts.excluded;
+  std::string trouble = cause_of_trouble(view, situation, facts);
+  if (!situation.peers.complaints.empty()) trouble += fmt::format(" ({})", situation.peers.complaints.begin()->second);
+  return trouble;
+}
+
+void log_changes(const ClusterView& before, const ClusterView& after) {
+  if (after.leader && after.leader != before.leader && after.members.size() > 1) {
+    log::info("{} leads the cluster", after.name_of(after.leader));
+  }
+  if (before.service != Service::Starting) {
+    for (const MemberView& member : before.members) {
+      if (!after.find(member.id)) log::info("{} has left the cluster", member.name);
+    }
+    for (const MemberView& member : after.members) {
+      if (!before.find(member.id)) log::info("{} has joined the cluster", member.name);
+    }
+  }
+  if (after.service == before.service) return;
+  if (after.service == Service::Paused) log::warning("clients are paused: {}", after.trouble);
+  if (after.service == Service::Out) log::warning("out of service: {}", after.trouble);
+  if (after.service == Service::Serving && before.service != Service::Starting) log::info("serving again");
+}
+
+}  // namespace
+
+void Standing::begin(const Situation& situation) {
+  ClusterView view = view_of_members(situation, {});
+  view.trouble = "this node is starting";
+  view_ = std::make_shared<const ClusterView>(std::move(view));
+}
+
+ClusterViewPtr Standing::view() const {
+  const std::scoped_lock lock(mutex_);
+  return view_;
+}
+
+void Standing::update(const Situation& situation, const Facts& facts) {
+  // Other threads may have seen the lease run out while this one was held up. They wait for a change of view, so they
+  // must get one even if the lease has been renewed since. The margin covers the time that this function takes.
+  const TimePoint soon = situation.now + situation.timings.heartbeat;
+  if (view_->service == Service::Serving && !serving(soon)) {
+    ClusterView lapsed = *view_;
+    lapsed.service = next_service(Service::Serving, false, situation);
+    lapsed.trouble = "this node's lease has run out";
+    publish(std::move(lapsed));
+  }
+
+  const bool trusted = facts.majority && facts.excluded.empty();
+  ClusterView next = view_of_members(situation, trusted ? facts.available : std::vector<Incarnation>());
+  if (trusted) next.leader = facts.leader;
+  const bool leased = trusted && soon < facts.lease_end;
+  next.service = facts.excluded.empty() ? next_service(view_->service, leased, situation) : Service::Out;
+  if (!leased) next.trouble = describe_trouble(next, situation, facts);
+
+  // A node that never caught up must not look as if it had.
+  if (view_->service == Service::Starting && !leased) next.service = Service::Starting;
+  serving_until_ = leased ? facts.lease_end : TimePoint();
+  publish(std::move(next));
+}
+
+Service Standing::next_service(Service current, bool leased, const Situation& situation) {
+  if (leased) return Service::Serving;
+  if (current == Service::Starting) return current;
+  if (current == Service::Serving) paused_since_ = situation.now;
+  return situation.now - paused_since_ < situation.timings.pause ? Service::Paused : Service::Out;
+}
+
+void Standing::publish(ClusterView next) {
+  if (next == *view_) return;
+  log_changes(*view_, next);
+  auto shared = std::make_shared<const ClusterView>(std::move(next));
+  {
+    const std::scoped_lock lock(mutex_);
+    view_ = shared;
+  }
+  on_view_(std::move(shared));
+}
+
+}  // namespace warren::cluster

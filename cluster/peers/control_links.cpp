@@ -1,0 +1,273 @@
+#include "cluster/peers/control_links.hpp"
+
+#include <algorithm>
+#include <variant>
+
+#include "base/log.hpp"
+
+namespace warren::cluster {
+namespace {
+
+using ControlFrame = std::variant<Pulse, Bytes>;
+
+constexpr int reopen_ticks = 2;
+constexpr int dial_back_ticks = 5;
+
+// Past these, the oldest handshake is dropped, a message is dropped (Raft sends it again), a complaint goes unlogged.
+constexpr std::size_t max_inbound_links = 1024;
+constexpr std::size_t max_control_backlog_bytes = std::size_t{64} * 1024 * 1024;
+constexpr std::size_t max_complaints = 64;
+
+}  // namespace
+
+ControlLinks::ControlLinks(Network& network, Executor& executor, Credentials credentials, Settings settings,
+                           Events events)
+    : network_(network),
+      executor_(executor),
+      credentials_(std::move(credentials)),
+      settings_(settings),
+      silent_tick_limit_(static_cast<int>(settings.silence / settings.heartbeat)),
+      events_(std::move(events)),
+      ticker_(executor) {}
+
+Result<> ControlLinks::listen(const Address& address) {
+  auto listener = network_.listen(executor_, address, [this](StreamPtr stream) { accept(std::move(stream)); });
+  WARREN_TRY(listener);
+  listener_ = std::move(*listener);
+  return {};
+}
+
+void ControlLinks::start() { tick(); }
+
+void ControlLinks::set_contacts(std::vector<Contact> contacts) {
+  contacts_ = std::move(contacts);
+  update_diallers();
+  publish();
+}
+
+void ControlLinks::set_condition(bool troubled, bool stopping) {
+  pulse_.troubled = troubled;
+  pulse_.stopping = stopping;
+  publish();
+}
+
+void ControlLinks::note_progress() {
+  ticks_without_progress_ = 0;
+  if (std::exchange(pulse_.stalled, false)) publish();
+}
+
+void ControlLinks::send(NodeId to, const Bytes& message) {
+  for (const auto& [address, outbound] : outbound_) {
+    Link* link = outbound.dialler->link();
+    if (!link || link->peer().identity.node != to) continue;
+    if (link->unsent_bytes() > max_control_backlog_bytes) return;
+    return link->send([&](wire::Writer& out) { out(ControlFrame(message)); });
+  }
+}
+
+void ControlLinks::tick() {
+  ticker_.start(settings_.heartbeat, [this] { tick(); });
+  if (++ticks_without_progress_ > silent_tick_limit_ && !std::exchange(pulse_.stalled, true)) {
+    log::warning("the consensus thread has made no progress for {:.1f} s: is the disk stuck?",
+                 seconds_in(settings_.silence));
+  }
+  for (auto& [address, outbound] : outbound_) tick_outbound(outbound);
+  tick_inbound();
+  update_diallers();
+  send_pulses();
+  publish();
+}
+
+void ControlLinks::tick_outbound(Outbound& outbound) {
+  if (outbound.grace_ticks > 0 && --outbound.grace_ticks == 0) lose(outbound, "its link was reset");
+  Link* link = outbound.dialler->link();
+  if (!link || link->count_silent_tick() <= silent_tick_limit_) return;
+  outbound.dialler->restart();
+  lose(outbound, fmt::format("silent for {:.1f} s", seconds_in(settings_.silence)));
+}
+
+void ControlLinks::tick_inbound() {
+  inbound_.remove_if([this](Inbound& inbound) {
+    if (!inbound.link->open() || inbound.link->peer().data) return false;
+    if (states_.reached(inbound.link->peer().identity.node)) inbound.unanswered_ticks = 0;
+    // It is not at the address that we know it by.
+    if (++inbound.unanswered_ticks > dial_back_ticks) inbound.dial_back = true;
+    return inbound.link->count_silent_tick() > silent_tick_limit_;
+  });
+}
+
+void ControlLinks::update_diallers() {
+  std::map<std::string, Address> wanted;
+  for (const Contact& contact : contacts_) wanted.emplace(contact.address.text(), contact.address);
+  for (const Inbound& inbound : inbound_) {
+    const Address& address = inbound.link->peer().identity.address;
+    if (inbound.dial_back) wanted.emplace(address.text(), address);
+  }
+  for (const auto& [text, address] : wanted) {
+    if (!outbound_.contains(text)) add_dialler(address);
+  }
+  // A link that works is kept: a member may have just changed its address, or have to be told that it was removed.
+  std::erase_if(outbound_, [&](const auto& entry) { return !wanted.contains(entry.first) && !entry.second.node; });
+}
+
+void ControlLinks::add_dialler(const Address& address) {
+  Outbound& outbound = outbound_[address.text()];
+  Dialler::Events events{
+      .purpose = [] { return std::nullopt; },
+      .on_open = [this](Link& link) { send_pulse(link); },
+      .on_frame = [this, &outbound](const Bytes& frame) { on_outbound_frame(outbound, frame); },
+      .on_end = [this, &outbound](Dialler::End end, const auto& refusal) { on_outbound_end(outbound, end, refusal); },
+  };
+  outbound.dialler = std::make_unique<Dialler>(network_, executor_, credentials_, address, std::move(events));
+}
+
+void ControlLinks::on_outbound_frame(Outbound& outbound, const Bytes& frame) {
+  const auto decoded = wire::decode<ControlFrame>(frame);
+  const Pulse* pulse = decoded ? std::get_if<Pulse>(&*decoded) : nullptr;
+  if (!pulse) return;
+
+  const Identity& identity = outbound.dialler->link()->peer().identity;
+  if (outbound.node != identity.node) lose(outbound, "another node answers at its address");
+  PeerState& peer = states_.peers[identity.node];
+  if (!outbound.node || outbound.grace_ticks > 0) {
+    if (!peer.reachable) log::info("{} is reachable at {}", identity.name, outbound.dialler->address().text());
+    peer = {.identity = identity, .reachable = true, .serial = peer.serial + 1};
+    peer.identity.address = outbound.dialler->address();
+    outbound.node = identity.node;
+    outbound.grace_ticks = 0;
+    states_.complaints.erase(identity.name);
+    states_.complaints.erase(peer.identity.address.host);
+    states_.complaints.erase(peer.identity.address.text());
+    std::erase_if(states_.peers, [&](const auto& other) {
+      return !other.second.reachable && other.second.identity.name == identity.name;
+    });
+  }
+  peer.pulse = *pulse;
+  publish();
+}
+
+void ControlLinks::on_outbound_end(Outbound& outbound, Dialler::End end, const std::optional<Refusal>& refusal) {
+  if (end == Dialler::End::Lost) {
+    if (outbound.node && outbound.grace_ticks == 0) outbound.grace_ticks = reopen_ticks;
+    return;
+  }
+  if (outbound.node) {
+    PeerState& peer = states_.peers[outbound.node];
+    peer.exited = peer.pulse.stopping;
+    lose(outbound, "its link was reset and cannot be reopened");
+  }
+  const std::string address = outbound.dialler->address().text();
+  if (refusal && refusal->cause == Refusal::Cause::Mismatch) complain(refusal->name, refusal->text);
+  if (refusal && refusal->cause == Refusal::Cause::Stranger) {
+    complain(address, fmt::format("what answers at {} is not a Warren node's cluster port", address));
+  }
+  publish();
+}
+
+void ControlLinks::lose(Outbound& outbound, const std::string& cause) {
+  outbound.grace_ticks = 0;
+  const NodeId node = std::exchange(outbound.node, {});
+  if (!node) return;
+  PeerState& peer = states_.peers[node];
+  const auto other = std::ranges::find(outbound_, node, [](const auto& entry) { return entry.second.node; });
+  if (other != outbound_.end()) {
+    peer.identity.address = other->second.dialler->address();
+    return;
+  }
+  peer.reachable = false;
+  if (peer.exited) return log::info("{} has stopped", peer.identity.name);
+  log::warning("{} is unreachable: {}", peer.identity.name, cause);
+}
+
+void ControlLinks::accept(StreamPtr stream) {
+  if (inbound_.size() >= max_inbound_links) {
+    const auto oldest = std::ranges::find_if(inbound_, [](const Inbound& inbound) { return !inbound.link->open(); });
+    if (oldest == inbound_.end()) return;
+    inbound_.erase(oldest);
+  }
+  inbound_.push_back({std::make_unique<Link>(executor_, std::move(stream), static_cast<LinkOwner&>(*this), credentials_,
+                                             Handshake::Side::Acceptor)});
+}
+
+void ControlLinks::on_open(Link& link) {
+  if (link.peer().data) return hand_over(link);
+  send_pulse(link);
+  const Identity& peer = link.peer().identity;
+  for (Inbound& inbound : inbound_) {
+    if (inbound.link.get() == &link) inbound.dial_back = std::ranges::count(contacts_, peer.name, &Contact::name) == 0;
+  }
+  hurry_towards(peer);
+  update_diallers();
+  publish();
+}
+
+// The peer is evidently up, so no attempt to reach it should wait for a timeout, nor a link to its former self.
+void ControlLinks::hurry_towards(const Identity& peer) {
+  for (auto& [text, outbound] : outbound_) {
+    const Address& address = outbound.dialler->address();
+    if (address != peer.address && std::ranges::count(contacts_, Contact{peer.name, address}) == 0) continue;
+    const Link* link = outbound.dialler->link();
+    if (!link) outbound.dialler->hurry();
+    if (!link || link->peer().identity.node != peer.node || link->peer().identity.boot == peer.boot) continue;
+    outbound.dialler->restart();
+    lose(outbound, "it has restarted");
+  }
+}
+
+void ControlLinks::on_frame(Link& link, Bytes frame) {
+  auto decoded = wire::decode<ControlFrame>(frame);
+  Bytes* message = decoded ? std::get_if<Bytes>(&*decoded) : nullptr;
+  if (message) events_.on_message(link.peer().identity.node, std::move(*message));
+}
+
+void ControlLinks::on_end(Link& link) {
+  const auto& refusal = link.refusal();
+  if (refusal && refusal->cause == Refusal::Cause::Mismatch) complain(refusal->name, refusal->text);
+  inbound_.remove_if([&](const Inbound& inbound) { return inbound.link.get() == &link; });
+  publish();
+}
+
+// From a task of its own, because a stream cannot move while it is offering bytes.
+void ControlLinks::hand_over(Link& link) {
+  link.hold();
+  executor_.post(lifetime_.guard([this] {
+    inbound_.remove_if([this](Inbound& inbound) {
+      if (!inbound.link->open() || !inbound.link->peer().data) return false;
+      events_.on_data_link(inbound.link->peer(), inbound.link->release());
+      return true;
+    });
+  }));
+}
+
+void ControlLinks::complain(const std::string& subject, const std::string& text) {
+  if (states_.complaints.size() >= max_complaints && !states_.complaints.contains(subject)) return;
+  if (std::exchange(states_.complaints[subject], text) != text) log::error("{}", text);
+}
+
+void ControlLinks::send_pulse(Link& link) const {
+  link.send([this](wire::Writer& out) { out(ControlFrame(pulse_)); });
+}
+
+void ControlLinks::send_pulses() {
+  pulse_sent_ = pulse_;
+  for (const auto& [address, outbound] : outbound_) {
+    if (Link* link = outbound.dialler->link()) send_pulse(*link);
+  }
+  for (const Inbound& inbound : inbound_) {
+    if (inbound.link->open() && !inbound.link->peer().data) send_pulse(*inbound.link);
+  }
+}
+
+void ControlLinks::publish() {
+  if (states_ != published_) {
+    published_ = states_;
+    pulse_.reaches.clear();
+    for (const auto& [node, peer] : states_.peers) {
+      if (peer.reachable) pulse_.reaches.push_back(node);
+    }
+    events_.on_change(states_);
+  }
+  if (pulse_ != pulse_sent_) send_pulses();
+}
+
+}  // namespace warren::cluster

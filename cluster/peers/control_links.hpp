@@ -1,0 +1,97 @@
+// The cluster port, and the links that carry heartbeats and Raft. They decide which peers are reachable. A node sends
+// on the link that it dialled, so each pair has two. It belongs to the control executor, where nothing blocks.
+#pragma once
+
+#include <functional>
+#include <list>
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "cluster/peers/dialler.hpp"
+#include "cluster/peers/peer_state.hpp"
+
+namespace warren::cluster {
+
+class ControlLinks final : private LinkOwner {
+ public:
+  struct Settings {
+    Duration heartbeat;
+    Duration silence;
+  };
+  struct Events {
+    std::function<void(const PeerStates&)> on_change;
+    std::function<void(NodeId from, Bytes message)> on_message;
+    std::function<void(Hello, StreamPtr)> on_data_link;  // Authenticated, and to be moved to an event loop.
+  };
+
+  ControlLinks(Network& network, Executor& executor, Credentials credentials, Settings settings, Events events);
+
+  Result<> listen(const Address& address);
+  void start();
+
+  // Whoever else dials this node is dialled back.
+  void set_contacts(std::vector<Contact> contacts);
+  void set_cluster(ClusterId cluster) { credentials_.identity.cluster = cluster; }
+  void set_condition(bool troubled, bool stopping);
+
+  // The consensus thread calls for this at each heartbeat. Without it the peers are told that it has stalled.
+  void note_progress();
+
+  // Dropped while there is no link.
+  void send(NodeId to, const Bytes& message);
+
+ private:
+  struct Outbound {
+    std::unique_ptr<Dialler> dialler;
+    NodeId node;          // Whom it reaches, from the first heartbeat until the link is given up for lost.
+    int grace_ticks = 0;  // Left for reopening the link after a reset.
+  };
+  struct Inbound {
+    std::unique_ptr<Link> link;
+    int unanswered_ticks = 0;  // Since it opened or its node was last reachable.
+    bool dial_back = false;
+  };
+
+  void tick();
+  void tick_outbound(Outbound& outbound);
+  void tick_inbound();
+  void update_diallers();
+  void add_dialler(const Address& address);
+  void on_outbound_frame(Outbound& outbound, const Bytes& frame);
+  void on_outbound_end(Outbound& outbound, Dialler::End end, const std::optional<Refusal>& refusal);
+  void lose(Outbound& outbound, const std::string& cause);
+
+  void accept(StreamPtr stream);
+  void on_open(Link& link) override;
+  void on_frame(Link& link, Bytes frame) override;
+  void on_end(Link& link) override;
+  void hand_over(Link& link);
+  void hurry_towards(const Identity& peer);
+
+  void complain(const std::string& subject, const std::string& text);
+  void send_pulse(Link& link) const;
+  void send_pulses();
+  void publish();
+
+  Network& network_;
+  Executor& executor_;
+  Credentials credentials_;
+  Settings settings_;
+  int silent_tick_limit_;
+  Events events_;
+  std::vector<Contact> contacts_;
+  std::map<std::string, Outbound> outbound_;  // By address.
+  std::list<Inbound> inbound_;
+  std::unique_ptr<Listener> listener_;
+  Pulse pulse_;
+  Pulse pulse_sent_;
+  PeerStates states_;
+  PeerStates published_;
+  int ticks_without_progress_ = 0;
+  Timer ticker_;
+  Lifetime lifetime_;
+};
+
+}  // namespace warren::cluster

@@ -1,0 +1,57 @@
+#include "cluster/peers/dialler.hpp"
+
+namespace warren::cluster {
+namespace {
+
+// Long enough for a slow name server. A peer that comes back dials this node, so nobody waits this out.
+constexpr Duration connect_limit = 2s;
+constexpr Duration retry_after_failure = 200ms;
+constexpr Duration retry_after_refusal = 1s;
+
+}  // namespace
+
+Dialler::Dialler(Network& network, Executor& executor, Credentials& credentials, Address address, Events events)
+    : network_(network),
+      executor_(executor),
+      credentials_(credentials),
+      address_(std::move(address)),
+      events_(std::move(events)),
+      retry_(executor) {
+  restart();
+}
+
+void Dialler::restart() {
+  link_.reset();
+  retry_.cancel();
+  began_ = executor_.now();
+  attempt_ = std::make_unique<Lifetime>();
+  network_.connect(executor_, address_, connect_limit,
+                   attempt_->guard([this](StreamPtr stream, std::error_code) { on_connected(std::move(stream)); }));
+}
+
+void Dialler::hurry() {
+  if (!link_ && (retry_.pending() || executor_.now() - began_ > retry_after_failure)) restart();
+}
+
+void Dialler::on_connected(StreamPtr stream) {
+  if (!stream) return fail(std::nullopt);
+  link_ = std::make_unique<Link>(executor_, std::move(stream), static_cast<LinkOwner&>(*this), credentials_,
+                                 Handshake::Side::Dialler, events_.purpose());
+}
+
+void Dialler::on_end(Link& link) {
+  const std::optional<Refusal> refusal = link.refusal();
+  if (!link.open()) return fail(refusal);
+  restart();
+  events_.on_end(End::Lost, refusal);
+}
+
+void Dialler::fail(const std::optional<Refusal>& refusal) {
+  link_.reset();
+  if (!refusal || refusal->cause != Refusal::Cause::Self) {
+    retry_.start(refusal ? retry_after_refusal : retry_after_failure, [this] { restart(); });
+  }
+  events_.on_end(End::Failed, refusal);
+}
+
+}  // namespace warren::cluster

@@ -1,0 +1,57 @@
+// Keeps one link open to one address, dialling again whenever it ends. It belongs to one executor.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+
+#include "cluster/peers/link.hpp"
+
+namespace warren::cluster {
+
+class Dialler final : private LinkOwner {
+ public:
+  enum class End {
+    Lost,    // An open link. A new attempt has begun.
+    Failed,  // An attempt. The next follows after a while.
+  };
+
+  // None of these may destroy the dialler.
+  struct Events {
+    std::function<std::optional<DataPurpose>()> purpose;
+    std::function<void(Link&)> on_open;
+    std::function<void(Bytes)> on_frame;
+    std::function<void(End, const std::optional<Refusal>&)> on_end;
+  };
+
+  Dialler(Network& network, Executor& executor, Credentials& credentials, Address address, Events events);
+
+  // Null unless it is open.
+  Link* link() const { return link_ && link_->open() ? link_.get() : nullptr; }
+  const Address& address() const { return address_; }
+
+  // Gives up the link or the attempt, without an event, and dials now.
+  void restart();
+
+  // Dials now, unless an attempt has only just begun or has got as far as the handshake.
+  void hurry();
+
+ private:
+  void on_connected(StreamPtr stream);
+  void on_open(Link& link) override { events_.on_open(link); }
+  void on_frame(Link& /*link*/, Bytes frame) override { events_.on_frame(std::move(frame)); }
+  void on_end(Link& link) override;
+  void fail(const std::optional<Refusal>& refusal);
+
+  Network& network_;
+  Executor& executor_;
+  Credentials& credentials_;
+  Address address_;
+  Events events_;
+  std::unique_ptr<Link> link_;
+  Timer retry_;
+  TimePoint began_;
+  std::unique_ptr<Lifetime> attempt_;
+};
+
+}  // namespace warren::cluster

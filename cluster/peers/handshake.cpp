@@ -1,0 +1,83 @@
+#include "cluster/peers/handshake.hpp"
+
+#include <fmt/core.h>
+
+#include "base/crypto.hpp"
+#include "base/text.hpp"
+#include "base/wire.hpp"
+
+namespace warren::cluster {
+namespace {
+
+constexpr std::string_view hello_magic = "WARREN";
+
+}  // namespace
+
+Handshake::Handshake(Side side, Credentials& credentials, const StreamInfo& stream, std::optional<DataPurpose> data)
+    : side_(side), self_(credentials.identity), secret_(credentials.secret), remote_host_(stream.remote.host) {
+  // Hashed, because one output of the seeded generator would give away all that follow.
+  const std::string unique = wire::encode(std::pair(self_.boot, credentials.random.next()));
+  const Hello hello{self_, data, crypto::digest(crypto::Digest::Sha256, unique)};
+  own_hello_ = std::string(hello_magic) + wire::encode(peer_format_version) + wire::encode(hello);
+}
+
+Handshake::Step Handshake::receive(std::string_view frame) {
+  return peer_hello_.empty() ? receive_hello(frame) : receive_proof(frame);
+}
+
+Handshake::Step Handshake::receive_hello(std::string_view frame) {
+  if (!frame.starts_with(hello_magic)) return {.refusal = Refusal{}};
+  Step step;
+  if (side_ == Side::Acceptor) step.reply = own_hello_;
+
+  wire::Reader reader(frame.substr(hello_magic.size()));
+  std::uint16_t version = 0;
+  reader(version);
+  if (version > peer_format_version) {
+    step.refusal = {Refusal::Cause::Mismatch, remote_host_,
+                    fmt::format("the node at {} speaks cluster format {}, and this one only {}: upgrade this node",
+                                remote_host_, version, peer_format_version)};
+    return step;
+  }
+  reader(peer_);
+  if (!reader.ok() || !peer_.identity.node) return {.refusal = Refusal{}};
+  if (!can_be_dialled(peer_.identity.address)) peer_.identity.address.host = remote_host_;
+
+  peer_hello_ = frame;
+  if (side_ == Side::Dialler) step.reply = proof_by(side_);
+  return step;
+}
+
+Handshake::Step Handshake::receive_proof(std::string_view frame) {
+  const bool proven = crypto::same_secret(frame, proof_by(side_ == Side::Dialler ? Side::Acceptor : Side::Dialler));
+  Step step;
+  if (side_ == Side::Acceptor) step.reply = proven ? proof_by(side_) : "";
+  step.refusal = proven ? check_identity()
+                        : mismatch("has a different cluster secret: give every node the same WARREN_CLUSTER_SECRET");
+  complete_ = !step.refusal;
+  return step;
+}
+
+// It covers both hellos, so that it is good for this connection alone, and its author's side, so that it cannot be
+// sent back.
+std::string Handshake::proof_by(Side side) const {
+  const auto hellos = side_ == Side::Dialler ? std::pair(own_hello_, peer_hello_) : std::pair(peer_hello_, own_hello_);
+  return crypto::hmac_sha256(secret_, (side == Side::Dialler ? "dialler" : "acceptor") + wire::encode(hellos));
+}
+
+std::optional<Refusal> Handshake::check_identity() const {
+  const Identity& peer = peer_.identity;
+  if (peer.node == self_.node && peer.boot == self_.boot) return Refusal{Refusal::Cause::Self};
+  if (peer.node == self_.node) return mismatch("runs on a copy of this node's data directory: give it an empty one");
+  if (peer.cluster && self_.cluster && peer.cluster != self_.cluster) {
+    return mismatch("belongs to another cluster: the node that is to change clusters needs an empty data directory");
+  }
+  return std::nullopt;
+}
+
+Refusal Handshake::mismatch(std::string_view problem) const {
+  const std::string name = text::printable(peer_.identity.name);
+  return {Refusal::Cause::Mismatch, name, fmt::format("node {} {}", name, problem)};
+}
+
+}  // namespace warren::cluster

@@ -1,0 +1,85 @@
+// The first four frames of a connection, by which each end proves that it knows the cluster secret. No I/O.
+//
+//   dialler: hello    acceptor: hello    dialler: proof    acceptor: proof, or an empty frame to refuse
+//
+// The acceptor proves itself last, so that a stranger who dials learns nothing to guess the secret against.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/random.hpp"
+#include "cluster/peers/identity.hpp"
+
+namespace warren::cluster {
+
+inline constexpr std::uint16_t peer_format_version = 1;
+
+// Marks a connection for queue traffic.
+struct DataPurpose {
+  std::uint32_t loop = 0;    // Of the dialler.
+  std::uint64_t serial = 0;  // Rises with each connection from that loop.
+
+  void fields(auto& visit) { visit(loop, serial); }
+};
+
+struct Hello {
+  Identity identity;
+  std::optional<DataPurpose> data;
+  std::string nonce;
+
+  void fields(auto& visit) { visit(identity, data, nonce); }
+};
+
+// What a node introduces itself with. Each thread has its own.
+struct Credentials {
+  Identity identity;
+  std::string secret;
+  Random random;
+};
+
+struct Refusal {
+  enum class Cause { Stranger, Self, Mismatch };
+
+  Cause cause = Cause::Stranger;
+  std::string name;  // As the other end gave it, if it did.
+  std::string text;
+};
+
+class Handshake {
+ public:
+  enum class Side { Dialler, Acceptor };
+
+  struct Step {
+    std::optional<std::string> reply;  // To be sent even with a refusal, so that both ends learn the cause.
+    std::optional<Refusal> refusal;
+  };
+
+  Handshake(Side side, Credentials& credentials, const StreamInfo& stream, std::optional<DataPurpose> data);
+
+  const std::string& own_hello() const { return own_hello_; }
+  Step receive(std::string_view frame);
+
+  bool complete() const { return complete_; }
+  const Hello& peer() const { return peer_; }
+
+ private:
+  Step receive_hello(std::string_view frame);
+  Step receive_proof(std::string_view frame);
+  std::string proof_by(Side side) const;
+  std::optional<Refusal> check_identity() const;
+  Refusal mismatch(std::string_view problem) const;
+
+  Side side_;
+  Identity self_;
+  std::string secret_;
+  std::string remote_host_;
+  std::string own_hello_;
+  std::string peer_hello_;
+  Hello peer_;
+  bool complete_ = false;
+};
+
+}  // namespace warren::cluster

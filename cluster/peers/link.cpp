@@ -1,0 +1,92 @@
+#include "cluster/peers/link.hpp"
+
+#include <algorithm>
+
+namespace warren::cluster {
+namespace {
+
+constexpr Duration handshake_limit = 3s;
+
+}  // namespace
+
+Link::Link(Executor& executor, StreamPtr stream, LinkOwner& owner, Credentials& credentials, Handshake::Side side,
+           std::optional<DataPurpose> data)
+    : stream_(std::move(stream)), owner_(owner), deadline_(executor) {
+  const Handshake& handshake = handshake_.emplace(side, credentials, stream_->info(), data);
+  deadline_.start(handshake_limit, [this] { on_closed({}); });
+  stream_->start(*this);
+  if (side == Handshake::Side::Dialler) send_raw(handshake.own_hello());
+}
+
+Link::Link(Executor& executor, StreamPtr stream, LinkOwner& owner, Hello peer)
+    : stream_(std::move(stream)), owner_(owner), deadline_(executor), peer_(std::move(peer)) {
+  stream_->start(*this);
+}
+
+std::size_t Link::on_bytes(std::string_view bytes) {
+  silent_ticks_ = 0;
+  const std::weak_ptr<char> alive = alive_;
+  std::string_view rest = bytes;
+  while (!alive.expired() && !holding_) {
+    if (refusal_) return bytes.size();
+    std::optional<Bytes> frame = take_frame(rest);
+    if (!frame) break;
+    if (handshake_) {
+      continue_handshake(frame->view());
+    } else {
+      owner_.on_frame(*this, std::move(*frame));
+    }
+  }
+  return bytes.size() - rest.size();
+}
+
+void Link::on_closed(std::error_code /*cause*/) {
+  deadline_.cancel();
+  owner_.on_end(*this);
+}
+
+// A frame is copied out as it arrives, so that a large one is never held twice.
+std::optional<Bytes> Link::take_frame(std::string_view& bytes) {
+  if (!frame_) {
+    Length length = 0;
+    if (bytes.size() < sizeof length) return std::nullopt;
+    std::memcpy(&length, bytes.data(), sizeof length);
+    bytes.remove_prefix(sizeof length);
+    if (length > (handshake_ ? max_handshake_frame_bytes : max_frame_bytes)) {
+      refuse({});
+      return std::nullopt;
+    }
+    frame_ = Bytes::uninitialised(length);
+    filled_bytes_ = 0;
+  }
+  const std::size_t count = std::min(bytes.size(), frame_->size() - filled_bytes_);
+  std::copy_n(bytes.data(), count, frame_->writable() + filled_bytes_);
+  bytes.remove_prefix(count);
+  filled_bytes_ += count;
+  if (filled_bytes_ < frame_->size()) return std::nullopt;
+  return std::exchange(frame_, std::nullopt);
+}
+
+void Link::continue_handshake(std::string_view frame) {
+  if (!handshake_) return;
+  Handshake::Step step = handshake_->receive(frame);
+  if (step.reply) send_raw(*step.reply);
+  if (step.refusal) return refuse(std::move(*step.refusal));
+  if (!handshake_->complete()) return;
+  peer_ = handshake_->peer();
+  handshake_.reset();
+  deadline_.cancel();
+  owner_.on_open(*this);
+}
+
+void Link::send_raw(std::string_view frame) {
+  wire::Writer{stream_->outbox()}(frame);
+  stream_->flush();
+}
+
+void Link::refuse(Refusal refusal) {
+  refusal_ = std::move(refusal);
+  stream_->finish();
+}
+
+}  // namespace warren::cluster

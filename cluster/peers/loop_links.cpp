@@ -1,0 +1,69 @@
+#include "cluster/peers/loop_links.hpp"
+
+#include <algorithm>
+
+namespace warren::cluster {
+
+LoopLinks::LoopLinks(Network& network, Executor& loop, std::uint32_t index, Credentials credentials)
+    : network_(network), loop_(loop), index_(index), credentials_(std::move(credentials)) {}
+
+void LoopLinks::set_peers(ClusterId cluster, const std::vector<Identity>& peers) {
+  credentials_.identity.cluster = cluster;
+  std::erase_if(outbound_, [&](const Outbound& outbound) {
+    const Identity& old = outbound.peer;
+    const auto now = std::ranges::find(peers, old.node, &Identity::node);
+    if (now != peers.end() && now->boot == old.boot) return now->address != old.address && !outbound.dialler->link();
+    for (auto& [source, inbound] : inbound_) {
+      if (source.first == old.node && inbound.boot == old.boot) inbound.link.reset();
+    }
+    return true;
+  });
+  for (const Identity& peer : peers) {
+    const auto known = std::ranges::find(outbound_, peer.node, [](const Outbound& each) { return each.peer.node; });
+    if (known == outbound_.end()) dial(peer);
+  }
+}
+
+void LoopLinks::dial(const Identity& peer) {
+  Dialler::Events events{
+      .purpose = [this] { return DataPurpose{index_, ++last_serial_}; },
+      .on_open =
+          [this, node = peer.node](Link& link) {
+            if (link.peer().identity.node == node) handler_->on_outbound_opened(node);
+          },
+      .on_frame = [](const Bytes&) {},
+      .on_end = [](Dialler::End, const std::optional<Refusal>&) {},
+  };
+  outbound_.push_back({peer, std::make_unique<Dialler>(network_, loop_, credentials_, peer.address, events)});
+}
+
+void LoopLinks::send(NodeId to, const std::function<void(wire::Writer&)>& encode) {
+  for (const Outbound& outbound : outbound_) {
+    Link* link = outbound.dialler->link();
+    if (link && outbound.peer.node == to && link->peer().identity.node == to) return link->send(encode);
+  }
+}
+
+void LoopLinks::adopt(const Hello& peer, StreamPtr stream) {
+  if (!peer.data) return;
+  const Identity& identity = peer.identity;
+  // A former boot may have had more loops, whose links no new one would replace.
+  std::erase_if(inbound_, [&](const auto& entry) {
+    return entry.first.first == identity.node && entry.second.boot != identity.boot;
+  });
+  Inbound& inbound = inbound_[{identity.node, peer.data->loop}];
+  if (peer.data->serial < inbound.serial) return;  // Its handshake was overtaken by its successor's.
+  inbound = {identity.boot, peer.data->serial,
+             std::make_unique<Link>(loop_, std::move(stream), static_cast<LinkOwner&>(*this), peer)};
+  handler_->on_inbound_opened(identity.node);
+}
+
+void LoopLinks::on_frame(Link& link, Bytes frame) { handler_->on_frame(link.peer().identity.node, std::move(frame)); }
+
+void LoopLinks::on_end(Link& link) {
+  for (auto& [source, inbound] : inbound_) {
+    if (inbound.link.get() == &link) return inbound.link.reset();
+  }
+}
+
+}  // namespace warren::cluster

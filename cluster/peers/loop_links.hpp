@@ -1,0 +1,57 @@
+// The data links of one event loop, to which it belongs. They follow the control links: a peer that is unreachable
+// has none.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <utility>
+#include <vector>
+
+#include "cluster/peers/data_links.hpp"
+#include "cluster/peers/dialler.hpp"
+
+namespace warren::cluster {
+
+class LoopLinks final : public DataLinks, private LinkOwner {
+ public:
+  LoopLinks(Network& network, Executor& loop, std::uint32_t index, Credentials credentials);
+
+  void start(DataLinkHandler& handler) { handler_ = &handler; }
+
+  // The members that are reachable now.
+  void set_peers(ClusterId cluster, const std::vector<Identity>& peers);
+
+  // Takes a stream that has been moved to this loop.
+  void adopt(const Hello& peer, StreamPtr stream);
+
+  void send(NodeId to, const std::function<void(wire::Writer&)>& encode) override;
+
+ private:
+  struct Outbound {
+    Identity peer;
+    std::unique_ptr<Dialler> dialler;
+  };
+  struct Inbound {
+    BootId boot;
+    std::uint64_t serial = 0;
+    std::unique_ptr<Link> link;
+  };
+
+  void dial(const Identity& peer);
+
+  void on_open(Link& /*link*/) override {}
+  void on_frame(Link& link, Bytes frame) override;
+  void on_end(Link& link) override;
+
+  Network& network_;
+  Executor& loop_;
+  std::uint32_t index_;
+  Credentials credentials_;
+  DataLinkHandler* handler_ = nullptr;
+  std::uint64_t last_serial_ = 0;
+  std::vector<Outbound> outbound_;
+  std::map<std::pair<NodeId, std::uint32_t>, Inbound> inbound_;  // By the peer and its loop.
+};
+
+}  // namespace warren::cluster

@@ -1,0 +1,59 @@
+// What a node's control links tell it about the other nodes.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "cluster/peers/identity.hpp"
+
+namespace warren::cluster {
+
+// What a node says of itself in each heartbeat.
+struct Pulse {
+  bool troubled = false;  // Its message store is stuck or has failed.
+  bool stalled = false;   // Its consensus thread is.
+  bool stopping = false;
+  std::vector<NodeId> reaches;
+
+  bool operator==(const Pulse&) const = default;
+  void fields(auto& visit) { visit(troubled, stalled, stopping, reaches); }
+};
+
+struct PeerState {
+  Identity identity;  // Its address is the one at which this node reached it.
+  Pulse pulse;        // The latest.
+  bool reachable = false;
+  bool exited = false;       // It said that it was stopping, and then closed its port.
+  std::uint64_t serial = 0;  // Rises with each new link: what was sent before may be lost.
+
+  bool operator==(const PeerState&) const = default;
+};
+
+struct PeerStates {
+  std::map<NodeId, PeerState> peers;
+  std::map<std::string, std::string> complaints;  // Why a node was refused, by its name or address.
+
+  bool operator==(const PeerStates&) const = default;
+
+  const PeerState* find(NodeId node) const {
+    const auto found = peers.find(node);
+    return found == peers.end() ? nullptr : &found->second;
+  }
+  const PeerState* reached(NodeId node) const {
+    const PeerState* peer = find(node);
+    return peer && peer->reachable ? peer : nullptr;
+  }
+};
+
+// Where to look for a node. Its name is empty if it is not known yet.
+struct Contact {
+  std::string name;
+  Address address;
+
+  bool operator==(const Contact&) const = default;
+  void fields(auto& visit) { visit(name, address); }
+};
+
+}  // namespace warren::cluster

@@ -1,0 +1,71 @@
+// All of a node's links to other nodes, and the posts between the threads that they live on. Its owner is the
+// consensus thread. Build and start it before the executors run, and destroy it after they have stopped.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <vector>
+
+#include "cluster/peers/control_links.hpp"
+#include "cluster/peers/loop_links.hpp"
+
+namespace warren::cluster {
+
+class Peers {
+ public:
+  struct Threads {
+    Executor& control;
+    Executor& owner;
+    std::vector<Executor*> loops;
+  };
+
+  // Called on the owner's thread.
+  struct Events {
+    std::function<void(PeerStates)> on_change;
+    std::function<void(NodeId from, const Bytes& message)> on_message;
+  };
+
+  struct Directions {
+    ClusterId cluster;
+    std::vector<Contact> contacts;  // To keep control links with.
+    std::vector<NodeId> members;    // To keep data links with, while they are reachable.
+
+    bool operator==(const Directions&) const = default;
+  };
+
+  Peers(Network& network, Threads threads, Credentials credentials, ControlLinks::Settings settings, Events events);
+
+  // Without this, the control thread is never woken.
+  Result<> listen(const Address& address);
+  void start(const std::vector<DataLinkHandler*>& handlers);
+  DataLinks& links(std::size_t loop) { return *loop_links_.at(loop); }
+
+  // These are ControlLinks', for the owner's thread.
+  void direct(Directions directions);
+  void send(NodeId to, Bytes message);
+  void set_condition(bool troubled, bool stopping);
+  void note_progress();
+
+ private:
+  void post_to_control(Task task);
+
+  // On the control thread.
+  void on_change(const PeerStates& states);
+  void direct_loops();
+  void pass_to_loop(Hello peer, StreamPtr stream);
+
+  Threads threads_;
+  Events events_;
+  ControlLinks control_;
+  std::vector<std::unique_ptr<LoopLinks>> loop_links_;
+  bool listening_ = false;
+  Directions directions_given_;  // The owner's copy.
+
+  // The control thread's.
+  Directions directions_;
+  PeerStates states_;
+  std::vector<Identity> data_peers_;
+  Lifetime lifetime_;
+};
+
+}  // namespace warren::cluster
