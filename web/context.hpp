@@ -1,6 +1,7 @@
 // What handlers work with. It belongs to the management executor and outlives every request.
 #pragma once
 
+#include <cstdint>
 #include <string_view>
 #include <utility>
 #include <vector>
@@ -21,6 +22,8 @@ struct Context {
   Executor& executor;
   Sessions& sessions;
   const std::vector<Route>& routes;
+  std::uint64_t aliveness_tests = 0;
+  Lifetime lifetime;  // Guards what may complete after the HTTP server has gone.
 
   // Whether the caller may look into the vhost. Do not call it while holding the catalog's lock.
   bool sees(const Caller& caller, std::string_view vhost) const;

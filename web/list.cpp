@@ -90,10 +90,17 @@ void sort_indices(const Request& request, const LazyList& list, Indices& indices
   auto fields = split_words(request.option("sort"), ',');
   fields.resize(std::min(fields.size(), max_sort_fields));
 
-  std::vector<Json> keys(fields.empty() ? 0 : list.size);
-  for (auto field = fields.rbegin(); field != fields.rend(); ++field) {
-    for (const std::size_t index : indices) keys[index] = sort_key(list, index, *field);
-    std::ranges::stable_sort(indices, [&](std::size_t a, std::size_t b) { return keys[a] < keys[b]; });
+  if (!fields.empty()) {
+    std::vector<std::vector<Json>> keys(fields.size(), std::vector<Json>(list.size));
+    for (std::size_t field = 0; field < fields.size(); ++field) {
+      for (const std::size_t index : indices) keys[field][index] = sort_key(list, index, fields[field]);
+    }
+    std::ranges::sort(indices, [&](std::size_t a, std::size_t b) {
+      for (const std::vector<Json>& column : keys) {
+        if (column[a] != column[b]) return column[a] < column[b];
+      }
+      return a < b;
+    });
   }
   if (request.flag("sort_reverse")) std::ranges::reverse(indices);
 }

@@ -30,6 +30,9 @@ class Reply {
   void send(HttpResponse response) const;
   void json(const Json& body, unsigned status = 200) const { send(json_response(body, status)); }
   void fail(const Error& error) const { send(error_response(error)); }
+  void fail_if(const Result<>& result) const {
+    if (!result) fail(result.error());
+  }
   void created() const { send({.status = 201}); }
   void no_content() const { send({.status = 204}); }
 

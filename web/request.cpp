@@ -2,8 +2,11 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <charconv>
 #include <nlohmann/json.hpp>
+
+#include "web/url.hpp"
 
 namespace warren::web {
 namespace {
@@ -42,6 +45,15 @@ Error wrong_field(std::string_view name, std::string_view wanted) {
 }
 
 }  // namespace
+
+Caller Caller::of(std::string name, const std::vector<std::string>& tags) {
+  const auto has = [&](std::string_view tag) { return std::ranges::find(tags, tag) != tags.end(); };
+  Caller caller{.name = std::move(name), .administrator = has("administrator")};
+  caller.monitoring = caller.administrator || has("monitoring");
+  caller.policymaker = caller.administrator || has("policymaker");
+  caller.management = caller.monitoring || caller.policymaker || has("management");
+  return caller;
+}
 
 const std::string& Request::at(std::string_view placeholder) const {
   const auto found = path.find(placeholder);
@@ -116,6 +128,19 @@ Result<Json> object_field(const Json& body, std::string_view name) {
   if (!value || value->empty()) return Json::object();
   if (value->is_object()) return *value;
   return wrong_field(name, "an object");
+}
+
+Result<std::optional<std::vector<std::string>>> tags_field(const Json& body, std::string_view name) {
+  using Tags = std::optional<std::vector<std::string>>;
+  const Json* value = present(body, name);
+  if (!value) return Tags();
+  if (value->is_string()) return Tags(split_words(value->get<std::string>(), ','));
+  if (value->is_array() && std::ranges::all_of(*value, &Json::is_string)) {
+    auto tags = value->get<std::vector<std::string>>();
+    std::erase(tags, "");
+    return Tags(std::move(tags));
+  }
+  return wrong_field(name, "a list of strings, or one string with commas");
 }
 
 }  // namespace warren::web

@@ -7,6 +7,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/result.hpp"
 #include "web/http/message.hpp"
@@ -22,6 +23,8 @@ struct Caller {
   bool policymaker = false;
   bool monitoring = false;
   bool administrator = false;  // Then the other three are set too.
+
+  static Caller of(std::string name, const std::vector<std::string>& tags);
 };
 
 struct Request {
@@ -50,5 +53,8 @@ Result<std::string> text_field(const Json& body, std::string_view name, std::opt
 Result<bool> bool_field(const Json& body, std::string_view name, bool fallback);
 Result<std::int64_t> integer_field(const Json& body, std::string_view name, std::optional<std::int64_t> fallback = {});
 Result<Json> object_field(const Json& body, std::string_view name);  // {} if it is absent.
+
+// A list of strings, or one string with commas. Nothing if it is absent.
+Result<std::optional<std::vector<std::string>>> tags_field(const Json& body, std::string_view name);
 
 }  // namespace warren::web

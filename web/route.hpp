@@ -3,8 +3,11 @@
 #pragma once
 
 #include <cstdint>
+#include <set>
 #include <span>
+#include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/result.hpp"
 #include "web/reply.hpp"
@@ -50,5 +53,13 @@ using Routes = std::span<const Route>;
 constexpr std::string_view list_options = "sort sort_reverse columns page page_size name use_regex";
 
 std::string_view name_of(Method method);
+
+struct RouteMatch {
+  const Route* route = nullptr;
+  Parameters values;
+  std::set<Method> methods;  // All that the path has routes for.
+};
+
+RouteMatch find_route(Routes routes, std::string_view method, const std::vector<std::string>& segments);
 
 }  // namespace warren::web

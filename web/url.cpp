@@ -6,6 +6,8 @@
 #include <cctype>
 #include <charconv>
 
+#include "base/text.hpp"
+
 namespace warren::web {
 namespace {
 
@@ -67,7 +69,7 @@ std::string percent_encode(std::string_view text) {
   std::string encoded;
   for (const char c : text) {
     const auto byte = static_cast<unsigned char>(c);
-    const bool plain = std::isalnum(byte) != 0 || c == '-' || c == '.' || c == '_';
+    const bool plain = std::isalnum(byte) != 0 || c == '-' || c == '.' || c == '_' || c == '~';
     encoded += plain ? std::string(1, c) : fmt::format("%{:02X}", byte);
   }
   return encoded;
@@ -85,8 +87,7 @@ std::vector<std::string_view> split(std::string_view text, char separator) {
 std::vector<std::string> split_words(std::string_view text, char separator) {
   std::vector<std::string> words;
   for (const std::string_view part : split(text, separator)) {
-    const std::size_t first = part.find_first_not_of(' ');
-    if (first != std::string_view::npos) words.emplace_back(part.substr(first, part.find_last_not_of(' ') - first + 1));
+    if (const std::string_view word = text::trim(part); !word.empty()) words.emplace_back(word);
   }
   return words;
 }

@@ -54,6 +54,7 @@ void QueueLedger::update(QueueReport report, Continuity continuity) {
   const auto [place, is_new] = figures_.try_emplace(report.queue);
   QueueFigures& figures = place->second;
   if (report.epoch < figures.report.epoch) return;  // From a master that does not know yet that it was replaced.
+  if (!is_new && report.epoch > figures.report.epoch) ++promotions_;
 
   const QueueCounters before = report.epoch == figures.report.epoch ? figures.report.counters : QueueCounters{};
   for (const auto& [meter, counter] : queue_meters) {

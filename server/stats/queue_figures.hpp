@@ -48,11 +48,15 @@ class QueueLedger {
   // The sum of all queues. Its report has depths only.
   const QueueFigures& total() const { return total_; }
 
+  // How often a queue has been reported in a later epoch than before.
+  std::uint64_t promotions() const { return promotions_; }
+
  private:
   std::unordered_map<QueueId, QueueFigures> figures_;
   std::unordered_set<QueueId> moving_;  // Those whose rates the next tick may change.
   QueueFigures total_;
   QueueFigures unknown_;
+  std::uint64_t promotions_ = 0;
   std::chrono::seconds now_{};
 };
 

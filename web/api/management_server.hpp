@@ -1,5 +1,5 @@
 // A node's HTTP side: the management API, the metrics and the console. It lives on the node's management executor:
-// make, call and destroy it there, or while that executor is not running.
+// make it before the node starts, and destroy it there or after that executor has stopped.
 #pragma once
 
 #include <memory>

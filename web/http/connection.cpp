@@ -2,10 +2,10 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <boost/beast/http/error.hpp>
-#include <cctype>
 #include <utility>
+
+#include "base/text.hpp"
 
 namespace warren::web {
 namespace {
@@ -123,9 +123,7 @@ HttpRequest HttpConnection::head() const {
   HttpRequest request{
       .method = std::string(message.method_string()), .target = std::string(message.target()), .peer = stream_->info()};
   for (const auto& field : message) {
-    std::string name(field.name_string());
-    std::ranges::transform(name, name.begin(), [](unsigned char c) { return static_cast<char>(std::tolower(c)); });
-    request.headers.emplace_back(std::move(name), std::string(field.value()));
+    request.headers.emplace_back(text::lower_case(field.name_string()), std::string(field.value()));
   }
   return request;
 }

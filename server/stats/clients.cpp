@@ -1,0 +1,120 @@
+#include "server/stats/clients.hpp"
+
+#include <algorithm>
+#include <iterator>
+
+#include "base/wire.hpp"
+#include "server/amqp/endpoint.hpp"
+
+namespace warren::server {
+namespace {
+
+constexpr const char* list_topic = "clients.list";
+constexpr const char* close_topic = "clients.close";
+constexpr Duration clients_timeout = 2s;
+constexpr Duration shortest_rate_span = 250ms;
+constexpr Duration longest_rate_span = 1s;
+
+using ConnectionReports = std::vector<amqp::ConnectionReport>;
+
+struct CloseRequest {
+  std::vector<ConnectionId> connections;
+  std::string reason;
+
+  void fields(auto& visit) { visit(connections, reason); }
+};
+
+bool consumes_from(const amqp::ConnectionReport& connection, QueueId queue) {
+  return std::ranges::any_of(connection.channels, [&](const amqp::ChannelReport& channel) {
+    return std::ranges::count(channel.consumers, queue, &amqp::ConsumerReport::queue) > 0;
+  });
+}
+
+}  // namespace
+
+Clients::Clients(const StatsSources& sources) : sources_(sources), forget_earlier_(sources.executor) {
+  sources.calls.serve(list_topic, sources.executor,
+                      lifetime_.guard([this](NodeId, const std::string& request, const Calls::Answer& answer) {
+                        serve_list(request, answer);
+                      }));
+  sources.calls.serve(close_topic, sources.executor,
+                      lifetime_.guard([this](NodeId, const std::string& request, const Calls::Answer& answer) {
+                        serve_close(request, answer);
+                      }));
+}
+
+void Clients::list(QueueId consuming_from, std::function<void(ClientSnapshotPtr)> done) {
+  const auto view = sources_.consensus.view();
+  const auto snapshot = std::make_shared<ClientSnapshot>();
+  snapshot->taken_at = sources_.executor.now();
+  if (view->members.empty()) return sources_.executor.post(lifetime_.guard([=] { done(snapshot); }));
+
+  const auto left = std::make_shared<std::size_t>(view->members.size());
+  for (const cluster::MemberView& member : view->members) {
+    const auto take = [=, node = member.id](const Result<std::string>& answer) {
+      if (auto reports = answer ? wire::decode<ConnectionReports>(*answer) : std::nullopt) {
+        for (auto& report : *reports) snapshot->connections.emplace(ClientKey{node, report.id}, std::move(report));
+      }
+      if (--*left == 0) done(snapshot);
+    };
+    sources_.calls.call(member.id, list_topic, wire::encode(consuming_from), clients_timeout, sources_.executor,
+                        lifetime_.guard(take));
+  }
+}
+
+void Clients::list_with_earlier(std::function<void(ClientSnapshotPtr, ClientSnapshotPtr)> done) {
+  const auto compare_with = [this, done = std::move(done)](const ClientSnapshotPtr& earlier) {
+    const auto take_second = [this, done, earlier] {
+      list({}, [done, earlier](const ClientSnapshotPtr& now) { done(now, earlier); });
+    };
+    sources_.executor.start_timer(earlier->taken_at + shortest_rate_span, lifetime_.guard(take_second));
+  };
+  if (earlier_) return compare_with(earlier_);
+  list({}, [this, compare_with](const ClientSnapshotPtr& first) {
+    keep_as_earlier(first);
+    compare_with(first);
+  });
+}
+
+void Clients::keep_as_earlier(ClientSnapshotPtr snapshot) {
+  earlier_ = std::move(snapshot);
+  forget_earlier_.start_at(earlier_->taken_at + longest_rate_span, [this] { earlier_.reset(); });
+}
+
+void Clients::close(const std::vector<ClientKey>& connections, const std::string& reason, Completion<> done) {
+  std::map<NodeId, CloseRequest> requests;
+  for (const auto& [node, connection] : connections) requests[node].connections.push_back(connection);
+  if (requests.empty()) return sources_.executor.post([done = std::move(done)] { done({}); });
+
+  const auto left = std::make_shared<std::size_t>(requests.size());
+  const auto outcome = std::make_shared<Result<>>();
+  const auto take = [=](const Result<std::string>& answer) {
+    if (!answer) *outcome = answer.error();
+    if (--*left == 0) done(*outcome);
+  };
+  for (auto& [node, request] : requests) {
+    request.reason = reason;
+    sources_.calls.call(node, close_topic, wire::encode(request), clients_timeout, sources_.executor, take);
+  }
+}
+
+void Clients::serve_list(const std::string& request, const Calls::Answer& answer) {
+  const auto all = std::make_shared<ConnectionReports>();
+  const auto ask = [queue = wire::decode<QueueId>(request).value_or(QueueId())](const LoopSources& loop) {
+    ConnectionReports reports = loop.endpoint.report_connections();
+    if (queue) std::erase_if(reports, [&](const auto& report) { return !consumes_from(report, queue); });
+    return reports;
+  };
+  const auto take = [all](ConnectionReports reports) { std::ranges::move(reports, std::back_inserter(*all)); };
+  ask_each_loop(sources_, ask, take, [all, answer] { answer(wire::encode(*all)); });
+}
+
+void Clients::serve_close(const std::string& request, const Calls::Answer& answer) {
+  const auto ask = [wanted = wire::decode<CloseRequest>(request).value_or(CloseRequest())](const LoopSources& loop) {
+    return std::ranges::count_if(wanted.connections,
+                                 [&](ConnectionId id) { return loop.endpoint.close(id, wanted.reason); });
+  };
+  ask_each_loop(sources_, ask, [](std::ptrdiff_t /*closed*/) {}, [answer] { answer({}); });
+}
+
+}  // namespace warren::server

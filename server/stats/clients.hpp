@@ -1,0 +1,50 @@
+// The connections of the whole cluster, asked for when someone wants to see them. It lives on the management executor.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "server/amqp/reports.hpp"
+#include "server/stats/sources.hpp"
+
+namespace warren::server {
+
+using ClientKey = std::pair<NodeId, ConnectionId>;
+
+// Nodes that did not answer in time are left out.
+struct ClientSnapshot {
+  TimePoint taken_at;
+  std::map<ClientKey, amqp::ConnectionReport> connections;
+};
+
+using ClientSnapshotPtr = std::shared_ptr<const ClientSnapshot>;
+
+class Clients {
+ public:
+  explicit Clients(const StatsSources& sources);
+
+  // With a queue, only the connections that consume from it.
+  void list(QueueId consuming_from, std::function<void(ClientSnapshotPtr)> done);
+
+  // Also gives a slightly earlier snapshot, from which rates follow. Nobody pays for rates until they are watched.
+  void list_with_earlier(std::function<void(ClientSnapshotPtr now, ClientSnapshotPtr earlier)> done);
+
+  // With 320 and the reason. One that has gone already counts as closed.
+  void close(const std::vector<ClientKey>& connections, const std::string& reason, Completion<> done);
+
+ private:
+  void serve_list(const std::string& request, const Calls::Answer& answer);
+  void serve_close(const std::string& request, const Calls::Answer& answer);
+  void keep_as_earlier(ClientSnapshotPtr snapshot);
+
+  const StatsSources& sources_;
+  ClientSnapshotPtr earlier_;
+  Timer forget_earlier_;
+  Lifetime lifetime_;
+};
+
+}  // namespace warren::server

@@ -1,0 +1,51 @@
+// The parts of a node that the statistics draw on. All of them outlive the statistics.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <utility>
+#include <vector>
+
+#include "base/executor.hpp"
+#include "cluster/consensus/consensus.hpp"
+#include "server/queue/calls.hpp"
+#include "server/queue/queue_report.hpp"
+#include "server/stats/usage.hpp"
+
+namespace warren::server {
+
+class Metadata;
+namespace amqp {
+class Endpoint;
+}
+
+// The reporter and the endpoint are only ever used on the loop's executor.
+struct LoopSources {
+  Executor& executor;
+  QueueReporter& reporter;
+  amqp::Endpoint& endpoint;
+};
+
+struct StatsSources {
+  Executor& executor;  // The management executor.
+  const Metadata& metadata;
+  const cluster::Consensus& consensus;
+  Calls& calls;
+  std::vector<LoopSources> loops;
+  std::function<Usage()> usage;  // Called on `executor`.
+};
+
+// Runs `ask` on each loop. Back on the management executor, gives each answer to `take`, and then calls `done`.
+void ask_each_loop(const StatsSources& sources, auto ask, auto take, const Task& done) {
+  const auto left = std::make_shared<std::size_t>(sources.loops.size());
+  for (const LoopSources& loop : sources.loops) {
+    loop.executor.post([=, &home = sources.executor] {
+      home.post([=, answer = ask(loop)]() mutable {
+        take(std::move(answer));
+        if (--*left == 0) done();
+      });
+    });
+  }
+}
+
+}  // namespace warren::server

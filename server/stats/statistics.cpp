@@ -1,0 +1,142 @@
+#include "server/stats/statistics.hpp"
+
+#include <utility>
+
+#include "base/wire.hpp"
+#include "server/catalog/metadata.hpp"
+
+namespace warren::server {
+namespace {
+
+constexpr const char* digest_topic = "stats.digest";
+constexpr Duration round_patience = 500ms;
+constexpr Duration digest_timeout = 5s;  // A late digest is still taken, or a large one might never get through.
+constexpr Duration stale_after = 3s;
+
+// A queue beyond the last id is one that this node has yet to hear of.
+bool was_deleted(const Catalog& catalog, QueueId queue) {
+  return queue <= catalog.last_queue && !catalog.queues.contains(queue);
+}
+
+}  // namespace
+
+Statistics::Statistics(StatsSources sources)
+    : sources_(std::move(sources)),
+      writer_(sources_),
+      clients_(sources_),
+      patience_(sources_.executor),
+      started_at_(sources_.executor.now()),
+      ticked_at_(started_at_),
+      ticker_(sources_.executor) {
+  const auto serve = [this](NodeId, const std::string& request, const Calls::Answer& answer) {
+    writer_.write(wire::decode<DigestCursor>(request).value_or(DigestCursor()),
+                  [answer](const Digest& digest) { answer(wire::encode(digest)); });
+  };
+  sources_.calls.serve(digest_topic, sources_.executor, lifetime_.guard(serve));
+}
+
+void Statistics::start() { schedule_tick(); }
+
+void Statistics::schedule_tick() {
+  const auto due = std::chrono::round<std::chrono::seconds>(sources_.executor.now() - started_at_) + 1s;
+  ticker_.start_at(started_at_ + due, [this, due] {
+    refresh([this, due, asked_at = sources_.executor.now()] {
+      const double elapsed = seconds_in(asked_at - std::exchange(ticked_at_, asked_at));
+      last_tick_ = due;
+      queues_.tick(due, elapsed);
+      traffic_.tick(elapsed);
+      schedule_tick();
+    });
+  });
+}
+
+void Statistics::refresh(Task done) {
+  next_round_.push_back(std::move(done));
+  if (this_round_.empty()) start_round();
+}
+
+void Statistics::start_round() {
+  this_round_.swap(next_round_);
+  const auto view = sources_.consensus.view();
+  std::erase_if(peers_, [&](const auto& entry) { return !entry.second.asked && !view->find(entry.first); });
+  for (const cluster::MemberView& member : view->members) {
+    Peer& peer = peers_[member.id];
+    if (std::exchange(peer.asked, true)) continue;
+    awaited_.push_back(member.id);
+    sources_.calls.call(
+        member.id, digest_topic, wire::encode(peer.cursor), digest_timeout, sources_.executor,
+        lifetime_.guard([this, node = member.id](const Result<std::string>& answer) { on_digest(node, answer); }));
+  }
+  patience_.start(awaited_.empty() ? 0s : round_patience, [this] { finish_round(); });
+}
+
+void Statistics::finish_round() {
+  patience_.cancel();
+  awaited_.clear();
+  forget_deleted();
+  for (const Task& done : this_round_) done();
+  this_round_.clear();
+  if (!next_round_.empty()) start_round();
+}
+
+void Statistics::on_digest(NodeId node, const Result<std::string>& answer) {
+  Peer& peer = peers_.at(node);
+  auto digest = answer ? wire::decode<Digest>(*answer) : std::nullopt;
+  if (digest) {
+    const Continuity continuity = is_fresh(node) ? Continuity::Continuous : Continuity::AfterGap;
+    {
+      const auto catalog = sources_.metadata.read();
+      std::erase_if(digest->queues, [&](const QueueReport& report) { return was_deleted(*catalog, report.queue); });
+    }
+    for (QueueReport& report : digest->queues) queues_.update(std::move(report), continuity);
+    if (digest->traffic) traffic_.update(node, digest->cursor.boot, *std::move(digest->traffic), continuity);
+    peer.cursor = digest->cursor;
+    peer.status = std::move(digest->status);
+    peer.heard_at = sources_.executor.now();
+  }
+  peer.asked = false;
+  peer.failed = !digest;
+  if (std::erase(awaited_, node) > 0 && awaited_.empty()) finish_round();
+}
+
+void Statistics::forget_deleted() {
+  const auto catalog = sources_.metadata.read();
+  const std::uint64_t version = sources_.metadata.version();
+  if (std::exchange(catalog_version_, version) == version) return;
+
+  const auto deleted = [&](QueueId queue) { return was_deleted(*catalog, queue); };
+  queues_.forget_if(deleted);
+  writer_.forget_if(deleted);
+  traffic_.forget_if([&](const FlowKey& key) { return !catalog->exchange(key.vhost, key.exchange); });
+}
+
+const NodeStatus* Statistics::last_status(NodeId node) const {
+  const auto found = peers_.find(node);
+  if (found == peers_.end()) return nullptr;
+  const std::optional<NodeStatus>& status = found->second.status;
+  return status ? &*status : nullptr;
+}
+
+bool Statistics::is_fresh(NodeId node) const {
+  const auto found = peers_.find(node);
+  if (found == peers_.end() || found->second.failed) return false;
+  const std::optional<TimePoint>& heard_at = found->second.heard_at;
+  return heard_at && sources_.executor.now() - *heard_at < stale_after;
+}
+
+ClientCounts Statistics::client_counts(const std::optional<std::string>& vhost) const {
+  ClientCounts sum;
+  for (const auto& [node, peer] : peers_) {
+    if (!is_fresh(node)) continue;
+    for (const auto& [name, counts] : traffic_.clients_on(node)) {
+      if (!vhost || name == *vhost) sum += counts;
+    }
+  }
+  return sum;
+}
+
+WallTime Statistics::timeline_start() const {
+  return sources_.executor.wall_time() - std::chrono::round<Milliseconds>(sources_.executor.now() - started_at_);
+}
+
+}  // namespace warren::server

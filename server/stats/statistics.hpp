@@ -1,0 +1,83 @@
+// The whole cluster's figures, as this node holds them. Every node reads every node's digest once a second, and again
+// whenever someone asks, so each has the full history and can answer alone. It lives on the management executor.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "server/stats/clients.hpp"
+#include "server/stats/digest.hpp"
+#include "server/stats/queue_figures.hpp"
+#include "server/stats/sources.hpp"
+#include "server/stats/traffic.hpp"
+
+namespace warren::server {
+
+class Statistics {
+ public:
+  // Registers with the calls, so make it before the node starts.
+  explicit Statistics(StatsSources sources);
+
+  void start();
+  void add_listener(ListenerInfo listener) { writer_.add_listener(std::move(listener)); }
+
+  // For messages that are published or fetched over HTTP.
+  void count(const FlowKey& key, std::uint64_t amount) { writer_.count(key, amount); }
+
+  // Makes the counts current. A node that is slow to answer is not waited for: its last figures stand.
+  void refresh(Task done);
+
+  const QueueLedger& queues() const { return queues_; }
+  const TrafficLedger& traffic() const { return traffic_; }
+  Clients& clients() { return clients_; }
+
+  NodeStatus own_status() const { return writer_.status(); }
+  const NodeStatus* last_status(NodeId node) const;  // Null if it has never answered.
+  bool is_fresh(NodeId node) const;
+
+  // Of the nodes that are answering: for one vhost, or for all.
+  ClientCounts client_counts(const std::optional<std::string>& vhost = {}) const;
+
+  // The latest tick, in the time of the timelines; and when that time began.
+  std::chrono::seconds last_tick() const { return last_tick_; }
+  WallTime timeline_start() const;
+
+ private:
+  struct Peer {
+    DigestCursor cursor;
+    std::optional<NodeStatus> status;
+    std::optional<TimePoint> heard_at;
+    bool asked = false;
+    bool failed = false;
+  };
+
+  void schedule_tick();
+  void start_round();
+  void finish_round();
+  void on_digest(NodeId node, const Result<std::string>& answer);
+  void forget_deleted();
+
+  StatsSources sources_;
+  DigestWriter writer_;
+  Clients clients_;
+  QueueLedger queues_;
+  TrafficLedger traffic_;
+  std::map<NodeId, Peer> peers_;
+  std::uint64_t catalog_version_ = 0;
+
+  std::vector<Task> this_round_;
+  std::vector<Task> next_round_;  // They asked after this round began, so it may miss what they have just done.
+  std::vector<NodeId> awaited_;
+  Timer patience_;
+
+  TimePoint started_at_;
+  TimePoint ticked_at_;
+  std::chrono::seconds last_tick_{};
+  Timer ticker_;
+  Lifetime lifetime_;
+};
+
+}  // namespace warren::server

@@ -1,0 +1,17 @@
+// Connections, channels and consumers, from every node.
+#pragma once
+
+#include <functional>
+
+#include "cluster/consensus/cluster_view.hpp"
+#include "server/stats/clients.hpp"
+#include "web/request.hpp"
+
+namespace warren::web {
+
+using ConsumerFilter = std::function<bool(const server::amqp::ConnectionReport&, const server::amqp::ConsumerReport&)>;
+
+Json describe_consumers(const server::ClientSnapshot& clients, const cluster::ClusterView& view,
+                        const ConsumerFilter& keep);
+
+}  // namespace warren::web

@@ -1,0 +1,59 @@
+// Steps that the handlers of several resources share.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "server/catalog/metadata.hpp"
+#include "server/stats/traffic.hpp"
+#include "web/context.hpp"
+
+namespace warren::web {
+
+// 201 if the command made something, else 204.
+Result<> submit_put(Context& context, server::Command command, const Reply& reply);
+
+// 204, or 404 if there was nothing to delete.
+Result<> submit_delete(Context& context, server::Command command, const Reply& reply);
+
+// Goes on once the statistics are current.
+using Continuation = Result<> (*)(Context&, const Request&, const Reply&);
+Result<> refresh_then(Context& context, const Request& request, const Reply& reply, Continuation next);
+
+// The same as a route's handler.
+template <Continuation next>
+Result<> with_statistics(Context& context, const Request& request, Reply reply) {
+  return refresh_then(context, request, reply, next);
+}
+
+// The path's vhost, or else all that the caller may see.
+std::vector<const server::Vhost*> vhosts_in_scope(const server::Catalog& catalog, const Request& request);
+
+// The queue that the path names, unless a connection has it to itself.
+Result<server::QueuePtr> usable_queue(Context& context, const Request& request);
+
+Result<server::FieldTable> table_field(const Json& body, std::string_view name);
+
+// An argument that diverts messages to an exchange needs the rights of a binding from the path's queue or exchange.
+Result<> check_diversion(Context& context, const Request& request, const server::FieldTable& arguments,
+                         std::string_view argument);
+
+struct Tally {
+  std::uint64_t total = 0;
+  double rate = 0;
+
+  Tally() = default;
+  Tally(std::uint64_t count, double per_second) : total(count), rate(per_second) {}
+  Tally(const server::Meter& meter) : total(meter.total()), rate(meter.rate()) {}
+  Tally operator+(const Tally& other) const { return {total + other.total, rate + other.rate}; }
+};
+
+// Sets `name` and `name_details.rate`.
+void put_counter(Json& object, const std::string& name, const Tally& tally);
+
+// The `message_stats` of a channel, a vhost or the cluster.
+Json message_stats(const std::function<Tally(server::Flow)>& tally_of);
+
+}  // namespace warren::web

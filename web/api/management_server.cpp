@@ -1,0 +1,40 @@
+#include "web/api/management_server.hpp"
+
+#include <vector>
+
+#include "web/api/login.hpp"
+#include "web/api/routes.hpp"
+#include "web/http/server.hpp"
+#include "web/router.hpp"
+#include "web/sessions.hpp"
+
+namespace warren::web {
+
+struct ManagementServer::Parts {
+  Parts(server::Node& node, Executor& executor, const std::string& session_secret)
+      : sessions(session_secret), context{node, executor, sessions, routes}, router(context), http(executor, router) {}
+
+  std::vector<Route> routes = all_routes();
+  Sessions sessions;
+  Context context;
+  Router router;
+  HttpServer http;
+  std::vector<std::unique_ptr<Listener>> listeners;
+};
+
+ManagementServer::ManagementServer(server::Node& node, Executor& executor, const std::string& session_secret)
+    : parts_(std::make_unique<Parts>(node, executor, session_secret)) {
+  serve_logouts(parts_->context);
+}
+
+ManagementServer::~ManagementServer() = default;
+
+Result<> ManagementServer::listen(Network& network, const Address& address) {
+  auto listener = network.listen(parts_->context.executor, address,
+                                 [this](StreamPtr stream) { parts_->http.accept(std::move(stream)); });
+  WARREN_TRY(listener);
+  parts_->listeners.push_back(*std::move(listener));
+  return {};
+}
+
+}  // namespace warren::web

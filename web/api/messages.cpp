@@ -1,0 +1,235 @@
+// Publishing and getting messages by hand, and asking where one would go.
+#include "web/api/messages.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <nlohmann/json.hpp>
+
+#include "base/crypto.hpp"
+#include "base/text.hpp"
+#include "server/catalog/checks.hpp"
+#include "server/catalog/permissions.hpp"
+#include "server/catalog/route.hpp"
+#include "server/message/properties.hpp"
+#include "server/message/submission.hpp"
+#include "server/node/node.hpp"
+#include "server/stats/statistics.hpp"
+#include "web/api/errand.hpp"
+#include "web/api/handling.hpp"
+#include "web/api/nodes.hpp"
+#include "web/api/routes.hpp"
+
+namespace warren::web {
+namespace {
+
+constexpr std::size_t max_routing_key_bytes = 255;
+
+// A get stops early once it holds this much, counting each message's cost to a consumer.
+constexpr std::int64_t max_fetched_bytes = std::int64_t{32} << 20;
+constexpr std::int64_t max_fetched_messages = 50'000;
+
+Result<server::Submission> read_submission(const Request& request, const Json& body, const Json& properties,
+                                           std::string_view payload) {
+  const auto key = text_field(body, "routing_key");
+  const auto encoded = server::properties_from_json(properties);
+  WARREN_TRY(key);
+  WARREN_TRY(encoded);
+  if (key->size() > max_routing_key_bytes) return Error{ErrorCode::Invalid, "A routing key has at most 255 bytes."};
+  return server::make_submission(request.at("exchange"), *key, *encoded, payload);
+}
+
+Result<std::string> read_payload(const Json& body) {
+  auto payload = text_field(body, "payload");
+  const auto encoding = text_field(body, "payload_encoding");
+  WARREN_TRY(payload);
+  WARREN_TRY(encoding);
+  if (*encoding == "string") return payload;
+  if (*encoding != "base64") return Error{ErrorCode::Invalid, "'payload_encoding' must be string or base64."};
+  if (auto bytes = crypto::from_base64(*payload)) return *std::move(bytes);
+  return Error{ErrorCode::Invalid, "'payload' is not valid base64."};
+}
+
+Result<std::vector<QueueId>> route_submission(const server::Catalog& catalog, const Request& request,
+                                              const server::Submission& submission) {
+  if (!catalog.exchange(request.at("vhost"), request.at("exchange"))) return not_found();
+  const std::vector<std::string_view> keys(submission.routing_keys.begin(), submission.routing_keys.end());
+  server::Routable message(keys, server::Envelope::of(submission.publication.payload).properties);
+  std::vector<QueueId> queues;
+  server::route(catalog, request.at("vhost"), request.at("exchange"), message, queues);
+  return queues;
+}
+
+Result<> check_publisher(const server::Catalog& catalog, const Request& request, const server::Submission& submission) {
+  const std::string& vhost = request.at("vhost");
+  const std::string& user = request.caller.name;
+  const server::Exchange* exchange = catalog.exchange(vhost, request.at("exchange"));
+  if (exchange && exchange->internal) {
+    return Error{ErrorCode::NotAllowed,
+                 fmt::format("Exchange '{}' is internal: nobody may publish to it.", exchange->name)};
+  }
+  const server::User* record = catalog.user(user);
+  const bool impersonator = record && std::ranges::count(record->tags, "impersonator") > 0;
+  if (submission.user_id.value_or(user) != user && !impersonator) {
+    return Error{ErrorCode::PreconditionFailed, fmt::format("The user_id property must be '{}', who publishes.", user)};
+  }
+  for (const std::string& key : submission.routing_keys) {
+    WARREN_TRY(check_topic_access(catalog, user, vhost, server::Right::Write, request.at("exchange"), key));
+  }
+  return {};
+}
+
+Result<std::vector<QueueId>> admit_submission(Context& context, const Request& request,
+                                              const server::Submission& submission) {
+  if (!alarms_in_effect(context).empty()) {
+    return Error{ErrorCode::Unavailable, "Publishing is paused while a node has a memory or disk alarm."};
+  }
+  const auto catalog = context.node.metadata().read();
+  WARREN_TRY(check_publisher(*catalog, request, submission));
+  return route_submission(*catalog, request, submission);
+}
+
+Result<> publish_message(Context& context, const Request& request, Reply reply) {
+  const auto body = request.json();
+  WARREN_TRY(body);
+  const auto payload = read_payload(*body);
+  const auto properties = object_field(*body, "properties");
+  WARREN_TRY(payload);
+  WARREN_TRY(properties);
+  const auto submission = read_submission(request, *body, *properties, *payload);
+  WARREN_TRY(submission);
+  const auto queues = admit_submission(context, request, *submission);
+  WARREN_TRY(queues);
+
+  const std::string& vhost = request.at("vhost");
+  server::Statistics& statistics = context.node.statistics();
+  statistics.count({vhost, "", server::Flow::Published}, 1);
+  statistics.count({vhost, request.at("exchange"), server::Flow::IntoExchange}, 1);
+  statistics.count({vhost, request.at("exchange"), server::Flow::OutOfExchange}, queues->size());
+  return Errand::start(context, reply, [queues = *queues, publication = submission->publication](Errand& errand) {
+    if (queues.empty()) return errand.finish(json_response({{"routed", false}}));
+    errand.publish(queues, publication, [&errand] { errand.finish(json_response({{"routed", true}})); });
+  });
+}
+
+Result<> test_route(Context& context, const Request& request, Reply reply) {
+  const auto body = request.json();
+  WARREN_TRY(body);
+  const auto headers = object_field(*body, "headers");
+  WARREN_TRY(headers);
+  const auto submission = read_submission(request, *body, {{"headers", *headers}}, "");
+  WARREN_TRY(submission);
+
+  const auto catalog = context.node.metadata().read();
+  const auto queues = route_submission(*catalog, request, *submission);
+  WARREN_TRY(queues);
+  std::vector<std::string> names;
+  for (const QueueId queue : *queues) names.push_back(catalog->queue(queue)->name);
+  std::ranges::sort(names);
+  reply.json({{"queues", names}});
+  return {};
+}
+
+struct Fetch {
+  QueueId queue;
+  server::Disposition disposition = server::Disposition::Requeue;
+  PayloadStyle style;
+  std::int64_t messages_left = 0;
+  std::int64_t bytes_left = max_fetched_bytes;
+  Json messages = Json::array();
+  std::function<void(std::size_t)> count;
+};
+
+Result<server::Disposition> read_ackmode(const Json& body) {
+  const auto mode = text_field(body, "ackmode");
+  WARREN_TRY(mode);
+  if (*mode == "ack_requeue_true" || *mode == "reject_requeue_true") return server::Disposition::Requeue;
+  if (*mode == "ack_requeue_false") return server::Disposition::Acknowledge;
+  if (*mode == "reject_requeue_false") return server::Disposition::Reject;
+  return Error{ErrorCode::Invalid,
+               "'ackmode' must be ack_requeue_true, ack_requeue_false, reject_requeue_true or reject_requeue_false."};
+}
+
+Result<Fetch> read_fetch(const Request& request) {
+  const auto body = request.json();
+  WARREN_TRY(body);
+  const auto disposition = read_ackmode(*body);
+  const auto count = integer_field(*body, "count");
+  const auto truncate = integer_field(*body, "truncate", INT64_MAX);
+  const auto encoding = text_field(*body, "encoding", "auto");
+  WARREN_TRY(disposition);
+  WARREN_TRY(count);
+  WARREN_TRY(truncate);
+  WARREN_TRY(encoding);
+  if (*count < 0 || *truncate < 0) return Error{ErrorCode::Invalid, "'count' and 'truncate' cannot be negative."};
+  if (*encoding != "auto" && *encoding != "base64")
+    return Error{ErrorCode::Invalid, "'encoding' must be auto or base64."};
+  return Fetch{.disposition = *disposition,
+               .style = {.always_base64 = *encoding == "base64", .truncate = static_cast<std::size_t>(*truncate)},
+               .messages_left = std::min(*count, max_fetched_messages)};
+}
+
+// Nothing is settled until the end, or a requeued message would be fetched again.
+void fetch_more(Errand& errand, const std::shared_ptr<Fetch>& fetch) {
+  if (fetch->messages_left == 0 || fetch->bytes_left <= 0) {
+    fetch->count(fetch->messages.size());
+    errand.settle_fetched(fetch->queue, fetch->disposition,
+                          [&errand, fetch] { errand.finish(json_response(fetch->messages)); });
+    return;
+  }
+  errand.fetch(fetch->queue, [&errand, fetch](const server::Fetched& fetched) {
+    if (fetched.delivery) {
+      Json& message = fetch->messages.emplace_back(describe_message(fetched.delivery->payload, fetch->style));
+      message["redelivered"] = fetched.delivery->redelivered;
+      message["message_count"] = fetched.ready;
+      fetch->bytes_left -= fetched.delivery->cost();
+    }
+    fetch->messages_left = fetched.delivery ? fetch->messages_left - 1 : 0;
+    fetch_more(errand, fetch);
+  });
+}
+
+Result<> get_messages(Context& context, const Request& request, Reply reply) {
+  const auto queue = usable_queue(context, request);
+  WARREN_TRY(queue);
+  auto fetch = read_fetch(request);
+  WARREN_TRY(fetch);
+  fetch->queue = (*queue)->id;
+  fetch->count = context.at_home(context.lifetime.guard([&context, vhost = request.at("vhost")](std::size_t fetched) {
+    context.node.statistics().count({vhost, "", server::Flow::Fetched}, fetched);
+  }));
+  return Errand::start(context, reply, [shared = std::make_shared<Fetch>(*std::move(fetch))](Errand& errand) {
+    fetch_more(errand, shared);
+  });
+}
+
+constexpr std::array message_table = {
+    Route{Method::Post, "/api/exchanges/{vhost}/{exchange}/publish", Access::Write, publish_message,
+          "Publish one message, and answer once its queues have committed it", "",
+          R"({"routing_key":"orders","payload":"two lamps","payload_encoding":"string","properties":{}})"},
+    Route{Method::Post, "/api/exchanges/{vhost}/{exchange}/route", Access::Management, test_route,
+          "Show which queues a message would reach, without publishing it", "",
+          R"({"routing_key":"orders","headers":{}})"},
+    Route{Method::Post, "/api/queues/{vhost}/{queue}/get", Access::Read, get_messages,
+          "Take messages from a queue, for good or to look at", "",
+          R"({"count":5,"ackmode":"ack_requeue_true","encoding":"auto","truncate":50000})"},
+};
+
+}  // namespace
+
+Json describe_message(const Bytes& payload, const PayloadStyle& style) {
+  const auto envelope = server::Envelope::of(payload);
+  const std::string_view shown = envelope.body.substr(0, style.truncate);
+  const bool as_text = !style.always_base64 && text::is_utf8(shown);
+  return {{"payload", as_text ? std::string(shown) : crypto::to_base64(shown)},
+          {"payload_encoding", as_text ? "string" : "base64"},
+          {"payload_bytes", envelope.body.size()},
+          {"exchange", envelope.exchange},
+          {"routing_key", envelope.routing_key},
+          {"properties", server::properties_to_json(envelope.properties)}};
+}
+
+Routes message_routes() { return message_table; }
+
+}  // namespace warren::web

@@ -1,0 +1,25 @@
+#include "web/api/routes.hpp"
+
+namespace warren::web {
+
+std::vector<Route> all_routes() {
+  std::vector<Route> routes;
+  const auto add = [&](Routes table) { routes.insert(routes.end(), table.begin(), table.end()); };
+  add(binding_routes());
+  add(connection_routes());
+  add(exchange_routes());
+  add(health_routes());
+  add(login_routes());
+  add(message_routes());
+  add(metric_routes());
+  add(node_routes());
+  add(openapi_routes());
+  add(overview_routes());
+  add(permission_routes());
+  add(queue_routes());
+  add(user_routes());
+  add(vhost_routes());
+  return routes;
+}
+
+}  // namespace warren::web

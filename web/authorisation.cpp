@@ -1,0 +1,88 @@
+#include "web/authorisation.hpp"
+
+#include <fmt/core.h>
+
+#include <array>
+
+#include "server/catalog/permissions.hpp"
+
+namespace warren::web {
+namespace {
+
+using server::Resource;
+using server::Right;
+
+Result<> check_tag(const Caller& caller, Access access) {
+  const auto need = [&](bool held, std::string_view tag) -> Result<> {
+    if (held) return {};
+    return Error{ErrorCode::AccessRefused, fmt::format("User '{}' needs the {} tag for this.", caller.name, tag)};
+  };
+  if (access == Access::Administrator) return need(caller.administrator, "administrator");
+  if (access == Access::Monitoring) return need(caller.monitoring, "monitoring");
+  if (access == Access::Policymaker) return need(caller.policymaker, "policymaker");
+  return need(caller.management, "management");
+}
+
+// Those who may not look into a vhost do not learn whether it exists either.
+Result<> check_vhost(const server::Catalog& catalog, const Caller& caller, Method method, const std::string& name) {
+  const server::Vhost* vhost = catalog.vhost(name);
+  if (!vhost && caller.monitoring) return not_found();
+  if (caller.administrator || (caller.monitoring && method == Method::Get)) return {};
+  if (vhost && vhost->permissions.contains(caller.name)) return {};
+  return Error{ErrorCode::AccessRefused, fmt::format("User '{}' has no permissions in vhost '{}'.", caller.name, name)};
+}
+
+Result<> check_patterns(const server::Catalog& catalog, Access access, const Request& request) {
+  const auto check = [&](Right right, Resource type, std::string_view placeholder) {
+    return check_access(catalog, request.caller.name, request.at("vhost"), right, type, request.at(placeholder));
+  };
+  const auto check_subject = [&](Right right) {
+    return request.find("queue") ? check(right, Resource::Queue, "queue")
+                                 : check(right, Resource::Exchange, "exchange");
+  };
+  switch (access) {
+    case Access::Configure:
+      return check_subject(Right::Configure);
+    case Access::Write:
+      return check_subject(Right::Write);
+    case Access::Read:
+      return check_subject(Right::Read);
+    case Access::Bind:
+      WARREN_TRY(check(Right::Read, Resource::Exchange, "source"));
+      return check_subject(Right::Write);
+    default:
+      return {};
+  }
+}
+
+}  // namespace
+
+Result<> authorise(const server::Catalog& catalog, const Route& route, const Request& request) {
+  if (route.access == Access::Anyone) return {};
+  WARREN_TRY(check_tag(request.caller, route.access));
+  if (const auto vhost = request.find("vhost")) WARREN_TRY(check_vhost(catalog, request.caller, route.method, *vhost));
+  return check_patterns(catalog, route.access, request);
+}
+
+bool may_see(const Caller& caller, const server::Vhost& vhost) {
+  return caller.monitoring || vhost.permissions.contains(caller.name);
+}
+
+Result<> check_same_origin(const HttpRequest& request) {
+  // Browsers send Sec-Fetch-Site only to secure origins. It is preferred because it survives a proxy that renames Host.
+  const std::string_view site = request.header("sec-fetch-site");
+  const std::string_view origin = request.header("origin");
+  const std::size_t scheme_end = origin.find("://");
+  const bool same_host =
+      scheme_end != std::string_view::npos && origin.substr(scheme_end + 3) == request.header("host");
+  if (site.empty() ? origin.empty() || same_host : site == "same-origin" || site == "none") return {};
+  return Error{ErrorCode::AccessRefused, "A page from another origin may not use this API."};
+}
+
+std::string_view name_of(Access access) {
+  constexpr std::array<std::string_view, 9> names = {"anyone", "management",  "configure",  "write",        "read",
+                                                     "bind",   "policymaker", "monitoring", "administrator"};
+  return names.at(static_cast<std::size_t>(access));
+}
+
+}  // namespace warren::web

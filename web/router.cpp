@@ -1,0 +1,149 @@
+#include "web/router.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <exception>
+#include <nlohmann/json.hpp>
+#include <utility>
+
+#include "base/crypto.hpp"
+#include "base/log.hpp"
+#include "base/text.hpp"
+#include "server/access/authenticator.hpp"
+#include "server/catalog/metadata.hpp"
+#include "server/node/node.hpp"
+#include "web/authorisation.hpp"
+#include "web/console_files.hpp"
+#include "web/sessions.hpp"
+#include "web/url.hpp"
+
+namespace warren::web {
+namespace {
+
+constexpr std::string_view content_security_policy =
+    "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; font-src 'self'; "
+    "img-src 'self' data:; base-uri 'none'; form-action 'self'; frame-ancestors 'none'";
+
+HttpResponse hardened(HttpResponse response) {
+  HttpHeaders& headers = response.headers;
+  if (std::ranges::count(headers, "Cache-Control", &HttpHeaders::value_type::first) == 0) {
+    headers.emplace_back("Cache-Control", "no-store");
+  }
+  headers.emplace_back("Content-Security-Policy", content_security_policy);
+  headers.emplace_back("X-Content-Type-Options", "nosniff");
+  return response;
+}
+
+HttpResponse no_route(const RouteMatch& match) {
+  if (match.methods.empty()) return error_response(not_found());
+  std::string allowed;
+  for (const Method method : match.methods) {
+    allowed +=
+        fmt::format("{}{}{}", allowed.empty() ? "" : ", ", name_of(method), method == Method::Get ? ", HEAD" : "");
+  }
+  return {.status = 405, .headers = {{"Allow", allowed}}};
+}
+
+std::optional<server::Credentials> basic_credentials(std::string_view header) {
+  const auto words = split_words(header, ' ');
+  const auto pair =
+      words.size() == 2 && text::lower_case(words[0]) == "basic" ? crypto::from_base64(words[1]) : std::nullopt;
+  if (!pair || pair->find(':') == std::string::npos) return std::nullopt;
+  return server::Credentials{pair->substr(0, pair->find(':')), pair->substr(pair->find(':') + 1)};
+}
+
+Result<std::string> session_user(const Context& context, const HttpRequest& http) {
+  const auto catalog = context.node.metadata().read();
+  const server::User* user = context.sessions.user_of(Sessions::token_in(http), *catalog, context.executor.wall_time());
+  if (user && (http.peer.loopback || !user->loopback_only)) return user->name;
+  return Error{ErrorCode::AccessRefused, "Log in first, with HTTP Basic authentication or at /api/login."};
+}
+
+Result<> authorise_as(const std::string& name, const Context& context, const Route& route, Request& request) {
+  const auto catalog = context.node.metadata().read();
+  const server::User* user = catalog->user(name);
+  request.caller = Caller::of(name, user ? user->tags : std::vector<std::string>());
+  return authorise(*catalog, route, request);
+}
+
+}  // namespace
+
+void Router::handle(HttpRequest request, std::function<void(HttpResponse)> done) {
+  const Reply reply = reply_to(std::move(done));
+  if (auto file = console_file(request)) return reply.send(*std::move(file));
+  vet(std::move(request), reply, [this, reply](const Route& route, const Request& vetted) {
+    try {
+      reply.fail_if(route.handler(context_, vetted, reply));
+    } catch (const std::exception& error) {
+      log::error("{} {} failed: {}", name_of(route.method), route.path, error.what());
+      reply.fail({ErrorCode::Io, "The request failed inside Warren. The node's log has the cause."});
+    }
+  });
+}
+
+void Router::admit(HttpRequest head, std::function<void(std::optional<HttpResponse>)> done) {
+  constexpr unsigned go_on = 100;
+  const Reply reply = reply_to([done = std::move(done)](HttpResponse response) {
+    done(response.status == go_on ? std::nullopt : std::optional(std::move(response)));
+  });
+  vet(std::move(head), reply, [reply](const Route& route, const Request& /*request*/) {
+    if (route.access != Access::Anyone) return reply.send({.status = go_on});
+    reply.fail({ErrorCode::Invalid, "Without a login, a body must be short and have a Content-Length."});
+  });
+}
+
+void Router::vet(HttpRequest http, const Reply& reply, Passed passed) {
+  auto target = parse_target(http.target);
+  if (!target) return reply.fail(target.error());
+  RouteMatch match = find_route(context_.routes, http.method, target->segments);
+  if (!match.route) return reply.send(no_route(match));
+  if (const auto origin = check_same_origin(http); !origin) return reply.fail(origin.error());
+
+  const Route& route = *match.route;
+  const auto request =
+      std::make_shared<Request>(Request{std::move(http), std::move(match.values), std::move(target->query), {}});
+  if (route.access == Access::Anyone) return passed(route, *request);
+  if (const auto known = check_users_known(context_); !known) return reply.fail(known.error());
+
+  identify(request->http, [this, &route, request, reply, passed = std::move(passed)](const Result<std::string>& user) {
+    if (!user) return reply.send(login_required(user.error(), request->http));
+    if (const auto allowed = authorise_as(*user, context_, route, *request); !allowed) {
+      return reply.fail(allowed.error());
+    }
+    passed(route, *request);
+  });
+}
+
+void Router::identify(const HttpRequest& http, const Completion<std::string>& done) {
+  const auto credentials = basic_credentials(http.header("authorization"));
+  if (!credentials) return done(session_user(context_, http));
+  const auto on_verdict = [done, user = credentials->user](const Result<>& verdict) {
+    done(verdict ? Result<std::string>(user) : verdict.error());
+  };
+  context_.node.authenticator().login(*credentials, http.peer, context_.executor, lifetime_.guard(on_verdict));
+}
+
+Reply Router::reply_to(std::function<void(HttpResponse)> done) const {
+  return Reply([&home = context_.executor, done = std::move(done)](HttpResponse response) {
+    home.post([done, response = hardened(std::move(response))]() mutable { done(std::move(response)); });
+  });
+}
+
+HttpResponse login_required(const Error& error, const HttpRequest& request) {
+  HttpResponse response =
+      json_response({{"error", "not_authorized"}, {"reason", error.message}, {"login_required", true}}, 401);
+  // The challenge would make a browser lay its own login box over the console's.
+  if (request.header("x-requested-with").empty()) {
+    response.headers.emplace_back("WWW-Authenticate", R"(Basic realm="Warren", charset="UTF-8")");
+  }
+  return response;
+}
+
+Result<> check_users_known(const Context& context) {
+  if (context.node.metadata().read()->seeded) return {};
+  return Error{ErrorCode::Unavailable,
+               fmt::format("This node knows no users yet. {}", context.node.consensus().view()->trouble)};
+}
+
+}  // namespace warren::web
