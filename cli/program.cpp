@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "cli/bench.hpp"
 #include "cli/client_command.hpp"
 #include "cli/command.hpp"
 
@@ -16,6 +17,7 @@ void add_commands(CLI::App& program) {
   add_client_commands(program, "Look", inspecting_commands());
   add_client_commands(program, "Define", defining_commands());
   add_client_commands(program, "Operate", operating_commands());
+  add_bench_command(program);
 }
 
 const CLI::App& innermost_command(const CLI::App& command) {

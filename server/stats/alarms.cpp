@@ -1,0 +1,126 @@
+#include "server/stats/alarms.hpp"
+
+#include <algorithm>
+
+#include "base/log.hpp"
+#include "base/text.hpp"
+
+namespace warren::server {
+namespace {
+
+constexpr const char* alarm_topic = "alarms";
+constexpr Duration alarm_check_interval = 100ms;
+constexpr Duration alarm_repeat_interval = 1s;
+constexpr Duration alarm_report_life = 4s;
+
+// An alarm outlasts its cause by this much, so that it does not flap.
+constexpr Duration alarm_afterglow = 1s;
+
+constexpr std::uint64_t usual_disk_free_limit = std::uint64_t{256} << 20;
+
+}  // namespace
+
+Alarms::Alarms(AlarmSettings settings, AlarmSources sources)
+    : settings_(settings), sources_(std::move(sources)), timer_(sources_.executor) {
+  const auto hear = [this](NodeId from, std::string reason, const Calls::Answer& answer) {
+    reports_[from] = {std::move(reason), sources_.executor.now()};
+    answer({});
+    decide();
+  };
+  sources_.calls.serve(alarm_topic, sources_.executor, lifetime_.guard(hear));
+  sources_.executor.post(lifetime_.guard([this] { check(); }));
+}
+
+Usage Alarms::usage() const {
+  const Gauge descriptors = sources_.resources != nullptr ? sources_.resources->descriptors() : Gauge{};
+  Usage usage = usage_;
+  usage.open_files = descriptors.used;
+  usage.open_files_limit = descriptors.total;
+  usage.memory_alarm = memory_.raised;
+  usage.disk_alarm = disk_.raised;
+  return usage;
+}
+
+void Alarms::check() {
+  measure();
+  judge(memory_, usage_.memory_bytes > usage_.memory_limit_bytes, "memory", [this] {
+    return fmt::format("{} used, limit {}", text::human_size(usage_.memory_bytes),
+                       text::human_size(usage_.memory_limit_bytes));
+  });
+  judge(disk_, usage_.disk_free_bytes < usage_.disk_free_limit_bytes, "disk", [this] {
+    return fmt::format("{} free, limit {}", text::human_size(usage_.disk_free_bytes),
+                       text::human_size(usage_.disk_free_limit_bytes));
+  });
+  decide();
+  tell_the_others();
+  timer_.start(alarm_check_interval, [this] { check(); });
+}
+
+void Alarms::measure() {
+  if (Resources* resources = sources_.resources) {
+    Gauge memory = resources->memory();
+    usage_.memory_limit_bytes = settings_.memory_limit_bytes.value_or(memory.total / 10 * 6);
+    // The allocator keeps what was freed, which alone could hold the alarm on for ever.
+    if (memory.used > usage_.memory_limit_bytes && sources_.executor.now() >= released_at_ + alarm_repeat_interval) {
+      released_at_ = sources_.executor.now();
+      resources->release_memory();
+      memory = resources->memory();
+    }
+    usage_.memory_bytes = memory.used;
+  }
+  try {
+    const cluster::DiskSpace space = sources_.files.space(sources_.directory);
+    usage_.disk_free_bytes = space.free_bytes;
+    usage_.disk_free_limit_bytes =
+        settings_.disk_free_limit_bytes.value_or(std::min(usual_disk_free_limit, space.total_bytes / 4));
+  } catch (const cluster::DiskError& error) {
+    log::debug("keeping the last measure of the disk: {}", error.what());
+  }
+}
+
+void Alarms::judge(Alarm& alarm, bool is_short, std::string_view resource,
+                   const std::function<std::string()>& figures) {
+  const TimePoint now = sources_.executor.now();
+  if (is_short) alarm.last_short = now;
+  const bool raised = is_short || (alarm.raised && now - alarm.last_short < alarm_afterglow);
+  if (std::exchange(alarm.raised, raised) == raised) return;
+
+  const std::string action = raised ? "raised" : "cleared";
+  const std::string text = fmt::format("{} alarm {}: {}", resource, action, figures());
+  log::write(raised ? log::Level::Warning : log::Level::Info, text);
+  sources_.on_event(action, text);
+}
+
+// In RabbitMQ's words, which some clients match.
+std::string Alarms::own_reason() const {
+  if (memory_.raised) return disk_.raised ? "low on memory & disk" : "low on memory";
+  return disk_.raised ? "low on disk" : "";
+}
+
+void Alarms::tell_the_others() {
+  const std::string reason = own_reason();
+  const TimePoint now = sources_.executor.now();
+  if (reason == told_ && (reason.empty() || now - told_at_ < alarm_repeat_interval)) return;
+  told_ = reason;
+  told_at_ = now;
+  const cluster::ClusterViewPtr view = sources_.view();
+  for (const cluster::MemberView& member : view->members) {
+    if (member.id == view->self || !member.reachable) continue;
+    sources_.calls.call(member.id, alarm_topic, reason, alarm_repeat_interval, sources_.executor, [](const auto&) {});
+  }
+}
+
+void Alarms::decide() {
+  std::erase_if(reports_, [this](const auto& entry) {
+    const auto& [node, report] = entry;
+    const bool stale = sources_.executor.now() - report.heard > alarm_report_life;
+    return report.reason.empty() || stale || !sources_.view()->reaches(node);
+  });
+  std::string reason = own_reason();
+  if (reason.empty() && !reports_.empty()) reason = reports_.begin()->second.reason;
+
+  const auto blocking = reason.empty() ? std::nullopt : std::optional(reason);
+  if (std::exchange(blocking_, blocking) != blocking) sources_.on_change(blocking);
+}
+
+}  // namespace warren::server

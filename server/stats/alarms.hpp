@@ -1,0 +1,73 @@
+// Blocks publishers on every node while any node is short of memory or disk. A node repeats its alarms to the others,
+// which forget them when it falls silent. It lives on the management executor.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+
+#include "base/executor.hpp"
+#include "cluster/consensus/cluster_view.hpp"
+#include "cluster/storage/file_system.hpp"
+#include "server/queue/calls.hpp"
+#include "server/stats/alarm_settings.hpp"
+#include "server/stats/resources.hpp"
+#include "server/stats/usage.hpp"
+
+namespace warren::server {
+
+struct AlarmSources {
+  Executor& executor;
+  Calls& calls;
+  std::function<cluster::ClusterViewPtr()> view;
+  Resources* resources = nullptr;  // Without it memory is not watched, as in a simulation.
+  cluster::FileSystem& files;
+  std::string directory;
+
+  // With the reason when publishers are to be blocked, and with nothing when they may go on.
+  std::function<void(std::optional<std::string>)> on_change;
+
+  // One of this node's own alarms was "raised" or "cleared".
+  std::function<void(std::string action, std::string text)> on_event;
+};
+
+class Alarms {
+ public:
+  // Make it before the node starts.
+  Alarms(AlarmSettings settings, AlarmSources sources);
+
+  Usage usage() const;
+
+ private:
+  struct Alarm {
+    bool raised = false;
+    TimePoint last_short;
+  };
+  struct Report {
+    std::string reason;
+    TimePoint heard;
+  };
+
+  void check();
+  void measure();
+  void judge(Alarm& alarm, bool is_short, std::string_view resource, const std::function<std::string()>& figures);
+  std::string own_reason() const;
+  void tell_the_others();
+  void decide();
+
+  AlarmSettings settings_;
+  AlarmSources sources_;
+  Usage usage_;
+  Alarm memory_;
+  Alarm disk_;
+  std::map<NodeId, Report> reports_;
+  std::string told_;
+  TimePoint told_at_;
+  TimePoint released_at_;
+  std::optional<std::string> blocking_;
+  Timer timer_;
+  Lifetime lifetime_;
+};
+
+}  // namespace warren::server
