@@ -30,6 +30,7 @@ class Master {
   void leave_memo(std::string memo);
 
   MessageId last() const { return source_.last; }
+  MessageId next_id() const { return last_numbered_.next(); }
   MessageId committed() const { return committed_; }
 
   // The round that carries the settles so far, and the latest one that every in-sync mirror has received.

@@ -18,7 +18,6 @@ class Endpoint;
 class Calls;
 class Gateway;
 class Metadata;
-class Operations;
 class QueueReporter;
 class Statistics;
 
@@ -41,8 +40,8 @@ class Node {
   // Spreads the clients of a listener over the event loops. Call it before the executors run, once for each address.
   virtual Result<> listen(Network& network, const Address& address) = 0;
 
-  // Runs the task on the management executor when the node is ready for the first time.
-  virtual void when_ready(Task task) = 0;
+  // Adds a step that runs on the management executor once the node holds a lease. No client is served until it is done.
+  virtual void before_ready(std::function<void(Task done)> step) = 0;
 
   // Closes the clients, hands the masters over and flushes the store. Call it on the management executor, where
   // `done` follows within some seconds whatever the state of the cluster.
@@ -61,8 +60,7 @@ class Node {
   virtual Authenticator& authenticator() = 0;
   virtual const std::vector<LoopParts>& loops() = 0;
 
-  // These live on the management executor.
-  virtual Operations& operations() = 0;
+  // It lives on the management executor.
   virtual Statistics& statistics() = 0;
 };
 

@@ -10,24 +10,28 @@
 #include "base/executor.hpp"
 #include "base/network.hpp"
 #include "cluster/consensus/cluster_config.hpp"
+#include "cluster/storage/store.hpp"
 #include "server/access/authenticator.hpp"
 #include "server/amqp/settings.hpp"
+#include "server/stats/alarm_settings.hpp"
 
 namespace warren::cluster {
-class FileSystem;
 class RaftStore;
 }  // namespace warren::cluster
 
 namespace warren::server {
 
+class Resources;
+
 struct NodeConfig {
   cluster::ClusterConfig cluster;  // The node fills in store, boot and seed.
   std::filesystem::path messages_directory;
-  std::size_t cache_bytes = 24 << 20;  // For message bodies.
-  std::uint64_t seed = 0;              // Must differ at each start.
+  cluster::StoreOptions store;
+  std::uint64_t seed = 0;  // Must differ at each start.
 
   amqp::Settings amqp;
-  AccessSettings access;
+  AlarmSettings alarms;
+  HashSettings hashing;  // For new passwords.
 
   // Made once in a cluster's life. Without them it is guest, from loopback only.
   std::optional<Credentials> first_administrator;
@@ -50,6 +54,8 @@ struct NodeDrivers {
 
   // The node cannot go on, and the process should exit. Called on any thread.
   std::function<void(Error)> on_fatal;
+
+  Resources* resources = nullptr;  // Without it, memory is not watched.
 };
 
 }  // namespace warren::server

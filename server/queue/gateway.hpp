@@ -11,6 +11,7 @@
 
 #include "base/result.hpp"
 #include "cluster/storage/message.hpp"
+#include "server/catalog/move_job.hpp"
 #include "server/message/envelope.hpp"
 
 namespace warren::server {
@@ -75,6 +76,21 @@ struct QueueCounts {
 struct Fetched {
   std::optional<Delivery> delivery;
   std::uint64_t ready = 0;  // Those left behind.
+};
+
+struct BrowseRequest {
+  cluster::MessageId after;
+  std::uint32_t most = 0;
+  MessageFilter filter;
+
+  void fields(auto& visit) { visit(after, most, filter); }
+};
+
+struct BrowsedPage {
+  std::vector<Delivery> messages;          // To look at only: they are not to be settled.
+  std::optional<cluster::MessageId> next;  // Where to go on. Unset at the end of the queue.
+
+  void fields(auto& visit) { visit(messages, next); }
 };
 
 struct DeleteConditions {
@@ -147,6 +163,10 @@ class Gateway {
 
   // This counts as a use of a queue that expires.
   virtual void count(ClientId client, QueueId queue, Completion<QueueCounts> done) = 0;
+
+  // Ready messages in the order of their arrival, changing nothing. One call looks at a few thousand at most, so a page
+  // may be short, or empty, before the end.
+  virtual void browse(ClientId client, QueueId queue, BrowseRequest request, Completion<BrowsedPage> done) = 0;
 
   // Gives the number of messages removed.
   virtual void purge(ClientId client, QueueId queue, Completion<std::uint64_t> done) = 0;

@@ -1,0 +1,60 @@
+#include "server/node/courier_calls.hpp"
+
+namespace warren::server {
+
+void CourierCalls::serve(std::string topic, Executor& executor, Handler handler) {
+  services_.emplace(std::move(topic), Service{&executor, std::move(handler)});
+}
+
+void CourierCalls::call(NodeId node, std::string topic, std::string request, Duration timeout, Executor& executor,
+                        Completion<std::string> done) {
+  CallMessage message{.topic = std::move(topic), .content = std::move(request)};
+  context_.executor.post(
+      [this, node, timeout, message = std::move(message), caller = Caller{&executor, std::move(done)}]() mutable {
+        begin(node, std::move(message), timeout, std::move(caller));
+      });
+}
+
+void CourierCalls::begin(NodeId node, CallMessage message, Duration timeout, Caller caller) {
+  const std::uint64_t number = message.number = ++last_number_;
+  message.caller = context_.view->boot;
+  const std::string name = context_.view->name_of(node);
+  caller.timeout = context_.executor.start_timer(context_.executor.now() + timeout, [this, number, name] {
+    complete(number, Error{ErrorCode::Unavailable, name + " did not answer in time"});
+  });
+  callers_.emplace(number, std::move(caller));
+
+  if (node == context_.view->self || context_.view->reaches(node)) {
+    context_.courier.send({node, 0}, {}, std::move(message));
+  } else {
+    complete(number, Error{ErrorCode::Unavailable, name + " is out of reach"});
+  }
+}
+
+void CourierCalls::on(NodeId from, CallMessage message) {
+  if (!message.topic) {
+    if (message.caller == context_.view->boot) complete(message.number, std::move(message.content));
+    return;
+  }
+  const auto service = services_.find(*message.topic);
+  if (service == services_.end()) return;
+
+  Answer answer = [this, from, caller = message.caller, number = message.number](std::string content) {
+    context_.executor.post([this, from, reply = CallMessage{caller, number, {}, std::move(content)}]() mutable {
+      context_.courier.send({from, 0}, {}, std::move(reply));
+    });
+  };
+  service->second.executor->post([&handler = service->second.handler, from, request = std::move(message.content),
+                                  answer = std::move(answer)]() mutable { handler(from, std::move(request), answer); });
+}
+
+void CourierCalls::complete(std::uint64_t number, Result<std::string> result) {
+  const auto found = callers_.extract(number);
+  if (!found) return;
+  Caller& caller = found.mapped();
+  context_.executor.cancel_timer(caller.timeout);
+  caller.executor->post(
+      [done = std::move(caller.done), result = std::move(result)]() mutable { done(std::move(result)); });
+}
+
+}  // namespace warren::server

@@ -1,0 +1,234 @@
+#include "server/node/node.hpp"
+
+#include <atomic>
+
+#include "base/log.hpp"
+#include "base/random.hpp"
+#include "cluster/consensus/cluster.hpp"
+#include "cluster/storage/store.hpp"
+#include "server/amqp/census.hpp"
+#include "server/node/loop.hpp"
+#include "server/node/shutdown.hpp"
+#include "server/node/startup.hpp"
+#include "server/operations/supervisor.hpp"
+#include "server/stats/alarms.hpp"
+#include "server/stats/statistics.hpp"
+
+namespace warren::server {
+namespace {
+
+class AssembledNode final : public Node {
+ public:
+  AssembledNode(NodeConfig config, NodeDrivers drivers)
+      : config_(std::move(config)),
+        drivers_(std::move(drivers)),
+        random_(config_.seed),
+        metadata_(random_.next()),
+        authenticator_(metadata_, drivers_.hashing, config_.hashing, drivers_.random_bytes) {}
+
+  Result<> assemble() {
+    config_.cluster.boot = random_.id<BootId>();
+    WARREN_TRY(open_store());
+    WARREN_TRY(open_cluster());
+    make_loops();
+    make_monitoring();
+    supervisor_.emplace(drivers_.management, metadata_, consensus());
+    startup_.emplace(config_, drivers_, metadata_, consensus());
+    metadata_.subscribe([this](const Changes& changes) {
+      on_each_loop([shared = std::make_shared<const Changes>(changes)](Loop& loop) { loop.on_changes(*shared); });
+    });
+    return {};
+  }
+
+  void start() override {
+    std::vector<cluster::DataLinkHandler*> handlers;
+    handlers.reserve(loops_.size());
+    for (const auto& loop : loops_) handlers.push_back(&loop->switchboard);
+    drivers_.management.post([this] {
+      statistics_->start();
+      startup_->advance();
+    });
+    cluster_->start(std::move(handlers));
+  }
+
+  Result<> listen(Network& network, const Address& address) override {
+    auto listener =
+        network.listen(*drivers_.loops.front(), address, [this](const StreamPtr& stream) { accept(stream); });
+    WARREN_TRY(listener);
+    listeners_.push_back(*std::move(listener));
+    return {};
+  }
+
+  void before_ready(std::function<void(Task done)> step) override { startup_->add(std::move(step)); }
+  void stop(Task done) override;
+
+  Result<> readiness() const override {
+    const cluster::ClusterViewPtr view = cluster_->consensus().view();
+    if (stopping_) return Error{ErrorCode::Unavailable, "this node is stopping"};
+    if (view->service != cluster::Service::Serving) return Error{ErrorCode::Unavailable, view->trouble};
+    if (!startup_->finished()) return Error{ErrorCode::Unavailable, "this node is starting"};
+    return {};
+  }
+
+  const NodeConfig& config() const override { return config_; }
+  Executor& management() override { return drivers_.management; }
+  Metadata& metadata() override { return metadata_; }
+  cluster::Consensus& consensus() override { return cluster_->consensus(); }
+  Calls& calls() override { return loops_.front()->calls; }
+  Authenticator& authenticator() override { return authenticator_; }
+  const std::vector<LoopParts>& loops() override { return loop_parts_; }
+  Statistics& statistics() override { return *statistics_; }
+
+ private:
+  Result<> open_store();
+  Result<> open_cluster();
+  void make_loops();
+  void make_monitoring();
+  void on_view(const cluster::ClusterViewPtr& view);
+  void accept(const StreamPtr& stream);
+
+  void on_each_loop(const std::function<void(Loop&)>& work) {
+    for (const auto& loop : loops_) loop->context.executor.post([&loop = *loop, work] { work(loop); });
+  }
+
+  NodeConfig config_;
+  NodeDrivers drivers_;
+  Random random_;
+  Metadata metadata_;
+  Authenticator authenticator_;
+  std::unique_ptr<cluster::Store> store_;
+  std::unique_ptr<cluster::Cluster> cluster_;
+  std::optional<amqp::Census> census_;
+  std::vector<Switchboard::Extension> extensions_;
+  std::vector<std::unique_ptr<Loop>> loops_;
+  std::vector<LoopParts> loop_parts_;
+  std::vector<std::unique_ptr<Listener>> listeners_;
+  std::size_t accepted_ = 0;
+  std::optional<Alarms> alarms_;
+  std::optional<Statistics> statistics_;
+  std::optional<Supervisor> supervisor_;
+  std::optional<Startup> startup_;
+  std::optional<Shutdown> shutdown_;
+  std::atomic<bool> stopping_ = false;
+};
+
+Result<> AssembledNode::open_store() {
+  const auto on_trouble = [this](const std::optional<std::string>& cause) {
+    consensus().report_store_trouble(cause.has_value());
+  };
+  auto store = cluster::Store::open({.files = drivers_.files,
+                                     .directory = config_.messages_directory.string(),
+                                     .options = config_.store,
+                                     .journal = drivers_.journal,
+                                     .background = drivers_.background,
+                                     .loops = drivers_.loops,
+                                     .seed = random_.next(),
+                                     .boot_id = ReplicaId(config_.cluster.boot.value()),
+                                     .on_trouble = on_trouble});
+  WARREN_TRY(store);
+  store_ = *std::move(store);
+  return {};
+}
+
+Result<> AssembledNode::open_cluster() {
+  config_.cluster.store = store_->id();
+  config_.cluster.seed = random_.next();
+  auto cluster = cluster::Cluster::open(config_.cluster, {.network = drivers_.peer_network,
+                                                          .control = drivers_.control,
+                                                          .consensus = drivers_.consensus,
+                                                          .loops = drivers_.loops,
+                                                          .store = drivers_.raft_store,
+                                                          .machine = metadata_,
+                                                          .on_view = [this](const auto& view) { on_view(view); },
+                                                          .on_fatal = drivers_.on_fatal});
+  WARREN_TRY(cluster);
+  cluster_ = *std::move(cluster);
+  metadata_.attach(consensus());
+  return {};
+}
+
+void AssembledNode::make_loops() {
+  for (Executor* executor : drivers_.loops) {
+    const auto index = static_cast<std::uint32_t>(loops_.size());
+    loops_.push_back(std::make_unique<Loop>(Loop::Setup{index, drivers_.loops.size(), *executor, metadata_, *cluster_,
+                                                        *store_, extensions_, random_.id<cluster::OriginId>()}));
+    extensions_.push_back({executor, loops_.back().get()});
+  }
+  census_.emplace(calls(), consensus(), drivers_.management);
+  for (const auto& loop : loops_) {
+    Executor& executor = loop->context.executor;
+    loop->endpoint.emplace(amqp::Services{executor, loop->gateway, metadata_, authenticator_, consensus(), *census_},
+                           config_.amqp, loop->context.index, random_.next());
+    loop_parts_.push_back({executor, loop->gateway, loop->host, *loop->endpoint});
+  }
+}
+
+void AssembledNode::make_monitoring() {
+  const auto block_publishers = [this](const std::optional<std::string>& reason) {
+    on_each_loop([reason](Loop& loop) { loop.endpoint->set_alarm(reason); });
+  };
+  const auto record = [this](std::string action, std::string text) {
+    metadata_.submit(RecordEvent{EventKind::Alarm, std::move(action), consensus().view()->self, std::move(text)},
+                     drivers_.management, [](const Result<Outcome>&) {});
+  };
+  alarms_.emplace(config_.alarms,
+                  AlarmSources{drivers_.management, calls(), [this] { return consensus().view(); }, drivers_.resources,
+                               drivers_.files, config_.messages_directory.string(), block_publishers, record});
+
+  StatsSources sources{drivers_.management, metadata_, consensus(), calls(), {}, [this] { return alarms_->usage(); }};
+  for (const LoopParts& loop : loop_parts_) sources.loops.push_back({loop.executor, loop.queues, loop.endpoint});
+  statistics_.emplace(std::move(sources));
+}
+
+void AssembledNode::on_view(const cluster::ClusterViewPtr& view) {
+  on_each_loop([view](Loop& loop) { loop.on_view(view); });
+  supervisor_->on_view_changed();
+  drivers_.management.post([this] { startup_->advance(); });
+}
+
+void AssembledNode::accept(const StreamPtr& stream) {
+  // Its user may not exist yet. Clients try again after a closed socket, but give up after a refused login.
+  if (!startup_->finished() && consensus().view()->service == cluster::Service::Serving) return;
+
+  Loop& loop = *loops_[accepted_++ % loops_.size()];
+  stream->move_to(loop.context.executor);
+  loop.context.executor.post([&loop, stream] { loop.endpoint->accept(stream); });
+}
+
+void AssembledNode::stop(Task done) {
+  if (stopping_.exchange(true)) return;
+  const auto announce = [this](const Task& finished) {
+    consensus().prepare_to_stop([finished](const Result<>&) { finished(); });
+  };
+  const auto close_clients = [this](const Task& finished) {
+    on_each_loop([finished](Loop& loop) {
+      loop.endpoint->shut_down("broker forced connection closure with reason 'shutdown'", finished);
+    });
+  };
+  const auto hand_over = [this](const Task& finished) {
+    on_each_loop([finished](Loop& loop) { loop.host.stop(finished); });
+  };
+  const auto flush_store = [this](const Task& finished) {
+    store_->close(drivers_.management, [finished](const Result<>& closed) {
+      if (!closed) log::error("could not flush the messages: {}", closed.error().message);
+      finished();
+    });
+  };
+  // Together these stay within the ten seconds that Docker allows before it kills.
+  shutdown_.emplace(drivers_.management,
+                    std::list<Shutdown::Step>{{"telling the other nodes", 1s, 1, announce},
+                                              {"closing the clients", 1500ms, loops_.size(), close_clients},
+                                              {"handing the masters over", 4s, loops_.size(), hand_over},
+                                              {"flushing the messages", 3s, 1, flush_store}},
+                    std::move(done));
+}
+
+}  // namespace
+
+Result<std::unique_ptr<Node>> Node::open(NodeConfig config, NodeDrivers drivers) {
+  auto node = std::make_unique<AssembledNode>(std::move(config), std::move(drivers));
+  WARREN_TRY(node->assemble());
+  return std::unique_ptr<Node>(std::move(node));
+}
+
+}  // namespace warren::server

@@ -1,0 +1,163 @@
+#include "server/queue/backlog.hpp"
+
+#include <algorithm>
+
+#include "server/queue/dedup_window.hpp"
+
+namespace warren::server {
+namespace {
+
+// Reads start small and double while a consumer keeps asking, so that a thousand idle backlogs cost little.
+constexpr std::size_t first_read_bytes = 2 << 10;
+constexpr std::size_t largest_read_bytes = 512 << 10;
+constexpr std::size_t smallest_message_bytes = 128;
+constexpr std::uint64_t most_loaded_bytes = 4 << 20;
+constexpr Duration idle_read_ahead = 5s;
+
+}  // namespace
+
+Backlog::Backlog(cluster::Replica& replica, Executor& executor, Task on_loaded)
+    : replica_(replica), on_loaded_(std::move(on_loaded)), read_bytes_(first_read_bytes), idle_(executor) {}
+
+void Backlog::add_all_held() {
+  if (replica_.held().empty()) return;
+  cluster::IdSet plain = replica_.held();
+  for (auto& [priority, ids] : replica_.held_by_priority()) {
+    plain.erase(ids);
+    if (priority == marker_priority) continue;
+    size_ += ids.size();
+    lane_of(priority).ids = std::move(ids);
+  }
+  size_ += plain.size();
+  lane_of(0).ids = std::move(plain);
+}
+
+Backlog::Lane& Backlog::lane_of(std::uint8_t priority) {
+  const auto place = std::ranges::lower_bound(lanes_, priority, std::greater{}, &Lane::priority);
+  return place != lanes_.end() && place->priority == priority ? *place : *lanes_.insert(place, {.priority = priority});
+}
+
+void Backlog::add(const cluster::Messages& messages, cluster::MessageId first) {
+  for (auto run = messages.begin(); run != messages.end();) {
+    const auto end =
+        std::find_if(run, messages.end(), [&](const auto& next) { return next.priority != run->priority; });
+    const auto count = static_cast<std::uint64_t>(end - run);
+    size_ += lane_of(run->priority).ids.insert(cluster::IdRange{first, count});
+    first.counter += count;
+    run = end;
+  }
+}
+
+void Backlog::put_back(cluster::MessageId id, std::uint8_t priority) {
+  if (lane_of(priority).ids.insert(id)) ++size_;
+}
+
+std::optional<std::uint8_t> Backlog::remove(cluster::MessageId id) {
+  for (Lane& lane : lanes_) {
+    if (!lane.ids.erase(id)) continue;
+    --size_;
+    if (const auto loaded = loaded_.empty() ? loaded_.end() : loaded_.find(id); loaded != loaded_.end()) {
+      loaded_bytes_ -= loaded->second.payload.size();
+      loaded_.erase(loaded);
+    }
+    return lane.priority;
+  }
+  return std::nullopt;
+}
+
+cluster::IdSet Backlog::remove_through(cluster::MessageId last) {
+  cluster::IdSet removed;
+  for (Lane& lane : lanes_) {
+    cluster::IdSet later(lane.ids.ranges(last));
+    lane.ids.erase(later);
+    removed.insert(std::exchange(lane.ids, std::move(later)));
+  }
+  size_ -= removed.size();
+  keep_only_heads();
+  return removed;
+}
+
+bool Backlog::contains(cluster::MessageId id) const {
+  return std::ranges::any_of(lanes_, [id](const Lane& lane) { return lane.ids.contains(id); });
+}
+
+cluster::IdRanges Backlog::ids_between(cluster::MessageId after, cluster::MessageId last, std::uint64_t most) const {
+  cluster::IdSet ids;
+  for (const Lane& lane : lanes_) ids.insert(cluster::IdSet(lane.ids.ranges(after, most)));
+  ids.erase(cluster::IdSet(ids.ranges(last)));
+  return ids.ranges({}, most);
+}
+
+bool Backlog::has_any_through(cluster::MessageId last) const {
+  return std::ranges::any_of(lanes_,
+                             [last](const Lane& lane) { return !lane.ids.empty() && lane.ids.first() <= last; });
+}
+
+const cluster::Message* Backlog::head(cluster::MessageId last) {
+  for (Lane& lane : lanes_) {
+    if (const auto id = lane.ids.first(); id && *id <= last) return find(lane, *id);
+  }
+  return nullptr;
+}
+
+const cluster::Message* Backlog::head_of_lane(std::size_t lane, cluster::MessageId last) {
+  const auto id = lanes_[lane].ids.first();
+  return id && *id <= last ? find(lanes_[lane], *id) : nullptr;
+}
+
+const cluster::Message* Backlog::find(Lane& lane, cluster::MessageId id) {
+  if (const cluster::Message* cached = replica_.cached(id)) return cached;
+  const auto loaded = loaded_.find(id);
+  if (loaded == loaded_.end()) {
+    load(lane, {});
+    return nullptr;
+  }
+  // Under steady demand the next read overlaps the delivery of this one.
+  if (!loading_ && read_bytes_ == largest_read_bytes && loaded_bytes_ < largest_read_bytes / 2) {
+    const auto next = lane.ids.first_after(lane.loaded_through);
+    if (next && !replica_.cached(*next)) load(lane, lane.loaded_through);
+  }
+  return &loaded->second;
+}
+
+void Backlog::load(const Lane& lane, cluster::MessageId after) {
+  if (std::exchange(loading_, true)) return;
+  replica_.read(lane.ids.ranges(after, read_bytes_ / smallest_message_bytes), read_bytes_,
+                lifetime_.guard([this, priority = lane.priority](cluster::Messages messages) {
+                  keep_loaded(priority, std::move(messages));
+                  on_loaded_();
+                }));
+}
+
+void Backlog::keep_loaded(std::uint8_t priority, cluster::Messages messages) {
+  loading_ = false;
+  read_bytes_ = std::min(2 * read_bytes_, largest_read_bytes);
+  Lane& lane = lane_of(priority);
+  if (loaded_bytes_ > most_loaded_bytes) keep_only_heads();
+  for (cluster::Message& message : messages) {
+    const cluster::MessageId id = lane.loaded_through = message.id;
+    const std::size_t bytes = message.payload.size();
+    if (lane.ids.contains(id) && loaded_.try_emplace(id, std::move(message)).second) loaded_bytes_ += bytes;
+  }
+  idle_.start(idle_read_ahead, [this] {
+    keep_only_heads();
+    read_bytes_ = first_read_bytes;
+  });
+}
+
+// The heads stay because the queue looks at them for their expiry, and would only read them again.
+void Backlog::keep_only_heads() {
+  const auto loaded = std::exchange(loaded_, {});
+  loaded_bytes_ = 0;
+  for (Lane& lane : lanes_) {
+    const auto head = loaded.find(lane.ids.first().value_or(cluster::MessageId{}));
+    if (head == loaded.end()) continue;
+    cluster::Message& kept = loaded_.insert(*head).first->second;
+    // A small payload is a slice of everything that was read with it.
+    if (kept.payload.size() < largest_read_bytes) kept.payload = Bytes::copy_of(kept.payload.view());
+    loaded_bytes_ += kept.payload.size();
+    lane.loaded_through = kept.id;
+  }
+}
+
+}  // namespace warren::server

@@ -1,0 +1,72 @@
+// The messages of a queue that wait for a consumer, by priority and then by age. It holds their ids only, and reads
+// ahead from the replica when the next one is not in memory.
+#pragma once
+
+#include <boost/unordered/unordered_flat_map.hpp>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <optional>
+
+#include "cluster/storage/replica.hpp"
+
+namespace warren::server {
+
+class Backlog {
+ public:
+  // `on_loaded` follows each read.
+  Backlog(cluster::Replica& replica, Executor& executor, Task on_loaded);
+
+  void add_all_held();
+
+  void add(const cluster::Messages& messages, cluster::MessageId first);
+  void put_back(cluster::MessageId id, std::uint8_t priority);
+
+  // Gives its priority if it was there.
+  std::optional<std::uint8_t> remove(cluster::MessageId id);
+  cluster::IdSet remove_through(cluster::MessageId last);
+
+  std::uint64_t size() const { return size_; }
+  bool contains(cluster::MessageId id) const;
+  bool has_any_through(cluster::MessageId last) const;
+
+  // The lowest `most` ids above `after` and up to `last`, whatever their priority.
+  cluster::IdRanges ids_between(cluster::MessageId after, cluster::MessageId last, std::uint64_t most) const;
+
+  // The next message among those up to `last`. Null if there is none, or while it is being read. The pointer is
+  // good until the backlog or the replica changes.
+  const cluster::Message* head(cluster::MessageId last);
+
+  // The same for one priority. They are numbered from 0, the highest first.
+  const cluster::Message* head_of_lane(std::size_t lane, cluster::MessageId last);
+  std::size_t lanes() const { return lanes_.size(); }
+
+  std::uint64_t loaded_bytes() const { return loaded_bytes_; }
+
+ private:
+  struct Lane {
+    std::uint8_t priority = 0;
+    cluster::IdSet ids;
+    cluster::MessageId loaded_through;
+  };
+
+  Lane& lane_of(std::uint8_t priority);
+  const cluster::Message* find(Lane& lane, cluster::MessageId id);
+  void load(const Lane& lane, cluster::MessageId after);
+  void keep_loaded(std::uint8_t priority, cluster::Messages messages);
+  void keep_only_heads();
+
+  cluster::Replica& replica_;
+  Task on_loaded_;
+  std::vector<Lane> lanes_;
+  std::uint64_t size_ = 0;
+
+  boost::unordered_flat_map<cluster::MessageId, cluster::Message> loaded_;
+  std::uint64_t loaded_bytes_ = 0;
+  std::size_t read_bytes_;
+  bool loading_ = false;
+  Timer idle_;
+  Lifetime lifetime_;
+};
+
+}  // namespace warren::server

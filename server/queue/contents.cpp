@@ -1,0 +1,329 @@
+#include "server/queue/contents.hpp"
+
+#include <algorithm>
+
+namespace warren::server {
+namespace {
+
+using cluster::MessageId;
+
+std::uint64_t minus(std::uint64_t total, std::uint64_t part) { return total - std::min(total, part); }
+
+// Each return adds the minimum once more, up to the maximum.
+Milliseconds retry_delay(const QueueSettings& settings, std::uint32_t deliveries) {
+  const Milliseconds step = settings.retry_min.value_or(0ms);
+  return std::min<Milliseconds>(step * deliveries, std::max(step, settings.retry_max.value_or(step)));
+}
+
+bool counts_deliveries(const Queue& queue) {
+  return queue.settings.delivery_limit || queue.settings.retry_min || queue.type == QueueType::Quorum;
+}
+
+}  // namespace
+
+Contents::Contents(LoopContext& context, Gateway& gateway, const QueuePtr& queue, cluster::Replica& replica,
+                   cluster::Master& master, std::shared_ptr<DedupWindow> window, const Task& wake)
+    : executor_(context.executor),
+      queue_(queue),
+      replica_(replica),
+      master_(master),
+      wake_(wake),
+      backlog_(replica, context.executor, wake),
+      outflow_(context, gateway, queue, replica, master, wake),
+      window_(std::move(window)),
+      fresh_after_(master.last()),
+      expiry_timer_(executor_),
+      delay_timer_(executor_),
+      trim_timer_(executor_) {
+  if (!queue->delays_for.empty()) {
+    delay_line_ = std::make_unique<DelayLine>(executor_, replica, master, wake);
+  } else {
+    backlog_.add_all_held();
+  }
+}
+
+bool Contents::is_duplicate(const cluster::Message& message) {
+  return queue_->settings.deduplicate && window_ && window_->has_seen(message, queue_->settings, executor_.wall_time());
+}
+
+void Contents::admit(const cluster::Message& message) {
+  if (!queue_->settings.deduplicate) return;
+  if (!window_) window_ = std::make_shared<DedupWindow>();
+  window_->remember(message, executor_.wall_time());
+}
+
+Load Contents::append(cluster::Messages messages) {
+  const WallTime now = executor_.wall_time();
+  const std::uint8_t top_priority = std::min<std::uint8_t>(queue_->settings.max_priority, marker_priority - 1);
+  Load load{messages.size(), 0};
+  for (cluster::Message& message : messages) {
+    message.enqueued_at = now;
+    message.priority = std::min(message.priority, top_priority);
+    load.bytes += message.body_bytes;
+  }
+  if (delay_line_) {
+    delay_line_->add(messages, master_.next_id());
+  } else {
+    backlog_.add(messages, master_.next_id());
+  }
+  if (window_) window_->add_marker(messages, master_.next_id());
+  master_.append(std::move(messages));
+  uncommitted_.messages += load.messages;
+  uncommitted_.bytes += load.bytes;
+  counters_.published += load.messages;
+  return load;
+}
+
+void Contents::on_committed(Load load) {
+  uncommitted_.messages -= load.messages;
+  uncommitted_.bytes -= load.bytes;
+}
+
+const cluster::Message* Contents::next(WallTime now) {
+  for (;;) {
+    const cluster::Message* head = backlog_.head(master_.committed());
+    // The time that a commit took does not count against a message, or a TTL of zero could never be delivered.
+    if (!head || head->id > fresh_after_ || expiry_of(*head).value_or(WallTime::max()) > now) return head;
+    kill_ready(*head, DeathReason::Expired);
+  }
+}
+
+Delivery Contents::as_delivery(const cluster::Message& message) const {
+  Delivery delivery{.id = message.id, .body_bytes = message.body_bytes, .payload = message.payload};
+  delivery.redelivered = message.resent || message.id <= queue_->placement.redelivered_through ||
+                         (!requeued_.empty() && requeued_.contains(message.id));
+  if (delivery.redelivered) {
+    const auto counted = delivery_counts_.find(message.id);
+    if (counted != delivery_counts_.end()) delivery.delivery_count = counted->second;
+  }
+  return delivery;
+}
+
+Delivery Contents::check_out(const cluster::Message& message, cluster::OriginId holder) {
+  Delivery delivery = as_delivery(message);
+  if (delivery.redelivered) ++counters_.redelivered;
+  hand_out({delivery.id, delivery.body_bytes}, holder);
+  delivered_through_ = std::max(delivered_through_, delivery.id);
+  return delivery;
+}
+
+void Contents::hand_out(Receipt message, cluster::OriginId holder) {
+  const auto priority = backlog_.remove(message.id);
+  if (!priority) return;
+  out_.emplace(message.id, Out{holder, message.body_bytes, *priority});
+  out_bytes_ += message.body_bytes;
+}
+
+void Contents::set_aside(const cluster::Message& message) { hand_out({message.id, message.body_bytes}, {}); }
+
+void Contents::put_back(MessageId id) {
+  if (const auto message = take_back(id, {})) backlog_.put_back(id, message->priority);
+}
+
+void Contents::read_ready(MessageId after, MessageId last, std::uint64_t most, OnRead done) {
+  const cluster::IdRanges ids = backlog_.ids_between(after, last, most);
+  if (ids.empty()) return executor_.defer(lifetime_.guard([done = std::move(done)] { done({}, std::nullopt); }));
+  replica_.read(
+      ids, 1 << 20,
+      lifetime_.guard([this, last, end = ids.back().last(), done = std::move(done)](cluster::Messages messages) {
+        const MessageId next = messages.empty() ? end : messages.back().id;
+        std::erase_if(messages, [this](const cluster::Message& message) { return !backlog_.contains(message.id); });
+        done(messages, backlog_.ids_between(next, last, 1).empty() ? std::nullopt : std::optional(next));
+      }));
+}
+
+void Contents::enforce_limits(WallTime now) {
+  fresh_after_ = std::max(fresh_after_, master_.committed());
+  expire(now);
+  if (queue_->settings.overflow == Overflow::DropHead) trim();
+  if (window_) window_->settle_spent(master_, queue_->settings, now);
+  if (delay_line_) delay_line_->release(outflow_, now);
+  outflow_.send();
+}
+
+std::optional<WallTime> Contents::expiry_of(const cluster::Message& message) const {
+  std::optional<Milliseconds> ttl = Envelope::of(message.payload).expiration;
+  if (const auto& queue_ttl = queue_->settings.message_ttl; queue_ttl && (!ttl || *queue_ttl < *ttl)) ttl = queue_ttl;
+  if (!ttl) return std::nullopt;
+  return message.enqueued_at + *ttl;
+}
+
+// As in RabbitMQ, a message expires only once it is at the head of its priority.
+void Contents::expire(WallTime now) {
+  WallTime soonest = WallTime::max();
+  for (std::size_t lane = 0; lane < backlog_.lanes(); ++lane) {
+    while (const cluster::Message* head = backlog_.head_of_lane(lane, master_.committed())) {
+      const WallTime expiry = expiry_of(*head).value_or(WallTime::max());
+      if (expiry > now) {
+        soonest = std::min(soonest, expiry);
+        break;
+      }
+      kill_ready(*head, DeathReason::Expired);
+    }
+  }
+  if (soonest >= next_expiry_.value_or(WallTime::max())) return;
+  next_expiry_ = soonest;
+  // Looking again now and then bounds the harm of a step of the wall clock.
+  expiry_timer_.start(std::min<Milliseconds>(soonest - now, 1min), [this] {
+    next_expiry_.reset();
+    wake_();
+  });
+}
+
+void Contents::trim() {
+  const QueueSettings& settings = queue_->settings;
+  if (!settings.max_length && !settings.max_length_bytes) return;
+
+  Load load = ready();
+  const std::uint64_t most_messages = settings.max_length.value_or(load.messages);
+  std::uint64_t most_bytes = settings.max_length_bytes.value_or(load.bytes);
+  if (load.bytes > most_bytes && !replica_.body_bytes_exact()) {
+    most_bytes = load.bytes;
+    trim_timer_.start(5ms, wake_);
+  }
+  while (load.messages > most_messages || load.bytes > most_bytes) {
+    const cluster::Message* head = backlog_.head(master_.committed());
+    if (!head) return;
+    load = {load.messages - 1, minus(load.bytes, head->body_bytes)};
+    kill_ready(*head, DeathReason::MaxLength);
+  }
+}
+
+void Contents::kill_ready(const cluster::Message& message, DeathReason reason) {
+  const Receipt dead{message.id, message.body_bytes};
+  backlog_.remove(dead.id);
+  kill(dead, reason);
+}
+
+void Contents::kill(Receipt message, DeathReason reason) {
+  forget(message.id);
+  if (queue_->settings.dead_letter_exchange) ++counters_.dead_lettered;
+  outflow_.add(message, reason);
+}
+
+void Contents::settle(const Settles& settles, cluster::OriginId holder) {
+  acknowledge(settles.acknowledged);
+  cluster::for_each_id(settles.requeued, [&](MessageId id) {
+    if (const auto message = take_back(id, holder)) requeue(id, *message);
+  });
+  cluster::for_each_id(settles.rejected, [&](MessageId id) {
+    if (const auto message = take_back(id, holder)) kill({id, message->body_bytes}, DeathReason::Rejected);
+  });
+  if (!settles.rejected.empty()) outflow_.send();
+}
+
+// An acknowledgement holds whoever has the message now: its sender may have been given it by an earlier master.
+void Contents::acknowledge(const cluster::IdRanges& ids) {
+  cluster::IdRanges settled;
+  cluster::for_each_id(ids, [&](MessageId id) {
+    if (const auto out = out_.find(id); out != out_.end()) {
+      out_bytes_ -= out->second.body_bytes;
+      out_.erase(out);
+    } else if (!backlog_.remove(id)) {
+      return;
+    }
+    forget(id);
+    ++counters_.acknowledged;
+    cluster::add_to(settled, id);
+  });
+  master_.settle(settled);
+}
+
+std::optional<Contents::Out> Contents::take_back(MessageId id, cluster::OriginId holder) {
+  const auto found = out_.find(id);
+  if (found == out_.end() || found->second.holder != holder) return std::nullopt;
+  const Out message = found->second;
+  out_bytes_ -= message.body_bytes;
+  out_.erase(found);
+  return message;
+}
+
+void Contents::requeue(MessageId id, const Out& message) {
+  const QueueSettings& settings = queue_->settings;
+  requeued_.insert(id);
+  const std::uint32_t deliveries = counts_deliveries(*queue_) ? ++delivery_counts_[id] : 0;
+  if (settings.delivery_limit && deliveries > *settings.delivery_limit) {
+    kill({id, message.body_bytes}, DeathReason::DeliveryLimit);
+  } else if (const Milliseconds delay = retry_delay(settings, deliveries); delay > 0ms) {
+    const auto delayed = delayed_.emplace(executor_.now() + delay, Delayed{id, message});
+    delayed_bytes_ += message.body_bytes;
+    if (delayed == delayed_.begin()) delay_timer_.start_at(delayed->first, [this] { release_delayed(); });
+  } else {
+    backlog_.put_back(id, message.priority);
+  }
+}
+
+void Contents::release_delayed() {
+  const auto later = delayed_.upper_bound(executor_.now());
+  for (auto due = delayed_.begin(); due != later; due = delayed_.erase(due)) {
+    backlog_.put_back(due->second.id, due->second.message.priority);
+    delayed_bytes_ -= due->second.message.body_bytes;
+  }
+  if (!delayed_.empty()) delay_timer_.start_at(later->first, [this] { release_delayed(); });
+  wake_();
+}
+
+void Contents::set_held(cluster::OriginId holder, const std::vector<Receipt>& held, const Settles& settles) {
+  cluster::IdSet kept;
+  for (const Receipt& receipt : held) {
+    kept.insert(receipt.id);
+    hand_out(receipt, holder);
+    delivered_through_ = std::max(delivered_through_, receipt.id);
+  }
+  settle(settles, holder);
+
+  cluster::IdSet abandoned;
+  for (const auto& [id, message] : out_) {
+    if (message.holder == holder && !kept.contains(id)) abandoned.insert(id);
+  }
+  settle({.requeued = abandoned.ranges()}, holder);
+}
+
+std::uint64_t Contents::purge() {
+  cluster::IdSet purged = backlog_.remove_through(master_.committed());
+  for (const auto& [due, delayed] : std::exchange(delayed_, {})) purged.insert(delayed.id);
+  delayed_bytes_ = 0;
+  requeued_.erase(purged);
+  boost::unordered::erase_if(delivery_counts_, [&](const auto& counted) { return purged.contains(counted.first); });
+  master_.settle(purged.ranges());
+  return purged.size();
+}
+
+void Contents::forget(MessageId id) {
+  if (!requeued_.empty() && requeued_.erase(id)) delivery_counts_.erase(id);
+}
+
+Load Contents::ready_and_uncommitted() const {
+  if (backlog_.size() == 0) return {};
+  return {backlog_.size(), minus(replica_.body_bytes(), out_bytes_ + delayed_bytes_ + outflow_.body_bytes())};
+}
+
+Load Contents::ready() const {
+  const Load all = ready_and_uncommitted();
+  return {minus(all.messages, uncommitted_.messages), minus(all.bytes, uncommitted_.bytes)};
+}
+
+void Contents::describe(QueueReport& report) {
+  const Load load = ready();
+  const cluster::ReplicaUsage usage = replica_.usage();
+  report.ready = load.messages + delayed_.size();
+  report.ready_bytes = load.bytes + delayed_bytes_;
+  report.unacknowledged = out_.size();
+  report.unacknowledged_bytes = out_bytes_;
+  if (delay_line_) {
+    report.ready = replica_.held().size();
+    report.ready_bytes = replica_.body_bytes();
+  }
+  // The replica's figures include markers, and messages on their way in or out.
+  report.persistent = std::min(usage.persistent_messages, report.ready + report.unacknowledged);
+  report.in_memory = std::min(usage.cached_messages, report.ready + report.unacknowledged);
+  report.memory_bytes = usage.cached_bytes + backlog_.loaded_bytes() + out_.size() * (sizeof(MessageId) + sizeof(Out));
+  report.counters = counters_;
+  for (std::size_t lane = 0; lane < backlog_.lanes(); ++lane) {
+    if (const cluster::Message* head = backlog_.head_of_lane(lane, master_.committed())) {
+      report.oldest_enqueued_at = std::min(head->enqueued_at, report.oldest_enqueued_at.value_or(WallTime::max()));
+    }
+  }
+}
+
+}  // namespace warren::server

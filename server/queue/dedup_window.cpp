@@ -1,0 +1,114 @@
+#include "server/queue/dedup_window.hpp"
+
+#include <xxhash.h>
+
+#include <algorithm>
+
+#include "base/wire.hpp"
+#include "server/message/envelope.hpp"
+#include "server/message/properties.hpp"
+
+namespace warren::server {
+namespace {
+
+constexpr std::uint64_t default_window_size = 100'000;
+
+}  // namespace
+
+void DedupWindow::recover(cluster::Replica& replica, std::function<void(std::shared_ptr<DedupWindow>)> done) {
+  auto markers = replica.held_by_priority().extract(marker_priority);
+  if (!markers || markers.mapped().empty()) return done(nullptr);
+  read_markers(replica, std::make_shared<const cluster::IdSet>(std::move(markers.mapped())), {},
+               std::make_shared<DedupWindow>(), std::move(done));
+}
+
+void DedupWindow::read_markers(cluster::Replica& replica, std::shared_ptr<const cluster::IdSet> ids,
+                               cluster::MessageId after, std::shared_ptr<DedupWindow> window,
+                               std::function<void(std::shared_ptr<DedupWindow>)> done) {
+  const cluster::IdRanges next = ids->ranges(after, 4096);
+  if (next.empty()) return done(std::move(window));
+  replica.read(next, 1 << 20,
+               [&replica, last = next.back().last(), ids = std::move(ids), window = std::move(window),
+                done = std::move(done)](const cluster::Messages& markers) {
+                 for (const cluster::Message& marker : markers) {
+                   const auto digests =
+                       wire::decode<std::vector<Digest>>(marker.payload).value_or(std::vector<Digest>{});
+                   for (const Digest& digest : digests) window->add(digest, marker.enqueued_at);
+                   window->markers_.push_back({marker.id, digests.size()});
+                 }
+                 read_markers(replica, ids, markers.empty() ? last : markers.back().id, window, done);
+               });
+}
+
+auto DedupWindow::digest_of(const cluster::Message& message) -> std::optional<Digest> {
+  const Properties properties = Properties::parse(Envelope::of(message.payload).properties).value_or(Properties{});
+  const auto header = find_encoded_field(properties.headers.value_or(""), "x-deduplication-header");
+
+  Buffer key;
+  if (!header || header->type == 'V') {
+    key.append(properties.message_id.value_or(""));
+  } else if (const std::string* text = header->as_text()) {
+    key.append(*text);
+  } else if (const auto number = header->as_integer()) {
+    key.append(std::to_string(*number));  // Clients differ in the width that they give a number.
+  } else {
+    encode_table({{"", *header}}, key);
+  }
+  if (key.empty()) return std::nullopt;
+  const XXH128_hash_t hash = XXH3_128bits(key.data(), key.size());
+  return Digest{hash.low64, hash.high64};
+}
+
+bool DedupWindow::has_seen(const cluster::Message& message, const QueueSettings& settings, WallTime now) {
+  evict(settings, now);
+  const auto digest = digest_of(message);
+  return digest && counts_.contains(*digest);
+}
+
+void DedupWindow::remember(const cluster::Message& message, WallTime now) {
+  if (const auto digest = digest_of(message)) {
+    add(*digest, now);
+    unmarked_.push_back(*digest);
+  }
+}
+
+void DedupWindow::add(Digest digest, WallTime seen_at) {
+  entries_.push_back({digest, seen_at});
+  ++counts_[digest];
+}
+
+void DedupWindow::add_marker(cluster::Messages& batch, cluster::MessageId first) {
+  if (unmarked_.empty()) return;
+  markers_.push_back({{first.epoch, first.counter + batch.size()}, unmarked_.size()});
+  // It follows its messages: alone on a disk, it would turn a publisher's retry away from a queue that has nothing.
+  batch.push_back({.enqueued_at = batch.back().enqueued_at,
+                   .priority = marker_priority,
+                   .persistent = std::ranges::any_of(batch, &cluster::Message::persistent),
+                   .payload = Bytes::copy_of(wire::encode(std::exchange(unmarked_, {})))});
+}
+
+void DedupWindow::evict(const QueueSettings& settings, WallTime now) {
+  const std::uint64_t most = settings.deduplicate ? settings.dedup_size.value_or(default_window_size) : 0;
+  const auto too_old = [&](const Entry& entry) {
+    return settings.dedup_ttl && now - entry.seen_at >= *settings.dedup_ttl;
+  };
+  for (; !entries_.empty() && (entries_.size() > most || too_old(entries_.front())); entries_.pop_front()) {
+    const auto counted = counts_.find(entries_.front().digest);
+    if (--counted->second == 0) counts_.erase(counted);
+    ++evicted_;
+  }
+}
+
+void DedupWindow::settle_spent(cluster::Master& master, const QueueSettings& settings, WallTime now) {
+  evict(settings, now);
+  if (spent_.empty()) {
+    for (; !markers_.empty() && markers_.front().entries <= evicted_; markers_.pop_front()) {
+      evicted_ -= markers_.front().entries;
+      cluster::add_to(spent_, markers_.front().id);
+    }
+    spent_by_ = master.last();
+  }
+  if (spent_by_ <= master.committed()) master.settle(std::exchange(spent_, {}));
+}
+
+}  // namespace warren::server

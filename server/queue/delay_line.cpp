@@ -1,0 +1,66 @@
+#include "server/queue/delay_line.hpp"
+
+#include <algorithm>
+#include <tuple>
+
+#include "server/routing/matcher.hpp"
+
+namespace warren::server {
+namespace {
+
+constexpr std::size_t most_released_at_once = 1024;
+constexpr Milliseconds longest_delay = std::chrono::years(100);
+
+}  // namespace
+
+bool DelayLine::Pending::operator>(const Pending& other) const {
+  const auto key = [](const Pending& pending) {
+    return std::tuple<std::uint64_t, std::int64_t, std::uint64_t>(
+        pending.due_ms, -static_cast<std::int64_t>(pending.epochs_ago), pending.counter);
+  };
+  return key(*this) > key(other);
+}
+
+DelayLine::DelayLine(Executor& executor, cluster::Replica& replica, const cluster::Master& master, Task wake)
+    : replica_(replica), master_(master), wake_(std::move(wake)), epoch_(master.next_id().epoch), timer_(executor) {
+  read_inherited({});
+}
+
+void DelayLine::read_inherited(cluster::MessageId after) {
+  cluster::IdRanges ids = replica_.held().ranges(after, 8192);
+  std::erase_if(ids, [this](const cluster::IdRange& range) { return range.first.epoch == epoch_; });
+  if (ids.empty()) return;
+  replica_.read(ids, 1 << 20, lifetime_.guard([this, last = ids.back().last()](const cluster::Messages& messages) {
+    for (const cluster::Message& message : messages) add(message, message.id);
+    read_inherited(messages.empty() ? last : messages.back().id);
+    wake_();
+  }));
+}
+
+void DelayLine::add(const cluster::Messages& messages, cluster::MessageId first) {
+  for (const cluster::Message& message : messages) add(message, std::exchange(first, first.next()));
+}
+
+void DelayLine::add(const cluster::Message& message, cluster::MessageId id) {
+  // The time of arrival was rounded down, and no message may come early.
+  const WallTime due =
+      message.enqueued_at + std::min(delay_of(headers_of(message.payload)).value_or(0ms), longest_delay) + 1ms;
+  pending_.push(
+      {static_cast<std::uint64_t>(due.time_since_epoch().count()), epoch_.value() - id.epoch.value(), id.counter});
+}
+
+void DelayLine::release(Outflow& outflow, WallTime now) {
+  if (outflow.has_waiting()) return;
+  for (std::size_t released = 0; !pending_.empty(); ++released, pending_.pop()) {
+    const Pending& next = pending_.top();
+    const WallTime due{Milliseconds(std::uint64_t{next.due_ms})};
+    const cluster::MessageId id{Epoch(epoch_.value() - next.epochs_ago), next.counter};
+    if (due > now || released == most_released_at_once) {
+      return timer_.start(std::clamp<Milliseconds>(due - now, 0ms, 1min), wake_);
+    }
+    if (id > master_.committed()) return;
+    outflow.add({id}, Outflow::Due{});
+  }
+}
+
+}  // namespace warren::server

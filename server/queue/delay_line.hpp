@@ -1,0 +1,43 @@
+// When each message of a delayed exchange's own queue falls due, at 16 bytes a message. The bodies stay in the
+// replica. A new master reads the due times back from it in the background.
+#pragma once
+
+#include <deque>
+#include <queue>
+
+#include "server/queue/outflow.hpp"
+
+namespace warren::server {
+
+class DelayLine {
+ public:
+  // `wake` asks the owner to call release().
+  DelayLine(Executor& executor, cluster::Replica& replica, const cluster::Master& master, Task wake);
+
+  void add(const cluster::Messages& messages, cluster::MessageId first);
+
+  // Passes on some of those that are due and committed, if the outflow has room.
+  void release(Outflow& outflow, WallTime now);
+
+ private:
+  struct Pending {
+    std::uint64_t due_ms : 44;
+    std::uint64_t epochs_ago : 20;
+    std::uint64_t counter;
+
+    bool operator>(const Pending& other) const;
+  };
+
+  void add(const cluster::Message& message, cluster::MessageId id);
+  void read_inherited(cluster::MessageId after);
+
+  cluster::Replica& replica_;
+  const cluster::Master& master_;
+  Task wake_;
+  Epoch epoch_;
+  std::priority_queue<Pending, std::deque<Pending>, std::greater<>> pending_;
+  Timer timer_;
+  Lifetime lifetime_;
+};
+
+}  // namespace warren::server

@@ -1,0 +1,89 @@
+#include "server/queue/intake.hpp"
+
+#include <algorithm>
+#include <limits>
+
+namespace warren::server {
+
+Intake::Intake(const QueuePtr& queue, const cluster::Master& master, Contents& contents, const Consumers& consumers,
+               HighestSequences highest)
+    : queue_(queue), master_(master), contents_(contents), consumers_(consumers), highest_(std::move(highest)) {}
+
+void Intake::on_opened(const Session& session) {
+  if (const auto highest = highest_.find(session.origin()); highest != highest_.end()) {
+    owed_.push_back({master_.last(), SessionRef::of(session), event::Published{highest->second}});
+  }
+}
+
+void Intake::take(Session& session, Requests& requests) {
+  if (requests.rewound) session.rewinding = false;
+  cluster::Messages& messages = requests.publishes;
+  if (messages.empty() || session.rewinding) return;
+
+  // Repeats were answered when the session opened.
+  const cluster::Sequence highest = highest_[session.origin()];
+  messages.erase(messages.begin(), std::ranges::upper_bound(messages, highest, {}, &cluster::Message::sequence));
+
+  Load load = contents_.ready_and_uncommitted();
+  const std::uint64_t appetite = consumers_.appetite(load.messages + messages.size());
+  cluster::Sequence through;
+  auto kept = messages.begin();
+  auto next = messages.begin();
+  for (; next != messages.end() && requests.answered_through >= session.refused_through; ++next) {
+    const bool duplicate = contents_.is_duplicate(*next);
+    if (!duplicate && !fits(load, appetite, *next)) break;
+    through = next->sequence;
+    if (duplicate) continue;
+    load = {load.messages + 1, load.bytes + next->body_bytes};
+    contents_.admit(*next);
+    if (kept++ != next) *std::prev(kept) = std::move(*next);
+  }
+  const cluster::Messages rest(next, messages.end());
+  messages.erase(kept, messages.end());
+  if (through) accept(session, std::move(messages), through);
+
+  for (const cluster::Message& message : rest) {
+    if (contents_.is_duplicate(message) || fits(load, appetite, message)) {
+      session.rewinding = true;
+      owed_.push_back({master_.last(), SessionRef::of(session), event::Rewind{}});
+      return;
+    }
+    refuse(session, message);
+  }
+}
+
+// The first `appetite` messages go to consumers as soon as they commit, and never count towards the length.
+bool Intake::fits(Load load, std::uint64_t appetite, const cluster::Message& message) const {
+  constexpr auto no_limit = std::numeric_limits<std::uint64_t>::max();
+  const QueueSettings& settings = queue_->settings;
+  if (settings.overflow == Overflow::DropHead || load.messages < appetite) return true;
+  return load.messages - appetite < settings.max_length.value_or(no_limit) &&
+         load.bytes + message.body_bytes <= settings.max_length_bytes.value_or(no_limit);
+}
+
+// A duplicate is confirmed no sooner than its original.
+void Intake::accept(const Session& session, cluster::Messages messages, cluster::Sequence through) {
+  highest_[session.origin()] = through;
+  const Load load = messages.empty() ? Load{} : contents_.append(std::move(messages));
+  owed_.push_back({master_.last(), SessionRef::of(session), event::Published{through}, load});
+}
+
+void Intake::refuse(Session& session, const cluster::Message& message) {
+  session.refused_through = message.sequence;
+  if (queue_->settings.overflow == Overflow::RejectPublishDlx) contents_.outflow().send_refused(message.payload);
+  owed_.push_back(
+      {master_.last(), SessionRef::of(session), event::Published{message.sequence, PublishOutcome::Refused}});
+}
+
+void Intake::answer_committed(Sessions& sessions) {
+  const auto waiting = std::ranges::upper_bound(owed_, master_.committed(), {}, &Owed::after);
+  for (const Owed& owed : std::span(owed_.begin(), waiting)) {
+    contents_.on_committed(owed.load);
+    if (Session* session = owed.session.in(sessions)) {
+      std::visit([session](const auto& answer) { session->tell(answer); }, owed.answer);
+    }
+  }
+  owed_.erase(owed_.begin(), waiting);
+}
+
+}  // namespace warren::server

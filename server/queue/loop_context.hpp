@@ -1,0 +1,21 @@
+// What the queues and links of one event loop share.
+#pragma once
+
+#include "base/executor.hpp"
+#include "cluster/consensus/consensus.hpp"
+#include "server/queue/parcel.hpp"
+
+namespace warren::server {
+
+class Metadata;
+
+struct LoopContext {
+  Executor& executor;
+  Courier& courier;
+  Metadata& metadata;
+  const cluster::Consensus& consensus;
+  std::uint32_t index = 0;
+  cluster::ClusterViewPtr view;  // The latest that this loop has been told of.
+};
+
+}  // namespace warren::server

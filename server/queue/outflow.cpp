@@ -1,0 +1,163 @@
+#include "server/queue/outflow.hpp"
+
+#include <algorithm>
+
+#include "server/catalog/metadata.hpp"
+#include "server/catalog/route.hpp"
+#include "server/queue/move_rules.hpp"
+
+namespace warren::server {
+namespace {
+
+constexpr std::size_t most_letters = 2048;
+constexpr std::size_t most_letter_bytes = 1 << 20;
+constexpr Duration refused_letter_delay = 250ms;
+
+}  // namespace
+
+Outflow::Outflow(LoopContext& context, Gateway& gateway, const QueuePtr& queue, cluster::Replica& replica,
+                 cluster::Master& master, Task on_progress)
+    : context_(context),
+      gateway_(gateway),
+      queue_(queue),
+      replica_(replica),
+      master_(master),
+      on_progress_(std::move(on_progress)),
+      client_(gateway.attach(*this)),
+      retry_(context.executor) {}
+
+Outflow::~Outflow() { gateway_.detach(client_); }
+
+void Outflow::add(Receipt message, Cause cause) {
+  body_bytes_ += message.body_bytes;
+  if (cause != Cause(Due{}) && !queue_->settings.dead_letter_exchange) {
+    finish(message);
+  } else if (!waiting_.empty() && waiting_.back().cause == cause && waiting_.back().ids.last().next() == message.id) {
+    ++waiting_.back().ids.count;
+  } else {
+    waiting_.push_back({{message.id, 1}, cause});
+  }
+}
+
+void Outflow::send() {
+  while (!waiting_.empty() && !reading_ && letters_.size() < most_letters && letter_bytes_ < most_letter_bytes) {
+    if (const cluster::Message* message = replica_.cached(waiting_.front().ids.first)) {
+      post(*message);
+      continue;
+    }
+    reading_ = true;
+    replica_.read(next_to_read(), most_letter_bytes, lifetime_.guard([this](const cluster::Messages& messages) {
+      reading_ = false;
+      for (const cluster::Message& message : messages) post(message);
+      settle_finished();
+      on_progress_();
+    }));
+  }
+  settle_finished();
+}
+
+// One read takes ascending ids only.
+cluster::IdRanges Outflow::next_to_read() const {
+  cluster::IdRanges ids;
+  std::uint64_t room = most_letters;
+  for (const Run& run : waiting_) {
+    if (room == 0 || (!ids.empty() && run.ids.first < ids.back().first)) break;
+    ids.push_back({run.ids.first, std::min(run.ids.count, room)});
+    room -= ids.back().count;
+  }
+  return ids;
+}
+
+void Outflow::post(const cluster::Message& message) {
+  Run& run = waiting_.front();
+  if (message.id != run.ids.first) return;  // A read passed over a damaged one, and this master is about to go.
+
+  const Receipt source{message.id, message.body_bytes};
+  Publication publication;
+  const auto* reason = std::get_if<DeathReason>(&run.cause);
+  const std::vector<QueueId> targets =
+      reason ? address_dead(message.payload, *reason, publication) : address_due(message, publication);
+  run.ids.first = run.ids.first.next();
+  if (--run.ids.count == 0) waiting_.pop_front();
+  if (targets.empty()) return finish(source);
+
+  // An earlier master may have sent it already.
+  publication.maybe_repeated = message.resent || message.id <= queue_->placement.redelivered_through;
+  letter_bytes_ += publication.payload.size();
+  const auto letter = letters_.insert(letters_.end(), {source, std::move(publication), targets.size()});
+  for (const QueueId target : targets) publish({letter, target});
+}
+
+void Outflow::send_refused(const Bytes& payload) {
+  Publication publication;
+  for (const QueueId target : address_dead(payload, DeathReason::MaxLength, publication)) {
+    if (target != queue_->id) gateway_.publish(client_, target, publication, 0);
+  }
+}
+
+std::vector<QueueId> Outflow::address_dead(const Bytes& payload, DeathReason reason, Publication& publication) const {
+  const QueueSettings& settings = queue_->settings;
+  if (!settings.dead_letter_exchange) return {};
+  DeadLetter letter = make_dead_letter(payload, {reason, queue_->name, context_.executor.wall_time(),
+                                                 *settings.dead_letter_exchange, settings.dead_letter_routing_key});
+  publication = std::move(letter.publication);
+
+  const std::vector<std::string_view> keys(letter.routing_keys.begin(), letter.routing_keys.end());
+  Routable routable(keys, Envelope::of(publication.payload).properties);
+  std::vector<QueueId> targets;
+  const CatalogGuard catalog = context_.metadata.read();
+  route(*catalog, queue_->vhost, *settings.dead_letter_exchange, routable, targets);
+  std::erase_if(targets,
+                [&](QueueId target) { return std::ranges::count(letter.cycle, catalog->queue(target)->name) > 0; });
+  return targets;
+}
+
+// With its x-delay negated, as RabbitMQ's plug-in leaves it, the exchange routes it by its bindings.
+std::vector<QueueId> Outflow::address_due(const cluster::Message& message, Publication& publication) const {
+  const Milliseconds delay = delay_of(headers_of(message.payload)).value_or(0ms);
+  publication = republished(message, with_header(message.payload, "x-delay", FieldValue::integer(-delay.count())));
+  const Envelope envelope = Envelope::of(publication.payload);
+  Routable routable({&envelope.routing_key, 1}, envelope.properties);
+  std::vector<QueueId> targets;
+  route(*context_.metadata.read(), queue_->vhost, queue_->delays_for, routable, targets);
+  return targets;
+}
+
+void Outflow::publish(const Copy& copy) {
+  copies_.emplace(++last_token_, copy);
+  gateway_.publish(client_, copy.target, copy.letter->publication, last_token_);
+}
+
+void Outflow::on_published(std::span<const std::uint64_t> tokens, PublishOutcome outcome) {
+  for (const std::uint64_t token : tokens) {
+    const auto answered = copies_.extract(token);
+    if (!answered) continue;
+    const Copy& copy = answered.mapped();
+    if (outcome == PublishOutcome::Refused) {
+      refused_.push_back(copy);
+    } else if (--copy.letter->targets_left == 0) {
+      finish(copy.letter->source);
+      letter_bytes_ -= copy.letter->publication.payload.size();
+      letters_.erase(copy.letter);
+    }
+  }
+  if (!refused_.empty() && !retry_.pending()) {
+    retry_.start(refused_letter_delay, [this] {
+      for (const Copy& copy : std::exchange(refused_, {})) publish(copy);
+    });
+  }
+  settle_finished();
+  on_progress_();
+}
+
+void Outflow::finish(Receipt source) {
+  finished_bytes_ += source.body_bytes;
+  cluster::add_to(finished_, source.id);
+}
+
+void Outflow::settle_finished() {
+  body_bytes_ -= std::min(body_bytes_, std::exchange(finished_bytes_, 0));
+  master_.settle(std::exchange(finished_, {}));
+}
+
+}  // namespace warren::server

@@ -1,0 +1,83 @@
+// Carries messages from a queue to an exchange: dead letters, and delayed messages that have fallen due. A message is
+// settled here only once every target has committed it; until then it stays in the replica, outside the queue's length.
+#pragma once
+
+#include <list>
+#include <map>
+
+#include "cluster/mirroring/master.hpp"
+#include "server/catalog/queue.hpp"
+#include "server/queue/loop_context.hpp"
+
+namespace warren::server {
+
+class Outflow final : QueueClient {
+ public:
+  struct Due {
+    bool operator==(const Due&) const = default;
+  };
+  using Cause = std::variant<DeathReason, Due>;
+
+  // `queue` follows the catalog. `on_progress` is called when letters have been settled.
+  Outflow(LoopContext& context, Gateway& gateway, const QueuePtr& queue, cluster::Replica& replica,
+          cluster::Master& master, Task on_progress);
+  ~Outflow() override;
+
+  // Takes a committed message that is neither ready nor delivered. It is sent by the next call of send().
+  void add(Receipt message, Cause cause);
+  void send();
+
+  // For a publish that was refused, and so is in no replica.
+  void send_refused(const Bytes& payload);
+
+  bool has_waiting() const { return !waiting_.empty(); }
+  bool on_the_way() const { return !copies_.empty() || reading_; }
+  std::uint64_t body_bytes() const { return body_bytes_; }
+
+ private:
+  struct Run {
+    cluster::IdRange ids;
+    Cause cause;
+  };
+  struct Letter {
+    Receipt source;
+    Publication publication;
+    std::size_t targets_left = 0;
+  };
+  struct Copy {
+    std::list<Letter>::iterator letter;
+    QueueId target;
+  };
+
+  cluster::IdRanges next_to_read() const;
+  std::vector<QueueId> address_dead(const Bytes& payload, DeathReason reason, Publication& publication) const;
+  std::vector<QueueId> address_due(const cluster::Message& message, Publication& publication) const;
+  void post(const cluster::Message& message);
+  void publish(const Copy& copy);
+  void on_published(std::span<const std::uint64_t> tokens, PublishOutcome outcome) override;
+  void finish(Receipt source);
+  void settle_finished();
+
+  LoopContext& context_;
+  Gateway& gateway_;
+  const QueuePtr& queue_;
+  cluster::Replica& replica_;
+  cluster::Master& master_;
+  Task on_progress_;
+  ClientId client_;
+
+  std::list<Run> waiting_;  // In the order in which they came.
+  std::list<Letter> letters_;
+  std::map<std::uint64_t, Copy> copies_;  // By token.
+  std::vector<Copy> refused_;
+  cluster::IdRanges finished_;
+  std::uint64_t finished_bytes_ = 0;
+  std::uint64_t last_token_ = 0;
+  std::uint64_t letter_bytes_ = 0;
+  std::uint64_t body_bytes_ = 0;
+  bool reading_ = false;
+  Timer retry_;
+  Lifetime lifetime_;
+};
+
+}  // namespace warren::server

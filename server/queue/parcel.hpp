@@ -1,0 +1,55 @@
+// The unit of traffic between event loops, of one node or of two. The order of the alternatives is part of the peer
+// protocol: add at the end.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <variant>
+
+#include "cluster/mirroring/protocol.hpp"
+#include "server/queue/session_protocol.hpp"
+
+namespace warren::server {
+
+struct LoopAddress {
+  NodeId node;
+  std::uint64_t loop = 0;  // Taken modulo that node's number of loops.
+
+  // Where a node keeps its replica of the queue.
+  static LoopAddress of(NodeId node, QueueId queue) { return {node, queue.value()}; }
+};
+
+struct DirectReply {
+  ReplyAddress to;
+  Bytes payload;
+
+  void fields(auto& visit) { visit(to, payload); }
+};
+
+// A request of Calls, or its answer.
+struct CallMessage {
+  BootId caller;
+  std::uint64_t number = 0;
+  std::optional<std::string> topic;  // Unset in an answer.
+  std::string content;
+
+  void fields(auto& visit) { visit(caller, number, topic, content); }
+};
+
+struct Parcel {
+  using Body = std::variant<cluster::ToMirror, cluster::ToMaster, ToQueue, Update, DirectReply, CallMessage>;
+
+  LoopAddress from;
+  QueueId queue;
+  Body body;
+};
+
+// Parcels from one loop to one address arrive in order and never from inside the call. Between nodes they can be
+// lost, but then each side hears of a link reset before any later one arrives.
+class Courier {
+ public:
+  virtual ~Courier() = default;
+  virtual void send(LoopAddress to, QueueId queue, Parcel::Body body) = 0;
+};
+
+}  // namespace warren::server

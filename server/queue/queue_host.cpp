@@ -1,0 +1,179 @@
+#include "server/queue/queue_host.hpp"
+
+#include <algorithm>
+
+#include "server/catalog/metadata.hpp"
+
+namespace warren::server {
+namespace {
+
+constexpr Duration held_back_lifetime = 3s;
+
+bool is_opening(const Parcel& parcel) {
+  if (const auto* message = std::get_if<ToQueue>(&parcel.body))
+    return std::holds_alternative<OpenSession>(message->body);
+  return std::get_if<cluster::Greeting>(std::get_if<cluster::ToMirror>(&parcel.body)) != nullptr;
+}
+
+}  // namespace
+
+QueueHost::QueueHost(LoopContext& context, Gateway& gateway, cluster::ReplicaStore& store, std::size_t loops,
+                     std::vector<QueueId> recovered)
+    : context_(context),
+      store_(store),
+      loops_(loops),
+      recovered_(std::move(recovered)),
+      catch_up_slots_(context.executor),
+      proposer_(context),
+      parts_{context, gateway, *this, [this](QueueId queue) { changed_.push_back(queue); }},
+      held_back_timer_(context.executor),
+      stop_masters_(context.executor, [this] { stop_masters(); }) {}
+
+void QueueHost::on(Parcel parcel) {
+  const auto found = queues_.find(parcel.queue);
+  if (found == queues_.end() ? is_opening(parcel) : found->second.too_early_for(parcel)) {
+    hold_back(std::move(parcel));
+  } else if (found != queues_.end()) {
+    found->second.on(std::move(parcel));
+  }
+}
+
+void QueueHost::hold_back(Parcel parcel) {
+  const QueueId queue = parcel.queue;
+  held_back_.emplace(queue, std::pair(context_.executor.now(), std::move(parcel)));
+  if (held_back_timer_.pending()) return;
+  held_back_timer_.start(2 * held_back_lifetime, [this] {
+    const TimePoint too_old = context_.executor.now() - held_back_lifetime;
+    std::erase_if(held_back_, [too_old](const auto& entry) { return entry.second.first < too_old; });
+  });
+}
+
+void QueueHost::offer_held_back(QueueId queue) {
+  const auto [first, last] = held_back_.equal_range(queue);
+  std::vector<Parcel> parcels;
+  for (auto held = first; held != last; ++held) parcels.push_back(std::move(held->second.second));
+  held_back_.erase(first, last);
+  for (Parcel& parcel : parcels) on(std::move(parcel));
+}
+
+// Nothing starts until this boot has caught up with the catalog. A replica therefore never acts on a placement older
+// than one that it acted on before a crash, and nothing is deleted on the strength of an outdated one.
+void QueueHost::on_view() {
+  if (started_) {
+    for (auto& [id, queue] : queues_) {
+      if (QueueMaster* master = queue.master()) master->on_view();
+    }
+    if (on_stopped_) stop_masters_.request();
+  } else if (context_.view->service != cluster::Service::Starting) {
+    started_ = true;
+    refresh_all();
+    for (const QueueId id : std::exchange(recovered_, {})) {
+      if (id.value() % loops_ == context_.index && !queues_.contains(id)) store_.destroy(id);
+    }
+  }
+}
+
+void QueueHost::on_changes(const Changes& changes) {
+  if (!started_) return;
+  if (changes.everything) refresh_all();
+  for (const QueueId id : changes.queues) refresh(id);
+  for (const QueueId id : changes.deleted_queues) refresh(id);
+}
+
+void QueueHost::refresh_all() {
+  std::vector<QueueId> ids;
+  ids.reserve(queues_.size());
+  for (const auto& [id, queue] : queues_) ids.push_back(id);
+  {
+    const CatalogGuard catalog = context_.metadata.read();
+    for (const auto& [id, queue] : catalog->queues) ids.push_back(id);
+  }
+  for (const QueueId id : ids) refresh(id);
+}
+
+void QueueHost::refresh(QueueId id) {
+  if (id.value() % loops_ != context_.index) return;
+  QueuePtr queue = context_.metadata.read()->queue(id);
+  const auto found = queues_.find(id);
+  if (!queue || !queue->placement.includes(context_.view->self)) {
+    if (found != queues_.end()) {
+      queues_.erase(found);
+      store_.destroy(id);
+    }
+  } else if (found != queues_.end()) {
+    found->second.on_queue(std::move(queue));
+  } else {
+    auto replica = store_.open(id, queue->durable ? cluster::Durability::Durable : cluster::Durability::Transient);
+    queues_.try_emplace(id, parts_, std::move(queue), std::move(replica), [this, id] { on_role(id); });
+  }
+  on_role(id);
+}
+
+void QueueHost::on_role(QueueId queue) {
+  if (queues_.contains(queue)) offer_held_back(queue);
+  if (on_stopped_) stop_masters_.request();
+}
+
+void QueueHost::on_link_reset(NodeId peer) {
+  for (auto& [id, queue] : queues_) {
+    if (QueueMaster* master = queue.master()) master->mirroring().on_link_reset(peer);
+  }
+}
+
+void QueueHost::stop(Task done) {
+  on_stopped_ = std::move(done);
+  stop_masters_.request();
+}
+
+void QueueHost::stop_masters() {
+  bool any_left = false;
+  for (auto& [id, hosted] : queues_) {
+    const bool outlives_this_boot = hosted.queue().durable || !hosted.queue().placement.mirrors.empty();
+    if (!hosted.master() || !outlives_this_boot || hosted.queue().owner) continue;
+    hosted.master()->stop();
+    any_left = true;
+  }
+  // Without a majority nothing can be handed over.
+  if (context_.view->service != cluster::Service::Serving) any_left = false;
+  if (!any_left && on_stopped_) std::exchange(on_stopped_, {})();
+}
+
+QueueMaster* QueueHost::master_of(QueueId queue) {
+  const auto found = queues_.find(queue);
+  return found == queues_.end() ? nullptr : found->second.master();
+}
+
+std::optional<QueueReport> QueueHost::report(QueueId queue) {
+  QueueMaster* master = master_of(queue);
+  return master ? std::optional(master->report()) : std::nullopt;
+}
+
+std::vector<QueueReport> QueueHost::report_all() {
+  std::vector<QueueReport> reports;
+  for (auto& [id, queue] : queues_) {
+    if (QueueMaster* master = queue.master()) reports.push_back(master->report());
+  }
+  return reports;
+}
+
+std::vector<QueueReport> QueueHost::report_changed() {
+  std::vector<QueueReport> reports;
+  for (const QueueId id : std::exchange(changed_, {})) {
+    if (QueueMaster* master = master_of(id)) reports.push_back(master->report_change());
+  }
+  return reports;
+}
+
+void QueueHost::send(NodeId to, QueueId queue, cluster::ToMirror message) {
+  context_.courier.send(LoopAddress::of(to, queue), queue, std::move(message));
+}
+
+void QueueHost::send(NodeId to, QueueId queue, cluster::ToMaster message) {
+  context_.courier.send(LoopAddress::of(to, queue), queue, std::move(message));
+}
+
+void QueueHost::propose(cluster::PlacementChange change, Task done) {
+  proposer_.propose(std::move(change), std::move(done));
+}
+
+}  // namespace warren::server

@@ -1,0 +1,261 @@
+#include "server/queue/queue_link.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "server/catalog/checks.hpp"
+
+namespace warren::server {
+namespace {
+
+constexpr Duration link_tick = 1s;
+constexpr int ticks_before_reopening = 2;
+constexpr int ticks_before_giving_up = 30;
+constexpr int ticks_before_idle_close = 10;
+
+}  // namespace
+
+QueueLink::QueueLink(LinkParts& parts, QueueId id, QueuePtr queue)
+    : parts_(parts),
+      context_(parts.context),
+      id_(id),
+      queue_(std::move(queue)),
+      subject_(queue_ ? describe(Resource::Queue, queue_->vhost, queue_->name) : "such queue"),
+      flush_(context_.executor, [this] { flush(); }),
+      tick_(context_.executor) {
+  flush_.request();
+}
+
+void QueueLink::settle(cluster::MessageId message, Disposition disposition) {
+  const auto held = held_.find(message);
+  if (held == held_.end()) return;
+  switch (disposition) {
+    case Disposition::Acknowledge:
+      cluster::add_to(unsent_.settles.acknowledged, message);
+      break;
+    case Disposition::Requeue:
+      cluster::add_to(unsent_.settles.requeued, message);
+      break;
+    case Disposition::Reject:
+      cluster::add_to(unsent_.settles.rejected, message);
+      unsent_rejects_.push_back({message, held->second});
+      break;
+  }
+  held_.erase(held);
+  flush_.request();
+}
+
+void QueueLink::consume(ClientId client, const ConsumerState& consumer, OnAnswer done) {
+  consumers_.emplace(consumer.id, Consumer{client, consumer});
+  ask(command::Consume{consumer}, [this, id = consumer.id, done = std::move(done)](event::Answered answer) {
+    if (answer.error) {
+      forget_consumer(id);
+    } else if (const auto found = consumers_.find(id); found != consumers_.end()) {
+      found->second.attached_in = epoch_;
+    }
+    done(std::move(answer));
+  });
+}
+
+void QueueLink::grant(ConsumerId consumer, Credit credit) {
+  const auto found = consumers_.find(consumer);
+  if (found == consumers_.end()) return;
+  Credit& left = found->second.state.options.credit;
+  left = {left.messages + credit.messages, left.bytes + credit.bytes};
+  unsent_.grants.push_back({consumer, credit});
+  flush_.request();
+}
+
+void QueueLink::set_on_demand(ConsumerId consumer, bool on_demand) {
+  ask(command::SetOnDemand{consumer, on_demand}, [this, consumer, on_demand](const event::Answered&) {
+    const auto found = consumers_.find(consumer);
+    if (found != consumers_.end()) found->second.state.options.on_demand = on_demand;
+  });
+}
+
+void QueueLink::cancel(ConsumerId consumer, OnAnswer done) {
+  ask(command::Cancel{consumer}, [this, consumer, done = std::move(done)](const event::Answered& answer) {
+    forget_consumer(consumer);
+    // The master may yet have the consumer, so the next session must tell it otherwise.
+    if (answer.error) close();
+    done({});
+  });
+}
+
+void QueueLink::ask(decltype(QueueCommand::action) action, OnAnswer done) {
+  last_command_ = last_command_.next();
+  const QueueCommand command{last_command_, std::move(action)};
+  commands_.emplace(command.id, PendingCommand{command, std::move(done), context_.executor.now()});
+  // A closing channel requeues after it cancels. Both must reach the master together, or the next consumer would be
+  // sent later messages first.
+  if (state_ == State::Open && !std::holds_alternative<command::Cancel>(command.action)) send_commands();
+  flush_.request();
+}
+
+void QueueLink::flush() {
+  idle_ticks_ = 0;
+  if (!tick_.pending()) tick_.start(link_tick, [this] { tick(); });
+  if (state_ == State::Open) {
+    send_commands();
+    const bool has_news = publishes_.has_unsent() || !unsent_.settles.empty() || !unsent_.grants.empty();
+    if (has_news || unsent_.rewound) send(std::nullopt);
+  } else if (const auto error = absence()) {
+    give_up(*error);
+  } else if (state_ == State::Closed && has_master()) {
+    open();
+  }
+}
+
+void QueueLink::send_commands() {
+  for (auto next = commands_.upper_bound(last_sent_command_); next != commands_.end(); ++next)
+    send(next->second.command);
+  last_sent_command_ = last_command_;
+}
+
+void QueueLink::send(std::optional<QueueCommand> command) {
+  if (!unsent_.settles.empty()) keep_settles();
+  do {
+    Requests requests = std::exchange(unsent_, {.answered_through = unsent_.answered_through});
+    requests.publishes = publishes_.take_unsent(parts_.origin, epoch_);
+    if (!publishes_.has_unsent()) requests.command.swap(command);
+    send_to_master(std::move(requests));
+  } while (publishes_.has_unsent());
+}
+
+void QueueLink::send_to_master(decltype(ToQueue::body) body) {
+  context_.courier.send(LoopAddress::of(master_, id_), id_, ToQueue{parts_.origin, session_, std::move(body)});
+}
+
+// Requeues need no keeping: a message that a new session does not claim is requeued.
+void QueueLink::keep_settles() {
+  settle_count_ = settle_count_.next();
+  sent_settles_.push_back({settle_count_, unsent_.settles.acknowledged, std::exchange(unsent_rejects_, {})});
+}
+
+void QueueLink::open() {
+  const cluster::Placement& placement = queue_->placement;
+  const auto failed_over = [&](const Consumer& consumer) {
+    return consumer.state.options.cancel_on_failover && consumer.attached_in && consumer.attached_in != placement.epoch;
+  };
+  end_consumers(failed_over);
+
+  state_ = State::Opening;
+  ticks_in_state_ = 0;
+  session_ = parts_.last_session = parts_.last_session.next();
+  epoch_ = placement.epoch;
+  master_ = placement.master;
+
+  keep_settles();
+  SentSettles all{settle_count_ = SettleCount(1)};
+  for (const SentSettles& sent : sent_settles_) {
+    all.acknowledged.insert(all.acknowledged.end(), sent.acknowledged.begin(), sent.acknowledged.end());
+    all.rejected.insert(all.rejected.end(), sent.rejected.begin(), sent.rejected.end());
+  }
+  OpenSession request{.boot = context_.view->boot, .epoch = epoch_, .held = all.rejected};
+  request.settles.acknowledged = all.acknowledged;
+  for (const Receipt& receipt : all.rejected) cluster::add_to(request.settles.rejected, receipt.id);
+  sent_settles_ = {std::move(all)};
+
+  for (const auto& [id, body_bytes] : held_) request.held.push_back({id, body_bytes});
+  for (const auto& [id, consumer] : consumers_) {
+    if (consumer.attached_in) request.consumers.push_back(consumer.state);
+  }
+  unsent_ = {};
+  publishes_.rewind();
+  send_to_master(std::move(request));
+}
+
+void QueueLink::close() {
+  state_ = State::Closed;
+  flush_.request();
+}
+
+bool QueueLink::has_master() const {
+  if (!queue_) return false;
+  const cluster::MemberView* master = context_.view->find(queue_->placement.master);
+  return master && master->reachable && master->boot == queue_->placement.master_boot;
+}
+
+// Why there is no point in waiting for a master.
+std::optional<Error> QueueLink::absence() const {
+  if (!queue_) return Error{ErrorCode::NotFound, "no " + subject_};
+  const cluster::Placement& placement = queue_->placement;
+  const cluster::MemberView* home = context_.view->find(placement.master);
+  const bool down = !home || (!home->reachable && !home->available);
+  if (!placement.mirrors.empty() || !down || context_.view->service != cluster::Service::Serving) return std::nullopt;
+  return Error{ErrorCode::NotFound,
+               fmt::format("home node '{}' of {}{} is down or inaccessible", context_.view->name_of(placement.master),
+                           queue_->durable ? "durable " : "", subject_)};
+}
+
+void QueueLink::give_up(const Error& error) {
+  // A publish to a queue that has been deleted is like one that came just before the delete.
+  answer_publishes(publishes_.last(), queue_ ? PublishOutcome::Refused : PublishOutcome::Committed);
+  fail_commands(error, TimePoint::max());
+  end_consumers([](const Consumer& consumer) { return static_cast<bool>(consumer.attached_in); });
+  if (queue_) return;
+  held_.clear();
+  unsent_ = {};
+}
+
+void QueueLink::fail_commands(const Error& error, TimePoint asked_before) {
+  const CommandId last = last_command_;
+  while (!commands_.empty() && commands_.begin()->first <= last && commands_.begin()->second.asked_at < asked_before) {
+    const auto failed = commands_.extract(commands_.begin());
+    failed.mapped().done({failed.key(), error});
+  }
+}
+
+void QueueLink::end_consumers(const std::function<bool(const Consumer&)>& which) {
+  std::vector<ConsumerId> ended;
+  for (const auto& [id, consumer] : consumers_) {
+    if (which(consumer)) ended.push_back(id);
+  }
+  for (const ConsumerId id : ended) on(event::Cancelled{id});
+}
+
+void QueueLink::forget_consumer(ConsumerId id) {
+  if (consumers_.erase(id) > 0) parts_.on_consumer_gone(id);
+}
+
+// Runs while the link has something to wait for, or may become idle.
+void QueueLink::tick() {
+  const bool waiting = !publishes_.empty() || !commands_.empty();
+  const bool in_use = !consumers_.empty() || !held_.empty();
+  const bool has_settles = !unsent_.settles.empty() || (state_ != State::Open && !sent_settles_.empty());
+  publishes_.release_memory();
+  if (!waiting && !in_use &&
+      ++idle_ticks_ >= (has_settles && queue_ ? ticks_before_giving_up : ticks_before_idle_close)) {
+    if (state_ != State::Closed) send_to_master(CloseSession{});
+    return parts_.on_idle(id_);
+  }
+  if (state_ == State::Open && in_use && !waiting) return;
+  tick_.start(link_tick, [this] { tick(); });
+
+  const Error no_master{ErrorCode::Unavailable, subject_ + " has had no working master for 30 s"};
+  if (!commands_.empty() && state_ == State::Open) {
+    const TimePoint oldest = commands_.begin()->second.asked_at;
+    // In a new session the master forgets the command, instead of running it when nobody expects it any more.
+    if (context_.executor.now() - oldest >= ticks_before_giving_up * link_tick) close();
+  }
+  if (state_ == State::Open) return;
+  fail_commands(no_master, context_.executor.now() - (ticks_before_giving_up - 1) * link_tick);
+  if (++ticks_without_session_ >= ticks_before_giving_up) answer_publishes(publishes_.last(), PublishOutcome::Refused);
+  if (state_ != State::Closed && ++ticks_in_state_ >= ticks_before_reopening && has_master()) open();
+}
+
+void QueueLink::on_queue(QueuePtr queue) {
+  queue_ = std::move(queue);
+  if (!queue_ || queue_->placement.epoch != epoch_ || state_ == State::Closed) close();
+}
+
+void QueueLink::on_view() {
+  if (!has_master() || state_ == State::Closed) close();
+}
+
+void QueueLink::on_link_reset(NodeId peer) {
+  if (peer == master_) close();
+}
+
+}  // namespace warren::server

@@ -1,0 +1,132 @@
+// One event loop's connection to one queue, shared by all its clients. It keeps whatever a master has not finished
+// with: publishes, commands, consumers, delivered messages and recent settles. That is all a new session needs, so
+// clients ride through a failover.
+#pragma once
+
+#include <boost/unordered/unordered_flat_map.hpp>
+#include <functional>
+#include <map>
+
+#include "server/catalog/queue.hpp"
+#include "server/queue/loop_context.hpp"
+#include "server/queue/unanswered_publishes.hpp"
+
+namespace warren::server {
+
+// What the links of one gateway share.
+struct LinkParts {
+  LoopContext& context;
+  cluster::OriginId origin;
+  boost::unordered_flat_map<ClientId, QueueClient*> clients;
+  std::function<void(ConsumerId)> on_consumer_gone;
+  std::function<void(QueueId)> on_idle;  // Destroys the link.
+  SessionId last_session;
+
+  QueueClient* client(ClientId id) const {
+    const auto found = clients.find(id);
+    return found == clients.end() ? nullptr : found->second;
+  }
+};
+
+class QueueLink {
+ public:
+  using OnAnswer = std::function<void(event::Answered)>;
+
+  // `queue` is null if it does not exist.
+  QueueLink(LinkParts& parts, QueueId id, QueuePtr queue);
+
+  void publish(ClientId client, cluster::Sequence sequence, Publication publication, std::uint64_t token) {
+    publishes_.add(client, sequence, std::move(publication), token);
+    flush_.request();
+  }
+  void settle(cluster::MessageId message, Disposition disposition);
+  void consume(ClientId client, const ConsumerState& consumer, OnAnswer done);
+  void grant(ConsumerId consumer, Credit credit);
+  void set_on_demand(ConsumerId consumer, bool on_demand);
+  void cancel(ConsumerId consumer, OnAnswer done);
+  void ask(decltype(QueueCommand::action) action, OnAnswer done);
+
+  // Whether there is a master to ask, as far as this node can tell.
+  bool has_master() const;
+
+  void on(Update update);
+  void on_queue(QueuePtr queue);
+  void on_view();
+  void on_link_reset(NodeId peer);
+
+ private:
+  enum class State { Closed, Opening, Open, Suspended };
+
+  struct Consumer {
+    ClientId client;
+    ConsumerState state;
+    Epoch attached_in;  // Zero until the master has accepted it.
+  };
+  struct PendingCommand {
+    QueueCommand command;
+    OnAnswer done;
+    TimePoint asked_at;
+  };
+  struct SentSettles {
+    SettleCount count;
+    cluster::IdRanges acknowledged;
+    std::vector<Receipt> rejected;
+  };
+
+  void flush();
+  void send_commands();
+  void send(std::optional<QueueCommand> command);
+  void send_to_master(decltype(ToQueue::body) body);
+  void keep_settles();
+  void open();
+  void close();
+  void tick();
+  std::optional<Error> absence() const;
+  void give_up(const Error& error);
+  void fail_commands(const Error& error, TimePoint asked_before);
+  void end_consumers(const std::function<bool(const Consumer&)>& which);
+  void forget_consumer(ConsumerId id);
+
+  void on(const event::Opened& opened);
+  void on(const event::Published& published);
+  void on(const event::Rewind& rewind);
+  void on(const event::Delivered& delivered, std::span<Delivery> deliveries);
+  void on(event::Answered& answered);
+  void on(const event::Cancelled& cancelled);
+  void on(const event::Waiting& waiting);
+  void on(const event::CreditReturned& returned);
+  void on(const event::Suspended& suspended);
+  void on(const event::Ended& ended);
+  QueueClient* charge(ConsumerId consumer, Credit used);
+  void answer_publishes(cluster::Sequence through, PublishOutcome outcome);
+
+  LinkParts& parts_;
+  LoopContext& context_;
+  QueueId id_;
+  QueuePtr queue_;
+  std::string subject_;  // How errors name the queue, even once it is gone.
+
+  State state_ = State::Closed;
+  SessionId session_;
+  Epoch epoch_;
+  NodeId master_;
+  Requests unsent_;
+  std::vector<Receipt> unsent_rejects_;
+
+  UnansweredPublishes publishes_;
+  std::map<CommandId, PendingCommand> commands_;
+  CommandId last_command_;
+  CommandId last_sent_command_;
+  std::map<ConsumerId, Consumer> consumers_;
+  boost::unordered_flat_map<cluster::MessageId, std::uint32_t> held_;  // With their body_bytes.
+  std::vector<SentSettles> sent_settles_;
+  SettleCount settle_count_;
+
+  int ticks_in_state_ = 0;
+  int ticks_without_session_ = 0;
+  int idle_ticks_ = 0;
+  Deferred flush_;
+  Timer tick_;
+};
+
+}  // namespace warren::server

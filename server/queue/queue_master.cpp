@@ -1,0 +1,303 @@
+#include "server/queue/queue_master.hpp"
+
+#include <algorithm>
+
+#include "base/overloaded.hpp"
+#include "base/wire.hpp"
+#include "server/catalog/checks.hpp"
+
+namespace warren::server {
+
+QueueMaster::QueueMaster(const MasterParts& parts, QueuePtr queue, cluster::Replica& replica, Inheritance inheritance)
+    : parts_(parts),
+      context_(parts.context),
+      queue_(std::move(queue)),
+      advance_(context_.executor, [this] { advance(); }),
+      master_(parts.surroundings, queue_->id, replica, queue_->placement, queue_->settings.mirroring,
+              [this] { advance_.request(); }),
+      contents_(context_, parts.gateway, queue_, replica, master_, std::move(inheritance.window),
+                [this] { advance_.request(); }),
+      consumers_(queue_->settings.single_active_consumer ? Consumers::Mode::SingleActive : Consumers::Mode::Shared),
+      intake_(queue_, master_, contents_, consumers_, std::move(inheritance.highest)),
+      memo_(wire::decode<Memo>(inheritance.memo).value_or(Memo{})),
+      used_at_(context_.executor.now()),
+      expected_timer_(context_.executor),
+      lease_timer_(context_.executor),
+      pause_timer_(context_.executor),
+      disuse_timer_(context_.executor) {
+  if (!inheritance.memo.empty()) master_.leave_memo(inheritance.memo);
+  expect(memo_.consuming);
+}
+
+void QueueMaster::on(LoopAddress from, ToQueue message) {
+  advance_.request();
+  if (const auto* request = std::get_if<OpenSession>(&message.body)) {
+    return open(from, message.origin, message.session, *request);
+  }
+  Session* session = SessionRef{message.origin, message.session}.in(sessions_);
+  if (auto* requests = std::get_if<Requests>(&message.body)) {
+    if (!session) {
+      context_.courier.send(from, queue_->id, Update{message.origin, message.session, {}, {event::Ended{}}});
+    } else if (!pause_ && session->state == Session::State::Open) {
+      take(*session, *requests);
+    }
+  } else if (session && session->state == Session::State::Open) {
+    drop(message.origin);
+  } else if (session) {
+    session->state = Session::State::Suspended;
+  }
+}
+
+void QueueMaster::open(LoopAddress from, cluster::OriginId origin, SessionId id, const OpenSession& request) {
+  const auto earlier = sessions_.find(origin);
+  if (earlier != sessions_.end() && earlier->second.id() >= id) return;
+  consumers_.remove_all_of(origin);
+  Session& session = sessions_.insert_or_assign(origin, Session(from, request.boot, origin, id)).first->second;
+  session.consumes = !request.consumers.empty() || !request.held.empty() || !request.settles.empty();
+  intake_.on_opened(session);
+  if (pause_) return;
+
+  expected_.erase(origin);
+  session.tell(event::Opened{});
+  contents_.set_held(origin, request.held, request.settles);
+  session.note_settles(master_.round());
+  for (const ConsumerState& consumer : request.consumers) add_consumer(session, consumer, std::nullopt);
+}
+
+void QueueMaster::take(Session& session, Requests& requests) {
+  if (!requests.settles.empty()) {
+    contents_.settle(requests.settles, session.origin());
+    session.note_settles(master_.round());
+  }
+  for (const Grant& grant : requests.grants) consumers_.grant(session.origin(), grant);
+  intake_.take(session, requests);
+  if (requests.command) begin(session, *requests.command);
+}
+
+void QueueMaster::drop(cluster::OriginId origin) {
+  consumers_.remove_all_of(origin);
+  contents_.set_held(origin, {}, {});
+  sessions_.erase(origin);
+}
+
+void QueueMaster::on_queue(QueuePtr queue) {
+  queue_ = std::move(queue);
+  master_.on_placement(queue_->placement, queue_->settings.mirroring);
+  disuse_timer_.cancel();
+}
+
+void QueueMaster::on_view() {
+  master_.on_view();
+  std::erase_if(expected_, [this](const auto& origin) { return !context_.view->reaches(origin.second); });
+  for (auto next = sessions_.begin(); next != sessions_.end();) {
+    Session& session = next++->second;
+    const cluster::MemberView* member = context_.view->find(session.node());
+    if (member && member->reachable && member->boot == session.boot()) continue;
+    session.tell(event::Ended{});  // In case it is this node's view that is behind.
+    session.flush(context_.courier, queue_->id, {});
+    drop(session.origin());
+  }
+}
+
+// Commands on consumers act at once. The others wait until the publishes before them have committed.
+void QueueMaster::begin(Session& session, const QueueCommand& command) {
+  event::Answered answer{command.id};
+  std::visit(Overloaded{
+                 [&](const command::Consume& consume) { add_consumer(session, consume.consumer, command.id); },
+                 [&](const command::Cancel& cancel) {
+                   consumers_.remove(session.origin(), cancel.consumer);
+                   // The origin of the last consumer takes the queue's deletion for its answer.
+                   if (abandoned()) return delete_self();
+                   session.tell(answer);
+                 },
+                 [&](const command::SetOnDemand& set) {
+                   consumers_.set_on_demand(session.origin(), set.consumer, set.on_demand);
+                   session.tell(answer);
+                 },
+                 [&](const command::PrepareDelete& prepare) {
+                   answer.counts.ready = contents_.ready_and_uncommitted().messages;
+                   if (const auto allowed = prepare_delete(prepare.conditions); !allowed)
+                     answer.error = allowed.error();
+                   session.tell(answer);
+                 },
+                 [&](const auto&) { commands_.push_back({master_.last(), SessionRef::of(session), command}); },
+             },
+             command.action);
+}
+
+// Without a command, the consumer is one that comes back from an earlier session.
+void QueueMaster::add_consumer(Session& session, const ConsumerState& consumer, std::optional<CommandId> command) {
+  if (consumers_.add(session, session.origin(), consumer)) {
+    session.consumes = true;
+    if (command) session.tell(event::Answered{*command});
+  } else if (command) {
+    const std::string subject = describe(Resource::Queue, queue_->vhost, queue_->name);
+    session.tell(event::Answered{*command, Error{ErrorCode::AccessRefused, subject + " in exclusive use"}});
+  } else {
+    session.tell(event::Cancelled{consumer.id});
+  }
+}
+
+void QueueMaster::advance() {
+  const WallTime now = context_.executor.wall_time();
+  intake_.answer_committed(sessions_);
+  // A pause lets the commands that it has taken finish, and a get among them must see the limits applied.
+  if ((!pause_ || !commands_.empty()) && may_deliver()) {
+    if (!pause_) deliver(now);
+    contents_.enforce_limits(now);
+    finish_commands(now);
+  }
+  advance_move();
+  answer_secured();
+  update_memo();
+  review_lifecycle();
+  for (auto& [origin, session] : sessions_) session.flush(context_.courier, queue_->id, master_.mirrored());
+
+  active_at_ = now;
+  if (!std::exchange(changed_, true)) parts_.on_changed(queue_->id);
+}
+
+void QueueMaster::advance_move() {
+  const bool new_job = queue_->move && (!mover_ || mover_->job() != queue_->move->id);
+  if (mover_ && mover_->finished() && (new_job || !queue_->move)) mover_.reset();
+  if (new_job && !mover_) {
+    mover_ =
+        std::make_unique<Mover>(context_, parts_.gateway, queue_, master_, contents_, [this] { advance_.request(); });
+  }
+  if (mover_) mover_->advance(pause_ || !may_deliver());
+}
+
+// Without a lease this node may have been replaced, and another master may be delivering the same messages.
+bool QueueMaster::may_deliver() {
+  if (!expected_.empty()) return false;
+  if (context_.consensus.serving(context_.executor.now())) return true;
+  if (!lease_timer_.pending() && (contents_.has_committed() || !commands_.empty())) {
+    lease_timer_.start(context_.view->service == cluster::Service::Serving ? 20ms : 1s, [this] { advance_.request(); });
+  }
+  return false;
+}
+
+void QueueMaster::deliver(WallTime now) {
+  while (Consumers::Consumer* consumer = consumers_.next()) {
+    const cluster::Message* message = contents_.next(now);
+    if (!message) break;
+    Delivery delivery = contents_.check_out(*message, consumer->session->origin());
+    ++contents_.counters().delivered;
+    consumers_.charge(*consumer, delivery);
+    consumer->session->deliver(consumer->state.id, std::move(delivery));
+  }
+  consumers_.balance_demand(contents_.has_committed() ? Consumers::Supply::Waiting : Consumers::Supply::Exhausted);
+}
+
+void QueueMaster::finish_commands(WallTime now) {
+  while (!commands_.empty() && commands_.front().after <= master_.committed()) {
+    Session* session = commands_.front().session.in(sessions_);
+    if (session && !finish(*session, commands_.front().command, now)) return;
+    commands_.pop_front();
+  }
+}
+
+// False if it must wait for a read.
+bool QueueMaster::finish(Session& session, const QueueCommand& command, WallTime now) {
+  if (const auto* request = std::get_if<BrowseRequest>(&command.action)) {
+    browse(session, command.id, *request);
+    return true;
+  }
+
+  event::Answered answer{command.id};
+  const bool purge = std::holds_alternative<command::Purge>(command.action);
+  if (purge || std::holds_alternative<command::SecureSettles>(command.action)) {
+    if (purge) answer.counts.ready = contents_.purge();
+    securing_.push_back({master_.secure(), SessionRef::of(session), answer});
+    return true;
+  }
+
+  if (std::holds_alternative<command::Get>(command.action)) {
+    if (const cluster::Message* message = contents_.next(now)) {
+      answer.delivery = contents_.check_out(*message, session.origin());
+      ++contents_.counters().fetched;
+      session.consumes = true;
+    } else if (contents_.has_committed()) {
+      return false;
+    }
+    advance_.request();  // There is a new head, which may have expired.
+  }
+  used_at_ = context_.executor.now();
+  answer.counts = {contents_.ready().messages, consumers_.size()};
+  session.tell(std::move(answer));
+  return true;
+}
+
+void QueueMaster::browse(const Session& session, CommandId command, const BrowseRequest& request) {
+  constexpr std::uint64_t most_examined = 4096;
+  const auto answer = [this, asker = SessionRef::of(session), command, request](const cluster::Messages& messages,
+                                                                                auto next) {
+    BrowsedPage page{.next = next};
+    for (const cluster::Message& message : messages) {
+      if (!passes(request.filter, message.payload)) continue;
+      if (!page.messages.empty() && page.messages.size() >= request.most) {
+        page.next = page.messages.back().id;
+        break;
+      }
+      page.messages.push_back(contents_.as_delivery(message));
+    }
+    if (Session* session = asker.in(sessions_))
+      session->tell(event::Answered{.command = command, .page = std::move(page)});
+    advance_.request();
+  };
+  contents_.read_ready(request.after, master_.committed(), most_examined, answer);
+}
+
+void QueueMaster::answer_secured() {
+  for (; !securing_.empty() && securing_.front().round <= master_.secured(); securing_.pop_front()) {
+    if (Session* session = securing_.front().session.in(sessions_)) session->tell(securing_.front().answer);
+  }
+}
+
+void QueueMaster::update_memo() {
+  if (!expected_.empty()) return;
+  const auto noted = [this](const auto& entry) {
+    return entry.second.consumes == memo_.consuming.contains(entry.first);
+  };
+  const auto present = [this](const auto& entry) { return sessions_.contains(entry.first); };
+  const bool had_consumers = memo_.had_consumers || consumers_.size() > 0;
+  if (had_consumers == memo_.had_consumers && std::ranges::all_of(sessions_, noted) &&
+      std::ranges::all_of(memo_.consuming, present)) {
+    return;
+  }
+  memo_ = {had_consumers};
+  for (const auto& [origin, session] : sessions_) {
+    if (session.consumes) memo_.consuming.emplace(origin, session.node());
+  }
+  master_.leave_memo(wire::encode(memo_));
+}
+
+void QueueMaster::expect(std::map<cluster::OriginId, NodeId> origins) {
+  expected_ = std::move(origins);
+  std::erase_if(expected_, [this](const auto& origin) { return !context_.view->reaches(origin.second); });
+  if (expected_.empty()) return;
+  expected_timer_.start(1s, [this] {
+    expected_.clear();
+    advance_.request();
+  });
+}
+
+QueueReport QueueMaster::report() {
+  QueueReport report{.queue = queue_->id, .epoch = queue_->placement.epoch, .active_at = active_at_};
+  contents_.describe(report);
+  report.memory_bytes += sizeof *this;
+  report.consumers = consumers_.size();
+  report.consumers_with_credit = consumers_.with_credit();
+  for (const cluster::MirrorProgress& mirror : master_.progress()) {
+    report.mirrors.push_back(
+        {mirror.node, mirror.connected, mirror.lag_messages, mirror.catch_up_messages, mirror.sent_messages});
+  }
+  return report;
+}
+
+QueueReport QueueMaster::report_change() {
+  changed_ = false;
+  return report();
+}
+
+}  // namespace warren::server

@@ -1,0 +1,45 @@
+#include "server/queue/session.hpp"
+
+#include <algorithm>
+
+namespace warren::server {
+
+void Session::tell(SessionEvent event) {
+  const auto* answer = std::get_if<event::Published>(&event);
+  auto* previous = update_.events.empty() ? nullptr : std::get_if<event::Published>(&update_.events.back());
+  if (answer && previous && answer->outcome == previous->outcome) {
+    previous->through = std::max(previous->through, answer->through);
+  } else {
+    update_.events.push_back(std::move(event));
+  }
+}
+
+void Session::deliver(ConsumerId consumer, Delivery delivery) {
+  auto* run = update_.events.empty() ? nullptr : std::get_if<event::Delivered>(&update_.events.back());
+  if (run && run->consumer == consumer) {
+    ++run->count;
+  } else {
+    update_.events.emplace_back(event::Delivered{consumer, 1});
+  }
+  update_.deliveries.push_back(std::move(delivery));
+}
+
+void Session::note_settles(cluster::Round round) {
+  settles_received_ = settles_received_.next();
+  if (!unmirrored_.empty() && unmirrored_.back().round == round) unmirrored_.pop_back();
+  unmirrored_.push_back({round, settles_received_});
+}
+
+void Session::flush(Courier& courier, QueueId queue, cluster::Round mirrored) {
+  const auto waiting = std::ranges::upper_bound(unmirrored_, mirrored, {}, &UnmirroredSettles::round);
+  if (waiting != unmirrored_.begin()) update_.settles_mirrored = std::prev(waiting)->count;
+  unmirrored_.erase(unmirrored_.begin(), waiting);
+
+  // That settles are mirrored only lets the origin forget them, which is rarely worth a parcel of its own.
+  constexpr std::uint64_t worth_reporting = 16;
+  if (update_.events.empty() && update_.settles_mirrored.value() < settles_reported_.value() + worth_reporting) return;
+  settles_reported_ = update_.settles_mirrored;
+  courier.send(address_, queue, std::exchange(update_, {origin(), id(), settles_reported_}));
+}
+
+}  // namespace warren::server

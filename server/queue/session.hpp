@@ -1,0 +1,53 @@
+// A master's record of one origin, and the update that it is gathering for it.
+#pragma once
+
+#include <vector>
+
+#include "server/queue/parcel.hpp"
+
+namespace warren::server {
+
+class Session {
+ public:
+  enum class State {
+    Open,
+    Suspending,  // The origin has been told, and has not replied.
+    Suspended,
+  };
+
+  Session(LoopAddress address, BootId boot, cluster::OriginId origin, SessionId id)
+      : address_(address), boot_(boot), update_{origin, id} {}
+
+  void tell(SessionEvent event);
+  void deliver(ConsumerId consumer, Delivery delivery);
+
+  // Its latest batch of settles goes to the mirrors in this round.
+  void note_settles(cluster::Round round);
+
+  void flush(Courier& courier, QueueId queue, cluster::Round mirrored);
+
+  cluster::OriginId origin() const { return update_.origin; }
+  SessionId id() const { return update_.session; }
+  NodeId node() const { return address_.node; }
+  BootId boot() const { return boot_; }
+
+  State state = State::Open;
+  bool consumes = false;              // It has had a consumer or a message, so a successor should wait for it.
+  cluster::Sequence refused_through;  // Nothing is accepted until the origin has seen this refusal.
+  bool rewinding = false;
+
+ private:
+  struct UnmirroredSettles {
+    cluster::Round round;
+    SettleCount count;
+  };
+
+  LoopAddress address_;
+  BootId boot_;
+  Update update_;
+  SettleCount settles_received_;
+  SettleCount settles_reported_;
+  std::vector<UnmirroredSettles> unmirrored_;
+};
+
+}  // namespace warren::server

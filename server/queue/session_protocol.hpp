@@ -1,0 +1,199 @@
+// What an event loop's link to a queue and that queue's master say to each other. The same messages serve whether
+// the master is on this loop, another or another node.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <variant>
+#include <vector>
+
+#include "server/queue/gateway.hpp"
+
+namespace warren::server {
+
+// Rises each time an origin opens a session. Whatever arrives under an older one is from before a gap.
+using SessionId = Tagged<struct SessionTag>;
+using CommandId = Tagged<struct CommandTag>;
+
+// Counts a session's batches that carry settles, from 1 for those that open it.
+using SettleCount = Tagged<struct SettleCountTag>;
+
+struct Settles {
+  cluster::IdRanges acknowledged;
+  cluster::IdRanges requeued;
+  cluster::IdRanges rejected;
+
+  bool empty() const { return acknowledged.empty() && requeued.empty() && rejected.empty(); }
+  void fields(auto& visit) { visit(acknowledged, requeued, rejected); }
+};
+
+// A message that was delivered and is not settled.
+struct Receipt {
+  cluster::MessageId id;
+  std::uint32_t body_bytes = 0;
+
+  void fields(auto& visit) { visit(id, body_bytes); }
+};
+
+struct ConsumerState {
+  ConsumerId id;
+  ConsumerOptions options;  // With the credit that is left.
+  WallTime since;           // The oldest consumer is the single active one, under any master.
+
+  void fields(auto& visit) { visit(id, options, since); }
+};
+
+// Replaces the origin's last session, and tells the master all that a predecessor knew of it.
+struct OpenSession {
+  BootId boot;
+  Epoch epoch;
+  std::vector<ConsumerState> consumers;
+  std::vector<Receipt> held;
+  Settles settles;  // Those that the mirrors may not have.
+
+  void fields(auto& visit) { visit(boot, epoch, consumers, held, settles); }
+};
+
+namespace command {
+
+struct Consume {
+  ConsumerState consumer;
+
+  void fields(auto& visit) { visit(consumer); }
+};
+struct Cancel {
+  ConsumerId consumer;
+
+  void fields(auto& visit) { visit(consumer); }
+};
+struct SetOnDemand {
+  ConsumerId consumer;
+  bool on_demand = false;
+
+  void fields(auto& visit) { visit(consumer, on_demand); }
+};
+struct Get {};
+struct Count {};
+struct Purge {};
+struct SecureSettles {};
+
+// If there are conditions and they hold, the queue stands still for a while, so that they still do when it goes.
+struct PrepareDelete {
+  DeleteConditions conditions;
+
+  void fields(auto& visit) { visit(conditions); }
+};
+
+}  // namespace command
+
+struct QueueCommand {
+  CommandId id;
+  std::variant<command::Consume, command::Cancel, command::SetOnDemand, command::Get, command::Count, command::Purge,
+               command::SecureSettles, command::PrepareDelete, BrowseRequest>
+      action;
+
+  void fields(auto& visit) { visit(id, action); }
+};
+
+struct Grant {
+  ConsumerId consumer;
+  Credit credit;
+
+  void fields(auto& visit) { visit(consumer, credit); }
+};
+
+// The master takes these in the order of the fields.
+struct Requests {
+  Settles settles;
+  std::vector<Grant> grants;
+  cluster::Sequence answered_through;  // The origin has seen the answers to its publishes up to here.
+  bool rewound = false;                // These publishes are the response to event::Rewind.
+  cluster::Messages publishes;
+  std::optional<QueueCommand> command;
+
+  void fields(auto& visit) { visit(settles, grants, answered_through, rewound, publishes, command); }
+};
+
+struct CloseSession {};
+
+struct ToQueue {
+  cluster::OriginId origin;
+  SessionId session;
+  std::variant<OpenSession, Requests, CloseSession> body;
+
+  void fields(auto& visit) { visit(origin, session, body); }
+};
+
+namespace event {
+
+struct Opened {};
+
+// Answers every publish up to this one that has no answer yet.
+struct Published {
+  cluster::Sequence through;
+  PublishOutcome outcome = PublishOutcome::Committed;
+
+  void fields(auto& visit) { visit(through, outcome); }
+};
+
+// The unanswered publishes were ignored, because they followed a refusal that the origin had not yet seen. Had one
+// been accepted, the next master would take the refused one for a repeat, and confirm it.
+struct Rewind {};
+
+// The next so many of Update::deliveries.
+struct Delivered {
+  ConsumerId consumer;
+  std::uint32_t count = 0;
+
+  void fields(auto& visit) { visit(consumer, count); }
+};
+struct Answered {
+  CommandId command;
+  std::optional<Error> error;
+  QueueCounts counts;
+  std::optional<Delivery> delivery;
+  std::optional<BrowsedPage> page;
+
+  void fields(auto& visit) { visit(command, error, counts, delivery, page); }
+};
+struct Cancelled {
+  ConsumerId consumer;
+
+  void fields(auto& visit) { visit(consumer); }
+};
+struct Waiting {
+  ConsumerId consumer;
+
+  void fields(auto& visit) { visit(consumer); }
+};
+struct CreditReturned {
+  ConsumerId consumer;
+  std::int64_t messages = 0;
+
+  void fields(auto& visit) { visit(consumer, messages); }
+};
+
+// The session ends in good order: whatever has no answer was ignored. The origin replies with CloseSession, keeps
+// its consumers and messages, and waits for the placement to change.
+struct Suspended {};
+
+// Open another session now.
+struct Ended {};
+
+}  // namespace event
+
+using SessionEvent =
+    std::variant<event::Opened, event::Published, event::Rewind, event::Delivered, event::Answered, event::Cancelled,
+                 event::Waiting, event::CreditReturned, event::Suspended, event::Ended>;
+
+struct Update {
+  cluster::OriginId origin;
+  SessionId session;
+  SettleCount settles_mirrored;
+  std::vector<SessionEvent> events;
+  std::vector<Delivery> deliveries;
+
+  void fields(auto& visit) { visit(origin, session, settles_mirrored, events, deliveries); }
+};
+
+}  // namespace warren::server

@@ -1,0 +1,51 @@
+// The publishes of one link that have no answer yet, in order, and which of them the current session has been sent.
+#pragma once
+
+#include <functional>
+#include <span>
+#include <vector>
+
+#include "server/queue/gateway.hpp"
+
+namespace warren::server {
+
+class UnansweredPublishes {
+ public:
+  using OnAnswered = std::function<void(ClientId, std::span<const std::uint64_t> tokens)>;
+
+  void add(ClientId client, cluster::Sequence sequence, Publication publication, std::uint64_t token) {
+    entries_.push_back({sequence, client, token, std::move(publication)});
+  }
+
+  // The next of those not yet sent, up to a batch's worth.
+  cluster::Messages take_unsent(cluster::OriginId origin, Epoch epoch);
+  bool has_unsent() const { return first_unsent_ < entries_.size(); }
+
+  // Makes them all unsent.
+  void rewind() { first_unsent_ = first_; }
+
+  // The master of this epoch has said that it appended none of them.
+  void mark_ignored(Epoch epoch);
+
+  // Removes those up to `through`, and reports each run of one client's. The callback may add more.
+  void answer(cluster::Sequence through, const OnAnswered& on_answered);
+
+  bool empty() const { return first_ == entries_.size(); }
+  cluster::Sequence last() const { return empty() ? cluster::Sequence{} : entries_.back().sequence; }
+  void release_memory();
+
+ private:
+  struct Entry {
+    cluster::Sequence sequence;
+    ClientId client;
+    std::uint64_t token = 0;
+    Publication publication;
+    Epoch first_sent_in;
+  };
+
+  std::vector<Entry> entries_;
+  std::size_t first_ = 0;  // Those before it are answered.
+  std::size_t first_unsent_ = 0;
+};
+
+}  // namespace warren::server
