@@ -1,0 +1,193 @@
+"""Random AMQP operations from a seed, and all that a client can observe of them on one broker."""
+
+import random
+import time
+
+import amqp_wire as wire
+from amqp_codec import Typed
+
+QUEUES = ["a", "b", "c"]
+EXCHANGES = ["x", "y", "amq.topic", "amq.fanout", "amq.headers"]
+KEYS = ["", "a", "b", "a.b", "a.b.c"]
+CHANNELS = 3
+
+
+class Dice(random.Random):
+    def chance(self, probability):
+        return self.random() < probability
+
+    def some(self, probability, **choices):
+        return {name.replace("_", "-"): self.choice(of) for name, of in choices.items() if self.chance(probability)}
+
+    def headers(self):
+        return self.some(0.3, colour=["red", "blue"], size=[1, 2], x_mark=[True])
+
+    def queue_arguments(self):
+        arguments = self.some(
+            0.25,
+            x_max_length=[0, 2, Typed("s", 4)],
+            x_max_length_bytes=[5, 12],
+            x_overflow=["drop-head", "reject-publish", "reject-publish-dlx"],
+            x_message_ttl=[600_000],
+            x_single_active_consumer=[True],
+        )
+        if self.chance(0.2):
+            arguments = {"x-max-priority": 3}
+        if self.chance(0.5):
+            arguments |= {"x-dead-letter-exchange": "", "x-dead-letter-routing-key": "dead"}
+        return arguments | self.some(
+            0.02, x_expires=[0, "soon"], x_queue_mode=["lazy", "idle", 1], x_max_length=[-1, "1"], x_overflow=["odd"]
+        )
+
+    def binding(self):
+        modes = ["all", "any", "all-with-x", "any-with-x"]
+        arguments = self.headers() | self.some(0.3, x_match=modes)
+        return {"routing_key": self.choice([*KEYS, "#", "a.*", "#.c"]), "arguments": arguments}
+
+    def publish(self, step):
+        properties = self.some(0.3, priority=[0, 1, 3, 9], expiration=["600000"])
+        headers = self.headers() | self.some(0.1, CC=[["b"], ["c", "a.b"]], BCC=[["a"]])
+        exchange = "" if self.chance(0.6) else self.choice(EXCHANGES)
+        return {
+            "exchange": exchange,
+            "routing_key": self.choice(KEYS if exchange else QUEUES),
+            "body": b"%d" % step,
+            "mandatory": self.chance(0.5),
+            "delivery_mode": self.choice([1, 2]),
+            **properties,
+            **({"headers": headers} if headers else {}),
+        }
+
+
+def operations(seed, count):
+    """Yields (channel, method, arguments). A tag is an index into those that the channel holds."""
+    dice = Dice(seed)
+    shapes = {queue: {"durable": dice.chance(0.5), "arguments": dice.queue_arguments()} for queue in QUEUES}
+    for step in range(count):
+        queue, exchange, other = dice.choice(QUEUES), dice.choice(EXCHANGES), dice.choice(EXCHANGES)
+        shape = shapes[queue] if dice.chance(0.8) else {"arguments": dice.queue_arguments()}
+        kind = {"type": dice.choice(["direct", "fanout", "topic", "headers"]), "auto_delete": dice.chance(0.2)}
+        alternate = dice.some(0.3, alternate_exchange=["amq.fanout"])
+        settle = {"tag": dice.randrange(8), "multiple": dice.chance(0.3)}
+        menu = [
+            (35, "basic.publish", dice.publish(step)),
+            (8, "queue.declare", {"queue": queue, "passive": dice.chance(0.1), **shape}),
+            (4, "exchange.declare", {"exchange": exchange, "arguments": alternate, **kind}),
+            (8, "queue.bind", {"queue": queue, "exchange": exchange, **dice.binding()}),
+            (2, "queue.unbind", {"queue": queue, "exchange": exchange, "routing_key": dice.choice(KEYS)}),
+            (3, "exchange.bind", {"source": exchange, "destination": other, **dice.binding()}),
+            (1, "exchange.unbind", {"source": exchange, "destination": other, "routing_key": dice.choice(KEYS)}),
+            (1, "exchange.delete", {"exchange": exchange, "if_unused": dice.chance(0.5)}),
+            (1, "queue.delete", {"queue": queue, "if_unused": dice.chance(0.5), "if_empty": dice.chance(0.5)}),
+            (1, "queue.purge", {"queue": queue}),
+            (12, "basic.get", {"queue": dice.choice([*QUEUES, "dead"]), "no_ack": dice.chance(0.3)}),
+            (2, "basic.qos", {"prefetch_count": dice.randrange(4)}),
+            (3, "basic.consume", {"no_ack": dice.chance(0.2), "exclusive": dice.chance(0.2)}),
+            (3, "basic.cancel", {"consumer_tag": "c"}),
+            (4, "basic.ack", settle),
+            (7, "basic.nack", {"requeue": dice.chance(0.5), **settle}),
+            (1, "basic.recover", {"requeue": True}),
+            (1, "channel.close", {"code": 200}),
+        ]
+        _, method, arguments = dice.choices(menu, [weight for weight, _, _ in menu])[0]
+        yield dice.randrange(CHANNELS), method, arguments
+
+
+def describe(method):
+    shown = {name: value for name, value in vars(method).items() if name not in ("header", "_")}
+    shown.pop("multiple", None)
+    if method.name == "basic.nack":
+        del shown["requeue"]
+    if hasattr(method, "header"):
+        shown |= method.properties
+        for death in shown.get("headers", {}).get("x-death", []):
+            del death["time"]
+    return shown
+
+
+class Session:
+    """Channel N consumes from queue N only, so that the order of its deliveries is no matter of timing."""
+
+    def __init__(self, broker):
+        self.broker = broker
+        self.unconfirmed = False
+        self.observer = broker.raw().channel()
+        self.observer.queue("dead")
+        self.channels, self.held = [None] * CHANNELS, [None] * CHANNELS
+        for number in range(CHANNELS):
+            self._reopen(number)
+
+    def apply(self, number, name, arguments):
+        """Returns the direct answer."""
+        try:
+            return self._apply(number, name, dict(arguments))
+        except wire.Closed as closed:
+            self._reopen(number)
+            text = closed.reply_text.replace(self.broker.vhost, "V")
+            return type(closed).__name__, closed.reply_code, text, closed.failed_method
+
+    def observe(self, seen):
+        """Brings `seen` up to date with the queues' counts and with what the channels were sent unasked."""
+        for queue in [*QUEUES, "dead"]:
+            try:
+                seen[queue] = describe(self.observer.call("queue.declare", queue=queue, passive=True))
+            except wire.ChannelClosed as closed:
+                seen[queue] = closed.reply_code
+                self.observer = self.observer.connection.channel(1)
+        for number, channel in enumerate(self.channels):
+            channel.sync()
+            for method in channel.take_set_aside():
+                self._note(number, method)
+                seen.setdefault((number, method.name), []).append(describe(method))
+
+    def _apply(self, number, name, arguments):
+        channel, held = self.channels[number], self.held[number]
+        if name == "basic.publish":
+            channel.publish(**arguments)
+            channel.sync()
+            self.unconfirmed = True
+            return None
+        if name in ("basic.ack", "basic.nack"):
+            if not held:
+                return None
+            tag = held[arguments["tag"] % len(held)]
+            channel.send(name, **arguments | {"tag": tag})
+            held[:] = [each for each in held if each > tag or (each < tag and not arguments["multiple"])]
+            return channel.sync()
+        if name == "basic.consume":
+            arguments |= {"queue": QUEUES[number], "consumer_tag": "c"}
+        answer = channel.call(name, **arguments)
+        if name == "basic.consume":
+            channel.no_ack = arguments["no_ack"]
+        elif answer.name == "basic.get-ok" and not arguments["no_ack"]:
+            held.append(answer.tag)
+        elif name == "basic.recover":
+            held.clear()
+        elif name == "channel.close":
+            self._reopen(number)
+        return describe(answer)
+
+    def _note(self, number, method):
+        if method.name in ("basic.ack", "basic.nack"):
+            self.unconfirmed = False
+        if method.name == "basic.deliver" and not self.channels[number].no_ack:
+            self.held[number].append(method.tag)
+
+    def _reopen(self, number):
+        if self.channels[number]:
+            self.channels[number].connection.drop()
+        self.channels[number], self.held[number] = self.broker.raw().channel(), []
+        self.channels[number].call("confirm.select")
+
+
+def observe_until_alike(sessions, seconds=2):
+    """Much happens after its cause has been answered, so two brokers differ only if they go on differing."""
+    seen, earlier = [{} for _ in sessions], None
+    deadline = time.monotonic() + seconds
+    while time.monotonic() < deadline:
+        for session, its in zip(sessions, seen, strict=True):
+            session.observe(its)
+        if seen[0] == seen[1] and repr(seen) == earlier and not any(session.unconfirmed for session in sessions):
+            break
+        earlier = repr(seen)
+    return seen
