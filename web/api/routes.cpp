@@ -14,6 +14,7 @@ std::vector<Route> all_routes() {
   add(metric_routes());
   add(node_routes());
   add(openapi_routes());
+  add(operation_routes());
   add(overview_routes());
   add(permission_routes());
   add(queue_routes());
