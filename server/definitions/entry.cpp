@@ -7,6 +7,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/text.hpp"
+#include "server/catalog/policy_keys.hpp"
 
 namespace warren::server {
 namespace {
@@ -109,13 +110,19 @@ void Entry::fail(std::string_view name, std::string_view wanted) {
   fail(fmt::format(fmt::runtime(find(name) ? "'{}' must be {}" : "'{}' is missing: give {}"), name, wanted));
 }
 
-Result<PutPolicy> policy_from_json(const nlohmann::json& object) {
+Result<PutPolicy> policy_from_json(const nlohmann::json& object, const PolicyHeading& heading) {
   Entry entry(object);
-  PutPolicy policy{.pattern = entry.text("pattern"),
+  PutPolicy policy{.kind = heading.kind,
+                   .vhost = heading.vhost,
+                   .name = heading.name,
+                   .pattern = entry.text("pattern"),
                    .apply_to = entry.text("apply-to", entry.text("apply_to", "all")),
                    .priority = entry.integer("priority", 0),
-                   .definition = entry.table("definition")};
+                   .definition = entry.table("definition"),
+                   .author = heading.author,
+                   .imported = heading.imported};
   WARREN_TRY(entry.status());
+  WARREN_TRY(make_policy(policy));
   return policy;
 }
 

@@ -40,7 +40,16 @@ class Entry {
   Result<> status_;
 };
 
-// Takes pattern, definition, priority and apply-to. The rest of the command is the caller's to fill in.
-Result<PutPolicy> policy_from_json(const nlohmann::json& object);
+// What a policy's own JSON does not say.
+struct PolicyHeading {
+  PolicyKind kind = PolicyKind::Regular;
+  std::string vhost;
+  std::string name;
+  std::string author;
+  bool imported = false;
+};
+
+// Takes pattern, definition, priority and apply-to, and validates them.
+Result<PutPolicy> policy_from_json(const nlohmann::json& object, const PolicyHeading& heading);
 
 }  // namespace warren::server

@@ -311,14 +311,8 @@ std::string DefinitionsReader::vhost_of(Entry& entry) {
 
 void DefinitionsReader::add_policy(Entry& entry, const nlohmann::json& body, PolicyKind kind, std::string vhost,
                                    std::string name) {
-  auto policy = policy_from_json(body);
+  auto policy = policy_from_json(body, {kind, std::move(vhost), std::move(name), author_, true});
   if (!policy) return entry.fail(policy.error().message);
-  policy->kind = kind;
-  policy->vhost = std::move(vhost);
-  policy->name = std::move(name);
-  policy->author = author_;
-  policy->imported = true;
-  if (const auto valid = make_policy(*policy); !valid) return entry.fail(valid.error().message);
   for (const Field& key : policy->definition) {
     if (is_inert(kind, key.name)) warn(fmt::format("Warren does not act on '{}'. It is kept for export", key.name));
   }

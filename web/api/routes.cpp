@@ -7,8 +7,10 @@ std::vector<Route> all_routes() {
   const auto add = [&](Routes table) { routes.insert(routes.end(), table.begin(), table.end()); };
   add(binding_routes());
   add(connection_routes());
+  add(definition_routes());
   add(exchange_routes());
   add(health_routes());
+  add(limit_routes());
   add(login_routes());
   add(message_routes());
   add(metric_routes());
@@ -16,7 +18,9 @@ std::vector<Route> all_routes() {
   add(openapi_routes());
   add(operation_routes());
   add(overview_routes());
+  add(parameter_routes());
   add(permission_routes());
+  add(policy_routes());
   add(queue_routes());
   add(user_routes());
   add(vhost_routes());

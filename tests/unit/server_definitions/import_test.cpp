@@ -1,0 +1,158 @@
+#include "server/definitions/import.hpp"
+#include "server/access/password.hpp"
+#include "server/definitions/export.hpp"
+
+#include "tests/unit/server_catalog/catalog_fixture.hpp"
+
+namespace warren::server {
+namespace {
+
+using test::CatalogFixture;
+
+using Warnings = std::vector<std::string>;
+
+constexpr std::string_view shop = R"({
+  "bindings": [{"vhost": "shop", "source": "events", "destination": "café", "destination_type": "queue",
+                "routing_key": "a,]", "arguments": {"n": 1}}],
+  "queues": [{"vhost": "shop", "name": "café", "durable": true, "auto_delete": false, "arguments": {"x-max-length": 9}}],
+  "exchanges": [{"vhost": "shop", "name": "events", "type": "topic", "durable": true}],
+  "policies": [{"vhost": "shop", "name": "ha", "pattern": "\"//", "definition": {"ha-mode": "all"}}],
+  "parameters": [
+    {"vhost": "shop", "component": "vhost-limits", "name": "limits", "value": {"max-queues": 0}},
+    {"vhost": "shop", "component": "operator_policy", "name": "cap", "value": {"pattern": "", "definition": {"max-length": 5}}}],
+  "topic_permissions": [{"vhost": "shop", "user": "ada", "exchange": "events", "write": "^a", "read": ""}],
+  "permissions": [{"vhost": "shop", "user": "ada", "configure": "", "write": ".*", "read": ".*"}],
+  "vhosts": [{"name": "shop", "limits": [], "metadata": {"description": "The shop", "tags": ["eu"]}}],
+  "users": [{"name": "ada", "password": "secret", "tags": "management, monitoring", "limits": {"max-channels": 3}}]
+})";
+
+std::string replaced(std::string_view text, std::string_view from, std::string_view to) {
+  std::string result(text);
+  for (auto at = result.find(from); at != std::string::npos; at = result.find(from, at + to.size())) {
+    result.replace(at, from.size(), to);
+  }
+  return result;
+}
+
+class ImportFixture : public CatalogFixture {
+ public:
+  Result<ImportReport> load(std::string_view file, ImportOptions options = {}) {
+    options.hash_password = [](const std::string& text, const std::function<void(Password)>& done) {
+      done(hash_password(text, {HashAlgorithm::Sha256}, [](std::size_t count) { return std::string(count, 's'); }));
+    };
+    Result<ImportReport> answer = Error{ErrorCode::Unavailable, "unanswered"};
+    import_definitions(metadata, file, options, executor,
+                       [&answer](Result<ImportReport> result) { answer = std::move(result); });
+    time.run_for(1ms);
+    return answer;
+  }
+  Warnings warnings_of(std::string_view file, ImportOptions options = {}) {
+    const auto report = load(file, std::move(options));
+    return report ? report->warnings : Warnings{"refused: " + report.error().message};
+  }
+  nlohmann::json exported() const { return export_definitions(*metadata.read()); }
+};
+
+TEST_CASE_FIXTURE(ImportFixture, "an import can be repeated, and its export builds the same cluster") {
+  CHECK(warnings_of(shop) == Warnings{});
+  CHECK(metadata.read()->queue("shop", "café")->settings.max_length == 5U);
+  CHECK(password_matches("secret", metadata.read()->user("ada")->password));
+  const StoredRows first = rows;
+  CHECK(warnings_of(shop) == Warnings{});
+  CHECK(rows == first);
+
+  must(DeleteUser{"guest"});
+  ImportFixture copy;
+  copy.must(DeleteUser{"guest"});
+  CHECK(copy.warnings_of(exported().dump()) == Warnings{});
+  CHECK(copy.exported() == exported());
+}
+
+TEST_CASE_FIXTURE(ImportFixture, "a file as people save it imports like a clean one") {
+  std::string utf16 = "\xff\xfe";
+  for (const char letter : replaced(shop, "é", "\xe9")) utf16 += {letter, '\0'};
+  const std::string variants[] = {
+      "\xef\xbb\xbf" + std::string(shop),
+      utf16,
+      replaced(shop, "\n", "\r\n"),
+      replaced(shop, "}]", ",},/* , */]"),
+      replaced(shop, "\n", " // it's \"noted\", {\n"),
+      replaced(shop, "true", R"("true")"),
+      replaced(shop, R"("name")", R"("novelty": null, "name")"),
+      replaced(replaced(shop, R"("exchanges": [{)", R"("exchanges": {)"), R"("durable": true}])",
+               R"("durable": true})"),
+  };
+  REQUIRE(load(shop));
+  for (const std::string& variant : variants) {
+    CAPTURE(variant);
+    ImportFixture other;
+    CHECK(other.warnings_of(variant) == Warnings{});
+    CHECK(other.exported() == exported());
+  }
+}
+
+TEST_CASE_FIXTURE(ImportFixture, "an error names the line or the object, and nothing is imported") {
+  const std::pair<std::string, std::string> cases[] = {
+      {"", "the file is empty"},
+      {replaced(shop, R"("secret")", R"("secret)"), "line 13: not valid JSON: invalid literal"},
+      {replaced(shop, R"("exchanges")", R"("queues")"), R"(line 5: "queues" is given twice: merge the two)"},
+      {std::string(100, '['), "line 1: nested more than 64 levels deep"},
+      {replaced(shop, R"("name": "events",)", ""), "item 1 of 'exchanges': 'name' is missing: give a string"},
+      {replaced(shop, "false", "3"), "queue 'café' in vhost 'shop': 'auto_delete' must be true or false"},
+      {replaced(shop, R"("all")", R"("some")"),
+       R"(policy 'ha' in vhost 'shop': ha-mode must be one of all, exactly, nodes, not "some")"},
+      {replaced(shop, R"("source": "events")", R"("source": "lost")"),
+       "binding from 'lost' to queue 'café' in vhost 'shop': no exchange 'lost' in vhost 'shop'"},
+  };
+  const StoredRows before = rows;
+  for (const auto& [file, reason] : cases) CHECK(warnings_of(file) == Warnings{"refused: " + reason});
+  CHECK(load(shop, {.dry_run = true})->counts.at("queues") == 1);
+  CHECK(rows == before);
+}
+
+TEST_CASE_FIXTURE(ImportFixture, "what Warren does not run is named in a warning") {
+  CHECK(warnings_of(R"({
+    "parameters": [{"vhost": "/", "component": "shovel", "name": "s", "value": {}}],
+    "policies": [{"vhost": "/", "name": "p", "pattern": "",
+                  "definition": {"federation-upstream-set": "all", "ha-mode": "nodes", "ha-params": ["rabbit@old"]}}],
+    "exchanges": [{"vhost": "/", "name": "x", "type": "x-random"}],
+    "queues": [{"vhost": "/", "name": "log", "type": "stream"}, {"vhost": "/", "name": "q"}],
+    "binding": [{}],
+    "bindings": [{"vhost": "/", "source": "amq.topic", "destination": "log"}]})") ==
+        Warnings{
+            "shovel 's' in vhost '/': Warren does not run the shovel component. The parameter is kept for export, and "
+            "does nothing",
+            "policy 'p' in vhost '/': Warren does not act on 'federation-upstream-set'. It is kept for export",
+            "exchange 'x' in vhost '/': left out: Warren has no exchanges of type 'x-random'",
+            "queue 'log' in vhost '/': left out: it is a stream, and Warren has no streams",
+            "binding from 'amq.topic' to queue 'log' in vhost '/': left out with its destination",
+            "'binding' is not a section and was left out. Did you mean 'bindings'?",
+            "policy 'p' in vhost '/': the cluster has no node 'rabbit@old'",
+        });
+  CHECK(queue("q")->policy == "p");
+  CHECK(exported()["parameters"][0]["component"] == "shovel");
+}
+
+TEST_CASE_FIXTURE(ImportFixture, "a hash from before algorithms had names still admits its user") {
+  const Password old =
+      hash_password("guest", {HashAlgorithm::Md5}, [](std::size_t count) { return std::string(count, 's'); });
+  CHECK(warnings_of(R"({"users": [{"name": "guest", "password_hash": ")" + old.hash + R"("}]})") == Warnings{});
+  CHECK(metadata.read()->user("guest")->password == old);
+  CHECK(metadata.read()->user("guest")->default_password);
+}
+
+TEST_CASE_FIXTURE(ImportFixture, "one vhost is copied into another, without its exclusive queues") {
+  declare("q");
+  const ConnectionRef owner{members[0].id, members[0].boot, ConnectionId(1)};
+  must(DeclareQueue{.vhost = "/", .name = "private", .exclusive = true, .connection = owner});
+  must(Bind{"/", {"amq.topic", Resource::Queue, "private"}, owner});
+  bind("amq.topic", "q");
+  must(PutVhost{"copy"});
+  const nlohmann::json file = export_definitions(*metadata.read()->vhost("/"));
+  CHECK(warnings_of(file.dump(), {.vhost = "copy"}) == Warnings{});
+  CHECK(export_definitions(*metadata.read()->vhost("copy")) == file);
+  CHECK(metadata.read()->vhost("copy")->queues.size() == 1);
+}
+
+}  // namespace
+}  // namespace warren::server

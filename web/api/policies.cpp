@@ -1,0 +1,136 @@
+// Policies and operator policies, and the preview of one.
+#include <array>
+#include <nlohmann/json.hpp>
+
+#include "server/definitions/entry.hpp"
+#include "server/definitions/export.hpp"
+#include "server/definitions/preview.hpp"
+#include "server/node/node.hpp"
+#include "server/stats/statistics.hpp"
+#include "web/api/handling.hpp"
+#include "web/api/routes.hpp"
+#include "web/list.hpp"
+
+namespace warren::web {
+namespace {
+
+using server::PolicyKind;
+
+Result<server::PutPolicy> read_policy(const Request& request, PolicyKind kind) {
+  const auto body = request.json();
+  WARREN_TRY(body);
+  return server::policy_from_json(*body, {kind, request.at("vhost"), request.at("name"), request.caller.name});
+}
+
+template <PolicyKind Kind>
+Result<> list_policies(Context& context, const Request& request, Reply reply) {
+  Json list = Json::array();
+  const auto catalog = context.node.metadata().read();
+  for (const server::Vhost* vhost : vhosts_in_scope(*catalog, request)) {
+    for (const auto& [name, policy] : vhost->policies_of(Kind)) list.push_back(policy_to_json(*vhost, policy));
+  }
+  return reply_with_list(request, reply, list);
+}
+
+template <PolicyKind Kind>
+Result<> show_policy(Context& context, const Request& request, Reply reply) {
+  const auto catalog = context.node.metadata().read();
+  const server::Vhost* vhost = catalog->vhost(request.at("vhost"));
+  const server::Policy* policy = vhost ? find_named(vhost->policies_of(Kind), request.at("name")) : nullptr;
+  if (!policy) return not_found();
+  return reply_with_item(request, reply, policy_to_json(*vhost, *policy));
+}
+
+template <PolicyKind Kind>
+Result<> put_policy(Context& context, const Request& request, Reply reply) {
+  auto command = read_policy(request, Kind);
+  WARREN_TRY(command);
+  return submit_put(context, std::move(*command), reply);
+}
+
+template <PolicyKind Kind>
+Result<> delete_policy(Context& context, const Request& request, Reply reply) {
+  return submit_delete(context,
+                       server::DeletePolicy{Kind, request.at("vhost"), request.at("name"), request.caller.name}, reply);
+}
+
+Json policy_or_null(const std::string& name) { return name.empty() ? Json() : Json(name); }
+
+Json describe_preview(const server::PolicyPreview& preview, const std::string& policy) {
+  Json queues = Json::array();
+  for (const server::QueuePreview& queue : preview.queues) {
+    queues.push_back({{"name", queue.name},
+                      {"node", queue.node},
+                      {"policy_before", policy_or_null(queue.policy_before)},
+                      {"policy_after", policy_or_null(queue.policy_after)},
+                      {"applies", queue.policy_after == policy},
+                      {"shadowed_by", policy_or_null(queue.shadowed_by)},
+                      {"shadows", policy_or_null(queue.shadows)},
+                      {"copies_before", queue.copies_before},
+                      {"copies_after", queue.copies_after},
+                      {"mirrors_gained", queue.mirrors_gained},
+                      {"mirrors_lost", queue.mirrors_lost},
+                      {"bytes_to_copy", queue.bytes_to_copy}});
+  }
+  return {{"queues", std::move(queues)},
+          {"exchanges", preview.exchanges},
+          {"shadows", preview.shadows},
+          {"shadowed_by", preview.shadowed_by},
+          {"unknown_nodes", preview.unknown_nodes},
+          {"bytes_to_copy", preview.bytes_to_copy},
+          {"warnings", preview.warnings}};
+}
+
+template <PolicyKind Kind>
+Result<> preview_policy(Context& context, const Request& request, const Reply& reply) {
+  const auto command = read_policy(request, Kind);
+  WARREN_TRY(command);
+  const auto backlog_of = [&context](QueueId queue) {
+    const server::QueueReport& report = context.node.statistics().queues().of(queue).report;
+    return server::Backlog{report.ready, report.ready_bytes, report.ready_bytes + report.unacknowledged_bytes};
+  };
+  const auto view = context.node.consensus().view();
+  const auto preview = server::preview_policy(*context.node.metadata().read(), *view, *command, backlog_of);
+  WARREN_TRY(preview);
+  reply.json(describe_preview(*preview, command->name));
+  return {};
+}
+
+constexpr std::string_view policy_example =
+    R"({"pattern":"^orders","apply-to":"queues","priority":0,"definition":{"ha-mode":"exactly","ha-params":2}})";
+constexpr std::string_view operator_policy_example = R"({"pattern":"^orders","definition":{"max-length":1000000}})";
+
+constexpr std::array policy_table = {
+    Route{Method::Get, "/api/policies", Access::Management, list_policies<PolicyKind::Regular>, "List the policies",
+          list_options},
+    Route{Method::Get, "/api/policies/{vhost}", Access::Management, list_policies<PolicyKind::Regular>,
+          "List a vhost's policies", list_options},
+    Route{Method::Get, "/api/policies/{vhost}/{name}", Access::Management, show_policy<PolicyKind::Regular>,
+          "Show a policy", "columns"},
+    Route{Method::Put, "/api/policies/{vhost}/{name}", Access::Policymaker, put_policy<PolicyKind::Regular>,
+          "Set a policy, which acts at once on all that it matches", "", policy_example},
+    Route{Method::Delete, "/api/policies/{vhost}/{name}", Access::Policymaker, delete_policy<PolicyKind::Regular>,
+          "Delete a policy"},
+    Route{Method::Post, "/api/policies/{vhost}/{name}/preview", Access::Policymaker,
+          with_statistics<preview_policy<PolicyKind::Regular>>,
+          "Show what setting a policy would do, and change nothing", "", policy_example},
+    Route{Method::Get, "/api/operator-policies", Access::Management, list_policies<PolicyKind::Operator>,
+          "List the operator policies", list_options},
+    Route{Method::Get, "/api/operator-policies/{vhost}", Access::Management, list_policies<PolicyKind::Operator>,
+          "List a vhost's operator policies", list_options},
+    Route{Method::Get, "/api/operator-policies/{vhost}/{name}", Access::Management, show_policy<PolicyKind::Operator>,
+          "Show an operator policy", "columns"},
+    Route{Method::Put, "/api/operator-policies/{vhost}/{name}", Access::Administrator, put_policy<PolicyKind::Operator>,
+          "Set limits that no policy or argument can raise", "", operator_policy_example},
+    Route{Method::Delete, "/api/operator-policies/{vhost}/{name}", Access::Administrator,
+          delete_policy<PolicyKind::Operator>, "Delete an operator policy"},
+    Route{Method::Post, "/api/operator-policies/{vhost}/{name}/preview", Access::Administrator,
+          with_statistics<preview_policy<PolicyKind::Operator>>,
+          "Show what setting an operator policy would do, and change nothing", "", operator_policy_example},
+};
+
+}  // namespace
+
+Routes policy_routes() { return policy_table; }
+
+}  // namespace warren::web
