@@ -38,6 +38,7 @@ export interface Overview {
   service: { state: "starting" | "serving" | "paused" | "out"; trouble?: string | null };
   default_password_in_use: boolean;
   alarms: { node: string; resource: "memory" | "disk" }[];
+  node_names: string[];
   nodes_total: number;
   nodes_running: number;
 }
@@ -103,7 +104,11 @@ export interface Queue extends Named {
   drain_seconds: number | null;
 }
 
+/** What the caller's permissions let them do with one queue or exchange. */
+export type Allowed = Record<"configure" | "write" | "read", boolean>;
+
 export interface QueueInFull extends Queue {
+  allowed: Allowed & { publish: boolean };
   consumer_details: Consumer[];
   policy_candidates: PolicyCandidate[];
 }
@@ -173,6 +178,13 @@ export interface Exchange extends Named {
   arguments: Fields;
   policy?: string | null;
   message_stats?: MessageStats;
+  /** These two are those of a delaying exchange. */
+  messages_delayed?: number;
+  synchronised_slave_nodes?: string[];
+}
+
+export interface ExchangeInFull extends Exchange {
+  allowed: Allowed;
 }
 
 export interface Binding {
@@ -280,4 +292,17 @@ export interface DrainProgress {
   moving: number;
   stuck: number;
   stuck_queues: Named[];
+}
+
+export interface MoveJob {
+  id: number;
+  vhost: string;
+  queue: string;
+  to: "origin" | { queue: string } | { exchange: string };
+  state: "running" | "done" | "failed" | "cancelled";
+  reason: string | null;
+  moved: number;
+  total: number;
+  author: string;
+  started_at: number;
 }

@@ -2,11 +2,11 @@ import type { ClusterNode, OpenApi, Overview, User, Vhost } from "../api/types";
 import { useResource } from "../api/use_resource";
 import { Loaded } from "../ui/loaded";
 import { Login } from "./login";
-import { hasRole, SessionContext } from "./session";
+import { hasRole, SessionContext } from "../api/session";
 import { Shell } from "./shell";
 
 export function App() {
-  const whoami = useResource<User>("whoami", { everyMs: 0 });
+  const whoami = useResource<User>("whoami", { everyMs: 15_000 });
   if (whoami.data) return <LoggedIn key={whoami.data.name} user={whoami.data} />;
   if (whoami.error?.status === 401) return <Login />;
   return (

@@ -3,7 +3,7 @@ import type { Overview } from "../api/types";
 import { timeOfDay } from "../lib/format";
 import { useStore } from "../lib/store";
 import { Notice } from "../ui/status";
-import { useSession } from "./session";
+import { useSession } from "../api/session";
 
 /** Says when the node that serves this page cannot speak for the cluster. */
 export function NodeTrouble() {

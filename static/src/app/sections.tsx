@@ -19,7 +19,7 @@ import { QueuePage } from "../pages/queue/queue_page";
 import { QueuesPage } from "../pages/queues/queues_page";
 import { ReferencePage } from "../pages/reference_page";
 import type { IconName } from "../ui/icon";
-import type { Role } from "./session";
+import type { Role } from "../api/session";
 
 export interface Section {
   path: string;

@@ -8,7 +8,7 @@ import { Notice } from "../ui/status";
 import { Toast } from "../ui/toast";
 import { NodeTrouble } from "./node_trouble";
 import { type Section, sections } from "./sections";
-import { useRole } from "./session";
+import { useRole } from "../api/session";
 import { Sidebar } from "./sidebar";
 
 export function Shell() {

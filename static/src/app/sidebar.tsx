@@ -7,7 +7,7 @@ import { Status } from "../ui/status";
 import { announce } from "../ui/toast";
 import { Brand } from "./brand";
 import { type Section, sections } from "./sections";
-import { hasRole, useSession } from "./session";
+import { hasRole, useSession } from "../api/session";
 import { ThemePicker } from "./theme";
 
 export function Sidebar({ current }: { current: Section | undefined }) {
@@ -54,7 +54,7 @@ function logOut(): void {
 function Trouble({ section, overview }: { section: Section; overview: Overview }) {
   const { safety, nodes_total: total, nodes_running: running } = overview;
   if (section.path === "nodes" && running < total) return <Status tone="bad">{total - running} down</Status>;
-  if (section.path !== "queues") return null;
+  if (section.path !== "queues" || overview.service.state !== "serving") return null;
   if (safety.no_master > 0) return <Status tone="bad">{count(safety.no_master)} down</Status>;
   return safety.at_risk > 0 ? <Status tone="warn">{count(safety.at_risk)} at risk</Status> : null;
 }

@@ -1,5 +1,5 @@
 import type { OpenApi, Operation } from "../api/types";
-import { useSession } from "../app/session";
+import { useSession } from "../api/session";
 import { useAddress } from "../lib/address";
 import { Card, Empty, Facts, Page } from "../ui/layout";
 import { Loaded } from "../ui/loaded";

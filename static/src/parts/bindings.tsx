@@ -22,8 +22,15 @@ export function Destination({ binding: { vhost, destination, destination_type: t
   );
 }
 
-/** `end` is the end of each binding that is not the page's own subject. */
-export function BindingsTable({ bindings, end, empty }: { bindings: Binding[]; end: "From" | "To"; empty: string }) {
+interface TableProps {
+  bindings: Binding[];
+  /** The end of each binding that is not the page's own subject. */
+  end: "From" | "To";
+  editable: boolean;
+  empty: string;
+}
+
+export function BindingsTable({ bindings, end, editable, empty }: TableProps) {
   return (
     <LongTable
       label={`Bindings ${end.toLowerCase()}`}
@@ -46,7 +53,7 @@ export function BindingsTable({ bindings, end, empty }: { bindings: Binding[]; e
           title: "Arguments",
           cell: (binding) => <Pairs pairs={binding.arguments} />,
         },
-        {
+        editable && {
           title: "Actions",
           kind: "actions",
           cell: (binding) => (

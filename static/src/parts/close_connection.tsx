@@ -1,5 +1,5 @@
 import { change } from "../api/client";
-import { useRole, useSession } from "../app/session";
+import { useRole, useSession } from "../api/session";
 import { url } from "../lib/url";
 import { useDraft } from "../lib/use_draft";
 import { FormDialog, Opener } from "../ui/dialog";

@@ -1,6 +1,6 @@
 import type { ComponentChildren } from "preact";
 import type { Named, PolicyKind } from "../api/types";
-import { useRole } from "../app/session";
+import { useRole } from "../api/session";
 import { url } from "../lib/url";
 
 // An object has the same path in the API and in the console's addresses.

@@ -81,6 +81,24 @@ export const settings: Setting[] = [
     type: "number",
   },
   {
+    key: "message-deduplication",
+    label: "Drop duplicates",
+    help: "A message whose id was seen lately is confirmed and dropped.",
+    type: "boolean",
+  },
+  {
+    key: "cache-size",
+    label: "Ids to remember",
+    help: "Duplicates are looked for among this many of the latest ids.",
+    type: "number",
+  },
+  {
+    key: "cache-ttl",
+    label: "Remember ids for (ms)",
+    help: "After this long the same id counts as new.",
+    type: "number",
+  },
+  {
     key: "max-priority",
     label: "Highest priority",
     help: "Messages of higher priority, up to this, are delivered first.",

@@ -70,5 +70,5 @@ function Control({ name, setting, value, onChange }: ControlProps) {
       <SelectField {...field} options={{ true: "Yes", false: "No" }} onChange={(next) => onChange(next === "true")} />
     );
   }
-  return <TextField {...field} type={type} min={0} required={type === "number"} />;
+  return <TextField {...field} type={type} required={type === "number"} />;
 }

@@ -1,4 +1,4 @@
-import { useSession } from "../app/session";
+import { useSession } from "../api/session";
 import { setQuery, useAddress } from "../lib/address";
 import { url } from "../lib/url";
 import { OptionList, SelectField } from "../ui/fields";

@@ -1,6 +1,6 @@
 import { change, create } from "../../api/client";
 import type { User } from "../../api/types";
-import { useSession } from "../../app/session";
+import { useSession } from "../../api/session";
 import { go } from "../../lib/address";
 import { url } from "../../lib/url";
 import { useDraft } from "../../lib/use_draft";

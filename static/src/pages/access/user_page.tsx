@@ -1,7 +1,7 @@
 import { change } from "../../api/client";
 import type { User } from "../../api/types";
 import { useResource } from "../../api/use_resource";
-import { useSession } from "../../app/session";
+import { useSession } from "../../api/session";
 import { go } from "../../lib/address";
 import { url } from "../../lib/url";
 import { FormDialog, Opener } from "../../ui/dialog";

@@ -1,15 +1,15 @@
 import { change } from "../../api/client";
-import type { Binding, Exchange, Named } from "../../api/types";
+import type { Binding, Exchange, ExchangeInFull, Named } from "../../api/types";
 import { useResource } from "../../api/use_resource";
 import { go } from "../../lib/address";
-import { plain } from "../../lib/format";
+import { count, plain, plural } from "../../lib/format";
 import { BindDialog, BindingsTable } from "../../parts/bindings";
 import { exchangePath } from "../../parts/links";
 import { PublishDialog } from "../../parts/publish_dialog";
 import { FormDialog, Opener } from "../../ui/dialog";
-import { Card, Page } from "../../ui/layout";
+import { Card, Figures, Page } from "../../ui/layout";
 import { Loaded } from "../../ui/loaded";
-import { Tags } from "../../ui/status";
+import { Notice, Tags } from "../../ui/status";
 import { Routing } from "./routing";
 
 export function traitsOf(exchange: Exchange): (string | false)[] {
@@ -23,12 +23,14 @@ export function traitsOf(exchange: Exchange): (string | false)[] {
 }
 
 export function ExchangePage(named: Named) {
-  const resource = useResource<Exchange>(exchangePath(named), { everyMs: 5000 });
+  const resource = useResource<ExchangeInFull>(exchangePath(named), { everyMs: 5000 });
   const { data } = resource;
   const actions = data && (
     <>
-      {!data.internal && <Opener dialog={<PublishDialog exchange={data} />}>Publish</Opener>}
-      {!named.name.startsWith("amq.") && <Opener dialog={<DeleteDialog exchange={data} />}>Delete</Opener>}
+      {data.allowed.write && !data.internal && <Opener dialog={<PublishDialog exchange={data} />}>Publish</Opener>}
+      {data.allowed.configure && !named.name.startsWith("amq.") && (
+        <Opener dialog={<DeleteDialog exchange={data} />}>Delete</Opener>
+      )}
     </>
   );
   return (
@@ -47,7 +49,7 @@ export function ExchangePage(named: Named) {
   );
 }
 
-function Bound({ exchange }: { exchange: Exchange }) {
+function Bound({ exchange }: { exchange: ExchangeInFull }) {
   const outgoing = useResource<Binding[]>(`${exchangePath(exchange)}/bindings/source`, { everyMs: 5000 });
   const incoming =
     useResource<Binding[]>(`${exchangePath(exchange)}/bindings/destination`, { everyMs: 5000 }).data ?? [];
@@ -55,13 +57,29 @@ function Bound({ exchange }: { exchange: Exchange }) {
     <Loaded resource={outgoing}>
       {(bindings) => (
         <>
+          {exchange.messages_delayed !== undefined && (
+            <Figures
+              figures={{
+                "Delayed messages": count(exchange.messages_delayed),
+                "Their copies": 1 + (exchange.synchronised_slave_nodes?.length ?? 0),
+              }}
+            />
+          )}
           <Routing exchange={exchange} bindings={bindings} />
-          <Card title="Bindings" actions={<Opener dialog={<BindDialog from={exchange} />}>Bind</Opener>}>
-            <BindingsTable bindings={bindings} end="To" empty="Nothing is bound to this exchange." />
+          <Card
+            title="Bindings"
+            actions={exchange.allowed.read && <Opener dialog={<BindDialog from={exchange} />}>Bind</Opener>}
+          >
+            <BindingsTable
+              bindings={bindings}
+              end="To"
+              editable={exchange.allowed.read}
+              empty="Nothing is bound to this exchange."
+            />
           </Card>
           {incoming.length > 0 && (
             <Card title="Fed by">
-              <BindingsTable bindings={incoming} end="From" empty="None." />
+              <BindingsTable bindings={incoming} end="From" editable={exchange.allowed.write} empty="None." />
             </Card>
           )}
         </>
@@ -71,6 +89,7 @@ function Bound({ exchange }: { exchange: Exchange }) {
 }
 
 function DeleteDialog({ exchange }: { exchange: Exchange }) {
+  const delayed = exchange.messages_delayed ?? 0;
   const remove = async () => {
     await change("DELETE", exchangePath(exchange));
     go("exchanges");
@@ -87,6 +106,7 @@ function DeleteDialog({ exchange }: { exchange: Exchange }) {
         All its bindings will be lost, and clients that publish to it will have their channels closed. Queues keep their
         messages.
       </p>
+      {delayed > 0 && <Notice tone="warn">{plural(delayed, "delayed message")} will be lost for good.</Notice>}
     </FormDialog>
   );
 }

@@ -1,6 +1,6 @@
 import { create } from "../../api/client";
 import type { Exchange } from "../../api/types";
-import { useSession } from "../../app/session";
+import { useSession } from "../../api/session";
 import { rate } from "../../lib/format";
 import { useDraft } from "../../lib/use_draft";
 import { ExchangeLink, exchangePath, InVhost } from "../../parts/links";

@@ -1,6 +1,6 @@
 import type { ClusterNode } from "../../api/types";
 import { useResource } from "../../api/use_resource";
-import { useRole, useSession } from "../../app/session";
+import { useRole, useSession } from "../../api/session";
 import { bytes, count, duration, unknown } from "../../lib/format";
 import { url, withQuery } from "../../lib/url";
 import { EventList } from "../../parts/event_list";

@@ -1,7 +1,7 @@
 import { change } from "../../api/client";
 import type { ClusterNode } from "../../api/types";
 import { useResource } from "../../api/use_resource";
-import { useRole, useSession } from "../../app/session";
+import { useRole, useSession } from "../../api/session";
 import { plural } from "../../lib/format";
 import { NodeLink } from "../../parts/links";
 import { NodeCards } from "../../parts/node_cards";

@@ -1,6 +1,6 @@
 import type { Paged, Queue } from "../../api/types";
 import { useResource } from "../../api/use_resource";
-import { useRole, useSession } from "../../app/session";
+import { useRole, useSession } from "../../api/session";
 import { plural } from "../../lib/format";
 import { withQuery } from "../../lib/url";
 import { Notice } from "../../ui/status";

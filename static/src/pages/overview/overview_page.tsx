@@ -1,7 +1,8 @@
-import { useRole, useSession } from "../../app/session";
+import { useRole, useSession } from "../../api/session";
 import { count } from "../../lib/format";
 import { EventList } from "../../parts/event_list";
 import { HistoryCharts } from "../../parts/history_charts";
+import { Moves } from "../../parts/moves";
 import { NodeCards } from "../../parts/node_cards";
 import { Card, Figures, Page } from "../../ui/layout";
 import { Alerts } from "./alerts";
@@ -36,6 +37,7 @@ export function OverviewPage() {
           Consumers: link("connections?view=consumers", objects.consumers),
         }}
       />
+      <Moves show={(job) => job.state === "running"} cancellable={false} />
       <HistoryCharts path="history" />
       <Card title="Recent events" actions={<a href="#/events">All events</a>}>
         <EventList query={{ limit: 6 }} />

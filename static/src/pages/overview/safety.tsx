@@ -1,5 +1,5 @@
 import type { Overview } from "../../api/types";
-import { useSession } from "../../app/session";
+import { useSession } from "../../api/session";
 import { count, plural } from "../../lib/format";
 import { Icon, type Tone } from "../../ui/icon";
 
@@ -12,18 +12,21 @@ interface Finding {
 
 /** Worst first. There is always at least one. */
 function findings({ safety, service }: Overview): Finding[] {
+  if (service.state !== "serving") return [{ tone: "warn", text: "This node cannot tell whether the queues are safe" }];
   const queuesAre = (value: number) => plural(value, "queue is", "queues are");
   const queuesHave = (value: number) => plural(value, "queue has", "queues have");
-  const short = safety.at_risk - safety.single_copy;
   const all: (Finding | false)[] = [
-    service.state !== "serving" && { tone: "bad", text: "This node cannot tell whether the queues are safe" },
     safety.no_master > 0 && { tone: "bad", text: `${queuesHave(safety.no_master)} no master`, filter: "no_master" },
     safety.single_copy > 0 && {
       tone: "bad",
       text: `${queuesAre(safety.single_copy)} down to one copy`,
       filter: "single_copy",
     },
-    short > 0 && { tone: "warn", text: `${queuesAre(short)} short of a copy`, filter: "at_risk" },
+    safety.at_risk > safety.single_copy && {
+      tone: "warn",
+      text: `${queuesAre(safety.at_risk)} short of copies`,
+      filter: "at_risk",
+    },
     safety.syncing > 0 && { tone: "busy", text: `${queuesAre(safety.syncing)} filling a mirror`, filter: "syncing" },
   ];
   const found = all.filter((finding) => finding !== false);

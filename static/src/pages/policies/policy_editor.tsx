@@ -1,6 +1,6 @@
 import { change, create } from "../../api/client";
 import type { Policy, PolicyKind } from "../../api/types";
-import { useNodeNames } from "../../app/session";
+import { useSession } from "../../api/session";
 import { go } from "../../lib/address";
 import { type Bind, useDraft } from "../../lib/use_draft";
 import { without } from "../../parts/settings";
@@ -76,7 +76,7 @@ interface PartProps {
 const modes = { all: "On every node", exactly: "On a number of nodes", nodes: "On chosen nodes", none: "No mirrors" };
 
 function Mirroring({ draft, bind }: PartProps) {
-  const members = useNodeNames();
+  const members = useSession().overview.node_names;
   return (
     <div class="columns narrow">
       <RadioField label="Keep copies" options={modes} {...bind("mode")} />

@@ -1,7 +1,7 @@
 import { change } from "../../api/client";
 import type { Queue } from "../../api/types";
 import { useResource } from "../../api/use_resource";
-import { useSession } from "../../app/session";
+import { useSession } from "../../api/session";
 import { bytes } from "../../lib/format";
 import { useDraft } from "../../lib/use_draft";
 import { queuePath } from "../../parts/links";

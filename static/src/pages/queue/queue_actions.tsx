@@ -1,22 +1,38 @@
 import { change } from "../../api/client";
-import type { Queue } from "../../api/types";
+import { useOffered } from "../../api/session";
+import type { Queue, QueueInFull } from "../../api/types";
 import { useResource } from "../../api/use_resource";
 import { go } from "../../lib/address";
 import { plural } from "../../lib/format";
 import { queuePath } from "../../parts/links";
 import { PublishDialog } from "../../parts/publish_dialog";
 import { FormDialog, Opener } from "../../ui/dialog";
-import { BacklogActions } from "./backlog";
+import { BrowseDialog } from "./browse_dialog";
 import { GetDialog } from "./get_dialog";
+import { MoveDialog } from "./move_dialog";
 
-export function QueueActions({ queue }: { queue: Queue }) {
+export function QueueActions({ queue }: { queue: QueueInFull }) {
+  const { publish, read, configure } = queue.allowed;
+  const browses = useOffered("/api/queues/{vhost}/{queue}/messages");
+  const moves = useOffered("/api/queues/{vhost}/{queue}/move");
+  // An exclusive queue answers to its own connection only.
+  const shared = !queue.exclusive;
   return (
     <>
-      <Opener dialog={<PublishDialog exchange={{ vhost: queue.vhost, name: "" }} queue={queue.name} />}>Publish</Opener>
-      <Opener dialog={<GetDialog queue={queue} />}>Get</Opener>
-      <BacklogActions queue={queue} />
-      <Opener dialog={<PurgeDialog queue={queue} />}>Purge</Opener>
-      <Opener dialog={<DeleteDialog queue={queue} />}>Delete</Opener>
+      {publish && (
+        <Opener dialog={<PublishDialog exchange={{ vhost: queue.vhost, name: "" }} queue={queue.name} />}>
+          Publish
+        </Opener>
+      )}
+      {shared && read && (
+        <>
+          <Opener dialog={<GetDialog queue={queue} />}>Get</Opener>
+          {browses && <Opener dialog={<BrowseDialog queue={queue} />}>Browse</Opener>}
+          {moves && <Opener dialog={<MoveDialog queue={queue} />}>Move messages</Opener>}
+          <Opener dialog={<PurgeDialog queue={queue} />}>Purge</Opener>
+        </>
+      )}
+      {shared && configure && <Opener dialog={<DeleteDialog queue={queue} />}>Delete</Opener>}
     </>
   );
 }

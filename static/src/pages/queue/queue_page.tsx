@@ -6,6 +6,7 @@ import { ConsumersTable } from "../../parts/consumers_table";
 import { EventList } from "../../parts/event_list";
 import { HistoryCharts } from "../../parts/history_charts";
 import { queuePath } from "../../parts/links";
+import { Moves } from "../../parts/moves";
 import { Opener } from "../../ui/dialog";
 import { Card, Figures, Page } from "../../ui/layout";
 import { Loaded } from "../../ui/loaded";
@@ -43,6 +44,7 @@ export function QueuePage({ vhost, name }: Named) {
           <>
             <QueueAlerts queue={queue} />
             <QueueFigures queue={queue} />
+            <Moves show={(job) => job.vhost === vhost && job.queue === name} cancellable={queue.allowed.read} />
             <div class="columns">
               <Replicas queue={queue} />
               <QueuePolicy queue={queue} />
@@ -51,7 +53,7 @@ export function QueuePage({ vhost, name }: Named) {
             <Card title="Consumers">
               <ConsumersTable consumers={queue.consumer_details} within="queue" />
             </Card>
-            <Bindings vhost={vhost} name={name} />
+            <Bindings queue={queue} />
             <Card title="History">
               <EventList query={{ vhost, queue: name, limit: 20 }} />
             </Card>
@@ -77,15 +79,17 @@ function QueueFigures({ queue }: { queue: QueueInFull }) {
   );
 }
 
-function Bindings(queue: Named) {
+function Bindings({ queue }: { queue: QueueInFull }) {
+  const editable = queue.allowed.write && !queue.exclusive;
   const bindings = useResource<Binding[]>(`${queuePath(queue)}/bindings`, { everyMs: 5000 });
   return (
-    <Card title="Bindings" actions={<Opener dialog={<BindDialog toQueue={queue} />}>Bind</Opener>}>
+    <Card title="Bindings" actions={editable && <Opener dialog={<BindDialog toQueue={queue} />}>Bind</Opener>}>
       <Loaded resource={bindings}>
         {(all) => (
           <BindingsTable
             bindings={all.filter((binding) => binding.source !== "")}
             end="From"
+            editable={editable}
             empty="Only the default exchange routes here, by the queue's name."
           />
         )}

@@ -1,7 +1,7 @@
 import { change } from "../../api/client";
-import type { Queue, Replica } from "../../api/types";
+import type { QueueInFull, Replica } from "../../api/types";
 import { useResource } from "../../api/use_resource";
-import { useRole } from "../../app/session";
+import { useRole } from "../../api/session";
 import { count, unknown } from "../../lib/format";
 import { NodeLink, queuePath } from "../../parts/links";
 import { percentDone } from "../../parts/queue_safety";
@@ -17,7 +17,7 @@ interface Mastership {
   sync_requested: boolean;
 }
 
-export function Replicas({ queue }: { queue: Queue }) {
+export function Replicas({ queue }: { queue: QueueInFull }) {
   const mastership = useResource<Mastership>(`${queuePath(queue)}/master`).data;
   return (
     <Card title="Replicas" actions={mastership && <ReplicaActions queue={queue} mastership={mastership} />}>
@@ -57,10 +57,9 @@ function ReplicaState({ replica: { node, state, catch_up: catchUp } }: { replica
   );
 }
 
-function ReplicaActions({ queue, mastership }: { queue: Queue; mastership: Mastership }) {
+function ReplicaActions({ queue, mastership }: { queue: QueueInFull; mastership: Mastership }) {
   const administrator = useRole("administrator");
   const path = queuePath(queue);
-  const act = (action: string) => () => change("POST", `${path}/actions`, { action });
 
   if (queue.safety.status === "no_master")
     return administrator ? <Opener dialog={<PromoteDialog queue={queue} />}>Force a promotion</Opener> : null;
@@ -73,18 +72,20 @@ function ReplicaActions({ queue, mastership }: { queue: Queue; mastership: Maste
   }
   return (
     <>
-      {mastership.sync_requested ? (
-        <ActionButton action={act("cancel_sync")} done="Stopped filling the mirrors.">
-          Cancel sync
-        </ActionButton>
-      ) : (
-        queue.replicas.some((replica) => replica.state === "unsynced") && (
-          <ActionButton action={act("sync")} done="Filling the mirrors.">
-            Sync
-          </ActionButton>
-        )
-      )}
+      {queue.allowed.configure && <SyncButton queue={queue} requested={mastership.sync_requested} />}
       {administrator && !queue.exclusive && <Opener dialog={<MoveMasterDialog queue={queue} />}>Move master</Opener>}
     </>
+  );
+}
+
+function SyncButton({ queue, requested }: { queue: QueueInFull; requested: boolean }) {
+  if (!requested && queue.replicas.every((replica) => replica.state !== "unsynced")) return null;
+  return (
+    <ActionButton
+      action={() => change("POST", `${queuePath(queue)}/actions`, { action: requested ? "cancel_sync" : "sync" })}
+      done={requested ? "Stopped filling the mirrors." : "Filling the mirrors."}
+    >
+      {requested ? "Cancel sync" : "Sync"}
+    </ActionButton>
   );
 }

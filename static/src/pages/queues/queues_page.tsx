@@ -1,5 +1,5 @@
 import type { Queue } from "../../api/types";
-import { useNodeNames } from "../../app/session";
+import { useSession } from "../../api/session";
 import { setQuery, useAddress } from "../../lib/address";
 import { count, rate } from "../../lib/format";
 import { InVhost, QueueLink } from "../../parts/links";
@@ -27,7 +27,7 @@ const occasional: Record<string, string | undefined> = { single_copy: "One copy"
 
 export function QueuesPage() {
   const { filter = "", node } = useAddress().query;
-  const nodes = useNodeNames();
+  const nodes = useSession().overview.node_names;
   const linked = occasional[filter];
   return (
     <Page
@@ -35,7 +35,7 @@ export function QueuesPage() {
       about={
         node && (
           <>
-            With their master on {node}. <a href="#/queues">Show all</a>
+            Those with a copy on {node}. <a href="#/queues">Show all</a>
           </>
         )
       }

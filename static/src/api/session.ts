@@ -1,6 +1,6 @@
 import { createContext } from "preact";
 import { useContext } from "preact/hooks";
-import type { ClusterNode, OpenApi, Overview, User } from "../api/types";
+import type { ClusterNode, OpenApi, Overview, User } from "./types";
 
 export type Role = "management" | "policymaker" | "monitoring" | "administrator";
 
@@ -33,9 +33,4 @@ export function useRole(role: Role): boolean {
 /** Whether the node has this route, as its OpenAPI document spells it. */
 export function useOffered(path: string): boolean {
   return useSession().api?.paths[path] !== undefined;
-}
-
-export function useNodeNames(): string[] {
-  const { nodes, overview } = useSession();
-  return nodes?.map((node) => node.name) ?? [...new Set(overview.listeners.map((listener) => listener.node))].sort();
 }

@@ -1,0 +1,38 @@
+import { change } from "../../api/client";
+import type { Named } from "../../api/types";
+import { useDraft } from "../../lib/use_draft";
+import { queuePath } from "../../parts/links";
+import { FormDialog } from "../../ui/dialog";
+import { RadioField, TextField } from "../../ui/fields";
+import { conditionsOf, FilterFields, noFilter } from "./message_filter";
+
+const targets = { queue: "A queue", exchange: "An exchange", origin: "The queue in which each dead letter died" };
+
+export function MoveDialog({ queue }: { queue: Named }) {
+  const [{ kind, name, limit, rate }, bind] = useDraft({ kind: "queue", name: "", limit: "", rate: "" });
+  const [filter, bindFilter] = useDraft(noFilter);
+  const move = () =>
+    change("POST", `${queuePath(queue)}/move`, {
+      to: kind === "origin" ? kind : { [kind]: name },
+      filter: conditionsOf(filter),
+      limit: limit ? Number(limit) : undefined,
+      rate: rate ? Number(rate) : undefined,
+    });
+  return (
+    <FormDialog
+      title={`Move messages from ${queue.name}`}
+      submit="Start moving"
+      done="Moving the messages."
+      onSubmit={move}
+    >
+      <p>A message leaves this queue only once its target has it.</p>
+      <RadioField label="To" options={targets} {...bind("kind")} />
+      {kind !== "origin" && <TextField label="Its name" required {...bind("name")} />}
+      <div class="columns narrow">
+        <TextField label="At most" type="number" min={1} placeholder="All" {...bind("limit")} />
+        <TextField label="Per second" type="number" min={1} placeholder="Full speed" {...bind("rate")} />
+      </div>
+      <FilterFields bind={bindFilter} />
+    </FormDialog>
+  );
+}

@@ -1,0 +1,57 @@
+"""A small shop's broker, so that every page has something to show."""
+
+from urllib.parse import quote
+
+ROUTES = {
+    "orders.billing": "order.placed.*",
+    "orders.shipping": "order.paid.*",
+    "orders.refunds": "order.cancelled.*",
+    "payments.capture": "order.placed.*",
+    "mail.receipts": "order.paid.#",
+    "audit.trail": "#",
+}
+OTHER_QUEUES = ["orders.dead-letters", "payments.webhooks", "search.indexing", "thumbnails"]
+POLICIES = {
+    "money": (r"^(orders|payments)\.", 10, {"ha-mode": "all", "dead-letter-exchange": "dead-letters"}),
+    "two-copies": (r"\.", 0, {"ha-mode": "exactly", "ha-params": 2, "max-length": 1_000_000}),
+}
+
+
+def furnish(api, vhost):
+    queues = [
+        {"name": name, "durable": True, "arguments": {"x-queue-master-locator": "min-masters"}}
+        for name in [*ROUTES, *OTHER_QUEUES]
+    ]
+    bindings = [
+        {"source": "shop", "destination": queue, "destination_type": "queue", "routing_key": key}
+        for queue, key in ROUTES.items()
+    ]
+    exchanges = [{"name": "shop", "type": "topic"}, {"name": "dead-letters", "type": "fanout"}]
+    api.post(f"definitions/{quote(vhost, safe='')}", {"queues": queues, "exchanges": exchanges, "bindings": bindings})
+    for name, (pattern, priority, definition) in POLICIES.items():
+        policy = {"pattern": pattern, "priority": priority, "apply-to": "queues", "definition": definition}
+        api.put(f"policies/{quote(vhost, safe='')}/{name}", policy)
+
+
+def views(vhost):
+    """Each view's address, and the heading that it has."""
+    vhost_in_address = quote(vhost, safe="")
+    return {
+        "": "Overview",
+        f"queues?vhost={vhost_in_address}": "Queues",
+        f"queues/{vhost_in_address}/orders.billing": "orders.billing",
+        "policies": "Policies",
+        f"policies/policy/{vhost_in_address}/two-copies": "two-copies",
+        "exchanges": "Exchanges",
+        f"exchanges/{vhost_in_address}/shop?key=order.paid.eu": "shop",
+        "connections": "Connections",
+        "nodes": "Nodes",
+        "nodes/n1": "n1",
+        "events?kind=policy": "Events",
+        "users": "Users",
+        "users/guest": "guest",
+        "vhosts": "Vhosts",
+        f"vhosts/{vhost_in_address}": vhost,
+        "definitions": "Definitions",
+        "api?search=queues": "API",
+    }
