@@ -67,6 +67,14 @@ void Errand::settle_fetched(QueueId queue, server::Disposition disposition, Task
   gateway_.secure_settles(client_, queue, [next](const Result<>& /*secured*/) { next(); });
 }
 
+void Errand::browse(QueueId queue, const server::BrowseRequest& request,
+                    std::function<void(const server::BrowsedPage&)> next) {
+  gateway_.browse(client_, queue, request, [this, next = std::move(next)](const Result<server::BrowsedPage>& page) {
+    if (!page) return finish(error_response(page.error()));
+    if (!finished_) next(*page);
+  });
+}
+
 void Errand::purge(QueueId queue, Task next) { gateway_.purge(client_, queue, then<std::uint64_t>(std::move(next))); }
 
 void Errand::remove(QueueId queue, server::DeleteConditions conditions, Task next) {

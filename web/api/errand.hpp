@@ -23,6 +23,8 @@ class Errand final : public server::QueueClient, public std::enable_shared_from_
   void publish(const std::vector<QueueId>& queues, const server::Publication& publication, Task next);
   void fetch(QueueId queue, std::function<void(server::Fetched)> next);
   void settle_fetched(QueueId queue, server::Disposition disposition, Task next);
+  void browse(QueueId queue, const server::BrowseRequest& request,
+              std::function<void(const server::BrowsedPage&)> next);
   void purge(QueueId queue, Task next);
   void remove(QueueId queue, server::DeleteConditions conditions, Task next);
 

@@ -6,10 +6,12 @@ std::vector<Route> all_routes() {
   std::vector<Route> routes;
   const auto add = [&](Routes table) { routes.insert(routes.end(), table.begin(), table.end()); };
   add(binding_routes());
+  add(browse_routes());
   add(connection_routes());
   add(definition_routes());
   add(exchange_routes());
   add(health_routes());
+  add(job_routes());
   add(limit_routes());
   add(login_routes());
   add(message_routes());

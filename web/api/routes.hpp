@@ -10,10 +10,12 @@ namespace warren::web {
 std::vector<Route> all_routes();
 
 Routes binding_routes();
+Routes browse_routes();
 Routes connection_routes();
 Routes definition_routes();
 Routes exchange_routes();
 Routes health_routes();
+Routes job_routes();
 Routes limit_routes();
 Routes login_routes();
 Routes message_routes();
