@@ -33,8 +33,8 @@ void ConsensusNode::remove_member(NodeId node, Completion<> done) {
     if (const Result<> allowed = check_removal(node); !allowed) return done(allowed);
     // A node that removes itself may be dismissed before it has seen its own request applied.
     const auto gone = [this, node] { return node == self_.node ? !excluded_.empty() : !ledger_->roster().find(node); };
-    propose(AskToLeave{node}, AnswerWhen::AppliedHere, [this, gone, done](const Result<std::string>& result) {
-      if (!result && !gone()) return done(result.error());
+    propose(AskToLeave{node}, AnswerWhen::AppliedHere, [=, this](const Result<std::string>& result) {
+      if (!result && (node != self_.node || !gone())) return done(result.error());
       const Error late{ErrorCode::Unavailable, "the member will be removed as soon as a majority of the others is up"};
       waits_.push_back({gone, executor_.now() + config_.timings.command, late, done});
     });

@@ -31,7 +31,8 @@ void CommandList::apply_members(const std::vector<cluster::Member>& roster, Wall
   unannounced = true;
 }
 
-TestCluster::TestCluster(int founders, std::uint64_t seed) : network(time, seed), random_(seed) {
+TestCluster::TestCluster(int founders, std::uint64_t seed, VirtualNetwork::Options options)
+    : network(time, seed, options), random_(seed) {
   for (int i = 1; i <= founders; ++i) {
     const std::string name = "n" + std::to_string(i);
     founders_.push_back({name, {name, cluster_port}});

@@ -67,7 +67,7 @@ using Answer = std::shared_ptr<std::optional<Result<T>>>;
 class TestCluster {
  public:
   // Configures n1, n2... as founders, and starts none.
-  explicit TestCluster(int founders, std::uint64_t seed = 1);
+  explicit TestCluster(int founders, std::uint64_t seed = 1, VirtualNetwork::Options options = {});
 
   VirtualTime time;
   VirtualNetwork network;

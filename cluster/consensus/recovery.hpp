@@ -1,0 +1,26 @@
+// The way out when a majority of the members is lost for good: a stopped node's store is rewritten so that the node is
+// the only member of a new cluster, with all that it knew of the old one.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "base/random.hpp"
+#include "cluster/consensus/raft_store.hpp"
+
+namespace warren::cluster {
+
+struct Survivor {
+  NodeId node;
+  std::string name;
+  std::vector<std::string> others;  // The members that recovery removes.
+  std::uint64_t last_index = 0;     // Of several survivors, the one with the highest knows the most.
+};
+
+// Changes nothing. `machine` is given the state that recovery would keep.
+Result<Survivor> inspect_survivor(RaftStore& store, StateMachine& machine);
+
+Result<> recover_alone(RaftStore& store, Random& random, WallTime time);
+
+}  // namespace warren::cluster

@@ -1,0 +1,135 @@
+#include "cluster/peers/link.hpp"
+
+#include <doctest/doctest.h>
+
+#include "tests/support/virtual_network.hpp"
+
+namespace warren::cluster {
+namespace {
+
+using Side = Handshake::Side;
+
+struct LinkEnd final : LinkOwner {
+  LinkEnd(const std::string& name, std::uint64_t id)
+      : credentials{{ClusterId(1), NodeId(id), BootId(id), name, {"0.0.0.0", 1}}, "burrow", Random(id)} {}
+
+  void on_open(Link& /*link*/) override { opened = true; }
+  void on_frame(Link& /*link*/, Bytes frame) override { frames.emplace_back(frame.view()); }
+  void on_end(Link& ending) override {
+    ended = true;
+    refusal = ending.refusal().value_or(Refusal{}).text;
+    link.reset();
+  }
+
+  Credentials credentials;
+  std::unique_ptr<Link> link;
+  std::vector<std::string> frames;
+  std::string refusal;
+  bool opened = false;
+  bool ended = false;
+};
+
+struct LinkPair {
+  LinkPair() {
+    listener = *network.host("b").listen(executor, {"b", 1}, [this](StreamPtr stream) {
+      b.link = std::make_unique<Link>(executor, std::move(stream), b, b.credentials, Side::Acceptor);
+    });
+  }
+
+  StreamPtr dial() {
+    StreamPtr dialled;
+    network.host("a").connect(executor, {"b", 1}, 1s,
+                              [&](StreamPtr stream, std::error_code) { dialled = std::move(stream); });
+    REQUIRE(time.run_until([&] { return dialled != nullptr; }));
+    return dialled;
+  }
+  StreamPtr connect() {
+    StreamPtr stream = dial();
+    a.link = std::make_unique<Link>(executor, stream, a, a.credentials, Side::Dialler);
+    time.run_for(20ms);
+    return stream;
+  }
+  void send_bytes(const StreamPtr& stream, std::string_view bytes) {
+    stream->outbox().append(bytes);
+    stream->flush();
+    time.run_for(20ms);
+  }
+
+  test::VirtualTime time;
+  test::VirtualNetwork network{time, 1, {.split_one_in = 1}};
+  test::VirtualExecutor executor{time};
+  LinkEnd a{"a", 1};
+  LinkEnd b{"b", 2};
+  std::unique_ptr<Listener> listener;
+};
+
+}  // namespace
+
+TEST_CASE_FIXTURE(LinkPair, "two nodes with one secret learn who the other is, and exchange frames") {
+  connect();
+  REQUIRE((a.opened && b.opened));
+  CHECK(a.link->peer().identity.name == "b");
+  CHECK(b.link->peer().identity.address == Address{"a", 1});
+
+  a.link->send([](wire::Writer& out) { out('h', 'i'); });
+  a.link->send([](wire::Writer&) {});
+  time.run_for(20ms);
+  CHECK(b.frames == std::vector<std::string>{"hi", ""});
+}
+
+TEST_CASE_FIXTURE(LinkPair, "both ends of a mismatch are told its cause") {
+  std::string cause;
+  SUBCASE("the secret") {
+    a.credentials.secret = "hutch";
+    cause = "has a different cluster secret";
+  }
+  SUBCASE("the cluster") {
+    a.credentials.identity.cluster = ClusterId(2);
+    cause = "belongs to another cluster";
+  }
+  SUBCASE("a copied data directory") {
+    a.credentials.identity.node = b.credentials.identity.node;
+    cause = "runs on a copy of this node's data directory";
+  }
+  connect();
+
+  CHECK_FALSE((a.opened || b.opened));
+  CHECK(a.refusal.starts_with("node b " + cause));
+  CHECK(b.refusal.starts_with("node a " + cause));
+}
+
+TEST_CASE_FIXTURE(LinkPair, "a newer format is refused before anything else is read") {
+  send_bytes(dial(), wire::encode("WARREN" + wire::encode(std::uint16_t{2}) + "who knows what"));
+  CHECK(b.refusal == "the node at a speaks cluster format 2, and this one only 1: upgrade this node");
+}
+
+TEST_CASE_FIXTURE(LinkPair, "a client that dials the cluster port by mistake is hung up on") {
+  const StreamPtr stream = dial();
+  SUBCASE("AMQP") { send_bytes(stream, std::string_view("AMQP\0\0\x09\x01", 8)); }
+  SUBCASE("HTTP") { send_bytes(stream, "GET / HTTP/1.1\r\n\r\n"); }
+  SUBCASE("half a hello") { send_bytes(stream, wire::encode("WARREN" + wire::encode(peer_format_version) + "ab")); }
+  SUBCASE("silence") { time.run_for(4s); }
+  CHECK(b.ended);
+  CHECK_FALSE(b.opened);
+}
+
+TEST_CASE_FIXTURE(LinkPair, "a frame past the bound ends the link") {
+  send_bytes(connect(), wire::encode(static_cast<std::uint32_t>(Link::max_frame_bytes + 1)));
+  CHECK((b.opened && b.ended));
+}
+
+TEST_CASE_FIXTURE(LinkPair, "a proof is good for one connection and one direction") {
+  Handshake dialler(Side::Dialler, a.credentials, {}, {});
+  Handshake acceptor(Side::Acceptor, b.credentials, {}, {});
+  Handshake later(Side::Acceptor, b.credentials, {}, {});
+  acceptor.receive(dialler.own_hello());
+  later.receive(dialler.own_hello());
+  const std::string proof = dialler.receive(acceptor.own_hello()).reply.value_or("");
+
+  CHECK_FALSE(acceptor.receive(proof).refusal);
+  CHECK(later.receive(proof).reply == "");
+  CHECK_FALSE(later.complete());
+  CHECK(dialler.receive(proof).refusal);
+}
+
+}  // namespace warren::cluster
