@@ -10,7 +10,7 @@
 #include "base/time.hpp"
 #include "cluster/consensus/cluster_view.hpp"
 
-namespace warren::cluster {
+namespace warren::cluster::inline planning {
 
 struct Candidate : Member {
   bool available = false;  // Under `boot`.
@@ -56,4 +56,4 @@ class Roster {
   std::vector<Candidate> candidates_;
 };
 
-}  // namespace warren::cluster
+}  // namespace warren::cluster::inline planning
