@@ -82,7 +82,7 @@ void ConsensusNode::dispatch(NodeId from, ConsensusMessage message) {
       [&](Verdict& verdict) {
         if (verdict.term == raft_->state().term) lease_->on_verdict(std::move(verdict));
       },
-      [&](Progress& progress) {
+      [&](ApplyReport& progress) {
         if (leadership_) leadership_->on_progress(from, progress, now);
       },
       [&](LeaderLost& notice) { succession_->on_leader_lost(from, notice, now); },

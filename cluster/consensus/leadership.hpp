@@ -18,7 +18,9 @@ class Leadership {
 
   Term term() const { return term_; }
 
-  void on_progress(NodeId from, const Progress& progress, TimePoint now) { leases_.on_progress(from, progress, now); }
+  void on_progress(NodeId from, const ApplyReport& progress, TimePoint now) {
+    leases_.on_progress(from, progress, now);
+  }
   void on_knock(NodeId from) { applicants_.insert(from); }
 
   // Passes the leadership on if this node should not keep it, or else changes the membership if that is due. Returns

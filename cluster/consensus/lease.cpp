@@ -11,12 +11,12 @@ void Lease::on_verdict(Verdict verdict) {
   verdict_ = std::move(verdict);
 }
 
-Progress Lease::progress(Term term, const Situation& situation, LogIndex awaited) const {
+ApplyReport Lease::progress(Term term, const Situation& situation, LogIndex awaited) const {
   const TimePoint echo = verdict_.term == term ? verdict_.stamp : TimePoint();
   return {term, self_.boot, situation.now, echo, situation.applied, awaited};
 }
 
-std::optional<Progress> Lease::progress_due(Term term, const Situation& situation, LogIndex awaited) {
+std::optional<ApplyReport> Lease::progress_due(Term term, const Situation& situation, LogIndex awaited) {
   if (!report_wanted_ && situation.applied == applied_reported_) return std::nullopt;
   report_wanted_ = false;
   applied_reported_ = situation.applied;

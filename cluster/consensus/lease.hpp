@@ -15,10 +15,10 @@ class Lease {
   // Only from the leader of this node's current term.
   void on_verdict(Verdict verdict);
 
-  Progress progress(Term term, const Situation& situation, LogIndex awaited) const;
+  ApplyReport progress(Term term, const Situation& situation, LogIndex awaited) const;
 
   // As progress(), but only if the leader asked or there is news.
-  std::optional<Progress> progress_due(Term term, const Situation& situation, LogIndex awaited);
+  std::optional<ApplyReport> progress_due(Term term, const Situation& situation, LogIndex awaited);
 
   // When the lease ends, for a node that has applied this much.
   TimePoint end(LogIndex applied);

@@ -18,7 +18,7 @@ LeaseTable::LeaseTable(Term term, LogIndex barrier, const Situation& situation) 
   }
 }
 
-void LeaseTable::on_progress(NodeId from, const Progress& progress, TimePoint now) {
+void LeaseTable::on_progress(NodeId from, const ApplyReport& progress, TimePoint now) {
   if (progress.term != term_) return;
   Holder& holder = holders_[from];
   holder.progress = progress;

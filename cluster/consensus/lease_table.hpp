@@ -14,7 +14,7 @@ class LeaseTable {
   // Any member may hold a lease from an earlier leader, until a whole lease from now.
   LeaseTable(Term term, LogIndex barrier, const Situation& situation);
 
-  void on_progress(NodeId from, const Progress& progress, TimePoint now);
+  void on_progress(NodeId from, const ApplyReport& progress, TimePoint now);
   LogIndex applied_by(NodeId node) const;
 
   // Renews leases, and sends a verdict to each member that has something to learn. Returns this node's own.
@@ -23,7 +23,7 @@ class LeaseTable {
 
  private:
   struct Holder {
-    Progress progress;
+    ApplyReport progress;
     TimePoint received;
     TimePoint lease_end;  // On this node's clock, and no earlier than the holder thinks.
     bool greeted = false;

@@ -84,7 +84,7 @@ struct Verdict {
 };
 
 // To the leader.
-struct Progress {
+struct ApplyReport {
   Term term;
   BootId boot;
   TimePoint stamp;
@@ -119,7 +119,8 @@ struct Welcome {
 // To a node that has been removed, which the log no longer reaches.
 struct Dismissal {};
 
-using ConsensusMessage = std::variant<RaftMessage, Forward, Verdict, Progress, LeaderLost, Knock, Welcome, Dismissal>;
+using ConsensusMessage =
+    std::variant<RaftMessage, Forward, Verdict, ApplyReport, LeaderLost, Knock, Welcome, Dismissal>;
 
 // A link may be older than its ends' cluster ids, so each message names one.
 struct AddressedMessage {
