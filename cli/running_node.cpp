@@ -11,6 +11,8 @@
 #include "cluster/storage/file_system.hpp"
 #include "server/definitions/import.hpp"
 #include "server/node/node.hpp"
+#include "server/stats/resources.hpp"
+#include "server/stats/statistics.hpp"
 #include "web/api/management_server.hpp"
 
 namespace warren::cli {
@@ -19,6 +21,8 @@ namespace {
 // As descriptors run out, AMQP clients are refused first, then the console. The store and the peers get the rest.
 constexpr int descriptors_kept_from_amqp = 192;
 constexpr int descriptors_kept_from_http = 96;
+
+constexpr Duration import_retry_delay = 1s;
 
 // Within the 30 s that the systemd unit and the Compose file allow.
 constexpr Duration stop_limit = 25s;
@@ -49,13 +53,13 @@ std::string checked_definitions(const std::string& file) {
 // What can be refused without touching the data directory comes first.
 RunningNode::RunningNode(ServeConfig config) : config_(std::move(config)) {
   const bool imports = !config_.definitions_file.empty();
-  std::string definitions = imports ? checked_definitions(config_.definitions_file) : "";
+  if (imports) definitions_ = checked_definitions(config_.definitions_file);
   if (!config_.tls.certificate_file.empty()) tls_ = must(TlsContext::load(config_.tls));
   directory_ = std::make_unique<DataDirectory>(config_.data_directory);
 
   open_node();
   open_ports();
-  if (imports) import_when_ready(std::move(definitions));
+  if (imports) node_->before_ready([this](const Task& done) { import_definitions(done); });
   node_->start();
   for (const auto& thread : threads_) thread->start();
 }
@@ -84,12 +88,13 @@ EventLoop& RunningNode::add_thread(std::string name) {
   return *threads_.emplace_back(std::make_unique<EventLoop>(std::move(name), EventLoop::Start::Later));
 }
 
-Network& RunningNode::add_network(bool tls, int spare_descriptors) {
-  const TcpNetwork::Options options{.tls = tls ? tls_ : nullptr, .spare_descriptors = spare_descriptors};
+Network& RunningNode::add_network(std::shared_ptr<TlsContext> tls, int spare_descriptors) {
+  const TcpNetwork::Options options{.tls = std::move(tls), .spare_descriptors = spare_descriptors};
   return *networks_.emplace_back(std::make_unique<TcpNetwork>(options));
 }
 
 void RunningNode::open_node() {
+  resources_ = server::make_process_resources();
   files_ = cluster::make_posix_file_system();
   raft_store_ = must(cluster::open_sqlite_store(config_.data_directory / cluster::raft_store_file));
   config_.node.messages_directory = config_.data_directory / "messages";
@@ -98,19 +103,19 @@ void RunningNode::open_node() {
 
   std::vector<Executor*> loops(config_.threads > 0 ? config_.threads : usable_cores());
   for (std::size_t i = 0; i < loops.size(); ++i) loops[i] = &add_thread(fmt::format("loop-{}", i));
-  hashing_ = &add_thread("hashing");
   node_ = must(server::Node::open(config_.node, {.loops = loops,
                                                  .control = add_thread("control"),
                                                  .consensus = add_thread("consensus"),
                                                  .journal = add_thread("journal"),
                                                  .background = add_thread("background"),
                                                  .management = add_thread("management"),
-                                                 .hashing = *hashing_,
-                                                 .peer_network = add_network(config_.cluster_tls, 0),
+                                                 .hashing = add_thread("hashing"),
+                                                 .peer_network = add_network(config_.cluster_tls ? tls_ : nullptr, 0),
                                                  .files = *files_,
                                                  .raft_store = *raft_store_,
                                                  .random_bytes = crypto::random_bytes,
-                                                 .on_fatal = [](const Error& error) { exit_at_once(error.message); }}));
+                                                 .on_fatal = [](const Error& error) { exit_at_once(error.message); },
+                                                 .resources = resources_.get()}));
 }
 
 void RunningNode::open_ports() {
@@ -118,34 +123,45 @@ void RunningNode::open_ports() {
   management_server_ = std::make_unique<web::ManagementServer>(
       *node_, node_->management(), cluster.secret.empty() ? crypto::random_bytes(32) : cluster.secret);
 
-  std::string ports = cluster.alone() ? "" : ", cluster " + cluster.listen.text();
-  const auto open = [&](auto& server, std::string_view key, const std::optional<Address>& address, int spare) {
-    if (!address) return;
-    const Result<> listening = server.listen(add_network(key.ends_with('s'), spare), *address);
-    if (!listening) throw Failure(fmt::format("{} (the {} port)", listening.error().message, key));
-    ports += fmt::format(", {} {}", key, address->text());
+  std::string ports;
+  const auto announce = [&](const std::string& protocol, const Address& address) {
+    node_->statistics().add_listener({protocol, address});
+    ports += fmt::format(", {} on {}", protocol, address.text());
   };
-  open(*node_, "amqp", config_.amqp, descriptors_kept_from_amqp);
-  open(*node_, "amqps", config_.amqps, descriptors_kept_from_amqp);
-  open(*management_server_, "http", config_.http, descriptors_kept_from_http);
-  open(*management_server_, "https", config_.https, descriptors_kept_from_http);
+  const auto open = [&](auto& server, const char* protocol, const std::optional<Address>& address, Network& network) {
+    if (!address) return;
+    const Result<> listening = server.listen(network, *address);
+    if (!listening) throw Failure(fmt::format("{} (the {} port)", listening.error().message, protocol));
+    announce(protocol, *address);
+  };
+  open(*node_, "amqp", config_.amqp, add_network(nullptr, descriptors_kept_from_amqp));
+  open(*node_, "amqp/ssl", config_.amqps, add_network(tls_, descriptors_kept_from_amqp));
+  open(*management_server_, "http", config_.http, add_network(nullptr, descriptors_kept_from_http));
+  open(*management_server_, "https", config_.https, add_network(tls_, descriptors_kept_from_http));
+  if (!cluster.alone()) announce("clustering", cluster.listen);
   log::info("Warren {} starts with its data in {}{}", WARREN_VERSION, config_.data_directory.string(), ports);
 }
 
-void RunningNode::import_when_ready(std::string definitions) {
-  const server::ImportOptions options{.author = "start-up", .hash_password = [this](std::string_view password) {
-                                        return server::hash_password(password, config_.node.hashing,
-                                                                     crypto::random_bytes);
-                                      }};
-  const auto report = [file = config_.definitions_file](const Result<server::Warnings>& warnings) {
-    if (!warnings) exit_at_once(fmt::format("{}: {}", file, warnings.error().message));
-    for (const std::string& warning : *warnings) log::warning("{}: {}", file, warning);
+// On the management thread. An import can be repeated, so one that met an election is tried again.
+void RunningNode::import_definitions(const Task& done) {
+  Executor& home = node_->management();
+  const auto hash = [this, &home](std::string password, std::function<void(server::Password)> hashed) {
+    node_->authenticator().hash(std::move(password), home, std::move(hashed));
+  };
+  const auto conclude = [this, &home, done](const Result<server::ImportReport>& report) {
+    const std::string& file = config_.definitions_file;
+    if (!report && report.error().code == ErrorCode::Unavailable) {
+      home.start_timer(home.now() + import_retry_delay, [this, done] { import_definitions(done); });
+      return;
+    }
+    if (!report) exit_at_once(fmt::format("{}: {}", file, report.error().message));
+    for (const std::string& warning : report->warnings) log::warning("{}: {}", file, warning);
     log::info("imported the definitions in {}", file);
+    definitions_ = std::string();
+    done();
   };
-  const Task import = [this, definitions = std::move(definitions), options, report] {
-    server::import_definitions(node_->metadata(), definitions, options, node_->management(), report);
-  };
-  node_->when_ready([this, import] { hashing_->post(import); });
+  server::import_definitions(node_->metadata(), definitions_, {.author = "start-up", .hash_password = hash}, home,
+                             conclude);
 }
 
 }  // namespace warren::cli

@@ -32,22 +32,23 @@ class RunningNode {
 
  private:
   EventLoop& add_thread(std::string name);
-  Network& add_network(bool tls, int spare_descriptors);
+  Network& add_network(std::shared_ptr<TlsContext> tls, int spare_descriptors);
   void open_node();
   void open_ports();
-  void import_when_ready(std::string definitions);
+  void import_definitions(const Task& done);
 
   // In the order of dependence: the parts below are destroyed first.
   ServeConfig config_;
+  std::string definitions_;
   std::shared_ptr<TlsContext> tls_;
   std::unique_ptr<DataDirectory> directory_;
   std::vector<std::unique_ptr<EventLoop>> threads_;
   std::vector<std::unique_ptr<TcpNetwork>> networks_;
+  std::unique_ptr<server::Resources> resources_;
   std::unique_ptr<cluster::FileSystem> files_;
   std::unique_ptr<cluster::RaftStore> raft_store_;
   std::unique_ptr<server::Node> node_;
   std::unique_ptr<web::ManagementServer> management_server_;
-  EventLoop* hashing_ = nullptr;
 };
 
 }  // namespace warren::cli

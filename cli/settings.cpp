@@ -9,6 +9,7 @@
 #include "base/text.hpp"
 #include "cli/serve_config.hpp"
 #include "cli/values.hpp"
+#include "server/stats/resources.hpp"
 
 namespace warren::cli {
 namespace {
@@ -104,6 +105,15 @@ constexpr std::uint64_t mib = 1024 * kib;
 constexpr std::uint64_t tib = mib * mib;
 constexpr std::uint64_t largest_count = std::numeric_limits<std::int32_t>::max();
 
+Result<> store_memory_limit(ServeConfig& config, std::string_view text) {
+  auto& limit = config.node.alarms.memory_limit_bytes;
+  if (!text.ends_with('%')) return store(limit, size_between(text, kib, 1024 * tib));
+  const auto percent = parse_count(text::trim(text.substr(0, text.size() - 1)), 1, 100);
+  WARREN_TRY(percent);
+  limit = server::make_process_resources()->memory().total / 100 * *percent;
+  return {};
+}
+
 // In each row `c` is the configuration and `v` the value.
 constexpr Setting node_settings[] = {
     {"name", "NAME", "", "This node's name [the host's name]",
@@ -168,6 +178,10 @@ constexpr Setting tls_settings[] = {
 };
 
 constexpr Setting limit_settings[] = {
+    {"memory-limit", "SIZE", "", "Publishers are blocked above this size or share of the memory [60%]",
+     store_memory_limit},
+    {"disk-free-limit", "SIZE", "", "And below this much free disk [256MiB, or a quarter of a small disk]",
+     [](auto& c, auto v) { return store(c.node.alarms.disk_free_limit_bytes, text::parse_size(v)); }},
     {"cache-size", "SIZE", "24MiB", "Memory for message bodies; the rest wait on disk",
      [](auto& c, auto v) { return store(c.node.store.cache_bytes, size_between(v, mib, tib)); }},
     {"max-message-size", "SIZE", "128MiB", "The largest message body",
@@ -180,7 +194,7 @@ constexpr Setting limit_settings[] = {
      [](auto& c, auto v) { return store(c.node.amqp.connections_max, parse_count(v, 0, largest_count)); }},
     {"max-channels", "N", "2047", "Channels in one connection",
      [](auto& c, auto v) { return store(c.node.amqp.channel_max, parse_count(v, 1, 65535)); }},
-    {"max-unacked", "N", "100000", "Deliveries that a channel may hold, whatever its prefetch",
+    {"max-unacked", "N", "100000", "Deliveries that a consumer without a prefetch may hold",
      [](auto& c, auto v) { return store(c.node.amqp.unacknowledged_max, parse_count(v, 1, largest_count)); }},
     {"heartbeat", "TIME", "60s", "The heartbeat timeout proposed to clients; 0 for none", store_heartbeat},
     {"handshake-timeout", "TIME", "10s", "For a client to log in",
