@@ -38,7 +38,7 @@ void Archive::start() {
   }));
 }
 
-void Archive::follow(Changes changes, JournalPosition reached, Urgency urgency) {
+void Archive::follow(ChangeList changes, JournalPosition reached, Urgency urgency) {
   const std::lock_guard lock(mailbox_mutex_);
   const bool new_generation = reached.generation != mailbox_position_.generation;
   if (!changes.empty()) mailbox_.push_back(std::move(changes));

@@ -23,7 +23,7 @@ class Archive {
   void start();
 
   // Changes that the journal has written. Unless they are urgent this wakes no thread: a read catches up by itself.
-  void follow(Changes changes, JournalPosition reached, Urgency urgency);
+  void follow(ChangeList changes, JournalPosition reached, Urgency urgency);
 
   void read(QueueId queue, IdRanges ids, std::size_t most_bytes, std::function<void(Messages)> done);
   void close(Completion<> done);
@@ -53,11 +53,11 @@ class Archive {
   Compactor compactor_;
 
   std::mutex mailbox_mutex_;
-  std::deque<Changes> mailbox_;
+  std::deque<ChangeList> mailbox_;
   JournalPosition mailbox_position_;
   bool tidy_promised_ = false;
 
-  std::deque<Changes> unapplied_;
+  std::deque<ChangeList> unapplied_;
   std::size_t applied_of_first_ = 0;
   std::deque<Read> reads_;
   std::optional<TimePoint> last_read_;

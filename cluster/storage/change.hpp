@@ -33,6 +33,6 @@ struct Change {
   std::variant<Addition, Extent, Removal, Renewal, Destruction, SyncRequest, Survey, Receipt> what;
 };
 
-using Changes = std::vector<Change>;
+using ChangeList = std::vector<Change>;
 
 }  // namespace warren::cluster

@@ -4,7 +4,7 @@
 
 namespace warren::cluster {
 
-Compactor::Compactor(Inventory& inventory, DataFiles& files, Checkpoints& checkpoints, Progress& progress,
+Compactor::Compactor(Inventory& inventory, DataFiles& files, Checkpoints& checkpoints, DiskProgress& progress,
                      std::uint64_t segment_bytes, Hooks hooks)
     : inventory_(inventory),
       files_(files),

@@ -23,7 +23,7 @@ class Compactor {
   // Space is taken back from a segment only once its messages have stopped leaving for this long.
   static constexpr Duration settling_time = 1s;
 
-  Compactor(Inventory& inventory, DataFiles& files, Checkpoints& checkpoints, Progress& progress,
+  Compactor(Inventory& inventory, DataFiles& files, Checkpoints& checkpoints, DiskProgress& progress,
             std::uint64_t segment_bytes, Hooks hooks);
 
   // Writes at most one checkpoint and one segment. After a DiskError it can be tried again.
@@ -47,7 +47,7 @@ class Compactor {
   Inventory& inventory_;
   DataFiles& files_;
   Checkpoints& checkpoints_;
-  Progress& progress_;
+  DiskProgress& progress_;
   std::uint64_t segment_bytes_;
   Hooks hooks_;
   std::map<std::uint64_t, Trend> trends_;

@@ -27,7 +27,7 @@ class DiskHealth {
   void complain(Source source, std::string cause);
   void withdraw(Source source);
   std::optional<std::string> complaint(Source source) const;
-  Progress& progress() { return progress_; }
+  DiskProgress& progress() { return progress_; }
 
  private:
   void announce(std::optional<std::string> trouble);
@@ -36,7 +36,7 @@ class DiskHealth {
   Callback on_trouble_;
   mutable std::mutex mutex_;
   std::map<Source, std::string> complaints_;
-  Progress progress_ = 0;
+  DiskProgress progress_ = 0;
   Lifetime lifetime_;
 };
 

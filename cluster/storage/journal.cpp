@@ -54,7 +54,7 @@ Journal::Journal(Executor& executor, const Inventory& inventory, DataFiles& file
       commit_soon_(executor, [this] { commit(); }),
       retry_timer_(executor) {}
 
-void Journal::submit(Changes changes) {
+void Journal::submit(ChangeList changes) {
   executor_.post(lifetime_.guard([this, changes = std::move(changes)]() mutable {
     if (closed_) return;
     std::ranges::move(changes, std::back_inserter(pending_));
@@ -130,7 +130,7 @@ Journal::Group Journal::next_group() const {
 // Until the group is synced nothing here changes, so that a write that failed is repeated byte for byte.
 void Journal::commit(const Group& group) {
   std::uint64_t end = position_.offset;
-  Changes written = write(group, end);
+  ChangeList written = write(group, end);
   const bool syncing = group.sync && !synced_;
   if (syncing) {
     prepare_blocks(end);
@@ -161,12 +161,12 @@ void Journal::commit(const Group& group) {
   archive_->follow({}, position_, Archive::Urgency::Whenever);
 }
 
-Changes Journal::write(const Group& group, std::uint64_t& end) {
+ChangeList Journal::write(const Group& group, std::uint64_t& end) {
   if (group.bytes > 0) {
     synced_ = false;
     if (!labelled_) write_label();
   }
-  Changes written;
+  ChangeList written;
   RecordWriter out = writer();
   for (std::size_t i = 0; i < group.changes; ++i) {
     const Change& change = pending_[i];
@@ -239,7 +239,7 @@ void Journal::seal() {
 // A full disk is relieved only by removals, which would otherwise wait behind the additions that do not fit. They
 // never pass a new replica id, so that no checkpoint shows the old id with fewer messages.
 void Journal::let_removals_overtake() {
-  Changes removals;
+  ChangeList removals;
   for (; overtaken_ < pending_.size(); ++overtaken_) {
     const Change& change = pending_[overtaken_];
     if (is_one_of<Renewal>(change)) awaiting_renewal_.insert(change.queue);

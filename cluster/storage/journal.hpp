@@ -17,7 +17,7 @@ class Journal {
 
   void connect(Archive& archive) { archive_ = &archive; }
 
-  void submit(Changes changes);
+  void submit(ChangeList changes);
 
   // The files of all earlier generations may be overwritten.
   void reuse_before(std::uint64_t generation);
@@ -36,7 +36,7 @@ class Journal {
   std::optional<std::string> write_pending();
   Group next_group() const;
   void commit(const Group& group);
-  Changes write(const Group& group, std::uint64_t& end);
+  ChangeList write(const Group& group, std::uint64_t& end);
   void write_label();
   void prepare_blocks(std::uint64_t end);
   void sync();

@@ -34,7 +34,7 @@ class JournalFeed {
   DiskHealth& health_;
   Duration stuck_after_;
   Task on_written_;
-  Changes batch_;
+  ChangeList batch_;
   Ticket handed_over_;
   Ticket written_;
   std::uint64_t progress_seen_ = 0;

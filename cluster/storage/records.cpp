@@ -54,7 +54,7 @@ std::uint64_t record_bytes(const Message& message) {
 
 std::uint64_t record_bytes(const RecordBody& body) { return sizeof(RecordHeader) + wire::encode(body).size(); }
 
-RecordWriter::RecordWriter(File& file, Salt salt, std::uint64_t offset, Buffer& buffer, Progress& progress)
+RecordWriter::RecordWriter(File& file, Salt salt, std::uint64_t offset, Buffer& buffer, DiskProgress& progress)
     : file_(file), salt_(salt), flushed_(offset), buffer_(buffer), progress_(progress) {
   buffer_.clear();
 }

@@ -51,7 +51,7 @@ using RecordBody = std::variant<Message, Removal, Renewal, Destruction, Seal, La
 using Salt = Tagged<struct SaltTag>;
 
 // Rises while the disk gets work done, which tells a long write from one that hangs.
-using Progress = std::atomic<std::uint64_t>;
+using DiskProgress = std::atomic<std::uint64_t>;
 
 std::uint64_t checksum_of(std::string_view bytes);
 std::uint64_t record_bytes(const Message& message);
@@ -59,7 +59,7 @@ std::uint64_t record_bytes(const RecordBody& body);
 
 class RecordWriter {
  public:
-  RecordWriter(File& file, Salt salt, std::uint64_t offset, Buffer& buffer, Progress& progress);
+  RecordWriter(File& file, Salt salt, std::uint64_t offset, Buffer& buffer, DiskProgress& progress);
 
   void add(QueueId queue, const Message& message);
   void add(QueueId queue, const RecordBody& body);
@@ -76,7 +76,7 @@ class RecordWriter {
   Salt salt_;
   std::uint64_t flushed_;
   Buffer& buffer_;
-  Progress& progress_;
+  DiskProgress& progress_;
 };
 
 struct Record {

@@ -40,7 +40,7 @@ void summarise(Summaries& summaries, QueueId queue, const Message& message, File
   extend_summary(summaries.back().second, message);
 }
 
-SegmentWriter::SegmentWriter(DataFiles& files, std::uint64_t number, Progress& progress)
+SegmentWriter::SegmentWriter(DataFiles& files, std::uint64_t number, DiskProgress& progress)
     : id_{FileKind::Segment, number},
       file_(files.create_segment(number)),
       writer_(*file_, files.salt(id_), 0, buffer_, progress) {}

@@ -16,7 +16,7 @@ void summarise(Summaries& summaries, QueueId queue, const Message& message, File
 
 class SegmentWriter {
  public:
-  SegmentWriter(DataFiles& files, std::uint64_t number, Progress& progress);
+  SegmentWriter(DataFiles& files, std::uint64_t number, DiskProgress& progress);
 
   void add(QueueId queue, const Message& message);
 

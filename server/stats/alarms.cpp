@@ -87,7 +87,7 @@ void Alarms::judge(Alarm& alarm, bool is_short, std::string_view resource,
 
   const std::string action = raised ? "raised" : "cleared";
   const std::string text = fmt::format("{} alarm {}: {}", resource, action, figures());
-  log::write(raised ? log::Level::Warning : log::Level::Info, text);
+  raised ? log::warning("{}", text) : log::info("{}", text);
   sources_.on_event(action, text);
 }
 
