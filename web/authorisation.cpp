@@ -4,8 +4,6 @@
 
 #include <array>
 
-#include "server/catalog/permissions.hpp"
-
 namespace warren::web {
 namespace {
 
@@ -33,23 +31,16 @@ Result<> check_vhost(const server::Catalog& catalog, const Caller& caller, Metho
 }
 
 Result<> check_patterns(const server::Catalog& catalog, Access access, const Request& request) {
-  const auto check = [&](Right right, Resource type, std::string_view placeholder) {
-    return check_access(catalog, request.caller.name, request.at("vhost"), right, type, request.at(placeholder));
-  };
-  const auto check_subject = [&](Right right) {
-    return request.find("queue") ? check(right, Resource::Queue, "queue")
-                                 : check(right, Resource::Exchange, "exchange");
-  };
   switch (access) {
     case Access::Configure:
-      return check_subject(Right::Configure);
+      return check_subject(catalog, request, Right::Configure);
     case Access::Write:
-      return check_subject(Right::Write);
+      return check_subject(catalog, request, Right::Write);
     case Access::Read:
-      return check_subject(Right::Read);
+      return check_subject(catalog, request, Right::Read);
     case Access::Bind:
-      WARREN_TRY(check(Right::Read, Resource::Exchange, "source"));
-      return check_subject(Right::Write);
+      WARREN_TRY(check_exchange(catalog, request, Right::Read, request.at("source")));
+      return check_subject(catalog, request, Right::Write);
     default:
       return {};
   }
@@ -62,6 +53,15 @@ Result<> authorise(const server::Catalog& catalog, const Route& route, const Req
   WARREN_TRY(check_tag(request.caller, route.access));
   if (const auto vhost = request.find("vhost")) WARREN_TRY(check_vhost(catalog, request.caller, route.method, *vhost));
   return check_patterns(catalog, route.access, request);
+}
+
+Result<> check_subject(const server::Catalog& catalog, const Request& request, Right right) {
+  if (!request.find("queue")) return check_exchange(catalog, request, right, request.at("exchange"));
+  return check_access(catalog, request.caller.name, request.at("vhost"), right, Resource::Queue, request.at("queue"));
+}
+
+Result<> check_exchange(const server::Catalog& catalog, const Request& request, Right right, std::string_view name) {
+  return check_access(catalog, request.caller.name, request.at("vhost"), right, Resource::Exchange, name);
 }
 
 bool may_see(const Caller& caller, const server::Vhost& vhost) {

@@ -3,12 +3,17 @@
 
 #include <string_view>
 
-#include "server/catalog/catalog.hpp"
+#include "server/catalog/permissions.hpp"
 #include "web/route.hpp"
 
 namespace warren::web {
 
 Result<> authorise(const server::Catalog& catalog, const Route& route, const Request& request);
+
+// The caller's right in the path's vhost: on the path's {queue} or {exchange}, and on some other exchange.
+Result<> check_subject(const server::Catalog& catalog, const Request& request, server::Right right);
+Result<> check_exchange(const server::Catalog& catalog, const Request& request, server::Right right,
+                        std::string_view name);
 
 bool may_see(const Caller& caller, const server::Vhost& vhost);
 

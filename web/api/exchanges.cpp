@@ -58,7 +58,9 @@ Result<> show_exchange(Context& context, const Request& request, const Reply& re
     if (const auto* found = catalog->exchange(request.at("vhost"), request.at("exchange"))) exchange = *found;
   }
   if (!exchange) return not_found();
-  return reply_with_item(request, reply, describe_exchange(context, request.at("vhost"), *exchange));
+  Json item = describe_exchange(context, request.at("vhost"), *exchange);
+  item["allowed"] = describe_rights(context, request);
+  return reply_with_item(request, reply, item);
 }
 
 Result<> declare_exchange(Context& context, const Request& request, Reply reply) {

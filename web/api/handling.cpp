@@ -65,13 +65,17 @@ Result<> check_diversion(Context& context, const Request& request, const server:
   const server::FieldValue* value = find_field(arguments, argument);
   if (!value || !value->as_text()) return {};
   const auto catalog = context.node.metadata().read();
-  const auto check = [&](server::Right right, server::Resource type, std::string_view name) {
-    return check_access(*catalog, request.caller.name, request.at("vhost"), right, type, name);
-  };
-  const auto queue = request.find("queue");
-  WARREN_TRY(queue ? check(server::Right::Read, server::Resource::Queue, *queue)
-                   : check(server::Right::Read, server::Resource::Exchange, request.at("exchange")));
-  return check(server::Right::Write, server::Resource::Exchange, *value->as_text());
+  WARREN_TRY(check_subject(*catalog, request, server::Right::Read));
+  return check_exchange(*catalog, request, server::Right::Write, *value->as_text());
+}
+
+Json describe_rights(Context& context, const Request& request) {
+  using server::Right;
+  const auto catalog = context.node.metadata().read();
+  const auto holds = [&](Right right) { return static_cast<bool>(check_subject(*catalog, request, right)); };
+  Json rights = {{"configure", holds(Right::Configure)}, {"write", holds(Right::Write)}, {"read", holds(Right::Read)}};
+  if (request.find("queue")) rights["publish"] = static_cast<bool>(check_exchange(*catalog, request, Right::Write, ""));
+  return rights;
 }
 
 void put_counter(Json& object, const std::string& name, const Tally& tally) {

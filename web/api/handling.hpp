@@ -40,6 +40,10 @@ Result<server::FieldTable> table_field(const Json& body, std::string_view name);
 Result<> check_diversion(Context& context, const Request& request, const server::FieldTable& arguments,
                          std::string_view argument);
 
+// {configure, write, read}: what the caller's patterns allow on the path's queue or exchange. For a queue also
+// `publish`, through the default exchange.
+Json describe_rights(Context& context, const Request& request);
+
 struct Tally {
   std::uint64_t total = 0;
   double rate = 0;

@@ -41,6 +41,8 @@ void put_cluster(Json& overview, Context& context, const Caller& caller) {
   overview["node"] = context.node.config().cluster.name;
   overview["service"] = {{"state", states.at(static_cast<std::size_t>(view->service))}, {"trouble", view->trouble}};
   overview["leader"] = view->leader ? Json(view->name_of(view->leader)) : Json();
+  overview["node_names"] = Json::array();
+  for (const cluster::MemberView& member : view->members) overview["node_names"].push_back(member.name);
   overview["nodes_total"] = view->members.size();
   overview["nodes_running"] = std::ranges::count(view->members, true, &cluster::MemberView::reachable);
   overview["alarms"] = alarms_in_effect(context);

@@ -80,6 +80,7 @@ Result<> show_queue(Context& context, const Request& request, const Reply& reply
   const QueueDescriber describer(context);
   Json item = describer.describe(*queue);
   item["policy_candidates"] = describer.policy_candidates(*queue);
+  item["allowed"] = describe_rights(context, request);
   item["consumer_details"] = Json::array();
   if (describer.figures(*queue).report.consumers == 0) return reply_with_item(request, reply, item);
 

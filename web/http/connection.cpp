@@ -12,8 +12,6 @@ namespace {
 
 namespace http = boost::beast::http;
 
-constexpr Duration linger_quiet = 500ms;
-constexpr Duration linger_limit = 10s;
 constexpr std::size_t unsent_limit_bytes = 64 * 1024;
 
 enum class After : std::uint8_t { KeepAlive, Close };
@@ -40,8 +38,7 @@ HttpConnection::HttpConnection(Executor& executor, StreamPtr stream, HttpHandler
       handler_(handler),
       limits_(limits),
       destroy_(std::move(destroy)),
-      deadline_(executor),
-      quiet_(executor) {
+      deadline_(executor) {
   await_request();
   stream_->start(*this);
 }
@@ -62,8 +59,7 @@ std::size_t HttpConnection::on_bytes(std::string_view bytes) {
     if (step == 0) break;
     used += step;
   }
-  if (phase_ == Phase::Discarding) linger();
-  return phase_ == Phase::Discarding || phase_ == Phase::Closing ? bytes.size() : used;
+  return phase_ == Phase::Closing ? bytes.size() : used;
 }
 
 std::size_t HttpConnection::parse(std::string_view bytes) {
@@ -151,18 +147,10 @@ void HttpConnection::refuse(unsigned status, std::string_view reason) {
           .body = fmt::format(R"({{"error":"bad_request","reason":"{}"}})", reason)});
 }
 
-// Closing with bytes unread would reset the connection, and the client might never see why it was refused.
 void HttpConnection::refuse(const HttpResponse& response) {
   write_head(response, After::Close, stream_->outbox());
   stream_->outbox().append(response.body);
-  stream_->flush();
-  enter(Phase::Discarding, linger_limit);
-  linger();
-  stream_->resume_reading();
-}
-
-void HttpConnection::linger() {
-  quiet_.start(linger_quiet, [this] { close(); });
+  close();
 }
 
 void HttpConnection::close() {

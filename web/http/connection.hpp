@@ -20,7 +20,7 @@ class HttpConnection final : public StreamHandler {
   TimePoint answered_at() const { return answered_at_; }
 
  private:
-  enum class Phase : std::uint8_t { Idle, Head, Body, Answering, Sending, Discarding, Closing };
+  enum class Phase : std::uint8_t { Idle, Head, Body, Answering, Sending, Closing };
 
   std::size_t on_bytes(std::string_view bytes) override;
   void on_drained() override;
@@ -36,7 +36,6 @@ class HttpConnection final : public StreamHandler {
   void answer(const HttpResponse& response);
   void refuse(const HttpResponse& response);
   void refuse(unsigned status, std::string_view reason);
-  void linger();
   void close();
   void enter(Phase phase, Duration limit);
   void on_timeout();
@@ -50,7 +49,6 @@ class HttpConnection final : public StreamHandler {
   Phase phase_ = Phase::Idle;
   TimePoint answered_at_;
   Timer deadline_;
-  Timer quiet_;
   Lifetime lifetime_;
 };
 
