@@ -13,15 +13,18 @@ namespace {
 constexpr std::size_t ended_jobs_kept = 100;
 
 Result<> check_move_target(const Catalog& catalog, const MoveJob& job) {
+  const auto missing = [&job](Resource type) {
+    return Error{ErrorCode::Invalid, not_found(type, job.vhost, job.target_name).message};
+  };
   if (job.target == MoveJob::Target::Queue) {
     const QueuePtr target = catalog.queue(job.vhost, job.target_name);
-    if (!target) return not_found(Resource::Queue, job.vhost, job.target_name);
+    if (!target) return missing(Resource::Queue);
     if (target->id == job.queue) return Error{ErrorCode::Invalid, "a queue's messages cannot be moved to itself"};
     return check_owner(*target, std::nullopt);
   }
   if (job.target == MoveJob::Target::Exchange) {
     const Exchange* target = catalog.exchange(job.vhost, job.target_name);
-    if (!target) return not_found(Resource::Exchange, job.vhost, job.target_name);
+    if (!target) return missing(Resource::Exchange);
     if (target->internal) {
       return Error{ErrorCode::Invalid,
                    "cannot publish to internal " + describe(Resource::Exchange, job.vhost, target->name)};

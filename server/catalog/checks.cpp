@@ -32,7 +32,7 @@ class Equivalence {
 
  private:
   static std::string with_type(const FieldValue* value) {
-    return value ? fmt::format("the value '{}' of type '{}'", plain_text(*value), type_name(*value)) : "none";
+    return value ? fmt::format("the value '{}' of type '{}'", plain_text(*value), value->type_name()) : "none";
   }
   Error differs(std::string_view name, std::string_view received, std::string_view current) const {
     return {ErrorCode::PreconditionFailed, fmt::format("inequivalent arg '{}' for {}: received {} but current is {}",
@@ -117,7 +117,7 @@ Result<> check_text_argument(const FieldTable& arguments, std::string_view name,
   const FieldValue* value = find_field(arguments, name);
   if (!value || value->type == 'S') return {};
   return Error{ErrorCode::PreconditionFailed,
-               fmt::format("invalid type '{}' for arg '{}' in {}", type_name(*value), name, subject)};
+               fmt::format("invalid type '{}' for arg '{}' in {}", value->type_name(), name, subject)};
 }
 
 Result<> check_owner(const Queue& queue, const std::optional<ConnectionRef>& connection) {

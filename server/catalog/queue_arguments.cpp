@@ -16,10 +16,10 @@ namespace {
 // Each gives what is wrong as RabbitMQ prints it, Erlang terms and all, or nothing.
 namespace fault {
 
-std::string of_type(const FieldValue& value) { return fmt::format("{{unacceptable_type,{}}}", type_name(value)); }
+std::string of_type(const FieldValue& value) { return fmt::format("{{unacceptable_type,{}}}", value.type_name()); }
 
 std::string of_integer(const FieldValue& value) {
-  return value.as_integer() ? "" : fmt::format("\"expected integer, got {}\"", type_name(value));
+  return value.as_integer() ? "" : fmt::format("\"expected integer, got {}\"", value.type_name());
 }
 
 std::string of_range(const FieldValue& value, std::int64_t min, std::int64_t max, std::string_view too_large) {

@@ -17,7 +17,12 @@ struct Import {
   Definitions definitions;
   Completion<ImportReport> done;
 
-  void finish(const Result<Outcome>& result) const { result ? done(definitions.report) : done(result.error()); }
+  // Whatever a step's own code, such as NotFound or AccessRefused, the fault is in the file.
+  void finish(const Result<Outcome>& result) const {
+    if (result) return done(definitions.report);
+    const Error& error = result.error();
+    done(error.code == ErrorCode::Unavailable ? error : Error{ErrorCode::Invalid, error.message});
+  }
 };
 
 void warn_of_unknown_nodes(const Catalog& catalog, Definitions& definitions) {

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
-#include <utility>
 
 #include "base/wire.hpp"
 #include "server/routing/binding.hpp"
@@ -32,18 +31,6 @@ void normalise(FieldValue& value) {
 }
 
 }  // namespace
-
-std::string_view type_name(const FieldValue& value) {
-  constexpr std::pair<char, std::string_view> names[] = {
-      {'t', "bool"},          {'b', "byte"},      {'B', "unsignedbyte"}, {'s', "short"},
-      {'u', "unsignedshort"}, {'I', "signedint"}, {'i', "unsignedint"},  {'l', "long"},
-      {'T', "timestamp"},     {'f', "float"},     {'d', "double"},       {'S', "longstr"},
-      {'x', "binary"},        {'D', "decimal"},   {'A', "array"},        {'F', "table"}};
-  for (const auto& [type, name] : names) {
-    if (type == value.type) return name;
-  }
-  return "void";
-}
 
 std::string plain_text(const FieldValue& value) {
   if (const std::string* text = value.as_text()) return *text;

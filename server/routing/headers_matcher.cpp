@@ -73,7 +73,7 @@ Result<> validate_headers_binding(const Binding& binding) {
   const std::string mode = plain_text(*match);
   if (match->type != 'S') {
     return Error{ErrorCode::PreconditionFailed,
-                 fmt::format("Invalid x-match field type {} (value {}); expected longstr", type_name(*match), mode)};
+                 fmt::format("Invalid x-match field type {} (value {}); expected longstr", match->type_name(), mode)};
   }
   if (mode == "all" || mode == "any" || mode == "all-with-x" || mode == "any-with-x") return {};
   return Error{
