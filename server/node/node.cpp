@@ -7,6 +7,7 @@
 #include "cluster/consensus/cluster.hpp"
 #include "cluster/storage/store.hpp"
 #include "server/amqp/census.hpp"
+#include "server/node/event_log.hpp"
 #include "server/node/loop.hpp"
 #include "server/node/shutdown.hpp"
 #include "server/node/startup.hpp"
@@ -35,6 +36,7 @@ class AssembledNode final : public Node {
     supervisor_.emplace(drivers_.management, metadata_, consensus());
     startup_.emplace(config_, drivers_, metadata_, consensus());
     metadata_.subscribe([this](const Changes& changes) {
+      event_log_.catch_up(*metadata_.read(), consensus().view()->service);
       on_each_loop([shared = std::make_shared<const Changes>(changes)](Loop& loop) { loop.on_changes(*shared); });
     });
     return {};
@@ -95,6 +97,7 @@ class AssembledNode final : public Node {
   NodeDrivers drivers_;
   Random random_;
   Metadata metadata_;
+  EventLog event_log_;
   Authenticator authenticator_;
   std::unique_ptr<cluster::Store> store_;
   std::unique_ptr<cluster::Cluster> cluster_;

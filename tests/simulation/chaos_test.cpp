@@ -1,0 +1,94 @@
+// WARREN_SEEDS=17 replays one run, and WARREN_SEEDS=1-20000 goes through a range.
+#include <algorithm>
+#include <cstdlib>
+#include <string>
+#include <tuple>
+#include <utility>
+
+#include "base/log.hpp"
+#include "tests/simulation/nemesis.hpp"
+#include "tests/simulation/workload.hpp"
+
+namespace warren::test {
+namespace {
+
+std::pair<std::uint64_t, std::uint64_t> chaos_seeds() {
+  const char* const chosen = std::getenv("WARREN_SEEDS");
+  const std::string range = chosen ? chosen : "1-200";
+  return {std::stoull(range), std::stoull(range.substr(range.find('-') + 1))};
+}
+
+bool whole(SimulatedCluster& cluster, QueueId id) {
+  if (cluster.ledger().is_deleted(id)) return true;
+  const server::QueuePtr queue = cluster.nodes().front().metadata().read()->queue(id);
+  if (!queue || queue->placement.successor) return false;
+  const Names synced = cluster.in_sync(id);
+  return synced == cluster.holders(id) && synced.size() >= queue->settings.mirroring.wanted(cluster.nodes().size()) &&
+         std::ranges::count(synced, "wiped") == 0;
+}
+
+// A queue whose only in-sync disk was destroyed waits for an operator.
+void promote_orphans(SimulatedCluster& cluster, const std::vector<QueueId>& queues) {
+  for (const QueueId queue : queues) {
+    const server::Operations operations = cluster.any_serving().operations();
+    if (!operations.preview_promotion(queue, {})) continue;
+    std::ignore = cluster.await([&](auto done) { operations.force_promotion(queue, {}, server::OnLoss::Accept, done); });
+  }
+}
+
+// An acknowledged message must be gone from every replica, not only from the master's.
+void check_empty_after_failover(SimulatedCluster& cluster, QueueId queue) {
+  cluster.run_until_master_of(queue).cut_power();
+  CHECK(cluster.drain(queue).bodies() == Bodies{});
+}
+
+// Gives a digest of the run.
+std::string run_chaos(std::uint64_t seed) {
+  Random random(seed);
+  SimulatedCluster cluster({.nodes = random.one_in(6) ? 5U : 3U, .seed = seed, .loops = 1 + random.below(2)});
+  const QueueId everywhere = cluster.declare_mirrored("everywhere");
+  const QueueId twice = cluster.declare_mirrored("twice", R"({"ha-mode": "exactly", "ha-params": 2})");
+  cluster.set_policy("changing|passing", R"({"ha-mode": "all"})");
+  const QueueId changing = cluster.declare_queue("changing", {.node = "n2"});
+
+  Workload workload(cluster, random.next(), {everywhere, twice}, {changing});
+  Nemesis nemesis(cluster, random.next(), {everywhere, twice, changing});
+  const std::uint64_t longest_calm_ms = random.one_in(3) ? 400 : 2500;
+  for (const TimePoint end = cluster.time().now() + 12s; cluster.time().now() < end && cluster.ledger().intact();) {
+    cluster.run_for(random.below(longest_calm_ms) * 1ms);
+    nemesis.strike();
+  }
+  cluster.run_for(random.below(longest_calm_ms) * 1ms);
+  if (!cluster.ledger().intact()) return {};
+
+  nemesis.relent();
+  cluster.run_until_serving();
+  if (nemesis.destroyed_data()) promote_orphans(cluster, workload.queues());
+  workload.finish();
+  for (const Entry& entry : cluster.ledger().entries()) {
+    if (random.one_in(16)) cluster.check_disks(entry);
+  }
+  for (const QueueId queue : workload.queues()) {
+    CAPTURE(queue.value());
+    if (cluster.ledger().is_deleted(queue)) continue;
+    cluster.drain(queue);
+    cluster.run_until([&] { return whole(cluster, queue); }, "the queue to have all its copies");
+    if (queue == everywhere || !nemesis.destroyed_data()) CHECK_FALSE(cluster.ledger().loss_reported(queue));
+  }
+  check_empty_after_failover(cluster, everywhere);
+  return fmt::format("{} messages, {} ns", cluster.ledger().entries().size(), cluster.time().now().time_since_epoch().count());
+}
+
+}  // namespace
+
+TEST_CASE("chaos: the promises hold through random faults, and the cluster heals") {
+  const auto [first, last] = chaos_seeds();
+  for (std::uint64_t seed = first; seed <= last; ++seed) {
+    // As a subcase, the seed is printed even after a crash.
+    SUBCASE(fmt::format("WARREN_SEEDS={}", seed).c_str()) { run_chaos(seed); }
+  }
+}
+
+TEST_CASE("a seed gives the same run every time") { CHECK(run_chaos(1) == run_chaos(1)); }
+
+}  // namespace warren::test

@@ -1,0 +1,67 @@
+// Breaks the cluster at random, and meddles with it as an operator might.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "tests/simulation/harness/simulated_cluster.hpp"
+
+namespace warren::test {
+
+class Nemesis {
+ public:
+  Nemesis(SimulatedCluster& cluster, std::uint64_t seed, std::vector<QueueId> queues);
+
+  // Starts one fault. Most end by themselves a little later, so they overlap.
+  void strike();
+
+  // Ends every fault, and starts the members that are down.
+  void relent();
+
+  // Whether it has destroyed data, or let the cluster give some up. It does that to one node only.
+  bool destroyed_data() const { return victim_ != nullptr; }
+
+ private:
+  using Fault = void (Nemesis::*)(SimulatedNode&);
+
+  void kill(SimulatedNode& node);
+  void stop(SimulatedNode& node);
+  void cut_power(SimulatedNode& node);
+  void cut_all_power(SimulatedNode& node);
+  void stall(SimulatedNode& node);
+  void fill_disk(SimulatedNode& node);
+  void flip_bits(SimulatedNode& node);
+  void wipe(SimulatedNode& node);
+
+  void isolate(SimulatedNode& node);
+  void cut_link(SimulatedNode& node);
+  void flap_link(SimulatedNode& node);
+  void reset_connection(SimulatedNode& node);
+
+  void change_policy(SimulatedNode& node);
+  void move_master(SimulatedNode& node);
+  void drain(SimulatedNode& node);
+  void add_member(SimulatedNode& node);
+  void remove_member(SimulatedNode& node);
+
+  bool may_destroy(SimulatedNode& node);
+  void restart_later(SimulatedNode& node);
+  void later(Task undo);
+  SimulatedNode& any_node();
+  SimulatedNode& other_than(const SimulatedNode& node);
+
+  SimulatedCluster& cluster_;
+  Random random_;
+  std::vector<QueueId> queues_;
+  std::vector<Fault> faults_;
+  std::map<std::uint64_t, Task> undo_;
+  std::uint64_t last_undo_ = 0;
+  SimulatedNode* victim_ = nullptr;
+  bool joined_ = false;
+  Lifetime lifetime_;
+};
+
+}  // namespace warren::test

@@ -1,0 +1,70 @@
+"""Definitions files and rabbitmqadmin: how a cluster is backed up, seeded and scripted."""
+import json
+
+from http_site import has, names, path
+
+
+def test_export_of_the_whole_cluster(site, api):
+    user, _ = site.user("monitoring")
+    site.queue("q", {"x-max-length": 9})
+    site.exchange("x", "topic")
+    site.bind("x", "q", "a.#")
+    site.policy("ha", "^ha", {"ha-mode": "all"})
+    export = api.get("definitions")
+    mine = {kind: [item for item in export[kind] if item["vhost"] == site.vhost]
+            for kind in ("queues", "exchanges", "bindings", "policies", "permissions")}
+    assert export["rabbit_version"] and site.vhost in names(export["vhosts"])
+    assert [names(mine[kind]) for kind in ("queues", "exchanges", "policies")] == [["q"], ["x"], ["ha"]]
+    has(mine["queues"][0], durable=True, auto_delete=False, arguments={"x-max-length": 9})
+    assert [(b["source"], b["destination"], b["routing_key"]) for b in mine["bindings"]] == [("x", "q", "a.#")]
+    assert sorted(p["user"] for p in mine["permissions"]) == sorted([user, "guest"])
+    [account] = [u for u in export["users"] if u["name"] == user]
+    assert account["password_hash"] and account["tags"] == ["monitoring"] and "password" not in account
+
+
+def test_import_builds_a_working_vhost(site, api):
+    vhost, user = site.unique("vhosts"), site.unique("users")
+    api.expect(204, "POST", "definitions", {
+        "users": [{"name": user, "password": "plain", "tags": "management"}],
+        "vhosts": [{"name": vhost}],
+        "permissions": [{"user": user, "vhost": vhost, "configure": ".*", "write": ".*", "read": ".*"}],
+        "policies": [{"vhost": vhost, "name": "ha", "pattern": "^q$", "apply-to": "queues", "priority": 0,
+                      "definition": {"ha-mode": "all", "ha-sync-mode": "automatic"}}],
+        "queues": [{"vhost": vhost, "name": "q", "durable": True, "auto_delete": False, "arguments": {}}],
+        "exchanges": [{"vhost": vhost, "name": "x", "type": "fanout", "durable": True, "auto_delete": False,
+                       "internal": False, "arguments": {}}],
+        "bindings": [{"vhost": vhost, "source": "x", "destination": "q", "destination_type": "queue",
+                      "routing_key": "", "arguments": {}}]})
+    site.vhost = vhost
+    site.grant("guest")
+    site.await_mirrors("q", 2)
+    site.channel(1, login=(user, "plain")).basic_publish("x", "", b"works")
+    assert site.drain("q", site.on(2, (user, "plain"))) == ["works"]
+
+
+def test_one_vhost_is_copied_into_another(site, api):
+    site.queue("q")
+    site.exchange("x")
+    site.bind("x", "q", "k")
+    export = api.get(site.at("definitions"))
+    assert "users" not in export and "vhost" not in export["queues"][0]
+    site.vhost = site.new_vhost()
+    api.expect(204, "POST", site.at("definitions"), export)
+    assert site.publish("k", "copied", "x") and site.drain("q") == ["copied"]
+
+
+def test_rabbitmqadmin_declares_publishes_and_gets(site):
+    site.rabbitmqadmin("declare", "queue", "name=q", "durable=true")
+    site.rabbitmqadmin("declare", "binding", "source=amq.direct", "destination=q", "routing_key=k")
+    assert "Message published" in site.rabbitmqadmin(
+        "publish", "exchange=amq.direct", "routing_key=k", "payload=from the shell", node=1)
+    got = json.loads(site.rabbitmqadmin("-f", "raw_json", "get", "queue=q", "ackmode=ack_requeue_false", node=2))
+    assert [m["payload"] for m in got] == ["from the shell"]
+
+
+def test_rabbitmqadmin_sets_a_policy_and_lists(site, api):
+    site.queue("q")
+    site.rabbitmqadmin("declare", "policy", "name=ha", "pattern=^q$", 'definition={"ha-mode":"all"}')
+    has(api.get(path("policies", site.vhost, "ha")), definition={"ha-mode": "all"})
+    assert site.rabbitmqadmin("-f", "tsv", "list", "queues", "name", "durable").split() == [
+        "name", "durable", "q", "True"]

@@ -1,0 +1,74 @@
+"""A node on a small tmpfs, in a mount namespace of the test's own."""
+
+import subprocess
+from pathlib import Path
+
+import pytest
+from stress import Publisher, publish_all, shown, take_all
+
+from support import wait_for
+
+BODIES = [b"%04d" % number * 8192 for number in range(200)]
+
+
+class SmallDisk:
+    def __init__(self, node, holder):
+        self.node = node
+        self._filler = Path(f"/proc/{holder.pid}/root{node.data_dir.parent}/filler")
+
+    def fill(self):
+        with self._filler.open("ab", buffering=0) as filler, pytest.raises(OSError, match="No space"):  # noqa: PT012
+            while True:
+                filler.write(bytes(65536))
+
+    def relieve(self):
+        self._filler.unlink()
+
+
+@pytest.fixture
+def disk(start_cluster, tmp_path):
+    mount_point = tmp_path / "disk"
+    mount_point.mkdir()
+    script = 'mount -t tmpfs -o size=32m tmpfs "$0" && echo mounted && exec cat'
+    command = ["unshare", "--map-root-user", "--mount", "sh", "-c", script, mount_point]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as holder:
+        if holder.stdout.readline() != b"mounted\n":
+            pytest.skip("this system allows no user namespaces")
+        node = start_cluster(1, start=False)[0]
+        node.data_dir = mount_point / "data"
+        node.wrapper = ["nsenter", "--target", str(holder.pid), "--user", "--mount", "--preserve-credentials"]
+        yield SmallDisk(node, holder)
+
+
+def test_the_disk_alarm_blocks_publishers_and_clears_by_itself(disk):
+    node = disk.node.start()
+    publish_all(node, "orders", BODIES)
+    publisher = Publisher(node, "orders")
+    disk.fill()
+    wait_for(lambda: shown(node).get("disk_free_alarm"), "the alarm")
+
+    publisher.publish(b"last")
+    publisher.wait_until_blocked("low on disk")
+    assert take_all(node, "orders") == BODIES
+
+    disk.relieve()
+    publisher.wait_until_blocked(None)
+    assert wait_for(lambda: take_all(node, "orders")) == [b"last"]
+
+
+def test_a_disk_that_fills_without_warning_loses_nothing_and_needs_no_repair(disk):
+    node = disk.node
+    node.flags += ["--disk-free-limit", "0"]
+    publish_all(node.start(), "orders", BODIES[:10])
+    publisher = Publisher(node, "orders")
+    disk.fill()
+    for body in BODIES[10:60]:
+        publisher.publish(body)
+    wait_for(lambda: "No space left" in node.log(), "the node to notice")
+    assert node.api.get("overview")
+
+    disk.relieve()
+    wait_for(lambda: node.ready and node.api.queue("orders").get("messages") == 60, "the rest to be stored")
+    publish_all(node, "orders", [b"after"])
+    node.kill()
+    assert take_all(node.start(), "orders") == [*BODIES[:60], b"after"]
