@@ -32,7 +32,8 @@ void promote_orphans(SimulatedCluster& cluster, const std::vector<QueueId>& queu
   for (const QueueId queue : queues) {
     const server::Operations operations = cluster.any_serving().operations();
     if (!operations.preview_promotion(queue, {})) continue;
-    std::ignore = cluster.await([&](auto done) { operations.force_promotion(queue, {}, server::OnLoss::Accept, done); });
+    std::ignore =
+        cluster.await([&](auto done) { operations.force_promotion(queue, {}, server::OnLoss::Accept, done); });
   }
 }
 
@@ -76,7 +77,8 @@ std::string run_chaos(std::uint64_t seed) {
     if (queue == everywhere || !nemesis.destroyed_data()) CHECK_FALSE(cluster.ledger().loss_reported(queue));
   }
   check_empty_after_failover(cluster, everywhere);
-  return fmt::format("{} messages, {} ns", cluster.ledger().entries().size(), cluster.time().now().time_since_epoch().count());
+  return fmt::format("{} messages, {} ns", cluster.ledger().entries().size(),
+                     cluster.time().now().time_since_epoch().count());
 }
 
 }  // namespace

@@ -36,9 +36,13 @@ TEST_CASE("rule 1: a replica that was discarded comes back under a new id") {
   SimulatedNode& mirror = cluster["n3"];
   bool durable = true;
   std::function<void()> discard = [] {};
-  SUBCASE("wiped") { discard = [&] { mirror.wipe(); }; }
+  SUBCASE("wiped") {
+    discard = [&] { mirror.wipe(); };
+  }
   SUBCASE("not durable") { durable = false; }
-  SUBCASE("damaged") { discard = [&] { mirror.corrupt("order 7."); }; }
+  SUBCASE("damaged") {
+    discard = [&] { mirror.corrupt("order 7."); };
+  }
   const QueueId orders = cluster.declare_queue("orders", {.durable = durable});
   for (const std::string& order : numbered("order", 20, 100)) cluster.publish(orders, {order});
   const ReplicaId before = cluster.placement(orders).in_sync_on(mirror.id())->replica;

@@ -12,12 +12,14 @@ namespace warren::test {
 Nemesis::Nemesis(SimulatedCluster& cluster, std::uint64_t seed, std::vector<QueueId> queues)
     : cluster_(cluster), random_(seed), queues_(std::move(queues)) {
   // Each run draws a few kinds and uses them often, which reaches further than a little of everything would.
-  constexpr std::array all{&Nemesis::kill,          &Nemesis::stop,        &Nemesis::cut_power, &Nemesis::cut_all_power,
-                           &Nemesis::stall,         &Nemesis::fill_disk,   &Nemesis::flip_bits, &Nemesis::wipe,
-                           &Nemesis::isolate,       &Nemesis::cut_link,    &Nemesis::flap_link, &Nemesis::reset_connection,
-                           &Nemesis::change_policy, &Nemesis::move_master, &Nemesis::drain,     &Nemesis::add_member,
-                           &Nemesis::remove_member};
-  for (std::uint64_t left = 2 + random_.below(6); left > 0; --left) faults_.push_back(all.at(random_.below(all.size())));
+  constexpr std::array all{&Nemesis::kill,          &Nemesis::stop,         &Nemesis::cut_power,
+                           &Nemesis::cut_all_power, &Nemesis::stall,        &Nemesis::fill_disk,
+                           &Nemesis::flip_bits,     &Nemesis::wipe,         &Nemesis::isolate,
+                           &Nemesis::cut_link,      &Nemesis::flap_link,    &Nemesis::reset_connection,
+                           &Nemesis::change_policy, &Nemesis::move_master,  &Nemesis::drain,
+                           &Nemesis::add_member,    &Nemesis::remove_member};
+  for (std::uint64_t left = 2 + random_.below(6); left > 0; --left)
+    faults_.push_back(all.at(random_.below(all.size())));
 }
 
 void Nemesis::strike() {
@@ -181,8 +183,9 @@ void Nemesis::change_policy(SimulatedNode& node) {
   const std::string_view definition = definitions.at(random_.below(definitions.size()));
   log::info("the policy becomes {}", definition);
   const std::string pattern = "changing|passing";
-  node.metadata().submit(server::PutPolicy{.vhost = "/", .name = pattern, .pattern = pattern, .definition = table_of(definition)},
-                         node.management(), [](const auto&) {});
+  node.metadata().submit(
+      server::PutPolicy{.vhost = "/", .name = pattern, .pattern = pattern, .definition = table_of(definition)},
+      node.management(), [](const auto&) {});
 }
 
 void Nemesis::move_master(SimulatedNode& node) {

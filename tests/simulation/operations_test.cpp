@@ -25,7 +25,8 @@ TEST_CASE("a drained node leads nothing, not even unmirrored or new queues, unti
   CHECK_FALSE(operations.stop_impact("n1")->safe());
 
   CHECK(cluster.await([&](auto done) { operations.drain("n1", done); }));
-  cluster.run_until([&] { return operations.drain_progress("n1")->done() && operations.stop_impact("n1")->safe(); }, "the drain");
+  cluster.run_until([&] { return operations.drain_progress("n1")->done() && operations.stop_impact("n1")->safe(); },
+                    "the drain");
 
   CHECK(masters_on(cluster, queues, "n1") == 0);
   CHECK(cluster.master_of(cluster.declare_queue("new")).name() != "n1");

@@ -53,7 +53,9 @@ TEST_CASE("manual sync waits for the action, or for the older messages to drain"
   cluster.run_for(5s);
   CHECK(cluster.in_sync(orders) == Names{"n1"});
 
-  SUBCASE("the action") { CHECK(cluster.await([&](auto done) { cluster["n2"].operations().sync(orders, done); })); }
+  SUBCASE("the action") {
+    CHECK(cluster.await([&](auto done) { cluster["n2"].operations().sync(orders, done); }));
+  }
   SUBCASE("drained") { cluster.drain(orders); }
   cluster.run_until_in_sync(orders, {"n1", "n2", "n3"});
   cluster.run_until([&] { return !cluster.placement(orders).sync_requested; }, "the request to end");
@@ -91,7 +93,9 @@ TEST_CASE("the locator chooses a new queue's master") {
   std::set<std::string> masters{cluster.master_of(cluster.declare_queue("local")).name()};
   masters.insert(cluster.master_of(cluster.declare_queue("by policy")).name());
   masters.insert(
-      cluster.master_of(cluster.declare_queue("by argument", {.arguments = R"({"x-queue-leader-locator": "balanced"})"})).name());
+      cluster
+          .master_of(cluster.declare_queue("by argument", {.arguments = R"({"x-queue-leader-locator": "balanced"})"}))
+          .name());
   CHECK(masters.size() == 3);
 }
 
@@ -105,11 +109,13 @@ TEST_CASE("exclusive and non-durable queues are deleted once their node has clos
   CHECK(cluster.holders(exclusive) == Names{"n3"});
 
   cluster.network().isolate("n3");
-  cluster.run_until([&] { return cluster["n3"].consensus().view()->service == cluster::Service::Out; }, "n3 to give up");
+  cluster.run_until([&] { return cluster["n3"].consensus().view()->service == cluster::Service::Out; },
+                    "n3 to give up");
   CHECK_FALSE(cluster.ledger().is_deleted(exclusive));
   CHECK_FALSE(cluster.ledger().is_deleted(passing));
 
-  cluster.run_until([&] { return cluster.ledger().is_deleted(exclusive) && cluster.ledger().is_deleted(passing); }, "the deletions");
+  cluster.run_until([&] { return cluster.ledger().is_deleted(exclusive) && cluster.ledger().is_deleted(passing); },
+                    "the deletions");
   CHECK_FALSE(cluster.ledger().is_deleted(mirrored));
   CHECK_FALSE(cluster.ledger().is_deleted(durable));
 }

@@ -7,7 +7,8 @@ namespace {
 // Leaves n1 alone with "late", and n2 a mirror that has only "early" and is running again.
 QueueId strand_on_n1(SimulatedCluster& cluster, std::string_view more_policy) {
   const QueueId orders = cluster.declare_mirrored(
-      "orders", fmt::format(R"({{"ha-mode": "nodes", "ha-params": ["n1", "n2"], "ha-sync-mode": "manual"{}}})", more_policy));
+      "orders",
+      fmt::format(R"({{"ha-mode": "nodes", "ha-params": ["n1", "n2"], "ha-sync-mode": "manual"{}}})", more_policy));
   cluster.publish(orders, {"early"});
   cluster["n2"].kill();
   cluster.publish(orders, {"late"});

@@ -56,9 +56,8 @@ void Workload::publish(Client& client) {
 }
 
 void Workload::declare(SimulatedNode& node) {
-  const server::DeclareQueue command{.vhost = "/",
-                                     .name = fmt::format("passing {}", random_.below(3)),
-                                     .durable = !random_.one_in(3)};
+  const server::DeclareQueue command{
+      .vhost = "/", .name = fmt::format("passing {}", random_.below(3)), .durable = !random_.one_in(3)};
   node.metadata().submit(command, node.management(), lifetime_.guard([this](const Result<server::Outcome>& outcome) {
     if (!outcome || !acting_ || std::ranges::count(queues_, outcome->queue) > 0) return;
     check_everywhere(outcome->queue, true);
@@ -76,7 +75,8 @@ void Workload::remove(Client& client) {
     std::erase(queues_, queue);
     std::erase(passing_, queue);
   });
-  client.with_gateway([queue, removed](server::Gateway& gateway, server::ClientId id) { gateway.remove(id, queue, {}, removed); });
+  client.with_gateway(
+      [queue, removed](server::Gateway& gateway, server::ClientId id) { gateway.remove(id, queue, {}, removed); });
 }
 
 // Promise 5.

@@ -27,8 +27,9 @@ Ticket Client::publish(QueueId queue, std::string_view body, Persistence persist
 }
 
 Ticket Client::publish(QueueId queue, server::Publication publication) {
-  const Ticket ticket = ledger_.published(publisher_, queue, std::string(server::Envelope::of(publication.payload).body),
-                                          publication.persistent ? Persistence::Persistent : Persistence::Transient);
+  const Ticket ticket =
+      ledger_.published(publisher_, queue, std::string(server::Envelope::of(publication.payload).body),
+                        publication.persistent ? Persistence::Persistent : Persistence::Transient);
   ++unanswered_;
   with_gateway([this, queue, ticket, publication = std::move(publication)](Gateway& gateway, ClientId id) {
     log::debug("published '{}'", ledger_.at(ticket).label());

@@ -26,7 +26,10 @@ Bodies numbered(std::string_view prefix, std::size_t count, std::size_t bytes) {
 }
 
 SimulatedCluster::SimulatedCluster(ClusterOptions options)
-    : options_(options), random_(options.seed), network_(time_, random_.next()), ledger_(time_, options.audits_messages) {
+    : options_(options),
+      random_(options.seed),
+      network_(time_, random_.next()),
+      ledger_(time_, options.audits_messages) {
   ledger_.on_confirmed = [this](const Entry& entry) {
     // Searching the disks is what a run would otherwise spend its time on.
     if (ledger_.entries().size() < 20 || random_.one_in(8)) check_disks(entry);
@@ -46,8 +49,8 @@ SimulatedNode& SimulatedCluster::add_node(cluster::ClusterConfig config) {
   config.listen = {config.name, cluster_port};
   config.secret = "simulated";
   config.log_entries_kept = options_.log_entries_kept;
-  SimulatedNode& node =
-      nodes_.emplace_back(time_, network_, ledger_, Machine{std::move(config), options_.store, options_.loops, random_.next()});
+  SimulatedNode& node = nodes_.emplace_back(time_, network_, ledger_,
+                                            Machine{std::move(config), options_.store, options_.loops, random_.next()});
   node.start();
   return node;
 }
@@ -75,7 +78,9 @@ SimulatedNode& SimulatedCluster::any_serving() {
 }
 
 SimulatedNode& SimulatedCluster::raft_leader() {
-  const auto leads = [](const SimulatedNode& node) { return node.serving() && node.consensus().view()->leader == node.id(); };
+  const auto leads = [](const SimulatedNode& node) {
+    return node.serving() && node.consensus().view()->leader == node.id();
+  };
   run_until([&] { return std::ranges::any_of(nodes_, leads); }, "a Raft leader");
   return *std::ranges::find_if(nodes_, leads);
 }
@@ -98,8 +103,9 @@ void SimulatedCluster::run_until_serving() {
 }
 
 Result<server::Outcome> SimulatedCluster::submit(server::Command command, SimulatedNode& via) {
-  return await<server::Outcome>(
-      [&](Completion<server::Outcome> done) { via.metadata().submit(std::move(command), via.management(), std::move(done)); });
+  return await<server::Outcome>([&](Completion<server::Outcome> done) {
+    via.metadata().submit(std::move(command), via.management(), std::move(done));
+  });
 }
 
 QueueId SimulatedCluster::declare_queue(const std::string& name, const QueueOptions& options) {
@@ -113,8 +119,9 @@ QueueId SimulatedCluster::declare_queue(const std::string& name, const QueueOpti
 }
 
 void SimulatedCluster::set_policy(const std::string& pattern, std::string_view definition) {
-  const auto outcome = submit(
-      server::PutPolicy{.vhost = "/", .name = pattern, .pattern = pattern, .definition = table_of(definition)}, any_serving());
+  const auto outcome =
+      submit(server::PutPolicy{.vhost = "/", .name = pattern, .pattern = pattern, .definition = table_of(definition)},
+             any_serving());
   if (!outcome) FAIL(outcome.error().message);
 }
 
@@ -224,7 +231,8 @@ void SimulatedCluster::check_disks(const Entry& entry) {
   for (const cluster::InSyncReplica& replica : placement(entry.queue).in_sync) {
     const SimulatedNode* node = find(replica.node);
     if (!node || replica.lost || excused_disks_.contains(node->name()) || node->disk_holds(entry.body)) continue;
-    ledger_.broken(fmt::format("'{}' is confirmed, but not on the disk of {}, which is in sync", entry.label(), node->name()));
+    ledger_.broken(
+        fmt::format("'{}' is confirmed, but not on the disk of {}, which is in sync", entry.label(), node->name()));
   }
 }
 
@@ -232,6 +240,7 @@ void SimulatedCluster::check_disks(const Entry& entry) {
 
 doctest::String doctest::StringMaker<std::vector<std::string>>::convert(const std::vector<std::string>& items) {
   std::string text;
-  for (const std::string& item : items) text += fmt::format("{}{}", text.empty() ? "" : ", ", warren::test::label_of(item));
+  for (const std::string& item : items)
+    text += fmt::format("{}{}", text.empty() ? "" : ", ", warren::test::label_of(item));
   return ("{" + text + "}").c_str();
 }

@@ -21,7 +21,9 @@ class SimulatedThread final : public Executor {
 
   void post(Task task) override;
   void defer(Task task) override { executor_.defer(traced(std::move(task))); }
-  TimerId start_timer(TimePoint when, Task task) override { return executor_.start_timer(when, traced(std::move(task))); }
+  TimerId start_timer(TimePoint when, Task task) override {
+    return executor_.start_timer(when, traced(std::move(task)));
+  }
   void cancel_timer(TimerId timer) override { executor_.cancel_timer(timer); }
   TimePoint now() const override { return executor_.now(); }
   WallTime wall_time() const override { return executor_.wall_time(); }

@@ -34,7 +34,13 @@ def calls_of(node):
     files = node.data_dir.parent.glob(f"{node.name}.trace.*")
     matches = filter(None, (CALL.match(line) for file in files for line in file.read_text().splitlines()))
     calls = [
-        Call(each["name"], each["file"], each["rest"], float(each["start"]), float(each["start"]) + float(each["seconds"]))
+        Call(
+            each["name"],
+            each["file"],
+            each["rest"],
+            float(each["start"]),
+            float(each["start"]) + float(each["seconds"]),
+        )
         for each in matches
     ]
     return sorted(calls, key=lambda call: call.start)
@@ -42,7 +48,9 @@ def calls_of(node):
 
 def synced_at(calls, body):
     write = next(call for call in calls if call.name == "pwrite64" and escaped(body.encode()) in call.data)
-    return next(call.end for call in calls if call.name == "fdatasync" and call.file == write.file and call.start >= write.end)
+    return next(
+        call.end for call in calls if call.name == "fdatasync" and call.file == write.file and call.start >= write.end
+    )
 
 
 def confirmed_at(calls, tag):

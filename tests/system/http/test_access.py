@@ -1,4 +1,5 @@
 """Vhosts, users, permissions, tags and limits."""
+
 import pika
 import pytest
 

@@ -1,4 +1,5 @@
 """Overview, nodes, health checks, and three nodes acting as one broker."""
+
 import re
 
 from http_site import eventually, has, names, path
@@ -24,6 +25,7 @@ def test_nodes_report_health_and_resources(api, nodes):
             has(node, running=True, type="disc", partitions=[], mem_alarm=False, disk_free_alarm=False)
             for field in ("mem_used", "mem_limit", "disk_free", "fd_used", "fd_total", "uptime"):
                 assert isinstance(node[field], int) and node[field] > 0, field
+
     eventually(check)
     has(api.get(path("nodes", nodes[2])), name=nodes[2], running=True)
 
@@ -42,8 +44,11 @@ def test_health_checks_pass_on_a_healthy_cluster(site):
 
 def test_failed_health_check_is_503(api):
     overview = api.get("overview")
-    port = next(item["port"] for item in overview["listeners"]
-                if item["protocol"] == "amqp" and item["node"] == overview["node"])
+    port = next(
+        item["port"]
+        for item in overview["listeners"]
+        if item["protocol"] == "amqp" and item["node"] == overview["node"]
+    )
     has(api.get(f"health/checks/port-listener/{port}"), status="ok", port=port)
     has(api.expect(503, "GET", "health/checks/port-listener/1").json(), status="failed", missing=1)
 
@@ -65,6 +70,7 @@ def test_metadata_written_on_one_node_shows_on_the_others(site):
         has(other.get(site.at("policies", "p")), definition={"max-length": 5})
         assert [b["routing_key"] for b in other.get(site.at("bindings", "e", "x", "q", "q"))] == ["k"]
         has(other.get(site.at("permissions", login[0])), read=".*")
+
     for node in (1, 2):
         check(site.on(node))
     site.on(2).delete(site.at("queues", "q"))

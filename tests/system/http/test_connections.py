@@ -1,4 +1,5 @@
 """Who is connected, and throwing them out."""
+
 from http_site import closed_by_broker, eventually, has, path
 
 
@@ -11,18 +12,42 @@ def test_connection_channel_and_consumer_are_listed_on_another_node(site, api, n
     def check():
         consumers = api.get(site.at("consumers"))
         assert len(consumers) == 1
-        has(consumers[0], consumer_tag="worker-1", ack_required=True, exclusive=False, prefetch_count=7,
-            queue={"name": "q", "vhost": site.vhost})
+        has(
+            consumers[0],
+            consumer_tag="worker-1",
+            ack_required=True,
+            exclusive=False,
+            prefetch_count=7,
+            queue={"name": "q", "vhost": site.vhost},
+        )
         assert consumers[0]["channel_details"]
         link = consumers[0]["channel_details"]
-        has(api.get(path("channels", link["name"])), vhost=site.vhost, user="guest", number=1, node=nodes[1],
-            confirm=True, prefetch_count=7, consumer_count=1)
+        has(
+            api.get(path("channels", link["name"])),
+            vhost=site.vhost,
+            user="guest",
+            number=1,
+            node=nodes[1],
+            confirm=True,
+            prefetch_count=7,
+            consumer_count=1,
+        )
         connection = api.get(path("connections", link["connection_name"]))
-        has(connection, vhost=site.vhost, user="guest", node=nodes[1], state="running", channels=1,
-            protocol="AMQP 0-9-1", ssl=False, user_provided_name="billing-worker")
+        has(
+            connection,
+            vhost=site.vhost,
+            user="guest",
+            node=nodes[1],
+            state="running",
+            channels=1,
+            protocol="AMQP 0-9-1",
+            ssl=False,
+            user_provided_name="billing-worker",
+        )
         assert connection["client_properties"]["connection_name"] == "billing-worker"
         assert connection["peer_host"] and connection["peer_port"] > 0 and connection["recv_oct"] > 0
         assert connection["name"] in [c["name"] for c in api.get("connections")]
+
     eventually(check)
 
 
@@ -34,8 +59,8 @@ def test_force_close_from_another_node(site, api):
         listed = api.get(path("connections", "username", login[0]))
         assert len(listed) == 1
         return listed[0]["name"]
-    site.on(2).expect(204, "DELETE", path("connections", eventually(find)),
-                  headers={"X-Reason": "node drain"})
+
+    site.on(2).expect(204, "DELETE", path("connections", eventually(find)), headers={"X-Reason": "node drain"})
     closed = closed_by_broker(connection)
     assert closed.reply_code == 320 and "node drain" in closed.reply_text
 

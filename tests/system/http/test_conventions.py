@@ -1,4 +1,5 @@
 """What every client assumes: status codes, error bodies, escaping, list options."""
+
 from http_site import has, names, path
 
 
@@ -11,8 +12,14 @@ def test_missing_or_wrong_login_is_401(site):
 
 
 def test_missing_objects_are_404_with_a_json_body(site, api):
-    for where in (site.at("queues", "absent"), site.at("exchanges", "absent"), site.at("policies", "absent"),
-                  path("users", site.prefix), path("vhosts", site.prefix), path("queues", site.prefix)):
+    for where in (
+        site.at("queues", "absent"),
+        site.at("exchanges", "absent"),
+        site.at("policies", "absent"),
+        path("users", site.prefix),
+        path("vhosts", site.prefix),
+        path("queues", site.prefix),
+    ):
         assert api.expect(404, "GET", where).json() == {"error": "Object Not Found", "reason": "Not Found"}
     api.expect(404, "DELETE", site.at("queues", "absent"))
     api.expect(404, "PUT", path("queues", site.prefix, "q"), {})
@@ -24,8 +31,9 @@ def test_wrong_method_is_405_and_names_the_right_ones(api):
 
 
 def test_malformed_json_is_400_and_creates_nothing(site, api):
-    reply = api.expect(400, "PUT", site.at("queues", "q"), data='{"durable": tru',
-                       headers={"Content-Type": "application/json"})
+    reply = api.expect(
+        400, "PUT", site.at("queues", "q"), data='{"durable": tru', headers={"Content-Type": "application/json"}
+    )
     assert reply.json()["error"] == "bad_request"
     api.expect(404, "GET", site.at("queues", "q"))
 

@@ -1,4 +1,5 @@
 """Definitions files and rabbitmqadmin: how a cluster is backed up, seeded and scripted."""
+
 import json
 
 from http_site import has, names, path
@@ -11,8 +12,10 @@ def test_export_of_the_whole_cluster(site, api):
     site.bind("x", "q", "a.#")
     site.policy("ha", "^ha", {"ha-mode": "all"})
     export = api.get("definitions")
-    mine = {kind: [item for item in export[kind] if item["vhost"] == site.vhost]
-            for kind in ("queues", "exchanges", "bindings", "policies", "permissions")}
+    mine = {
+        kind: [item for item in export[kind] if item["vhost"] == site.vhost]
+        for kind in ("queues", "exchanges", "bindings", "policies", "permissions")
+    }
     assert export["rabbit_version"] and site.vhost in names(export["vhosts"])
     assert [names(mine[kind]) for kind in ("queues", "exchanges", "policies")] == [["q"], ["x"], ["ha"]]
     has(mine["queues"][0], durable=True, auto_delete=False, arguments={"x-max-length": 9})
@@ -24,17 +27,48 @@ def test_export_of_the_whole_cluster(site, api):
 
 def test_import_builds_a_working_vhost(site, api):
     vhost, user = site.unique("vhosts"), site.unique("users")
-    api.expect(204, "POST", "definitions", {
-        "users": [{"name": user, "password": "plain", "tags": "management"}],
-        "vhosts": [{"name": vhost}],
-        "permissions": [{"user": user, "vhost": vhost, "configure": ".*", "write": ".*", "read": ".*"}],
-        "policies": [{"vhost": vhost, "name": "ha", "pattern": "^q$", "apply-to": "queues", "priority": 0,
-                      "definition": {"ha-mode": "all", "ha-sync-mode": "automatic"}}],
-        "queues": [{"vhost": vhost, "name": "q", "durable": True, "auto_delete": False, "arguments": {}}],
-        "exchanges": [{"vhost": vhost, "name": "x", "type": "fanout", "durable": True, "auto_delete": False,
-                       "internal": False, "arguments": {}}],
-        "bindings": [{"vhost": vhost, "source": "x", "destination": "q", "destination_type": "queue",
-                      "routing_key": "", "arguments": {}}]})
+    api.expect(
+        204,
+        "POST",
+        "definitions",
+        {
+            "users": [{"name": user, "password": "plain", "tags": "management"}],
+            "vhosts": [{"name": vhost}],
+            "permissions": [{"user": user, "vhost": vhost, "configure": ".*", "write": ".*", "read": ".*"}],
+            "policies": [
+                {
+                    "vhost": vhost,
+                    "name": "ha",
+                    "pattern": "^q$",
+                    "apply-to": "queues",
+                    "priority": 0,
+                    "definition": {"ha-mode": "all", "ha-sync-mode": "automatic"},
+                }
+            ],
+            "queues": [{"vhost": vhost, "name": "q", "durable": True, "auto_delete": False, "arguments": {}}],
+            "exchanges": [
+                {
+                    "vhost": vhost,
+                    "name": "x",
+                    "type": "fanout",
+                    "durable": True,
+                    "auto_delete": False,
+                    "internal": False,
+                    "arguments": {},
+                }
+            ],
+            "bindings": [
+                {
+                    "vhost": vhost,
+                    "source": "x",
+                    "destination": "q",
+                    "destination_type": "queue",
+                    "routing_key": "",
+                    "arguments": {},
+                }
+            ],
+        },
+    )
     site.vhost = vhost
     site.grant("guest")
     site.await_mirrors("q", 2)
@@ -57,7 +91,8 @@ def test_rabbitmqadmin_declares_publishes_and_gets(site):
     site.rabbitmqadmin("declare", "queue", "name=q", "durable=true")
     site.rabbitmqadmin("declare", "binding", "source=amq.direct", "destination=q", "routing_key=k")
     assert "Message published" in site.rabbitmqadmin(
-        "publish", "exchange=amq.direct", "routing_key=k", "payload=from the shell", node=1)
+        "publish", "exchange=amq.direct", "routing_key=k", "payload=from the shell", node=1
+    )
     got = json.loads(site.rabbitmqadmin("-f", "raw_json", "get", "queue=q", "ackmode=ack_requeue_false", node=2))
     assert [m["payload"] for m in got] == ["from the shell"]
 
@@ -67,4 +102,8 @@ def test_rabbitmqadmin_sets_a_policy_and_lists(site, api):
     site.rabbitmqadmin("declare", "policy", "name=ha", "pattern=^q$", 'definition={"ha-mode":"all"}')
     has(api.get(path("policies", site.vhost, "ha")), definition={"ha-mode": "all"})
     assert site.rabbitmqadmin("-f", "tsv", "list", "queues", "name", "durable").split() == [
-        "name", "durable", "q", "True"]
+        "name",
+        "durable",
+        "q",
+        "True",
+    ]

@@ -1,4 +1,5 @@
 """Policies, mirrors and sharding."""
+
 from http_site import eventually, has, pump
 
 
@@ -63,8 +64,9 @@ def test_effective_definition_merges_policy_and_operator_policy(site, api):
     site.policy("cap", ".", {"max-length": 10}, collection="operator-policies")
     site.queue("q")
     has(api.get(site.at("operator-policies", "cap")), pattern=".", definition={"max-length": 10})
-    site.await_queue("q", policy="app", operator_policy="cap",
-                     effective_policy_definition={"ha-mode": "all", "max-length": 10})
+    site.await_queue(
+        "q", policy="app", operator_policy="cap", effective_policy_definition={"ha-mode": "all", "max-length": 10}
+    )
 
 
 def test_policy_acts_on_an_existing_queue(site):
@@ -83,6 +85,7 @@ def test_sharded_exchange_is_consumed_by_its_own_name(site, api, nodes):
     def check():
         assert sorted(q["node"] for q in api.get(site.at("queues"), columns="node")) == sorted(nodes)
         assert len(api.get(site.at("exchanges", "images", "bindings", "source"))) == 3
+
     eventually(check)
     channels, received = [site.channel(node) for node in range(3)], [[], [], []]
     for i in range(60):
@@ -95,4 +98,5 @@ def test_sharded_exchange_is_consumed_by_its_own_name(site, api, nodes):
         for channel in channels:
             channel.connection.process_data_events(0)
         assert sorted(sum(received, [])) == list(range(60))
+
     eventually(all_arrived)

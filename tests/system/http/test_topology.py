@@ -1,4 +1,5 @@
 """Exchanges, queues, bindings, and moving messages by hand."""
+
 import pytest
 
 from http_site import eventually, has, pump
@@ -6,16 +7,30 @@ from http_site import eventually, has, pump
 
 def test_new_vhost_has_the_standard_exchanges(site, api):
     kinds = {x["name"]: x["type"] for x in api.get(site.at("exchanges"))}
-    has(kinds, **{"": "direct", "amq.direct": "direct", "amq.fanout": "fanout", "amq.topic": "topic",
-                  "amq.headers": "headers", "amq.match": "headers"})
+    has(
+        kinds,
+        **{
+            "": "direct",
+            "amq.direct": "direct",
+            "amq.fanout": "fanout",
+            "amq.topic": "topic",
+            "amq.headers": "headers",
+            "amq.match": "headers",
+        },
+    )
     has(api.get(site.at("exchanges", "amq.default")), name="", durable=True)
     api.expect(401, "DELETE", site.at("exchanges", "amq.direct"))
 
 
 def test_exchange_lifecycle(site, api):
     where = site.at("exchanges", "x")
-    body = {"type": "topic", "durable": True, "auto_delete": False, "internal": True,
-            "arguments": {"alternate-exchange": "spare"}}
+    body = {
+        "type": "topic",
+        "durable": True,
+        "auto_delete": False,
+        "internal": True,
+        "arguments": {"alternate-exchange": "spare"},
+    }
     api.expect(400, "PUT", where, {"type": "no-such-type"})
     api.expect(201, "PUT", where, body)
     api.expect(204, "PUT", where, body)
@@ -44,7 +59,10 @@ def test_binding_is_addressed_by_its_properties_key(site, api):
     site.bind("x", "q", "")
     listed = api.get(site.at("queues", "q", "bindings"))
     assert sorted((b["source"], b["routing_key"], b["properties_key"]) for b in listed) == [
-        ("", "q", "q"), ("x", "", "~"), ("x", "orders", "orders")]
+        ("", "q", "q"),
+        ("x", "", "~"),
+        ("x", "orders", "orders"),
+    ]
     where = site.at("bindings", "e", "x", "q", "q", "orders")
     has(api.get(where), source="x", destination="q", destination_type="queue", vhost=site.vhost, arguments={})
     api.delete(where)
@@ -72,13 +90,28 @@ def test_get_describes_the_message(site):
     assert site.publish("k", "héllo", "amq.direct", properties) is True
     site.publish("k", "second", "amq.direct")
     [first] = site.take("q", 1)
-    has(first, payload="héllo", payload_encoding="string", payload_bytes=6, exchange="amq.direct",
-        routing_key="k", redelivered=False, message_count=1, properties=properties)
+    has(
+        first,
+        payload="héllo",
+        payload_encoding="string",
+        payload_bytes=6,
+        exchange="amq.direct",
+        routing_key="k",
+        redelivered=False,
+        message_count=1,
+        properties=properties,
+    )
 
 
-@pytest.mark.parametrize("ackmode, left", [
-    ("ack_requeue_true", ["0", "1", "2"]), ("reject_requeue_true", ["0", "1", "2"]),
-    ("ack_requeue_false", ["2"]), ("reject_requeue_false", ["2"])])
+@pytest.mark.parametrize(
+    "ackmode, left",
+    [
+        ("ack_requeue_true", ["0", "1", "2"]),
+        ("reject_requeue_true", ["0", "1", "2"]),
+        ("ack_requeue_false", ["2"]),
+        ("reject_requeue_false", ["2"]),
+    ],
+)
 def test_get_ackmode(site, ackmode, left):
     site.queue("q")
     site.fill("q", 3)
@@ -86,6 +119,7 @@ def test_get_ackmode(site, ackmode, left):
 
     def check():
         assert [m["payload"] for m in site.take("q", 9, "ack_requeue_true")] == left
+
     eventually(check)
 
 
@@ -104,6 +138,15 @@ def test_queue_reports_its_depth_and_consumers(site):
     channel.basic_qos(prefetch_count=2)
     channel.basic_consume("q", lambda *delivery: held.append(delivery))
     pump(channel.connection, lambda: len(held) == 2)
-    queue = site.await_queue("q", node=2, messages=5, messages_ready=3, messages_unacknowledged=2,
-                             message_bytes=5, messages_persistent=5, consumers=1, state="running")
+    queue = site.await_queue(
+        "q",
+        node=2,
+        messages=5,
+        messages_ready=3,
+        messages_unacknowledged=2,
+        message_bytes=5,
+        messages_persistent=5,
+        consumers=1,
+        state="running",
+    )
     assert isinstance(queue["messages_details"]["rate"], (int, float)) and queue["memory"] > 0

@@ -33,7 +33,9 @@ def test_declares_are_counted(broker):
 @pytest.mark.parametrize(("mode", "complaint"), [("fill", "already holds messages"), ("drain", "delivered 8 bytes")])
 def test_other_peoples_messages_are_left_alone(broker, mode, complaint):
     publish_all(broker, f"{mode}-0", [b"an order"])
-    result = run_warren("bench", "--amqp-url", broker.amqp_url, "--mode", mode, "--count", 1, "--queue-prefix", f"{mode}-")
+    result = run_warren(
+        "bench", "--amqp-url", broker.amqp_url, "--mode", mode, "--count", 1, "--queue-prefix", f"{mode}-"
+    )
 
     assert result.returncode == 1
     assert complaint in result.stderr
