@@ -20,7 +20,8 @@ class DataLinkHandler {
   // This loop's connection to the peer is new. What it sent before may be lost; what it sends now follows the gap.
   virtual void on_outbound_opened(NodeId peer) = 0;
 
-  // A connection from one of the peer's loops is new, and no frame of the one it replaces will follow.
+  // A connection from one of the peer's loops is new. No frame of the one it replaces will follow, and all that the
+  // loop sends from now on takes this one.
   virtual void on_inbound_opened(NodeId peer) = 0;
 };
 
@@ -28,7 +29,8 @@ class DataLinks {
  public:
   virtual ~DataLinks() = default;
 
-  // Frames what `encode` writes, to go out at the end of the batch. Does nothing while there is no connection.
+  // Frames what `encode` writes, which must be something, to go out at the end of the batch. Does nothing while there
+  // is no connection.
   virtual void send(NodeId to, const std::function<void(wire::Writer&)>& encode) = 0;
 };
 

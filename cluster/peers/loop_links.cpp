@@ -29,7 +29,9 @@ void LoopLinks::dial(const Identity& peer) {
       .purpose = [this] { return DataPurpose{index_, ++last_serial_}; },
       .on_open =
           [this, node = peer.node](Link& link) {
-            if (link.peer().identity.node == node) handler_->on_outbound_opened(node);
+            if (link.peer().identity.node != node) return;
+            link.send([](wire::Writer&) {});
+            handler_->on_outbound_opened(node);
           },
       .on_frame = [](const Bytes&) {},
       .on_end = [](Dialler::End, const std::optional<Refusal>&) {},
@@ -55,10 +57,15 @@ void LoopLinks::adopt(const Hello& peer, StreamPtr stream) {
   if (peer.data->serial < inbound.serial) return;  // Its handshake was overtaken by its successor's.
   inbound = {identity.boot, peer.data->serial,
              std::make_unique<Link>(loop_, std::move(stream), static_cast<LinkOwner&>(*this), peer)};
-  handler_->on_inbound_opened(identity.node);
 }
 
-void LoopLinks::on_frame(Link& link, Bytes frame) { handler_->on_frame(link.peer().identity.node, std::move(frame)); }
+// A dialler begins with an empty frame. Announcing the link any sooner would invite requests that the dialler, still in
+// its handshake, could not answer.
+void LoopLinks::on_frame(Link& link, Bytes frame) {
+  const NodeId peer = link.peer().identity.node;
+  if (frame.empty()) return handler_->on_inbound_opened(peer);
+  handler_->on_frame(peer, std::move(frame));
+}
 
 void LoopLinks::on_end(Link& link) {
   for (auto& [source, inbound] : inbound_) {

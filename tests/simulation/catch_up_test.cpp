@@ -16,15 +16,16 @@ TEST_CASE("rule 3: a mirror does not answer a master whose placement it has not 
   SimulatedCluster cluster;
   const QueueId orders = cluster.declare_mirrored("orders");
   cluster.publish(orders, {"before"});
-  REQUIRE(cluster.raft_leader().name() != "n3");
+  const bool n3_leads_raft = cluster.raft_leader().name() == "n3";
+  const std::string slow = n3_leads_raft ? "n2" : "n3";
 
-  cluster["n3"].hold(Part::Catalog);
-  cluster.move_master(orders, "n2");
+  cluster[slow].hold(Part::Catalog);
+  cluster.move_master(orders, n3_leads_raft ? "n3" : "n2");
   cluster.run_for(300ms);
-  CHECK_FALSE(mirror_report(cluster, orders, "n3").connected);
+  CHECK_FALSE(mirror_report(cluster, orders, slow).connected);
 
-  cluster["n3"].release(Part::Catalog);
-  cluster.run_until([&] { return mirror_report(cluster, orders, "n3").connected; }, "the mirror to answer");
+  cluster[slow].release(Part::Catalog);
+  cluster.run_until([&] { return mirror_report(cluster, orders, slow).connected; }, "the mirror to answer");
 }
 
 TEST_CASE("rule 3: a deposed master that still reaches its mirror cannot confirm") {

@@ -55,7 +55,7 @@ TEST_CASE("a dead node's masters are spread over the survivors, and rebalancing 
 
   cluster["n1"].start();
   for (const QueueId queue : queues) cluster.run_until_in_sync(queue, {"n1", "n2", "n3"});
-  CHECK(*cluster.await<std::size_t>([&](auto done) { cluster["n2"].operations().rebalance(done); }) == 10);
+  CHECK(*cluster.await<std::size_t>([&](auto done) { cluster.raft_leader().operations().rebalance(done); }) == 10);
   cluster.run_until([&] { return masters_on(cluster, queues, "n1") == 10; }, "the moves");
   CHECK(masters_on(cluster, queues, "n2") == 10);
 }
