@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "server/queue/dedup_window.hpp"
+#include "server/queue/markers.hpp"
 
 namespace warren::server {
 namespace {

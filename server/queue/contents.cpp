@@ -22,7 +22,7 @@ bool counts_deliveries(const Queue& queue) {
 }  // namespace
 
 Contents::Contents(LoopContext& context, Gateway& gateway, const QueuePtr& queue, cluster::Replica& replica,
-                   cluster::Master& master, std::shared_ptr<DedupWindow> window, const Task& wake)
+                   cluster::Master& master, std::unique_ptr<DedupWindow> window, ReturnLog returns, const Task& wake)
     : executor_(context.executor),
       queue_(queue),
       replica_(replica),
@@ -31,6 +31,7 @@ Contents::Contents(LoopContext& context, Gateway& gateway, const QueuePtr& queue
       backlog_(replica, context.executor, wake),
       outflow_(context, gateway, queue, replica, master, wake),
       window_(std::move(window)),
+      returns_(std::move(returns)),
       fresh_after_(master.last()),
       expiry_timer_(executor_),
       delay_timer_(executor_),
@@ -39,6 +40,7 @@ Contents::Contents(LoopContext& context, Gateway& gateway, const QueuePtr& queue
     delay_line_ = std::make_unique<DelayLine>(executor_, replica, master, wake);
   } else {
     backlog_.add_all_held();
+    resume_delays();
   }
 }
 
@@ -48,7 +50,7 @@ bool Contents::is_duplicate(const cluster::Message& message) {
 
 void Contents::admit(const cluster::Message& message) {
   if (!queue_->settings.deduplicate) return;
-  if (!window_) window_ = std::make_shared<DedupWindow>();
+  if (!window_) window_ = std::make_unique<DedupWindow>();
   window_->remember(message, executor_.wall_time());
 }
 
@@ -92,10 +94,7 @@ Delivery Contents::as_delivery(const cluster::Message& message) const {
   Delivery delivery{.id = message.id, .body_bytes = message.body_bytes, .payload = message.payload};
   delivery.redelivered = message.resent || message.id <= queue_->placement.redelivered_through ||
                          (!requeued_.empty() && requeued_.contains(message.id));
-  if (delivery.redelivered) {
-    const auto counted = delivery_counts_.find(message.id);
-    if (counted != delivery_counts_.end()) delivery.delivery_count = counted->second;
-  }
+  if (delivery.redelivered) delivery.delivery_count = returns_.deliveries_of(message.id);
   return delivery;
 }
 
@@ -137,6 +136,7 @@ void Contents::enforce_limits(WallTime now) {
   expire(now);
   if (queue_->settings.overflow == Overflow::DropHead) trim();
   if (window_) window_->settle_spent(master_, queue_->settings, now);
+  returns_.settle_spent(master_);
   if (delay_line_) delay_line_->release(outflow_, now);
   outflow_.send();
 }
@@ -209,6 +209,7 @@ void Contents::settle(const Settles& settles, cluster::OriginId holder) {
   cluster::for_each_id(settles.rejected, [&](MessageId id) {
     if (const auto message = take_back(id, holder)) kill({id, message->body_bytes}, DeathReason::Rejected);
   });
+  if (!settles.requeued.empty()) returns_.write(master_, executor_.wall_time());
   if (!settles.rejected.empty()) outflow_.send();
 }
 
@@ -241,15 +242,31 @@ std::optional<Contents::Out> Contents::take_back(MessageId id, cluster::OriginId
 void Contents::requeue(MessageId id, const Out& message) {
   const QueueSettings& settings = queue_->settings;
   requeued_.insert(id);
-  const std::uint32_t deliveries = counts_deliveries(*queue_) ? ++delivery_counts_[id] : 0;
+  if (!counts_deliveries(*queue_)) return backlog_.put_back(id, message.priority);
+
+  const std::uint32_t deliveries = returns_.deliveries_of(id) + 1;
   if (settings.delivery_limit && deliveries > *settings.delivery_limit) {
-    kill({id, message.body_bytes}, DeathReason::DeliveryLimit);
-  } else if (const Milliseconds delay = retry_delay(settings, deliveries); delay > 0ms) {
-    const auto delayed = delayed_.emplace(executor_.now() + delay, Delayed{id, message});
-    delayed_bytes_ += message.body_bytes;
-    if (delayed == delayed_.begin()) delay_timer_.start_at(delayed->first, [this] { release_delayed(); });
-  } else {
-    backlog_.put_back(id, message.priority);
+    return kill({id, message.body_bytes}, DeathReason::DeliveryLimit);
+  }
+  const Milliseconds span = retry_delay(settings, deliveries);
+  returns_.add({id, message.body_bytes, deliveries, span > 0ms ? executor_.wall_time() + span : WallTime{}});
+  delay(id, message, span);
+}
+
+void Contents::delay(MessageId id, const Out& message, Milliseconds span) {
+  if (span <= 0ms) return backlog_.put_back(id, message.priority);
+  const auto delayed = delayed_.emplace(executor_.now() + span, Delayed{id, message});
+  delayed_bytes_ += message.body_bytes;
+  if (delayed == delayed_.begin()) delay_timer_.start_at(delayed->first, [this] { release_delayed(); });
+}
+
+void Contents::resume_delays() {
+  const WallTime now = executor_.wall_time();
+  for (const Return& entry : returns_.latest()) {
+    requeued_.insert(entry.id);
+    if (const auto priority = backlog_.remove(entry.id)) {
+      delay(entry.id, {{}, entry.body_bytes, *priority}, entry.ready_at - now);
+    }
   }
 }
 
@@ -284,13 +301,13 @@ std::uint64_t Contents::purge() {
   for (const auto& [due, delayed] : std::exchange(delayed_, {})) purged.insert(delayed.id);
   delayed_bytes_ = 0;
   requeued_.erase(purged);
-  boost::unordered::erase_if(delivery_counts_, [&](const auto& counted) { return purged.contains(counted.first); });
+  returns_.forget(purged);
   master_.settle(purged.ranges());
   return purged.size();
 }
 
 void Contents::forget(MessageId id) {
-  if (!requeued_.empty() && requeued_.erase(id)) delivery_counts_.erase(id);
+  if (!requeued_.empty() && requeued_.erase(id)) returns_.forget(id);
 }
 
 Load Contents::ready_and_uncommitted() const {

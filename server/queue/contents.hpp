@@ -1,13 +1,13 @@
-// The state of each message at a queue's master: ready, delivered, waiting out a retry delay, or dead. Only the
-// messages themselves are replicated; after a failover the origins say what they hold, and the rest is ready.
+// The state of each message at a queue's master: ready, delivered, waiting out a retry delay, or dead. Who holds
+// a message is not replicated: after a failover the origins say what they hold, and the rest is ready.
 #pragma once
 
 #include <boost/unordered/unordered_flat_map.hpp>
 #include <map>
 
 #include "server/queue/backlog.hpp"
-#include "server/queue/dedup_window.hpp"
 #include "server/queue/delay_line.hpp"
+#include "server/queue/inheritance.hpp"
 #include "server/queue/outflow.hpp"
 #include "server/queue/queue_report.hpp"
 
@@ -22,7 +22,7 @@ class Contents {
  public:
   // `queue` follows the catalog. `wake` asks the owner to look again: a read or a timer has finished.
   Contents(LoopContext& context, Gateway& gateway, const QueuePtr& queue, cluster::Replica& replica,
-           cluster::Master& master, std::shared_ptr<DedupWindow> window, const Task& wake);
+           cluster::Master& master, std::unique_ptr<DedupWindow> window, ReturnLog returns, const Task& wake);
 
   // Whether the queue would confirm the message and drop it. If not, admit() makes later ones with its id duplicates.
   bool is_duplicate(const cluster::Message& message);
@@ -85,6 +85,8 @@ class Contents {
   void acknowledge(const cluster::IdRanges& ids);
   std::optional<Out> take_back(cluster::MessageId id, cluster::OriginId holder);
   void requeue(cluster::MessageId id, const Out& message);
+  void delay(cluster::MessageId id, const Out& message, Milliseconds span);
+  void resume_delays();
   void release_delayed();
   void forget(cluster::MessageId id);
 
@@ -95,7 +97,7 @@ class Contents {
   Task wake_;
   Backlog backlog_;
   Outflow outflow_;
-  std::shared_ptr<DedupWindow> window_;    // Null until it is needed.
+  std::unique_ptr<DedupWindow> window_;    // Null until it is needed.
   std::unique_ptr<DelayLine> delay_line_;  // Takes the backlog's place in a delayed exchange's own queue.
 
   boost::unordered_flat_map<cluster::MessageId, Out> out_;
@@ -105,7 +107,7 @@ class Contents {
   Load uncommitted_;
 
   cluster::IdSet requeued_;
-  boost::unordered_flat_map<cluster::MessageId, std::uint32_t> delivery_counts_;
+  ReturnLog returns_;
   cluster::MessageId delivered_through_;
   cluster::MessageId fresh_after_;
 

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "base/wire.hpp"
 #include "server/message/envelope.hpp"
 #include "server/message/properties.hpp"
 
@@ -15,32 +14,12 @@ constexpr std::uint64_t default_window_size = 100'000;
 
 }  // namespace
 
-void DedupWindow::recover(cluster::Replica& replica, std::function<void(std::shared_ptr<DedupWindow>)> done) {
-  auto markers = replica.held_by_priority().extract(marker_priority);
-  if (!markers || markers.mapped().empty()) return done(nullptr);
-  read_markers(replica, std::make_shared<const cluster::IdSet>(std::move(markers.mapped())), {},
-               std::make_shared<DedupWindow>(), std::move(done));
+void DedupWindow::inherit(const cluster::Message& marker, const std::vector<IdDigest>& digests) {
+  for (const IdDigest& digest : digests) add(digest, marker.enqueued_at);
+  markers_.push_back({marker.id, digests.size()});
 }
 
-void DedupWindow::read_markers(cluster::Replica& replica, std::shared_ptr<const cluster::IdSet> ids,
-                               cluster::MessageId after, std::shared_ptr<DedupWindow> window,
-                               std::function<void(std::shared_ptr<DedupWindow>)> done) {
-  const cluster::IdRanges next = ids->ranges(after, 4096);
-  if (next.empty()) return done(std::move(window));
-  replica.read(next, 1 << 20,
-               [&replica, last = next.back().last(), ids = std::move(ids), window = std::move(window),
-                done = std::move(done)](const cluster::Messages& markers) {
-                 for (const cluster::Message& marker : markers) {
-                   const auto digests =
-                       wire::decode<std::vector<Digest>>(marker.payload).value_or(std::vector<Digest>{});
-                   for (const Digest& digest : digests) window->add(digest, marker.enqueued_at);
-                   window->markers_.push_back({marker.id, digests.size()});
-                 }
-                 read_markers(replica, ids, markers.empty() ? last : markers.back().id, window, done);
-               });
-}
-
-auto DedupWindow::digest_of(const cluster::Message& message) -> std::optional<Digest> {
+auto DedupWindow::digest_of(const cluster::Message& message) -> std::optional<IdDigest> {
   const Properties properties = Properties::parse(Envelope::of(message.payload).properties).value_or(Properties{});
   const auto header = find_encoded_field(properties.headers.value_or(""), "x-deduplication-header");
 
@@ -56,7 +35,7 @@ auto DedupWindow::digest_of(const cluster::Message& message) -> std::optional<Di
   }
   if (key.empty()) return std::nullopt;
   const XXH128_hash_t hash = XXH3_128bits(key.data(), key.size());
-  return Digest{hash.low64, hash.high64};
+  return IdDigest{hash.low64, hash.high64};
 }
 
 bool DedupWindow::has_seen(const cluster::Message& message, const QueueSettings& settings, WallTime now) {
@@ -72,7 +51,7 @@ void DedupWindow::remember(const cluster::Message& message, WallTime now) {
   }
 }
 
-void DedupWindow::add(Digest digest, WallTime seen_at) {
+void DedupWindow::add(IdDigest digest, WallTime seen_at) {
   entries_.push_back({digest, seen_at});
   ++counts_[digest];
 }
@@ -81,10 +60,8 @@ void DedupWindow::add_marker(cluster::Messages& batch, cluster::MessageId first)
   if (unmarked_.empty()) return;
   markers_.push_back({{first.epoch, first.counter + batch.size()}, unmarked_.size()});
   // It follows its messages: alone on a disk, it would turn a publisher's retry away from a queue that has nothing.
-  batch.push_back({.enqueued_at = batch.back().enqueued_at,
-                   .priority = marker_priority,
-                   .persistent = std::ranges::any_of(batch, &cluster::Message::persistent),
-                   .payload = Bytes::copy_of(wire::encode(std::exchange(unmarked_, {})))});
+  const bool persistent = std::ranges::any_of(batch, &cluster::Message::persistent);
+  batch.push_back(message_of(std::exchange(unmarked_, {}), batch.back().enqueued_at, persistent));
 }
 
 void DedupWindow::evict(const QueueSettings& settings, WallTime now) {
@@ -101,14 +78,11 @@ void DedupWindow::evict(const QueueSettings& settings, WallTime now) {
 
 void DedupWindow::settle_spent(cluster::Master& master, const QueueSettings& settings, WallTime now) {
   evict(settings, now);
-  if (spent_.empty()) {
-    for (; !markers_.empty() && markers_.front().entries <= evicted_; markers_.pop_front()) {
-      evicted_ -= markers_.front().entries;
-      cluster::add_to(spent_, markers_.front().id);
-    }
-    spent_by_ = master.last();
+  for (; !markers_.empty() && markers_.front().entries <= evicted_; markers_.pop_front()) {
+    evicted_ -= markers_.front().entries;
+    spent_.add(markers_.front().id);
   }
-  if (spent_by_ <= master.committed()) master.settle(std::exchange(spent_, {}));
+  spent_.settle(master);
 }
 
 }  // namespace warren::server

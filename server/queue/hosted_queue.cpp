@@ -44,17 +44,13 @@ void HostedQueue::take_role() {
 
 void HostedQueue::start_leading() {
   led_in_ = queue_->placement.epoch;
-  const auto lead = lifetime_.guard([this, epoch = led_in_, id = replica_->id()](Inheritance inheritance) {
+  auto lead = lifetime_.guard([this, epoch = led_in_, id = replica_->id()](Inheritance inheritance) {
     if (queue_->placement.epoch != epoch || replica_->id() != id) return;
     inheritance.memo = std::exchange(memo_, {});
     master_ = std::make_unique<QueueMaster>(parts_, queue_, *replica_, std::move(inheritance));
     on_role_();
   });
-  DedupWindow::recover(*replica_, [this, lead](std::shared_ptr<DedupWindow> window) {
-    replica_->highest_sequences([lead = lead, window = std::move(window)](Intake::HighestSequences highest) mutable {
-      lead(Inheritance{std::move(highest), window});
-    });
-  });
+  read_inheritance(*replica_, queue_->settings, std::move(lead));
 }
 
 // Only this node can tell that the in-sync set names a replica which it does not have.

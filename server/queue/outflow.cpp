@@ -30,6 +30,7 @@ Outflow::~Outflow() { gateway_.detach(client_); }
 
 void Outflow::add(Receipt message, Cause cause) {
   body_bytes_ += message.body_bytes;
+  highest_added_ = std::max(highest_added_, message.id);
   if (cause != Cause(Due{}) && !queue_->settings.dead_letter_exchange) {
     finish(message);
   } else if (!waiting_.empty() && waiting_.back().cause == cause && waiting_.back().ids.last().next() == message.id) {

@@ -32,6 +32,7 @@ class Outflow final : QueueClient {
 
   bool has_waiting() const { return !waiting_.empty(); }
   bool on_the_way() const { return !copies_.empty() || reading_; }
+  cluster::MessageId highest_added() const { return highest_added_; }
   std::uint64_t body_bytes() const { return body_bytes_; }
 
  private:
@@ -75,6 +76,7 @@ class Outflow final : QueueClient {
   std::uint64_t last_token_ = 0;
   std::uint64_t letter_bytes_ = 0;
   std::uint64_t body_bytes_ = 0;
+  cluster::MessageId highest_added_;
   bool reading_ = false;
   Timer retry_;
   Lifetime lifetime_;

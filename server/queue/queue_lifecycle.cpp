@@ -112,7 +112,9 @@ void QueueMaster::hand_over() {
   const NodeId asked = queue_->placement.successor;
   if (!stopping_ && !keeper.can_succeed(asked)) return resume();
   pause_->resigned = true;
-  keeper.resign(stopping_ ? keeper.best_successor() : asked, contents_.delivered_through());
+  // Dead letters that it did not wait for may arrive all the same, so the successor must flag its repeats.
+  const cluster::MessageId in_doubt = pause_->impatient ? contents_.outflow().highest_added() : cluster::MessageId{};
+  keeper.resign(stopping_ ? keeper.best_successor() : asked, std::max(in_doubt, contents_.delivered_through()));
 }
 
 void QueueMaster::resume() {

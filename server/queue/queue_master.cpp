@@ -16,7 +16,7 @@ QueueMaster::QueueMaster(const MasterParts& parts, QueuePtr queue, cluster::Repl
       master_(parts.surroundings, queue_->id, replica, queue_->placement, queue_->settings.mirroring,
               [this] { advance_.request(); }),
       contents_(context_, parts.gateway, queue_, replica, master_, std::move(inheritance.window),
-                [this] { advance_.request(); }),
+                std::move(inheritance.returns), [this] { advance_.request(); }),
       consumers_(queue_->settings.single_active_consumer ? Consumers::Mode::SingleActive : Consumers::Mode::Shared),
       intake_(queue_, master_, contents_, consumers_, std::move(inheritance.highest)),
       memo_(wire::decode<Memo>(inheritance.memo).value_or(Memo{})),

@@ -21,13 +21,6 @@ struct MasterParts {
   std::function<void(QueueId)> on_changed;  // Once between two reports.
 };
 
-// What a new master learns from its replica.
-struct Inheritance {
-  Intake::HighestSequences highest;
-  std::shared_ptr<DedupWindow> window;
-  std::string memo;  // From the last master, if this node was its mirror.
-};
-
 class QueueMaster {
  public:
   QueueMaster(const MasterParts& parts, QueuePtr queue, cluster::Replica& replica, Inheritance inheritance);

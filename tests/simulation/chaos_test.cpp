@@ -1,22 +1,15 @@
-// WARREN_SEEDS=17 replays one run, and WARREN_SEEDS=1-20000 goes through a range.
 #include <algorithm>
-#include <cstdlib>
 #include <string>
 #include <tuple>
 #include <utility>
 
 #include "base/log.hpp"
 #include "tests/simulation/nemesis.hpp"
+#include "tests/simulation/seeds.hpp"
 #include "tests/simulation/workload.hpp"
 
 namespace warren::test {
 namespace {
-
-std::pair<std::uint64_t, std::uint64_t> chaos_seeds() {
-  const char* const chosen = std::getenv("WARREN_SEEDS");
-  const std::string range = chosen ? chosen : "1-200";
-  return {std::stoull(range), std::stoull(range.substr(range.find('-') + 1))};
-}
 
 bool whole(SimulatedCluster& cluster, QueueId id) {
   if (cluster.ledger().is_deleted(id)) return true;
@@ -83,13 +76,7 @@ std::string run_chaos(std::uint64_t seed) {
 
 }  // namespace
 
-TEST_CASE("chaos: the promises hold through random faults, and the cluster heals") {
-  const auto [first, last] = chaos_seeds();
-  for (std::uint64_t seed = first; seed <= last; ++seed) {
-    // As a subcase, the seed is printed even after a crash.
-    SUBCASE(fmt::format("WARREN_SEEDS={}", seed).c_str()) { run_chaos(seed); }
-  }
-}
+TEST_CASE("chaos: the promises hold through random faults, and the cluster heals") { for_each_seed(200, run_chaos); }
 
 TEST_CASE("a seed gives the same run every time") { CHECK(run_chaos(1) == run_chaos(1)); }
 
