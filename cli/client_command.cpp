@@ -1,6 +1,7 @@
 #include "cli/client_command.hpp"
 
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <array>
 #include <cstdlib>
@@ -77,7 +78,9 @@ void Invocation::print_table(const nlohmann::json& rows, const std::vector<Colum
 
 void Invocation::show_progress(const std::string& line) {
   constexpr Duration polling_period = 200ms;
-  if (std::exchange(last_progress_, line) != line) fmt::print(stderr, "{}\n", line);
+  constexpr std::string_view erase_line_above = "\x1b[A\x1b[2K";
+  const bool in_place = !last_progress_.empty() && ::isatty(STDERR_FILENO) != 0;
+  if (std::exchange(last_progress_, line) != line) fmt::print(stderr, "{}{}\n", in_place ? erase_line_above : "", line);
   std::this_thread::sleep_for(polling_period);
 }
 

@@ -28,7 +28,7 @@ class Invocation {
   void print(const nlohmann::json& answer, std::string_view for_people) const;
   void print_table(const nlohmann::json& rows, const std::vector<Column>& columns) const;
 
-  // For loops that poll: shows the line if it is news, and waits a moment.
+  // For loops that poll: shows the line if it is news, and waits a moment. On a terminal it replaces the last one.
   void show_progress(const std::string& line);
 
  private:
@@ -60,5 +60,6 @@ void add_client_commands(CLI::App& program, const std::string& group, const std:
 std::vector<ClientCommand> inspecting_commands();
 std::vector<ClientCommand> defining_commands();
 std::vector<ClientCommand> operating_commands();
+std::vector<ClientCommand> backlog_commands();
 
 }  // namespace warren::cli

@@ -42,8 +42,10 @@ void set_policy(Invocation& call) {
   const auto preview = call.api().post(path + "/preview", policy);
   const auto& queues = preview.at("queues");
   if (call.has("--dry-run")) {
-    const std::vector<Column> columns{
-        {"QUEUE", "/name"}, {"GAINS", "/gain"}, {"LOSES", "/lose"}, {"BYTES TO COPY", "/bytes_to_copy"}};
+    const std::vector<Column> columns{{"QUEUE", "/name"},
+                                      {"GAINS", "/mirrors_gained"},
+                                      {"LOSES", "/mirrors_lost"},
+                                      {"BYTES TO COPY", "/bytes_to_copy"}};
     return call.print(preview, table(queues, columns) + warning_lines(preview) + "Nothing was changed.");
   }
   call.api().put(path, policy);

@@ -51,7 +51,13 @@ Result<> check_patterns(const server::Catalog& catalog, Access access, const Req
 Result<> authorise(const server::Catalog& catalog, const Route& route, const Request& request) {
   if (route.access == Access::Anyone) return {};
   WARREN_TRY(check_tag(request.caller, route.access));
-  if (const auto vhost = request.find("vhost")) WARREN_TRY(check_vhost(catalog, request.caller, route.method, *vhost));
+  if (const auto vhost = request.find("vhost")) {
+    // To RabbitMQ, the vhost and user of a grant are input rather than the object that is asked for.
+    const bool grants = route.method == Method::Put && request.find("user");
+    if (grants && !catalog.vhost(*vhost))
+      return Error{ErrorCode::Invalid, fmt::format("There is no vhost '{}'.", *vhost)};
+    WARREN_TRY(check_vhost(catalog, request.caller, route.method, *vhost));
+  }
   return check_patterns(catalog, route.access, request);
 }
 

@@ -53,6 +53,7 @@ std::size_t Connection::on_bytes(std::string_view bytes) {
   update_reading();
   if (phase_ != Phase::AwaitingHeader) used += read_frames(bytes.substr(used));
   received_bytes_ += used;
+  ++reads_;
   return used;
 }
 
@@ -265,7 +266,9 @@ ConnectionReport Connection::report() const {
                           .frame_max_bytes = tuning_.frame_max_bytes,
                           .received_bytes = received_bytes_,
                           .sent_bytes = output.sent_bytes(),
-                          .unsent_bytes = output.unsent_bytes()};
+                          .unsent_bytes = output.unsent_bytes(),
+                          .reads = reads_,
+                          .writes = output.writes()};
   if (auto properties = decode_table(client_properties_)) report.client_properties = std::move(*properties);
   channels_.for_each([&](const Channel& channel) {
     if (!channel.closed()) report.channels.push_back(channel.report());

@@ -91,6 +91,7 @@ class Connection final : public Session, private StreamHandler {
   bool framing_lost_ = false;
   bool let_go_ = false;
   std::uint64_t received_bytes_ = 0;
+  std::uint64_t reads_ = 0;
   std::uint64_t sent_at_last_beat_ = 0;
   int silent_beats_ = 0;
 

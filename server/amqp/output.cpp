@@ -37,7 +37,9 @@ void Output::send_protocol_header() {
 }
 
 void Output::flush() {
-  if (std::exchange(flushed_bytes_, sent_bytes_) != sent_bytes_) stream_.flush();
+  if (std::exchange(flushed_bytes_, sent_bytes_) == sent_bytes_) return;
+  ++writes_;
+  stream_.flush();
 }
 
 bool Output::keeping_up() const { return unsent_bytes() < short_outbox_bytes; }

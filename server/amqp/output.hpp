@@ -42,6 +42,7 @@ class Output {
   bool flooded() const;
 
   std::uint64_t sent_bytes() const { return sent_bytes_; }
+  std::uint64_t writes() const { return writes_; }
   std::size_t unsent_bytes() const { return stream_.unsent_bytes(); }
 
  private:
@@ -55,6 +56,7 @@ class Output {
   Stream& stream_;
   std::uint32_t frame_max_bytes_ = frame_min_bytes;
   std::uint64_t sent_bytes_ = 0;
+  std::uint64_t writes_ = 0;
   std::uint64_t flushed_bytes_ = 0;
   std::uint64_t delivery_bytes_ = 0;  // Since the outbox was last empty.
 };

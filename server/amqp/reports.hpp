@@ -80,12 +80,14 @@ struct ConnectionReport {
   std::uint64_t received_bytes = 0;
   std::uint64_t sent_bytes = 0;
   std::uint64_t unsent_bytes = 0;
+  std::uint64_t reads = 0;  // Batches of bytes, each way.
+  std::uint64_t writes = 0;
   FieldTable client_properties;
   std::vector<ChannelReport> channels;
 
   void fields(auto& visit) {
     visit(id, name, state, user, vhost, mechanism, local, remote, tls, connected_at, heartbeat_seconds, channel_max,
-          frame_max_bytes, received_bytes, sent_bytes, unsent_bytes, client_properties, channels);
+          frame_max_bytes, received_bytes, sent_bytes, unsent_bytes, reads, writes, client_properties, channels);
   }
 };
 

@@ -13,8 +13,10 @@ using nlohmann::json;
 constexpr const char* definitions_version = "3.10.8";
 
 json empty_export(std::initializer_list<const char*> more_sections) {
-  json file = {
-      {"rabbit_version", definitions_version}, {"rabbitmq_version", definitions_version}, {"product_name", "Warren"}};
+  json file = {{"rabbit_version", definitions_version},
+               {"rabbitmq_version", definitions_version},
+               {"product_name", "Warren"},
+               {"product_version", WARREN_VERSION}};
   for (const char* section : {"parameters", "policies", "queues", "exchanges", "bindings"})
     file[section] = json::array();
   for (const char* section : more_sections) file[section] = json::array();

@@ -83,7 +83,9 @@ void Statistics::on_digest(NodeId node, const Result<std::string>& answer) {
   Peer& peer = peers_.at(node);
   auto digest = answer ? wire::decode<Digest>(*answer) : std::nullopt;
   if (digest) {
-    const Continuity continuity = is_fresh(node) ? Continuity::Continuous : Continuity::AfterGap;
+    // All that a node has counted so soon after its start is recent.
+    const bool recent = is_fresh(node) || digest->status.uptime < stale_after;
+    const Continuity continuity = recent ? Continuity::Continuous : Continuity::AfterGap;
     {
       const auto catalog = sources_.metadata.read();
       std::erase_if(digest->queues, [&](const QueueReport& report) { return was_deleted(*catalog, report.queue); });

@@ -59,19 +59,19 @@ Binding ends_in(const Request& request) {
 
 Binding implied_binding(const std::string& queue) { return {.destination = queue, .routing_key = queue}; }
 
-Result<> check_ends_exist(const server::Catalog& catalog, const Request& request) {
+bool ends_exist(const server::Catalog& catalog, const Request& request) {
   for (const auto& [placeholder, name] : request.path) {
-    if (placeholder == "queue" && !catalog.queue(request.at("vhost"), name)) return not_found();
+    if (placeholder == "queue" && !catalog.queue(request.at("vhost"), name)) return false;
     const bool is_exchange = placeholder == "source" || placeholder == "exchange";
-    if (is_exchange && !catalog.exchange(request.at("vhost"), name)) return not_found();
+    if (is_exchange && !catalog.exchange(request.at("vhost"), name)) return false;
   }
-  return {};
+  return true;
 }
 
 // Those with whichever ends the path names.
-Result<VhostBindings> bindings_in_scope(Context& context, const Request& request) {
+VhostBindings bindings_in_scope(Context& context, const Request& request) {
   const auto catalog = context.node.metadata().read();
-  WARREN_TRY(check_ends_exist(*catalog, request));
+  if (!ends_exist(*catalog, request)) return VhostBindings();
   const auto source = request.find("source");
   const Binding ends = ends_in(request);
   const bool has_destination = request.find("queue") || request.find("exchange");
@@ -97,9 +97,8 @@ Result<VhostBindings> bindings_in_scope(Context& context, const Request& request
 
 Result<Binding> binding_in_path(Context& context, const Request& request) {
   const auto bindings = bindings_in_scope(context, request);
-  WARREN_TRY(bindings);
   for (const auto key_of : {properties_key, decoded_properties_key, plain_properties_key}) {
-    for (const auto& [vhost, binding] : *bindings) {
+    for (const auto& [vhost, binding] : bindings) {
       if (key_of(binding) == request.at("properties_key")) return binding;
     }
   }
@@ -112,9 +111,7 @@ Result<> check_binding_key(Context& context, const Request& request, const Bindi
 }
 
 Result<> list_bindings(Context& context, const Request& request, Reply reply) {
-  const auto found = bindings_in_scope(context, request);
-  WARREN_TRY(found);
-  const VhostBindings& bindings = *found;
+  const VhostBindings bindings = bindings_in_scope(context, request);
   const auto name = [&](std::size_t i) -> std::string_view { return bindings[i].second.destination; };
   const auto item = [&](std::size_t i) { return describe_binding(bindings[i].first, bindings[i].second); };
   return reply_with_list(request, reply, LazyList{.size = bindings.size(), .name = name, .item = item});
@@ -129,7 +126,10 @@ Result<> show_binding(Context& context, const Request& request, Reply reply) {
 Result<> add_binding(Context& context, const Request& request, Reply reply) {
   const auto body = request.json();
   WARREN_TRY(body);
-  const auto routing_key = text_field(*body, "routing_key", "");
+  const Json given_key = body->value("routing_key", Json());
+  // People write a hash exchange's weights as numbers.
+  const auto routing_key =
+      given_key.is_number_integer() ? Result<std::string>(given_key.dump()) : text_field(*body, "routing_key", "");
   const auto arguments = table_field(*body, "arguments");
   WARREN_TRY(routing_key);
   WARREN_TRY(arguments);

@@ -73,6 +73,8 @@ Json describe_connection(const Watched& watched) {
                {"channel_max", connection.channel_max},
                {"frame_max", connection.frame_max_bytes},
                {"channels", connection.channels.size()},
+               {"recv_cnt", connection.reads},
+               {"send_cnt", connection.writes},
                {"send_pend", connection.unsent_bytes},
                {"client_properties", table_to_json(connection.client_properties)}};
   if (const auto* name = find_field(connection.client_properties, "connection_name"); name && name->as_text()) {

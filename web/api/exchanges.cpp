@@ -67,7 +67,7 @@ Result<> declare_exchange(Context& context, const Request& request, Reply reply)
   const auto body = request.json();
   WARREN_TRY(body);
   const auto type = text_field(*body, "type", "direct");
-  const auto durable = bool_field(*body, "durable", true);
+  const auto durable = bool_field(*body, "durable", false);
   const auto auto_delete = bool_field(*body, "auto_delete", false);
   const auto internal = bool_field(*body, "internal", false);
   const auto arguments = table_field(*body, "arguments");

@@ -5,6 +5,7 @@
 #include <array>
 #include <nlohmann/json.hpp>
 
+#include "base/text.hpp"
 #include "server/catalog/permissions.hpp"
 #include "server/message/properties.hpp"
 #include "server/message/submission.hpp"
@@ -111,7 +112,7 @@ HttpResponse check_port(Context& context, const Request& request) {
 }
 
 HttpResponse check_protocol(Context& context, const Request& request) {
-  const std::string& asked = request.at("protocol");
+  const std::string asked = text::lower_case(request.at("protocol"));
   const std::string wanted = asked == "amqp091" || asked == "amqp0-9-1" ? "amqp"
                              : asked == "amqps"                         ? "amqp/ssl"
                                                                         : asked;

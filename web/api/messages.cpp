@@ -51,9 +51,8 @@ Result<std::string> read_payload(const Json& body) {
   return Error{ErrorCode::Invalid, "'payload' is not valid base64."};
 }
 
-Result<std::vector<QueueId>> route_submission(const server::Catalog& catalog, const Request& request,
-                                              const server::Submission& submission) {
-  if (!catalog.exchange(request.at("vhost"), request.at("exchange"))) return not_found();
+std::vector<QueueId> route_submission(const server::Catalog& catalog, const Request& request,
+                                      const server::Submission& submission) {
   const std::vector<std::string_view> keys(submission.routing_keys.begin(), submission.routing_keys.end());
   server::Routable message(keys, server::Envelope::of(submission.publication.payload).properties);
   std::vector<QueueId> queues;
@@ -65,7 +64,10 @@ Result<> check_publisher(const server::Catalog& catalog, const Request& request,
   const std::string& vhost = request.at("vhost");
   const std::string& user = request.caller.name;
   const server::Exchange* exchange = catalog.exchange(vhost, request.at("exchange"));
-  if (exchange && exchange->internal) {
+  // RabbitMQ answers 400 here, not 404.
+  if (!exchange)
+    return Error{ErrorCode::Invalid, not_found(server::Resource::Exchange, vhost, request.at("exchange")).message};
+  if (exchange->internal) {
     return Error{ErrorCode::NotAllowed,
                  fmt::format("Exchange '{}' is internal: nobody may publish to it.", exchange->name)};
   }
@@ -97,6 +99,7 @@ Result<> publish_message(Context& context, const Request& request, Reply reply) 
   const auto properties = object_field(*body, "properties");
   WARREN_TRY(payload);
   WARREN_TRY(properties);
+  if (!body->contains("properties")) return Error{ErrorCode::Invalid, "The body needs 'properties', if only as {}."};
   const auto submission = read_submission(request, *body, *properties, *payload);
   WARREN_TRY(submission);
   const auto queues = admit_submission(context, request, *submission);
@@ -122,10 +125,10 @@ Result<> test_route(Context& context, const Request& request, Reply reply) {
   WARREN_TRY(submission);
 
   const auto catalog = context.node.metadata().read();
-  const auto queues = route_submission(*catalog, request, *submission);
-  WARREN_TRY(queues);
+  if (!catalog->exchange(request.at("vhost"), request.at("exchange"))) return not_found();
   std::vector<std::string> names;
-  for (const QueueId queue : *queues) names.push_back(catalog->queue(queue)->name);
+  for (const QueueId queue : route_submission(*catalog, request, *submission))
+    names.push_back(catalog->queue(queue)->name);
   std::ranges::sort(names);
   reply.json({{"queues", names}});
   return {};

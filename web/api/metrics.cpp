@@ -99,7 +99,7 @@ void expose_queues(Exposition& out, Context& context, const Request& request, co
   {
     const auto catalog = context.node.metadata().read();
     for (const auto& [id, queue] : catalog->queues) {
-      if (queue->placement.master != view.self) continue;
+      if (queue->placement.master != view.self || !queue->delays_for.empty()) continue;
       queues.push_back({fmt::format("{{vhost={},queue={}}}", label_value(queue->vhost), label_value(queue->name)),
                         &context.node.statistics().queues().of(id).report, safety_of(*queue, view),
                         context.executor.wall_time()});
@@ -116,6 +116,16 @@ void expose_queues(Exposition& out, Context& context, const Request& request, co
       if (!aggregate) out.sample(queue.labels, value);
     }
     if (aggregate) out.sample("", folded);
+  }
+}
+
+void expose_delays(Exposition& out, Context& context, NodeId self) {
+  out.family("warren_exchange_messages_delayed", "Messages that wait in a delayed exchange");
+  const auto catalog = context.node.metadata().read();
+  for (const auto& [id, queue] : catalog->queues) {
+    if (queue->placement.master != self || queue->delays_for.empty()) continue;
+    out.sample(fmt::format("{{vhost={},exchange={}}}", label_value(queue->vhost), label_value(queue->delays_for)),
+               context.node.statistics().queues().of(id).messages());
   }
 }
 
@@ -179,6 +189,8 @@ void expose_cluster(Exposition& out, Context& context, const Request& request, c
   out.single("warren_cluster_queues_single_copy", "Mirrored queues that are down to one copy", safety.single_copy);
   out.single("warren_cluster_queues_syncing", "Queues with a mirror that is catching up", safety.syncing);
   out.single("warren_cluster_queues_without_master", "Queues without a master", safety.no_master);
+  out.single("warren_cluster_queues_not_confirming", "Queues with too few copies in sync to confirm",
+             safety.below_required);
   out.single("warren_cluster_promotions_total", "Changes of master that this node has seen, planned or not",
              context.node.statistics().queues().promotions());
 }
@@ -190,6 +202,7 @@ Result<> show_metrics(Context& context, const Request& request, const Reply& rep
   expose_cluster(out, context, request, *view);
   expose_traffic(out, context.node.statistics().traffic(), view->self);
   expose_queues(out, context, request, *view);
+  expose_delays(out, context, view->self);
   reply.send({.headers = {{"Content-Type", "text/plain; version=0.0.4; charset=utf-8"}}, .body = out.take()});
   return {};
 }

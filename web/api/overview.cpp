@@ -1,10 +1,10 @@
-// The cluster at a glance, now and over time.
+// The cluster at a glance.
 #include <algorithm>
 #include <array>
-#include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "server/node/node.hpp"
+#include "web/api/history.hpp"
 #include "web/api/nodes.hpp"
 #include "web/api/routes.hpp"
 #include "web/api/totals.hpp"
@@ -87,76 +87,9 @@ Result<> show_overview(Context& context, const Request& request, const Reply& re
   }
   put_cluster(overview, context, request.caller);
   put_contents(overview, context, request);
+  WARREN_TRY(put_samples(overview["queue_totals"], overview["message_stats"], context, request,
+                         visible_timelines(context, request)));
   return reply_with_item(request, reply, overview);
-}
-
-using Timelines = std::vector<const server::Timeline*>;
-
-std::optional<server::Levels> sum_at(const Timelines& timelines, std::chrono::seconds time) {
-  std::optional<server::Levels> sum;
-  for (const server::Timeline* timeline : timelines) {
-    const auto levels = timeline->at(time);
-    if (!levels) continue;
-    if (!sum) sum.emplace();
-    sum->ready += levels->ready;
-    sum->unacknowledged += levels->unacknowledged;
-    sum->published += levels->published;
-    sum->delivered += levels->delivered;
-    sum->acknowledged += levels->acknowledged;
-  }
-  return sum;
-}
-
-// In columns, as charts take them. The points lie on whole steps, but for the last, which is the latest tick.
-Result<> reply_with_history(Context& context, const Request& request, const Reply& reply, const Timelines& timelines) {
-  const auto span = request.number("seconds", 60, 1, server::Timeline::reach.count());
-  WARREN_TRY(span);
-  const server::Statistics& statistics = context.node.statistics();
-  const std::chrono::seconds step = server::Timeline::step_for(std::chrono::seconds(*span));
-  const std::chrono::seconds end = statistics.last_tick();
-  const auto start = std::chrono::round<std::chrono::seconds>(statistics.timeline_start().time_since_epoch());
-
-  Json history = {{"step_seconds", step.count()}};
-  std::chrono::seconds time = (end - std::chrono::seconds(*span)) / step * step - step;
-  server::Levels before = sum_at(timelines, time).value_or(server::Levels());
-  while (time < end) {
-    const std::chrono::seconds width = std::min(step, end - time);
-    time += width;
-    const auto known = sum_at(timelines, time);
-    const server::Levels now = known.value_or(server::Levels());
-    const auto rate = [&](double server::Levels::* sum) {
-      return std::round((now.*sum - before.*sum) / seconds_in(width) * 10) / 10;
-    };
-    const auto put = [&](const char* column, const Json& value) { history[column].push_back(known ? value : Json()); };
-    history["time"].push_back((start + time).count());
-    put("messages_ready", now.ready);
-    put("messages_unacknowledged", now.unacknowledged);
-    put("publish_rate", rate(&server::Levels::published));
-    put("deliver_rate", rate(&server::Levels::delivered));
-    put("ack_rate", rate(&server::Levels::acknowledged));
-    before = now;
-  }
-  reply.json(history);
-  return {};
-}
-
-Result<> show_history(Context& context, const Request& request, Reply reply) {
-  const server::QueueLedger& ledger = context.node.statistics().queues();
-  if (request.caller.monitoring) return reply_with_history(context, request, reply, {&ledger.total().timeline});
-  Timelines timelines;
-  {
-    const auto catalog = context.node.metadata().read();
-    for (const server::Vhost* vhost : vhosts_in_scope(*catalog, request)) {
-      for (const auto& [name, queue] : vhost->queues) timelines.push_back(&ledger.of(queue->id).timeline);
-    }
-  }
-  return reply_with_history(context, request, reply, timelines);
-}
-
-Result<> show_queue_history(Context& context, const Request& request, Reply reply) {
-  const auto queue = context.node.metadata().read()->queue(request.at("vhost"), request.at("queue"));
-  if (!queue) return not_found();
-  return reply_with_history(context, request, reply, {&context.node.statistics().queues().of(queue->id).timeline});
 }
 
 Result<> list_nothing(Context& /*context*/, const Request& request, Reply reply) {
@@ -165,11 +98,7 @@ Result<> list_nothing(Context& /*context*/, const Request& request, Reply reply)
 
 constexpr std::array overview_table = {
     Route{Method::Get, "/api/overview", Access::Management, with_statistics<show_overview>,
-          "Show totals, rates, the safety of the queues and this node's state", "columns"},
-    Route{Method::Get, "/api/history", Access::Management, show_history, "Show all queues' depth and rates over time",
-          "seconds"},
-    Route{Method::Get, "/api/queues/{vhost}/{queue}/history", Access::Management, show_queue_history,
-          "Show a queue's depth and rates over time", "seconds"},
+          "Show totals, rates, the safety of the queues and this node's state", sample_options},
     Route{Method::Get, "/api/extensions", Access::Management, list_nothing, "Empty: Warren has no console extensions"},
     Route{Method::Get, "/api/feature-flags", Access::Administrator, list_nothing, "Empty: Warren has no feature flags"},
     Route{Method::Get, "/api/shovels", Access::Monitoring, list_nothing, "Empty: Warren runs no shovels"},

@@ -148,7 +148,7 @@ void QueueDescriber::put_timing(Json& item, const server::QueueFigures& figures)
     item["head_message_timestamp"] = oldest->time_since_epoch() / 1s;
   }
   if (report.active_at != WallTime() && now_ - report.active_at > idle_after) {
-    item["idle_since"] = fmt::format("{:%Y-%m-%d %H:%M:%S}", fmt::gmtime(report.active_at.time_since_epoch() / 1s));
+    item["idle_since"] = fmt::format("{:%FT%T}.000+00:00", fmt::gmtime(report.active_at.time_since_epoch() / 1s));
   }
 }
 

@@ -9,6 +9,7 @@
 #include "web/api/connections.hpp"
 #include "web/api/errand.hpp"
 #include "web/api/handling.hpp"
+#include "web/api/history.hpp"
 #include "web/api/nodes.hpp"
 #include "web/api/queue_description.hpp"
 #include "web/api/routes.hpp"
@@ -79,6 +80,7 @@ Result<> show_queue(Context& context, const Request& request, const Reply& reply
   if (!queue) return not_found();
   const QueueDescriber describer(context);
   Json item = describer.describe(*queue);
+  WARREN_TRY(put_samples(item, item["message_stats"], context, request, {&describer.figures(*queue).timeline}));
   item["policy_candidates"] = describer.policy_candidates(*queue);
   item["allowed"] = describe_rights(context, request);
   item["consumer_details"] = Json::array();
@@ -96,7 +98,7 @@ Result<> show_queue(Context& context, const Request& request, const Reply& reply
 Result<> declare_queue(Context& context, const Request& request, Reply reply) {
   const auto body = request.json();
   WARREN_TRY(body);
-  const auto durable = bool_field(*body, "durable", true);
+  const auto durable = bool_field(*body, "durable", false);
   const auto auto_delete = bool_field(*body, "auto_delete", false);
   const auto arguments = table_field(*body, "arguments");
   const auto node_name = text_field(*body, "node", "");
@@ -143,7 +145,7 @@ constexpr std::array queue_table = {
     Route{Method::Get, "/api/queues/{vhost}", Access::Management, with_statistics<list_queues>, "List a vhost's queues",
           queue_list_options},
     Route{Method::Get, "/api/queues/{vhost}/{queue}", Access::Management, with_statistics<show_queue>,
-          "Show a queue with its replicas, consumers and matching policies", "columns"},
+          "Show a queue with its replicas, consumers and matching policies", sample_options},
     Route{Method::Put, "/api/queues/{vhost}/{queue}", Access::Configure, declare_queue, "Declare a queue", "",
           R"({"durable":true,"auto_delete":false,"arguments":{}})"},
     Route{Method::Delete, "/api/queues/{vhost}/{queue}", Access::Configure, delete_queue,

@@ -11,6 +11,7 @@ std::vector<Route> all_routes() {
   add(definition_routes());
   add(exchange_routes());
   add(health_routes());
+  add(history_routes());
   add(job_routes());
   add(limit_routes());
   add(login_routes());

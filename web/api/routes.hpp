@@ -15,6 +15,7 @@ Routes connection_routes();
 Routes definition_routes();
 Routes exchange_routes();
 Routes health_routes();
+Routes history_routes();
 Routes job_routes();
 Routes limit_routes();
 Routes login_routes();

@@ -36,13 +36,13 @@ class Site:
     def publish(self, key, body, exchange="", **properties):
         self.channel.basic_publish(exchange, key, body, pika.BasicProperties(delivery_mode=2, **properties))
 
-    def fill(self, queue, count):
+    def fill(self, queue, count, **properties):
         bodies = [str(number) for number in range(count)]
         with self.node.connect(self.vhost) as connection:
             channel = connection.channel()
             channel.tx_select()
             for body in bodies:
-                channel.basic_publish("", queue, body, pika.BasicProperties(delivery_mode=2))
+                channel.basic_publish("", queue, body, pika.BasicProperties(delivery_mode=2, **properties))
             channel.tx_commit()
         return bodies
 

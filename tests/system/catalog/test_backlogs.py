@@ -111,3 +111,30 @@ def test_a_move_goes_on_after_its_master_is_killed(mirrored):
     for message in mirrored.get_all("to"):
         assert firsts.setdefault(message["payload"], message) is message or message["redelivered"]
     assert list(firsts) == sent
+
+
+def test_browsing_goes_on_from_its_cursor_after_the_master_is_killed(mirrored):
+    mirrored.declare("q")
+    sent = mirrored.fill("q", 20)
+    first = mirrored.browse("q", limit=8)
+    age = mirrored.api.queue("q")["oldest_message_age_seconds"]
+    mirrored.cluster["n1"].kill()
+
+    mirrored.publish("q", "later")
+    assert payloads(first) + payloads(mirrored.browse("q", after=first["next"])) == [*sent, "later"]
+    wait_for(lambda: (mirrored.api.queue("q")["oldest_message_age_seconds"] or 0) > age, "the age to go on")
+    assert mirrored.depth("q") == 21
+
+
+def test_a_replay_goes_on_after_the_whole_cluster_is_killed(mirrored):
+    mirrored.declare("dead")
+    mirrored.declare("orders", {"x-dead-letter-exchange": "", "x-dead-letter-routing-key": "dead"})
+    sent = mirrored.fill("orders", 600, expiration="1")
+    wait_for(lambda: mirrored.depth("dead") == len(sent), "the orders to expire")
+    job = mirrored.move("dead", to="origin", rate=300)
+    mirrored.job_when(job, lambda shown: shown["moved"] > 0)
+    mirrored.cluster.kill()
+    mirrored.cluster.start()
+
+    assert (mirrored.ended(job)["state"], mirrored.drain("dead")) == ("done", [])
+    assert list(dict.fromkeys(mirrored.drain("orders"))) == sent

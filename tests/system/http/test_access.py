@@ -2,7 +2,6 @@
 
 import pika
 import pytest
-
 from http_site import has, names, path, salted_hash
 
 

@@ -81,3 +81,24 @@ def test_name_filter_by_substring_and_by_regex(site, api):
 def test_empty_sort_and_unknown_options_are_ignored(site, api):
     site.queue("q")
     assert names(api.get(site.at("queues"), sort="", lengths_age=60, lengths_incr=5, unheard_of=1)) == ["q"]
+
+
+def test_what_is_not_said_to_be_durable_is_not(site, api):
+    for where in (site.at("queues", "q"), site.at("exchanges", "x")):
+        api.put(where)
+        assert api.get(where)["durable"] is False
+
+
+def test_a_missing_object_that_is_not_the_subject_is_answered_as_by_rabbitmq(site, api):
+    assert api.get(site.at("bindings", "e", "absent", "q", "absent")) == []
+    body = {"routing_key": "", "payload": "", "payload_encoding": "string"}
+    assert "properties" in api.expect(400, "POST", site.at("exchanges", "amq.direct", "publish"), body).text
+    refused = api.expect(400, "POST", site.at("exchanges", "absent", "publish"), body | {"properties": {}})
+    assert "no exchange 'absent'" in refused.text
+    api.expect(400, "PUT", f"permissions/{site.prefix}/guest", {"configure": "", "write": "", "read": ""})
+
+
+def test_a_binding_key_may_be_a_number(site):
+    site.queue("q")
+    site.exchange("x", "x-consistent-hash")
+    assert site.bind("x", "q", 2).headers["Location"] == "q/2"

@@ -1,8 +1,6 @@
-"""Definitions files and rabbitmqadmin: how a cluster is backed up, seeded and scripted."""
+"""Definitions files: how a cluster is backed up and seeded."""
 
-import json
-
-from http_site import has, names, path
+from http_site import has, names
 
 
 def test_export_of_the_whole_cluster(site, api):
@@ -85,25 +83,3 @@ def test_one_vhost_is_copied_into_another(site, api):
     site.vhost = site.new_vhost()
     api.expect(204, "POST", site.at("definitions"), export)
     assert site.publish("k", "copied", "x") and site.drain("q") == ["copied"]
-
-
-def test_rabbitmqadmin_declares_publishes_and_gets(site):
-    site.rabbitmqadmin("declare", "queue", "name=q", "durable=true")
-    site.rabbitmqadmin("declare", "binding", "source=amq.direct", "destination=q", "routing_key=k")
-    assert "Message published" in site.rabbitmqadmin(
-        "publish", "exchange=amq.direct", "routing_key=k", "payload=from the shell", node=1
-    )
-    got = json.loads(site.rabbitmqadmin("-f", "raw_json", "get", "queue=q", "ackmode=ack_requeue_false", node=2))
-    assert [m["payload"] for m in got] == ["from the shell"]
-
-
-def test_rabbitmqadmin_sets_a_policy_and_lists(site, api):
-    site.queue("q")
-    site.rabbitmqadmin("declare", "policy", "name=ha", "pattern=^q$", 'definition={"ha-mode":"all"}')
-    has(api.get(path("policies", site.vhost, "ha")), definition={"ha-mode": "all"})
-    assert site.rabbitmqadmin("-f", "tsv", "list", "queues", "name", "durable").split() == [
-        "name",
-        "durable",
-        "q",
-        "True",
-    ]

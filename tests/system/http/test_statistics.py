@@ -48,6 +48,45 @@ def test_rates_rise_with_traffic_and_fall_to_zero_after_it(site, api):
     eventually(calm)
 
 
+def test_samples_are_given_as_rabbitmq_gives_them(site, api):
+    site.queue("q")
+    site.fill("q", 4)
+    spans = {"lengths_age": 60, "lengths_incr": 1, "msg_rates_age": 60, "msg_rates_incr": 1}
+
+    def check():
+        shown = api.get(site.at("queues", "q"), **spans)
+        newest, earlier, *_ = shown["messages_details"].get("samples", [{}]) + [{}]
+        has(newest, sample=4)
+        has(earlier, timestamp=newest["timestamp"] - 1000)
+        assert shown["message_stats"]["publish_details"]["samples"][0]["sample"] > 0
+
+    eventually(check)
+    assert api.get("overview", **spans)["queue_totals"]["messages_ready_details"]["samples"][0]["sample"] >= 4
+    assert "samples" not in api.get("overview")["queue_totals"]["messages_details"]
+    api.expect(400, "GET", "overview", params={"lengths_age": 86400, "lengths_incr": 1})
+
+
+def test_a_shrinking_queue_says_when_it_will_be_empty(site, api):
+    site.queue("q")
+    site.fill("q", 400)
+    assert site.await_queue("q", messages=400)["drain_seconds"] is None
+
+    def check():
+        site.take("q", 1)
+        assert (api.queue("q", site.vhost)["drain_seconds"] or 0) > 1
+
+    eventually(check)
+
+
+def test_delayed_messages_have_a_metric_apart_from_the_queues(site, api):
+    api.put(site.at("exchanges", "later"), {"type": "x-delayed-message", "arguments": {"x-delayed-type": "fanout"}})
+    site.queue("delayed: later")
+    site.publish("", exchange="later", properties={"headers": {"x-delay": 600_000}})
+    shown = metrics(site.cluster[0])
+    assert shown[f'warren_exchange_messages_delayed{{vhost="{site.vhost}",exchange="later"}}'] == 1
+    assert shown[f'rabbitmq_queue_messages{{vhost="{site.vhost}",queue="delayed: later"}}'] == 0
+
+
 def test_queue_says_why_its_policy_won(site, api):
     site.policy("wide", ".", {"ha-mode": "all"})
     site.policy("narrow", "^q$", {"max-length": 5}, priority=3)
@@ -58,9 +97,8 @@ def test_queue_says_why_its_policy_won(site, api):
 
 
 def test_odd_names_break_neither_lists_nor_metrics(site, api):
-    channel = site.channel()
-    for name in (b"caf\xe9", b"caf\xe8", 'say "\\hi"'):
-        channel.queue_declare(name)
+    for name in ("caf%E9", "caf%E8", "say%20%22%5Chi%22"):
+        api.put(f"{site.at('queues')}/{name}")
     assert sorted(names(api.get(site.at("queues")))) == ["caf\ufffd", "caf\ufffd", 'say "\\hi"']
 
     shown = metrics(site.cluster[0])

@@ -1,7 +1,6 @@
 """Exchanges, queues, bindings, and moving messages by hand."""
 
 import pytest
-
 from http_site import eventually, has, pump
 
 

@@ -1,6 +1,7 @@
 """The sub-commands that call a running node."""
 
 import json
+from pathlib import Path
 
 import pytest
 
@@ -116,6 +117,33 @@ def test_what_may_lose_messages_needs_consent(cluster):
     wait_for(lambda: [node["name"] for node in cluster[0].api.get("nodes")] == ["n1", "n2"], "n3 to leave")
 
 
+def test_a_backlog_is_browsed_and_moved_and_its_jobs_are_listed(nodes):
+    cli = nodes[1].cli
+    with nodes[0].connect() as connection:
+        channel = connection.channel()
+        channel.confirm_delivery()
+        for name in ("stuck", "spare"):
+            channel.queue_declare(name)
+        for number in range(30):
+            channel.basic_publish("", "stuck", f"job-{number}")
+    assert [row[-1] for row in rows(cli("browse", "stuck", "--limit", 2))] == ["BODY", "job-0", "job-1"]
+    assert json.loads(output(cli("browse", "stuck", "--routing-key", "other", "--json"))) == []
+
+    moved = cli("move", "stuck", "--to-queue", "spare", "--limit", 10, "--rate", 20)
+    assert output(moved) == "Messages moved: 10.\n"
+    assert "." * 6 + "]" in moved.stderr and moved.stderr.endswith(f"[{'#' * 30}] 10 of 10\n")
+    assert rows(cli("jobs"))[1][1:] == ["/", "stuck", "queue", "spare", "done", "10", "10", "-"]
+
+    stopped = cli("move", "stuck", "--to-exchange", "amq.direct", "--new-routing-key", "nowhere")
+    assert (stopped.returncode, "'nowhere' is unroutable" in stopped.stderr) == (1, True)
+    for misuse in ([], ["--to-origin", "--to-queue", "spare"], ["--to-origin", "--rate", "fast"]):
+        assert cli("move", "stuck", *misuse).returncode == 2
+
+    job = json.loads(output(cli("move", "stuck", "--to-queue", "spare", "--rate", 1, "--no-wait", "--json")))["id"]
+    assert output(cli("cancel-job", job)) == f"Job {job} is cancelled.\n"
+    assert cli("cancel-job", job + 1).returncode == 1
+
+
 def test_every_command_has_help():
     commands = [
         line.split()[0]
@@ -123,5 +151,7 @@ def test_every_command_has_help():
         if line[:3].strip().islower() and line.startswith("  ")
     ]
     assert len(commands) > 20
+    page = (Path(__file__).parents[3] / "docs" / "cli.md").read_text()
     for command in commands:
         assert f"warren {command}" in output(run_warren(command, "--help"))
+        assert f"`{command}" in page
