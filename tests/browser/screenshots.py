@@ -3,6 +3,7 @@
 PYTHONPATH=tests/system .venv/bin/python tests/browser/screenshots.py FOLDER
 """
 
+import contextlib
 import itertools
 import math
 import re
@@ -31,22 +32,37 @@ def trade(node):
     for queue in shop.ROUTES.keys() - {"audit.trail"}:
         channel.basic_consume(queue, lambda channel, delivery, *_: channel.basic_ack(delivery.delivery_tag))
     keys = itertools.cycle(KEYS)
-    while True:
-        for _ in range(round(12 + 5 * math.sin(time.monotonic() / 5))):
-            channel.basic_publish("shop", next(keys), b'{"total": 42}', pika.BasicProperties(delivery_mode=2))
-        connection.sleep(0.1)
+    with contextlib.suppress(pika.exceptions.AMQPConnectionError):  # The last pictures are of a cluster that is down.
+        while True:
+            for _ in range(round(12 + 5 * math.sin(time.monotonic() / 5))):
+                channel.basic_publish("shop", next(keys), b'{"total": 42}', pika.BasicProperties(delivery_mode=2))
+            connection.sleep(0.1)
 
 
-def photograph(console, folder, state):
+def photograph(console, folder, state, name):
+    console.wait_until_loaded()
+    for look, (scheme, width) in LOOKS.items():
+        console.page.emulate_media(color_scheme=scheme)
+        console.page.set_viewport_size({"width": width, "height": 900})
+        console.page.screenshot(path=folder / f"{state}-{look}-{name}.png", full_page=not console.dialog.count())
+    console.page.set_viewport_size({"width": 1360, "height": 900})
+
+
+def photograph_views(console, folder, state):
     for address, heading in shop.views("/").items():
         console.visit(address)
         expect(console.page.get_by_role("heading", level=1)).to_have_text(heading)
-        console.wait_until_loaded()
-        name = "-".join(re.findall(r"[a-z]\w*", address.partition("?")[0].replace("%2F", "default"))) or "overview"
-        for look, (scheme, width) in LOOKS.items():
-            console.page.emulate_media(color_scheme=scheme)
-            console.page.set_viewport_size({"width": width, "height": 900})
-            console.page.screenshot(path=folder / f"{state}-{look}-{name}.png", full_page=True)
+        photograph(console, folder, state, "-".join(re.findall(r"[a-z]\w*", address)) or "overview")
+
+
+def photograph_dialogs(console, folder):
+    console.visit("queues/%2F/audit.trail")
+    for button in ("Publish", "Get", "Browse", "Move messages", "Purge", "Delete", "Move master", "Bind"):
+        console.click(button)
+        expect(console.dialog).to_be_visible()
+        photograph(console, folder, "dialog", button.lower().replace(" ", "-"))
+        console.page.keyboard.press("Escape")
+        expect(console.dialog).to_be_hidden()
 
 
 def main(folder):
@@ -57,10 +73,15 @@ def main(folder):
         threading.Thread(target=trade, args=[node], daemon=True).start()
         time.sleep(60)  # The charts show a minute.
         console = Console(browser, node.http_url).log_in()
-        photograph(console, folder, "healthy")
+        photograph_views(console, folder, "healthy")
+        photograph_dialogs(console, folder)
         cluster["n3"].kill()
         expect(console.menu).to_contain_text("1 down")
-        photograph(console, folder, "degraded")
+        photograph_views(console, folder, "degraded")
+        cluster["n2"].kill()
+        console.visit("")
+        expect(console.main).to_contain_text("n1 is not serving clients")
+        photograph(console, folder, "minority", "overview")
 
 
 if __name__ == "__main__":

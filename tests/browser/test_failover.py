@@ -24,6 +24,7 @@ def test_a_policy_made_in_the_browser_saves_every_message_from_the_masters_death
     console.follow("Overview")
     expect(console.region("Safety")).to_contain_text("The mirrored queue has its copies")
 
+    assert cluster.master_of("orders").name == "n1"
     cluster["n1"].kill()
 
     expect(console.region("Node n1")).to_contain_text("Down")
@@ -54,6 +55,8 @@ def test_a_node_says_when_it_has_no_majority_and_the_page_when_it_has_no_node(cl
     expect(console.main.get_by_role("alert")).to_contain_text("n1 is not serving clients")
     expect(console.main.get_by_role("alert")).to_contain_text("majority")
     expect(console.region("Safety")).to_contain_text("cannot tell whether the queues are safe")
+    expect(console.region("Node n1")).to_contain_text("Not serving")
+    expect(console.region("Node n2")).to_contain_text("Out of reach")
 
     cluster["n1"].kill()
     expect(console.main.get_by_role("alert")).to_contain_text("n1 has not answered since")
@@ -62,6 +65,55 @@ def test_a_node_says_when_it_has_no_majority_and_the_page_when_it_has_no_node(cl
     cluster.start()
     expect(console.region("Safety")).to_contain_text("All 3 nodes are running")
     expect(console.main.get_by_role("alert")).to_have_count(0)
+
+
+def test_a_failure_of_many_queues_is_one_event_and_a_forced_promotion_names_its_cost(cluster, open_console):
+    api = cluster["n1"].api
+    api.set_policy("on-n1-too", "^bulk", {"ha-mode": "nodes", "ha-params": ["n3", "n1"]})
+    names = [f"bulk-{number}" for number in range(15)]
+    for name in [*names, "lagging"]:
+        api.put(f"queues/%2F/{name}", {"durable": True, "node": "n3"})
+    for name in names:
+        cluster.wait_for_mirrors(name, 1)
+    channel = cluster["n1"].connect().channel()
+    channel.confirm_delivery()
+    channel.basic_publish("", "lagging", b"only on n3", pika.BasicProperties(delivery_mode=2))
+    api.set_policy("manual", "^lagging", {"ha-mode": "all", "ha-sync-mode": "manual"})
+    console = open_console(cluster["n1"]).log_in()
+    console.visit("queues/%2F/lagging")
+    expect(console.row("Replicas", "n1")).to_contain_text("Not in sync")
+
+    cluster["n3"].kill()
+
+    console.follow("Overview")
+    promotions = console.row("Events", "Promotion")
+    expect(promotions).to_contain_text("n1 became the master of bulk-")
+    expect(promotions).to_contain_text("and 14 more like it")
+    assert console.serious_findings() == []
+    console.follow("1 queue has no master")
+    expect(console.rows("Queues")).to_have_count(1)
+    console.follow("lagging")
+    console.click("Force a promotion")
+    expect(console.dialog).to_contain_text("lost")
+    console.submit("Promote and accept the loss")
+    expect(console.row("Events", "Promotion")).to_contain_text("an operator forced it · by guest")
+
+
+def test_an_alarm_is_shown_and_the_default_password_is_changed(start_cluster, open_console):
+    node = start_cluster(1, "--disk-free-limit", "1000TiB")[0]
+    console = open_console(node).log_in()
+    expect(console.main.get_by_role("alert")).to_contain_text("n1 is short of disk space")
+    expect(console.region("Node n1")).to_contain_text("Alarm")
+
+    console.follow("Change it")
+    console.click("Edit")
+    console.fill({"Password": "a long secret", "Password again": "a long secret"})
+    console.submit("Save user")
+    expect(console.button("Log in")).to_be_visible()
+    console.visit("")
+    console.log_in("guest", "a long secret")
+
+    expect(console.main).not_to_contain_text("default password")
 
 
 def test_a_node_is_drained_resumed_and_at_last_removed(cluster, open_console):

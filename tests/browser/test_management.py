@@ -36,6 +36,33 @@ def test_the_tester_shows_where_a_key_goes_as_bindings_come_and_go(console, api,
     assert api.request("GET", f"exchanges/{vhost}/orders").status_code == 404
 
 
+def test_delaying_and_hashing_exchanges_ask_for_what_they_need(console, api, vhost):
+    api.put(f"queues/{vhost}/reminders", {"durable": True})
+    console.visit(f"exchanges?vhost={vhost}")
+    for name, kind in {"spread": "x-consistent-hash", "later": "x-delayed-message"}.items():
+        console.click("New exchange")
+        console.fill({"Name": name})
+        console.field("Type").select_option(kind)
+        console.submit("Create exchange")
+
+    console.follow("spread")
+    console.click("Bind")
+    console.fill({"Its name": "reminders", "Weight": "3"})
+    console.submit("Bind")
+    expect(console.region("Routing")).to_contain_text("It reaches 1 queue: reminders")
+
+    console.visit(f"exchanges/{vhost}/later")
+    expect(console.main).to_contain_text("x-delayed-type: direct")
+    console.click("Publish")
+    console.click("Add header")
+    console.fill({"name of header 1": "x-delay", "value of header 1": "3600000"})
+    console.field("type of header 1").select_option("number")
+    console.submit("Publish")
+    expect(console.figure("Delayed messages")).to_have_text("1")
+    console.click("Delete")
+    expect(console.dialog).to_contain_text("1 delayed message will be lost")
+
+
 def test_a_client_of_another_node_is_found_and_closed_with_a_reason(console, shared_cluster, vhost):
     connection = shared_cluster["n2"].connect(vhost, client_properties={"connection_name": vhost})
     channel = connection.channel()

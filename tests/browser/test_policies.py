@@ -57,6 +57,7 @@ def test_a_policy_that_would_take_anothers_mirrors_away_says_so_first(console, a
     console.fill({"Message lifetime (ms)": "60000"})
 
     expect(console.region("What it would do")).to_contain_text("1 loses mirrors")
+    expect(console.main.locator("form")).to_contain_text("1 queue will lose mirrors")
     expect(console.row("Affected queues", "shadows mirrored")).to_contain_text("3 → 1")
     console.click("Save policy")
     expect(console.row("Policies", "short-lived")).to_be_visible()

@@ -7,9 +7,9 @@ from support import path_of
 MARKUP = "<img src=x onerror=alert(1)>"
 
 
-def publish(api, vhost, queue, *payloads):
+def publish(api, vhost, queue, *payloads, **properties):
     for payload in payloads:
-        body = {"routing_key": queue, "properties": {}, "payload": payload, "payload_encoding": "string"}
+        body = {"routing_key": queue, "properties": properties, "payload": payload, "payload_encoding": "string"}
         api.post(f"exchanges/{vhost}/amq.default/publish", body)
 
 
@@ -134,6 +134,25 @@ def test_a_backlog_is_browsed_and_then_moved(console, api, vhost):
     console.submit("Start moving")
     expect(console.row("Moves", "Done")).to_contain_text("9 messages moved")
     expect(console.figure("Ready")).to_have_text("3")
+
+
+def test_expired_messages_are_sent_back_to_where_they_died(console, api, vhost):
+    dead_letters = {"x-dead-letter-exchange": "", "x-dead-letter-routing-key": "parked"}
+    api.put(f"queues/{vhost}/parked")
+    api.put(f"queues/{vhost}/orders", {"arguments": dead_letters})
+    publish(api, vhost, "orders", "one", "two", expiration="1")
+    console.visit(f"queues/{vhost}/parked")
+    expect(console.figure("Ready")).to_have_text("2")
+    expect(console.figure("Oldest message")).to_contain_text(" s")
+    expect(console.figure("Time to drain")).to_have_text("Not falling")
+
+    console.click("Move messages")
+    console.field("The queue in which each dead letter died").check()
+    console.submit("Start moving")
+
+    expect(console.row("Moves", "Done")).to_contain_text("2 messages moved")
+    console.visit(f"queues/{vhost}/orders")
+    expect(console.figure("Ready")).to_have_text("2")
 
 
 def test_a_shard_without_a_consumer_is_warned_of(console, api, vhost):

@@ -23,7 +23,8 @@ export type MessageStats = Partial<
 export interface User {
   name: string;
   tags: string[];
-  password_hash?: string;
+  /** Only in the answer about the caller. */
+  default_password?: boolean;
 }
 
 export interface Overview {
@@ -270,6 +271,10 @@ export interface ClusterEvent {
   id: number;
   timestamp: number;
   kind: string;
+  action: string;
+  node: string | null;
+  /** In a burst, one event stands for this many queues. */
+  count: number;
   severity: "info" | "warning" | "error";
   vhost: string | null;
   name: string | null;

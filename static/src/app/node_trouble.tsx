@@ -1,6 +1,6 @@
 import { silentSince } from "../api/client";
 import type { Overview } from "../api/types";
-import { timeOfDay } from "../lib/format";
+import { sentence, timeOfDay } from "../lib/format";
 import { useStore } from "../lib/store";
 import { Notice } from "../ui/status";
 import { useSession } from "../api/session";
@@ -29,7 +29,7 @@ export function NodeTrouble() {
       <b>
         {node} {service.state === "starting" ? "is starting" : "is not serving clients"}.
       </b>{" "}
-      {service.trouble} What it shows may be out of date. <OtherConsoles overview={overview} />
+      {sentence(service.trouble ?? "")} What it shows may be out of date. <OtherConsoles overview={overview} />
     </Notice>
   );
 }

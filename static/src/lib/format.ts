@@ -57,3 +57,12 @@ export function list(names: string[]): string {
 export function plain(value: unknown): string {
   return typeof value === "string" ? value : JSON.stringify(value);
 }
+
+export function capitalised(text: string): string {
+  return text.charAt(0).toUpperCase() + text.slice(1);
+}
+
+/** Makes one of the node's clauses stand by itself. */
+export function sentence(clause: string): string {
+  return capitalised(clause).replace(/[^.]$/, "$&.");
+}

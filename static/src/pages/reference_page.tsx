@@ -1,6 +1,7 @@
 import type { OpenApi, Operation } from "../api/types";
 import { useSession } from "../api/session";
 import { useAddress } from "../lib/address";
+import { capitalised } from "../lib/format";
 import { Card, Empty, Facts, Page } from "../ui/layout";
 import { Loaded } from "../ui/loaded";
 import { Search } from "../ui/paged_list";
@@ -46,7 +47,7 @@ function Groups({ endpoints }: { endpoints: Endpoint[] }) {
   return (
     <>
       {[...new Set(endpoints.map(groupOf))].map((group) => (
-        <Card key={group} title={group}>
+        <Card key={group} title={capitalised(group.replaceAll("-", " "))}>
           <div>
             {endpoints
               .filter((endpoint) => groupOf(endpoint) === group)

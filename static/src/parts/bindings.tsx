@@ -85,7 +85,7 @@ function UnbindDialog({ binding }: { binding: Binding }) {
 }
 
 /** One end is given, and the user chooses the other. */
-export function BindDialog({ from, toQueue }: { from: Named; toQueue?: never } | { from?: never; toQueue: Named }) {
+export function BindDialog({ from, toQueue }: { from: Exchange; toQueue?: never } | { from?: never; toQueue: Named }) {
   const { vhost, name } = from ?? toQueue;
   const [draft, bind] = useDraft({
     source: from?.name ?? "",
@@ -94,9 +94,10 @@ export function BindDialog({ from, toQueue }: { from: Named; toQueue?: never } |
     key: "",
     pairs: [] as Pair[],
   });
-  const exchanges = useResource<Exchange[]>(toQueue && url`exchanges/${vhost}?columns=name`, { everyMs: 0 });
+  const exchanges = useResource<Exchange[]>(toQueue && url`exchanges/${vhost}?columns=name,type`, { everyMs: 0 });
   const sources = exchanges.data?.map((exchange) => exchange.name).filter(Boolean) ?? [];
   const source = draft.source || (sources[0] ?? "");
+  const weighted = (from ?? exchanges.data?.find((exchange) => exchange.name === source))?.type === "x-consistent-hash";
 
   const submit = () =>
     change("POST", pathBetween(vhost, source, draft.type, draft.destination), {
@@ -113,7 +114,18 @@ export function BindDialog({ from, toQueue }: { from: Named; toQueue?: never } |
           <TextField label="Its name" required {...bind("destination")} />
         </>
       )}
-      <TextField label="Routing key" code {...bind("key")} />
+      {weighted ? (
+        <TextField
+          label="Weight"
+          type="number"
+          min={1}
+          required
+          help="Its share of the keys, against the other bindings' weights."
+          {...bind("key")}
+        />
+      ) : (
+        <TextField label="Routing key" code {...bind("key")} />
+      )}
       <PairsField noun="argument" {...bind("pairs")} />
     </FormDialog>
   );

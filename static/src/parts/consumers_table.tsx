@@ -1,7 +1,6 @@
 import type { Consumer } from "../api/types";
 import { count } from "../lib/format";
 import { LongTable } from "../ui/long_table";
-import { Tags } from "../ui/status";
 import { closeColumn } from "./close_connection";
 import { ConnectionLink, QueueLink } from "./links";
 
@@ -14,7 +13,16 @@ export function ConsumersTable({ consumers, within }: { consumers: Consumer[]; w
       rowKey={(consumer) => [consumer.channel_details.name, consumer.consumer_tag]}
       empty="No consumers."
       columns={[
-        { title: "Tag", kind: "name", cell: (consumer) => consumer.consumer_tag },
+        {
+          title: "Tag",
+          kind: "name",
+          cell: (consumer) => (
+            <>
+              <code>{consumer.consumer_tag}</code>
+              {consumer.exclusive && <small>exclusive</small>}
+            </>
+          ),
+        },
         within !== "queue" && { title: "Queue", cell: (consumer) => <QueueLink {...consumer.queue} /> },
         within !== "connection" && {
           title: "Connection",
@@ -23,13 +31,9 @@ export function ConsumersTable({ consumers, within }: { consumers: Consumer[]; w
         },
         within !== "connection" && { title: "Node", minor: true, cell: (consumer) => consumer.channel_details.node },
         {
-          title: "Mode",
+          title: "Acks",
           minor: true,
-          cell: (consumer) => (
-            <Tags
-              tags={[consumer.ack_required ? "acknowledges" : "no acknowledgements", consumer.exclusive && "exclusive"]}
-            />
-          ),
+          cell: (consumer) => (consumer.ack_required ? "manual" : "automatic"),
         },
         {
           title: "Prefetch",

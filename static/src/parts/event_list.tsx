@@ -1,10 +1,13 @@
+import { useSession } from "../api/session";
 import type { ClusterEvent } from "../api/types";
 import { useResource } from "../api/use_resource";
-import { moment } from "../lib/format";
+import { capitalised, moment, plural } from "../lib/format";
 import { type Query, withQuery } from "../lib/url";
 import { Loaded } from "../ui/loaded";
 import { LongTable } from "../ui/long_table";
 import { Status } from "../ui/status";
+import { type Burst, burstsOf } from "./event_bursts";
+import { QueueLink } from "./links";
 
 export const eventKinds: Record<string, string> = {
   promotion: "Promotion",
@@ -15,39 +18,90 @@ export const eventKinds: Record<string, string> = {
   operation: "Operation",
 };
 
-const tones = { info: "plain", warning: "warn", error: "bad" } as const;
+const tones = { info: "info", warning: "warn", error: "bad" } as const;
 
-/** `containing` narrows what the node sent to the events that mention it. */
-export function EventList({ query, containing = "" }: { query: Query; containing?: string }) {
+interface Props {
+  query: Query;
+  /** Narrows what the node sent to the events that mention it. */
+  containing?: string;
+  rowsAtMost?: number;
+}
+
+export function EventList({ query, containing = "", rowsAtMost }: Props) {
   const events = useResource<ClusterEvent[]>(withQuery("events", query));
   const matches = ({ text, author }: ClusterEvent) =>
     `${text} ${author ?? ""}`.toLowerCase().includes(containing.toLowerCase());
+  // A queue's own history is the place for every step, and for no other queue's.
+  const group = query.queue ? (all: ClusterEvent[]) => all.map((event): Burst => [{ ...event, count: 1 }]) : burstsOf;
   return (
     <Loaded resource={events}>
       {(all) => (
         <LongTable
           label="Events"
-          rows={all.filter(matches)}
-          rowKey={(event) => event.id}
+          rows={group(all.filter(matches)).slice(0, rowsAtMost)}
+          rowKey={(burst) => burst.at(-1)?.id}
           pageSize={50}
           empty={all.length > 0 ? "No events match." : "Nothing has happened yet."}
           columns={[
             {
               title: "Time",
-              cell: (event) => (
-                <time dateTime={new Date(event.timestamp).toISOString()}>{moment(event.timestamp)}</time>
-              ),
+              cell: ([{ timestamp }]) => <time dateTime={new Date(timestamp).toISOString()}>{moment(timestamp)}</time>,
             },
             {
               title: "Kind",
               minor: true,
-              cell: (event) => <Status tone={tones[event.severity]}>{eventKinds[event.kind] ?? event.kind}</Status>,
+              cell: ([{ kind, severity }]) => <Status tone={tones[severity]}>{eventKinds[kind] ?? kind}</Status>,
             },
-            { title: "What happened", kind: "prose", cell: (event) => event.text },
-            { title: "By", minor: true, cell: (event) => event.author },
+            { title: "What happened", kind: "prose", cell: (burst) => <Story burst={burst} /> },
           ]}
         />
       )}
     </Loaded>
+  );
+}
+
+function Story({ burst }: { burst: Burst }) {
+  const [latest, ...earlier] = burst;
+  const total = burst.reduce((sum, event) => sum + event.count, 0);
+  const unnamed = total - burst.length;
+  return (
+    <div class="story">
+      <Sentence event={latest} />
+      {total > 1 && (
+        <details>
+          <summary>and {plural(total - 1, "more", "more")} like it</summary>
+          {earlier.map((event) => (
+            <Sentence key={event.id} event={event} />
+          ))}
+          {unnamed > 0 && <p class="muted">{plural(unnamed, "other was", "others were")} only counted.</p>}
+        </details>
+      )}
+    </div>
+  );
+}
+
+/** The node's own words, with the queue that they name as a link. */
+function Sentence({ event: { text, node, vhost, name, author } }: { event: ClusterEvent }) {
+  const nodes = [node, ...useSession().overview.node_names];
+  const opening = (words: string) => (nodes.includes(words.split(" ")[0] ?? "") ? words : capitalised(words));
+  const by = author && <span class="muted"> · by {author}</span>;
+  const mention = `queue '${name ?? ""}' in vhost '${vhost ?? ""}'`;
+  const at = text.indexOf(mention);
+  if (at < 0 || name === null || vhost === null) {
+    return (
+      <p>
+        {opening(text)}
+        {by}
+      </p>
+    );
+  }
+  return (
+    <p>
+      {opening(text.slice(0, at))}
+      <QueueLink vhost={vhost} name={name} />
+      {vhost !== "/" && ` in ${vhost}`}
+      {text.slice(at + mention.length)}
+      {by}
+    </p>
   );
 }

@@ -13,8 +13,13 @@ export function exchangePath({ vhost, name }: Named): string {
   return url`exchanges/${vhost}/${name || "amq.default"}`;
 }
 
+/** Lets a long name wrap after a dot rather than in the middle of a word. */
+function breakable(name: string): ComponentChildren {
+  return name.split(/(?<=\.)/).map((part, index) => [index > 0 && <wbr />, part]);
+}
+
 export function QueueLink(queue: Named) {
-  return <a href={`#/${queuePath(queue)}`}>{queue.name}</a>;
+  return <a href={`#/${queuePath(queue)}`}>{breakable(queue.name)}</a>;
 }
 
 export function ExchangeLink(exchange: Named) {

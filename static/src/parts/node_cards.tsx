@@ -1,5 +1,6 @@
+import { useSession } from "../api/session";
 import type { ClusterNode } from "../api/types";
-import { bytes, list, plural, unknown } from "../lib/format";
+import { bytes, list, plural } from "../lib/format";
 import { Facts } from "../ui/layout";
 import { Status, Tags } from "../ui/status";
 import { NodeLink } from "./links";
@@ -19,6 +20,7 @@ export function NodeCards({ nodes }: { nodes: ClusterNode[] }) {
             <NodeState node={node} />
           </header>
           <Facts facts={nodeFacts(node)} />
+          {!node.running && <p class="muted">It catches up by itself when it is back.</p>}
         </section>
       ))}
     </div>
@@ -26,7 +28,10 @@ export function NodeCards({ nodes }: { nodes: ClusterNode[] }) {
 }
 
 export function NodeState({ node }: { node: ClusterNode }) {
-  if (!node.running) return <Status tone="bad">Down</Status>;
+  const { node: here, service } = useSession().overview;
+  const serving = service.state === "serving";
+  if (!node.running) return <Status tone="bad">{serving ? "Down" : "Out of reach"}</Status>;
+  if (node.name === here && !serving) return <Status tone="warn">Not serving</Status>;
   if (node.mem_alarm || node.disk_free_alarm) return <Status tone="bad">Alarm</Status>;
   if (node.stopping) return <Status tone="busy">Stopping</Status>;
   if (!node.voter) return <Status tone="busy">Joining</Status>;
@@ -38,9 +43,9 @@ export function NodeState({ node }: { node: ClusterNode }) {
 export function nodeFacts(node: ClusterNode) {
   return {
     Queues: `${plural(node.masters, "master")}, ${plural(node.mirrors, "mirror")}`,
-    Memory: node.running ? <Memory node={node} /> : unknown,
-    Disk: node.running ? <Disk node={node} /> : unknown,
-    Links: node.running ? <Links node={node} /> : unknown,
+    Memory: node.running ? <Memory node={node} /> : undefined,
+    Disk: node.running ? <Disk node={node} /> : undefined,
+    Links: node.running ? <Links node={node} /> : undefined,
   };
 }
 

@@ -31,8 +31,15 @@ export function Chart({ label, times, series, spanSeconds, format }: Props) {
     const made = new uPlot(options(element, lines, spanSeconds, setPointed), undefined, element);
     const resizer = new ResizeObserver(() => made.setSize({ width: element.clientWidth, height }));
     resizer.observe(element);
+    const scheme = matchMedia("(prefers-color-scheme: dark)");
+    const repaint = () => made.redraw(false);
+    const themeWatcher = new MutationObserver(repaint);
+    scheme.addEventListener("change", repaint);
+    themeWatcher.observe(document.documentElement, { attributeFilter: ["data-theme"] });
     plot.current = made;
     return () => {
+      scheme.removeEventListener("change", repaint);
+      themeWatcher.disconnect();
       resizer.disconnect();
       made.destroy();
     };
@@ -57,6 +64,7 @@ export function Chart({ label, times, series, spanSeconds, format }: Props) {
   );
 }
 
+const wholeSteps = Array.from({ length: 12 }, (_, power) => [1, 2, 5].map((step) => step * 10 ** power)).flat();
 const dashes = [undefined, [6, 3], [2, 3]];
 
 function options(element: HTMLElement, lines: number, span: number, onPoint: (index?: number) => void): uPlot.Options {
@@ -81,12 +89,19 @@ function options(element: HTMLElement, lines: number, span: number, onPoint: (in
     },
     axes: [
       { ...axis, size: 28, space: 90, grid: { show: false }, values: (_plot, ticks) => ticks.map(clock) },
-      { ...axis, size: 48, grid: { stroke: "#8883", width: 1 }, values: (_plot, ticks) => ticks.map(compact) },
+      {
+        ...axis,
+        size: 48,
+        incrs: wholeSteps,
+        grid: { stroke: "#8883", width: 1 },
+        values: (_plot, ticks) => ticks.map(compact),
+      },
     ],
     series: [
       {},
       ...dashes.slice(0, lines).map((dash, index) => ({
         stroke: colourOf(`.line-${index}`),
+        fill: index === 0 ? "#5b86e81f" : undefined,
         width: 2,
         dash,
         points: { show: false },

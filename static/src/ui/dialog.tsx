@@ -24,7 +24,7 @@ export function DialogHost() {
 
 interface OpenerProps {
   dialog: VNode;
-  look?: "primary" | "quiet";
+  look?: "primary" | "quiet" | "caution";
   /** Tells it from the same button in other rows. */
   subject?: string;
   children: string;

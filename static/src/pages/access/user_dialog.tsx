@@ -23,7 +23,8 @@ export function UserDialog({ user }: { user?: User }) {
     again: "",
     tags: user?.tags ?? [],
   });
-  const demotesSelf = useSession().user.name === user?.name && !tags.includes("administrator");
+  const self = useSession().user.name === user?.name;
+  const demotesSelf = self && !tags.includes("administrator");
   const ownTags = user?.tags.filter((tag) => !(tag in tagMeanings)).map((tag) => [tag, tag] as const) ?? [];
 
   const save = async () => {
@@ -54,6 +55,7 @@ export function UserDialog({ user }: { user?: User }) {
         options={{ ...tagMeanings, ...Object.fromEntries(ownTags) }}
         {...bind("tags")}
       />
+      {self && password !== "" && <Notice tone="info">You will be asked to log in with the new password.</Notice>}
       {demotesSelf && <Notice tone="warn">This is you. Only another administrator could give the tag back.</Notice>}
     </FormDialog>
   );

@@ -18,7 +18,9 @@ export function UserPage({ name }: { name: string }) {
   const actions = data && (
     <>
       <Opener dialog={<UserDialog user={data} />}>Edit</Opener>
-      <Opener dialog={<DeleteDialog name={name} />}>Delete</Opener>
+      <Opener look="caution" dialog={<DeleteDialog name={name} />}>
+        Delete
+      </Opener>
     </>
   );
   return (

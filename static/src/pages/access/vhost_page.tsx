@@ -20,7 +20,9 @@ export function VhostPage({ name }: { name: string }) {
       <a class="button" href={withQuery("#/queues", { vhost: name })}>
         Its queues
       </a>
-      <Opener dialog={<DeleteDialog vhost={data} />}>Delete</Opener>
+      <Opener look="caution" dialog={<DeleteDialog vhost={data} />}>
+        Delete
+      </Opener>
     </>
   );
   return (

@@ -29,7 +29,9 @@ export function ExchangePage(named: Named) {
     <>
       {data.allowed.write && !data.internal && <Opener dialog={<PublishDialog exchange={data} />}>Publish</Opener>}
       {data.allowed.configure && !named.name.startsWith("amq.") && (
-        <Opener dialog={<DeleteDialog exchange={data} />}>Delete</Opener>
+        <Opener look="caution" dialog={<DeleteDialog exchange={data} />}>
+          Delete
+        </Opener>
       )}
     </>
   );

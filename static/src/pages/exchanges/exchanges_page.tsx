@@ -62,12 +62,25 @@ export function ExchangesPage() {
   );
 }
 
+const delaying = "x-delayed-message";
+
+const typeHelp: Record<string, string | undefined> = {
+  direct: "Routes to the bindings whose key is the message's.",
+  fanout: "Routes to every binding.",
+  topic: "Routes by pattern: * stands for one word of the key, and # for any number.",
+  headers: "Routes to the bindings whose arguments match the message's headers.",
+  "x-consistent-hash": "Spreads keys over its queues, each key always to the same one. A binding's key is its weight.",
+  "x-modulus-hash": "Spreads keys over its queues. A policy with shards per node makes those queues.",
+  [delaying]: "Holds each message for the milliseconds in its x-delay header.",
+};
+
 function NewExchangeDialog() {
   const types = useSession().overview.exchange_types.map((type) => type.name);
   const [draft, bind] = useDraft({
     vhost: useLikelyVhost(),
     name: "",
     type: "direct",
+    delayedType: "direct",
     durable: true,
     autoDelete: false,
     internal: false,
@@ -80,13 +93,20 @@ function NewExchangeDialog() {
       durable,
       internal,
       auto_delete: draft.autoDelete,
-      arguments: tableOf(draft.pairs),
+      arguments: { ...(type === delaying && { "x-delayed-type": draft.delayedType }), ...tableOf(draft.pairs) },
     });
   return (
     <FormDialog title="New exchange" submit="Create exchange" done={`Created ${draft.name}.`} onSubmit={declare}>
       <TextField label="Name" required {...bind("name")} />
       <VhostField {...bind("vhost")} />
-      <SelectField label="Type" options={types} {...bind("type")} />
+      <SelectField label="Type" help={typeHelp[type]} options={types} {...bind("type")} />
+      {type === delaying && (
+        <SelectField
+          label="Then routes as"
+          options={types.filter((other) => other !== delaying)}
+          {...bind("delayedType")}
+        />
+      )}
       <Toggle label="Durable" help="It survives a restart." {...bind("durable")} />
       <Toggle label="Auto-delete" help="It is deleted with its last binding." {...bind("autoDelete")} />
       <Toggle label="Internal" help="Only other exchanges can publish to it." {...bind("internal")} />

@@ -19,7 +19,9 @@ export function NodePage({ name }: { name: string }) {
   const actions = useRole("administrator") && data && (
     <>
       <DrainButton node={data} />
-      <Opener dialog={<RemoveNodeDialog node={name} />}>Remove</Opener>
+      <Opener look="caution" dialog={<RemoveNodeDialog node={name} />}>
+        Remove
+      </Opener>
     </>
   );
   return (
@@ -39,7 +41,7 @@ export function NodePage({ name }: { name: string }) {
               <Details node={node} />
             </div>
             <Card title="History">
-              <EventList query={{ node: name, limit: 20 }} />
+              <EventList query={{ node: name, limit: 200 }} rowsAtMost={20} />
             </Card>
           </>
         )}

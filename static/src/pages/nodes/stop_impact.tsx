@@ -1,5 +1,6 @@
 import type { StopEffect, StopImpact } from "../../api/types";
 import { useResource } from "../../api/use_resource";
+import { count } from "../../lib/format";
 import { url } from "../../lib/url";
 import { InVhost, QueueLink } from "../../parts/links";
 import type { Tone } from "../../ui/icon";
@@ -35,12 +36,15 @@ export function StopImpactCard({ node }: { node: string }) {
   return (
     <Card title="Can I stop this node?">
       <Loaded resource={useStopImpact(node)}>
-        {({ safe, summary, queues }) => (
+        {({ safe, summary, counts, queues }) => (
           <>
             <Notice tone={safe ? "good" : "warn"}>
               <b>{safe ? "Yes." : "Not without harm."}</b> {summary}
             </Notice>
             {queues.length > 0 && <AffectedQueues queues={queues} />}
+            {Object.values(counts).reduce((sum, each) => sum + each, 0) > queues.length && (
+              <small>Only the first {count(queues.length)} are listed.</small>
+            )}
           </>
         )}
       </Loaded>

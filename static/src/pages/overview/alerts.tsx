@@ -1,15 +1,14 @@
 import type { Paged, Queue } from "../../api/types";
 import { useResource } from "../../api/use_resource";
-import { useRole, useSession } from "../../api/session";
+import { useSession } from "../../api/session";
 import { plural } from "../../lib/format";
-import { withQuery } from "../../lib/url";
+import { url, withQuery } from "../../lib/url";
 import { Notice } from "../../ui/status";
 
 const shardPrefix = "sharding: ";
 
 export function Alerts() {
-  const { overview } = useSession();
-  const administrator = useRole("administrator");
+  const { overview, user } = useSession();
   const idleShards =
     useResource<Paged<Queue>>(
       withQuery("queues", { page: 1, page_size: 1, filter: "no_consumers", name: shardPrefix }),
@@ -36,7 +35,7 @@ export function Alerts() {
       {overview.default_password_in_use && (
         <Notice tone="warn">
           The default password is still in use.{" "}
-          {administrator ? <a href="#/users">Change it</a> : "Ask an administrator to change it"}.
+          <a href={user.default_password ? url`#/users/${user.name}` : "#/users"}>Change it</a>.
         </Notice>
       )}
     </>

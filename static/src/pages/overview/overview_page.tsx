@@ -40,7 +40,7 @@ export function OverviewPage() {
       <Moves show={(job) => job.state === "running"} cancellable={false} />
       <HistoryCharts path="history" />
       <Card title="Recent events" actions={<a href="#/events">All events</a>}>
-        <EventList query={{ limit: 6 }} />
+        <EventList query={{ limit: 200 }} rowsAtMost={6} />
       </Card>
     </Page>
   );

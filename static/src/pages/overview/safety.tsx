@@ -24,7 +24,7 @@ function findings({ safety, service }: Overview): Finding[] {
     },
     safety.at_risk > safety.single_copy && {
       tone: "warn",
-      text: `${queuesAre(safety.at_risk)} short of copies`,
+      text: `${queuesAre(safety.at_risk)} short of copies${safety.single_copy > 0 ? " in all" : ""}`,
       filter: "at_risk",
     },
     safety.syncing > 0 && { tone: "busy", text: `${queuesAre(safety.syncing)} filling a mirror`, filter: "syncing" },
@@ -44,11 +44,17 @@ function findings({ safety, service }: Overview): Finding[] {
   return found.length > 0 ? found : [{ tone: "info", text: "There are no queues yet" }];
 }
 
+function attendance({ nodes_running: running, nodes_total: total, service }: Overview): string {
+  if (running === total) return total === 1 ? "The only node is running." : `All ${total} nodes are running.`;
+  // Without a majority, the others may well be running on the far side of a cut.
+  if (service.state !== "serving") return `It cannot reach ${total - running} of the ${total} nodes.`;
+  return `${running} of ${total} nodes ${running === 1 ? "is" : "are"} running.`;
+}
+
 export function Safety() {
   const { overview } = useSession();
   const [first, ...others] = findings(overview);
   if (!first) return null;
-  const { nodes_running: running, nodes_total: total } = overview;
   return (
     <section class={`verdict ${first.tone}`} aria-label="Safety">
       <Icon name={first.tone} />
@@ -57,12 +63,7 @@ export function Safety() {
           <Sentence finding={first} />
         </h2>
         <p>
-          {running === total
-            ? total === 1
-              ? "The only node is"
-              : `All ${total} nodes are`
-            : `${running} of ${total} nodes ${running === 1 ? "is" : "are"}`}{" "}
-          running.
+          {attendance(overview)}
           {others.map((finding) => (
             <span key={finding.filter}>
               {" "}

@@ -5,9 +5,8 @@ import { go } from "../../lib/address";
 import { plural } from "../../lib/format";
 import { FormDialog } from "../../ui/dialog";
 import { Loaded } from "../../ui/loaded";
-import { Notice } from "../../ui/status";
 import { policyPath } from "./policy";
-import { PreviewedQueues } from "./preview";
+import { LossNotice, PreviewedQueues } from "./preview";
 
 /** A policy that matches nothing has the effect of no policy, so its preview is that of a deletion. */
 const matchesNothing = "(?!)";
@@ -32,19 +31,16 @@ export function DeletePolicyDialog({ kind, policy }: { kind: PolicyKind; policy:
       onSubmit={remove}
     >
       <Loaded resource={preview}>
-        {({ queues }) => {
-          const losing = queues.filter((queue) => queue.copies_after < queue.copies_before).length;
-          return (
-            <>
-              <p>
-                It governs {plural(queues.length, "queue")}. Their messages stay, and the next policy that matches takes
-                over.
-              </p>
-              {losing > 0 && <Notice tone="warn">{plural(losing, "queue")} will lose mirrors.</Notice>}
-              {queues.length > 0 && <PreviewedQueues queues={queues} />}
-            </>
-          );
-        }}
+        {({ queues }) => (
+          <>
+            <p>
+              It governs {plural(queues.length, "queue")}. Their messages stay, and the next policy that matches takes
+              over.
+            </p>
+            <LossNotice queues={queues} />
+            {queues.length > 0 && <PreviewedQueues queues={queues} />}
+          </>
+        )}
       </Loaded>
     </FormDialog>
   );

@@ -10,10 +10,11 @@ import { CheckListField, RadioField, SelectField, TextField } from "../../ui/fie
 import { Form } from "../../ui/form";
 import { announce } from "../../ui/toast";
 import { bodyOf, draftOf, isMirroringKey, type PolicyDraft, policyPath, settingsFor } from "./policy";
-import { Preview } from "./preview";
+import { LossNotice, Preview, usePreview } from "./preview";
 
 export function PolicyEditor({ kind, policy }: { kind: PolicyKind; policy: Policy }) {
   const [draft, bind] = useDraft(draftOf(policy));
+  const preview = usePreview(kind, draft);
   const isNew = policy.name === "";
   const targets = kind === "policy" ? ["queues", "exchanges", "all"] : ["queues"];
 
@@ -61,9 +62,10 @@ export function PolicyEditor({ kind, policy }: { kind: PolicyKind; policy: Polic
             />
           </div>
           <OtherSettings kind={kind} draft={draft} bind={bind} />
+          <LossNotice queues={preview.data?.queues ?? []} />
         </Form>
       </div>
-      <Preview kind={kind} draft={draft} />
+      <Preview preview={preview} />
     </div>
   );
 }

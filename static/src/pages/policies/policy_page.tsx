@@ -29,7 +29,11 @@ export function PolicyPage({ kind, vhost, name }: { kind: PolicyKind } & Partial
       parent={<a href="#/policies">Policies</a>}
       actions={
         mayEdit &&
-        stored.data && <Opener dialog={<DeletePolicyDialog kind={kind} policy={stored.data} />}>Delete</Opener>
+        stored.data && (
+          <Opener look="caution" dialog={<DeletePolicyDialog kind={kind} policy={stored.data} />}>
+            Delete
+          </Opener>
+        )
       }
     >
       {!mayEdit ? (

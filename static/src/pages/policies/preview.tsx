@@ -1,17 +1,29 @@
 import type { PolicyKind, PolicyPreview, PreviewedQueue } from "../../api/types";
-import { useResource } from "../../api/use_resource";
+import { type Resource, useResource } from "../../api/use_resource";
 import { bytes, list, plural } from "../../lib/format";
 import { useDebounced } from "../../lib/use_debounced";
 import { Card } from "../../ui/layout";
 import { Loaded } from "../../ui/loaded";
 import { LongTable } from "../../ui/long_table";
-import { Status, Warnings } from "../../ui/status";
+import { Notice, Status, Warnings } from "../../ui/status";
 import { bodyOf, type PolicyDraft, policyPath } from "./policy";
 
-export function Preview({ kind, draft: typing }: { kind: PolicyKind; draft: PolicyDraft }) {
+export function usePreview(kind: PolicyKind, typing: PolicyDraft): Resource<PolicyPreview> {
   const draft = useDebounced(typing);
   const path = policyPath(kind, { vhost: draft.vhost, name: draft.name || "(unnamed)" });
-  const preview = useResource<PolicyPreview>(`${path}/preview`, { everyMs: 5000, body: bodyOf(draft) });
+  return useResource<PolicyPreview>(`${path}/preview`, { everyMs: 15_000, body: bodyOf(draft) });
+}
+
+export function LossNotice({ queues }: { queues: PreviewedQueue[] }) {
+  const losing = queues.filter(losesCopies).length;
+  return losing > 0 ? <Notice tone="warn">{plural(losing, "queue")} will lose mirrors.</Notice> : null;
+}
+
+function losesCopies(queue: PreviewedQueue): boolean {
+  return queue.copies_after < queue.copies_before;
+}
+
+export function Preview({ preview }: { preview: Resource<PolicyPreview> }) {
   return (
     <Card title="What it would do">
       <Loaded resource={preview}>
@@ -29,7 +41,7 @@ export function Preview({ kind, draft: typing }: { kind: PolicyKind; draft: Poli
 
 function summaryOf({ queues, exchanges, bytes_to_copy: toCopy }: PolicyPreview): string {
   const gaining = queues.filter((queue) => queue.mirrors_gained.length > 0).length;
-  const losing = queues.filter((queue) => queue.copies_after < queue.copies_before).length;
+  const losing = queues.filter(losesCopies).length;
   const governed = [plural(queues.filter((queue) => queue.applies).length, "queue")];
   if (exchanges.length > 0) governed.push(plural(exchanges.length, "exchange"));
   return [
@@ -39,13 +51,13 @@ function summaryOf({ queues, exchanges, bytes_to_copy: toCopy }: PolicyPreview):
   ].join(" ");
 }
 
-/** Those that lose copies come first: they are what a careless policy harms. */
+/** Those that lose copies come first, as they are what a careless policy harms, and then those that it governs. */
 export function PreviewedQueues({ queues }: { queues: PreviewedQueue[] }) {
-  const loses = (queue: PreviewedQueue) => Number(queue.copies_after < queue.copies_before);
+  const rank = (queue: PreviewedQueue) => (losesCopies(queue) ? 0 : queue.applies ? 1 : 2);
   return (
     <LongTable
       label="Affected queues"
-      rows={queues.toSorted((a, b) => loses(b) - loses(a))}
+      rows={queues.toSorted((a, b) => rank(a) - rank(b))}
       rowKey={(queue) => queue.name}
       pageSize={12}
       empty="No queue matches yet. The policy will apply to those declared later."
@@ -82,7 +94,7 @@ function standing({ applies, shadows, shadowed_by: shadowedBy, policy_after: aft
 }
 
 function Copies({ queue: { copies_before: before, copies_after: after } }: { queue: PreviewedQueue }) {
-  if (before === after) return <Status tone="plain">stays {after}</Status>;
+  if (before === after) return <span class="muted">stays {after}</span>;
   return (
     <Status tone={after > before ? "good" : "warn"}>
       {before} → {after}

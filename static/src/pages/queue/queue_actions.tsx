@@ -29,10 +29,16 @@ export function QueueActions({ queue }: { queue: QueueInFull }) {
           <Opener dialog={<GetDialog queue={queue} />}>Get</Opener>
           {browses && <Opener dialog={<BrowseDialog queue={queue} />}>Browse</Opener>}
           {moves && <Opener dialog={<MoveDialog queue={queue} />}>Move messages</Opener>}
-          <Opener dialog={<PurgeDialog queue={queue} />}>Purge</Opener>
+          <Opener look="caution" dialog={<PurgeDialog queue={queue} />}>
+            Purge
+          </Opener>
         </>
       )}
-      {shared && configure && <Opener dialog={<DeleteDialog queue={queue} />}>Delete</Opener>}
+      {shared && configure && (
+        <Opener look="caution" dialog={<DeleteDialog queue={queue} />}>
+          Delete
+        </Opener>
+      )}
     </>
   );
 }

@@ -73,7 +73,8 @@ function QueueFigures({ queue }: { queue: QueueInFull }) {
         Size: bytes(queue.message_bytes),
         Consumers: count(queue.consumers),
         "Oldest message": duration(queue.oldest_message_age_seconds),
-        "Time to drain": duration(queue.drain_seconds),
+        "Time to drain":
+          queue.drain_seconds === null && queue.messages_ready > 0 ? "Not falling" : duration(queue.drain_seconds),
       }}
     />
   );

@@ -62,7 +62,11 @@ function ReplicaActions({ queue, mastership }: { queue: QueueInFull; mastership:
   const path = queuePath(queue);
 
   if (queue.safety.status === "no_master")
-    return administrator ? <Opener dialog={<PromoteDialog queue={queue} />}>Force a promotion</Opener> : null;
+    return administrator ? (
+      <Opener look="caution" dialog={<PromoteDialog queue={queue} />}>
+        Force a promotion
+      </Opener>
+    ) : null;
   if (mastership.successor) {
     return administrator ? (
       <ActionButton action={() => change("POST", `${path}/master`, { node: queue.node })} done="Cancelled the move.">

@@ -73,11 +73,17 @@ const leading: Column<Queue>[] = [
     cell: (queue) => (
       <InVhost vhost={queue.vhost}>
         <QueueLink vhost={queue.vhost} name={queue.name} />
+        <small class="phone-only">{whereabouts(queue)}</small>
       </InVhost>
     ),
   },
   { title: "Copies", sort: "safety.copies_in_sync", cell: (queue) => <QueueSafety queue={queue} /> },
 ];
+
+/** Stands in for the nodes' columns where there is no room for them. */
+function whereabouts({ replicas }: Queue): string {
+  return replicas.map(({ node, role, state }) => `${node}\u00a0${state === "in_sync" ? role : state}`).join(", ");
+}
 
 function nodeColumn(node: string): Column<Queue> {
   return {
