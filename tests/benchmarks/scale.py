@@ -1,0 +1,243 @@
+"""Measures how Warren's cost grows with its work. Give the names of some measurements, or none for all."""
+
+import resource
+import statistics
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from pika import spec
+from probes import MIB, Hose, bench, cpu_seconds, disk_mib, encode_publish, heap_mib
+
+from support import Cluster, Node, wait_for
+
+SAFELY = "--size 256 --persistent --confirm 1000"
+
+
+@contextmanager
+def running(size: int, *flags: str) -> Iterator[Cluster]:
+    with tempfile.TemporaryDirectory() as folder, Cluster(Path(folder), size, *flags) as cluster:
+        cluster.start()
+        if size > 1:
+            cluster[0].api.set_policy("everywhere", "", {"ha-mode": "all"})
+        yield cluster
+
+
+def seconds_for(action: Callable[[], object]) -> float:
+    start = time.monotonic()
+    action()
+    return time.monotonic() - start
+
+
+def seconds_until(condition: Callable[[], object]) -> float:
+    start = time.monotonic()
+    while not condition():
+        assert time.monotonic() - start < 300, "gave up waiting"
+        time.sleep(0.01)
+    return time.monotonic() - start
+
+
+def seconds_to_start(node: Node) -> float:
+    return seconds_for(lambda: node.start(wait=False)) + seconds_until(lambda: node.ready)
+
+
+def idle() -> Iterator[str]:
+    with running(1) as (node,):
+        node.wipe()
+        yield f"ready after {seconds_to_start(node):.2f} s, with a heap of {heap_mib(node):.1f} MiB"
+
+
+def backlog() -> Iterator[str]:
+    for count in (500_000, 5_000_000):
+        with running(1) as (node,):
+            filled = bench(node, f"--mode fill --count {count} {SAFELY}")["per_second"]
+            heap, disk = heap_mib(node), disk_mib(node)
+            node.kill()
+            restart = seconds_to_start(node)
+            drained = bench(node, f"--mode drain --count {count} --size 256 --ack 100")["per_second"]
+            yield (
+                f"{count:,}: fills at {filled:,}/s to a heap of {heap:.0f} MiB and {disk:.0f} MiB of disk, "
+                f"restarts in {restart:.2f} s, drains at {drained:,}/s"
+            )
+
+
+def disk_return() -> Iterator[str]:
+    with running(1) as (node,), node.connect() as connection:
+        bench(node, f"--mode fill --count 2000000 {SAFELY}")
+        full = disk_mib(node)
+        channel = connection.channel()
+        channel.basic_get("bench-0")
+        channel.queue_purge("bench-0")
+        time.sleep(10)
+        yield f"{full:.0f} MiB when full, and {disk_mib(node):.0f} MiB 10 s after all but the oldest message went"
+
+
+def queues() -> Iterator[str]:
+    count = 10_000
+    with running(3) as cluster:
+        first, second, _ = cluster
+        before = [heap_mib(node) for node in cluster]
+        hose = Hose(first)
+        declares = [spec.Queue.Declare(queue=f"q{number}", durable=True) for number in range(count)]
+        costs = [seconds_for(lambda each=each: hose.call_each([each])) * 1000 for each in declares]  # type: ignore[misc]
+        early, late = statistics.median(costs[50:150]), statistics.median(costs[-100:])
+        yield f"the 100th declare takes {early:.2f} ms, and the 10,000th {late:.2f} ms"
+
+        time.sleep(15)
+        busy = [cpu_seconds(node) for node in cluster]
+        time.sleep(10)
+        load = max(cpu_seconds(node) - was for node, was in zip(cluster, busy, strict=True)) * 10
+        each = [(heap_mib(node) - was) * 1024 / count for node, was in zip(cluster, before, strict=True)]
+        yield f"idle: {load:.2f}% of a core, {each[0]:.1f} KiB for a master and {max(each[1:]):.1f} KiB for a mirror"
+
+        pages = [seconds_for(lambda: second.api.get("queues", page=50, page_size=100)) for _ in range(5)]
+        yield f"a page of 100 takes {max(pages) * 1000:.0f} ms at worst"
+
+        survivor = Hose(second)
+        to_each = b"".join(encode_publish("", f"q{number}", b"x") for number in range(count))
+        failover = seconds_for(first.kill) + seconds_for(lambda: survivor.publish(to_each, count))
+        yield f"{failover:.2f} s from killing the master of all to a confirm from each"
+
+
+def connections() -> Iterator[str]:
+    count = 10_000
+    resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
+    with running(1) as (node,):
+        before = heap_mib(node)
+        hoses = [Hose(node) for _ in range(count)]
+        time.sleep(3)
+        yield f"{(heap_mib(node) - before) * 1024 / count:.1f} KiB for each of {count:,}, with one channel"
+        for hose in hoses:
+            hose.close()
+
+
+def topics() -> Iterator[str]:
+    for count in (100, 100_000):
+        with running(1) as (node,):
+            binding = {"vhost": "/", "source": "amq.topic", "destination": "q", "destination_type": "queue"}
+            definitions = {
+                "queues": [{"vhost": "/", "name": "q", "durable": False, "arguments": {"x-max-length": 1}}],
+                "bindings": [binding | {"routing_key": f"shop.{number}.*"} for number in range(count)],
+            }
+            node.api.post("definitions", definitions)
+            keys = (f"shop.{number * 7919 % count}.order{number}" for number in range(100_000))
+            frames, hose = b"".join(encode_publish("amq.topic", key, b"x") for key in keys), Hose(node)
+            start = time.monotonic()
+            while hose.published < 1_000_000:
+                hose.publish(frames, 100_000)
+            yield f"{count:,} bindings: {hose.published / (time.monotonic() - start):,.0f} messages/s, no key twice in 100,000"
+
+
+def fan_out() -> Iterator[str]:
+    with running(1) as (node,):
+        hose = Hose(node)
+        hose.call_each(spec.Queue.Declare(queue=f"q{number}") for number in range(100))
+        hose.call_each(spec.Queue.Bind(queue=f"q{number}", exchange="amq.fanout") for number in range(100))
+        before = heap_mib(node, "VmHWM")
+        hose.publish(encode_publish("amq.fanout", "", bytes(8 * MIB)), 1)
+        yield f"8 MiB sent to 100 queues raises the peak memory by {heap_mib(node, 'VmHWM') - before:.0f} MiB"
+
+
+def loops() -> Iterator[str]:
+    for count in (1, 2):
+        with running(1, "--threads", str(count)) as (node,):
+            figures = bench(node, "--queues 8 --size 256 --warm-up 0")
+            each = cpu_seconds(node) * 1e6 / figures["count"]
+            yield f"{count}: {each:.2f} us of CPU a message, at {figures['per_second']:,}/s over 8 queues"
+
+
+def watching() -> Iterator[str]:
+    with running(3) as cluster:
+        load = threading.Thread(target=bench, args=(cluster[0], f"--seconds 10 --ack 100 {SAFELY}"))
+        load.start()
+        while load.is_alive():
+            for path in ("overview", "queues", "nodes"):
+                cluster[0].api.get(path)
+            time.sleep(1)
+        share = sum(cpu_seconds(node, "management") for node in cluster) / sum(cpu_seconds(node) for node in cluster)
+        yield f"statistics and three requests a second take {share:.2%} of a busy cluster's CPU"
+
+
+def catch_up() -> Iterator[str]:
+    with running(3) as cluster:
+        master, _, away = cluster
+        hose, thousand = Hose(master), encode_publish("", "q", bytes(256)) * 1000
+        hose.call_each([spec.Queue.Declare(queue="q", durable=True)])
+
+        def rate_until(done: Callable[[], object]) -> float:
+            start, before = time.monotonic(), hose.published
+            while not done():
+                for _ in range(20):
+                    hose.publish(thousand, 1000)
+            return (hose.published - before) / (time.monotonic() - start)
+
+        def last_sync() -> str:
+            event = master.api.get("events", kind="in_sync", limit=1)[0]
+            return str(event["text"]) if event["action"] == "mirror_synced" else ""
+
+        usual = rate_until(lambda: hose.published >= 1_000_000)
+        away.stop()
+        hose.publish(thousand, 1000)
+        away.start()
+        yield f"away for 1,000 of 1,001,000 messages: {wait_for(last_sync)}"
+
+        away.stop()
+        without = rate_until(lambda: hose.published >= 2_001_000)
+        away.start()
+        start = time.monotonic()
+        during = rate_until(last_sync)
+        peak = max(heap_mib(node, "VmHWM") for node in cluster)
+        yield (
+            f"away for 1,000,000: in sync after {time.monotonic() - start:.1f} s, confirming {during:,.0f}/s meanwhile, "
+            f"against {usual:,.0f}/s with three replicas and {without:,.0f}/s with two; peak memory {peak:.0f} MiB"
+        )
+
+
+def move() -> Iterator[str]:
+    with running(3) as cluster:
+        api = cluster[0].api
+        cluster[1].api.put("queues/%2F/target", {"durable": True})
+        bench(cluster[0], f"--mode fill --count 1000000 {SAFELY}")
+        api.post("queues/%2F/bench-0/move", {"to": {"queue": "target"}})
+        took = seconds_until(lambda: api.get("jobs")[0]["state"] != "running")
+        yield f"{api.get('jobs')[0]['moved']:,} mirrored messages in {took:.1f} s"
+
+
+def delayed() -> Iterator[str]:
+    with running(1) as (node,):
+        hose, thousand = Hose(node), encode_publish("later", "", bytes(256), {"x-delay": 3_600_000}) * 1000
+        arguments = {"x-delayed-type": "fanout"}
+        hose.call_each([spec.Exchange.Declare(exchange="later", type="x-delayed-message", arguments=arguments)])
+        while hose.published < 1_000_000:
+            hose.publish(thousand, 1000)
+        yield f"1,000,000 pending messages leave a heap of {heap_mib(node):.0f} MiB"
+
+
+MEASUREMENTS = {
+    each.__name__: each
+    for each in (
+        idle,
+        backlog,
+        disk_return,
+        queues,
+        connections,
+        topics,
+        fan_out,
+        loops,
+        watching,
+        catch_up,
+        move,
+        delayed,
+    )
+}
+
+if __name__ == "__main__":
+    if not set(sys.argv[1:]) <= set(MEASUREMENTS):
+        sys.exit(f"{__doc__}\nThe names: {', '.join(MEASUREMENTS)}")
+    for name in sys.argv[1:] or MEASUREMENTS:
+        for line in MEASUREMENTS[name]():
+            print(f"{name:12} {line}", flush=True)
