@@ -19,6 +19,21 @@ std::optional<std::uint64_t> channel_limit_of(const Session& session) {
   return user ? limit_of(user->limits, "max-channels") : std::nullopt;
 }
 
+// As in RabbitMQ, a publish may carry any bytes in its short strings. So may a goodbye.
+template <class Method>
+bool names_are_text(Method& method) {
+  bool sound = true;
+  if constexpr (!std::is_empty_v<Method> && !std::is_same_v<Method, BasicPublish> &&
+                !std::is_same_v<Method, ChannelClose>) {
+    const auto look_at = [&sound]<class Value>(const Value& value) {
+      if constexpr (std::is_same_v<Value, std::string_view>) sound = sound && text::is_utf8(value);
+    };
+    const auto visit = [&look_at](const auto&... values) { (look_at(values), ...); };
+    method.fields(visit);
+  }
+  return sound;
+}
+
 }  // namespace
 
 std::string without_line_breaks(std::string_view name) {
@@ -34,6 +49,7 @@ Channel::Channel(Session& session, std::uint16_t number)
       client_(gateway_.attach(*this)),
       router_(session),
       consumers_(gateway_, session.loop.settings.unacknowledged_max),
+      declare_timer_(session.loop.executor),
       timer_(session.loop.executor) {
   ++session.loop.churn.channels_opened;
   open();
@@ -71,8 +87,9 @@ void Channel::on_frame(const Frame& frame) {
 
 template <class... Methods>
 bool Channel::dispatch(std::string_view payload) {
-  const auto handle = [this](const auto& method) {
+  const auto handle = [this](auto method) {
     if (!method) return this->refuse_frame(ReplyCode::FrameError, "cannot decode the method's arguments");
+    if (!names_are_text(*method)) return session_.abort({ReplyCode::FrameError, "Malformed UTF-8 in shortstr"});
     this->check(this->on(*method));
   };
   return ((method_ == Methods::id && (handle(parse_method<Methods>(payload)), true)) || ...);
@@ -186,12 +203,6 @@ void Channel::fail(const Error& error) {
 }
 
 void Channel::refuse_frame(ReplyCode code, std::string detail) { session_.abort({code, std::move(detail), method_}); }
-
-bool Channel::accept_name(std::string_view name) {
-  if (text::is_utf8(name)) return true;
-  session_.abort({ReplyCode::FrameError, "Malformed UTF-8 in shortstr"});
-  return false;
-}
 
 void Channel::wake() {
   if (!std::exchange(woken_, true)) session_.wake(number_);

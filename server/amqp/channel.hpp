@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <set>
@@ -76,6 +77,7 @@ class Channel final : private QueueClient {
       bool mandatory = false;
     };
     std::vector<Publish> publishes;
+    std::map<QueueId, std::string> queue_names;  // Of those that they were routed to.
     std::uint64_t bytes = 0;
     std::vector<Held> settled;
     std::vector<Disposition> dispositions;  // One for each of those.
@@ -108,7 +110,6 @@ class Channel final : private QueueClient {
     if (!outcome) fail(outcome.error());
   }
   void refuse_frame(ReplyCode code, std::string detail);
-  bool accept_name(std::string_view name);
   void wake();
   Result<> permit(Right right, Resource type, std::string_view name) const;
 
@@ -145,6 +146,7 @@ class Channel final : private QueueClient {
   Result<> on(const QueueDeclare& method);
   Result<> on(const QueuePurge& method);
   Result<> on(const QueueDelete& method);
+  Result<> declare_once_free(const DeclareQueue& command, bool no_wait, TimePoint deadline);
   Result<> declare_queue(const DeclareQueue& command, bool no_wait);
   Result<> declare_passively(const std::string& name, bool no_wait);
   Result<> declare_reply_queue(const std::string& name, bool no_wait);
@@ -179,8 +181,9 @@ class Channel final : private QueueClient {
   Result<> on(const BasicCancel& method);
   Result<> on(const BasicGet& method);
   Result<> consume(const QueuePtr& queue, Consumer consumer, bool no_wait);
+  Result<> after_own_publishes(QueueId queue, const std::function<Result<>()>& then);
   Result<> consume_replies(const BasicConsume& method, const std::string& tag);
-  void answer_get(QueueId queue, Fetched& fetched, bool no_ack);
+  void answer_get(const Queue& queue, Fetched& fetched, bool no_ack);
   void forget_consumer(ConsumerId id);
   void on_deliveries(QueueId queue, ConsumerId id, std::span<Delivery> deliveries) override;
   void on_cancelled(ConsumerId id) override;
@@ -202,6 +205,7 @@ class Channel final : private QueueClient {
   void settle(const Held& held, Disposition disposition);
   std::set<QueueId> requeue_all();
   void roll_back();
+  void follow_redeclared_queues();
   Result<> commit_settles();
   void watch_acknowledgements();
 
@@ -231,6 +235,7 @@ class Channel final : private QueueClient {
 
   MessageCounters counters_;
   std::optional<Census::Entry> census_entry_;
+  Timer declare_timer_;
   Timer timer_;  // For the oldest delivery to be settled, and later for winding down.
   Lifetime lifetime_;
 };

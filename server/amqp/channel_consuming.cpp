@@ -40,10 +40,12 @@ Result<ConsumerOptions> options_from(const Queue& queue, const FieldTable& argum
   return options;
 }
 
+void show_count(Delivery& delivery) {
+  delivery.payload = with_header(delivery.payload, "x-delivery-count", FieldValue::integer(delivery.delivery_count));
+}
+
 Envelope content_of(Delivery& delivery) {
-  if (delivery.delivery_count > 0) {
-    delivery.payload = with_header(delivery.payload, "x-delivery-count", FieldValue::integer(delivery.delivery_count));
-  }
+  if (delivery.delivery_count > 0) show_count(delivery);
   return Envelope::of(delivery.payload);
 }
 
@@ -57,6 +59,7 @@ Result<> Channel::on(const BasicQos& method) {
     consumers_.set_shared_prefetch(method.prefetch_count);
   } else {
     prefetch_ = method.prefetch_count;
+    consumers_.set_shared_prefetch(0);  // As in RabbitMQ: to have both limits, a client sets the shared one last.
     if (session_.traits.resizes_prefetch) consumers_.resize_prefetch(prefetch_);
   }
   return reply(BasicQosOk{});
@@ -79,8 +82,17 @@ Result<> Channel::on(const BasicConsume& method) {
                            .prefetch = prefetch_,
                            .arguments = method.arguments}};
   return with_queue(*name, ShardUse::Consume, [this, consumer, no_wait = method.no_wait](const QueuePtr& queue) {
-    return consume(queue, consumer, no_wait);
+    return after_own_publishes(queue->id,
+                               [this, queue, consumer, no_wait] { return consume(queue, consumer, no_wait); });
   });
+}
+
+// A queue starts and cancels consumers at once, but delivers, expires and drops a message only when it has committed.
+// A count waits for that, so that what this channel published earlier meets the consumers that there were then.
+Result<> Channel::after_own_publishes(QueueId queue, const std::function<Result<>()>& then) {
+  if (publishes_.unanswered() == 0) return then();
+  gateway_.count(client_, queue, await<QueueCounts>([then](const Result<QueueCounts>&) { return then(); }));
+  return {};
 }
 
 Result<> Channel::consume(const QueuePtr& queue, Consumer consumer, bool no_wait) {
@@ -115,8 +127,11 @@ Result<> Channel::on(const BasicCancel& method) {
     forget_consumer(id);
     return reply(BasicCancelOk{tag}, no_wait);
   };
-  gateway_.cancel(id, await<void>(answer));
-  return {};
+  return after_own_publishes(consumers_.find(id)->queue, [this, id, answer] {
+    if (!consumers_.find(id)) return answer({});
+    gateway_.cancel(id, await<void>(answer));
+    return Result<>();
+  });
 }
 
 Result<> Channel::on(const BasicGet& method) {
@@ -131,7 +146,7 @@ Result<> Channel::on(const BasicGet& method) {
   return with_queue(*name, ShardUse::Get, [this, no_ack = method.no_ack](const QueuePtr& queue) -> Result<> {
     const auto answer = [this, queue, no_ack](Result<Fetched> fetched) -> Result<> {
       if (!fetched) return queue_error(*queue, fetched.error());
-      answer_get(queue->id, *fetched, no_ack);
+      answer_get(*queue, *fetched, no_ack);
       return {};
     };
     gateway_.get(client_, queue->id, await<Fetched>(answer));
@@ -139,22 +154,24 @@ Result<> Channel::on(const BasicGet& method) {
   });
 }
 
-void Channel::answer_get(QueueId queue, Fetched& fetched, bool no_ack) {
+void Channel::answer_get(const Queue& queue, Fetched& fetched, bool no_ack) {
   if (!fetched.delivery) {
     ++counters_.fetched_empty;
     return session_.output.send(number_, BasicGetEmpty{});
   }
   Delivery& delivery = *fetched.delivery;
+  // RabbitMQ's quorum queues count from zero for a get, and from one for a consumer.
+  if (queue.type == QueueType::Quorum && delivery.delivery_count == 0) show_count(delivery);
   const Envelope content = content_of(delivery);
   const BasicGetOk method{++last_tag_, delivery.redelivered, content.exchange, content.routing_key,
                           clamp_count(fetched.ready)};
   session_.output.send(number_, method, content);
   ++(no_ack ? counters_.fetched_no_ack : counters_.fetched);
   if (delivery.redelivered) ++counters_.redelivered;
-  if (no_ack) return gateway_.settle(queue, delivery.id, Disposition::Acknowledge);
+  if (no_ack) return gateway_.settle(queue.id, delivery.id, Disposition::Acknowledge);
 
   ++held_from_gets_;
-  deliveries_.add({last_tag_, queue, delivery.id, {}, session_.loop.executor.now()});
+  deliveries_.add({last_tag_, queue.id, delivery.id, {}, session_.loop.executor.now()});
   watch_acknowledgements();
 }
 

@@ -61,7 +61,6 @@ Result<> Channel::on(const ExchangeDeclare& method) {
     return exists ? reply(ExchangeDeclareOk{}, method.no_wait) : not_found(Resource::Exchange, session_.vhost, name);
   }
 
-  if (!accept_name(name)) return {};
   WARREN_TRY(permit(Right::Configure, Resource::Exchange, name));
   const FieldValue* alternate = find_field(method.arguments, "alternate-exchange");
   if (!exists && alternate && alternate->as_text()) {

@@ -75,6 +75,9 @@ Result<> Channel::begin_message(const ContentHeader& header, const Properties& p
     return Error{ErrorCode::PreconditionFailed, "too many large messages are being sent at once on this connection"};
   }
   if (properties.user_id) WARREN_TRY(check_user_id(*properties.user_id));
+  if (const unsigned mode = properties.delivery_mode.value_or(1); mode != 1 && mode != 2) {
+    return Error{ErrorCode::PreconditionFailed, fmt::format("invalid message: {{delivery_mode_unknown,{}}}", mode)};
+  }
 
   Envelope envelope{router_.exchange(), router_.routing_key(), header.properties};
   if (properties.expiration) {
@@ -149,7 +152,23 @@ Result<> Channel::route(Publication publication, std::string_view properties, st
                  fmt::format("the transaction is larger than configured max size {}: commit more often", max_bytes)};
   }
   transaction_->publishes.push_back({std::move(publication), router_.queues(), incoming_.mandatory});
+  for (const QueueId id : router_.queues()) {
+    if (transaction_->queue_names.contains(id)) continue;
+    if (const QueuePtr queue = session_.loop.metadata.read()->queue(id)) transaction_->queue_names[id] = queue->name;
+  }
   return {};
+}
+
+// A transaction's publishes go to whichever queues bear, at its commit, the names that they were routed to.
+void Channel::follow_redeclared_queues() {
+  const CatalogGuard catalog = session_.loop.metadata.read();
+  for (const auto& [id, name] : transaction_->queue_names) {
+    if (catalog->queue(id)) continue;
+    const QueuePtr namesake = catalog->queue(session_.vhost, name);
+    for (Transaction::Publish& pending : transaction_->publishes) {
+      if (std::erase(pending.queues, id) > 0 && namesake) pending.queues.push_back(namesake->id);
+    }
+  }
 }
 
 void Channel::publish(Publication publication, std::span<const QueueId> queues, bool mandatory) {

@@ -1,16 +1,34 @@
 // A channel's methods for declaring, purging and deleting queues.
+#include <algorithm>
+
 #include "server/amqp/channel.hpp"
 #include "server/amqp/direct_reply.hpp"
 #include "server/catalog/checks.hpp"
 #include "server/catalog/metadata.hpp"
 
 namespace warren::server::amqp {
+namespace {
+
+constexpr Duration stranded_wait_max = 30s;
+constexpr Duration stranded_look_interval = 100ms;
+
+// The cluster will delete such a queue, unless one of its nodes comes back first.
+bool is_stranded(const Queue& queue, const cluster::ClusterView& view) {
+  const auto is_up = [&view](NodeId node) {
+    const cluster::MemberView* member = view.find(node);
+    return member != nullptr && (node == view.self || (member->reachable && member->available));
+  };
+  if (queue.owner) return !is_up(queue.owner->node) || view.find(queue.owner->node)->boot != queue.owner->boot;
+  return !queue.durable &&
+         std::ranges::none_of(queue.placement.in_sync, [&](const auto& replica) { return is_up(replica.node); });
+}
+
+}  // namespace
 
 Result<> Channel::on(const QueueDeclare& method) {
   std::string name = without_line_breaks(method.queue);
   if (name == reply_queue || name.starts_with(reply_name_prefix)) return declare_reply_queue(name, method.no_wait);
   if (method.passive || !shards_named(name).empty()) return declare_passively(name, method.no_wait);
-  if (!accept_name(name)) return {};
 
   const bool server_named = name.empty();
   if (server_named) name = session_.loop.make_name("amq.gen-");
@@ -20,15 +38,30 @@ Result<> Channel::on(const QueueDeclare& method) {
     WARREN_TRY(permit(Right::Read, Resource::Queue, name));
     WARREN_TRY(permit(Right::Write, Resource::Exchange, *dead_letters->as_text()));
   }
-  return declare_queue({.vhost = session_.vhost,
-                        .name = std::move(name),
-                        .durable = method.durable,
-                        .auto_delete = method.auto_delete,
-                        .exclusive = method.exclusive,
-                        .arguments = method.arguments,
-                        .connection = session_.reference,
-                        .server_named = server_named},
-                       method.no_wait);
+  return declare_once_free({.vhost = session_.vhost,
+                            .name = std::move(name),
+                            .durable = method.durable,
+                            .auto_delete = method.auto_delete,
+                            .exclusive = method.exclusive,
+                            .arguments = method.arguments,
+                            .connection = session_.reference,
+                            .server_named = server_named},
+                           method.no_wait, session_.loop.executor.now() + stranded_wait_max);
+}
+
+// A client whose node has died comes to another and declares its queues again. To refuse it, because the old ones are
+// still in the catalog, would end most clients' recovery for good.
+Result<> Channel::declare_once_free(const DeclareQueue& command, bool no_wait, TimePoint deadline) {
+  Loop& loop = session_.loop;
+  const QueuePtr queue = loop.metadata.read()->queue(command.vhost, command.name);
+  if (!queue || loop.executor.now() >= deadline || !is_stranded(*queue, *loop.consensus.view())) {
+    return declare_queue(command, no_wait);
+  }
+  const auto again = [this, command, no_wait, deadline](const Result<>&) {
+    return declare_once_free(command, no_wait, deadline);
+  };
+  declare_timer_.start(stranded_look_interval, [waited = await<void>(again)]() mutable { waited({}); });
+  return {};
 }
 
 Result<> Channel::declare_queue(const DeclareQueue& command, bool no_wait) {

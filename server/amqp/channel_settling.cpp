@@ -104,6 +104,7 @@ void Channel::roll_back() {
 Result<> Channel::on(const TxCommit&) {
   if (!transaction_) return not_transactional();
   publishes_.take_refusal();
+  follow_redeclared_queues();
   for (Transaction::Publish& pending : std::exchange(transaction_->publishes, {})) {
     publish(std::move(pending.publication), pending.queues, pending.mandatory);
   }

@@ -27,7 +27,7 @@ Connection::Connection(Loop& home, StreamPtr stream, ConnectionRef id, std::opti
       stream_(std::move(stream)),
       connected_at_(home.executor.wall_time()),
       refusal_(std::move(refusal)),
-      tuning_{.frame_max_bytes = home.settings.frame_max_bytes},
+      tuning_{.frame_max_bytes = frame_min_bytes},
       channels_(*this),
       batch_end_(home.executor, [this] { end_batch(); }),
       heartbeat_(home.executor),

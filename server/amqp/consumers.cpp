@@ -8,7 +8,7 @@ namespace warren::server::amqp {
 ConsumerId Consumers::start(ClientId client, Consumer consumer, ConsumerOptions options, Completion<> done) {
   if (consumer.ack_required) ++acknowledging_;
   consumer.on_demand = consumer.ack_required && shares();
-  consumer.credit = !consumer.ack_required ? Credit::unlimited : consumer.on_demand ? 0 : room(consumer);
+  consumer.credit = !consumer.ack_required ? credit_without_acks() : consumer.on_demand ? 0 : room(consumer);
   options.credit = {consumer.credit, consumer.window_bytes};
   options.on_demand = consumer.on_demand;
 
@@ -87,6 +87,11 @@ void Consumers::grant(Pace pace) {
   if (shares()) serve_waiting();
 }
 
+// As in RabbitMQ, a consumer that does not acknowledge takes nothing of a shared prefetch, yet waits while it is full.
+std::int64_t Consumers::credit_without_acks() const {
+  return shared_prefetch_ > 0 && held_ >= shared_prefetch_ ? 0 : Credit::unlimited;
+}
+
 std::int64_t Consumers::own_room(const Consumer& consumer) const {
   return std::max<std::int64_t>(0, (consumer.prefetch > 0 ? consumer.prefetch : held_max_) - consumer.held);
 }
@@ -107,8 +112,10 @@ void Consumers::top_up(ConsumerId id, Consumer& consumer, Pace pace) {
     // Credit is below zero when deliveries crossed with a prefetch that was lowered.
     more.messages =
         (consumer.on_demand ? std::max<std::int64_t>(0, consumer.credit) : room(consumer)) - consumer.credit;
-    consumer.credit += more.messages;
+  } else {
+    more.messages = credit_without_acks() - consumer.credit;
   }
+  consumer.credit += more.messages;
   if (pace == Pace::KeepingUp && (more.messages != 0 || consumer.spent_bytes >= consumer.window_bytes / 4)) {
     more.bytes = std::exchange(consumer.spent_bytes, 0);
   }

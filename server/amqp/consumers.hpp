@@ -52,6 +52,7 @@ class Consumers {
  private:
   Consumer* touch(ConsumerId id);
   bool shares() const { return shared_prefetch_ > 0 && acknowledging_ > 1; }
+  std::int64_t credit_without_acks() const;
   std::int64_t own_room(const Consumer& consumer) const;
   std::int64_t room(const Consumer& consumer) const;
   void top_up(ConsumerId id, Consumer& consumer, Pace pace);

@@ -183,11 +183,11 @@ Precheck precheck(const Catalog& catalog, const Bind& command) {
   const Binding& binding = command.binding;
   WARREN_TRY(check_not_default(binding));
   const bool to_queue = binding.destination_type == Resource::Queue;
+  const Exchange* source = catalog.exchange(command.vhost, binding.source);
+  if (!source) return not_found(Resource::Exchange, command.vhost, binding.source);
   if (!to_queue && !catalog.exchange(command.vhost, binding.destination)) {
     return not_found(Resource::Exchange, command.vhost, binding.destination);
   }
-  const Exchange* source = catalog.exchange(command.vhost, binding.source);
-  if (!source) return not_found(Resource::Exchange, command.vhost, binding.source);
   if (to_queue) {
     const QueuePtr queue = catalog.queue(command.vhost, binding.destination);
     if (!queue) return not_found(Resource::Queue, command.vhost, binding.destination);

@@ -17,7 +17,7 @@ void route_by_bindings(const Vhost& vhost, std::string_view first, Routable& mes
   std::set<std::string_view> seen;
   std::vector<std::string_view> pending;
   const auto pass_on = [&](std::string_view name) {
-    if (name != first && seen.insert(name).second) pending.push_back(name);
+    if (!name.empty() && name != first && seen.insert(name).second) pending.push_back(name);
   };
 
   Matches matches;

@@ -1,6 +1,8 @@
 // The x-death header, kept as RabbitMQ 3.10 keeps it: one entry for each queue and reason, the latest first.
 #include <algorithm>
 #include <limits>
+#include <map>
+#include <utility>
 
 #include "server/message/envelope.hpp"
 #include "server/message/octets.hpp"
@@ -56,8 +58,34 @@ std::int64_t count_after(const FieldTable& entry) {
   return count == std::numeric_limits<std::int64_t>::max() ? count : count + 1;
 }
 
+// Old brokers wrote an entry for every death, and no counts.
+FieldArray without_repeats(const FieldArray& deaths) {
+  const auto cause_of = [](const FieldValue& entry) {
+    const std::string* queue = text_in_death(entry, "queue");
+    const std::string* reason = text_in_death(entry, "reason");
+    using Cause = std::pair<std::string_view, std::string_view>;
+    return queue && reason ? std::optional(Cause(*queue, *reason)) : std::nullopt;
+  };
+  std::map<std::pair<std::string_view, std::string_view>, std::int64_t> times;
+  for (const FieldValue& entry : deaths) {
+    if (const auto cause = cause_of(entry)) ++times[*cause];
+  }
+
+  FieldArray merged;
+  for (const FieldValue& entry : deaths) {
+    const auto cause = cause_of(entry);
+    const std::int64_t count = cause ? std::exchange(times[*cause], 0) : 1;
+    if (count == 0) continue;
+    merged.push_back(entry);
+    if (cause && !find_field(*entry.as_table(), "count")) {
+      set_field(std::get<FieldTable>(merged.back().value), "count", FieldValue::integer(count));
+    }
+  }
+  return merged;
+}
+
 FieldArray deaths_after(const FieldValue* earlier, const Death& death, FieldTable entry) {
-  FieldArray deaths = earlier && earlier->as_array() ? *earlier->as_array() : FieldArray{};
+  FieldArray deaths = earlier && earlier->as_array() ? without_repeats(*earlier->as_array()) : FieldArray{};
   const auto same = [&](const FieldValue& other) {
     return death_has(other, "queue", death.queue) && death_has(other, "reason", name_of_reason(death.reason));
   };

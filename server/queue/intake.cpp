@@ -56,7 +56,10 @@ void Intake::take(Session& session, Requests& requests) {
 bool Intake::fits(Load load, std::uint64_t appetite, const cluster::Message& message) const {
   constexpr auto no_limit = std::numeric_limits<std::uint64_t>::max();
   const QueueSettings& settings = queue_->settings;
-  if (settings.overflow == Overflow::DropHead || load.messages < appetite) return true;
+  if (settings.overflow == Overflow::DropHead) return true;
+  if (load.messages < appetite) {  // It meets an empty queue, which may still be too small for it.
+    return settings.max_length != 0U && message.body_bytes <= settings.max_length_bytes.value_or(no_limit);
+  }
   return load.messages - appetite < settings.max_length.value_or(no_limit) &&
          load.bytes + message.body_bytes <= settings.max_length_bytes.value_or(no_limit);
 }

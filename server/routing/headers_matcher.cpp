@@ -11,6 +11,13 @@
 namespace warren::server {
 namespace {
 
+// JavaScript has one kind of number, so a header may say 1.0 where its binding says 1.
+bool same_number(const FieldValue& whole, const FieldValue& real) {
+  const auto integer = whole.as_integer();
+  const double* number = std::get_if<double>(&real.value);
+  return integer && number != nullptr && static_cast<double>(*integer) == *number;
+}
+
 class HeadersRule {
  public:
   explicit HeadersRule(const FieldTable& arguments) {
@@ -27,7 +34,8 @@ class HeadersRule {
     const auto present = [&headers](const Field& wanted) {
       const FieldValue* value = find_field(headers, wanted.name);
       // A void value asks only that the header be there.
-      return value != nullptr && (wanted.value.type == 'V' || same_value(wanted.value, *value));
+      return value != nullptr && (wanted.value.type == 'V' || same_value(wanted.value, *value) ||
+                                  same_number(wanted.value, *value) || same_number(*value, wanted.value));
     };
     return needs_all_ ? std::ranges::all_of(wanted_, present) : std::ranges::any_of(wanted_, present);
   }

@@ -9,7 +9,9 @@ from amqp_codec import Typed
 QUEUES = ["a", "b", "c"]
 EXCHANGES = ["x", "y", "amq.topic", "amq.fanout", "amq.headers"]
 KEYS = ["", "a", "b", "a.b", "a.b.c"]
+DEAD = [f"dead-{queue}" for queue in QUEUES]  # One each, since two queues' dead letters would race.
 CHANNELS = 3
+TRANSACTIONAL = 2  # That channel. The others use confirms.
 
 
 class Dice(random.Random):
@@ -22,22 +24,29 @@ class Dice(random.Random):
     def headers(self):
         return self.some(0.3, colour=["red", "blue"], size=[1, 2], x_mark=[True])
 
-    def queue_arguments(self):
+    def queue_arguments(self, queue):
         arguments = self.some(
             0.25,
             x_max_length=[0, 2, Typed("s", 4)],
             x_max_length_bytes=[5, 12],
             x_overflow=["drop-head", "reject-publish", "reject-publish-dlx"],
-            x_message_ttl=[600_000],
+            x_message_ttl=[0, 600_000, 600_000],
+            x_queue_mode=["lazy"],
             x_single_active_consumer=[True],
         )
         if self.chance(0.2):
-            arguments = {"x-max-priority": 3}
+            arguments["x-max-priority"] = self.choice([1, 3])
         if self.chance(0.5):
-            arguments |= {"x-dead-letter-exchange": "", "x-dead-letter-routing-key": "dead"}
+            arguments |= {"x-dead-letter-exchange": "", "x-dead-letter-routing-key": f"dead-{queue}"}
         return arguments | self.some(
             0.02, x_expires=[0, "soon"], x_queue_mode=["lazy", "idle", 1], x_max_length=[-1, "1"], x_overflow=["odd"]
         )
+
+    def policy(self, queue):
+        definition = self.some(0.4, max_length=[1, 3], max_length_bytes=[8], overflow=["drop-head", "reject-publish"])
+        if self.chance(0.5):
+            definition |= {"dead-letter-exchange": "", "dead-letter-routing-key": f"dead-{queue}"}
+        return {"queue": queue, "definition": definition | {"message-ttl": 900_000}}
 
     def binding(self):
         modes = ["all", "any", "all-with-x", "any-with-x"]
@@ -45,7 +54,7 @@ class Dice(random.Random):
         return {"routing_key": self.choice([*KEYS, "#", "a.*", "#.c"]), "arguments": arguments}
 
     def publish(self, step):
-        properties = self.some(0.3, priority=[0, 1, 3, 9], expiration=["600000"])
+        properties = self.some(0.3, priority=[0, 1, 3, 9], expiration=["0", "600000"])
         headers = self.headers() | self.some(0.1, CC=[["b"], ["c", "a.b"]], BCC=[["a"]])
         exchange = "" if self.chance(0.6) else self.choice(EXCHANGES)
         return {
@@ -62,10 +71,12 @@ class Dice(random.Random):
 def operations(seed, count):
     """Yields (channel, method, arguments). A tag is an index into those that the channel holds."""
     dice = Dice(seed)
-    shapes = {queue: {"durable": dice.chance(0.5), "arguments": dice.queue_arguments()} for queue in QUEUES}
+    shapes = {queue: {"durable": dice.chance(0.5), "arguments": dice.queue_arguments(queue)} for queue in QUEUES}
+    for queue, shape in shapes.items():
+        yield 0, "queue.declare", {"queue": queue, **shape}
     for step in range(count):
         queue, exchange, other = dice.choice(QUEUES), dice.choice(EXCHANGES), dice.choice(EXCHANGES)
-        shape = shapes[queue] if dice.chance(0.8) else {"arguments": dice.queue_arguments()}
+        shape = shapes[queue] if dice.chance(0.8) else {"arguments": dice.queue_arguments(queue)}
         kind = {"type": dice.choice(["direct", "fanout", "topic", "headers"]), "auto_delete": dice.chance(0.2)}
         alternate = dice.some(0.3, alternate_exchange=["amq.fanout"])
         settle = {"tag": dice.randrange(8), "multiple": dice.chance(0.3)}
@@ -80,17 +91,25 @@ def operations(seed, count):
             (1, "exchange.delete", {"exchange": exchange, "if_unused": dice.chance(0.5)}),
             (1, "queue.delete", {"queue": queue, "if_unused": dice.chance(0.5), "if_empty": dice.chance(0.5)}),
             (1, "queue.purge", {"queue": queue}),
-            (12, "basic.get", {"queue": dice.choice([*QUEUES, "dead"]), "no_ack": dice.chance(0.3)}),
-            (2, "basic.qos", {"prefetch_count": dice.randrange(4)}),
-            (3, "basic.consume", {"no_ack": dice.chance(0.2), "exclusive": dice.chance(0.2)}),
-            (3, "basic.cancel", {"consumer_tag": "c"}),
+            (12, "basic.get", {"queue": dice.choice(QUEUES * 2 + DEAD), "no_ack": dice.chance(0.3)}),
+            (3, "basic.qos", {"prefetch_count": dice.randrange(4), "shared": dice.chance(0.4)}),
+            (
+                4,
+                "basic.consume",
+                {"consumer_tag": f"c{step}", "no_ack": dice.chance(0.2), "exclusive": dice.chance(0.2)},
+            ),
+            (2, "basic.cancel", {}),
             (4, "basic.ack", settle),
             (7, "basic.nack", {"requeue": dice.chance(0.5), **settle}),
-            (1, "basic.recover", {"requeue": True}),
+            (2, "basic.reject", {"tag": settle["tag"], "requeue": dice.chance(0.5)}),
+            (2, "basic.recover", {"requeue": True}),
+            (6, "tx.commit", {}),
+            (2, "tx.rollback", {}),
+            (1, "policy", dice.policy(queue)),
             (1, "channel.close", {"code": 200}),
         ]
         _, method, arguments = dice.choices(menu, [weight for weight, _, _ in menu])[0]
-        yield dice.randrange(CHANNELS), method, arguments
+        yield TRANSACTIONAL if method.startswith("tx.") else dice.randrange(CHANNELS), method, arguments
 
 
 def describe(method):
@@ -106,14 +125,16 @@ def describe(method):
 
 
 class Session:
-    """Channel N consumes from queue N only, so that the order of its deliveries is no matter of timing."""
+    """Channel N has one consumer at most, of queue N, so that the order of its deliveries is no matter of timing."""
 
     def __init__(self, broker):
         self.broker = broker
         self.unconfirmed = False
         self.observer = broker.raw().channel()
-        self.observer.queue("dead")
-        self.channels, self.held = [None] * CHANNELS, [None] * CHANNELS
+        for queue in DEAD:
+            self.observer.queue(queue)
+        self.channels, self.held, self.consumers = [None] * CHANNELS, [None] * CHANNELS, [None] * CHANNELS
+        self.uncommitted = []
         for number in range(CHANNELS):
             self._reopen(number)
 
@@ -128,7 +149,7 @@ class Session:
 
     def observe(self, seen):
         """Brings `seen` up to date with the queues' counts and with what the channels were sent unasked."""
-        for queue in [*QUEUES, "dead"]:
+        for queue in QUEUES + DEAD:
             try:
                 seen[queue] = describe(self.observer.call("queue.declare", queue=queue, passive=True))
             except wire.ChannelClosed as closed:
@@ -145,20 +166,31 @@ class Session:
         if name == "basic.publish":
             channel.publish(**arguments)
             channel.sync()
-            self.unconfirmed = True
+            self.unconfirmed = number != TRANSACTIONAL
             return None
-        if name in ("basic.ack", "basic.nack"):
+        if name == "policy":
+            return self.broker.set_policy(arguments["queue"], f"^{arguments['queue']}$", arguments["definition"])
+        if name in ("basic.ack", "basic.nack", "basic.reject"):
             if not held:
                 return None
             tag = held[arguments["tag"] % len(held)]
             channel.send(name, **arguments | {"tag": tag})
-            held[:] = [each for each in held if each > tag or (each < tag and not arguments["multiple"])]
+            settled = [each for each in held if each == tag or (each < tag and arguments.get("multiple"))]
+            held[:] = [each for each in held if each not in settled]
+            if number == TRANSACTIONAL:
+                self.uncommitted += settled
             return channel.sync()
         if name == "basic.consume":
-            arguments |= {"queue": QUEUES[number], "consumer_tag": "c"}
+            arguments["queue"] = QUEUES[number]
+            arguments["consumer_tag"] = self.consumers[number] or arguments["consumer_tag"]  # A second is refused.
+        elif name == "basic.cancel":
+            arguments["consumer_tag"], self.consumers[number] = self.consumers[number] or "none", None
         answer = channel.call(name, **arguments)
         if name == "basic.consume":
-            channel.no_ack = arguments["no_ack"]
+            channel.no_ack, self.consumers[number] = arguments["no_ack"], answer.consumer_tag
+        elif name.startswith("tx."):
+            held[:] = sorted(held + self.uncommitted) if name == "tx.rollback" else held
+            self.uncommitted = []
         elif answer.name == "basic.get-ok" and not arguments["no_ack"]:
             held.append(answer.tag)
         elif name == "basic.recover":
@@ -177,10 +209,13 @@ class Session:
         if self.channels[number]:
             self.channels[number].connection.drop()
         self.channels[number], self.held[number] = self.broker.raw().channel(), []
-        self.channels[number].call("confirm.select")
+        self.consumers[number] = None
+        if number == TRANSACTIONAL:
+            self.uncommitted = []
+        self.channels[number].call("tx.select" if number == TRANSACTIONAL else "confirm.select")
 
 
-def observe_until_alike(sessions, seconds=2):
+def observe_until_alike(sessions, seconds=5):
     """Much happens after its cause has been answered, so two brokers differ only if they go on differing."""
     seen, earlier = [{} for _ in sessions], None
     deadline = time.monotonic() + seconds

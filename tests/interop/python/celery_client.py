@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from celery import Celery
+from kombu import Queue
 from kombu.common import Broadcast
 
 if __name__ == "__main__":
@@ -16,7 +17,7 @@ if __name__ == "__main__":
 app = Celery("celery_client", broker=os.environ["BROKERS"], backend="rpc://")
 app.conf.update(
     task_acks_late=True,
-    task_queues=[*app.amqp.queues.values(), Broadcast("news")],
+    task_queues=[Queue("celery"), Broadcast("news")],
     worker_prefetch_multiplier=1,
     worker_redirect_stdouts=False,
     broker_transport_options={"confirm_publish": True},

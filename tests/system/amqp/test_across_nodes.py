@@ -204,6 +204,35 @@ def publishes_in_flight_are_confirmed_once_and_in_order(scene):
     assert bodies(channel.deliveries(300)) == numbers(300)
 
 
+def queues_that_die_with_their_node_can_be_declared_again(scene):
+    scene.broker.set_policy("unmirrored", "^local$", {"ha-mode": "exactly", "ha-params": 1})
+    doomed = scene.broker.raw(port=scene.cluster["n1"].amqp_port).channel()
+    doomed.queue("own", exclusive=True)
+    doomed.fill(doomed.queue("local"), 1)
+    yield
+    scene.cluster.wait_for_mirrors("held", 1, scene.broker.vhost)  # So the death has been noticed.
+    first, second = scene.broker.raw().channel(), scene.broker.raw().channel()
+    first.send("queue.declare", queue="own", exclusive=True)
+    assert second.call("queue.declare", queue="local").message_count == 0
+    first.expect("queue.declare-ok")
+
+
+def delivery_counts_go_on_towards_the_limit(scene):
+    scene.queue("poison-dead")
+    arguments = {"x-delivery-limit": 2, "x-dead-letter-exchange": "", "x-dead-letter-routing-key": "poison-dead"}
+    channel = scene.queue("poison", arguments)
+    channel.fill("poison", 1)
+    for _ in range(2):
+        channel.send("basic.reject", tag=channel.take("poison", no_ack=False).tag, requeue=True)
+    assert channel.depth("poison") == 1
+    channel.fill("poison", 1)  # Once this is confirmed, the mirrors have the counts before it.
+    yield
+    message = channel.take("poison", no_ack=False)
+    assert message.headers["x-delivery-count"] == 2
+    channel.send("basic.reject", tag=message.tag, requeue=True)
+    assert channel.take("poison-dead").headers["x-death"][0]["reason"] == "delivery_limit"
+
+
 STORIES = [
     held_deliveries_can_be_settled_and_prefetch_holds,
     shared_prefetch_holds,
@@ -215,6 +244,8 @@ STORIES = [
     length_limit_counts_what_was_inherited,
     inherited_messages_expire_and_are_dead_lettered,
     open_transaction_commits,
+    delivery_counts_go_on_towards_the_limit,
+    queues_that_die_with_their_node_can_be_declared_again,
     publishes_in_flight_are_confirmed_once_and_in_order,
 ]
 

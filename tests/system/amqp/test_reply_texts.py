@@ -11,6 +11,16 @@ def declare(channel, **fields):
 CASES = [
     (lambda c: c.get("absent"), "NOT_FOUND - no queue 'absent' in vhost 'V'"),
     (lambda c: c.call("queue.bind", queue="q", exchange="x"), "NOT_FOUND - no exchange 'x' in vhost 'V'"),
+    (lambda c: c.call("exchange.bind", source="s", destination="d"), "NOT_FOUND - no exchange 's' in vhost 'V'"),
+    (
+        lambda c: c.publish("", "", delivery_mode=3),
+        "PRECONDITION_FAILED - invalid message: {delivery_mode_unknown,3}",
+    ),
+    (lambda c: c.consume("q", b"\xff"), "FRAME_ERROR - Malformed UTF-8 in shortstr"),
+    (
+        lambda c: c.call("queue.bind", queue="q", exchange="amq.direct", routing_key=b"\xff"),
+        "FRAME_ERROR - Malformed UTF-8 in shortstr",
+    ),
     (lambda c: c.get(""), "NOT_FOUND - no previously declared queue"),
     (lambda c: c.send("basic.ack", tag=5), "PRECONDITION_FAILED - unknown delivery tag 5"),
     (lambda c: c.call("tx.commit"), "PRECONDITION_FAILED - channel is not transactional"),
