@@ -22,17 +22,6 @@ constexpr std::int64_t max_page = 1'000'000'000;
 
 using Indices = std::vector<std::size_t>;
 
-// Dots reach into nested objects.
-const Json* find_nested(const Json& item, std::string_view field) {
-  const Json* value = &item;
-  for (const std::string_view name : split(field, '.')) {
-    const auto found = value->find(name);
-    if (found == value->end()) return nullptr;
-    value = &*found;
-  }
-  return value;
-}
-
 void copy_column(const Json& from, std::string_view column, Json& to) {
   const std::size_t dot = column.find('.');
   const auto found = from.find(column.substr(0, dot));
@@ -79,7 +68,7 @@ Result<> filter_by_name(const Request& request, const LazyList& list, Indices& i
 }
 
 Json sort_key(const LazyList& list, std::size_t index, std::string_view field) {
-  if (auto value = list.field ? list.field(index, field) : std::nullopt) return *std::move(value);
+  if (list.field) return list.field(index, field);
   const Json item = list.item(index);
   const Json* value = find_nested(item, field);
   return value ? *value : Json();
@@ -127,6 +116,16 @@ void send_json_text(const Reply& reply, std::string text) {
 }
 
 }  // namespace
+
+const Json* find_nested(const Json& item, std::string_view field) {
+  const Json* value = &item;
+  for (const std::string_view name : split(field, '.')) {
+    const auto found = value->find(name);
+    if (found == value->end()) return nullptr;
+    value = &*found;
+  }
+  return value;
+}
 
 Result<> reply_with_list(const Request& request, const Reply& reply, const LazyList& list) {
   const bool paged = !request.option("page").empty();

@@ -3,7 +3,6 @@
 
 #include <cstddef>
 #include <functional>
-#include <optional>
 #include <string_view>
 
 #include "web/reply.hpp"
@@ -17,8 +16,8 @@ struct LazyList {
   std::function<std::string_view(std::size_t)> name;
   std::function<Json(std::size_t)> item;
 
-  // Optional: a short cut to the value of one field. Where it gives nothing, the item is made.
-  std::function<std::optional<Json>(std::size_t, std::string_view field)> field;
+  // Optional: a short cut to the value of one field.
+  std::function<Json(std::size_t, std::string_view field)> field;
 
   // Optional: a filter of the route's own.
   std::function<bool(std::size_t)> keep;
@@ -30,5 +29,8 @@ Result<> reply_with_list(const Request& request, const Reply& reply, const Json&
 
 // One object, cut down to the request's columns.
 Result<> reply_with_item(const Request& request, const Reply& reply, const Json& item);
+
+// Dots reach into nested objects. Null if there is no such field.
+const Json* find_nested(const Json& item, std::string_view field);
 
 }  // namespace warren::web

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <nlohmann/json.hpp>
 #include <set>
 #include <tuple>
@@ -31,6 +32,18 @@ std::string_view algorithm_implied_by(std::string_view hash) {
 bool is_factory_login(const std::string& user, const Password& password) {
   const bool quick_to_check = password.algorithm != name_of(HashAlgorithm::Pbkdf2);
   return user == "guest" && quick_to_check && password_matches("guest", password);
+}
+
+// Some generators write 12 as 12.0. Among settings that can only mean 12.
+nlohmann::json with_whole_numbers(nlohmann::json value) {
+  constexpr double exact_up_to = 0x1p53;
+  if (value.is_object()) {
+    for (nlohmann::json& member : value) member = with_whole_numbers(std::move(member));
+  }
+  if (!value.is_number_float()) return value;
+  const auto number = value.get<double>();
+  if (number != std::trunc(number) || std::abs(number) > exact_up_to) return value;
+  return static_cast<std::int64_t>(number);
 }
 
 class DefinitionsReader {
@@ -127,7 +140,9 @@ Result<> DefinitionsReader::read_section(const Section& section, const nlohmann:
   std::size_t position = 0;
   for (const nlohmann::json& object : entries.is_array() ? entries : list_of_one) {
     label_ = fmt::format("item {} of '{}'", ++position, section.name);
-    Entry entry(object);
+    // A binding's arguments are matched against headers, in which 12.0 is not 12.
+    const nlohmann::json tidied = section.name == "bindings" ? object : with_whole_numbers(object);
+    Entry entry(tidied);
     (this->*section.read)(entry);
     if (!entry.status()) return Error{ErrorCode::Invalid, label_ + ": " + entry.status().error().message};
   }

@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "server/message/envelope.hpp"
+#include "server/message/properties.hpp"
+
 namespace warren::server {
 namespace {
 
@@ -338,6 +341,10 @@ void Contents::describe(QueueReport& report) {
   report.counters = counters_;
   for (std::size_t lane = 0; lane < backlog_.lanes(); ++lane) {
     if (const cluster::Message* head = backlog_.head_of_lane(lane, master_.committed())) {
+      if (!report.oldest_enqueued_at) {
+        report.head_timestamp =
+            Properties::parse(Envelope::of(head->payload).properties).value_or(Properties{}).timestamp;
+      }
       report.oldest_enqueued_at = std::min(head->enqueued_at, report.oldest_enqueued_at.value_or(WallTime::max()));
     }
   }

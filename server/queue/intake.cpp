@@ -33,7 +33,10 @@ void Intake::take(Session& session, Requests& requests) {
     const bool duplicate = contents_.is_duplicate(*next);
     if (!duplicate && !fits(load, appetite, *next)) break;
     through = next->sequence;
-    if (duplicate) continue;
+    if (duplicate) {
+      ++contents_.counters().duplicates;
+      continue;
+    }
     load = {load.messages + 1, load.bytes + next->body_bytes};
     contents_.admit(*next);
     if (kept++ != next) *std::prev(kept) = std::move(*next);

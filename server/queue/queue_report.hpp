@@ -28,8 +28,11 @@ struct QueueCounters {
   std::uint64_t acknowledged = 0;
   std::uint64_t redelivered = 0;
   std::uint64_t dead_lettered = 0;
+  std::uint64_t duplicates = 0;  // Confirmed and dropped.
 
-  void fields(auto& visit) { visit(published, delivered, fetched, acknowledged, redelivered, dead_lettered); }
+  void fields(auto& visit) {
+    visit(published, delivered, fetched, acknowledged, redelivered, dead_lettered, duplicates);
+  }
 };
 
 struct QueueReport {
@@ -44,14 +47,15 @@ struct QueueReport {
   std::uint64_t memory_bytes = 0;
   std::uint64_t consumers = 0;
   std::uint64_t consumers_with_credit = 0;
-  std::optional<WallTime> oldest_enqueued_at;  // Of the next message to be delivered.
+  std::optional<WallTime> oldest_enqueued_at;   // Of the next message to be delivered.
+  std::optional<std::uint64_t> head_timestamp;  // The property of that name, of the same message.
   WallTime active_at;
   QueueCounters counters;
   std::vector<MirrorReport> mirrors;
 
   void fields(auto& visit) {
     visit(queue, epoch, ready, unacknowledged, ready_bytes, unacknowledged_bytes, persistent, in_memory, memory_bytes,
-          consumers, consumers_with_credit, oldest_enqueued_at, active_at, counters, mirrors);
+          consumers, consumers_with_credit, oldest_enqueued_at, head_timestamp, active_at, counters, mirrors);
   }
 };
 

@@ -6,13 +6,14 @@
 namespace warren::server {
 namespace {
 
-constexpr std::array<std::pair<Meter QueueFigures::*, std::uint64_t QueueCounters::*>, 6> queue_meters = {{
+constexpr std::array<std::pair<Meter QueueFigures::*, std::uint64_t QueueCounters::*>, 7> queue_meters = {{
     {&QueueFigures::published, &QueueCounters::published},
     {&QueueFigures::delivered, &QueueCounters::delivered},
     {&QueueFigures::fetched, &QueueCounters::fetched},
     {&QueueFigures::acknowledged, &QueueCounters::acknowledged},
     {&QueueFigures::redelivered, &QueueCounters::redelivered},
     {&QueueFigures::dead_lettered, &QueueCounters::dead_lettered},
+    {&QueueFigures::duplicates, &QueueCounters::duplicates},
 }};
 
 double change(std::uint64_t from, std::uint64_t to) { return static_cast<double>(to) - static_cast<double>(from); }

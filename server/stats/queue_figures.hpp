@@ -24,6 +24,7 @@ struct QueueFigures {
   Meter acknowledged;
   Meter redelivered;
   Meter dead_lettered;
+  Meter duplicates;
 
   double ready_rate = 0;  // Negative while it shrinks.
   double unacknowledged_rate = 0;

@@ -8,8 +8,10 @@
 
 #include "base/text.hpp"
 #include "server/node/node.hpp"
+#include "server/stats/safety.hpp"
+#include "server/stats/statistics.hpp"
+#include "web/api/handling.hpp"
 #include "web/api/routes.hpp"
-#include "web/api/totals.hpp"
 
 namespace warren::web {
 namespace {
@@ -85,6 +87,8 @@ constexpr std::array queue_metrics = {
                 [](auto& queue) { return queue.report->consumers; }},
     QueueMetric{"rabbitmq_queue_messages_published_total", "Messages that entered the queue under this master",
                 [](auto& queue) { return queue.report->counters.published; }},
+    QueueMetric{"warren_queue_duplicates_dropped_total", "Repeated publishes that this master confirmed and dropped",
+                [](auto& queue) { return queue.report->counters.duplicates; }},
     QueueMetric{"warren_queue_replicas_wanted", "Copies that the policy asks for, the master among them",
                 [](auto& queue) { return std::uint64_t{queue.safety.wanted}; }},
     QueueMetric{"warren_queue_replicas_in_sync", "Complete copies on running nodes, the master among them",
@@ -178,9 +182,10 @@ void expose_node(Exposition& out, Context& context) {
   out.single("rabbitmq_alarms_free_disk_space_watermark", "Whether the disk alarm is on", usage.disk_alarm);
 }
 
-void expose_cluster(Exposition& out, Context& context, const Request& request, const cluster::ClusterView& view) {
+void expose_cluster(Exposition& out, Context& context, const cluster::ClusterView& view) {
   const auto catalog = context.node.metadata().read();
-  const server::SafetySummary safety = Totals(context, vhosts_in_scope(*catalog, request)).safety;
+  server::SafetySummary safety;  // Delayed exchanges' own queues count too.
+  for (const auto& [id, queue] : catalog->queues) safety.add(safety_of(*queue, view));
   out.single("rabbitmq_unreachable_cluster_peers_count", "Members that this node cannot reach",
              std::ranges::count(view.members, false, &cluster::MemberView::reachable));
   out.single("warren_cluster_members", "Members of the cluster", view.members.size());
@@ -199,7 +204,7 @@ Result<> show_metrics(Context& context, const Request& request, const Reply& rep
   const auto view = context.node.consensus().view();
   Exposition out;
   expose_node(out, context);
-  expose_cluster(out, context, request, *view);
+  expose_cluster(out, context, *view);
   expose_traffic(out, context.node.statistics().traffic(), view->self);
   expose_queues(out, context, request, *view);
   expose_delays(out, context, view->self);

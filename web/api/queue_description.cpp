@@ -9,6 +9,7 @@
 #include "server/catalog/policies.hpp"
 #include "server/node/node.hpp"
 #include "web/api/handling.hpp"
+#include "web/list.hpp"
 
 namespace warren::web {
 namespace {
@@ -40,6 +41,7 @@ void put_counts(Json& item, const server::QueueFigures& figures) {
   put_counter(stats, "ack", figures.acknowledged);
   put_counter(stats, "redeliver", figures.redelivered);
   put_counter(stats, "dead_letter", figures.dead_lettered);
+  put_counter(stats, "drop_duplicate", figures.duplicates);
 }
 
 std::string why_ranked(const server::Policy& policy, const std::vector<const server::Policy*>& matching) {
@@ -142,17 +144,16 @@ void QueueDescriber::put_timing(Json& item, const server::QueueFigures& figures)
   const auto drain = figures.seconds_to_drain(statistics_.last_tick());
   item["drain_seconds"] = drain ? Json(std::ceil(*drain)) : Json();
   item["oldest_message_age_seconds"] = nullptr;
-  item["head_message_timestamp"] = nullptr;
+  item["head_message_timestamp"] = report.head_timestamp ? Json(*report.head_timestamp) : Json();
   if (const auto& oldest = report.oldest_enqueued_at) {
     item["oldest_message_age_seconds"] = std::max(0.0, seconds_in(now_ - *oldest));
-    item["head_message_timestamp"] = oldest->time_since_epoch() / 1s;
   }
   if (report.active_at != WallTime() && now_ - report.active_at > idle_after) {
     item["idle_since"] = fmt::format("{:%FT%T}.000+00:00", fmt::gmtime(report.active_at.time_since_epoch() / 1s));
   }
 }
 
-std::optional<Json> QueueDescriber::field(const server::Queue& queue, std::string_view name) const {
+Json QueueDescriber::field(const server::Queue& queue, std::string_view name) const {
   if (name == "name") return Json(queue.name);
   if (name == "vhost") return Json(queue.vhost);
   if (name == "node") return Json(view_->name_of(queue.placement.master));
@@ -171,7 +172,28 @@ std::optional<Json> QueueDescriber::field(const server::Queue& queue, std::strin
   if (name == "message_stats.publish_details.rate") return Json(known.published.rate());
   if (name == "message_stats.deliver_get_details.rate") return Json(known.delivered.rate() + known.fetched.rate());
   if (name == "message_stats.ack_details.rate") return Json(known.acknowledged.rate());
-  return std::nullopt;
+  if (name == "message_bytes_ready") return Json(known.report.ready_bytes);
+  if (name == "message_bytes_unacknowledged") return Json(known.report.unacknowledged_bytes);
+  return field_from_part(queue, name);
+}
+
+// Describes only the part that has the field.
+Json QueueDescriber::field_from_part(const server::Queue& queue, std::string_view name) const {
+  const auto among = [name](std::initializer_list<std::string_view> prefixes) {
+    return std::ranges::any_of(prefixes, [name](std::string_view prefix) { return name.starts_with(prefix); });
+  };
+  Json part;
+  if (among({"message", "consumer"})) {
+    put_counts(part, figures(queue));
+  } else if (among({"drain_", "oldest_", "head_", "idle_"})) {
+    put_timing(part, figures(queue));
+  } else if (among({"stale", "safety", "replicas", "slave_", "synchronised_", "leader", "members", "online"})) {
+    put_replicas(part, queue);
+  } else {
+    put_settings(part, queue);
+  }
+  const Json* value = find_nested(part, name);
+  return value ? *value : Json();
 }
 
 Json QueueDescriber::policy_candidates(const server::Queue& queue) const {

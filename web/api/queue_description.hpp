@@ -18,8 +18,8 @@ class QueueDescriber {
 
   Json describe(const server::Queue& queue) const;
 
-  // The fields that lists are usually sorted by, without the cost of the rest. Nothing for any other.
-  std::optional<Json> field(const server::Queue& queue, std::string_view name) const;
+  // One field, to sort by, without the cost of the rest. Null if there is no such field.
+  Json field(const server::Queue& queue, std::string_view name) const;
 
   // The policies that match, each with why it is or is not in force.
   Json policy_candidates(const server::Queue& queue) const;
@@ -31,6 +31,7 @@ class QueueDescriber {
   void put_settings(Json& item, const server::Queue& queue) const;
   void put_replicas(Json& item, const server::Queue& queue) const;
   void put_timing(Json& item, const server::QueueFigures& figures) const;
+  Json field_from_part(const server::Queue& queue, std::string_view name) const;
   Json describe_replica(const server::Queue& queue, NodeId node) const;
 
   const server::Metadata& metadata_;

@@ -1,4 +1,4 @@
-// Figures summed over vhosts, which is how the overview, a vhost and the metrics all arrive at theirs.
+// Figures summed over vhosts, which is how the overview and a vhost arrive at theirs.
 #pragma once
 
 #include <array>

@@ -32,6 +32,7 @@ def test_a_policy_bounds_the_window_of_ids(site):
     for message_id in "abbca":
         site.publish("q", message_id, message_id=message_id)
     assert site.drain("q") == list("abca")
+    assert site.api.queue("q", site.vhost)["message_stats"]["drop_duplicate"] == 1
 
 
 def test_delayed_messages_outlive_their_master_and_come_in_order_of_time(mirrored):

@@ -48,6 +48,26 @@ def test_rates_rise_with_traffic_and_fall_to_zero_after_it(site, api):
     eventually(calm)
 
 
+def test_head_timestamp_is_the_property_of_the_next_message(site):
+    site.queue("q")
+    for properties in ({"timestamp": 1234}, {}):
+        site.publish("q", properties=properties)
+    site.await_queue("q", head_message_timestamp=1234)
+    site.take("q", 1)
+    site.await_queue("q", head_message_timestamp=None, messages=1)
+
+
+def test_queues_sort_by_any_of_their_fields(site, api):
+    site.policy("ha", "^a$", {"ha-mode": "all"})
+    site.queue("a", {"x-max-length": 5})
+    api.put(site.at("queues", "b"))
+    site.publish("a", properties={"timestamp": 1, "delivery_mode": 2})
+    site.await_queue("a", head_message_timestamp=1)
+    fields = ("durable", "arguments.x-max-length", "messages_persistent", "message_bytes_ready", "safety.copies_wanted")
+    for field in (*fields, "head_message_timestamp", "slave_nodes"):
+        assert names(api.get(site.at("queues"), sort=field)) == ["b", "a"], field
+
+
 def test_samples_are_given_as_rabbitmq_gives_them(site, api):
     site.queue("q")
     site.fill("q", 4)

@@ -78,6 +78,7 @@ TEST_CASE_FIXTURE(ImportFixture, "a file as people save it imports like a clean 
       replaced(shop, "}]", ",},/* , */]"),
       replaced(shop, "\n", " // it's \"noted\", {\n"),
       replaced(shop, "true", R"("true")"),
+      replaced(replaced(replaced(shop, ": 9", ": 9.0"), ": 5", ": 5e0"), ": 3", ": 3.0"),
       replaced(shop, R"("name")", R"("novelty": null, "name")"),
       replaced(replaced(shop, R"("exchanges": [{)", R"("exchanges": {)"), R"("durable": true}])",
                R"("durable": true})"),
