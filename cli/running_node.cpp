@@ -50,6 +50,11 @@ std::string checked_definitions(const std::string& file) {
 
 }  // namespace
 
+void RunningNode::check_files(const ServeConfig& config) {
+  if (!config.definitions_file.empty()) checked_definitions(config.definitions_file);
+  if (!config.tls.certificate_file.empty()) must(TlsContext::load(config.tls));
+}
+
 // What can be refused without touching the data directory comes first.
 RunningNode::RunningNode(ServeConfig config) : config_(std::move(config)) {
   const bool imports = !config_.definitions_file.empty();
@@ -60,6 +65,7 @@ RunningNode::RunningNode(ServeConfig config) : config_(std::move(config)) {
   open_node();
   open_ports();
   if (imports) node_->before_ready([this](const Task& done) { import_definitions(done); });
+  raft_store_->when_full(cluster::RaftStore::WhenFull::Wait);
   node_->start();
   for (const auto& thread : threads_) thread->start();
 }
@@ -76,6 +82,7 @@ void RunningNode::reload_certificates() {
 }
 
 void RunningNode::stop() {
+  raft_store_->when_full(cluster::RaftStore::WhenFull::Fail);
   const auto stopped = std::make_shared<std::promise<void>>();
   const std::future<void> outcome = stopped->get_future();
   node_->management().post([this, stopped] { node_->stop([stopped] { stopped->set_value(); }); });
@@ -154,9 +161,15 @@ void RunningNode::import_definitions(const Task& done) {
       home.start_timer(home.now() + import_retry_delay, [this, done] { import_definitions(done); });
       return;
     }
-    if (!report) exit_at_once(fmt::format("{}: {}", file, report.error().message));
-    for (const std::string& warning : report->warnings) log::warning("{}: {}", file, warning);
-    log::info("imported the definitions in {}", file);
+    if (report) {
+      for (const std::string& warning : report->warnings) log::warning("{}: {}", file, warning);
+      log::info("imported the definitions in {}", file);
+    } else if (report.error().code == ErrorCode::PreconditionFailed) {
+      // Clients may have declared something differently since, which must not keep every node from restarting.
+      log::error("starting without importing {}: {}", file, report.error().message);
+    } else {
+      exit_at_once(fmt::format("{}: {}", file, report.error().message));
+    }
     definitions_ = std::string();
     done();
   };

@@ -25,6 +25,9 @@ class RunningNode {
   explicit RunningNode(ServeConfig config);
   ~RunningNode();
 
+  // Throws Failure if the definitions or the certificates would keep a node from starting.
+  static void check_files(const ServeConfig& config);
+
   void reload_certificates();
 
   // Hands the masters over and flushes the store.

@@ -25,7 +25,10 @@ void serve(const CLI::App& command) {
   log::set_level(config.log_level);
   log::set_format(config.log_format, config.node.cluster.name);
   for (const std::string& doubt : doubts_about(sources)) log::warning("{}", doubt);
-  if (command.count("--check") > 0) return fmt::print("The configuration is valid.\n");
+  if (command.count("--check") > 0) {
+    RunningNode::check_files(config);
+    return fmt::print("The configuration is valid.\n");
+  }
 
   hold_signals();
   raise_descriptor_limit();

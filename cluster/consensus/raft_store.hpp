@@ -36,6 +36,12 @@ class RaftStore {
 
   // All of the changes, in order, or none.
   virtual Result<> write(const std::vector<RowChange>& changes, Sync sync) = 0;
+
+  enum class WhenFull { Fail, Wait };
+
+  // What a write does on a full disk, at first Fail. One that waits looks to the others like a disk that hangs. Any
+  // thread may call this, and Fail ends a wait.
+  virtual void when_full(WhenFull /*conduct*/) {}
 };
 
 // The name of the SQLite file in a data directory.

@@ -1,7 +1,14 @@
 // The Raft store in SQLite: one ordinary table for each, which the sqlite3 shell can read.
+#include <fcntl.h>
 #include <fmt/format.h>
 #include <sqlite3.h>
+#include <unistd.h>
 
+#include <atomic>
+#include <cerrno>
+#include <thread>
+
+#include "base/log.hpp"
 #include "base/text.hpp"
 #include "cluster/consensus/raft_store.hpp"
 
@@ -11,6 +18,21 @@ namespace {
 constexpr std::int64_t store_application_id = 0x5741524e;  // "WARN"
 constexpr std::int64_t store_format_version = 1;
 constexpr int busy_limit_milliseconds = 5000;
+constexpr auto full_disk_retry_delay = std::chrono::milliseconds(100);
+
+// SQLite reuses its write-ahead log after 4 MiB. Blocks claimed for it in advance keep the catalog working on a disk
+// that something else has filled: without them a node could not even record its alarm. SQLite holds no lock on this
+// file, so closing it here releases none.
+void claim_room(const std::string& write_ahead_log) {
+  constexpr std::uintmax_t wanted_bytes = std::uintmax_t{8} << 20;
+  std::error_code ignored;
+  const auto bytes = std::min(wanted_bytes, std::filesystem::space(write_ahead_log, ignored).capacity / 8);
+  const int descriptor = ::open(write_ahead_log.c_str(), O_WRONLY | O_CLOEXEC);
+  if (descriptor < 0 || ::fallocate(descriptor, FALLOC_FL_KEEP_SIZE, 0, static_cast<off_t>(bytes)) != 0) {
+    log::debug("no room is set aside for {}: {}", write_ahead_log, std::generic_category().message(errno));
+  }
+  if (descriptor >= 0) ::close(descriptor);
+}
 
 struct SqliteRelease {
   void operator()(sqlite3* database) const { sqlite3_close(database); }
@@ -56,6 +78,9 @@ class SqliteStore final : public RaftStore {
     const int status = sqlite3_open_v2(file_.c_str(), &database, flags, nullptr);
     database_.reset(database);
     if (status != SQLITE_OK) return failure("open");
+    // A directory that is refused stays as it was, even after a crash. Only `prepare` accepts it.
+    std::error_code ignored;
+    leave_log_on_close(std::filesystem::exists(write_ahead_log(), ignored));
     sqlite3_busy_timeout(database, busy_limit_milliseconds);
     WARREN_TRY(check_format());
     WARREN_TRY(execute("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL"));
@@ -83,8 +108,13 @@ class SqliteStore final : public RaftStore {
       WARREN_TRY(compile(fmt::format("DELETE FROM {} WHERE {}", name, matches), own.erase));
       WARREN_TRY(compile(fmt::format("DELETE FROM {}", name), own.erase_all));
     }
-    return run(commit_, {});
+    WARREN_TRY(run(commit_, {}));
+    leave_log_on_close(false);
+    claim_room(write_ahead_log());
+    return {};
   }
+
+  void when_full(WhenFull conduct) override { when_full_ = conduct; }
 
   Result<std::vector<Row>> read(std::size_t table) override { return query(tables_.at(table).select); }
 
@@ -92,9 +122,19 @@ class SqliteStore final : public RaftStore {
     if (sync != std::exchange(sync_, sync)) {
       WARREN_TRY(execute(sync == Sync::Now ? "PRAGMA synchronous = FULL" : "PRAGMA synchronous = NORMAL"));
     }
-    Result<> result = transact(changes);
-    if (!result) sqlite3_exec(database_.get(), "ROLLBACK", nullptr, nullptr, nullptr);
-    return result;
+    for (std::uint64_t attempt = 0;; ++attempt) {
+      Result<> result = transact(changes);
+      if (result) {
+        if (attempt > 1) log::info("{} can be written again", file_.string());
+        return result;
+      }
+      const bool full = lacks_room();
+      sqlite3_exec(database_.get(), "ROLLBACK", nullptr, nullptr, nullptr);
+      if (!full || (attempt > 0 && when_full_ == WhenFull::Fail)) return result;
+      if (attempt == 1) log::error("{}; this node waits until there is room", result.error().message);
+      if (attempt > 0) std::this_thread::sleep_for(full_disk_retry_delay);
+      sqlite3_wal_checkpoint(database_.get(), nullptr);  // Lets the log start again from its beginning.
+    }
   }
 
  private:
@@ -104,6 +144,20 @@ class SqliteStore final : public RaftStore {
     Statement erase;
     Statement erase_all;
   };
+
+  std::string write_ahead_log() const { return file_.string() + "-wal"; }
+
+  void leave_log_on_close(bool leave) {
+    sqlite3_db_config(database_.get(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, leave ? 1 : 0, nullptr);
+  }
+
+  // Never true of a sync that failed, which must not be repeated.
+  bool lacks_room() const {
+    const int code = sqlite3_extended_errcode(database_.get());
+    const int cause = sqlite3_system_errno(database_.get());
+    const bool growing = code == SQLITE_IOERR_WRITE || code == SQLITE_IOERR_SHMSIZE;
+    return code == SQLITE_FULL || (growing && (cause == ENOSPC || cause == EDQUOT));
+  }
 
   Result<> transact(const std::vector<RowChange>& changes) {
     WARREN_TRY(run(begin_, {}));
@@ -185,6 +239,7 @@ class SqliteStore final : public RaftStore {
   Statement commit_;
   std::vector<Table> tables_;
   Sync sync_ = Sync::Now;
+  std::atomic<WhenFull> when_full_ = WhenFull::Fail;
 };
 
 }  // namespace

@@ -4,8 +4,10 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <mutex>
+#include <tuple>
 
 #include "cluster/storage/file_system.hpp"
 
@@ -92,6 +94,10 @@ class PosixFile final : public File {
   }
   void resize(std::uint64_t size) override {
     must("resize", [&] { return ::ftruncate(descriptor_, static_cast<off_t>(size)); });
+    // The rest stays sparse. This much lets a node that restarts on a full disk record acknowledgements, and be
+    // drained.
+    constexpr std::uint64_t claimed_bytes = std::uint64_t{512} << 10;
+    std::ignore = ::fallocate(descriptor_, 0, 0, static_cast<off_t>(std::min(size, claimed_bytes)));
   }
   void sync() override {
     must("sync", [&] { return ::fdatasync(descriptor_); });

@@ -88,7 +88,12 @@ void Channel::on_frame(const Frame& frame) {
 template <class... Methods>
 bool Channel::dispatch(std::string_view payload) {
   const auto handle = [this](auto method) {
-    if (!method) return this->refuse_frame(ReplyCode::FrameError, "cannot decode the method's arguments");
+    if (!method) {
+      return this->refuse_frame(ReplyCode::FrameError,
+                                fmt::format("cannot decode the method's arguments: they are malformed, or a table is "
+                                            "nested more than {} deep",
+                                            table_nesting_max));
+    }
     if (!names_are_text(*method)) return session_.abort({ReplyCode::FrameError, "Malformed UTF-8 in shortstr"});
     this->check(this->on(*method));
   };

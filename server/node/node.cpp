@@ -68,6 +68,9 @@ class AssembledNode final : public Node {
     const cluster::ClusterViewPtr view = cluster_->consensus().view();
     if (stopping_) return Error{ErrorCode::Unavailable, "this node is stopping"};
     if (view->service != cluster::Service::Serving) return Error{ErrorCode::Unavailable, view->trouble};
+    if (!cluster_->consensus().serving(drivers_.management.now())) {
+      return Error{ErrorCode::Unavailable, "this node's lease has run out: its disk may be full or hanging"};
+    }
     if (!startup_->finished()) return Error{ErrorCode::Unavailable, "this node is starting"};
     return {};
   }

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pika
 import pytest
+from console_page import Console, chromium
 
 from support import Api, wait_for
 
@@ -67,12 +68,23 @@ def drain(node):
         return [int(channel.basic_get("orders", auto_ack=True)[2]) for _ in range(count)]
 
 
+def mirror_orders_in_the_browser():
+    with chromium() as browser:
+        console = Console(browser, api("n2").url).log_in(*LOGIN)
+        console.follow("Mirror queues")
+        console.fill({"Name": "everywhere", "Pattern": "^orders$"})
+        console.field("On every node").check()
+        console.click("Save policy")
+        console.row("Policies", "everywhere").wait_for()
+        assert console.faults == []
+
+
 @pytest.fixture(scope="module", autouse=True)
 def mirrored_queue():
     try:
         up()
-        api("n1").set_policy("ha", "^orders$", {"ha-mode": "all"})
         api("n1").put("queues/%2F/orders", {"durable": True})
+        mirror_orders_in_the_browser()
         yield
     finally:
         print(compose("logs", "--tail", "40"))

@@ -128,11 +128,12 @@ class Connection:
         else:
             message = self._partial[number]
             if kind == HEADER:
-                message.header, message.body = payload, b""
+                message.header, message.body = payload, bytearray()
             else:
                 assert kind == BODY
                 message.body += payload
             if len(message.body) >= struct.unpack_from(">Q", message.header, 4)[0]:
+                message.body = bytes(message.body)
                 self._inbox[number].append(self._partial.pop(number))
 
     def _next(self, number, timeout):

@@ -1,83 +1,80 @@
-"""Every release must open, whole, the data directory that version 1 wrote."""
+"""Every release must open, whole, the data directory that version 1 wrote: see scripts/make_data_fixture.py."""
 
-import sqlite3
+import hashlib
+import json
+import re
+import shutil
+import socket
+import struct
+import subprocess
+import sys
 import tarfile
-from contextlib import closing
 from pathlib import Path
 
 import pika
 import pytest
+from stress import publish_all, take_all
 
-from support import run_warren, wait_for
+from support import PATIENCE, run_warren, wait_for
 
 ARCHIVE = Path(__file__).parents[2] / "fixtures" / "data-v1.tar.gz"
-LOGIN = ("till", "till-password")
-ORDERS = [b"order %d" % number for number in range(30)]
+ORDERS = [b"order %d" % number for number in range(1, 30)]
 LARGE = bytes(range(256)) * 300
 
 
-def properties(**more):
-    return pika.BasicProperties(delivery_mode=2, content_type="text/plain", headers={"till": 7}, **more)
-
-
-def write_fixture(node):
-    """How the archive was made. Each restart begins a journal file, and so pushes earlier messages into segments."""
-    node.api.put("vhosts/shop")
-    node.api.put("users/till", {"password": LOGIN[1], "tags": "management"})
-    for user in ("till", "guest"):
-        node.api.put(f"permissions/shop/{user}", {"configure": ".*", "write": ".*", "read": ".*"})
-    node.api.set_policy("ha", "^orders$", {"ha-mode": "exactly", "ha-params": 2}, vhost="shop")
-    channel = node.connect("shop", LOGIN).channel()
-    channel.exchange_declare("sales", "topic", durable=True)
-    channel.queue_declare("orders", durable=True)
-    channel.queue_declare("../ranked", durable=True, arguments={"x-max-priority": 9})
-    channel.queue_bind("orders", "sales", "eu.#")
-    for first in (0, 10, 20):
-        channel = node.restart().connect("shop", LOGIN).channel()
-        channel.confirm_delivery()
-        for body in ORDERS[first : first + 10]:
-            channel.basic_publish("sales", "eu.lamps", body, properties())
-        channel.basic_publish("", "../ranked", LARGE + b"%d" % first, properties(priority=first // 10))
-    channel = channel.connection.channel()
-    channel.tx_select()
-    channel.basic_ack(channel.basic_get("orders")[0].delivery_tag)
-    channel.tx_commit()
-    wait_for(lambda: list((node.data_dir / "messages").glob("segment-*")), "a segment")
-    node.kill()
-
-
 @pytest.fixture
-def old_node(start_cluster):
-    node = start_cluster(1, start=False)[0]
+def old_node(start_cluster, tmp_path):
     with tarfile.open(ARCHIVE) as archive:
-        node.data_dir.mkdir()
-        for member in archive:
-            if member.isfile():
-                (node.data_dir / member.name).parent.mkdir(exist_ok=True)
-                (node.data_dir / member.name).write_bytes(archive.extractfile(member).read())
+        for member in filter(tarfile.TarInfo.isfile, archive):
+            (tmp_path / member.name).parent.mkdir(parents=True, exist_ok=True)
+            (tmp_path / member.name).write_bytes(archive.extractfile(member).read())
+    node = start_cluster(1, start=False)[0]
+    node.data_dir = tmp_path / "data"
     return node
 
 
-def test_version_1_opens_whole(old_node):
-    channel = old_node.start().connect("shop", LOGIN).channel()
+def test_version_1_keeps_its_messages(old_node):
+    channel = old_node.start().connect("shop", ("till", "till-password")).channel()
     channel.confirm_delivery()
-    channel.basic_publish("sales", "eu.desks", b"new", properties())
+    properties = pika.BasicProperties(content_type="text/plain", headers={"till": 7})
+    channel.basic_publish("amq.headers", "eu.desks", b"new", properties)
 
     def take(queue):
         while (message := channel.basic_get(queue, auto_ack=True))[0]:
             assert (message[1].content_type, message[1].headers) == ("text/plain", {"till": 7})
             yield message[2]
 
-    assert list(take("orders")) == [*ORDERS[1:], b"new"]
-    assert list(take("../ranked")) == [LARGE + b"20", LARGE + b"10", LARGE + b"0"]
-    assert old_node.api.get("policies/shop/ha")["definition"] == {"ha-mode": "exactly", "ha-params": 2}
+    assert list(take("orders")) == [*ORDERS, b"new"]
+    assert list(take("../ranked")) == [LARGE + b"2", LARGE + b"1", LARGE + b"0"]
     assert "unreadable" not in old_node.log()
     assert "damaged" not in old_node.log()
 
 
+def test_version_1_keeps_remembered_ids_and_delivery_counts(old_node):
+    channel = old_node.start().connect("shop").channel()
+    channel.confirm_delivery()
+    for message_id in "ab":
+        channel.basic_publish("", "once", message_id, pika.BasicProperties(message_id=message_id))
+    assert channel.basic_get("once")[2] == b"b"
+
+    _, properties, body = channel.basic_get("counted")
+    assert (body, properties.headers["x-delivery-count"]) == (b"first", 1)
+
+
+def test_version_1_keeps_its_definitions(old_node, tmp_path):
+    then = json.loads((tmp_path / "definitions.json").read_text())
+    now = old_node.start().api.get("definitions")
+    entries = [(section, entry) for section, listed in then.items() if isinstance(listed, list) for entry in listed]
+
+    assert {"users", "topic_permissions", "parameters", "policies", "bindings"} <= {section for section, _ in entries}
+    for section, entry in entries:
+        assert any(entry.items() <= each.items() for each in now[section]), entry
+
+
 def raise_catalog_version(directory):
-    with closing(sqlite3.connect(directory / "cluster.db")) as database:
-        database.execute("PRAGMA user_version = 2")
+    """From a process that dies, so that the write-ahead log stays."""
+    script = "import os, sqlite3, sys; db = sqlite3.connect(sys.argv[1]); db.execute('PRAGMA user_version = 2'); "
+    subprocess.run([sys.executable, "-c", script + "os._exit(0)", directory / "cluster.db"], check=True)
 
 
 def raise_message_version(directory):
@@ -86,16 +83,46 @@ def raise_message_version(directory):
         path.write_bytes(old[:8] + b"\2" + old[9:])
 
 
+@pytest.mark.parametrize("ending", ["stop", "kill"])
 @pytest.mark.parametrize("raise_version", [raise_catalog_version, raise_message_version])
-def test_a_newer_format_is_refused_untouched(old_node, raise_version):
+def test_a_newer_format_is_refused_untouched(old_node, raise_version, ending):
     def contents():
-        return {path: hash(path.read_bytes()) for path in old_node.data_dir.rglob("*") if path.is_file()}
+        """All but SQLite's shared memory, which every reader makes anew."""
+        files = [path for path in old_node.data_dir.rglob("*") if path.is_file() and path.name != "cluster.db-shm"]
+        return {path.name: hashlib.sha256(path.read_bytes()).hexdigest() for path in files}
 
-    old_node.start().stop()
+    getattr(old_node.start(), ending)()
     raise_version(old_node.data_dir)
     before = contents()
     result = run_warren(*old_node.arguments())
 
     assert result.returncode == 1
-    assert "format" in result.stderr
+    assert re.search(r"format (version )?2, .* 1: run .*newer", result.stderr)
     assert contents() == before
+
+
+def test_a_newer_peer_is_refused_and_told_this_nodes_version(start_cluster):
+    cluster = start_cluster(2)
+    node = cluster[0]
+    hello = b"WARREN" + struct.pack("<H", 2) + b"whatever version 2 says next"
+    with socket.create_connection(("127.0.0.1", node.cluster_port), PATIENCE) as peer:
+        peer.sendall(struct.pack("<I", len(hello)) + hello)
+        assert peer.makefile("rb").read()[4:12] == b"WARREN" + struct.pack("<H", 1)
+
+    wait_for(lambda: "speaks cluster format 2, and this one only 1" in node.log(), "the cause to be logged")
+    assert [member["name"] for member in node.api.get("nodes") if member["running"]] == ["n1", "n2"]
+
+
+def test_copies_of_the_stopped_nodes_restore_the_cluster(cluster, tmp_path):
+    cluster[0].api.set_policy("ha", "", {"ha-mode": "all"})
+    publish_all(cluster[0], "orders", ORDERS)
+    for node in cluster:
+        node.stop()
+        shutil.copytree(node.data_dir, tmp_path / "backup" / node.name)
+    cluster.start()[0].api.delete("queues/%2F/orders")
+
+    for node in cluster:
+        node.wipe()
+        shutil.copytree(tmp_path / "backup" / node.name, node.data_dir)
+    cluster.start().wait_for_mirrors("orders", 2)
+    assert take_all(cluster[1], "orders") == ORDERS

@@ -1,6 +1,8 @@
 """A node on a small tmpfs, in a mount namespace of the test's own."""
 
+import shutil
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -17,7 +19,7 @@ class SmallDisk:
         self._filler = Path(f"/proc/{holder.pid}/root{node.data_dir.parent}/filler")
 
     def fill(self):
-        with self._filler.open("ab", buffering=0) as filler, pytest.raises(OSError, match="No space"):  # noqa: PT012
+        with self._filler.open("ab", buffering=0) as filler, pytest.raises(OSError, match="No space"):
             while True:
                 filler.write(bytes(65536))
 
@@ -27,13 +29,15 @@ class SmallDisk:
 
 @pytest.fixture
 def disk(start_cluster, tmp_path):
+    if not (shutil.which("unshare") and shutil.which("nsenter")):
+        pytest.skip("mounting a small disk needs unshare and nsenter")
     mount_point = tmp_path / "disk"
     mount_point.mkdir()
     script = 'mount -t tmpfs -o size=32m tmpfs "$0" && echo mounted && exec cat'
     command = ["unshare", "--map-root-user", "--mount", "sh", "-c", script, mount_point]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as holder:
         if holder.stdout.readline() != b"mounted\n":
-            pytest.skip("this system allows no user namespaces")
+            pytest.skip("this system allows no mount in a user namespace")
         node = start_cluster(1, start=False)[0]
         node.data_dir = mount_point / "data"
         node.wrapper = ["nsenter", "--target", str(holder.pid), "--user", "--mount", "--preserve-credentials"]
@@ -72,3 +76,37 @@ def test_a_disk_that_fills_without_warning_loses_nothing_and_needs_no_repair(dis
     publish_all(node, "orders", [b"after"])
     node.kill()
     assert take_all(node.start(), "orders") == [*BODIES[:60], b"after"]
+
+
+def test_a_catalog_that_outgrows_a_full_disk_waits_for_room(disk):
+    node = disk.node.start()
+    publish_all(node, "orders", BODIES[:10])
+    disk.fill()
+    answered = []
+
+    def define():
+        for number in range(12):
+            if node.api.request("PUT", f"global-parameters/p{number}", {"value": "x" * 500_000}).ok:
+                answered.append(f"p{number}")
+
+    with ThreadPoolExecutor() as pool:
+        defining = pool.submit(define)
+        try:
+            wait_for(lambda: "waits until there is room" in node.log(), "the reserve to run out")
+            assert take_all(node, "orders") == BODIES[:10]
+        finally:
+            disk.relieve()
+        defining.result()
+
+    publish_all(node.wait_until_ready(), "orders", [b"after"])
+    node.kill()
+    assert answered
+    assert set(answered) <= {parameter["name"] for parameter in node.start().api.get("global-parameters")}
+
+
+def test_a_node_that_died_on_a_full_disk_starts_there_and_can_be_drained(disk):
+    node = disk.node.start()
+    publish_all(node, "orders", BODIES[:10])
+    disk.fill()
+    node.kill()
+    assert take_all(node.start(), "orders") == BODIES[:10]

@@ -23,6 +23,11 @@ def test_publishers_with_no_consumer(capped):
     assert peak_memory_mib(capped) < CAP_MIB
 
 
+def test_publishers_of_small_messages_with_no_consumer(capped):
+    assert bench(capped, "--mode", "fill", "--size", 128, "--count", 2_000_000, "--confirm", 5000)["count"] == 2_000_000
+    assert peak_memory_mib(capped) < CAP_MIB
+
+
 def test_a_consumer_that_never_reads(capped):
     channel = confirming_channel(capped, QUEUE)
     channel.basic_consume(QUEUE, lambda *_: None, auto_ack=True)

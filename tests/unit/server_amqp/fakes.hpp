@@ -112,6 +112,7 @@ class ManualGateway final : public server::Gateway {
   void count(server::ClientId, QueueId, Completion<server::QueueCounts> done) override { counts.push_back(done); }
   void set_on_demand(server::ConsumerId, bool) override {}
   void get(server::ClientId, QueueId, Completion<server::Fetched>) override {}
+  void browse(server::ClientId, QueueId, server::BrowseRequest, Completion<server::BrowsedPage>) override {}
   void purge(server::ClientId, QueueId, Completion<std::uint64_t>) override {}
   void remove(server::ClientId, QueueId, server::DeleteConditions, Completion<std::uint64_t>) override {}
   server::ReplyAddress reply_address(server::ClientId) const override { return {}; }
