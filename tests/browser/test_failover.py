@@ -99,6 +99,26 @@ def test_a_failure_of_many_queues_is_one_event_and_a_forced_promotion_names_its_
     expect(console.row("Events", "Promotion")).to_contain_text("an operator forced it · by guest")
 
 
+def test_a_queue_says_that_confirms_wait_only_when_they_do(cluster, open_console):
+    api = cluster["n1"].api
+    api.put("queues/%2F/orders", {"durable": True, "node": "n1"})
+    channel = cluster["n1"].connect().channel()
+    channel.confirm_delivery()
+    channel.basic_publish("", "orders", b"before the policy")
+    rule = {"ha-mode": "nodes", "ha-params": ["n1", "n3"], "ha-min-in-sync": 2, "ha-sync-mode": "manual"}
+    api.set_policy("both", "^orders", rule)
+    console = open_console(cluster["n1"]).log_in()
+    console.visit("queues/%2F/orders")
+
+    expect(console.main.get_by_role("alert")).to_have_text("This queue is down to one copy.")
+    channel.basic_publish("", "orders", b"confirmed by one copy")
+    console.click("Sync")
+    cluster.wait_for_mirrors("orders", 1)
+    cluster["n3"].kill()
+
+    expect(console.main).to_contain_text("Publishers wait for their confirms until 2 copies are in sync")
+
+
 def test_an_alarm_is_shown_and_the_default_password_is_changed(start_cluster, open_console):
     node = start_cluster(1, "--disk-free-limit", "1000TiB")[0]
     console = open_console(node).log_in()

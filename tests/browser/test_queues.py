@@ -155,6 +155,20 @@ def test_expired_messages_are_sent_back_to_where_they_died(console, api, vhost):
     expect(console.figure("Ready")).to_have_text("2")
 
 
+def test_a_queue_made_to_drop_duplicates_counts_them(console, api, vhost):
+    console.visit(f"queues?vhost={vhost}")
+    console.click("New queue")
+    console.fill({"Name": "orders"})
+    console.field("Add a setting").select_option(label="Drop duplicates")
+    console.submit("Create queue")
+    publish(api, vhost, "orders", "first", "again", "and again", message_id="order-1")
+
+    console.follow("orders")
+
+    expect(console.figure("Duplicates dropped")).to_have_text("2")
+    expect(console.figure("Ready")).to_have_text("1")
+
+
 def test_a_shard_without_a_consumer_is_warned_of(console, api, vhost):
     api.put(f"exchanges/{vhost}/images", {"type": "x-modulus-hash"})
     api.set_policy("sharded", "^images$", {"shards-per-node": 1}, vhost)

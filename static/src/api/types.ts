@@ -18,7 +18,7 @@ export interface Rate {
 
 export type MessageStats = Partial<
   Record<`${"publish" | "deliver_get" | "ack" | "redeliver" | "publish_in" | "publish_out"}_details`, Rate>
->;
+> & { drop_duplicate?: number };
 
 export interface User {
   name: string;
@@ -91,6 +91,7 @@ export interface Queue extends Named {
     copies_wanted: number;
     copies_in_sync: number;
     copies_required: number;
+    confirms_wait: boolean;
   };
   replicas: Replica[];
   stale: boolean;

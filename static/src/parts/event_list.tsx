@@ -84,7 +84,7 @@ function Story({ burst }: { burst: Burst }) {
 function Sentence({ event: { text, node, vhost, name, author } }: { event: ClusterEvent }) {
   const nodes = [node, ...useSession().overview.node_names];
   const opening = (words: string) => (nodes.includes(words.split(" ")[0] ?? "") ? words : capitalised(words));
-  const by = author && <span class="muted"> · by {author}</span>;
+  const by = author && !text.includes(` by ${author}`) && <span class="muted"> · by {author}</span>;
   const mention = `queue '${name ?? ""}' in vhost '${vhost ?? ""}'`;
   const at = text.indexOf(mention);
   if (at < 0 || name === null || vhost === null) {

@@ -128,7 +128,7 @@ export const settings: Setting[] = [
   {
     key: "ha-min-in-sync",
     label: "Fewest copies for a confirm",
-    help: "With fewer in sync, publishers wait. By default half of the copies, rounded up.",
+    help: "If a failure leaves fewer in sync, publishers wait. By default half of the copies, rounded up.",
     type: "number",
     only: "policy",
   },

@@ -92,6 +92,7 @@ function options(element: HTMLElement, lines: number, span: number, onPoint: (in
       {
         ...axis,
         size: 48,
+        space: 20,
         incrs: wholeSteps,
         grid: { stroke: "#8883", width: 1 },
         values: (_plot, ticks) => ticks.map(compact),

@@ -24,7 +24,7 @@ function findings({ safety, service }: Overview): Finding[] {
     },
     safety.at_risk > safety.single_copy && {
       tone: "warn",
-      text: `${queuesAre(safety.at_risk)} short of copies${safety.single_copy > 0 ? " in all" : ""}`,
+      text: `${safety.single_copy > 0 ? "In all, " : ""}${queuesAre(safety.at_risk)} short of copies`,
       filter: "at_risk",
     },
     safety.syncing > 0 && { tone: "busy", text: `${queuesAre(safety.syncing)} filling a mirror`, filter: "syncing" },

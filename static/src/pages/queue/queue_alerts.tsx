@@ -37,7 +37,7 @@ function SafetyAlert({ queue }: { queue: Queue }) {
     <Notice tone={safetyTone(queue)}>
       <b>{copies === 1 ? "This queue is down to one copy." : `This queue has ${copies} of its ${wanted} copies.`}</b>{" "}
       {cause} {status === "syncing" && "A mirror is catching up. "}
-      {copies < required &&
+      {queue.safety.confirms_wait &&
         `Publishers wait for their confirms until ${plural(required, "copy is", "copies are")} in sync.`}
     </Notice>
   );

@@ -65,6 +65,7 @@ export function QueuePage({ vhost, name }: Named) {
 }
 
 function QueueFigures({ queue }: { queue: QueueInFull }) {
+  const duplicates = queue.message_stats?.drop_duplicate ?? 0;
   return (
     <Figures
       figures={{
@@ -75,6 +76,7 @@ function QueueFigures({ queue }: { queue: QueueInFull }) {
         "Oldest message": duration(queue.oldest_message_age_seconds),
         "Time to drain":
           queue.drain_seconds === null && queue.messages_ready > 0 ? "Not falling" : duration(queue.drain_seconds),
+        ...(duplicates > 0 && { "Duplicates dropped": count(duplicates) }),
       }}
     />
   );
