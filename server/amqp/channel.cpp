@@ -19,19 +19,40 @@ std::optional<std::uint64_t> channel_limit_of(const Session& session) {
   return user ? limit_of(user->limits, "max-channels") : std::nullopt;
 }
 
+// Arguments are kept decoded, where a value of one byte takes some fifty.
+constexpr std::size_t argument_values_max = 1000;
+
+std::size_t count_values(const FieldValue& value) {
+  std::size_t count = 1;
+  if (const FieldArray* items = value.as_array()) {
+    for (const FieldValue& item : *items) count += count_values(item);
+  } else if (const FieldTable* table = value.as_table()) {
+    for (const Field& field : *table) count += count_values(field.value);
+  }
+  return count;
+}
+
+struct ArgumentSurvey {
+  bool all_text = true;
+  std::size_t table_values = 0;
+
+  void operator()(const auto&... arguments) { (look_at(arguments), ...); }
+  void look_at(const auto& /*number*/) {}
+  void look_at(const std::string_view& name) { all_text = all_text && text::is_utf8(name); }
+  void look_at(const FieldTable& table) {
+    for (const Field& field : table) table_values += count_values(field.value);
+  }
+};
+
 // As in RabbitMQ, a publish may carry any bytes in its short strings. So may a goodbye.
 template <class Method>
-bool names_are_text(Method& method) {
-  bool sound = true;
+ArgumentSurvey survey_of(Method& method) {
+  ArgumentSurvey survey;
   if constexpr (!std::is_empty_v<Method> && !std::is_same_v<Method, BasicPublish> &&
                 !std::is_same_v<Method, ChannelClose>) {
-    const auto look_at = [&sound]<class Value>(const Value& value) {
-      if constexpr (std::is_same_v<Value, std::string_view>) sound = sound && text::is_utf8(value);
-    };
-    const auto visit = [&look_at](const auto&... values) { (look_at(values), ...); };
-    method.fields(visit);
+    method.fields(survey);
   }
-  return sound;
+  return survey;
 }
 
 }  // namespace
@@ -94,7 +115,13 @@ bool Channel::dispatch(std::string_view payload) {
                                             "nested more than {} deep",
                                             table_nesting_max));
     }
-    if (!names_are_text(*method)) return session_.abort({ReplyCode::FrameError, "Malformed UTF-8 in shortstr"});
+    const ArgumentSurvey survey = survey_of(*method);
+    if (!survey.all_text) return session_.abort({ReplyCode::FrameError, "Malformed UTF-8 in shortstr"});
+    if (survey.table_values > argument_values_max) {
+      return this->fail(
+          {ErrorCode::PreconditionFailed, fmt::format("the arguments hold {} values, and at most {} are allowed",
+                                                      survey.table_values, argument_values_max)});
+    }
     this->check(this->on(*method));
   };
   return ((method_ == Methods::id && (handle(parse_method<Methods>(payload)), true)) || ...);

@@ -47,6 +47,9 @@ class Channel final : private QueueClient {
   // Gives up at once all that the channel holds.
   void release();
 
+  // Closes the channel if it has a large open transaction.
+  void give_up_transaction();
+
   bool waiting() const { return phase_ == Phase::WindingDown || (phase_ == Phase::Open && awaited_ > 0); }
   bool closed() const { return phase_ == Phase::Closed; }
   const MessageCounters& counters() const { return counters_; }

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "base/crypto.hpp"
 #include "server/amqp/channel.hpp"
 #include "server/amqp/direct_reply.hpp"
 #include "server/catalog/checks.hpp"
@@ -113,7 +114,9 @@ Result<> Channel::consume(const QueuePtr& queue, Consumer consumer, bool no_wait
 Result<> Channel::consume_replies(const BasicConsume& method, const std::string& tag) {
   if (reply_consumer_) return Error{ErrorCode::PreconditionFailed, "reply consumer already set"};
   if (!method.no_ack) return Error{ErrorCode::PreconditionFailed, "reply consumer cannot acknowledge"};
-  const std::string name = make_reply_name(gateway_.reply_address(client_), session_.loop.make_name(""));
+  // Not from the loop's generator, whose state a client could work out from the names that it is given.
+  const std::string key = crypto::to_base64_url(crypto::random_bytes(16));
+  const std::string name = make_reply_name(gateway_.reply_address(client_), key);
   reply_consumer_ = std::make_unique<ReplyConsumer>(session_.loop.census, tag, name);
   return reply(BasicConsumeOk{tag}, method.no_wait);
 }

@@ -95,6 +95,16 @@ Result<> Channel::on(const TxRollback&) {
   return reply(TxRollbackOk{});
 }
 
+// A blocked client cannot commit, so what its transaction holds could keep a memory alarm on for ever.
+void Channel::give_up_transaction() {
+  constexpr std::uint64_t harmless_bytes = 1 << 20;
+  if (phase_ != Phase::Open || !transaction_ || transaction_->committing || transaction_->bytes <= harmless_bytes)
+    return;
+  method_ = BasicPublish::id;
+  fail({ErrorCode::PreconditionFailed,
+        "the transaction is too large for a broker that is low on memory: commit more often"});
+}
+
 void Channel::roll_back() {
   if (!transaction_->settled.empty()) deliveries_.put_back(transaction_->settled);
   *transaction_ = {};

@@ -65,6 +65,12 @@ void ChannelTable::wake_all() {
   for (const auto& [number, slot] : slots_) session_.wake(number);
 }
 
+void ChannelTable::give_up_transactions() {
+  for (const auto& [number, slot] : slots_) {
+    if (slot.channel) slot.channel->give_up_transaction();
+  }
+}
+
 void ChannelTable::wind_down() {
   winding_down_ = true;
   wake_all();

@@ -23,6 +23,7 @@ class ChannelTable {
 
   void wake(std::uint16_t number) { woken_.push_back(number); }
   void wake_all();
+  void give_up_transactions();
 
   // Lets the woken channels catch up on their frames, for as long as `may_proceed`, and end their batch.
   void end_batch(const std::function<bool()>& may_proceed);

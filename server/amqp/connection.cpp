@@ -120,6 +120,7 @@ bool Connection::blocks_at(const Frame& frame) {
   if (frame.type != FrameType::Method || method_of(frame.payload) != BasicPublish::id) return false;
   blocked_ = true;
   if (traits.hears_blocked) output.send(0, ConnectionBlocked{*loop.alarm});
+  if (loop.alarm->find("memory") != std::string::npos) channels_.give_up_transactions();
   return true;
 }
 

@@ -103,8 +103,6 @@ Endpoint::Endpoint(Services services, Settings settings, std::uint32_t loop, std
 
 Endpoint::~Endpoint() = default;
 
-std::uint32_t Endpoint::loop_of(ConnectionId id) { return id.value() % (1U << loop_index_bits); }
-
 void Endpoint::accept(StreamPtr stream) { state_->accept(std::move(stream)); }
 
 void Endpoint::on_view(const cluster::ClusterViewPtr& view) {
@@ -134,14 +132,6 @@ bool Endpoint::close(ConnectionId id, std::string_view reason) {
   if (found == state_->connections.end()) return false;
   found->second->abort({ReplyCode::ConnectionForced, std::string(reason)});
   return true;
-}
-
-void Endpoint::close_user(std::string_view user, std::string_view reason) {
-  state_->close_if(reason, [user](const Connection& connection) { return connection.user == user; });
-}
-
-void Endpoint::close_vhost(std::string_view vhost, std::string_view reason) {
-  state_->close_if(reason, [vhost](const Connection& connection) { return connection.vhost == vhost; });
 }
 
 void Endpoint::shut_down(std::string_view reason, Task done) { state_->shut_down(reason, std::move(done)); }

@@ -36,12 +36,9 @@ struct Services {
 
 class Endpoint {
  public:
-  // The seed makes generated names and reply addresses: it must differ between loops and between boots.
+  // The seed makes generated names: it must differ between loops and between boots.
   Endpoint(Services services, Settings settings, std::uint32_t loop, std::uint64_t seed);
   ~Endpoint();
-
-  // The loop whose endpoint has that connection.
-  static std::uint32_t loop_of(ConnectionId id);
 
   // The stream belongs to this executor and is not started. Unless the node is serving, the client is told why not.
   void accept(StreamPtr stream);
@@ -55,10 +52,8 @@ class Endpoint {
   // With a reason such as "low on memory", connections stop being read at their next publish. Nullopt lifts it.
   void set_alarm(std::optional<std::string> reason);
 
-  // Each closes with 320 and the reason.
+  // Closes with 320 and the reason.
   bool close(ConnectionId id, std::string_view reason);
-  void close_user(std::string_view user, std::string_view reason);
-  void close_vhost(std::string_view vhost, std::string_view reason);
 
   // Refuses new clients, closes all with 320, and completes when they are gone, within about a second.
   void shut_down(std::string_view reason, Task done);

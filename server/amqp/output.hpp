@@ -58,7 +58,7 @@ class Output {
   std::uint64_t sent_bytes_ = 0;
   std::uint64_t writes_ = 0;
   std::uint64_t flushed_bytes_ = 0;
-  std::uint64_t delivery_bytes_ = 0;  // Since the outbox was last empty.
+  std::uint64_t delivery_bytes_ = 0;  // At most so much of the outbox is deliveries.
 };
 
 }  // namespace warren::server::amqp

@@ -85,6 +85,12 @@ void Contents::on_committed(Load load) {
 }
 
 const cluster::Message* Contents::next(WallTime now) {
+  // As in RabbitMQ, what is requeued into a full queue is dropped, not delivered. But new messages that consumers are
+  // about to take must not count towards the length.
+  if (std::exchange(lengthened_, false) && master_.committed() <= fresh_after_ &&
+      queue_->settings.overflow == Overflow::DropHead) {
+    trim();
+  }
   for (;;) {
     const cluster::Message* head = backlog_.head(master_.committed());
     // The time that a commit took does not count against a message, or a TTL of zero could never be delivered.
@@ -245,6 +251,7 @@ std::optional<Contents::Out> Contents::take_back(MessageId id, cluster::OriginId
 void Contents::requeue(MessageId id, const Out& message) {
   const QueueSettings& settings = queue_->settings;
   requeued_.insert(id);
+  lengthened_ = true;
   if (!counts_deliveries(*queue_)) return backlog_.put_back(id, message.priority);
 
   const std::uint32_t deliveries = returns_.deliveries_of(id) + 1;

@@ -110,6 +110,7 @@ class Contents {
   ReturnLog returns_;
   cluster::MessageId delivered_through_;
   cluster::MessageId fresh_after_;
+  bool lengthened_ = false;  // By a requeue, since next() last looked.
 
   QueueCounters counters_;
   std::optional<WallTime> next_expiry_;

@@ -216,6 +216,7 @@ bool QueueMaster::finish(Session& session, const QueueCommand& command, WallTime
     if (const cluster::Message* message = contents_.next(now)) {
       answer.delivery = contents_.check_out(*message, session.origin());
       ++contents_.counters().fetched;
+      contents_.next(now);  // Expires what has come to the head, which the count must leave out.
       session.consumes = true;
     } else if (contents_.has_committed()) {
       return false;

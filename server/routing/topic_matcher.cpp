@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <functional>
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -60,8 +61,12 @@ class TopicMatcher final : public Matcher {
   }
 
   void match(Routable& message, Matches& matches) const override {
+    const bool several = message.keys().size() > 1;
+    std::set<const TopicNode*> listed;  // Or thousands of CC keys would each list all that is bound to '#'.
     for (const std::string_view key : message.keys()) {
-      for (const TopicNode* node : walk(key)) node->destinations.append_to(matches);
+      for (const TopicNode* node : walk(key)) {
+        if (!several || listed.insert(node).second) node->destinations.append_to(matches);
+      }
     }
   }
 

@@ -15,6 +15,11 @@ TRANSACTIONAL = 2  # That channel. The others use confirms.
 
 
 class Dice(random.Random):
+    def __init__(self, seed):
+        super().__init__(seed)
+        # A run has priorities or messages that expire, since RabbitMQ is late to expire them in a priority queue.
+        self.ranks = self.chance(0.5)
+
     def chance(self, probability):
         return self.random() < probability
 
@@ -34,7 +39,9 @@ class Dice(random.Random):
             x_queue_mode=["lazy"],
             x_single_active_consumer=[True],
         )
-        if self.chance(0.2):
+        if arguments.get("x-message-ttl") == 0:  # A known difference: a batch is refused before any of it expires.
+            arguments["x-overflow"] = "drop-head"
+        if self.ranks and self.chance(0.5):
             arguments["x-max-priority"] = self.choice([1, 3])
         if self.chance(0.5):
             arguments |= {"x-dead-letter-exchange": "", "x-dead-letter-routing-key": f"dead-{queue}"}
@@ -54,7 +61,7 @@ class Dice(random.Random):
         return {"routing_key": self.choice([*KEYS, "#", "a.*", "#.c"]), "arguments": arguments}
 
     def publish(self, step):
-        properties = self.some(0.3, priority=[0, 1, 3, 9], expiration=["0", "600000"])
+        properties = self.some(0.3, priority=[0, 1, 3, 9], expiration=["600000"] if self.ranks else ["0", "600000"])
         headers = self.headers() | self.some(0.1, CC=[["b"], ["c", "a.b"]], BCC=[["a"]])
         exchange = "" if self.chance(0.6) else self.choice(EXCHANGES)
         return {
@@ -80,6 +87,7 @@ def operations(seed, count):
         kind = {"type": dice.choice(["direct", "fanout", "topic", "headers"]), "auto_delete": dice.chance(0.2)}
         alternate = dice.some(0.3, alternate_exchange=["amq.fanout"])
         settle = {"tag": dice.randrange(8), "multiple": dice.chance(0.3)}
+        consumer = {"consumer_tag": f"c{step}", "no_ack": dice.chance(0.2), "exclusive": dice.chance(0.2)}
         menu = [
             (35, "basic.publish", dice.publish(step)),
             (8, "queue.declare", {"queue": queue, "passive": dice.chance(0.1), **shape}),
@@ -93,11 +101,7 @@ def operations(seed, count):
             (1, "queue.purge", {"queue": queue}),
             (12, "basic.get", {"queue": dice.choice(QUEUES * 2 + DEAD), "no_ack": dice.chance(0.3)}),
             (3, "basic.qos", {"prefetch_count": dice.randrange(4), "shared": dice.chance(0.4)}),
-            (
-                4,
-                "basic.consume",
-                {"consumer_tag": f"c{step}", "no_ack": dice.chance(0.2), "exclusive": dice.chance(0.2)},
-            ),
+            (4, "basic.consume", consumer),
             (2, "basic.cancel", {}),
             (4, "basic.ack", settle),
             (7, "basic.nack", {"requeue": dice.chance(0.5), **settle}),
@@ -121,6 +125,8 @@ def describe(method):
         shown |= method.properties
         for death in shown.get("headers", {}).get("x-death", []):
             del death["time"]
+            if death.get("original-expiration") == "0":  # RabbitMQ leaves it out if the message was never queued.
+                del death["original-expiration"]
     return shown
 
 
@@ -130,6 +136,7 @@ class Session:
     def __init__(self, broker):
         self.broker = broker
         self.unconfirmed = False
+        self.receivers = {}
         self.observer = broker.raw().channel()
         for queue in DEAD:
             self.observer.queue(queue)
@@ -168,6 +175,8 @@ class Session:
             channel.sync()
             self.unconfirmed = number != TRANSACTIONAL
             return None
+        if arguments.get("requeue") and arguments.get("multiple", name == "basic.recover"):
+            self._cancel_if_mixed(number)
         if name == "policy":
             return self.broker.set_policy(arguments["queue"], f"^{arguments['queue']}$", arguments["definition"])
         if name in ("basic.ack", "basic.nack", "basic.reject"):
@@ -199,11 +208,18 @@ class Session:
             self._reopen(number)
         return describe(answer)
 
+    def _cancel_if_mixed(self, number):
+        """A known difference: RabbitMQ requeues each consumer's deliveries apart, and delivers in between."""
+        consumer = self.consumers[number]
+        if consumer and any(self.receivers.get((number, tag)) != consumer for tag in self.held[number]):
+            self._apply(number, "basic.cancel", {})
+
     def _note(self, number, method):
         if method.name in ("basic.ack", "basic.nack"):
             self.unconfirmed = False
         if method.name == "basic.deliver" and not self.channels[number].no_ack:
             self.held[number].append(method.tag)
+            self.receivers[number, method.tag] = method.consumer_tag
 
     def _reopen(self, number):
         if self.channels[number]:

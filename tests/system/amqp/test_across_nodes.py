@@ -72,6 +72,15 @@ def test_what_warren_lacks_is_refused_in_words_that_say_so(anywhere):
     assert "Warren has no streams" in caught.value.reply_text
 
 
+def test_arguments_that_would_fill_memory_are_refused(anywhere):
+    _, channel_on = anywhere
+    channel = channel_on(0)
+    channel.consume(channel.queue("q"), arguments={"list": [None] * 999})
+    with channel_error(406) as caught:
+        channel.consume("q", arguments={"list": [None] * 1000})
+    assert "1001 values" in caught.value.reply_text
+
+
 class Failover:
     """Each story is a generator that sets its scene, yields for n1 to be killed, and then checks what is left."""
 

@@ -65,6 +65,31 @@ def test_what_an_empty_queue_cannot_hold_is_refused_even_with_a_consumer_waiting
     assert raw.confirms(1) == ({1: False}, [])
 
 
+def test_what_is_requeued_into_a_full_queue_is_dropped_even_with_a_consumer_waiting(raw):
+    raw.call("basic.qos", prefetch_count=1)
+    raw.consume(raw.queue("q", {"x-max-length": 1}))
+    raw.publish("", "q", b"old")
+    (old,) = raw.deliveries(1)
+    raw.fill("q", 1)
+    raw.send("basic.reject", tag=old.tag, requeue=True)
+    assert bodies(raw.deliveries(1)) == [b"0"]
+
+
+def test_a_get_does_not_count_what_has_expired_behind_its_message(raw):
+    raw.fill(raw.queue("q"), 1)
+    raw.publish("", "q", expiration="0")
+    eventually(lambda: raw.depth("q"), 2)
+    assert raw.get("q").message_count == 0
+
+
+def test_a_message_with_many_copy_keys_arrives_once(raw):
+    raw.call("queue.bind", queue=raw.queue("q"), exchange="amq.topic", routing_key="*.copy")
+    raw.call("confirm.select")
+    raw.publish("amq.topic", "", headers={"CC": [f"{index % 2000}.copy" for index in range(4000)]})
+    raw.confirms(1)
+    assert raw.depth("q") == 1
+
+
 def test_the_default_exchange_is_no_alternate(raw):
     raw.call("exchange.declare", exchange="x", type="direct", arguments={"alternate-exchange": ""})
     raw.publish("x", raw.queue("q"), mandatory=True)

@@ -78,6 +78,17 @@ TEST_CASE("an endless transaction is refused") {
   CHECK(rig.gateway.unanswered.empty());
 }
 
+TEST_CASE("a large transaction that a memory alarm blocks is given up, so that the alarm can end") {
+  Rig rig;
+  Peer& peer = rig.connect();
+  peer.send(1, TxSelect{});
+  peer.publish(1, 2 << 20);
+  REQUIRE(peer.count<ChannelClose>() == 0);
+  rig.endpoint.set_alarm("low on memory");
+  peer.publish(1);
+  CHECK(peer.last<ChannelClose>().code == 406);
+}
+
 TEST_CASE("a transaction acknowledges only once its publishes are committed") {
   Rig rig;
   Peer& peer = rig.connect();
