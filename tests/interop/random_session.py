@@ -50,7 +50,8 @@ class Dice(random.Random):
         )
 
     def policy(self, queue):
-        definition = self.some(0.4, max_length=[1, 3], max_length_bytes=[8], overflow=["drop-head", "reject-publish"])
+        # No overflow mode, a known difference: RabbitMQ applies a new limit before it looks at the new mode.
+        definition = self.some(0.4, max_length=[1, 3], max_length_bytes=[8])
         if self.chance(0.5):
             definition |= {"dead-letter-exchange": "", "dead-letter-routing-key": f"dead-{queue}"}
         return {"queue": queue, "definition": definition | {"message-ttl": 900_000}}
@@ -136,7 +137,7 @@ class Session:
     def __init__(self, broker):
         self.broker = broker
         self.unconfirmed = False
-        self.receivers = {}
+        self.receivers, self.transacting = {}, None
         self.observer = broker.raw().channel()
         for queue in DEAD:
             self.observer.queue(queue)
@@ -170,6 +171,8 @@ class Session:
 
     def _apply(self, number, name, arguments):
         channel, held = self.channels[number], self.held[number]
+        if number == TRANSACTIONAL:
+            self._avoid_known_transactions(name, arguments)
         if name == "basic.publish":
             channel.publish(**arguments)
             channel.sync()
@@ -207,6 +210,16 @@ class Session:
         elif name == "channel.close":
             self._reopen(number)
         return describe(answer)
+
+    def _avoid_known_transactions(self, name, arguments):
+        """Two known differences: a batch is delivered by priority, and a refused publish undoes the settles."""
+        kind = {"basic.publish": "publish", "basic.ack": "settle", "basic.nack": "settle", "basic.reject": "settle"}
+        if name not in kind:
+            return
+        arguments.pop("priority", None)
+        if self.transacting != kind[name]:
+            self.transacting = kind[name]
+            self._apply(TRANSACTIONAL, "tx.commit", {})
 
     def _cancel_if_mixed(self, number):
         """A known difference: RabbitMQ requeues each consumer's deliveries apart, and delivers in between."""
