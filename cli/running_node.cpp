@@ -103,7 +103,9 @@ Network& RunningNode::add_network(std::shared_ptr<TlsContext> tls, int spare_des
 void RunningNode::open_node() {
   resources_ = server::make_process_resources();
   files_ = cluster::make_posix_file_system();
-  raft_store_ = must(cluster::open_sqlite_store(config_.data_directory / cluster::raft_store_file));
+  const std::filesystem::path catalog_file = config_.data_directory / cluster::raft_store_file;
+  restarted_ = std::filesystem::exists(catalog_file);
+  raft_store_ = must(cluster::open_sqlite_store(catalog_file));
   config_.node.messages_directory = config_.data_directory / "messages";
   config_.node.seed = fresh_seed();
   config_.node.amqp.version = WARREN_VERSION;
@@ -164,7 +166,7 @@ void RunningNode::import_definitions(const Task& done) {
     if (report) {
       for (const std::string& warning : report->warnings) log::warning("{}: {}", file, warning);
       log::info("imported the definitions in {}", file);
-    } else if (report.error().code == ErrorCode::PreconditionFailed) {
+    } else if (restarted_) {
       // Clients may have declared something differently since, which must not keep every node from restarting.
       log::error("starting without importing {}: {}", file, report.error().message);
     } else {

@@ -43,6 +43,7 @@ class RunningNode {
   // In the order of dependence: the parts below are destroyed first.
   ServeConfig config_;
   std::string definitions_;
+  bool restarted_ = false;
   std::shared_ptr<TlsContext> tls_;
   std::unique_ptr<DataDirectory> directory_;
   std::vector<std::unique_ptr<EventLoop>> threads_;
