@@ -126,8 +126,7 @@ def describe(method):
         shown |= method.properties
         for death in shown.get("headers", {}).get("x-death", []):
             del death["time"]
-            if death.get("original-expiration") == "0":  # RabbitMQ leaves it out if the message was never queued.
-                del death["original-expiration"]
+            death.pop("original-expiration", None)  # A known difference: RabbitMQ sometimes leaves it out.
     return shown
 
 
