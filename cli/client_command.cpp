@@ -29,24 +29,30 @@ std::string value_of(const CLI::App& command, const std::string& argument) {
   return option->count() > 0 ? option->results().back() : option->get_default_str();
 }
 
-// The node's own variables come last, so that the commands work unaided inside its container.
-std::string first_set(const std::string& given, const char* variable, const char* node_variable, const char* fallback) {
-  if (!given.empty()) return given;
-  for (const char* name : {variable, node_variable}) {
-    const char* value = std::getenv(name);
-    if (value && *value != '\0') return value;
-  }
-  return fallback;
+std::string given_or_variable(const std::string& given, const char* variable) {
+  const char* value = std::getenv(variable);
+  return given.empty() && value ? value : given;
+}
+
+std::string first_set(const std::string& given, const char* variable, const std::string& fallback) {
+  const std::string value = given_or_variable(given, variable);
+  return value.empty() ? fallback : value;
 }
 
 ApiAccess access_for(const CLI::App& command) {
   const auto value = [&](const char* argument) { return value_of(command, argument); };
   const std::string password_file = value("--password-file");
   const std::string password = password_file.empty() ? "" : must(read_secret(password_file, "password file"));
+  const std::string url = given_or_variable(value("--url"), "WARREN_URL");
+  const std::string user = given_or_variable(value("--user"), "WARREN_USER");
+
+  // A node's own variables let the commands work unaided in its container. Its password goes to no other address.
+  const bool own_login = url.empty() && user.empty();
   return {
-      .url = first_set(value("--url"), "WARREN_URL", "WARREN_HTTP", "http://127.0.0.1:15672"),
-      .user = first_set(value("--user"), "WARREN_USER", "WARREN_DEFAULT_USER", "guest"),
-      .password = first_set(password, "WARREN_PASSWORD", "WARREN_DEFAULT_PASS", "guest"),
+      .url = first_set(url, "WARREN_HTTP", "http://127.0.0.1:15672"),
+      .user = url.empty() ? first_set(user, "WARREN_DEFAULT_USER", "guest") : first_set(user, "WARREN_USER", "guest"),
+      .password =
+          first_set(password, "WARREN_PASSWORD", own_login ? first_set("", "WARREN_DEFAULT_PASS", "guest") : "guest"),
       .tls = {value("--tls-cert"), value(value("--tls-key").empty() ? "--tls-cert" : "--tls-key"), value("--tls-ca")},
       .timeout = must(parse_duration(value("--timeout")), Exit::Usage)};
 }

@@ -14,6 +14,9 @@ namespace {
 // Copying, comparing and printing a value recurse, so its depth must not be the sender's choice.
 constexpr int max_json_depth = 64;
 
+// A parsed value takes many times the bytes of its text.
+constexpr std::size_t max_json_values = 200'000;
+
 std::optional<std::int64_t> parse_integer(std::string_view text) {
   std::int64_t value = 0;
   const char* end = text.data() + text.size();
@@ -22,8 +25,9 @@ std::optional<std::int64_t> parse_integer(std::string_view text) {
   return value;
 }
 
-bool nests_too_deeply(std::string_view json) {
+Result<> check_json_bounds(std::string_view json) {
   int depth = 0;
+  std::size_t values = 0;
   bool quoted = false;
   for (std::size_t i = 0; i < json.size() && depth <= max_json_depth; ++i) {
     const char c = json[i];
@@ -31,8 +35,13 @@ bool nests_too_deeply(std::string_view json) {
     if (c == '"') quoted = !quoted;
     if (!quoted && (c == '[' || c == '{')) ++depth;
     if (!quoted && (c == ']' || c == '}')) --depth;
+    if (!quoted && (c == '[' || c == '{' || c == ',')) ++values;
   }
-  return depth > max_json_depth;
+  if (depth > max_json_depth) {
+    return Error{ErrorCode::Invalid, fmt::format("The body nests more than {} levels deep.", max_json_depth)};
+  }
+  if (values <= max_json_values) return {};
+  return Error{ErrorCode::Invalid, fmt::format("The body has more than {} values.", max_json_values)};
 }
 
 const Json* present(const Json& body, std::string_view name) {
@@ -82,9 +91,7 @@ Result<std::int64_t> Request::number(std::string_view name, std::int64_t fallbac
 
 Result<Json> Request::json() const {
   if (http.body.find_first_not_of(" \t\r\n") == std::string::npos) return Json::object();
-  if (nests_too_deeply(http.body)) {
-    return Error{ErrorCode::Invalid, fmt::format("The body nests more than {} levels deep.", max_json_depth)};
-  }
+  WARREN_TRY(check_json_bounds(http.body));
   try {
     Json body = Json::parse(http.body);
     if (body.is_object()) return body;

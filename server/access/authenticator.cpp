@@ -151,7 +151,7 @@ class Authenticator::State {
     hashing_.start_timer(hashing_.now() + pause, [this, host] { advance(host); });
   }
 
-  // An unknown user takes as long as a known one, so that the time does not give names away.
+  // An unknown user takes as long as one with a new password, so that the time does not give those names away.
   bool verify(std::string_view password, const std::optional<Password>& stored) const {
     if (stored) return password_matches(password, *stored);
     std::ignore = hash_password(password, settings_, random_);

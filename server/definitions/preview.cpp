@@ -25,7 +25,7 @@ std::vector<NodeId> holders_of(const cluster::Placement& placement) {
   return nodes;
 }
 
-bool overflows(const QueueSettings& settings, const Backlog& backlog) {
+bool overflows(const QueueSettings& settings, const QueueContent& backlog) {
   return settings.overflow == Overflow::DropHead &&
          (backlog.ready > settings.max_length.value_or(backlog.ready) ||
           backlog.ready_bytes > settings.max_length_bytes.value_or(backlog.ready_bytes));
@@ -45,7 +45,7 @@ class Previewer {
     rivals()[policy_.name] = policy_;
   }
 
-  void consider(const Queue& before, const Backlog& backlog) {
+  void consider(const Queue& before, const QueueContent& backlog) {
     const bool matches = applies_to(policy_, before);
     if (!matches && in_force(before) != policy_.name) return;
     Queue after = before;
@@ -159,7 +159,8 @@ class Previewer {
     }
   }
 
-  void note_consequences(const Queue& before, const Queue& after, const Backlog& backlog, const QueuePreview& row) {
+  void note_consequences(const Queue& before, const Queue& after, const QueueContent& backlog,
+                         const QueuePreview& row) {
     const auto note = [&](bool holds, const char* text) {
       if (holds) find(text, "queue", row.name);
     };
@@ -192,7 +193,7 @@ class Previewer {
 }  // namespace
 
 Result<PolicyPreview> preview_policy(const Catalog& catalog, const cluster::ClusterView& view, const PutPolicy& command,
-                                     const std::function<Backlog(QueueId)>& backlog_of) {
+                                     const std::function<QueueContent(QueueId)>& backlog_of) {
   const Vhost* vhost = catalog.vhost(command.vhost);
   if (!vhost) return vhost_not_found(command.vhost);
   auto policy = make_policy(command);

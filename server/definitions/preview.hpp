@@ -14,7 +14,7 @@
 
 namespace warren::server {
 
-struct Backlog {
+struct QueueContent {
   std::uint64_t ready = 0;
   std::uint64_t ready_bytes = 0;
   std::uint64_t bytes = 0;  // With those of unacknowledged messages.
@@ -47,7 +47,7 @@ struct PolicyPreview {
 
 // Fails as setting the policy would.
 Result<PolicyPreview> preview_policy(const Catalog& catalog, const cluster::ClusterView& view, const PutPolicy& command,
-                                     const std::function<Backlog(QueueId)>& backlog_of);
+                                     const std::function<QueueContent(QueueId)>& backlog_of);
 
 // The names in ha-params that no member has.
 std::vector<std::string> unknown_nodes(const Catalog& catalog, const FieldTable& definition);

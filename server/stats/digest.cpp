@@ -52,4 +52,8 @@ void DigestWriter::forget_if(const std::function<bool(QueueId)>& deleted) {
                 [&](const auto& entry) { return deleted(entry.first) && reports_.erase(entry.second) > 0; });
 }
 
+void DigestWriter::forget_counts_if(const std::function<bool(const FlowKey&)>& deleted) {
+  std::erase_if(other_traffic_.counts, [&](const auto& entry) { return deleted(entry.first); });
+}
+
 }  // namespace warren::server

@@ -60,6 +60,7 @@ class DigestWriter {
   // Asks the event loops first, so that the digest is current.
   void write(DigestCursor since, std::function<void(const Digest&)> done);
   void forget_if(const std::function<bool(QueueId)>& deleted);
+  void forget_counts_if(const std::function<bool(const FlowKey&)>& deleted);
 
  private:
   void keep(QueueReport report);

@@ -1,5 +1,6 @@
 #include "server/stats/safety.hpp"
 
+#include <algorithm>
 #include <array>
 
 namespace warren::server {
@@ -34,6 +35,8 @@ Safety safety_of(const Queue& queue, const cluster::ClusterView& view) {
   };
   count(queue.placement.master);
   for (const NodeId mirror : queue.placement.mirrors) count(mirror);
+  // A set that has never reached its floor confirms all the same: only an absent member is waited for.
+  safety.confirms_wait = safety.in_sync < std::min(safety.required, queue.placement.in_sync.size());
   return safety;
 }
 
@@ -51,7 +54,7 @@ void SafetySummary::add(const Safety& safety) {
   if (safety.single_copy()) ++single_copy;
   if (safety.syncing) ++syncing;
   if (!safety.has_master) ++no_master;
-  if (safety.in_sync < safety.required) ++below_required;
+  if (safety.confirms_wait) ++not_confirming;
 }
 
 std::string_view name_of(ReplicaState state) {

@@ -19,10 +19,11 @@ enum class ReplicaState : std::uint8_t {
 
 struct Safety {
   std::size_t wanted = 1;
-  std::size_t required = 1;  // With fewer in sync, confirms wait.
+  std::size_t required = 1;  // Failures never shrink the in-sync set below this.
   std::size_t in_sync = 0;   // On nodes that are up.
   bool has_master = false;
   bool syncing = false;
+  bool confirms_wait = false;
 
   bool mirrored() const { return wanted > 1; }
   bool at_risk() const { return mirrored() && in_sync < wanted; }
@@ -40,7 +41,7 @@ struct SafetySummary {
   std::size_t single_copy = 0;
   std::size_t syncing = 0;
   std::size_t no_master = 0;
-  std::size_t below_required = 0;
+  std::size_t not_confirming = 0;
 
   void add(const Safety& safety);
 };

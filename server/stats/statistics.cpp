@@ -109,7 +109,9 @@ void Statistics::forget_deleted() {
   const auto deleted = [&](QueueId queue) { return was_deleted(*catalog, queue); };
   queues_.forget_if(deleted);
   writer_.forget_if(deleted);
-  traffic_.forget_if([&](const FlowKey& key) { return !catalog->exchange(key.vhost, key.exchange); });
+  const auto gone = [&](const FlowKey& key) { return !catalog->exchange(key.vhost, key.exchange); };
+  traffic_.forget_if(gone);
+  writer_.forget_counts_if(gone);
 }
 
 const NodeStatus* Statistics::last_status(NodeId node) const {
@@ -130,9 +132,9 @@ ClientCounts Statistics::client_counts(const std::optional<std::string>& vhost) 
   ClientCounts sum;
   for (const auto& [node, peer] : peers_) {
     if (!is_fresh(node)) continue;
-    for (const auto& [name, counts] : traffic_.clients_on(node)) {
-      if (!vhost || name == *vhost) sum += counts;
-    }
+    const auto& by_vhost = traffic_.clients_on(node);
+    const auto [first, last] = vhost ? by_vhost.equal_range(*vhost) : std::pair(by_vhost.begin(), by_vhost.end());
+    for (auto each = first; each != last; ++each) sum += each->second;
   }
   return sum;
 }

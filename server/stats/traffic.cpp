@@ -83,9 +83,10 @@ std::uint64_t TrafficLedger::count_on(NodeId node, Flow flow) const {
   return found == sources_.end() ? 0 : found->second.totals.at(static_cast<std::size_t>(flow)).total();
 }
 
-std::map<std::string, ClientCounts> TrafficLedger::clients_on(NodeId node) const {
+const std::map<std::string, ClientCounts>& TrafficLedger::clients_on(NodeId node) const {
+  static const std::map<std::string, ClientCounts> none;
   const auto found = sources_.find(node);
-  return found == sources_.end() ? std::map<std::string, ClientCounts>() : found->second.traffic.clients;
+  return found == sources_.end() ? none : found->second.traffic.clients;
 }
 
 }  // namespace warren::server

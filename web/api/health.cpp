@@ -147,9 +147,7 @@ std::vector<server::QueuePtr> queues_where(Context& context, bool (*troubled)(co
 }
 
 HttpResponse check_masters(Context& context, const Request& request) {
-  const auto stopped = [](const server::Safety& safety) {
-    return !safety.has_master || safety.in_sync < safety.required;
-  };
+  const auto stopped = [](const server::Safety& safety) { return !safety.has_master || safety.confirms_wait; };
   return judge_queues(context, request.caller, queues_where(context, stopped),
                       "Queues without a master, or with too few copies to confirm");
 }

@@ -82,8 +82,27 @@ Result<> check_publisher(const server::Catalog& catalog, const Request& request,
   return {};
 }
 
+// The bounds that AMQP publishers have. Consumers are sent the properties in one frame.
+Result<> check_sizes(const server::amqp::Settings& settings, const server::Submission& submission) {
+  constexpr std::size_t header_frame_overhead_bytes = 20;
+  const auto envelope = server::Envelope::of(submission.publication.payload);
+  if (envelope.body.size() > settings.message_max_bytes) {
+    return Error{ErrorCode::Invalid,
+                 fmt::format("The payload is over max-message-size, {} bytes.", settings.message_max_bytes)};
+  }
+  if (envelope.properties.size() + header_frame_overhead_bytes <= settings.frame_max_bytes) return {};
+  return Error{ErrorCode::Invalid,
+               fmt::format("The properties do not fit max-frame-size, {} bytes.", settings.frame_max_bytes)};
+}
+
 Result<std::vector<QueueId>> admit_submission(Context& context, const Request& request,
                                               const server::Submission& submission) {
+  // Without a lease the catalog may lack a binding that has been answered.
+  if (!context.node.consensus().serving(context.executor.now())) {
+    return Error{ErrorCode::Unavailable,
+                 fmt::format("This node is not serving. {}", context.node.consensus().view()->trouble)};
+  }
+  WARREN_TRY(check_sizes(context.node.config().amqp, submission));
   if (!alarms_in_effect(context).empty()) {
     return Error{ErrorCode::Unavailable, "Publishing is paused while a node has a memory or disk alarm."};
   }

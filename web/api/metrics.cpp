@@ -195,7 +195,7 @@ void expose_cluster(Exposition& out, Context& context, const cluster::ClusterVie
   out.single("warren_cluster_queues_syncing", "Queues with a mirror that is catching up", safety.syncing);
   out.single("warren_cluster_queues_without_master", "Queues without a master", safety.no_master);
   out.single("warren_cluster_queues_not_confirming", "Queues with too few copies in sync to confirm",
-             safety.below_required);
+             safety.not_confirming);
   out.single("warren_cluster_promotions_total", "Changes of master that this node has seen, planned or not",
              context.node.statistics().queues().promotions());
 }

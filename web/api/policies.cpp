@@ -87,7 +87,7 @@ Result<> preview_policy(Context& context, const Request& request, const Reply& r
   WARREN_TRY(command);
   const auto backlog_of = [&context](QueueId queue) {
     const server::QueueReport& report = context.node.statistics().queues().of(queue).report;
-    return server::Backlog{report.ready, report.ready_bytes, report.ready_bytes + report.unacknowledged_bytes};
+    return server::QueueContent{report.ready, report.ready_bytes, report.ready_bytes + report.unacknowledged_bytes};
   };
   const auto view = context.node.consensus().view();
   const auto preview = server::preview_policy(*context.node.metadata().read(), *view, *command, backlog_of);

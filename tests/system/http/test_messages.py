@@ -30,11 +30,20 @@ def test_large_message_is_published(site):
         ({"payload": "!", "payload_encoding": "base64"}, "base64"),
         ({"properties": {"expiration": "soon"}}, "expiration"),
         ({"properties": {"user_id": "someone else"}}, "user_id"),
+        ({"properties": {"headers": {"long": "x" * 140_000}}}, "max-frame-size"),
+        ({"unread": [0] * 200_001}, "200000 values"),
     ],
 )
 def test_bad_publish_is_refused_by_name(site, api, change, culprit):
     refusal = api.expect(400, "POST", site.at("exchanges", "amq.direct", "publish"), message("k") | change)
     assert culprit in refusal.json()["reason"]
+
+
+def test_publish_obeys_the_message_size_limit(start_cluster):
+    api = start_cluster(1, "--max-message-size", "4096")[0].api
+    where = "exchanges/%2F/amq.direct/publish"
+    assert api.post(where, message("k", "x" * 4096)) == {"routed": False}
+    assert "max-message-size" in api.request("POST", where, message("k", "x" * 4097)).json()["reason"]
 
 
 def test_bad_get_takes_nothing(site, api):

@@ -161,6 +161,7 @@ def test_figures_and_health_stay_true_when_a_masters_node_fails(cluster, fault):
     cluster[1].kill()
     eventually(lambda: has(api.get("overview")["service"], state="out"))
     assert api.expect(503, "GET", "health/ready", auth=None).json()["reason"]
+    api.expect(503, "POST", site.at("exchanges", "amq.direct", "publish"), message("k"))
     has(api.expect(503, "GET", site.at("aliveness-test")).json(), status="failed")
     assert names(api.get(site.at("queues"))) == ["alone", "mirrored"]
     site.on(0, None).expect(200, "POST", "login", {"username": "guest", "password": "guest"})

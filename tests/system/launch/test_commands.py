@@ -44,6 +44,14 @@ def test_exit_codes_tell_a_refusal_from_an_absent_node(nodes, start_cluster):
     assert nodes[0].cli("set-policy", "p", "^p", "ha-mode=all").returncode == 2
 
 
+def test_a_nodes_own_password_is_not_sent_to_a_given_url(start_cluster):
+    login = {"WARREN_DEFAULT_USER": "root", "WARREN_DEFAULT_PASS": "secret"}
+    node = start_cluster(1, env=login)[0]
+    inside = login | {"WARREN_HTTP": f"127.0.0.1:{node.http_port}"}
+    assert "root" in output(run_warren("list-users", env=inside))
+    assert run_warren("list-users", "--url", node.http_url, "--user", "root", env=inside).returncode == 1
+
+
 def test_a_policy_is_previewed_set_listed_and_deleted(nodes):
     cli = nodes[0].cli
     nodes[0].api.put("queues/%2F/plans", {"durable": True, "node": "n1"})
@@ -53,7 +61,9 @@ def test_a_policy_is_previewed_set_listed_and_deleted(nodes):
 
     output(cli(*policy))
     nodes.wait_for_mirrors("plans", 2)
-    wait_for(lambda: ["/", "plans", "0", "0", "0", "n1", "n2,n3", "safe", "plans"] in rows(cli("list-queues")))
+    [listed] = [row for row in rows(cli("list-queues")) if row[1] == "plans"]
+    assert sorted(listed.pop(6).split(",")) == ["n2", "n3"]
+    assert listed == ["/", "plans", "0", "0", "0", "n1", "safe", "plans"]
     assert ["/", "plans", "^plans$", "all", "-2", '{"ha-mode":"all"}'] in rows(cli("list-policies", "--vhost", "/"))
     assert "plans" in output(cli("events"))
 

@@ -97,6 +97,7 @@ TEST_CASE_FIXTURE(ImportFixture, "an error names the line or the object, and not
       {"", "the file is empty"},
       {replaced(shop, R"("secret")", R"("secret)"), "line 13: not valid JSON: invalid literal"},
       {replaced(shop, R"("exchanges")", R"("queues")"), R"(line 5: "queues" is given twice: merge the two)"},
+      {"{\"queues\": [],\n\"users\": //" + std::string(1, '\0') + "[]}", "line 2: not valid JSON: a NUL byte"},
       {std::string(100, '['), "line 1: nested more than 64 levels deep"},
       {replaced(shop, R"("name": "events",)", ""), "item 1 of 'exchanges': 'name' is missing: give a string"},
       {replaced(shop, "false", "3"), "queue 'café' in vhost 'shop': 'auto_delete' must be true or false"},

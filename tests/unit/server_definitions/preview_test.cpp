@@ -11,7 +11,7 @@ using Sentences = std::vector<std::string>;
 
 PolicyPreview preview(const CatalogFixture& cluster, const PutPolicy& policy) {
   return *preview_policy(*cluster.metadata.read(), *cluster.view(), policy,
-                         [](QueueId) { return Backlog{10, 900, 1000}; });
+                         [](QueueId) { return QueueContent{10, 900, 1000}; });
 }
 
 TEST_CASE_FIXTURE(CatalogFixture, "a preview tells where new mirrors go and what they must copy") {
