@@ -29,6 +29,7 @@ struct MemberView : Member {
   bool reachable = false;  // From this node, just now. True of this node itself.
   bool available = false;  // The Raft leader's verdict: it is up under `boot`, its disk works, and it may hold a lease.
   bool stopping = false;   // It is handing its masters over in order to exit.
+  bool dead = false;       // Its process is gone, where one that is merely out of reach may still have clients.
   std::vector<NodeId> cut_from;  // The members that it last said it cannot reach.
 
   bool operator==(const MemberView&) const = default;

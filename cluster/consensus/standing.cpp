@@ -17,6 +17,7 @@ ClusterView view_of_members(const Situation& situation, const std::vector<Incarn
     if (!peer) continue;
     member.reachable = peer->reachable;
     member.stopping = peer->pulse.stopping;
+    member.dead = peer->dead;
     for (const Seat& other : situation.roster.seats) {
       if (other.id != seat.id && std::ranges::count(peer->pulse.reaches, other.id) == 0)
         member.cut_from.push_back(other.id);

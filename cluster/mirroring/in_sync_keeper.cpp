@@ -110,8 +110,14 @@ void InSyncKeeper::set_catch_up_modes() {
   });
   const bool manual = rule_.sync == MirrorRule::Sync::Manual && !placement_.sync_requested && !(stalled && at_floor());
   for (MirrorStream& stream : streams_) {
-    const bool withheld = manual && stream.node() != placement_.successor;
-    stream.set_catch_up(awaits(stream) ? CatchUp::Urgent : withheld ? CatchUp::Withheld : CatchUp::Paced);
+    const MemberView* member = source_.surroundings.view().find(stream.node());
+    if (awaits(stream)) {
+      stream.set_catch_up(CatchUp::Urgent);
+    } else if (!member || !member->available) {
+      stream.set_catch_up(CatchUp::Suspended);
+    } else {
+      stream.set_catch_up(manual && stream.node() != placement_.successor ? CatchUp::Withheld : CatchUp::Paced);
+    }
   }
 }
 
@@ -196,9 +202,7 @@ void InSyncKeeper::resign(NodeId successor, MessageId delivered_through) {
 }
 
 PlacementChange InSyncKeeper::draft(PlacementCause cause, NodeId subject, std::string reason) const {
-  PlacementChange change{source_.queue, placement_, cause, subject, std::move(reason)};
-  change.next.version = placement_.version.next();
-  return change;
+  return PlacementChange::after(source_.queue, placement_, cause, subject, std::move(reason));
 }
 
 void InSyncKeeper::propose(PlacementChange change) {

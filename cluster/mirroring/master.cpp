@@ -37,9 +37,9 @@ void Master::append(Messages messages) {
   send_changes();
 }
 
-void Master::settle(const IdRanges& ids) {
+void Master::settle(const IdRanges& ids, std::optional<std::uint64_t> body_bytes) {
   if (ids.empty()) return;
-  source_.replica.remove(ids);
+  source_.replica.remove(ids, body_bytes);
   if (streams_.empty()) return;
   for (MirrorStream& stream : streams_) stream.on_settled(ids);
   unsent_.removed.insert(unsent_.removed.end(), ids.begin(), ids.end());

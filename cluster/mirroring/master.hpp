@@ -21,7 +21,7 @@ class Master {
   void append(Messages messages);
 
   // Removes committed messages. The mirrors hear of it with the next append, or a few milliseconds from now.
-  void settle(const IdRanges& ids);
+  void settle(const IdRanges& ids, std::optional<std::uint64_t> body_bytes = {});
 
   // Starts putting every settle so far on the disk of every in-sync replica: done when secured() reaches the result.
   Round secure();

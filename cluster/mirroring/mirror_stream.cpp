@@ -81,7 +81,7 @@ void MirrorStream::on(const Echo& echo) {
 
 void MirrorStream::forward(const Changes& changes) {
   if (!open()) return;
-  if (changes.appended.empty() || (missing_.empty() && bytes_in_flight() < live_window_bytes)) {
+  if (changes.appended.empty() || takes_live_traffic()) {
     send(changes);
   } else {
     missing_.insert(IdRange{changes.appended.front().id, changes.appended.size()});
@@ -92,6 +92,12 @@ void MirrorStream::forward(const Changes& changes) {
     }
   }
   catch_up();
+}
+
+// The window is for each queue. Publishers' credit bounds the sum only where confirms wait for the mirror.
+bool MirrorStream::takes_live_traffic() const {
+  if (!missing_.empty() || bytes_in_flight() >= live_window_bytes || mode_ == CatchUp::Suspended) return false;
+  return mode_ == CatchUp::Urgent || !source_.surroundings.congested(node_);
 }
 
 void MirrorStream::on_settled(const IdRanges& ids) {
@@ -127,7 +133,8 @@ void MirrorStream::send(Changes changes) {
 }
 
 void MirrorStream::catch_up() {
-  if (missing_.empty() || (mode_ == CatchUp::Withheld && missing_.first() <= connected_at_)) {
+  const bool withheld = mode_ == CatchUp::Withheld && missing_.first() <= connected_at_;
+  if (missing_.empty() || withheld || mode_ == CatchUp::Suspended) {
     slot_.reset();
     return;
   }

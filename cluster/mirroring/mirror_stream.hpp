@@ -21,9 +21,10 @@ struct StreamSource {
 };
 
 enum class CatchUp {
-  Withheld,  // Manual sync: not until the messages older than the connection have drained.
-  Paced,     // In the background.
-  Urgent,    // Confirms are waiting for it.
+  Suspended,  // Its node is not available, and maybe could neither store messages nor free their memory.
+  Withheld,   // Manual sync: not until the messages older than the connection have drained.
+  Paced,      // In the background.
+  Urgent,     // Confirms are waiting for it.
 };
 
 struct MirrorProgress {
@@ -72,6 +73,7 @@ class MirrorStream {
  private:
   enum class State { Closed, Greeting, Open };
 
+  bool takes_live_traffic() const;
   void send(Changes changes);
   void catch_up();
   bool may_read();

@@ -18,6 +18,7 @@ class Surroundings {
 
   virtual void send(NodeId to, QueueId queue, ToMirror message) = 0;
   virtual void send(NodeId to, QueueId queue, ToMaster message) = 0;
+  virtual bool congested(NodeId to) const = 0;
 
   // `done` does not say whether the change took effect: the placement does. After a failure it comes with a delay,
   // so that the caller may try again at once.

@@ -153,6 +153,7 @@ void ControlLinks::on_outbound_end(Outbound& outbound, Dialler::End end, const s
   }
   if (outbound.node) {
     PeerState& peer = states_.peers[outbound.node];
+    peer.dead = true;
     peer.exited = peer.pulse.stopping;
     lose(outbound, "its link was reset and cannot be reopened");
   }

@@ -32,6 +32,9 @@ class DataLinks {
   // Frames what `encode` writes, which must be something, to go out at the end of the batch. Does nothing while there
   // is no connection.
   virtual void send(NodeId to, const std::function<void(wire::Writer&)>& encode) = 0;
+
+  // Whether the peer has left so much unread that only traffic with a bound of its own should be added.
+  virtual bool congested(NodeId to) const = 0;
 };
 
 }  // namespace warren::cluster

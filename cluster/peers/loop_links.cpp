@@ -39,11 +39,22 @@ void LoopLinks::dial(const Identity& peer) {
   outbound_.push_back({peer, std::make_unique<Dialler>(network_, loop_, credentials_, peer.address, events)});
 }
 
-void LoopLinks::send(NodeId to, const std::function<void(wire::Writer&)>& encode) {
+Link* LoopLinks::link_to(NodeId node) const {
   for (const Outbound& outbound : outbound_) {
     Link* link = outbound.dialler->link();
-    if (link && outbound.peer.node == to && link->peer().identity.node == to) return link->send(encode);
+    if (link && outbound.peer.node == node && link->peer().identity.node == node) return link;
   }
+  return nullptr;
+}
+
+void LoopLinks::send(NodeId to, const std::function<void(wire::Writer&)>& encode) {
+  if (Link* link = link_to(to)) link->send(encode);
+}
+
+bool LoopLinks::congested(NodeId to) const {
+  constexpr std::size_t congested_bytes = std::size_t{16} << 20;
+  const Link* link = link_to(to);
+  return link && link->unsent_bytes() > congested_bytes;
 }
 
 void LoopLinks::adopt(const Hello& peer, StreamPtr stream) {

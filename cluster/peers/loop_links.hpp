@@ -26,6 +26,7 @@ class LoopLinks final : public DataLinks, private LinkOwner {
   void adopt(const Hello& peer, StreamPtr stream);
 
   void send(NodeId to, const std::function<void(wire::Writer&)>& encode) override;
+  bool congested(NodeId to) const override;
 
  private:
   struct Outbound {
@@ -39,6 +40,7 @@ class LoopLinks final : public DataLinks, private LinkOwner {
   };
 
   void dial(const Identity& peer);
+  Link* link_to(NodeId node) const;
 
   void on_open(Link& /*link*/) override {}
   void on_frame(Link& link, Bytes frame) override;

@@ -25,7 +25,8 @@ struct PeerState {
   Identity identity;  // Its address is the one at which this node reached it.
   Pulse pulse;        // The latest.
   bool reachable = false;
-  bool exited = false;       // It said that it was stopping, and then closed its port.
+  bool dead = false;         // Its link was reset and cannot be reopened.
+  bool exited = false;       // It is dead, and had said that it was stopping.
   std::uint64_t serial = 0;  // Rises with each new link: what was sent before may be lost.
 
   bool operator==(const PeerState&) const = default;

@@ -32,9 +32,7 @@ bool admits(const MirrorRule& rule, const Candidate& node, const Roster& roster)
 }
 
 PlacementChange next_change(const PlacedQueue& queue, PlacementCause cause, NodeId subject, std::string reason) {
-  PlacementChange change{queue.id, queue.placement, cause, subject, std::move(reason)};
-  change.next.version = queue.placement.version.next();
-  return change;
+  return PlacementChange::after(queue.id, queue.placement, cause, subject, std::move(reason));
 }
 
 }  // namespace warren::cluster

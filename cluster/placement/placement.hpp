@@ -74,6 +74,13 @@ struct PlacementChange {
   NodeId subject;      // The node that it is about.
   std::string reason;  // For people: "silent for 1.2 s".
 
+  // One that so far only moves the version.
+  static PlacementChange after(QueueId queue, Placement current, PlacementCause cause, NodeId subject,
+                               std::string reason) {
+    current.version = current.version.next();
+    return {queue, std::move(current), cause, subject, std::move(reason)};
+  }
+
   void fields(auto& visit) { visit(queue, next, cause, subject, reason); }
 };
 

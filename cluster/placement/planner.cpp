@@ -18,7 +18,9 @@ bool out_for(NodeId id, Duration span, const Roster& roster) {
 bool may_return(const PlacedQueue& queue, const Roster& roster, const Patience& patience) {
   return std::ranges::any_of(queue.placement.in_sync, [&](const InSyncReplica& replica) {
     // A damaged replica counts: it is promoted with what it has.
-    return !out_for(replica.node, patience.before_deleting, roster) && roster.find(replica.node)->boot == replica.boot;
+    const Candidate* node = roster.find(replica.node);
+    if (!node || node->boot != replica.boot) return false;
+    return !out_for(node->id, node->dead ? patience.before_loss : patience.before_deleting, roster);
   });
 }
 

@@ -15,6 +15,7 @@ namespace warren::cluster::inline planning {
 struct Candidate : Member {
   bool available = false;  // Under `boot`.
   bool stopping = false;
+  bool dead = false;
   Duration absent_for{};  // How long it has not been usable, at least.
 
   bool operator==(const Candidate&) const = default;
@@ -29,7 +30,7 @@ class Roster {
     for (const Member& member : members) {
       const MemberView* seen = view.find(member.id);
       const bool current = seen && seen->boot == member.boot;
-      candidates_.push_back({member, current && seen->available, current && seen->stopping, {}});
+      candidates_.push_back({member, current && seen->available, current && seen->stopping, current && seen->dead, {}});
     }
   }
   explicit Roster(std::vector<Candidate> candidates) : candidates_(std::move(candidates)) {}

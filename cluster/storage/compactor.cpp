@@ -55,6 +55,8 @@ void Compactor::release_unused(const LiveBytes& live) {
     if (live.contains({FileKind::Segment, segment.first})) return false;
     unused_segments_.push_back(segment.first);
     trends_.erase(segment.first);
+    fragmented_.erase({FileKind::Segment, segment.first});
+    merging_.erase({FileKind::Segment, segment.first});
     checkpoint_due_ = true;
     return true;
   });
@@ -63,11 +65,15 @@ void Compactor::release_unused(const LiveBytes& live) {
 
 Compactor::Next Compactor::choose_victims(const LiveBytes& live, TimePoint now) {
   constexpr std::size_t most_small_segments = 16;
+  constexpr std::size_t segments_per_merge = 64;
   victims_.clear();
   if (journal_file_is_due()) {
     victims_.insert({FileKind::Journal, inventory_.first_generation});
     return Next::AtOnce;
   }
+
+  if (merging_.empty() && fragmented_.size() >= segments_per_merge) merging_.swap(fragmented_);
+  victims_ = merging_;
 
   Next next = Next::Nothing;
   std::set<FileId> small;
@@ -85,6 +91,7 @@ Compactor::Next Compactor::choose_victims(const LiveBytes& live, TimePoint now) 
 }
 
 void Compactor::evacuate() {
+  constexpr std::uint64_t fragment_bytes = 8 << 10;
   const std::uint64_t number = inventory_.next_segment;
   SegmentWriter segment(files_, number, progress_);
   std::vector<std::pair<QueueId, MessageId>> moved;
@@ -107,6 +114,10 @@ void Compactor::evacuate() {
   ++inventory_.next_segment;
   names_synced_ = false;
   inventory_.segments[number] = layout;
+  const bool from_journal = victims_.begin()->kind == FileKind::Journal;
+  if (from_journal && layout.message_bytes < segment.summaries().size() * fragment_bytes) {
+    fragmented_.insert({FileKind::Segment, number});
+  }
   for (const auto& [queue, first] : moved) inventory_.queues.at(queue).forget(first);
   for (const auto& [queue, summary] : segment.summaries()) inventory_.queues.at(queue).place(summary.extent);
 }

@@ -52,6 +52,11 @@ class Compactor {
   Hooks hooks_;
   std::map<std::uint64_t, Trend> trends_;
   std::set<FileId> victims_;
+
+  // Many queues that take turns leave extents of a message or two, and each costs memory. Segments that came from the
+  // journal like that are merged in bulk, once, which brings each queue's messages together.
+  std::set<FileId> fragmented_;
+  std::set<FileId> merging_;
   std::vector<std::uint64_t> unused_segments_;  // The last checkpoint may still name them.
   bool checkpoint_due_ = false;
   bool names_synced_ = true;

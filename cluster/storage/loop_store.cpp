@@ -18,7 +18,9 @@ class OpenReplica final : public Replica {
   ReplicaId id() const override { return stored_.id(); }
   WriteMark renew_id() override { return stored_.renew_id(); }
   WriteMark append(std::span<const Message> messages) override { return stored_.append(messages); }
-  void remove(const IdRanges& ids) override { stored_.remove(ids); }
+  void remove(const IdRanges& ids, std::optional<std::uint64_t> body_bytes) override {
+    stored_.remove(ids, body_bytes);
+  }
   WriteMark barrier() override { return stored_.barrier(); }
   WriteMark secured() const override { return stored_.secured(); }
   const Message* cached(MessageId id) const override { return stored_.cached(id); }

@@ -69,11 +69,12 @@ Messages QueueIndex::load(DataFiles& files, const Part& part, IdSet& lost) const
 }
 
 Messages QueueIndex::read(DataFiles& files, const IdRanges& ids, std::size_t most_bytes, IdSet& lost) const {
+  constexpr int most_extents_per_read = 256;
   IdSet wanted(ids);
   wanted.intersect(held_);
   Messages found;
   std::size_t bytes = 0;
-  while (const auto next = wanted.first()) {
+  for (int extents = 0; const auto next = wanted.first(); ++extents) {
     const Part* part = part_for(*next);
     if (part == nullptr) {
       lost.insert(*next);
@@ -81,10 +82,13 @@ Messages QueueIndex::read(DataFiles& files, const IdRanges& ids, std::size_t mos
       continue;
     }
     // Stopping between extents spares reading one twice.
-    if (!found.empty() && bytes + part->live_bytes() > most_bytes) break;
+    if (!found.empty() && (bytes + part->live_bytes() > most_bytes || extents >= most_extents_per_read)) break;
+    // A payload keeps all that was read with it alive.
+    const bool sparse = 2 * wanted.count_between(part->extent.first, part->extent.end) < part->stored;
     for (Message& message : load(files, *part, lost)) {
       if (!wanted.erase(message.id)) continue;
       bytes += message.payload.size();
+      if (sparse) message.payload = Bytes::copy_of(message.payload.view());
       found.push_back(std::move(message));
       if (bytes >= most_bytes) return found;
     }

@@ -6,6 +6,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <optional>
 #include <span>
 
 #include "base/executor.hpp"
@@ -58,8 +59,10 @@ class Replica {
   // cache is over its budget and they must wait for the disk. What reaches the disk is a prefix of the changes.
   virtual WriteMark append(std::span<const Message> messages) = 0;
 
-  // Ids that are not held are ignored. This reaches the disk soon, but causes no sync of its own.
-  virtual void remove(const IdRanges& ids) = 0;
+  // Ids that are not held are ignored. This reaches the disk soon, but causes no sync of its own. A caller that knows
+  // the sum of their body_bytes spares a recount.
+  virtual void remove(const IdRanges& ids, std::optional<std::uint64_t> body_bytes) = 0;
+  void remove(const IdRanges& ids) { remove(ids, std::nullopt); }
 
   // A mark that is secured once all earlier appends are, and all earlier removals would outlast a power cut.
   virtual WriteMark barrier() = 0;

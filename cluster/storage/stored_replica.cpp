@@ -60,18 +60,23 @@ WriteMark StoredReplica::append(std::span<const Message> messages) {
   return next_mark(last_ticket_);
 }
 
-void StoredReplica::remove(const IdRanges& ids) {
+void StoredReplica::remove(const IdRanges& ids, std::optional<std::uint64_t> body_bytes) {
   const std::uint64_t bytes_before = cache_.bytes();
+  const std::uint64_t held_before = held_.size();
+  Totals gone;
   for (const IdRange& range : ids) {
     const std::uint64_t removed = held_.erase(range);
+    if (removed < range.count) body_bytes.reset();
     if (removed == 0) continue;
     for (auto& [priority, of_priority] : priorities_) of_priority.erase(range);
     const MessageCache::Erased erased = cache_.erase(range);
-    totals_ -= erased.totals;
+    gone += erased.totals;
     if (erased.unwritten == removed) continue;
     loop_.feed().submit_removal(queue_, range);
     removals_unsynced_ = true;
   }
+  if (body_bytes) gone = {held_before - held_.size(), gone.persistent, *body_bytes};
+  totals_ -= gone;
   loop_.share().change(bytes_before, cache_.bytes());
   correct_totals();
 }
@@ -152,7 +157,7 @@ void StoredReplica::on_lost(IdSet lost) {
   log::error("queue {} lost {} unreadable messages on this node, and keeps {}", queue_.value(), lost.size(),
              held_.size() - lost.size());
   renew_id();
-  remove(lost.ranges());
+  remove(lost.ranges(), std::nullopt);
   if (observer_ != nullptr) observer_->on_damaged(lost);
 }
 
@@ -169,11 +174,10 @@ void StoredReplica::recount() {
 }
 
 void StoredReplica::correct_totals() {
-  if (body_bytes_exact()) return;
   if (cache_.totals().messages == held_.size()) {
     totals_ = cache_.totals();
     ++exact_resets_;
-  } else if (!std::exchange(recounting_, true)) {
+  } else if (!body_bytes_exact() && !std::exchange(recounting_, true)) {
     loop_.recount_later(queue_);
   }
 }

@@ -21,7 +21,7 @@ class StoredReplica final : public Replica {
   ReplicaId id() const override { return id_; }
   WriteMark renew_id() override;
   WriteMark append(std::span<const Message> messages) override;
-  void remove(const IdRanges& ids) override;
+  void remove(const IdRanges& ids, std::optional<std::uint64_t> body_bytes) override;
   WriteMark barrier() override;
   WriteMark secured() const override;
   const Message* cached(MessageId id) const override { return cache_.find(id); }

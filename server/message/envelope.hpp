@@ -37,6 +37,7 @@ struct Publication {
   std::uint8_t priority = 0;
   bool persistent = false;
   bool maybe_repeated = false;  // A consumer may have seen it, so it is delivered as redelivered.
+  bool passed_on = false;       // By another queue, which will forget it: so it must not be dropped as a duplicate.
 };
 
 enum class DeathReason : std::uint8_t { Rejected, Expired, MaxLength, DeliveryLimit };

@@ -28,6 +28,7 @@ class Switchboard final : public Courier, public cluster::DataLinkHandler {
   Switchboard(Executor& executor, LoopAddress self, cluster::DataLinks& links, const std::vector<Extension>& loops);
 
   void send(LoopAddress to, QueueId queue, Parcel::Body body) override;
+  bool congested(NodeId to) const override { return links_.congested(to); }
 
   void on_frame(NodeId from, Bytes frame) override;
   void on_outbound_opened(NodeId peer) override;

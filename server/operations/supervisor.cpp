@@ -17,6 +17,14 @@ constexpr std::size_t most_proposed = 4 * queues_per_round;
 
 constexpr Duration proposal_retry_delay = 50ms;
 
+// The view follows the catalog by a moment, during which a new voter would seem to be unavailable.
+bool knows_every_voter(const cluster::ClusterView& view, const Catalog& catalog) {
+  return std::ranges::all_of(catalog.members, [&](const cluster::Member& member) {
+    const cluster::MemberView* seen = view.find(member.id);
+    return !member.voter || (seen && seen->voter);
+  });
+}
+
 }  // namespace
 
 Supervisor::Supervisor(Executor& executor, Metadata& metadata, cluster::Consensus& consensus,
@@ -51,6 +59,7 @@ void Supervisor::review() {
   Round round;
   {
     const CatalogGuard catalog = metadata_.read();
+    if (!knows_every_voter(*view, *catalog)) return;
     const cluster::Roster roster = take_roster(*catalog, *view);
     if (std::exchange(review_all_, false)) {
       for (const auto& [id, queue] : catalog->queues) to_review_.insert(to_review_.end(), id);

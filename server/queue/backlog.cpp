@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "server/message/envelope.hpp"
 #include "server/queue/markers.hpp"
 
 namespace warren::server {
@@ -13,6 +14,17 @@ constexpr std::size_t largest_read_bytes = 512 << 10;
 constexpr std::size_t smallest_message_bytes = 128;
 constexpr std::uint64_t most_loaded_bytes = 4 << 20;
 constexpr Duration idle_read_ahead = 5s;
+
+// A copy, since a payload may be a slice of everything that was read with it.
+cluster::Message without_body(cluster::Message message) {
+  const std::size_t body_bytes = Envelope::of(message.payload).body.size();
+  message.payload = Bytes::copy_of(message.payload.view().substr(0, message.payload.size() - body_bytes));
+  return message;
+}
+
+bool has_body(const cluster::Message& message) {
+  return Envelope::of(message.payload).body.size() == message.body_bytes;
+}
 
 }  // namespace
 
@@ -102,13 +114,18 @@ const cluster::Message* Backlog::head(cluster::MessageId last) {
 
 const cluster::Message* Backlog::head_of_lane(std::size_t lane, cluster::MessageId last) {
   const auto id = lanes_[lane].ids.first();
-  return id && *id <= last ? find(lanes_[lane], *id) : nullptr;
+  if (!id || *id > last) return nullptr;
+  if (const cluster::Message* cached = replica_.cached(*id)) return cached;
+  if (const auto loaded = loaded_.find(*id); loaded != loaded_.end()) return &loaded->second;
+  load(lanes_[lane], {});
+  return nullptr;
 }
 
 const cluster::Message* Backlog::find(Lane& lane, cluster::MessageId id) {
   if (const cluster::Message* cached = replica_.cached(id)) return cached;
+  bodies_wanted_ = true;
   const auto loaded = loaded_.find(id);
-  if (loaded == loaded_.end()) {
+  if (loaded == loaded_.end() || !has_body(loaded->second)) {
     load(lane, {});
     return nullptr;
   }
@@ -135,28 +152,32 @@ void Backlog::keep_loaded(std::uint8_t priority, cluster::Messages messages) {
   Lane& lane = lane_of(priority);
   if (loaded_bytes_ > most_loaded_bytes) keep_only_heads();
   for (cluster::Message& message : messages) {
-    const cluster::MessageId id = lane.loaded_through = message.id;
-    const std::size_t bytes = message.payload.size();
-    if (lane.ids.contains(id) && loaded_.try_emplace(id, std::move(message)).second) loaded_bytes_ += bytes;
+    lane.loaded_through = message.id;
+    if (lane.ids.contains(message.id)) keep(bodies_wanted_ ? std::move(message) : without_body(std::move(message)));
   }
   idle_.start(idle_read_ahead, [this] {
     keep_only_heads();
     read_bytes_ = first_read_bytes;
+    bodies_wanted_ = false;
   });
 }
 
-// The heads stay because the queue looks at them for their expiry, and would only read them again.
+void Backlog::keep(cluster::Message message) {
+  cluster::Message& slot = loaded_[message.id];
+  loaded_bytes_ += message.payload.size() - slot.payload.size();
+  slot = std::move(message);
+}
+
+// The heads stay, without their bodies, because the queue looks at them for their expiry, and would only read them
+// again.
 void Backlog::keep_only_heads() {
   const auto loaded = std::exchange(loaded_, {});
   loaded_bytes_ = 0;
   for (Lane& lane : lanes_) {
     const auto head = loaded.find(lane.ids.first().value_or(cluster::MessageId{}));
     if (head == loaded.end()) continue;
-    cluster::Message& kept = loaded_.insert(*head).first->second;
-    // A small payload is a slice of everything that was read with it.
-    if (kept.payload.size() < largest_read_bytes) kept.payload = Bytes::copy_of(kept.payload.view());
-    loaded_bytes_ += kept.payload.size();
-    lane.loaded_through = kept.id;
+    keep(without_body(head->second));
+    lane.loaded_through = head->first;
   }
 }
 

@@ -37,7 +37,7 @@ class Backlog {
   // good until the backlog or the replica changes.
   const cluster::Message* head(cluster::MessageId last);
 
-  // The same for one priority. They are numbered from 0, the highest first.
+  // The same for one priority, but it may lack its body. Priorities are numbered from 0, the highest first.
   const cluster::Message* head_of_lane(std::size_t lane, cluster::MessageId last);
   std::size_t lanes() const { return lanes_.size(); }
 
@@ -54,6 +54,7 @@ class Backlog {
   const cluster::Message* find(Lane& lane, cluster::MessageId id);
   void load(const Lane& lane, cluster::MessageId after);
   void keep_loaded(std::uint8_t priority, cluster::Messages messages);
+  void keep(cluster::Message message);
   void keep_only_heads();
 
   cluster::Replica& replica_;
@@ -66,6 +67,7 @@ class Backlog {
   std::size_t read_bytes_;
   bool loading_ = false;
   Timer idle_;
+  bool bodies_wanted_ = false;  // Since it was last idle.
   Lifetime lifetime_;
 };
 

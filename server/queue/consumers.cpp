@@ -121,12 +121,13 @@ std::size_t Consumers::with_credit() const {
   return count;
 }
 
-std::uint64_t Consumers::appetite(std::uint64_t enough) const {
+std::uint64_t Consumers::appetite(std::uint64_t enough, std::int64_t cost) const {
   std::uint64_t total = 0;
   for (const auto& [priority, turns] : turns_) {
     for (const Consumer* consumer : turns) {
       if (active_ && active_ != consumer) continue;
-      total += static_cast<std::uint64_t>(consumer->state.options.credit.messages);
+      const Credit& credit = consumer->state.options.credit;
+      total += static_cast<std::uint64_t>(std::min(credit.messages, (credit.bytes + cost - 1) / cost));
       if (total >= enough) return enough;
     }
   }

@@ -44,8 +44,8 @@ class Consumers {
   std::size_t size() const { return all_.size(); }
   std::size_t with_credit() const;
 
-  // How many messages could be delivered at once, counting no further than `enough`.
-  std::uint64_t appetite(std::uint64_t enough) const;
+  // How many messages of this cost could be delivered at once, counting no further than `enough`.
+  std::uint64_t appetite(std::uint64_t enough, std::int64_t cost) const;
 
  private:
   using Key = std::pair<cluster::OriginId, ConsumerId>;

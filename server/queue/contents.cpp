@@ -91,6 +91,7 @@ const cluster::Message* Contents::next(WallTime now) {
       queue_->settings.overflow == Overflow::DropHead) {
     trim();
   }
+  if (delayed_.size() >= most_delayed) return nullptr;
   for (;;) {
     const cluster::Message* head = backlog_.head(master_.committed());
     // The time that a commit took does not count against a message, or a TTL of zero could never be delivered.
@@ -225,18 +226,22 @@ void Contents::settle(const Settles& settles, cluster::OriginId holder) {
 // An acknowledgement holds whoever has the message now: its sender may have been given it by an earlier master.
 void Contents::acknowledge(const cluster::IdRanges& ids) {
   cluster::IdRanges settled;
+  const std::uint64_t out_bytes_before = out_bytes_;
+  bool sizes_known = true;
   cluster::for_each_id(ids, [&](MessageId id) {
     if (const auto out = out_.find(id); out != out_.end()) {
       out_bytes_ -= out->second.body_bytes;
       out_.erase(out);
-    } else if (!backlog_.remove(id)) {
+    } else if (backlog_.remove(id)) {
+      sizes_known = false;
+    } else {
       return;
     }
     forget(id);
     ++counters_.acknowledged;
     cluster::add_to(settled, id);
   });
-  master_.settle(settled);
+  master_.settle(settled, sizes_known ? std::optional(out_bytes_before - out_bytes_) : std::nullopt);
 }
 
 std::optional<Contents::Out> Contents::take_back(MessageId id, cluster::OriginId holder) {

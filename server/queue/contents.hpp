@@ -35,7 +35,7 @@ class Contents {
   // The next message to deliver, once those before it that have expired are gone. Null if there is none, or while it
   // is being read.
   const cluster::Message* next(WallTime now);
-  bool has_committed() const { return backlog_.has_any_through(master_.committed()); }
+  bool has_committed() const { return delayed_.size() < most_delayed && backlog_.has_any_through(master_.committed()); }
   Delivery as_delivery(const cluster::Message& message) const;
   Delivery check_out(const cluster::Message& message, cluster::OriginId holder);
 
@@ -58,6 +58,7 @@ class Contents {
   void set_aside(const cluster::Message& message);
   void put_back(cluster::MessageId id);
 
+  bool holds_undelivered() const { return backlog_.size() > 0 || !delayed_.empty() || !outflow_.idle(); }
   Load ready() const;
   Load ready_and_uncommitted() const;
   cluster::MessageId delivered_through() const { return delivered_through_; }
@@ -66,6 +67,9 @@ class Contents {
   void describe(QueueReport& report);
 
  private:
+  // While so many wait out a retry delay, the others wait too: each one costs memory.
+  static constexpr std::size_t most_delayed = 100'000;
+
   struct Out {
     cluster::OriginId holder;
     std::uint32_t body_bytes = 0;

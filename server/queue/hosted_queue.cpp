@@ -59,8 +59,8 @@ void HostedQueue::correct_placement() {
   const cluster::InSyncReplica* entry = queue_->placement.in_sync_on(self);
   if (correcting_ || !entry || entry->lost || entry->replica == replica_->id()) return;
 
-  cluster::PlacementChange change{queue_->id, queue_->placement, cluster::PlacementCause::ReplicaNamed, self};
-  change.next.version = change.next.version.next();
+  auto change =
+      cluster::PlacementChange::after(queue_->id, queue_->placement, cluster::PlacementCause::ReplicaNamed, self, {});
   cluster::InSyncReplica& corrected = *std::ranges::find(change.next.in_sync, self, &cluster::InSyncReplica::node);
   if (entry->replica) {
     corrected.lost = true;

@@ -25,12 +25,15 @@ void Intake::take(Session& session, Requests& requests) {
   messages.erase(messages.begin(), std::ranges::upper_bound(messages, highest, {}, &cluster::Message::sequence));
 
   Load load = contents_.ready_and_uncommitted();
-  const std::uint64_t appetite = consumers_.appetite(load.messages + messages.size());
+  const std::uint64_t appetite = appetite_for(messages, load);
+  const auto is_duplicate = [&](const cluster::Message& message) {
+    return contents_.is_duplicate(message) && !std::ranges::binary_search(requests.passed_on, message.sequence);
+  };
   cluster::Sequence through;
   auto kept = messages.begin();
   auto next = messages.begin();
   for (; next != messages.end() && requests.answered_through >= session.refused_through; ++next) {
-    const bool duplicate = contents_.is_duplicate(*next);
+    const bool duplicate = is_duplicate(*next);
     if (!duplicate && !fits(load, appetite, *next)) break;
     through = next->sequence;
     if (duplicate) {
@@ -46,13 +49,18 @@ void Intake::take(Session& session, Requests& requests) {
   if (through) accept(session, std::move(messages), through);
 
   for (const cluster::Message& message : rest) {
-    if (contents_.is_duplicate(message) || fits(load, appetite, message)) {
+    if (is_duplicate(message) || fits(load, appetite, message)) {
       session.rewinding = true;
       owed_.push_back({master_.last(), SessionRef::of(session), event::Rewind{}});
       return;
     }
     refuse(session, message);
   }
+}
+
+std::uint64_t Intake::appetite_for(const cluster::Messages& messages, Load load) const {
+  if (messages.empty() || queue_->settings.overflow == Overflow::DropHead) return 0;
+  return consumers_.appetite(load.messages + messages.size(), Delivery{.payload = messages.front().payload}.cost());
 }
 
 // The first `appetite` messages go to consumers as soon as they commit, and never count towards the length.

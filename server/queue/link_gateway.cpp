@@ -145,6 +145,7 @@ ReplyAddress LinkGateway::reply_address(ClientId client) const {
 }
 
 void LinkGateway::reply(const ReplyAddress& to, Bytes payload) {
+  if (parts_.context.courier.congested(to.node)) return;  // Replies have no credit, and no queue to wait in.
   parts_.context.courier.send({to.node, to.loop}, {}, DirectReply{to, std::move(payload)});
 }
 

@@ -76,6 +76,7 @@ void Mover::choose(const cluster::Messages& messages, cluster::MessageId read_th
       chunk_.push_back(
           {message.id, republished(message, std::move(addressed->payload)), std::move(addressed->targets)});
       chunk_.back().publication.maybe_repeated = repeats_claim_;
+      chunk_.back().publication.passed_on = true;
       if (chunk_.size() < chunk_size()) continue;
       chunk_end_ = message.id;
       break;

@@ -11,6 +11,8 @@ namespace {
 
 constexpr std::size_t most_letters = 2048;
 constexpr std::size_t most_letter_bytes = 1 << 20;
+constexpr std::size_t most_unstored_bytes = 16 << 20;
+constexpr std::size_t unstored_overhead_bytes = 512;
 constexpr Duration refused_letter_delay = 250ms;
 
 }  // namespace
@@ -90,9 +92,12 @@ void Outflow::post(const cluster::Message& message) {
 }
 
 void Outflow::send_refused(const Bytes& payload) {
+  if (unstored_bytes_ >= most_unstored_bytes) return;
   Publication publication;
   for (const QueueId target : address_dead(payload, DeathReason::MaxLength, publication)) {
-    if (target != queue_->id) gateway_.publish(client_, target, publication, 0);
+    if (target == queue_->id) continue;
+    unstored_bytes_ += unstored_[++last_token_] = payload.size() + unstored_overhead_bytes;
+    gateway_.publish(client_, target, publication, last_token_);
   }
 }
 
@@ -102,6 +107,7 @@ std::vector<QueueId> Outflow::address_dead(const Bytes& payload, DeathReason rea
   DeadLetter letter = make_dead_letter(payload, {reason, queue_->name, context_.executor.wall_time(),
                                                  *settings.dead_letter_exchange, settings.dead_letter_routing_key});
   publication = std::move(letter.publication);
+  publication.passed_on = true;
 
   const std::vector<std::string_view> keys(letter.routing_keys.begin(), letter.routing_keys.end());
   Routable routable(keys, Envelope::of(publication.payload).properties);
@@ -131,6 +137,7 @@ void Outflow::publish(const Copy& copy) {
 
 void Outflow::on_published(std::span<const std::uint64_t> tokens, PublishOutcome outcome) {
   for (const std::uint64_t token : tokens) {
+    if (const auto unstored = unstored_.extract(token)) unstored_bytes_ -= unstored.mapped();
     const auto answered = copies_.extract(token);
     if (!answered) continue;
     const Copy& copy = answered.mapped();
@@ -157,8 +164,8 @@ void Outflow::finish(Receipt source) {
 }
 
 void Outflow::settle_finished() {
-  body_bytes_ -= std::min(body_bytes_, std::exchange(finished_bytes_, 0));
-  master_.settle(std::exchange(finished_, {}));
+  body_bytes_ -= std::min(body_bytes_, finished_bytes_);
+  master_.settle(std::exchange(finished_, {}), std::exchange(finished_bytes_, 0));
 }
 
 }  // namespace warren::server

@@ -27,9 +27,11 @@ class Outflow final : QueueClient {
   void add(Receipt message, Cause cause);
   void send();
 
-  // For a publish that was refused, and so is in no replica.
+  // For a publish that was refused, and so is in no replica. Its publisher knows, so it is dropped if the targets are
+  // 16 MiB behind.
   void send_refused(const Bytes& payload);
 
+  bool idle() const { return waiting_.empty() && letters_.empty(); }
   bool has_waiting() const { return !waiting_.empty(); }
   bool on_the_way() const { return !copies_.empty() || reading_; }
   cluster::MessageId highest_added() const { return highest_added_; }
@@ -71,6 +73,8 @@ class Outflow final : QueueClient {
   std::list<Letter> letters_;
   std::map<std::uint64_t, Copy> copies_;  // By token.
   std::vector<Copy> refused_;
+  std::map<std::uint64_t, std::size_t> unstored_;  // The sizes of those from send_refused(), by token.
+  std::size_t unstored_bytes_ = 0;
   cluster::IdRanges finished_;
   std::uint64_t finished_bytes_ = 0;
   std::uint64_t last_token_ = 0;

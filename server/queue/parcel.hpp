@@ -50,6 +50,7 @@ class Courier {
  public:
   virtual ~Courier() = default;
   virtual void send(LoopAddress to, QueueId queue, Parcel::Body body) = 0;
+  virtual bool congested(NodeId to) const = 0;
 };
 
 }  // namespace warren::server

@@ -36,6 +36,7 @@ class QueueHost final : public QueueReporter, cluster::Surroundings {
   cluster::CatchUpSlots& catch_up_slots() override { return catch_up_slots_; }
   void send(NodeId to, QueueId queue, cluster::ToMirror message) override;
   void send(NodeId to, QueueId queue, cluster::ToMaster message) override;
+  bool congested(NodeId to) const override { return context_.courier.congested(to); }
   void propose(cluster::PlacementChange change, Task done) override;
 
   void refresh_all();

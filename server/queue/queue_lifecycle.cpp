@@ -68,7 +68,7 @@ Result<> QueueMaster::prepare_delete(DeleteConditions conditions) {
   const auto refusal = [this](const char* why) {
     return Error{ErrorCode::PreconditionFailed, describe(Resource::Queue, queue_->vhost, queue_->name) + why};
   };
-  if (conditions.if_empty && contents_.ready_and_uncommitted().messages > 0) return refusal(" not empty");
+  if (conditions.if_empty && contents_.holds_undelivered()) return refusal(" not empty");
   if (conditions.if_unused && (consumers_.size() > 0 || !expected_.empty())) return refusal(" in use");
   if (conditions.if_empty || conditions.if_unused) pause(Pause::Purpose::Delete, delete_patience);
   return {};

@@ -117,7 +117,7 @@ void QueueLink::send(std::optional<QueueCommand> command) {
   if (!unsent_.settles.empty()) keep_settles();
   do {
     Requests requests = std::exchange(unsent_, {.answered_through = unsent_.answered_through});
-    requests.publishes = publishes_.take_unsent(parts_.origin, epoch_);
+    publishes_.take_unsent(parts_.origin, epoch_, requests);
     if (!publishes_.has_unsent()) requests.command.swap(command);
     send_to_master(std::move(requests));
   } while (publishes_.has_unsent());

@@ -185,6 +185,7 @@ void QueueMaster::deliver(WallTime now) {
     ++contents_.counters().delivered;
     consumers_.charge(*consumer, delivery);
     consumer->session->deliver(consumer->state.id, std::move(delivery));
+    flush_if_full(*consumer->session);
   }
   consumers_.balance_demand(contents_.has_committed() ? Consumers::Supply::Waiting : Consumers::Supply::Exhausted);
 }
@@ -226,6 +227,7 @@ bool QueueMaster::finish(Session& session, const QueueCommand& command, WallTime
   used_at_ = context_.executor.now();
   answer.counts = {contents_.ready().messages, consumers_.size()};
   session.tell(std::move(answer));
+  flush_if_full(session);
   return true;
 }
 
@@ -242,11 +244,17 @@ void QueueMaster::browse(const Session& session, CommandId command, const Browse
       }
       page.messages.push_back(contents_.as_delivery(message));
     }
-    if (Session* session = asker.in(sessions_))
+    if (Session* session = asker.in(sessions_)) {
       session->tell(event::Answered{.command = command, .page = std::move(page)});
+      flush_if_full(*session);
+    }
     advance_.request();
   };
   contents_.read_ready(request.after, master_.committed(), most_examined, answer);
+}
+
+void QueueMaster::flush_if_full(Session& session) {
+  if (session.full()) session.flush(context_.courier, queue_->id, master_.mirrored());
 }
 
 void QueueMaster::answer_secured() {

@@ -80,6 +80,7 @@ class QueueMaster {
   bool may_deliver();
   void deliver(WallTime now);
   void finish_commands(WallTime now);
+  void flush_if_full(Session& session);
   void answer_secured();
   void update_memo();
   void expect(std::map<cluster::OriginId, NodeId> origins);

@@ -3,8 +3,19 @@
 #include <algorithm>
 
 namespace warren::server {
+namespace {
+
+std::size_t payload_bytes_of(const event::Answered& answered) {
+  std::size_t bytes = answered.delivery ? answered.delivery->payload.size() : 0;
+  if (!answered.page) return bytes;
+  for (const Delivery& message : answered.page->messages) bytes += message.payload.size();
+  return bytes;
+}
+
+}  // namespace
 
 void Session::tell(SessionEvent event) {
+  if (const auto* answered = std::get_if<event::Answered>(&event)) payload_bytes_ += payload_bytes_of(*answered);
   const auto* answer = std::get_if<event::Published>(&event);
   auto* previous = update_.events.empty() ? nullptr : std::get_if<event::Published>(&update_.events.back());
   if (answer && previous && answer->outcome == previous->outcome) {
@@ -21,6 +32,7 @@ void Session::deliver(ConsumerId consumer, Delivery delivery) {
   } else {
     update_.events.emplace_back(event::Delivered{consumer, 1});
   }
+  payload_bytes_ += delivery.payload.size();
   update_.deliveries.push_back(std::move(delivery));
 }
 
@@ -39,6 +51,7 @@ void Session::flush(Courier& courier, QueueId queue, cluster::Round mirrored) {
   constexpr std::uint64_t worth_reporting = 16;
   if (update_.events.empty() && update_.settles_mirrored.value() < settles_reported_.value() + worth_reporting) return;
   settles_reported_ = update_.settles_mirrored;
+  payload_bytes_ = 0;
   courier.send(address_, queue, std::exchange(update_, {origin(), id(), settles_reported_}));
 }
 

@@ -24,6 +24,8 @@ class Session {
   // Its latest batch of settles goes to the mirrors in this round.
   void note_settles(cluster::Round round);
 
+  // An update must fit a frame between nodes, so a full one is flushed before it is given more.
+  bool full() const { return payload_bytes_ >= 4 << 20; }
   void flush(Courier& courier, QueueId queue, cluster::Round mirrored);
 
   cluster::OriginId origin() const { return update_.origin; }
@@ -45,6 +47,7 @@ class Session {
   LoopAddress address_;
   BootId boot_;
   Update update_;
+  std::size_t payload_bytes_ = 0;
   SettleCount settles_received_;
   SettleCount settles_reported_;
   std::vector<UnmirroredSettles> unmirrored_;

@@ -109,9 +109,10 @@ struct Requests {
   cluster::Sequence answered_through;  // The origin has seen the answers to its publishes up to here.
   bool rewound = false;                // These publishes are the response to event::Rewind.
   cluster::Messages publishes;
+  std::vector<cluster::Sequence> passed_on;  // Those of them that are dead letters or being moved.
   std::optional<QueueCommand> command;
 
-  void fields(auto& visit) { visit(settles, grants, answered_through, rewound, publishes, command); }
+  void fields(auto& visit) { visit(settles, grants, answered_through, rewound, publishes, passed_on, command); }
 };
 
 struct CloseSession {};

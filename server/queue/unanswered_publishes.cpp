@@ -4,15 +4,16 @@
 
 namespace warren::server {
 
-cluster::Messages UnansweredPublishes::take_unsent(cluster::OriginId origin, Epoch epoch) {
+void UnansweredPublishes::take_unsent(cluster::OriginId origin, Epoch epoch, Requests& requests) {
   constexpr std::size_t batch_bytes = 1 << 20;
-  cluster::Messages batch;
+  cluster::Messages& batch = requests.publishes;
   batch.reserve(entries_.size() - first_unsent_);
   for (std::size_t bytes = 0; has_unsent() && bytes < batch_bytes; ++first_unsent_) {
     Entry& entry = entries_[first_unsent_];
     const Publication& publication = entry.publication;
     if (!entry.first_sent_in) entry.first_sent_in = epoch;
     bytes += publication.payload.size();
+    if (publication.passed_on) requests.passed_on.push_back(entry.sequence);
     // A master knows exactly what it has appended itself. Only a successor can take a consumed message for a new one.
     batch.push_back({.origin = origin,
                      .sequence = entry.sequence,
@@ -22,7 +23,6 @@ cluster::Messages UnansweredPublishes::take_unsent(cluster::OriginId origin, Epo
                      .resent = publication.maybe_repeated || entry.first_sent_in != epoch,
                      .payload = publication.payload});
   }
-  return batch;
 }
 
 void UnansweredPublishes::mark_ignored(Epoch epoch) {

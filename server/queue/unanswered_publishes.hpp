@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "server/queue/gateway.hpp"
+#include "server/queue/session_protocol.hpp"
 
 namespace warren::server {
 
@@ -17,8 +17,8 @@ class UnansweredPublishes {
     entries_.push_back({sequence, client, token, std::move(publication)});
   }
 
-  // The next of those not yet sent, up to a batch's worth.
-  cluster::Messages take_unsent(cluster::OriginId origin, Epoch epoch);
+  // Adds the next of those not yet sent, up to a batch's worth.
+  void take_unsent(cluster::OriginId origin, Epoch epoch, Requests& requests);
   bool has_unsent() const { return first_unsent_ < entries_.size(); }
 
   // Makes them all unsent.

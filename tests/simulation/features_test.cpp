@@ -51,6 +51,23 @@ TEST_CASE("an id passes again once it has left the window") {
   CHECK(cluster.drain(orders).bodies() == Bodies{"a", "b", "c", "a"});
 }
 
+TEST_CASE("a dead letter or a moved message is never taken for a duplicate of itself") {
+  SimulatedCluster cluster(unaudited);
+  const QueueId orders = cluster.declare_mirrored("orders", deduplicated);
+  cluster.declare_mirrored("parked");
+  cluster.run_until_confirmed(cluster.connect("n2").publish(orders, identified("two lamps")));
+  run_until_ended(cluster, start_move(cluster, "orders", "parked", 1000));
+
+  SUBCASE("moved back") { run_until_ended(cluster, start_move(cluster, "parked", "orders", 1000)); }
+  SUBCASE("dead-lettered back") {
+    cluster.set_policy("parked",
+                       R"({"message-ttl": 0, "dead-letter-exchange": "", "dead-letter-routing-key": "orders"})");
+    cluster.run_for(100ms);
+  }
+
+  CHECK(cluster.drain(orders).bodies() == Bodies{"two lamps"});
+}
+
 TEST_CASE("delayed messages come on time, and no sooner, across a failover") {
   SimulatedCluster cluster(unaudited);
   cluster.set_policy(".", R"({"ha-mode": "all"})");
@@ -120,6 +137,37 @@ TEST_CASE("a retry delay goes on under the next master, and its marker goes with
   CHECK(std::ranges::find(mirrors, cluster["n1"].id(), &server::MirrorReport::node)->lag_messages == 0);
 }
 
+TEST_CASE("a queue whose only message waits out a retry delay is not empty") {
+  SimulatedCluster cluster;
+  const QueueId jobs = cluster.declare_mirrored("jobs", R"({"delayed-retry-min": 5000})");
+  Client& worker = cluster.connect("n2");
+  worker.consume(jobs);
+  cluster.publish(jobs, {"hard"});
+  cluster.run_for(100ms);
+  worker.settle(server::Disposition::Requeue);
+
+  const auto removed = cluster.await<std::uint64_t>([&](auto done) {
+    worker.with_gateway(
+        [=](server::Gateway& gateway, server::ClientId id) { gateway.remove(id, jobs, {.if_empty = true}, done); });
+  });
+
+  REQUIRE_FALSE(removed);
+  CHECK(removed.error().message == "queue 'jobs' in vhost '/' not empty");
+}
+
+TEST_CASE("a byte limit drops messages from the disk as fast as they can be read") {
+  SimulatedCluster cluster({.nodes = 1, .audits_messages = false});
+  const QueueId log = cluster.declare_queue("log");
+  const Bodies lines = numbered("line", 40, 300'000);
+  cluster.publish(log, lines);
+
+  cluster.set_policy("log", R"({"max-length-bytes": 300000})");
+  cluster.run_for(200ms);
+
+  CHECK(cluster["n1"].report(log)->ready == 1);
+  CHECK(cluster.drain(log).bodies() == Bodies{lines.back()});
+}
+
 TEST_CASE("a dead letter stays with its source until the target has committed it") {
   SimulatedCluster cluster(unaudited);
   const QueueId dead =
@@ -151,6 +199,18 @@ TEST_CASE("a move to a full queue stops with the reason, and loses nothing") {
   CHECK(job.progress.moved == 2);
   CHECK(cluster.drain(to).bodies() == Bodies{"a", "b"});
   CHECK(cluster.drain(from).bodies() == Bodies{"c", "d"});
+}
+
+TEST_CASE("a queue that nobody consumes from keeps no body in memory to watch for its expiry") {
+  SimulatedCluster cluster({.nodes = 1});
+  const QueueId orders = cluster.declare_queue("orders");
+  const Bodies large = numbered("order", 3, 40'000);
+  cluster.publish(orders, large);
+  cluster.run_for(100ms);
+
+  CHECK(cluster["n1"].report(orders)->oldest_enqueued_at.has_value());
+  CHECK(cluster["n1"].report(orders)->memory_bytes < 10'000);
+  CHECK(cluster.drain(orders).bodies() == large);
 }
 
 TEST_CASE("an auto-delete queue outlives its master while its consumer does") {

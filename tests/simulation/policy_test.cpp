@@ -120,6 +120,14 @@ TEST_CASE("exclusive and non-durable queues are deleted once their node has clos
   CHECK_FALSE(cluster.ledger().is_deleted(durable));
 }
 
+TEST_CASE("a dead node's exclusive queue goes sooner, so that its client can declare it again elsewhere") {
+  SimulatedCluster cluster;
+  const QueueId replies = cluster.declare_queue("replies", {.node = "n3", .durable = false, .exclusive = true});
+  cluster["n3"].kill();
+  cluster.run_for(3500ms);
+  CHECK(cluster.ledger().is_deleted(replies));
+}
+
 TEST_CASE("a leader that was frozen does not take its own absence for another's") {
   SimulatedCluster cluster({.nodes = 5});
   SimulatedNode& leader = cluster.raft_leader();

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include <doctest/doctest.h>
 
 #include "tests/unit/cluster_storage/store_rig.hpp"
@@ -133,6 +135,36 @@ TEST_CASE_FIXTURE(StoreRig, "disk space returns as a queue drains, even if old m
   cut_power();
   start();
   CHECK(read_all(queue()).size() == 50);
+}
+
+TEST_CASE_FIXTURE(StoreRig, "the messages of queues that took turns are brought together") {
+  constexpr std::uint64_t queues = 40;
+  constexpr std::uint64_t each = 100;
+  start();
+  for (std::uint64_t counter = 1; counter <= each; ++counter) {
+    for (std::uint64_t id = 1; id <= queues; ++id) publish(queue(id), counter, 1);
+  }
+  time.run_for(5s);
+
+  const auto together = [&](const std::string& path) {
+    const std::string contents = disk.contents(path);
+    return contents.find("<1>") != std::string::npos && contents.find("<30>") != std::string::npos;
+  };
+  CHECK(std::ranges::count_if(disk.paths(), together) >= 20);
+  cut_power();
+  start();
+  for (std::uint64_t id = 1; id <= queues; ++id) CHECK(read_all(queue(id)) == numbered_messages(1, each));
+}
+
+TEST_CASE_FIXTURE(StoreRig, "a removal whose size is known needs no recount") {
+  start();
+  publish(queue(), 1, 500);
+  REQUIRE(queue().cached(id_of(1)) == nullptr);
+
+  queue().remove(ids_from(1, 10), 1000);
+
+  CHECK(queue().body_bytes_exact());
+  CHECK(queue().body_bytes() == 490 * 100);
 }
 
 TEST_CASE_FIXTURE(StoreRig, "a message may be larger than the journal and the cache") {
