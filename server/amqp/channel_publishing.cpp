@@ -159,7 +159,8 @@ Result<> Channel::route(Publication publication, std::string_view properties, st
   return {};
 }
 
-// A transaction's publishes go to whichever queues bear, at its commit, the names that they were routed to.
+// A transaction's publishes go to whichever queues bear, at its commit, the names that they were routed to. The
+// default exchange routes to a name whether or not a queue had it then.
 void Channel::follow_redeclared_queues() {
   const CatalogGuard catalog = session_.loop.metadata.read();
   for (const auto& [id, name] : transaction_->queue_names) {
@@ -168,6 +169,11 @@ void Channel::follow_redeclared_queues() {
     for (Transaction::Publish& pending : transaction_->publishes) {
       if (std::erase(pending.queues, id) > 0 && namesake) pending.queues.push_back(namesake->id);
     }
+  }
+  for (Transaction::Publish& pending : transaction_->publishes) {
+    const Envelope envelope = Envelope::of(pending.publication.payload);
+    if (!pending.queues.empty() || !envelope.exchange.empty()) continue;
+    if (const QueuePtr named = catalog->queue(session_.vhost, envelope.routing_key)) pending.queues = {named->id};
   }
 }
 
