@@ -182,7 +182,7 @@ constexpr Setting limit_settings[] = {
      store_memory_limit},
     {"disk-free-limit", "SIZE", "", "And below this much free disk [256MiB, or a quarter of a small disk]",
      [](auto& c, auto v) { return store(c.node.alarms.disk_free_limit_bytes, text::parse_size(v)); }},
-    {"cache-size", "SIZE", "24MiB", "Memory for message bodies; the rest wait on disk",
+    {"cache-size", "SIZE", "28MiB", "Memory for message bodies; the rest wait on disk",
      [](auto& c, auto v) { return store(c.node.store.cache_bytes, size_between(v, mib, tib)); }},
     {"max-message-size", "SIZE", "128MiB", "The largest message body",
      [](auto& c, auto v) { return store(c.node.amqp.message_max_bytes, size_between(v, kib, 512 * mib)); }},

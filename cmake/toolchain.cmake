@@ -12,6 +12,11 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
   add_compile_options(-Wno-restrict -Wno-maybe-uninitialized)
   # Types in an anonymous namespace count as being in a header when their file is part of a unity build.
   add_compile_options(-Wno-subobject-linkage)
+  if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+    # By default g++ clears and copies small structs with `rep`, whose start-up cost shows on the path of each message.
+    set(small_blocks vector_loop:256:noalign,libcall:-1:noalign)
+    add_compile_options(-mmemset-strategy=${small_blocks} -mmemcpy-strategy=${small_blocks})
+  endif()
 endif()
 if(WARREN_WERROR)
   add_compile_options(-Werror)

@@ -109,6 +109,7 @@ void ConsensusNode::settle() {
     peers_->set_condition(true, own_pulse_.stopping);
     parts_.on_fatal(advanced.error());
   }
+  peers_->flush();
   direct_peers();
   publish_view();
   answer();
@@ -132,7 +133,6 @@ Result<> ConsensusNode::advance() {
   const bool held = raft_->transferring() || (leadership_ && leadership_->handing_over(situation()));
   if (steered || (!inbox_.empty() && !held)) settle_.request();
 
-  // What was applied can be replayed from the log, so its rows wait for the next sync or heartbeat.
   if (raft_->compact()) records_.save_log(raft_->state(), 0);
   return ticked_ ? records_.commit(RaftStore::Sync::Later) : Result<>();
 }
@@ -185,7 +185,10 @@ Result<> ConsensusNode::carry_out(RaftOutput output) {
   }
   if (output.vote_changed) records_.save_vote(raft_->state());
   if (output.log_changed_from > 0) records_.save_log(raft_->state(), output.log_changed_from);
-  if (output.needs_sync()) WARREN_TRY(records_.commit(RaftStore::Sync::Now));
+  if (output.needs_sync()) {
+    peers_->flush();
+    WARREN_TRY(records_.sync_log());
+  }
   send_all(std::move(output.after_sync));
 
   if (output.snapshot && installed) {
@@ -193,6 +196,7 @@ Result<> ConsensusNode::carry_out(RaftOutput output) {
     const Seat* seat = ledger_->roster().find(self_.node);
     if (seat && seat->boot == self_.boot) proposals_->on_skipped(seat->last_sequence);
   }
+  if (raft_->leading()) peers_->flush();  // So that the followers apply while this node does.
   proposals_->on_applied(ledger_->apply(output.committed), executor_.now());
   if (output.snapshot || !output.committed.empty()) parts_.machine.applied();
   return send_snapshots(std::move(output.snapshots_wanted));

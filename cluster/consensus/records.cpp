@@ -108,6 +108,10 @@ Result<> load_log(const std::vector<Row>& rows, RaftState& raft) {
   return {};
 }
 
+RowChange state_value(const char* key, Cell value) {
+  return {RowChange::Kind::Put, state_table, {std::string(key), std::move(value)}};
+}
+
 }  // namespace
 
 Records::Records(RaftStore& store, const std::vector<TableSchema>& machine_schema)
@@ -134,28 +138,25 @@ Result<Records::Loaded> Records::load() {
   return loaded;
 }
 
-void Records::save_value(const char* key, Cell value) {
-  changes_.push_back({RowChange::Kind::Put, state_table, {std::string(key), std::move(value)}});
-}
-
 void Records::save_origin(const Origin& origin) {
-  save_value("name", origin.name);
-  save_value("node", to_cell(origin.node.value()));
-  save_value("cluster", to_cell(origin.cluster.value()));
-  save_value("founding", wire::encode(origin.founding));
+  changes_.push_back(state_value("name", origin.name));
+  changes_.push_back(state_value("node", to_cell(origin.node.value())));
+  changes_.push_back(state_value("cluster", to_cell(origin.cluster.value())));
+  changes_.push_back(state_value("founding", wire::encode(origin.founding)));
 }
 
-void Records::save_boot(BootId boot) { save_value("boot", to_cell(boot.value())); }
+void Records::save_boot(BootId boot) { changes_.push_back(state_value("boot", to_cell(boot.value()))); }
 
 void Records::save_vote(const RaftState& raft) {
-  save_value("term", to_cell(raft.term.value()));
-  save_value("vote", to_cell(raft.vote.value()));
+  changes_.push_back(state_value("term", to_cell(raft.term.value())));
+  changes_.push_back(state_value("vote", to_cell(raft.vote.value())));
 }
 
 void Records::save_log(const RaftState& raft, LogIndex changed_from) {
   const auto drop = [this](LogIndex index) {
     changes_.push_back({RowChange::Kind::Erase, log_table, {to_cell(index)}});
   };
+  if (first_stored_ < raft.first_index) log_needs_applied_ = true;
   for (; first_stored_ < raft.first_index && first_stored_ <= last_stored_; ++first_stored_) drop(first_stored_);
   for (; last_stored_ > raft.last_index(); --last_stored_) drop(last_stored_);
   for (LogIndex index = changed_from; changed_from > 0 && index <= raft.last_index(); ++index) {
@@ -168,31 +169,38 @@ void Records::save_log(const RaftState& raft, LogIndex changed_from) {
 }
 
 void Records::save_applied(const AppliedMark& mark) {
-  save_value("applied_index", to_cell(mark.position.index));
-  save_value("applied_term", to_cell(mark.position.term.value()));
+  applied_changes_.push_back(state_value("applied_index", to_cell(mark.position.index)));
+  applied_changes_.push_back(state_value("applied_term", to_cell(mark.position.term.value())));
   if (std::exchange(configuration_stored_, mark.configuration_index) == mark.configuration_index) return;
-  save_value("configuration", wire::encode(mark.configuration));
-  save_value("configuration_index", to_cell(mark.configuration_index));
+  applied_changes_.push_back(state_value("configuration", wire::encode(mark.configuration)));
+  applied_changes_.push_back(state_value("configuration_index", to_cell(mark.configuration_index)));
 }
 
 void Records::save_seat(const Seat& seat) {
-  changes_.push_back({RowChange::Kind::Put, members_table, seat_to_row(seat)});
+  applied_changes_.push_back({RowChange::Kind::Put, members_table, seat_to_row(seat)});
 }
 
 void Records::save_departure(const Seat& seat) {
-  changes_.push_back({RowChange::Kind::Erase, members_table, {to_cell(seat.id.value())}});
-  changes_.push_back({RowChange::Kind::Put, former_table, {to_cell(seat.id.value()), seat.name}});
+  applied_changes_.push_back({RowChange::Kind::Erase, members_table, {to_cell(seat.id.value())}});
+  applied_changes_.push_back({RowChange::Kind::Put, former_table, {to_cell(seat.id.value()), seat.name}});
 }
 
 void Records::put(std::size_t table, Row row) {
-  changes_.push_back({RowChange::Kind::Put, first_machine_table + table, std::move(row)});
+  applied_changes_.push_back({RowChange::Kind::Put, first_machine_table + table, std::move(row)});
 }
 
 void Records::erase(std::size_t table, Row key) {
-  changes_.push_back({RowChange::Kind::Erase, first_machine_table + table, std::move(key)});
+  applied_changes_.push_back({RowChange::Kind::Erase, first_machine_table + table, std::move(key)});
+}
+
+Result<> Records::sync_log() {
+  if (log_needs_applied_ || changes_.empty()) return commit(RaftStore::Sync::Now);
+  return store_.write(std::exchange(changes_, {}), RaftStore::Sync::Now);
 }
 
 Result<> Records::commit(RaftStore::Sync sync) {
+  std::ranges::move(std::exchange(applied_changes_, {}), std::back_inserter(changes_));
+  log_needs_applied_ = false;
   if (changes_.empty()) return {};
   return store_.write(std::exchange(changes_, {}), sync);
 }
@@ -220,13 +228,14 @@ Result<AppliedState> Records::install_snapshot(const RaftSnapshot& snapshot) {
   auto tables = wire::decode<Tables>(snapshot.state);
   if (!tables || members_table + tables->size() != schema_.size()) return unreadable;
   for (std::size_t table = members_table; table < schema_.size(); ++table) {
-    changes_.push_back({RowChange::Kind::EraseAll, table, {}});
+    applied_changes_.push_back({RowChange::Kind::EraseAll, table, {}});
     for (const Row& row : (*tables)[table - members_table]) {
       if (row.size() != schema_[table].columns.size()) return unreadable;
-      changes_.push_back({RowChange::Kind::Put, table, row});
+      applied_changes_.push_back({RowChange::Kind::Put, table, row});
     }
   }
   save_applied(snapshot.mark);
+  log_needs_applied_ = true;
   return applied_from(std::move(*tables));
 }
 

@@ -51,16 +51,21 @@ class Records final : public RowWriter {
 
   Result<> commit(RaftStore::Sync sync);
 
+  // Syncs the vote and the log. What was applied can be replayed from the log, so it waits for a commit() if it can:
+  // each table that a sync touches costs pages.
+  Result<> sync_log();
+
   Result<Bytes> take_snapshot();
   Result<AppliedState> install_snapshot(const RaftSnapshot& snapshot);
 
  private:
-  void save_value(const char* key, Cell value);
   Result<Tables> read_applied_tables();
 
   RaftStore& store_;
   std::vector<TableSchema> schema_;
   std::vector<RowChange> changes_;
+  std::vector<RowChange> applied_changes_;
+  bool log_needs_applied_ = false;  // Entries have been dropped, or replaced by a snapshot.
   LogIndex first_stored_ = 1;
   LogIndex last_stored_ = 0;
   LogIndex configuration_stored_ = 0;

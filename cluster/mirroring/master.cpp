@@ -10,6 +10,9 @@ namespace {
 // Long enough for the next append to carry the settles, which saves a packet and a write on each mirror.
 constexpr Duration settle_delay = 5ms;
 
+// Queues that are declared in a burst greet their mirrors together, instead of between the declares.
+constexpr Duration first_greeting_interval = 25ms;
+
 }  // namespace
 
 Master::Master(Surroundings& surroundings, QueueId queue, Replica& replica, const Placement& placement,
@@ -19,12 +22,17 @@ Master::Master(Surroundings& surroundings, QueueId queue, Replica& replica, cons
       on_progress_(std::move(on_progress)),
       last_numbered_{placement.epoch, 0},
       last_stream_{placement.epoch, 0},
+      greeting_timer_(surroundings.executor()),
       settle_timer_(surroundings.executor()),
       watchdog_(surroundings.executor()) {
   WARREN_CHECK(source_.last < last_numbered_, "a new master holds only messages of earlier epochs");
 
   // What it inherits counts as uncommitted: as a mirror it may have been ahead of the others, or of its own disk.
   own_writes_.push_back({replica.barrier(), {source_.last, source_.round}});
+  if (placement.version == PlacementVersion(1) && !placement.mirrors.empty()) {
+    const Duration now = surroundings.executor().now().time_since_epoch();
+    greeting_timer_.start(first_greeting_interval - now % first_greeting_interval, [this] { connect(); });
+  }
   connect();
 }
 
@@ -69,6 +77,10 @@ void Master::send_soon() {
 }
 
 void Master::send_changes() {
+  if (greeting_timer_.pending()) {
+    greeting_timer_.cancel();
+    connect();
+  }
   if (!unsent_.removed.empty() || unsent_.barrier) source_.round = source_.round.next();
   const Changes changes = std::exchange(unsent_, {});
   for (MirrorStream& stream : streams_) stream.forward(changes);
@@ -114,7 +126,7 @@ void Master::connect() {
   for (MirrorStream& stream : streams_) {
     if (!source_.surroundings.view().reaches(stream.node())) {
       stream.close();
-    } else if (stream.closed()) {
+    } else if (stream.closed() && !greeting_timer_.pending()) {
       greet(stream);
     }
   }

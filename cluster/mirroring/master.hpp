@@ -75,6 +75,7 @@ class Master {
   MessageId committed_;
   Round mirrored_;
 
+  Timer greeting_timer_;  // While it runs, the queue is new and empty, and its mirrors can wait.
   Timer settle_timer_;
   Timer watchdog_;
 };

@@ -5,15 +5,16 @@ namespace warren::cluster {
 Peers::Peers(Network& network, Threads threads, Credentials credentials, ControlLinks::Settings settings, Events events)
     : threads_(std::move(threads)),
       events_(std::move(events)),
-      control_(network, threads_.control, credentials, settings,
-               {.on_change = [this](const PeerStates& states) { on_change(states); },
-                .on_message =
-                    [this](NodeId from, Bytes message) {
-                      threads_.owner.post(lifetime_.guard(
-                          [this, from, message = std::move(message)] { events_.on_message(from, message); }));
-                    },
-                .on_data_link = [this](Hello peer,
-                                       StreamPtr stream) { pass_to_loop(std::move(peer), std::move(stream)); }}) {
+      control_(
+          network, threads_.control, credentials, settings,
+          {.on_change = [this](const PeerStates& states) { on_change(states); },
+           .on_message =
+               [this](NodeId from, Bytes message) {
+                 received_.emplace_back(from, std::move(message));
+                 pass_on_received_.request();
+               },
+           .on_data_link = [this](Hello peer, StreamPtr stream) { pass_to_loop(std::move(peer), std::move(stream)); }}),
+      pass_on_received_(threads_.control, [this] { pass_on_received(); }) {
   for (Executor* loop : threads_.loops) {
     const Credentials own{credentials.identity, credentials.secret, Random(credentials.random.next())};
     const auto index = static_cast<std::uint32_t>(loop_links_.size());
@@ -43,8 +44,11 @@ void Peers::direct(Directions directions) {
   });
 }
 
-void Peers::send(NodeId to, Bytes message) {
-  post_to_control([this, to, message = std::move(message)] { control_.send(to, message); });
+void Peers::flush() {
+  if (unsent_.empty()) return;
+  post_to_control([this, messages = std::exchange(unsent_, {})] {
+    for (const auto& [to, message] : messages) control_.send(to, message);
+  });
 }
 
 void Peers::set_condition(bool troubled, bool stopping) {
@@ -59,7 +63,15 @@ void Peers::post_to_control(Task task) {
   if (listening_) threads_.control.post(lifetime_.guard(std::move(task)));
 }
 
+void Peers::pass_on_received() {
+  if (received_.empty()) return;
+  threads_.owner.post(lifetime_.guard([this, messages = std::exchange(received_, {})] {
+    for (const auto& [from, message] : messages) events_.on_message(from, message);
+  }));
+}
+
 void Peers::on_change(const PeerStates& states) {
+  pass_on_received();
   states_ = states;
   direct_loops();
   threads_.owner.post(lifetime_.guard([this, states] { events_.on_change(states); }));

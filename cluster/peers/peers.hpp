@@ -42,7 +42,8 @@ class Peers {
 
   // These are ControlLinks', for the owner's thread.
   void direct(Directions directions);
-  void send(NodeId to, Bytes message);
+  void send(NodeId to, Bytes message) { unsent_.emplace_back(to, std::move(message)); }
+  void flush();  // Nothing leaves before this, so that a step's messages share one wake-up and one write.
   void set_condition(bool troubled, bool stopping);
   void note_progress();
 
@@ -51,6 +52,7 @@ class Peers {
 
   // On the control thread.
   void on_change(const PeerStates& states);
+  void pass_on_received();
   void direct_loops();
   void pass_to_loop(Hello peer, StreamPtr stream);
 
@@ -59,11 +61,14 @@ class Peers {
   ControlLinks control_;
   std::vector<std::unique_ptr<LoopLinks>> loop_links_;
   bool listening_ = false;
+  std::vector<std::pair<NodeId, Bytes>> unsent_;
   Directions directions_given_;  // The owner's copy.
 
   // The control thread's.
   Directions directions_;
   PeerStates states_;
+  std::vector<std::pair<NodeId, Bytes>> received_;
+  Deferred pass_on_received_;
   std::vector<Identity> data_peers_;
   Lifetime lifetime_;
 };

@@ -30,7 +30,7 @@ class CacheShare {
 
   std::uint64_t limit() const { return static_cast<std::uint64_t>(budget_.limit); }
   bool exhausted() const { return used() > budget_.limit; }
-  bool tight() const { return used() > budget_.limit / 8 * 6; }
+  bool tight() const { return used() > budget_.limit / 8 * 7; }
 
   // What the node should free, and how much of that is this loop's to free.
   std::uint64_t excess() const { return at_least_zero(used() - comfortable()); }

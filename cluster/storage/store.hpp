@@ -18,7 +18,7 @@ namespace warren::cluster {
 
 struct StoreOptions {
   // Past this, messages leave memory and appends wait for the disk.
-  std::uint64_t cache_bytes = std::uint64_t{24} << 20;
+  std::uint64_t cache_bytes = std::uint64_t{28} << 20;
 
   // All the journal's files together, fixed when the store is created. A small disk gets a smaller journal.
   std::uint64_t journal_bytes = std::uint64_t{64} << 20;

@@ -97,8 +97,7 @@ void QueueDescriber::put_replicas(Json& item, const server::Queue& queue) const 
   summary["copies_wanted"] = safe.wanted;
   summary["copies_required"] = safe.required;
   summary["copies_in_sync"] = safe.in_sync;
-  // A set that has never reached its floor confirms all the same: only an absent member is waited for.
-  summary["confirms_wait"] = safe.in_sync < safe.required && safe.in_sync < queue.placement.in_sync.size();
+  summary["confirms_wait"] = safe.confirms_wait;
   summary["at_risk"] = safe.at_risk();
   summary["syncing"] = safe.syncing;
 
