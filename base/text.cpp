@@ -4,9 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
-#include <cmath>
-#include <numeric>
 
 namespace warren::text {
 namespace {
@@ -69,33 +66,6 @@ std::string to_utf8(std::string_view bytes) {
   if (bytes.starts_with("\xfe\xff") || (bytes.size() > 1 && bytes[0] == '\0')) return from_utf16(bytes, true);
   if (bytes.starts_with("\xff\xfe") || (bytes.size() > 1 && bytes[1] == '\0')) return from_utf16(bytes, false);
   return std::string(bytes);
-}
-
-// Insertions, deletions, replacements and swaps of neighbours count one each.
-std::size_t edit_distance(std::string_view a, std::string_view b) {
-  std::vector<std::size_t> row(b.size() + 1);
-  std::iota(row.begin(), row.end(), 0);
-  std::vector<std::size_t> above = row;
-  for (std::size_t i = 1; i <= a.size(); ++i) {
-    const auto two_above = std::exchange(above, row);
-    row[0] = i;
-    for (std::size_t j = 1; j <= b.size(); ++j) {
-      row[j] = std::min({above[j] + 1, row[j - 1] + 1, above[j - 1] + (a[i - 1] != b[j - 1])});
-      const bool swapped = i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1];
-      if (swapped) row[j] = std::min(row[j], two_above[j - 2] + 1);
-    }
-  }
-  return row.back();
-}
-
-std::optional<double> bytes_in_unit(std::string_view unit) {
-  if (unit.empty() || unit == "b") return 1;
-  const std::size_t rank = std::string_view("kmgt").find(unit.front());
-  if (rank == std::string_view::npos) return std::nullopt;
-  unit.remove_prefix(1);
-  if (unit == "b") return std::pow(1000, rank + 1);
-  if (unit.empty() || unit == "i" || unit == "ib") return std::pow(1024, rank + 1);
-  return std::nullopt;
 }
 
 }  // namespace
@@ -162,42 +132,6 @@ std::string lower_case(std::string_view text) {
     if (c >= 'A' && c <= 'Z') c = static_cast<char>(c - 'A' + 'a');
   }
   return out;
-}
-
-std::optional<std::string_view> nearest(std::string_view word, const std::vector<std::string_view>& candidates) {
-  constexpr std::size_t longest_word = 255;
-  if (word.size() > longest_word) return std::nullopt;
-
-  const std::string lowered = lower_case(word);
-  std::optional<std::string_view> best;
-  std::size_t best_distance = std::max<std::size_t>(word.size() / 2, 2) + 1;
-  for (const std::string_view candidate : candidates) {
-    const std::size_t distance = edit_distance(lowered, lower_case(candidate));
-    if (distance >= best_distance) continue;
-    best = candidate;
-    best_distance = distance;
-  }
-  return best;
-}
-
-std::string human_size(std::uint64_t bytes) {
-  if (bytes < 1024) return fmt::format("{} B", bytes);
-  double size = static_cast<double>(bytes) / 1024;
-  std::size_t rank = 0;
-  for (; size >= 1023.95; ++rank) size /= 1024;
-  return fmt::format("{:g} {}iB", std::round(size * 10) / 10, "KMGTPE"[rank]);
-}
-
-Result<std::uint64_t> parse_size(std::string_view text) {
-  text = trim(text);
-  double number = 0;
-  const char* const end = text.data() + text.size();
-  const auto [rest, failure] = std::from_chars(text.data(), end, number, std::chars_format::fixed);
-  const auto unit = bytes_in_unit(lower_case(trim({rest, end})));
-  if (failure == std::errc{} && unit && number >= 0 && number * *unit < 0x1p63) {
-    return static_cast<std::uint64_t>(std::llround(number * *unit));
-  }
-  return Error{ErrorCode::Invalid, fmt::format("'{}' is not a size such as 1048576, 64MiB or 2GB", text)};
 }
 
 }  // namespace warren::text

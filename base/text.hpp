@@ -26,13 +26,4 @@ Result<std::string> decode_file(std::string_view bytes);
 std::string_view trim(std::string_view text);
 std::string lower_case(std::string_view text);  // Of ASCII letters only.
 
-// The candidate that `word` may be a misspelling of.
-std::optional<std::string_view> nearest(std::string_view word, const std::vector<std::string_view>& candidates);
-
-// "512 B", "1.5 MiB".
-std::string human_size(std::uint64_t bytes);
-
-// Takes "1048576", "64MiB", "1.5 GB". As in RabbitMQ, kB, MB and GB count in thousands; KiB or k and so on in 1,024s.
-Result<std::uint64_t> parse_size(std::string_view text);
-
 }  // namespace warren::text

@@ -18,11 +18,6 @@ bool take_prefix(std::string_view& text, std::string_view prefix) {
   return true;
 }
 
-std::string decoded_login(std::string_view login) {
-  const auto target = web::parse_target("/" + std::string(login));
-  return target && target->segments.size() == 1 ? target->segments.front() : std::string(login);
-}
-
 }  // namespace
 
 std::string api_path(std::initializer_list<std::string_view> segments) {
@@ -40,7 +35,8 @@ ApiClient::ApiClient(const ApiAccess& access) {
 
   std::string login = access.user + ":" + access.password;
   if (const std::size_t at = rest.rfind('@'); at != std::string_view::npos) {
-    login = decoded_login(rest.substr(0, at));
+    const auto decoded = web::percent_decode(rest.substr(0, at));
+    login = decoded ? *decoded : std::string(rest.substr(0, at));
     if (login.find(':') == std::string::npos) login += ":" + access.password;
     rest.remove_prefix(at + 1);
   }

@@ -9,6 +9,7 @@
 #include "base/crypto.hpp"
 #include "base/io/event_loop.hpp"
 #include "base/io/tcp_network.hpp"
+#include "base/sizes.hpp"
 #include "base/text.hpp"
 #include "cli/bench_run.hpp"
 #include "cli/process.hpp"

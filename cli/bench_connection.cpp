@@ -11,11 +11,11 @@ namespace amqp = server::amqp;
 namespace {
 
 Result<std::string> url_part(std::string_view encoded) {
-  const auto target = web::parse_target("/" + std::string(encoded));
-  if (!target || target->segments.size() > 1) {
+  auto decoded = web::percent_decode(encoded);
+  if (!decoded || encoded.find('/') != std::string_view::npos) {
     return Error{ErrorCode::Invalid, "write / as %2F and % as %25 in a user, a password or a vhost"};
   }
-  return target->segments.empty() ? std::string() : target->segments.front();
+  return decoded;
 }
 
 }  // namespace

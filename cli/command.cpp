@@ -9,6 +9,7 @@
 #include <iostream>
 #include <memory>
 
+#include "base/spelling.hpp"
 #include "base/text.hpp"
 
 namespace warren::cli {

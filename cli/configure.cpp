@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "base/text.hpp"
+#include "base/spelling.hpp"
 #include "cli/command.hpp"
 #include "cli/config_file.hpp"
 #include "cli/settings.hpp"

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "base/text.hpp"
+#include "base/sizes.hpp"
 #include "cli/client_command.hpp"
 #include "web/url.hpp"
 

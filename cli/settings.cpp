@@ -6,6 +6,7 @@
 #include <cctype>
 #include <limits>
 
+#include "base/sizes.hpp"
 #include "base/text.hpp"
 #include "cli/serve_config.hpp"
 #include "cli/values.hpp"

@@ -14,16 +14,23 @@ function(warren_tests folder)
   add_executable(test_${subject} ${sources})
   target_link_libraries(test_${subject} PRIVATE tests_main tests_support ${ARGN})
   add_dependencies(test_programs test_${subject})
-  add_test(NAME ${subject} COMMAND test_${subject} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 endfunction()
 
 # tests/unit/cluster_storage tests the library cluster_storage.
 file(GLOB subjects CONFIGURE_DEPENDS LIST_DIRECTORIES true RELATIVE ${PROJECT_SOURCE_DIR}/tests/unit tests/unit/*)
 foreach(subject ${subjects})
   warren_tests(tests/unit/${subject} ${subject})
+  target_compile_options(test_${subject} PRIVATE -O0)  # They take far longer to optimise than to run.
+  add_test(NAME ${subject} COMMAND test_${subject} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 endforeach()
 
-if(EXISTS ${PROJECT_SOURCE_DIR}/tests/simulation)
-  warren_folder(tests/simulation/harness USES tests/support server/node)
-  warren_tests(tests/simulation tests_simulation_harness)
+warren_folder(tests/simulation/harness USES tests/support server/node)
+warren_tests(tests/simulation tests_simulation_harness)
+add_test(NAME scenarios COMMAND test_simulation --test-case-exclude=*chaos*)
+add_test(NAME chaos COMMAND test_simulation --test-case=chaos*)
+add_test(NAME feature_chaos COMMAND test_simulation --test-case=feature?chaos*)
+set_tests_properties(scenarios chaos feature_chaos PROPERTIES COST 100)
+if(WARREN_SANITIZE)
+  # A seed takes some fifty times as long here, so the optimised build runs most of them.
+  set_tests_properties(chaos feature_chaos PROPERTIES ENVIRONMENT WARREN_SEEDS=1-12)
 endif()

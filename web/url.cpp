@@ -11,24 +11,6 @@
 namespace warren::web {
 namespace {
 
-Result<std::string> percent_decode(std::string_view text) {
-  std::string decoded;
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    if (text[i] != '%') {
-      decoded += text[i];
-      continue;
-    }
-    const std::string_view digits = text.substr(i + 1, 2);
-    unsigned char byte = 0;
-    if (std::from_chars(digits.data(), digits.data() + digits.size(), byte, 16).ptr - digits.data() != 2) {
-      return Error{ErrorCode::Invalid, fmt::format("'{}' in the URL has a stray percent sign: write it as %25.", text)};
-    }
-    decoded += static_cast<char>(byte);
-    i += 2;
-  }
-  return decoded;
-}
-
 Result<Parameters> parse_query(std::string text) {
   std::ranges::replace(text, '+', ' ');
   Parameters query;
@@ -63,6 +45,24 @@ Result<Target> parse_target(std::string_view target) {
     parsed.query = *std::move(query);
   }
   return parsed;
+}
+
+Result<std::string> percent_decode(std::string_view text) {
+  std::string decoded;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    if (text[i] != '%') {
+      decoded += text[i];
+      continue;
+    }
+    const std::string_view digits = text.substr(i + 1, 2);
+    unsigned char byte = 0;
+    if (std::from_chars(digits.data(), digits.data() + digits.size(), byte, 16).ptr - digits.data() != 2) {
+      return Error{ErrorCode::Invalid, fmt::format("'{}' in the URL has a stray percent sign: write it as %25.", text)};
+    }
+    decoded += static_cast<char>(byte);
+    i += 2;
+  }
+  return decoded;
 }
 
 std::string percent_encode(std::string_view text) {

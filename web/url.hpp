@@ -19,6 +19,7 @@ struct Target {
 Result<Target> parse_target(std::string_view target);
 
 std::string percent_encode(std::string_view text);
+Result<std::string> percent_decode(std::string_view text);
 
 // Keeps empty parts.
 std::vector<std::string_view> split(std::string_view text, char separator);

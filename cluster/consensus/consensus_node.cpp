@@ -2,7 +2,7 @@
 
 #include "base/log.hpp"
 #include "base/overloaded.hpp"
-#include "base/text.hpp"
+#include "base/sizes.hpp"
 #include "base/wire.hpp"
 
 namespace warren::cluster {

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "base/text.hpp"
+#include "base/sizes.hpp"
 
 namespace warren::cluster {
 namespace {

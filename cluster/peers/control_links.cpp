@@ -79,7 +79,8 @@ void ControlLinks::tick() {
 }
 
 void ControlLinks::tick_outbound(Outbound& outbound) {
-  if (outbound.grace_ticks > 0 && --outbound.grace_ticks == 0) lose(outbound, "its link was reset");
+  if (outbound.grace_ticks == 1) lose(outbound, "its link was reset");
+  if (outbound.grace_ticks > 0) --outbound.grace_ticks;
   Link* link = outbound.dialler->link();
   if (!link || link->count_silent_tick() <= silent_tick_limit_) return;
   outbound.dialler->restart();

@@ -40,6 +40,7 @@ void Dialler::on_connected(StreamPtr stream) {
 }
 
 void Dialler::on_end(Link& link) {
+  // NOLINTNEXTLINE(performance-unnecessary-copy-initialization): the link is about to be destroyed.
   const std::optional<Refusal> refusal = link.refusal();
   if (!link.open()) return fail(refusal);
   restart();

@@ -6,11 +6,6 @@
 namespace warren::server::amqp {
 namespace {
 
-Result<> check_not_default_exchange(std::string_view name) {
-  if (name.empty()) return Error{ErrorCode::AccessRefused, "operation not permitted on the default exchange"};
-  return {};
-}
-
 // A binding that leaves out both the queue and the key takes the queue's name for its key.
 template <class Method>
 Binding queue_binding(const Method& method, const std::string& queue) {

@@ -6,6 +6,7 @@
 #include "server/amqp/channel.hpp"
 #include "server/amqp/direct_reply.hpp"
 #include "server/catalog/metadata.hpp"
+#include "server/catalog/permissions.hpp"
 #include "server/message/submission.hpp"
 
 namespace warren::server::amqp {
@@ -104,10 +105,7 @@ Result<> Channel::begin_message(const ContentHeader& header, const Properties& p
 }
 
 Result<> Channel::check_user_id(std::string_view user_id) const {
-  if (user_id == session_.user) return {};
-  const CatalogGuard catalog = session_.loop.metadata.read();
-  const User* user = catalog->user(session_.user);
-  if (user && std::ranges::find(user->tags, "impersonator") != user->tags.end()) return {};
+  if (user_id == session_.user || may_impersonate(*session_.loop.metadata.read(), session_.user)) return {};
   return Error{ErrorCode::PreconditionFailed,
                fmt::format("user_id property set to '{}' but authenticated user was '{}'", user_id, session_.user)};
 }

@@ -110,11 +110,16 @@ void Endpoint::on_view(const cluster::ClusterViewPtr& view) {
     state_->close_if(trouble_in(*view), [](const Connection&) { return true; });
 }
 
-void Endpoint::close_orphans() {
-  const auto reason_to_close = [this](const Connection& connection) -> std::string {
+void Endpoint::close_orphans(const Changes& changes) {
+  if (!changes.everything && changes.deleted_users.empty() && changes.deleted_vhosts.empty()) return;
+  const auto reason_to_close = [&](const Connection& connection) -> std::string {
     const CatalogGuard catalog = state_->metadata.read();
-    if (!catalog->vhost(connection.vhost)) return fmt::format("vhost '{}' is deleted", connection.vhost);
-    return catalog->user(connection.user) ? "" : fmt::format("user '{}' is deleted", connection.user);
+    if (!catalog->vhost(connection.vhost) || std::ranges::count(changes.deleted_vhosts, connection.vhost) > 0) {
+      return fmt::format("vhost '{}' is deleted", connection.vhost);
+    }
+    const bool user_stays =
+        catalog->user(connection.user) && std::ranges::count(changes.deleted_users, connection.user) == 0;
+    return user_stays ? "" : fmt::format("user '{}' is deleted", connection.user);
   };
   for (const auto& [id, connection] : state_->connections) {
     if (!connection->is_open()) continue;

@@ -13,6 +13,7 @@
 #include "cluster/consensus/consensus.hpp"
 #include "server/amqp/reports.hpp"
 #include "server/amqp/settings.hpp"
+#include "server/catalog/changes.hpp"
 
 namespace warren::server {
 class Authenticator;
@@ -46,8 +47,8 @@ class Endpoint {
   // Clients wait while the node is paused, and are closed with 320 once it is out.
   void on_view(const cluster::ClusterViewPtr& view);
 
-  // After the catalog has lost a vhost or a user: closes their connections with 320.
-  void close_orphans();
+  // After the catalog has lost a vhost or a user: closes their connections with 320, even if it has a namesake by now.
+  void close_orphans(const Changes& changes);
 
   // With a reason such as "low on memory", connections stop being read at their next publish. Nullopt lifts it.
   void set_alarm(std::optional<std::string> reason);

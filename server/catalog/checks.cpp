@@ -54,14 +54,9 @@ Result<> check_not_reserved(std::string_view kind, std::string_view name) {
   return Error{ErrorCode::AccessRefused, fmt::format("{} name '{}' contains reserved prefix 'amq.*'", kind, name)};
 }
 
-Result<> check_not_default(std::string_view exchange) {
-  if (!exchange.empty()) return {};
-  return Error{ErrorCode::AccessRefused, "operation not permitted on the default exchange"};
-}
-
 Result<> check_not_default(const Binding& binding) {
-  if (binding.destination_type == Resource::Exchange) WARREN_TRY(check_not_default(binding.destination));
-  return check_not_default(binding.source);
+  if (binding.destination_type == Resource::Exchange) WARREN_TRY(check_not_default_exchange(binding.destination));
+  return check_not_default_exchange(binding.source);
 }
 
 Result<> check_redeclared(const Queue& queue, const DeclareQueue& command, const Vhost& vhost) {
@@ -94,6 +89,11 @@ Result<> check_redeclared(const Exchange& exchange, const DeclareExchange& comma
 }
 
 }  // namespace
+
+Result<> check_not_default_exchange(std::string_view exchange) {
+  if (!exchange.empty()) return {};
+  return Error{ErrorCode::AccessRefused, "operation not permitted on the default exchange"};
+}
 
 std::string describe(Resource type, std::string_view vhost, std::string_view name) {
   return fmt::format("{} '{}' in vhost '{}'", name_of(type), name, vhost);
@@ -152,7 +152,7 @@ Precheck precheck(const Catalog& catalog, const DeclareExchange& command) {
   if (!vhost) return vhost_not_found(command.vhost);
   const auto type = exchange_type_named(command.type);
   WARREN_TRY(type);
-  WARREN_TRY(check_not_default(command.name));
+  WARREN_TRY(check_not_default_exchange(command.name));
   if (const Exchange* exchange = find_named(vhost->exchanges, command.name)) {
     WARREN_TRY(check_redeclared(*exchange, command));
     return settled({.existed = true});
@@ -167,7 +167,7 @@ Precheck precheck(const Catalog& catalog, const DeclareExchange& command) {
 }
 
 Precheck precheck(const Catalog& catalog, const DeleteExchange& command) {
-  WARREN_TRY(check_not_default(command.name));
+  WARREN_TRY(check_not_default_exchange(command.name));
   const std::string subject = describe(Resource::Exchange, command.vhost, command.name);
   if (command.name.starts_with("amq.")) {
     return Error{ErrorCode::AccessRefused, fmt::format("deletion of system {} not allowed", subject)};

@@ -28,6 +28,9 @@ Result<> check_name(std::string_view what, std::string_view name);
 // Passes if the argument is absent or is text. `subject` comes from describe().
 Result<> check_text_argument(const FieldTable& arguments, std::string_view name, std::string_view subject);
 
+// AccessRefused.
+Result<> check_not_default_exchange(std::string_view exchange);
+
 // Locked, if the queue is exclusive to another connection.
 Result<> check_owner(const Queue& queue, const std::optional<ConnectionRef>& connection);
 

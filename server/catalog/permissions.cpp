@@ -2,9 +2,16 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "server/catalog/checks.hpp"
 
 namespace warren::server {
+
+bool may_impersonate(const Catalog& catalog, std::string_view user) {
+  const User* record = catalog.user(user);
+  return record && std::ranges::count(record->tags, "impersonator") > 0;
+}
 
 Result<> check_vhost_access(const Catalog& catalog, std::string_view user, std::string_view vhost) {
   const Vhost* host = catalog.vhost(vhost);

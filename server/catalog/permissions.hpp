@@ -14,6 +14,9 @@ enum class Right : std::uint8_t { Configure, Write, Read };
 // NotAllowed, if the vhost is missing or the user has no permissions in it.
 Result<> check_vhost_access(const Catalog& catalog, std::string_view user, std::string_view vhost);
 
+// Whether the user may publish under another's user_id.
+bool may_impersonate(const Catalog& catalog, std::string_view user);
+
 // AccessRefused. The default exchange is checked under the name amq.default.
 Result<> check_access(const Catalog& catalog, std::string_view user, std::string_view vhost, Right right, Resource type,
                       std::string_view name);

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "base/text.hpp"
+#include "base/spelling.hpp"
 #include "server/catalog/checks.hpp"
 #include "server/catalog/queue_arguments.hpp"
 #include "server/routing/arguments.hpp"

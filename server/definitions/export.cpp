@@ -72,25 +72,37 @@ void export_access(const Vhost& vhost, json& file) {
                          {"tags", vhost.tags},
                          {"default_queue_type", name_of(vhost.default_queue_type)}};
   file["vhosts"].push_back({{"name", vhost.name}, {"metadata", metadata}});
-  for (const auto& [user, permission] : vhost.permissions) {
-    file["permissions"].push_back({{"user", user},
-                                   {"vhost", vhost.name},
-                                   {"configure", permission.configure.text()},
-                                   {"write", permission.write.text()},
-                                   {"read", permission.read.text()}});
-  }
-  for (const auto& [user, by_exchange] : vhost.topic_permissions) {
-    for (const auto& [exchange, permission] : by_exchange) {
-      file["topic_permissions"].push_back({{"user", user},
-                                           {"vhost", vhost.name},
-                                           {"exchange", exchange},
-                                           {"write", permission.write},
-                                           {"read", permission.read}});
-    }
-  }
+  for (json& grant : permissions_to_json(vhost)) file["permissions"].push_back(std::move(grant));
+  for (json& grant : topic_permissions_to_json(vhost)) file["topic_permissions"].push_back(std::move(grant));
 }
 
 }  // namespace
+
+json permissions_to_json(const Vhost& vhost) {
+  json grants = json::array();
+  for (const auto& [user, permission] : vhost.permissions) {
+    grants.push_back({{"user", user},
+                      {"vhost", vhost.name},
+                      {"configure", permission.configure.text()},
+                      {"write", permission.write.text()},
+                      {"read", permission.read.text()}});
+  }
+  return grants;
+}
+
+json topic_permissions_to_json(const Vhost& vhost) {
+  json grants = json::array();
+  for (const auto& [user, by_exchange] : vhost.topic_permissions) {
+    for (const auto& [exchange, permission] : by_exchange) {
+      grants.push_back({{"user", user},
+                        {"vhost", vhost.name},
+                        {"exchange", exchange},
+                        {"write", permission.write},
+                        {"read", permission.read}});
+    }
+  }
+  return grants;
+}
 
 json export_definitions(const Catalog& catalog) {
   json file = empty_export({"users", "vhosts", "permissions", "topic_permissions"});

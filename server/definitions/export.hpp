@@ -13,7 +13,11 @@ nlohmann::json export_definitions(const Vhost& vhost);  // It names no vhost, so
 
 nlohmann::json policy_to_json(const Vhost& vhost, const Policy& policy);
 
-// Lists. As in RabbitMQ, a vhost's limits and operator policies are among its parameters.
+// Lists.
+nlohmann::json permissions_to_json(const Vhost& vhost);
+nlohmann::json topic_permissions_to_json(const Vhost& vhost);
+
+// Lists too. As in RabbitMQ, a vhost's limits and operator policies are among its parameters.
 nlohmann::json parameters_to_json(const Vhost& vhost);
 nlohmann::json global_parameters_to_json(const Catalog& catalog);
 

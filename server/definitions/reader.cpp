@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "base/crypto.hpp"
+#include "base/spelling.hpp"
 #include "base/text.hpp"
 #include "server/access/password.hpp"
 #include "server/catalog/checks.hpp"

@@ -41,8 +41,7 @@ void Loop::on_view(const cluster::ClusterViewPtr& view) {
 void Loop::on_changes(const Changes& changes) {
   host.on_changes(changes);
   gateway.on_changes(changes);
-  if (changes.everything || !changes.deleted_users.empty() || !changes.deleted_vhosts.empty())
-    endpoint->close_orphans();
+  endpoint->close_orphans(changes);
 }
 
 }  // namespace warren::server

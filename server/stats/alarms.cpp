@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/log.hpp"
-#include "base/text.hpp"
+#include "base/sizes.hpp"
 
 namespace warren::server {
 namespace {

@@ -129,7 +129,8 @@ def topics() -> Iterator[str]:
             start = time.monotonic()
             while hose.published < 1_000_000:
                 hose.publish(frames, 100_000)
-            yield f"{count:,} bindings: {hose.published / (time.monotonic() - start):,.0f} messages/s, no key twice in 100,000"
+            rate = hose.published / (time.monotonic() - start)
+            yield f"{count:,} bindings: {rate:,.0f} messages/s, each with a key of its own"
 
 
 def fan_out() -> Iterator[str]:
@@ -192,7 +193,7 @@ def catch_up() -> Iterator[str]:
         during = rate_until(last_sync)
         peak = max(heap_mib(node, "VmHWM") for node in cluster)
         yield (
-            f"away for 1,000,000: in sync after {time.monotonic() - start:.1f} s, confirming {during:,.0f}/s meanwhile, "
+            f"away for 1,000,000: in sync after {time.monotonic() - start:.1f} s, at {during:,.0f} confirms/s, "
             f"against {usual:,.0f}/s with three replicas and {without:,.0f}/s with two; peak memory {peak:.0f} MiB"
         )
 

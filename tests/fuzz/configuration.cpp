@@ -1,4 +1,5 @@
 // The configuration file, and every kind of value in it: each is read, or refused with a reason.
+#include "base/sizes.hpp"
 #include "base/text.hpp"
 #include "cli/config_file.hpp"
 #include "cli/values.hpp"

@@ -76,7 +76,7 @@ std::string run_chaos(std::uint64_t seed) {
 
 }  // namespace
 
-TEST_CASE("chaos: the promises hold through random faults, and the cluster heals") { for_each_seed(200, run_chaos); }
+TEST_CASE("chaos: the promises hold through random faults, and the cluster heals") { for_each_seed(300, run_chaos); }
 
 TEST_CASE("a seed gives the same run every time") { CHECK(run_chaos(1) == run_chaos(1)); }
 

@@ -96,7 +96,7 @@ void run_features_chaos(std::uint64_t seed) {
 }  // namespace
 
 TEST_CASE("feature chaos: duplicates are dropped, and dead letters, delayed and moved messages all arrive") {
-  for_each_seed(40, run_features_chaos);
+  for_each_seed(100, run_features_chaos);
 }
 
 }  // namespace warren::test

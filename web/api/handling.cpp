@@ -78,6 +78,8 @@ Json describe_rights(Context& context, const Request& request) {
   return rights;
 }
 
+Json name_or_null(const std::string& name) { return name.empty() ? Json() : Json(name); }
+
 void put_counter(Json& object, const std::string& name, const Tally& tally) {
   object[name] = tally.total;
   object[name + "_details"]["rate"] = std::round(tally.rate * 10) / 10;

@@ -44,6 +44,8 @@ Result<> check_diversion(Context& context, const Request& request, const server:
 // `publish`, through the default exchange.
 Json describe_rights(Context& context, const Request& request);
 
+Json name_or_null(const std::string& name);
+
 struct Tally {
   std::uint64_t total = 0;
   double rate = 0;

@@ -71,9 +71,7 @@ Result<> check_publisher(const server::Catalog& catalog, const Request& request,
     return Error{ErrorCode::NotAllowed,
                  fmt::format("Exchange '{}' is internal: nobody may publish to it.", exchange->name)};
   }
-  const server::User* record = catalog.user(user);
-  const bool impersonator = record && std::ranges::count(record->tags, "impersonator") > 0;
-  if (submission.user_id.value_or(user) != user && !impersonator) {
+  if (submission.user_id.value_or(user) != user && !may_impersonate(catalog, user)) {
     return Error{ErrorCode::PreconditionFailed, fmt::format("The user_id property must be '{}', who publishes.", user)};
   }
   for (const std::string& key : submission.routing_keys) {

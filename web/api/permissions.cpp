@@ -4,6 +4,7 @@
 #include <array>
 #include <nlohmann/json.hpp>
 
+#include "server/definitions/export.hpp"
 #include "server/node/node.hpp"
 #include "web/api/handling.hpp"
 #include "web/api/routes.hpp"
@@ -12,52 +13,32 @@
 namespace warren::web {
 namespace {
 
-using GrantLister = void (*)(const server::Vhost&, const std::optional<std::string>& user, Json& grants);
-
-void add_permissions(const server::Vhost& vhost, const std::optional<std::string>& wanted, Json& grants) {
-  for (const auto& [user, permission] : vhost.permissions) {
-    if (wanted && user != *wanted) continue;
-    grants.push_back({{"user", user},
-                      {"vhost", vhost.name},
-                      {"configure", permission.configure.text()},
-                      {"write", permission.write.text()},
-                      {"read", permission.read.text()}});
-  }
-}
-
-void add_topic_permissions(const server::Vhost& vhost, const std::optional<std::string>& wanted, Json& grants) {
-  for (const auto& [user, exchanges] : vhost.topic_permissions) {
-    if (wanted && user != *wanted) continue;
-    for (const auto& [exchange, permission] : exchanges) {
-      grants.push_back({{"user", user},
-                        {"vhost", vhost.name},
-                        {"exchange", exchange},
-                        {"write", permission.write},
-                        {"read", permission.read}});
-    }
-  }
-}
+using GrantLister = Json (*)(const server::Vhost&);
 
 // Those of the path's vhost and user, as far as it names them. If it names both, there must be some.
-Result<Json> grants_in_scope(Context& context, const Request& request, GrantLister add) {
+Result<Json> grants_in_scope(Context& context, const Request& request, GrantLister list) {
   const auto catalog = context.node.metadata().read();
   const auto user = request.find("user");
   if (user && !catalog->user(*user)) return not_found();
   Json grants = Json::array();
-  for (const server::Vhost* vhost : vhosts_in_scope(*catalog, request)) add(*vhost, user, grants);
+  for (const server::Vhost* vhost : vhosts_in_scope(*catalog, request)) {
+    for (Json& grant : list(*vhost)) {
+      if (!user || grant["user"] == *user) grants.push_back(std::move(grant));
+    }
+  }
   if (grants.empty() && user && request.find("vhost")) return not_found();
   return grants;
 }
 
-template <GrantLister add>
+template <GrantLister list>
 Result<> list_grants(Context& context, const Request& request, Reply reply) {
-  const auto grants = grants_in_scope(context, request, add);
+  const auto grants = grants_in_scope(context, request, list);
   WARREN_TRY(grants);
   return reply_with_list(request, reply, *grants);
 }
 
 Result<> show_permission(Context& context, const Request& request, Reply reply) {
-  const auto grants = grants_in_scope(context, request, add_permissions);
+  const auto grants = grants_in_scope(context, request, server::permissions_to_json);
   WARREN_TRY(grants);
   return reply_with_item(request, reply, grants->front());
 }
@@ -104,12 +85,12 @@ Result<> delete_topic_permission(Context& context, const Request& request, Reply
 }
 
 constexpr std::array permission_table = {
-    Route{Method::Get, "/api/permissions", Access::Administrator, list_grants<add_permissions>, "List the permissions",
-          list_options},
-    Route{Method::Get, "/api/users/{user}/permissions", Access::Administrator, list_grants<add_permissions>,
+    Route{Method::Get, "/api/permissions", Access::Administrator, list_grants<server::permissions_to_json>,
+          "List the permissions", list_options},
+    Route{Method::Get, "/api/users/{user}/permissions", Access::Administrator, list_grants<server::permissions_to_json>,
           "List a user's permissions", list_options},
-    Route{Method::Get, "/api/vhosts/{vhost}/permissions", Access::Administrator, list_grants<add_permissions>,
-          "List the permissions in a vhost", list_options},
+    Route{Method::Get, "/api/vhosts/{vhost}/permissions", Access::Administrator,
+          list_grants<server::permissions_to_json>, "List the permissions in a vhost", list_options},
     Route{Method::Get, "/api/permissions/{vhost}/{user}", Access::Administrator, show_permission,
           "Show a user's permissions in a vhost", "columns"},
     Route{Method::Put, "/api/permissions/{vhost}/{user}", Access::Administrator, put_permission,
@@ -117,14 +98,14 @@ constexpr std::array permission_table = {
     Route{Method::Delete, "/api/permissions/{vhost}/{user}", Access::Administrator, delete_permission,
           "Take a user's permissions in a vhost away"},
 
-    Route{Method::Get, "/api/topic-permissions", Access::Administrator, list_grants<add_topic_permissions>,
+    Route{Method::Get, "/api/topic-permissions", Access::Administrator, list_grants<server::topic_permissions_to_json>,
           "List the topic permissions", list_options},
-    Route{Method::Get, "/api/users/{user}/topic-permissions", Access::Administrator, list_grants<add_topic_permissions>,
-          "List a user's topic permissions", list_options},
+    Route{Method::Get, "/api/users/{user}/topic-permissions", Access::Administrator,
+          list_grants<server::topic_permissions_to_json>, "List a user's topic permissions", list_options},
     Route{Method::Get, "/api/vhosts/{vhost}/topic-permissions", Access::Administrator,
-          list_grants<add_topic_permissions>, "List the topic permissions in a vhost", list_options},
+          list_grants<server::topic_permissions_to_json>, "List the topic permissions in a vhost", list_options},
     Route{Method::Get, "/api/topic-permissions/{vhost}/{user}", Access::Administrator,
-          list_grants<add_topic_permissions>, "List a user's topic permissions in a vhost", list_options},
+          list_grants<server::topic_permissions_to_json>, "List a user's topic permissions in a vhost", list_options},
     Route{Method::Put, "/api/topic-permissions/{vhost}/{user}", Access::Administrator, put_topic_permission,
           "Limit a user's routing keys on a topic exchange", "",
           R"({"exchange":"amq.topic","write":"^{username}\\.","read":".*"})"},

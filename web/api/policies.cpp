@@ -54,18 +54,16 @@ Result<> delete_policy(Context& context, const Request& request, Reply reply) {
                        server::DeletePolicy{Kind, request.at("vhost"), request.at("name"), request.caller.name}, reply);
 }
 
-Json policy_or_null(const std::string& name) { return name.empty() ? Json() : Json(name); }
-
 Json describe_preview(const server::PolicyPreview& preview, const std::string& policy) {
   Json queues = Json::array();
   for (const server::QueuePreview& queue : preview.queues) {
     queues.push_back({{"name", queue.name},
                       {"node", queue.node},
-                      {"policy_before", policy_or_null(queue.policy_before)},
-                      {"policy_after", policy_or_null(queue.policy_after)},
+                      {"policy_before", name_or_null(queue.policy_before)},
+                      {"policy_after", name_or_null(queue.policy_after)},
                       {"applies", queue.policy_after == policy},
-                      {"shadowed_by", policy_or_null(queue.shadowed_by)},
-                      {"shadows", policy_or_null(queue.shadows)},
+                      {"shadowed_by", name_or_null(queue.shadowed_by)},
+                      {"shadows", name_or_null(queue.shadows)},
                       {"copies_before", queue.copies_before},
                       {"copies_after", queue.copies_after},
                       {"mirrors_gained", queue.mirrors_gained},

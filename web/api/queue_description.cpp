@@ -7,6 +7,7 @@
 #include <nlohmann/json.hpp>
 
 #include "server/catalog/policies.hpp"
+#include "server/catalog/queue_arguments.hpp"
 #include "server/node/node.hpp"
 #include "web/api/handling.hpp"
 #include "web/list.hpp"
@@ -15,8 +16,6 @@ namespace warren::web {
 namespace {
 
 constexpr Duration idle_after = 5s;
-
-Json name_or_null(const std::string& name) { return name.empty() ? Json() : Json(name); }
 
 void put_counts(Json& item, const server::QueueFigures& figures) {
   const server::QueueReport& report = figures.report;
@@ -77,7 +76,7 @@ Json QueueDescriber::describe(const server::Queue& queue) const {
 void QueueDescriber::put_settings(Json& item, const server::Queue& queue) const {
   item["name"] = queue.name;
   item["vhost"] = queue.vhost;
-  item["type"] = queue.type == server::QueueType::Quorum ? "quorum" : "classic";
+  item["type"] = name_of(queue.type);
   item["durable"] = queue.durable;
   item["auto_delete"] = queue.auto_delete;
   item["exclusive"] = queue.owner.has_value();

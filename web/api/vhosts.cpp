@@ -2,6 +2,7 @@
 #include <array>
 #include <nlohmann/json.hpp>
 
+#include "server/catalog/queue_arguments.hpp"
 #include "server/node/node.hpp"
 #include "web/api/routes.hpp"
 #include "web/api/totals.hpp"
@@ -15,7 +16,7 @@ Json describe_vhost(Context& context, const server::Vhost& vhost) {
                {"description", vhost.description},
                {"tags", vhost.tags},
                {"tracing", vhost.tracing},
-               {"default_queue_type", vhost.default_queue_type == server::QueueType::Quorum ? "quorum" : "classic"},
+               {"default_queue_type", name_of(vhost.default_queue_type)},
                {"metadata", {{"description", vhost.description}, {"tags", vhost.tags}}},
                {"cluster_state", Json::object()}};
   const auto view = context.node.consensus().view();

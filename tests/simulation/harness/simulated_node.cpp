@@ -17,6 +17,7 @@ struct SimulatedNode::Process {
     if (part == Part::Disk) return {journal, background};
     if (part == Part::Catalog) return {consensus};
     std::vector<SimulatedThread*> all;
+    all.reserve(threads.size());
     for (SimulatedThread& thread : threads) all.push_back(&thread);
     return all;
   }

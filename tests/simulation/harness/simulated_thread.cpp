@@ -30,7 +30,8 @@ void SimulatedThread::hold() {
 }
 
 void SimulatedThread::release() {
-  if (holds_ > 0 && --holds_ == 0) executor_.thaw();
+  if (holds_ == 0) return;
+  if (--holds_ == 0) executor_.thaw();
 }
 
 Task SimulatedThread::traced(Task task) const {

@@ -89,7 +89,7 @@ class _Consumer(_Client):
 
 
 class Traffic:
-    """Numbered messages through one node. Leaving the block checks that none was lost, reordered or repeated unflagged."""
+    """Numbered messages through one node. The block ends by checking for loss, disorder and unflagged repeats."""
 
     def __init__(self, node, queue):
         self._consumer = _Consumer(node, queue)

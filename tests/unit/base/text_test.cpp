@@ -3,6 +3,8 @@
 #include <doctest/doctest.h>
 
 #include "base/random.hpp"
+#include "base/sizes.hpp"
+#include "base/spelling.hpp"
 
 namespace warren {
 namespace {

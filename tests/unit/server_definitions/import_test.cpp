@@ -122,8 +122,8 @@ TEST_CASE_FIXTURE(ImportFixture, "what Warren does not run is named in a warning
     "binding": [{}],
     "bindings": [{"vhost": "/", "source": "amq.topic", "destination": "log"}]})") ==
         Warnings{
-            "shovel 's' in vhost '/': Warren does not run the shovel component. The parameter is kept for export, and "
-            "does nothing",
+            ("shovel 's' in vhost '/': Warren does not run the shovel component. The parameter is kept for export, "
+             "and does nothing"),
             "policy 'p' in vhost '/': Warren does not act on 'federation-upstream-set'. It is kept for export",
             "exchange 'x' in vhost '/': left out: Warren has no exchanges of type 'x-random'",
             "queue 'log' in vhost '/': left out: it is a stream, and Warren has no streams",
