@@ -45,6 +45,8 @@ class StoreRecovery {
   }
 
   Recovered finish() {
+    // On a disk that has damaged other writes, a flaw in the last ones is not to be trusted as a tear.
+    if (ends_in_flaw_ && !damaged_queues_.empty()) any_queue_damaged_ = true;
     if (any_queue_damaged_) inventory_.store_id = random_.id<ReplicaId>();
     for (const QueueId queue : damaged_queues_) inventory_.queues.try_emplace(queue);
     std::map<QueueId, RecoveredReplica> replicas;
@@ -135,7 +137,10 @@ class StoreRecovery {
       const auto record = scanner.next();
       if (record) first_unused_generation_ = id.number + 1;
       if (!record || record->offset != expected) {
-        if (!(record ? was_synced(expected) : expected < synced_end)) return;
+        if (!(record ? was_synced(expected) : expected < synced_end)) {
+          if (record) ends_in_flaw_ = true;
+          return;
+        }
         note_damage(id, expected, std::nullopt);
         if (!record || !was_synced(record->offset)) return;
       }
@@ -144,6 +149,7 @@ class StoreRecovery {
       } else if (was_synced(record->offset)) {
         note_damage(id, record->offset, record->queue);
       } else {
+        ends_in_flaw_ = true;
         return;
       }
       expected = record->end;
@@ -204,6 +210,7 @@ class StoreRecovery {
   std::map<QueueId, std::map<std::uint8_t, IdSet>> priorities_;
   std::set<QueueId> damaged_queues_;
   bool any_queue_damaged_ = false;
+  bool ends_in_flaw_ = false;
   std::uint64_t first_unused_generation_ = 0;
 };
 

@@ -23,6 +23,21 @@ TEST_CASE_FIXTURE(StoreRig, "a flipped bit in the journal costs one message and 
   CHECK(queue(1).id() == before);
 }
 
+TEST_CASE_FIXTURE(StoreRig, "on a damaged disk, a flaw in the last write is not taken for a tear") {
+  start();
+  publish(queue(1), 1, 1);
+  publish(queue(2), 101, 1);
+  const ReplicaId before = queue(2).id();
+  cut_power();
+  for (const char* text : {"<1>", "<101>"}) {
+    const auto [path, offset] = locate(text);
+    disk.flip_bit(path, offset);
+  }
+  start();
+
+  CHECK(queue(2).id() != before);
+}
+
 TEST_CASE_FIXTURE(StoreRig, "damage that could have hit any queue renews every id") {
   start();
   publish(queue(1), 1, 10);
