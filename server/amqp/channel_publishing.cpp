@@ -170,8 +170,8 @@ void Channel::follow_redeclared_queues() {
   }
   for (Transaction::Publish& pending : transaction_->publishes) {
     const Envelope envelope = Envelope::of(pending.publication.payload);
-    if (!pending.queues.empty() || !envelope.exchange.empty()) continue;
-    if (const QueuePtr named = catalog->queue(session_.vhost, envelope.routing_key)) pending.queues = {named->id};
+    const QueuePtr named = envelope.exchange.empty() ? catalog->queue(session_.vhost, envelope.routing_key) : nullptr;
+    if (named && std::ranges::count(pending.queues, named->id) == 0) pending.queues.push_back(named->id);
   }
 }
 

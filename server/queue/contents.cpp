@@ -143,8 +143,8 @@ void Contents::read_ready(MessageId after, MessageId last, std::uint64_t most, O
 
 void Contents::enforce_limits(WallTime now) {
   fresh_after_ = std::max(fresh_after_, master_.committed());
-  expire(now);
   if (queue_->settings.overflow == Overflow::DropHead) trim();
+  expire(now);
   if (window_) window_->settle_spent(master_, queue_->settings, now);
   returns_.settle_spent(master_);
   if (delay_line_) delay_line_->release(outflow_, now);

@@ -82,6 +82,21 @@ def test_a_get_does_not_count_what_has_expired_behind_its_message(raw):
     assert raw.get("q").message_count == 0
 
 
+def test_a_transaction_reaches_a_queue_that_was_first_declared_before_its_commit(raw):
+    raw.call("tx.select")
+    raw.publish("", "late", headers={"CC": [raw.queue("early")]})
+    raw.queue("late")
+    raw.call("tx.commit")
+    eventually(lambda: (raw.depth("early"), raw.depth("late")), (1, 1))
+
+
+def test_what_overflows_and_expires_at_once_dies_of_overflowing(raw):
+    raw.queue("q", {"x-max-length": 0, "x-dead-letter-exchange": "", "x-dead-letter-routing-key": raw.queue("dead")})
+    raw.publish("", "q", expiration="0")
+    eventually(lambda: raw.depth("dead"), 1)
+    assert raw.get("dead").properties["headers"]["x-first-death-reason"] == "maxlen"
+
+
 def test_a_message_with_many_copy_keys_arrives_once(raw):
     raw.call("queue.bind", queue=raw.queue("q"), exchange="amq.topic", routing_key="*.copy")
     raw.call("confirm.select")
