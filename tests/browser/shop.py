@@ -1,6 +1,6 @@
 """A small shop's broker, so that every page has something to show."""
 
-from urllib.parse import quote
+from support import path_of
 
 ROUTES = {
     "orders.billing": "order.placed.*",
@@ -27,15 +27,15 @@ def furnish(api, vhost):
         for queue, key in ROUTES.items()
     ]
     exchanges = [{"name": "shop", "type": "topic"}, {"name": "dead-letters", "type": "fanout"}]
-    api.post(f"definitions/{quote(vhost, safe='')}", {"queues": queues, "exchanges": exchanges, "bindings": bindings})
+    api.post(path_of("definitions", vhost), {"queues": queues, "exchanges": exchanges, "bindings": bindings})
     for name, (pattern, priority, definition) in POLICIES.items():
         policy = {"pattern": pattern, "priority": priority, "apply-to": "queues", "definition": definition}
-        api.put(f"policies/{quote(vhost, safe='')}/{name}", policy)
+        api.put(path_of("policies", vhost, name), policy)
 
 
 def views(vhost):
     """Each view's address, and the heading that it has."""
-    vhost_in_address = quote(vhost, safe="")
+    vhost_in_address = path_of(vhost)
     return {
         "": "Overview",
         f"queues?vhost={vhost_in_address}": "Queues",

@@ -141,7 +141,7 @@ def test_definitions_are_tried_before_they_are_imported(console, api, vhost, tmp
     assert [queue["name"] for queue in json.loads(download.value.path().read_text())["queues"]] == ["orders"]
 
 
-def test_events_name_their_author_and_the_reference_lists_the_routes(console, api, vhost):
+def test_events_name_their_author(console, api, vhost):
     api.set_policy(vhost, ".*", {"ha-mode": "all"}, vhost)
 
     console.follow("Events")
@@ -149,6 +149,8 @@ def test_events_name_their_author_and_the_reference_lists_the_routes(console, ap
     console.fill({"Search events": vhost})
     expect(console.rows("Events")).to_contain_text(["guest"])
 
+
+def test_the_reference_lists_the_routes_with_an_example(console):
     console.follow("API")
     console.fill({"Search routes": "stop-impact"})
     console.main.locator("summary").filter(has_text="stop-impact").click()

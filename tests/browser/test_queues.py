@@ -1,5 +1,6 @@
 """The list of queues, and what can be done to one."""
 
+import pytest
 from playwright.sync_api import expect
 
 from support import path_of
@@ -42,8 +43,8 @@ def test_a_queue_named_and_filled_with_markup_is_only_ever_text(console, api, vh
     assert api.get(f"queues/{vhost}") == []
 
 
-def test_any_name_has_an_address_that_survives_a_reload(console, api, vhost):
-    name = "a/b?c#d %2F+é"
+@pytest.mark.parametrize("name", ["a/b?c#d %2F+é", "../x"])
+def test_any_name_has_an_address_that_survives_a_reload(console, api, vhost, name):
     api.put(path_of("queues", vhost, name))
 
     console.visit(f"queues?vhost={vhost}")
@@ -54,6 +55,19 @@ def test_any_name_has_an_address_that_survives_a_reload(console, api, vhost):
     expect(console.figure("Ready")).to_have_text("0")
 
 
+def test_a_name_that_a_browser_would_take_for_a_folder_is_refused(console, vhost):
+    console.visit(f"queues?vhost={vhost}")
+    console.click("New queue")
+    console.fill({"Name": "."})
+    console.click("Create queue")
+    expect(console.dialog).to_contain_text("A browser cannot address")
+
+    console.visit("definitions?vhost=.")
+    expect(console.dialog).to_be_hidden()
+    expect(console.main).to_contain_text("A browser cannot address")
+    expect(console.region("Export")).to_have_count(0)
+
+
 def test_the_list_is_paged_searched_sorted_and_filtered(console, api, vhost):
     queues = [{"name": f"queue-{number:02}", "durable": True} for number in range(60)]
     api.post(f"definitions/{vhost}", {"queues": queues})
@@ -62,6 +76,7 @@ def test_the_list_is_paged_searched_sorted_and_filtered(console, api, vhost):
     rows = console.rows("Queues")
 
     console.visit(f"queues?vhost={vhost}")
+    expect(rows).to_have_count(50)
     console.click("Next")
     expect(rows).to_have_count(10)
     console.click("Ready")
@@ -72,7 +87,6 @@ def test_the_list_is_paged_searched_sorted_and_filtered(console, api, vhost):
     expect(rows).to_have_count(5)
     console.page.reload()
     expect(rows).to_have_count(5)
-    console.click("Growing")
     console.fill({"Search queues": "nothing"})
     expect(console.main).to_contain_text("No queues match")
 

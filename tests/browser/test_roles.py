@@ -6,9 +6,9 @@ from playwright.sync_api import expect
 
 @pytest.fixture
 def log_in_as(open_console, shared_cluster, api, vhost):
-    def log_in_as(tag, configure=".*"):
+    def log_in_as(tag, **patterns):
         api.put(f"users/{vhost}", {"password": "a long secret", "tags": [tag]})
-        api.put(f"permissions/{vhost}/{vhost}", {"configure": configure, "write": ".*", "read": ".*"})
+        api.put(f"permissions/{vhost}/{vhost}", {"configure": ".*", "write": ".*", "read": ".*"} | patterns)
         return open_console(shared_cluster[1]).log_in(vhost, "a long secret")
 
     yield log_in_as
@@ -43,6 +43,7 @@ def test_a_management_user_is_offered_only_what_they_may_do(log_in_as, api, vhos
     console.visit(f"queues/{vhost}/orders")
     expect(console.button("Purge")).to_be_visible()
     expect(console.button("Delete")).to_have_count(0)
+    console.wait_for_refreshes(f"queues/{vhost}/orders/master")  # The replicas' actions come with this answer.
     expect(console.button("Move master")).to_have_count(0)
     console.follow("Policies")
     expect(console.main).to_contain_text("There are no policies")
@@ -52,6 +53,37 @@ def test_a_management_user_is_offered_only_what_they_may_do(log_in_as, api, vhos
 
     api.delete(f"users/{vhost}")
     expect(console.button("Log in")).to_be_visible()
+
+
+def test_a_user_who_may_only_read_is_not_offered_to_declare_bind_or_move(log_in_as, api, vhost):
+    api.put(f"queues/{vhost}/orders")
+    console = log_in_as("administrator", configure="", write="^$")
+
+    console.visit(f"queues?vhost={vhost}")
+    expect(console.row("Queues", "orders")).to_be_visible()
+    expect(console.button("New queue")).to_have_count(0)
+    console.follow("orders")
+    expect(console.button("Browse")).to_be_visible()
+    expect(console.button("Move messages")).to_have_count(0)
+    console.visit(f"exchanges?vhost={vhost}")
+    expect(console.row("Exchanges", "amq.topic")).to_be_visible()
+    expect(console.button("New exchange")).to_have_count(0)
+    console.follow("amq.topic")
+    expect(console.region("Bindings")).to_be_visible()
+    expect(console.button("Bind")).to_have_count(0)
+
+
+def test_a_user_without_a_vhost_is_not_offered_to_make_anything(log_in_as, api, vhost):
+    console = log_in_as("policymaker")
+    api.delete(f"permissions/{vhost}/{vhost}")
+
+    console.visit("queues")
+    console.page.reload()
+    expect(console.field("Search queues")).to_be_visible()
+    expect(console.button("New queue")).to_have_count(0)
+    console.follow("Policies")
+    expect(console.main).to_contain_text("There are no policies")
+    expect(console.main.get_by_role("link", name="New policy")).to_have_count(0)
 
 
 def test_a_policymaker_can_choose_nodes_without_the_right_to_monitor_them(log_in_as, api, vhost):

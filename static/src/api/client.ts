@@ -31,7 +31,15 @@ export const revision = new Store(0);
 
 let answeredAt = Date.now();
 
+export const unaddressable = 'A browser cannot address anything named "." or "..". Use the command line for it.';
+
+/** Browsers resolve these segments however they are escaped, which would aim a request at another object. */
+export function hasDotSegment(path: string): boolean {
+  return /^[^?]*\/\.\.?(\/|\?|$)/.test(path);
+}
+
 async function exchange(path: string, { method = "GET", body, headers, timeoutMs }: Call): Promise<[number, string]> {
+  if (hasDotSegment(path)) throw new ApiError(400, unaddressable);
   try {
     const response = await fetch(`api/${path}`, {
       method,
@@ -61,10 +69,6 @@ function reasonIn(text: string, status: number): string {
 }
 
 export async function request<T>(path: string, call: Call = {}): Promise<T> {
-  // Browsers resolve these segments however they are escaped, which would aim the request at another object.
-  if (/^[^?]*\/\.\.?(\/|\?|$)/.test(path)) {
-    throw new ApiError(400, 'A browser cannot address anything named "." or "..". Use the command line for it.');
-  }
   const [status, text] = await exchange(path, call);
   if (status >= 400) throw new ApiError(status, reasonIn(text, status));
   return (text ? JSON.parse(text) : undefined) as T;

@@ -1,6 +1,6 @@
 import { createContext } from "preact";
 import { useContext } from "preact/hooks";
-import type { ClusterNode, OpenApi, Overview, User } from "./types";
+import type { ClusterNode, Overview, Permission, PolicyKind, Right, User } from "./types";
 
 export type Role = "management" | "policymaker" | "monitoring" | "administrator";
 
@@ -11,7 +11,8 @@ export interface Session {
   /** Undefined for those who may not see them. */
   nodes?: ClusterNode[];
   vhosts: string[];
-  api?: OpenApi;
+  /** The user's own. Undefined for those who may not read them. */
+  permissions?: Permission[];
 }
 
 export const SessionContext = createContext<Session | undefined>(undefined);
@@ -30,7 +31,18 @@ export function useRole(role: Role): boolean {
   return hasRole(useSession().user, role);
 }
 
-/** Whether the node has this route, as its OpenAPI document spells it. */
-export function useOffered(path: string): boolean {
-  return useSession().api?.paths[path] !== undefined;
+export function useMayEdit(kind: PolicyKind): boolean {
+  return useRole(kind === "policy" ? "policymaker" : "administrator");
+}
+
+const matchingNoName = ["", "^$"];
+
+/** Tells whether the user may have this right to some name in a vhost. In doubt it says yes, and the node decides. */
+export function useRight(right: Right): (vhost: string) => boolean {
+  const { vhosts, permissions } = useSession();
+  return (vhost) => {
+    // The session's lists may be older than the vhost.
+    if (!permissions || !vhosts.includes(vhost)) return true;
+    return permissions.some((granted) => granted.vhost === vhost && !matchingNoName.includes(granted[right]));
+  };
 }

@@ -17,7 +17,7 @@ export interface Rate {
 }
 
 export type MessageStats = Partial<
-  Record<`${"publish" | "deliver_get" | "ack" | "redeliver" | "publish_in" | "publish_out"}_details`, Rate>
+  Record<`${"publish" | "deliver_get" | "publish_in" | "publish_out"}_details`, Rate>
 > & { drop_duplicate?: number };
 
 export interface User {
@@ -33,9 +33,9 @@ export interface Overview {
   product_version: string;
   listeners: { node: string; protocol: string; ip_address: string; port: number }[];
   exchange_types: { name: string }[];
-  object_totals: Record<"connections" | "channels" | "exchanges" | "queues" | "consumers", number>;
-  queue_totals: Partial<Record<"messages" | "messages_ready" | "messages_unacknowledged", number>>;
-  safety: Record<"queues" | "mirrored" | "at_risk" | "single_copy" | "syncing" | "no_master" | "unmirrored", number>;
+  object_totals: Record<"connections" | "exchanges" | "queues" | "consumers", number>;
+  queue_totals: Partial<Record<"messages_ready" | "messages_unacknowledged", number>>;
+  safety: Record<"mirrored" | "at_risk" | "single_copy" | "syncing" | "no_master" | "unmirrored", number>;
   service: { state: "starting" | "serving" | "paused" | "out"; trouble?: string | null };
   default_password_in_use: boolean;
   alarms: { node: string; resource: "memory" | "disk" }[];
@@ -84,7 +84,6 @@ export interface Queue extends Named {
   exclusive: boolean;
   arguments: Fields;
   policy?: string | null;
-  operator_policy?: string | null;
   effective_policy_definition?: Fields;
   safety: {
     status: "safe" | "unmirrored" | "syncing" | "at_risk" | "no_master";
@@ -106,8 +105,10 @@ export interface Queue extends Named {
   drain_seconds: number | null;
 }
 
+export type Right = "configure" | "write" | "read";
+
 /** What the caller's permissions let them do with one queue or exchange. */
-export type Allowed = Record<"configure" | "write" | "read", boolean>;
+export type Allowed = Record<Right, boolean>;
 
 export interface QueueInFull extends Queue {
   allowed: Allowed & { publish: boolean };
@@ -209,7 +210,6 @@ export interface Connection extends Named {
   connected_at: number;
   ssl: boolean;
   timeout: number;
-  frame_max: number;
   recv_oct: number;
   send_oct: number;
 }
@@ -240,7 +240,6 @@ export interface Consumer {
 export interface Vhost {
   name: string;
   description?: string;
-  tags?: string[];
   messages?: number;
 }
 

@@ -1,8 +1,9 @@
-import type { ClusterNode, OpenApi, Overview, User, Vhost } from "../api/types";
+import { hasRole, SessionContext } from "../api/session";
+import type { ClusterNode, Overview, Permission, User, Vhost } from "../api/types";
 import { useResource } from "../api/use_resource";
+import { url } from "../lib/url";
 import { Loaded } from "../ui/loaded";
 import { Login } from "./login";
-import { hasRole, SessionContext } from "../api/session";
 import { Shell } from "./shell";
 
 export function App() {
@@ -20,7 +21,8 @@ function LoggedIn({ user }: { user: User }) {
   const overview = useResource<Overview>("overview", { everyMs: 1000 });
   const nodes = useResource<ClusterNode[]>(hasRole(user, "monitoring") ? "nodes" : undefined, { everyMs: 1000 });
   const vhosts = useResource<Vhost[]>("vhosts?columns=name", { everyMs: 15_000 });
-  const api = useResource<OpenApi>("openapi.json", { everyMs: 0 });
+  const permissionsPath = hasRole(user, "administrator") ? url`users/${user.name}/permissions` : undefined;
+  const permissions = useResource<Permission[]>(permissionsPath, { everyMs: 15_000 }).data;
 
   if (overview.error?.status === 401) return <Login />;
   if (!overview.data || !vhosts.data) {
@@ -32,7 +34,7 @@ function LoggedIn({ user }: { user: User }) {
   }
   const names = vhosts.data.map((vhost) => vhost.name);
   return (
-    <SessionContext.Provider value={{ user, overview: overview.data, nodes: nodes.data, vhosts: names, api: api.data }}>
+    <SessionContext.Provider value={{ user, overview: overview.data, nodes: nodes.data, vhosts: names, permissions }}>
       <Shell />
     </SessionContext.Provider>
   );

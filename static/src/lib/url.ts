@@ -7,6 +7,8 @@ export function url(parts: TemplateStringsArray, ...values: string[]): string {
 
 /** Leaves out what is empty or false. */
 export function withQuery(path: string, query: Query): string {
-  const pairs = Object.entries(query).flatMap(([key, value]) => (value ? [`${key}=${encodeURIComponent(value)}`] : []));
+  const pairs = Object.entries(query).flatMap(([key, value]) =>
+    value ? [`${encodeURIComponent(key)}=${encodeURIComponent(value)}`] : [],
+  );
   return pairs.length > 0 ? `${path}?${pairs.join("&")}` : path;
 }

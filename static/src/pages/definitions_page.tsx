@@ -1,5 +1,5 @@
 import { useState } from "preact/hooks";
-import { change, messageOf, request } from "../api/client";
+import { change, hasDotSegment, messageOf, request, unaddressable } from "../api/client";
 import { list, plural } from "../lib/format";
 import { useListPath, VhostFilter } from "../parts/vhost_choice";
 import { Field } from "../ui/fields";
@@ -26,18 +26,28 @@ export function DefinitionsPage() {
       about="Everything but messages, as one JSON file in RabbitMQ's format."
       actions={<VhostFilter />}
     >
-      <div class="columns top">
-        <Import key={path} path={path} />
-        <Card title="Export">
-          <p>The file of the whole cluster holds password hashes, so keep it private.</p>
-          <div class="row end">
-            <a class="button" href={`api/${path}`} download="definitions.json">
-              Download definitions
-            </a>
-          </div>
-        </Card>
-      </div>
+      {hasDotSegment(path) ? (
+        <Notice tone="bad">{unaddressable}</Notice>
+      ) : (
+        <div class="columns top">
+          <Import key={path} path={path} />
+          <Export path={path} />
+        </div>
+      )}
     </Page>
+  );
+}
+
+function Export({ path }: { path: string }) {
+  return (
+    <Card title="Export">
+      <p>The file of the whole cluster holds password hashes, so keep it private.</p>
+      <div class="row end">
+        <a class="button" href={`api/${path}`} download="definitions.json">
+          Download definitions
+        </a>
+      </div>
+    </Card>
   );
 }
 

@@ -2,7 +2,7 @@ import { setQuery, useAddress } from "../lib/address";
 import { eventKinds, EventList } from "../parts/event_list";
 import { Choices } from "../ui/choices";
 import { Page } from "../ui/layout";
-import { Search } from "../ui/paged_list";
+import { Search } from "../ui/search";
 
 export function EventsPage() {
   const { kind = "", search } = useAddress().query;

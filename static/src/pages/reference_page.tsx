@@ -1,10 +1,10 @@
 import type { OpenApi, Operation } from "../api/types";
-import { useSession } from "../api/session";
+import { useResource } from "../api/use_resource";
 import { useAddress } from "../lib/address";
 import { capitalised } from "../lib/format";
 import { Card, Empty, Facts, Page } from "../ui/layout";
 import { Loaded } from "../ui/loaded";
-import { Search } from "../ui/paged_list";
+import { mentions, Search } from "../ui/search";
 import { Tags } from "../ui/status";
 
 interface Endpoint extends Operation {
@@ -13,7 +13,7 @@ interface Endpoint extends Operation {
 }
 
 export function ReferencePage() {
-  const { api } = useSession();
+  const api = useResource<OpenApi>("openapi.json", { everyMs: 0 });
   const { search = "" } = useAddress().query;
   return (
     <Page
@@ -28,7 +28,7 @@ export function ReferencePage() {
         </>
       }
     >
-      <Loaded resource={{ data: api }}>{(document) => <Groups endpoints={endpointsOf(document, search)} />}</Loaded>
+      <Loaded resource={api}>{(document) => <Groups endpoints={endpointsOf(document, search)} />}</Loaded>
     </Page>
   );
 }
@@ -38,7 +38,7 @@ function endpointsOf({ paths }: OpenApi, search: string): Endpoint[] {
     .flatMap(([path, methods]) =>
       Object.entries(methods).map(([method, operation]) => ({ ...operation, path, method: method.toUpperCase() })),
     )
-    .filter(({ method, path, summary }) => `${method} ${path} ${summary}`.toLowerCase().includes(search.toLowerCase()));
+    .filter(({ method, path, summary }) => mentions(`${method} ${path} ${summary}`, search));
 }
 
 function Groups({ endpoints }: { endpoints: Endpoint[] }) {

@@ -5,6 +5,7 @@ import { capitalised, moment, plural } from "../lib/format";
 import { type Query, withQuery } from "../lib/url";
 import { Loaded } from "../ui/loaded";
 import { LongTable } from "../ui/long_table";
+import { mentions } from "../ui/search";
 import { Status } from "../ui/status";
 import { type Burst, burstsOf } from "./event_bursts";
 import { QueueLink } from "./links";
@@ -29,8 +30,7 @@ interface Props {
 
 export function EventList({ query, containing = "", rowsAtMost }: Props) {
   const events = useResource<ClusterEvent[]>(withQuery("events", query));
-  const matches = ({ text, author }: ClusterEvent) =>
-    `${text} ${author ?? ""}`.toLowerCase().includes(containing.toLowerCase());
+  const matches = ({ text, author }: ClusterEvent) => mentions(`${text} ${author ?? ""}`, containing);
   // A queue's own history is the place for every step, and for no other queue's.
   const group = query.queue ? (all: ClusterEvent[]) => all.map((event): Burst => [{ ...event, count: 1 }]) : burstsOf;
   return (

@@ -1,6 +1,6 @@
 import type { ComponentChildren } from "preact";
+import { useMayEdit, useRole } from "../api/session";
 import type { Named, PolicyKind } from "../api/types";
-import { useRole } from "../api/session";
 import { url } from "../lib/url";
 
 // An object has the same path in the API and in the console's addresses.
@@ -34,12 +34,12 @@ export function NodeLink({ name }: { name: string }) {
   return useRole("monitoring") ? <a href={url`#/nodes/${name}`}>{name}</a> : <>{name}</>;
 }
 
-export function useMayEdit(kind: PolicyKind): boolean {
-  return useRole(kind === "policy" ? "policymaker" : "administrator");
+export function policyAddress(kind: PolicyKind, { vhost, name }: Named): string {
+  return url`#/policies/${kind}/${vhost}/${name}`;
 }
 
-export function PolicyLink({ kind, vhost, name }: Named & { kind: PolicyKind }) {
-  return useMayEdit(kind) ? <a href={url`#/policies/${kind}/${vhost}/${name}`}>{name}</a> : <>{name}</>;
+export function PolicyLink({ kind, ...policy }: Named & { kind: PolicyKind }) {
+  return useMayEdit(kind) ? <a href={policyAddress(kind, policy)}>{policy.name}</a> : <>{policy.name}</>;
 }
 
 /** Names the vhost under its children, unless that is the default one. */

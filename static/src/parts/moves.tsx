@@ -1,5 +1,4 @@
 import { change } from "../api/client";
-import { useOffered } from "../api/session";
 import type { MoveJob } from "../api/types";
 import { useResource } from "../api/use_resource";
 import { count, moment, plural } from "../lib/format";
@@ -18,7 +17,7 @@ const states = {
 
 /** The jobs that move messages. It takes no room while there are none to show. */
 export function Moves({ show, cancellable }: { show: (job: MoveJob) => boolean; cancellable: boolean }) {
-  const jobs = useResource<MoveJob[]>(useOffered("/api/jobs") ? "jobs" : undefined).data?.filter(show) ?? [];
+  const jobs = useResource<MoveJob[]>("jobs").data?.filter(show) ?? [];
   if (jobs.length === 0) return null;
   return (
     <Card title="Moves">

@@ -36,6 +36,8 @@ function Chip({ tone, icon, text }: { tone: Tone; icon: Tone | "master" | "check
   );
 }
 
+export const shardPrefix = "sharding: ";
+
 export function isIdleShard({ name, consumers }: Queue): boolean {
-  return name.startsWith("sharding: ") && consumers === 0;
+  return name.startsWith(shardPrefix) && consumers === 0;
 }

@@ -173,7 +173,7 @@ export const argumentSettings = settings
   .filter((setting) => setting.only !== "policy")
   .map((setting) => ({ ...setting, key: `x-${setting.key}` }));
 
-/** A form holds numbers as they were typed. What is not a number stays text, for the node to refuse by name. */
+/** A form holds numbers as they were typed. One left empty stays text, for the node to refuse by name. */
 export function typed(values: Fields, known: Setting[]): Fields {
   return Object.fromEntries(
     Object.entries(values).map(([key, value]) => {
@@ -181,8 +181,4 @@ export function typed(values: Fields, known: Setting[]): Fields {
       return [key, numeric && value !== "" ? Number(value) : value];
     }),
   );
-}
-
-export function without(values: Fields, ...keys: string[]): Fields {
-  return Object.fromEntries(Object.entries(values).filter(([key]) => !keys.includes(key)));
 }

@@ -1,8 +1,9 @@
 import type { Fields } from "../api/types";
 import { plain } from "../lib/format";
+import { without } from "../lib/without";
 import { SelectField, TextField } from "../ui/fields";
 import { RemoveButton } from "../ui/pairs_field";
-import { type Setting, without } from "./settings";
+import type { Setting } from "./settings";
 
 interface Props {
   known: Setting[];

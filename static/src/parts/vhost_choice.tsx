@@ -1,4 +1,4 @@
-import { useSession } from "../api/session";
+import { useRight, useSession } from "../api/session";
 import { setQuery, useAddress } from "../lib/address";
 import { url } from "../lib/url";
 import { OptionList, SelectField } from "../ui/fields";
@@ -10,9 +10,21 @@ export function useListPath(resource: string): string {
 }
 
 /** The vhost in which a new object goes unless the user says otherwise. */
-export function useLikelyVhost(): string {
+export function useLikelyVhost(among: string[]): string {
+  return useAddress().query.vhost || (among.includes("/") ? "/" : (among[0] ?? ""));
+}
+
+/** The vhosts that can take a new queue or exchange. None, if the list on show is that of one which cannot. */
+export function useVhostsToDeclareIn(): string[] {
   const { vhosts } = useSession();
-  return useAddress().query.vhost ?? (vhosts.includes("/") ? "/" : (vhosts[0] ?? ""));
+  const { vhost } = useAddress().query;
+  const configures = useRight("configure");
+  return vhost && !configures(vhost) ? [] : vhosts.filter(configures);
+}
+
+/** An address may name a vhost that the session has not heard of, and a menu must still show what is chosen. */
+function including(chosen: string, vhosts: string[]): string[] {
+  return chosen === "" || vhosts.includes(chosen) ? vhosts : [...vhosts, chosen];
 }
 
 export function VhostFilter() {
@@ -26,12 +38,12 @@ export function VhostFilter() {
       onChange={(event) => setQuery({ vhost: event.currentTarget.value, page: undefined })}
     >
       <option value="">All vhosts</option>
-      <OptionList options={vhosts} />
+      <OptionList options={including(vhost, vhosts)} />
     </select>
   );
 }
 
-export function VhostField(field: { value: string; onChange: (vhost: string) => void }) {
-  const { vhosts } = useSession();
+export function VhostField({ among, ...field }: { among: string[]; value: string; onChange: (vhost: string) => void }) {
+  const vhosts = including(field.value, among);
   return vhosts.length > 1 ? <SelectField label="Vhost" options={vhosts} {...field} /> : null;
 }

@@ -7,6 +7,7 @@ import { type Query, withQuery } from "../lib/url";
 import { useDebounced } from "../lib/use_debounced";
 import { Loaded } from "./loaded";
 import { Pager } from "./pager";
+import { Search } from "./search";
 import { Table, type TableProps } from "./table";
 
 const pageSize = 50;
@@ -55,17 +56,5 @@ export function PagedList<T>({ path, filters = {}, children, empty, ...table }: 
         )}
       </Loaded>
     </div>
-  );
-}
-
-export function Search({ label }: { label: string }) {
-  return (
-    <input
-      type="search"
-      aria-label={label}
-      placeholder={label}
-      value={useAddress().query.search ?? ""}
-      onInput={(event) => setQuery({ search: event.currentTarget.value, page: undefined })}
-    />
   );
 }

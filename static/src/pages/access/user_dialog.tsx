@@ -25,7 +25,7 @@ export function UserDialog({ user }: { user?: User }) {
   });
   const self = useSession().user.name === user?.name;
   const demotesSelf = self && !tags.includes("administrator");
-  const ownTags = user?.tags.filter((tag) => !(tag in tagMeanings)).map((tag) => [tag, tag] as const) ?? [];
+  const ownTags = user?.tags.filter((tag) => !Object.hasOwn(tagMeanings, tag)).map((tag) => [tag, tag] as const) ?? [];
 
   const save = async () => {
     if (password !== again) throw new Error("The two passwords differ.");

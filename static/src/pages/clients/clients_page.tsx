@@ -9,7 +9,8 @@ import { ConnectionLink } from "../../parts/links";
 import { Choices } from "../../ui/choices";
 import { Page } from "../../ui/layout";
 import { Loaded } from "../../ui/loaded";
-import { PagedList, Search } from "../../ui/paged_list";
+import { PagedList } from "../../ui/paged_list";
+import { mentions, Search } from "../../ui/search";
 import { channelColumns } from "./channel_columns";
 import { ConnectionState } from "./connection_page";
 
@@ -108,8 +109,7 @@ function Channels() {
 function Consumers() {
   const { search = "" } = useAddress().query;
   const consumers = useResource<Consumer[]>("consumers", { everyMs: 5000 });
-  const matches = ({ consumer_tag: tag, queue }: Consumer) =>
-    `${tag} ${queue.name}`.toLowerCase().includes(search.toLowerCase());
+  const matches = ({ consumer_tag: tag, queue }: Consumer) => mentions(`${tag} ${queue.name}`, search);
   return (
     <div class="card">
       <Search label="Search tags and queues" />

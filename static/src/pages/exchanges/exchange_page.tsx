@@ -1,4 +1,5 @@
 import { change } from "../../api/client";
+import { useRight } from "../../api/session";
 import type { Binding, Exchange, ExchangeInFull, Named } from "../../api/types";
 import { useResource } from "../../api/use_resource";
 import { go } from "../../lib/address";
@@ -55,6 +56,9 @@ function Bound({ exchange }: { exchange: ExchangeInFull }) {
   const outgoing = useResource<Binding[]>(`${exchangePath(exchange)}/bindings/source`, { everyMs: 5000 });
   const incoming =
     useResource<Binding[]>(`${exchangePath(exchange)}/bindings/destination`, { everyMs: 5000 }).data ?? [];
+  // A binding takes the right to read its source and to write to its destination.
+  const editsOutgoing = useRight("write")(exchange.vhost) && exchange.allowed.read;
+  const editsIncoming = useRight("read")(exchange.vhost) && exchange.allowed.write;
   return (
     <Loaded resource={outgoing}>
       {(bindings) => (
@@ -70,18 +74,18 @@ function Bound({ exchange }: { exchange: ExchangeInFull }) {
           <Routing exchange={exchange} bindings={bindings} />
           <Card
             title="Bindings"
-            actions={exchange.allowed.read && <Opener dialog={<BindDialog from={exchange} />}>Bind</Opener>}
+            actions={editsOutgoing && <Opener dialog={<BindDialog from={exchange} />}>Bind</Opener>}
           >
             <BindingsTable
               bindings={bindings}
               end="To"
-              editable={exchange.allowed.read}
+              editable={editsOutgoing}
               empty="Nothing is bound to this exchange."
             />
           </Card>
           {incoming.length > 0 && (
             <Card title="Fed by">
-              <BindingsTable bindings={incoming} end="From" editable={exchange.allowed.write} empty="None." />
+              <BindingsTable bindings={incoming} end="From" editable={editsIncoming} empty="None." />
             </Card>
           )}
         </>

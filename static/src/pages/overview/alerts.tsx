@@ -1,17 +1,16 @@
+import { useSession } from "../../api/session";
 import type { Paged, Queue } from "../../api/types";
 import { useResource } from "../../api/use_resource";
-import { useSession } from "../../api/session";
 import { plural } from "../../lib/format";
 import { url, withQuery } from "../../lib/url";
+import { shardPrefix } from "../../parts/queue_safety";
 import { Notice } from "../../ui/status";
-
-const shardPrefix = "sharding: ";
 
 export function Alerts() {
   const { overview, user } = useSession();
   const idleShards =
     useResource<Paged<Queue>>(
-      withQuery("queues", { page: 1, page_size: 1, filter: "no_consumers", name: shardPrefix }),
+      withQuery("queues", { page: 1, page_size: 1, filter: "no_consumers", name: `^${shardPrefix}`, use_regex: true }),
       { everyMs: 5000 },
     ).data?.filtered_count ?? 0;
   return (

@@ -1,4 +1,4 @@
-import { useRole, useSession } from "../../api/session";
+import { useMayEdit, useSession } from "../../api/session";
 import { count } from "../../lib/format";
 import { EventList } from "../../parts/event_list";
 import { HistoryCharts } from "../../parts/history_charts";
@@ -9,9 +9,9 @@ import { Alerts } from "./alerts";
 import { Safety } from "./safety";
 
 export function OverviewPage() {
-  const { overview, nodes } = useSession();
+  const { overview, nodes, vhosts } = useSession();
   const { object_totals: objects, queue_totals: messages, safety } = overview;
-  const unprotected = useRole("policymaker") && safety.mirrored === 0 && overview.nodes_total > 1;
+  const unprotected = useMayEdit("policy") && vhosts.length > 0 && safety.mirrored === 0 && overview.nodes_total > 1;
   const link = (view: string, value: number | undefined) => <a href={`#/${view}`}>{count(value)}</a>;
   return (
     <Page

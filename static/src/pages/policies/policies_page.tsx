@@ -1,10 +1,11 @@
+import { useMayEdit, useSession } from "../../api/session";
 import type { Policy, PolicyKind } from "../../api/types";
 import { useResource } from "../../api/use_resource";
 import { useAddress } from "../../lib/address";
 import { unknown } from "../../lib/format";
-import { url, withQuery } from "../../lib/url";
-import { InVhost, PolicyLink, useMayEdit } from "../../parts/links";
-import { without } from "../../parts/settings";
+import { withQuery } from "../../lib/url";
+import { without } from "../../lib/without";
+import { InVhost, policyAddress, PolicyLink } from "../../parts/links";
 import { useListPath, VhostFilter } from "../../parts/vhost_choice";
 import { Opener } from "../../ui/dialog";
 import { Card, Page } from "../../ui/layout";
@@ -41,7 +42,8 @@ export function PoliciesPage() {
 
 function NewPolicy({ kind }: { kind: PolicyKind }) {
   const { vhost } = useAddress().query;
-  if (!useMayEdit(kind)) return null;
+  const { vhosts } = useSession();
+  if (!useMayEdit(kind) || vhosts.length === 0) return null;
   return (
     <a class={kind === "policy" ? "button primary" : "button"} href={withQuery(`#/policies/${kind}`, { vhost })}>
       New {kinds[kind].noun}
@@ -96,11 +98,7 @@ function PolicyTable({ kind, empty }: { kind: PolicyKind; empty: string }) {
 function RowActions({ kind, policy }: { kind: PolicyKind; policy: Policy }) {
   return (
     <>
-      <a
-        class="button quiet"
-        aria-label={`Edit ${policy.name}`}
-        href={url`#/policies/${kind}/${policy.vhost}/${policy.name}`}
-      >
+      <a class="button quiet" aria-label={`Edit ${policy.name}`} href={policyAddress(kind, policy)}>
         Edit
       </a>
       <Opener look="quiet" subject={policy.name} dialog={<DeletePolicyDialog kind={kind} policy={policy} />}>

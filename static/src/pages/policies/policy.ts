@@ -2,7 +2,8 @@
 import type { Fields, Named, Policy, PolicyKind } from "../../api/types";
 import { list, plain, plural } from "../../lib/format";
 import { url } from "../../lib/url";
-import { type Setting, settings, typed, without } from "../../parts/settings";
+import { without } from "../../lib/without";
+import { type Setting, settings, typed } from "../../parts/settings";
 
 export const kinds = {
   policy: { noun: "policy", resource: "policies" },

@@ -1,9 +1,9 @@
 import { change, create } from "../../api/client";
-import type { Policy, PolicyKind } from "../../api/types";
 import { useSession } from "../../api/session";
+import type { Policy, PolicyKind } from "../../api/types";
 import { go } from "../../lib/address";
 import { type Bind, useDraft } from "../../lib/use_draft";
-import { without } from "../../parts/settings";
+import { without } from "../../lib/without";
 import { SettingsField } from "../../parts/settings_field";
 import { VhostField } from "../../parts/vhost_choice";
 import { CheckListField, RadioField, SelectField, TextField } from "../../ui/fields";
@@ -15,6 +15,7 @@ import { LossNotice, Preview, usePreview } from "./preview";
 export function PolicyEditor({ kind, policy }: { kind: PolicyKind; policy: Policy }) {
   const [draft, bind] = useDraft(draftOf(policy));
   const preview = usePreview(kind, draft);
+  const { vhosts } = useSession();
   const isNew = policy.name === "";
   const targets = kind === "policy" ? ["queues", "exchanges", "all"] : ["queues"];
 
@@ -37,7 +38,7 @@ export function PolicyEditor({ kind, policy }: { kind: PolicyKind; policy: Polic
           {isNew && (
             <div class="columns narrow">
               <TextField label="Name" required {...bind("name")} />
-              <VhostField {...bind("vhost")} />
+              <VhostField among={vhosts} {...bind("vhost")} />
             </div>
           )}
           <TextField

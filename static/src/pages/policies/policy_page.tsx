@@ -1,7 +1,7 @@
+import { useMayEdit, useSession } from "../../api/session";
 import type { Named, Policy, PolicyKind } from "../../api/types";
 import { useResource } from "../../api/use_resource";
 import { useAddress } from "../../lib/address";
-import { useMayEdit } from "../../parts/links";
 import { useLikelyVhost } from "../../parts/vhost_choice";
 import { Opener } from "../../ui/dialog";
 import { Page } from "../../ui/layout";
@@ -16,7 +16,7 @@ export function PolicyPage({ kind, vhost, name }: { kind: PolicyKind } & Partial
   const stored = useResource<Policy>(vhost && name ? policyPath(kind, { vhost, name }) : undefined, { everyMs: 0 });
   const mayEdit = useMayEdit(kind);
   const blank: Policy = {
-    vhost: useLikelyVhost(),
+    vhost: useLikelyVhost(useSession().vhosts),
     name: "",
     pattern: useAddress().query.pattern ?? ".*",
     "apply-to": "queues",

@@ -1,6 +1,6 @@
 import type { Message } from "../../api/types";
 import { bytes } from "../../lib/format";
-import { without } from "../../parts/settings";
+import { without } from "../../lib/without";
 import { Empty } from "../../ui/layout";
 import { Pairs } from "../../ui/pairs";
 import { Tags } from "../../ui/status";

@@ -1,5 +1,5 @@
 import { change } from "../../api/client";
-import type { Named } from "../../api/types";
+import type { QueueInFull } from "../../api/types";
 import { useDraft } from "../../lib/use_draft";
 import { queuePath } from "../../parts/links";
 import { FormDialog } from "../../ui/dialog";
@@ -8,8 +8,15 @@ import { conditionsOf, FilterFields, noFilter } from "./message_filter";
 
 const targets = { queue: "A queue", exchange: "An exchange", origin: "The queue in which each dead letter died" };
 
-export function MoveDialog({ queue }: { queue: Named }) {
-  const [{ kind, name, limit, rate }, bind] = useDraft({ kind: "queue", name: "", limit: "", rate: "" });
+export function MoveDialog({ queue }: { queue: QueueInFull }) {
+  // The other two targets are reached through the default exchange.
+  const { publish } = queue.allowed;
+  const [{ kind, name, limit, rate }, bind] = useDraft({
+    kind: publish ? "queue" : "exchange",
+    name: "",
+    limit: "",
+    rate: "",
+  });
   const [filter, bindFilter] = useDraft(noFilter);
   const move = () =>
     change("POST", `${queuePath(queue)}/move`, {
@@ -26,7 +33,7 @@ export function MoveDialog({ queue }: { queue: Named }) {
       onSubmit={move}
     >
       <p>A message leaves this queue only once its target has it.</p>
-      <RadioField label="To" options={targets} {...bind("kind")} />
+      <RadioField label="To" options={publish ? targets : { exchange: targets.exchange }} {...bind("kind")} />
       {kind !== "origin" && <TextField label="Its name" required {...bind("name")} />}
       <div class="columns narrow">
         <TextField label="At most" type="number" min={1} placeholder="All" {...bind("limit")} />

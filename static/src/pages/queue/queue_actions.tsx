@@ -1,5 +1,5 @@
 import { change } from "../../api/client";
-import { useOffered } from "../../api/session";
+import { useRight } from "../../api/session";
 import type { Queue, QueueInFull } from "../../api/types";
 import { useResource } from "../../api/use_resource";
 import { go } from "../../lib/address";
@@ -13,8 +13,7 @@ import { MoveDialog } from "./move_dialog";
 
 export function QueueActions({ queue }: { queue: QueueInFull }) {
   const { publish, read, configure } = queue.allowed;
-  const browses = useOffered("/api/queues/{vhost}/{queue}/messages");
-  const moves = useOffered("/api/queues/{vhost}/{queue}/move");
+  const writes = useRight("write")(queue.vhost);
   // An exclusive queue answers to its own connection only.
   const shared = !queue.exclusive;
   return (
@@ -27,8 +26,8 @@ export function QueueActions({ queue }: { queue: QueueInFull }) {
       {shared && read && (
         <>
           <Opener dialog={<GetDialog queue={queue} />}>Get</Opener>
-          {browses && <Opener dialog={<BrowseDialog queue={queue} />}>Browse</Opener>}
-          {moves && <Opener dialog={<MoveDialog queue={queue} />}>Move messages</Opener>}
+          <Opener dialog={<BrowseDialog queue={queue} />}>Browse</Opener>
+          {writes && <Opener dialog={<MoveDialog queue={queue} />}>Move messages</Opener>}
           <Opener look="caution" dialog={<PurgeDialog queue={queue} />}>
             Purge
           </Opener>

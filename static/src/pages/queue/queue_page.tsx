@@ -1,3 +1,4 @@
+import { useRight, useRole } from "../../api/session";
 import type { Binding, Named, QueueInFull } from "../../api/types";
 import { useResource } from "../../api/use_resource";
 import { bytes, count, duration } from "../../lib/format";
@@ -20,6 +21,7 @@ export function QueuePage({ vhost, name }: Named) {
   const path = queuePath({ vhost, name });
   const resource = useResource<QueueInFull>(path, { everyMs: 1000 });
   const { data } = resource;
+  const administrator = useRole("administrator");
   return (
     <Page
       title={name}
@@ -44,7 +46,10 @@ export function QueuePage({ vhost, name }: Named) {
           <>
             <QueueAlerts queue={queue} />
             <QueueFigures queue={queue} />
-            <Moves show={(job) => job.vhost === vhost && job.queue === name} cancellable={queue.allowed.read} />
+            <Moves
+              show={(job) => job.vhost === vhost && job.queue === name}
+              cancellable={administrator || queue.allowed.read}
+            />
             <div class="columns">
               <Replicas queue={queue} />
               <QueuePolicy queue={queue} />
@@ -83,7 +88,7 @@ function QueueFigures({ queue }: { queue: QueueInFull }) {
 }
 
 function Bindings({ queue }: { queue: QueueInFull }) {
-  const editable = queue.allowed.write && !queue.exclusive;
+  const editable = useRight("read")(queue.vhost) && queue.allowed.write && !queue.exclusive;
   const bindings = useResource<Binding[]>(`${queuePath(queue)}/bindings`, { everyMs: 5000 });
   return (
     <Card title="Bindings" actions={editable && <Opener dialog={<BindDialog toQueue={queue} />}>Bind</Opener>}>

@@ -1,6 +1,7 @@
+import { useMayEdit } from "../../api/session";
 import type { QueueInFull } from "../../api/types";
 import { withQuery } from "../../lib/url";
-import { PolicyLink, useMayEdit } from "../../parts/links";
+import { PolicyLink } from "../../parts/links";
 import { Card, Facts } from "../../ui/layout";
 import { Pairs } from "../../ui/pairs";
 import { Status } from "../../ui/status";

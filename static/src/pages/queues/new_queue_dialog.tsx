@@ -7,9 +7,9 @@ import { useLikelyVhost, VhostField } from "../../parts/vhost_choice";
 import { FormDialog } from "../../ui/dialog";
 import { TextField, Toggle } from "../../ui/fields";
 
-export function NewQueueDialog() {
+export function NewQueueDialog({ vhosts }: { vhosts: string[] }) {
   const [draft, bind] = useDraft({
-    vhost: useLikelyVhost(),
+    vhost: useLikelyVhost(vhosts),
     name: "",
     durable: true,
     autoDelete: false,
@@ -29,7 +29,7 @@ export function NewQueueDialog() {
         required
         {...bind("name")}
       />
-      <VhostField {...bind("vhost")} />
+      <VhostField among={vhosts} {...bind("vhost")} />
       <Toggle label="Durable" help="The queue and its persistent messages survive a restart." {...bind("durable")} />
       <Toggle label="Auto-delete" help="It is deleted when its last consumer leaves." {...bind("autoDelete")} />
       <SettingsField known={argumentSettings} {...bind("settings")} />

@@ -4,7 +4,7 @@ import { setQuery, useAddress } from "../../lib/address";
 import { count, rate } from "../../lib/format";
 import { InVhost, QueueLink } from "../../parts/links";
 import { isIdleShard, QueueSafety, ReplicaChip } from "../../parts/queue_safety";
-import { useListPath, VhostFilter } from "../../parts/vhost_choice";
+import { useListPath, useVhostsToDeclareIn, VhostFilter } from "../../parts/vhost_choice";
 import { Choices } from "../../ui/choices";
 import { Opener } from "../../ui/dialog";
 import { Icon } from "../../ui/icon";
@@ -23,12 +23,16 @@ const everyday = {
   unmirrored: "Not mirrored",
 };
 /** The overview links to these when there is cause. */
-const occasional: Record<string, string | undefined> = { single_copy: "One copy", no_master: "No master" };
+const occasional = new Map([
+  ["single_copy", "One copy"],
+  ["no_master", "No master"],
+]);
 
 export function QueuesPage() {
   const { filter = "", node } = useAddress().query;
   const nodes = useSession().overview.node_names;
-  const linked = occasional[filter];
+  const linked = occasional.get(filter);
+  const vhosts = useVhostsToDeclareIn();
   return (
     <Page
       title="Queues"
@@ -40,9 +44,11 @@ export function QueuesPage() {
         )
       }
       actions={
-        <Opener look="primary" dialog={<NewQueueDialog />}>
-          New queue
-        </Opener>
+        vhosts.length > 0 && (
+          <Opener look="primary" dialog={<NewQueueDialog vhosts={vhosts} />}>
+            New queue
+          </Opener>
+        )
       }
     >
       <PagedList<Queue>
