@@ -57,7 +57,7 @@ def test_a_management_user_is_offered_only_what_they_may_do(log_in_as, api, vhos
 
 def test_a_user_who_may_only_read_is_not_offered_to_declare_bind_or_move(log_in_as, api, vhost):
     api.put(f"queues/{vhost}/orders")
-    console = log_in_as("administrator", configure="", write="^$")
+    console = log_in_as("management", configure="", write="^$")
 
     console.visit(f"queues?vhost={vhost}")
     expect(console.row("Queues", "orders")).to_be_visible()

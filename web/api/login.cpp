@@ -5,6 +5,7 @@
 
 #include "server/access/authenticator.hpp"
 #include "server/catalog/metadata.hpp"
+#include "server/definitions/export.hpp"
 #include "server/node/node.hpp"
 #include "server/queue/calls.hpp"
 #include "web/api/routes.hpp"
@@ -25,7 +26,14 @@ Result<> show_caller(Context& context, const Request& request, Reply reply) {
   const auto catalog = context.node.metadata().read();
   const server::User* user = catalog->user(request.caller.name);
   if (!user) return not_found();
-  reply.json(describe_login(*user));
+  Json caller = describe_login(*user);
+  caller["permissions"] = Json::array();
+  for (const auto& [name, vhost] : catalog->vhosts) {
+    for (Json& grant : server::permissions_to_json(vhost)) {
+      if (grant["user"] == user->name) caller["permissions"].push_back(std::move(grant));
+    }
+  }
+  reply.json(caller);
   return {};
 }
 

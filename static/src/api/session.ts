@@ -1,6 +1,6 @@
 import { createContext } from "preact";
 import { useContext } from "preact/hooks";
-import type { ClusterNode, Overview, Permission, PolicyKind, Right, User } from "./types";
+import type { ClusterNode, Overview, PolicyKind, Right, User } from "./types";
 
 export type Role = "management" | "policymaker" | "monitoring" | "administrator";
 
@@ -11,8 +11,6 @@ export interface Session {
   /** Undefined for those who may not see them. */
   nodes?: ClusterNode[];
   vhosts: string[];
-  /** The user's own. Undefined for those who may not read them. */
-  permissions?: Permission[];
 }
 
 export const SessionContext = createContext<Session | undefined>(undefined);
@@ -39,10 +37,11 @@ const matchingNoName = ["", "^$"];
 
 /** Tells whether the user may have this right to some name in a vhost. In doubt it says yes, and the node decides. */
 export function useRight(right: Right): (vhost: string) => boolean {
-  const { vhosts, permissions } = useSession();
+  const { vhosts, user } = useSession();
+  const { permissions = [] } = user;
   return (vhost) => {
     // The session's lists may be older than the vhost.
-    if (!permissions || !vhosts.includes(vhost)) return true;
+    if (!vhosts.includes(vhost)) return true;
     return permissions.some((granted) => granted.vhost === vhost && !matchingNoName.includes(granted[right]));
   };
 }

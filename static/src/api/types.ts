@@ -23,8 +23,9 @@ export type MessageStats = Partial<
 export interface User {
   name: string;
   tags: string[];
-  /** Only in the answer about the caller. */
+  /** These two are only in the answer about the caller. */
   default_password?: boolean;
+  permissions?: Permission[];
 }
 
 export interface Overview {

@@ -1,7 +1,6 @@
 import { hasRole, SessionContext } from "../api/session";
-import type { ClusterNode, Overview, Permission, User, Vhost } from "../api/types";
+import type { ClusterNode, Overview, User, Vhost } from "../api/types";
 import { useResource } from "../api/use_resource";
-import { url } from "../lib/url";
 import { Loaded } from "../ui/loaded";
 import { Login } from "./login";
 import { Shell } from "./shell";
@@ -21,8 +20,6 @@ function LoggedIn({ user }: { user: User }) {
   const overview = useResource<Overview>("overview", { everyMs: 1000 });
   const nodes = useResource<ClusterNode[]>(hasRole(user, "monitoring") ? "nodes" : undefined, { everyMs: 1000 });
   const vhosts = useResource<Vhost[]>("vhosts?columns=name", { everyMs: 15_000 });
-  const permissionsPath = hasRole(user, "administrator") ? url`users/${user.name}/permissions` : undefined;
-  const permissions = useResource<Permission[]>(permissionsPath, { everyMs: 15_000 }).data;
 
   if (overview.error?.status === 401) return <Login />;
   if (!overview.data || !vhosts.data) {
@@ -34,7 +31,7 @@ function LoggedIn({ user }: { user: User }) {
   }
   const names = vhosts.data.map((vhost) => vhost.name);
   return (
-    <SessionContext.Provider value={{ user, overview: overview.data, nodes: nodes.data, vhosts: names, permissions }}>
+    <SessionContext.Provider value={{ user, overview: overview.data, nodes: nodes.data, vhosts: names }}>
       <Shell />
     </SessionContext.Provider>
   );
