@@ -27,12 +27,14 @@ services:
   n2:
     <<: *node
     depends_on: [n1] # For the image that it builds.
+    pull_policy: never
     environment: { <<: *environment, WARREN_NAME: n2 }
     ports: ["127.0.0.1:5673:5672", "127.0.0.1:15673:15672"]
     volumes: ["n2:/var/lib/warren"]
   n3:
     <<: *node
     depends_on: [n1]
+    pull_policy: never
     environment: { <<: *environment, WARREN_NAME: n3 }
     ports: ["127.0.0.1:5674:5672", "127.0.0.1:15674:15672"]
     volumes: ["n3:/var/lib/warren"]

@@ -6,8 +6,6 @@
 #include <openssl/rand.h>
 #include <openssl/sha.h>
 
-#include <algorithm>
-
 #include "base/check.hpp"
 
 namespace warren::crypto {
@@ -23,10 +21,6 @@ int length_of(std::string_view text) { return static_cast<int>(text.size()); }
 const EVP_MD* algorithm_for(Digest kind) {
   if (kind == Digest::Md5) return EVP_md5();
   return kind == Digest::Sha256 ? EVP_sha256() : EVP_sha512();
-}
-
-bool is_base64_digit(char c) {
-  return (c >= 'A' && c <= 'Z') || (c >= 'a' && c <= 'z') || (c >= '0' && c <= '9') || c == '+' || c == '/';
 }
 
 }  // namespace
@@ -64,42 +58,6 @@ std::string random_bytes(std::size_t count) {
 bool same_secret(std::string_view a, std::string_view b) {
   // Comparing digests hides the length too.
   return CRYPTO_memcmp(digest(Digest::Sha256, a).data(), digest(Digest::Sha256, b).data(), SHA256_DIGEST_LENGTH) == 0;
-}
-
-std::string to_base64(std::string_view data) {
-  std::string out((data.size() + 2) / 3 * 4, '\0');
-  EVP_EncodeBlock(octets_to_fill(out), octets(data), length_of(data));
-  return out;
-}
-
-std::string to_base64_url(std::string_view data) {
-  std::string out = to_base64(data);
-  std::erase(out, '=');
-  std::ranges::replace(out, '+', '-');
-  std::ranges::replace(out, '/', '_');
-  return out;
-}
-
-// Line breaks and missing padding are forgiven: the base64 command wraps its output, and some encoders do not pad.
-std::optional<std::string> from_base64(std::string_view text) {
-  std::string digits(text);
-  std::erase_if(digits, [](char c) { return c == '\n' || c == '\r'; });
-  for (int padding = 0; padding < 2 && digits.ends_with('='); ++padding) digits.pop_back();
-  if (digits.size() % 4 == 1 || !std::ranges::all_of(digits, is_base64_digit)) return std::nullopt;
-
-  const std::size_t size = digits.size() * 3 / 4;
-  digits.resize((digits.size() + 3) / 4 * 4, 'A');
-  std::string out(digits.size() / 4 * 3, '\0');
-  if (EVP_DecodeBlock(octets_to_fill(out), octets(digits), length_of(digits)) < 0) return std::nullopt;
-  out.resize(size);
-  return out;
-}
-
-std::string to_hex(std::string_view data) {
-  constexpr std::string_view digits = "0123456789abcdef";
-  std::string out;
-  for (const char c : data) out += {digits[(c >> 4) & 0xf], digits[c & 0xf]};
-  return out;
 }
 
 }  // namespace warren::crypto

@@ -1,9 +1,8 @@
-// Digests, secrets and their text forms. Binary values are held in strings. Any thread may call these.
+// Digests and secrets. Binary values are held in strings. Any thread may call these.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
-#include <optional>
 #include <string>
 #include <string_view>
 
@@ -21,10 +20,5 @@ std::string random_bytes(std::size_t count);
 
 // Takes the same time wherever the two differ.
 bool same_secret(std::string_view a, std::string_view b);
-
-std::string to_base64(std::string_view data);
-std::string to_base64_url(std::string_view data);  // With - and _, and no padding.
-std::optional<std::string> from_base64(std::string_view text);
-std::string to_hex(std::string_view data);
 
 }  // namespace warren::crypto

@@ -60,6 +60,9 @@ class Stream {
   virtual void flush() = 0;
   virtual std::size_t unsent_bytes() const = 0;
 
+  // For a thread that is about to block: sends now what it can of what was flushed.
+  virtual void hurry() {}
+
   virtual void pause_reading() = 0;
   virtual void resume_reading() = 0;
 
@@ -67,7 +70,7 @@ class Stream {
   virtual void finish() = 0;
 
   // Forgets the handler and moves the stream, with its unread and unsent bytes, to another executor. The caller must
-  // not touch it again, and calls start() from a task that it posts there.
+  // not touch it again, and calls start() from a task that it posts there. Not from inside on_bytes().
   virtual void move_to(Executor& executor) = 0;
 
   virtual const StreamInfo& info() const = 0;

@@ -4,7 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "base/crypto.hpp"
+#include "base/encodings.hpp"
 #include "cli/command.hpp"
 #include "cli/values.hpp"
 #include "web/url.hpp"
@@ -41,7 +41,7 @@ ApiClient::ApiClient(const ApiAccess& access) {
     rest.remove_prefix(at + 1);
   }
   user_ = login.substr(0, login.find(':'));
-  authorization_ = "Basic " + crypto::to_base64(login);
+  authorization_ = "Basic " + text::to_base64(login);
 
   const std::string_view authority = rest.substr(0, rest.find('/'));
   const std::uint16_t scheme_port = secure ? 443 : 80;

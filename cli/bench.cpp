@@ -7,6 +7,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/crypto.hpp"
+#include "base/encodings.hpp"
 #include "base/io/event_loop.hpp"
 #include "base/io/tcp_network.hpp"
 #include "base/sizes.hpp"
@@ -55,7 +56,7 @@ BenchPlan plan_from(const BenchFlags& flags) {
 
   // A drain must find what a fill left. Other runs take fresh names, so that they meet nobody's queues.
   const bool leaves_or_finds = plan.mode == BenchMode::Fill || plan.mode == BenchMode::Drain;
-  if (!leaves_or_finds) plan.queue_prefix += crypto::to_hex(crypto::random_bytes(4)) + "-";
+  if (!leaves_or_finds) plan.queue_prefix += text::to_hex(crypto::random_bytes(4)) + "-";
   if (plan.mode == BenchMode::Fill && plan.confirm_window == 0) plan.confirm_window = 1000;
 
   // With automatic acks, a drain of the wrong queue would lose messages before it could notice.

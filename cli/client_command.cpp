@@ -8,6 +8,7 @@
 #include <nlohmann/json.hpp>
 #include <thread>
 
+#include "base/text.hpp"
 #include "cli/values.hpp"
 
 namespace warren::cli {
@@ -39,6 +40,18 @@ std::string first_set(const std::string& given, const char* variable, const std:
   return value.empty() ? fallback : value;
 }
 
+// Where the node that has these variables listens.
+std::string own_url() {
+  const auto listener = [](const char* variable, const std::string& fallback) {
+    const std::string address = first_set("", variable, fallback);
+    return text::lower_case(address) == "off" ? "" : address;
+  };
+  const std::string plain = listener("WARREN_HTTP", "http://127.0.0.1:15672");
+  const auto secure = parse_address(listener("WARREN_HTTPS", ""), {"127.0.0.1", 15671});
+  if (!plain.empty() || !secure) return plain;
+  return "https://" + Address{secure->host == "0.0.0.0" ? "localhost" : secure->host, secure->port}.text();
+}
+
 ApiAccess access_for(const CLI::App& command) {
   const auto value = [&](const char* argument) { return value_of(command, argument); };
   const std::string password_file = value("--password-file");
@@ -49,7 +62,7 @@ ApiAccess access_for(const CLI::App& command) {
   // A node's own variables let the commands work unaided in its container. Its password goes to no other address.
   const bool own_login = url.empty() && user.empty();
   return {
-      .url = first_set(url, "WARREN_HTTP", "http://127.0.0.1:15672"),
+      .url = url.empty() ? own_url() : url,
       .user = url.empty() ? first_set(user, "WARREN_DEFAULT_USER", "guest") : first_set(user, "WARREN_USER", "guest"),
       .password =
           first_set(password, "WARREN_PASSWORD", own_login ? first_set("", "WARREN_DEFAULT_PASS", "guest") : "guest"),

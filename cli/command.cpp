@@ -11,6 +11,7 @@
 
 #include "base/spelling.hpp"
 #include "base/text.hpp"
+#include "base/text_file.hpp"
 
 namespace warren::cli {
 

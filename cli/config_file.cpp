@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "base/text.hpp"
+#include "base/text_file.hpp"
 
 namespace warren::cli {
 namespace {

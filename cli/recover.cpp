@@ -56,7 +56,11 @@ void describe_losses(const cluster::Survivor& survivor, const server::Catalog& c
 
 void recover_node(const RecoverOptions& options) {
   const std::filesystem::path file = std::filesystem::path(options.data_directory) / cluster::raft_store_file;
-  if (std::error_code ignored; !std::filesystem::exists(file, ignored)) {
+  if (std::error_code failure; !std::filesystem::exists(file, failure)) {
+    if (failure) {
+      throw Failure(fmt::format("cannot look into {}: {}. Run this as the user that runs the node",
+                                options.data_directory, failure.message()));
+    }
     throw Failure(fmt::format("{} is not a node's data directory: it has no {}", options.data_directory,
                               cluster::raft_store_file));
   }

@@ -7,11 +7,11 @@
 #include "base/crypto.hpp"
 #include "cli/command.hpp"
 #include "cli/process.hpp"
+#include "cli/process_resources.hpp"
 #include "cluster/consensus/raft_store.hpp"
 #include "cluster/storage/file_system.hpp"
 #include "server/definitions/import.hpp"
 #include "server/node/node.hpp"
-#include "server/stats/resources.hpp"
 #include "server/stats/statistics.hpp"
 #include "web/api/management_server.hpp"
 
@@ -21,6 +21,9 @@ namespace {
 // As descriptors run out, AMQP clients are refused first, then the console. The store and the peers get the rest.
 constexpr int descriptors_kept_from_amqp = 192;
 constexpr int descriptors_kept_from_http = 96;
+
+// Heartbeats have a connection of their own, so they do not show that one for messages has been dropped on the way.
+constexpr std::chrono::seconds peer_silence_limit = 20s;
 
 constexpr Duration import_retry_delay = 1s;
 
@@ -95,13 +98,12 @@ EventLoop& RunningNode::add_thread(std::string name) {
   return *threads_.emplace_back(std::make_unique<EventLoop>(std::move(name), EventLoop::Start::Later));
 }
 
-Network& RunningNode::add_network(std::shared_ptr<TlsContext> tls, int spare_descriptors) {
-  const TcpNetwork::Options options{.tls = std::move(tls), .spare_descriptors = spare_descriptors};
+Network& RunningNode::add_network(const TcpNetwork::Options& options) {
   return *networks_.emplace_back(std::make_unique<TcpNetwork>(options));
 }
 
 void RunningNode::open_node() {
-  resources_ = server::make_process_resources();
+  resources_ = make_process_resources();
   files_ = cluster::make_posix_file_system();
   const std::filesystem::path catalog_file = config_.data_directory / cluster::raft_store_file;
   restarted_ = std::filesystem::exists(catalog_file);
@@ -110,6 +112,8 @@ void RunningNode::open_node() {
   config_.node.seed = fresh_seed();
   config_.node.amqp.version = WARREN_VERSION;
 
+  Network& peer_network =
+      add_network({.tls = config_.cluster_tls ? tls_ : nullptr, .silence_limit = peer_silence_limit});
   std::vector<Executor*> loops(config_.threads > 0 ? config_.threads : usable_cores());
   for (std::size_t i = 0; i < loops.size(); ++i) loops[i] = &add_thread(fmt::format("loop-{}", i));
   node_ = must(server::Node::open(config_.node, {.loops = loops,
@@ -119,7 +123,7 @@ void RunningNode::open_node() {
                                                  .background = add_thread("background"),
                                                  .management = add_thread("management"),
                                                  .hashing = add_thread("hashing"),
-                                                 .peer_network = add_network(config_.cluster_tls ? tls_ : nullptr, 0),
+                                                 .peer_network = peer_network,
                                                  .files = *files_,
                                                  .raft_store = *raft_store_,
                                                  .random_bytes = crypto::random_bytes,
@@ -130,7 +134,8 @@ void RunningNode::open_node() {
 void RunningNode::open_ports() {
   const cluster::ClusterConfig& cluster = config_.node.cluster;
   management_server_ = std::make_unique<web::ManagementServer>(
-      *node_, node_->management(), cluster.secret.empty() ? crypto::random_bytes(32) : cluster.secret);
+      *node_, node_->management(), cluster.secret.empty() ? crypto::random_bytes(32) : cluster.secret,
+      config_.http_limits);
 
   std::string ports;
   const auto announce = [&](const std::string& protocol, const Address& address) {
@@ -143,10 +148,10 @@ void RunningNode::open_ports() {
     if (!listening) throw Failure(fmt::format("{} (the {} port)", listening.error().message, protocol));
     announce(protocol, *address);
   };
-  open(*node_, "amqp", config_.amqp, add_network(nullptr, descriptors_kept_from_amqp));
-  open(*node_, "amqp/ssl", config_.amqps, add_network(tls_, descriptors_kept_from_amqp));
-  open(*management_server_, "http", config_.http, add_network(nullptr, descriptors_kept_from_http));
-  open(*management_server_, "https", config_.https, add_network(tls_, descriptors_kept_from_http));
+  open(*node_, "amqp", config_.amqp, add_network({nullptr, descriptors_kept_from_amqp}));
+  open(*node_, "amqp/ssl", config_.amqps, add_network({tls_, descriptors_kept_from_amqp}));
+  open(*management_server_, "http", config_.http, add_network({nullptr, descriptors_kept_from_http}));
+  open(*management_server_, "https", config_.https, add_network({tls_, descriptors_kept_from_http}));
   if (!cluster.alone()) announce("clustering", cluster.listen);
   log::info("Warren {} starts with its data in {}{}", WARREN_VERSION, config_.data_directory.string(), ports);
 }

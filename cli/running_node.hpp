@@ -35,7 +35,7 @@ class RunningNode {
 
  private:
   EventLoop& add_thread(std::string name);
-  Network& add_network(std::shared_ptr<TlsContext> tls, int spare_descriptors);
+  Network& add_network(const TcpNetwork::Options& options);
   void open_node();
   void open_ports();
   void import_definitions(const Task& done);

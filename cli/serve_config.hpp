@@ -9,6 +9,7 @@
 #include "base/log.hpp"
 #include "base/log_format.hpp"
 #include "server/node/node_config.hpp"
+#include "web/http/limits.hpp"
 
 namespace warren::cli {
 
@@ -23,6 +24,7 @@ struct ServeConfig {
   std::optional<Address> http;
   std::optional<Address> https;
   std::optional<Address> cluster;
+  web::HttpLimits http_limits;
 
   TlsSettings tls;
   bool cluster_tls = false;

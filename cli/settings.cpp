@@ -8,9 +8,9 @@
 
 #include "base/sizes.hpp"
 #include "base/text.hpp"
+#include "cli/process_resources.hpp"
 #include "cli/serve_config.hpp"
 #include "cli/values.hpp"
-#include "server/stats/resources.hpp"
 
 namespace warren::cli {
 namespace {
@@ -111,7 +111,7 @@ Result<> store_memory_limit(ServeConfig& config, std::string_view text) {
   if (!text.ends_with('%')) return store(limit, size_between(text, kib, 1024 * tib));
   const auto percent = parse_count(text::trim(text.substr(0, text.size() - 1)), 1, 100);
   WARREN_TRY(percent);
-  limit = server::make_process_resources()->memory().total / 100 * *percent;
+  limit = make_process_resources()->memory().total / 100 * *percent;
   return {};
 }
 
@@ -195,6 +195,8 @@ constexpr Setting limit_settings[] = {
      [](auto& c, auto v) { return store(c.node.amqp.connections_max, parse_count(v, 0, largest_count)); }},
     {"max-channels", "N", "2047", "Channels in one connection",
      [](auto& c, auto v) { return store(c.node.amqp.channel_max, parse_count(v, 1, 65535)); }},
+    {"max-consumers", "N", "100000", "Consumers in one connection",
+     [](auto& c, auto v) { return store(c.node.amqp.consumers_max, parse_count(v, 1, largest_count)); }},
     {"max-unacked", "N", "100000", "Deliveries that a consumer without a prefetch may hold",
      [](auto& c, auto v) { return store(c.node.amqp.unacknowledged_max, parse_count(v, 1, largest_count)); }},
     {"heartbeat", "TIME", "60s", "The heartbeat timeout proposed to clients; 0 for none", store_heartbeat},
@@ -202,6 +204,14 @@ constexpr Setting limit_settings[] = {
      [](auto& c, auto v) { return store(c.node.amqp.handshake_timeout, duration_between(v, 100ms, 1h)); }},
     {"consumer-timeout", "TIME", "30min", "For a delivery to be acknowledged; 0 for no limit",
      [](auto& c, auto v) { return store(c.node.amqp.consumer_timeout, parse_duration(v)); }},
+    {"max-http-connections", "N", "1024", "HTTP connections to this node",
+     [](auto& c, auto v) { return store(c.http_limits.connections, parse_count(v, 1, largest_count)); }},
+    {"max-http-header-size", "SIZE", "32KiB", "An HTTP request's line and headers",
+     [](auto& c, auto v) { return store(c.http_limits.header_bytes, size_between(v, kib, mib)); }},
+    {"max-http-body-size", "SIZE", "64MiB", "An HTTP request's body",
+     [](auto& c, auto v) { return store(c.http_limits.body_bytes, size_between(v, kib, 512 * mib)); }},
+    {"http-timeout", "TIME", "120s", "For a request's body to arrive, and for its answer to be made and read",
+     [](auto& c, auto v) { return store(c.http_limits.transfer_time, duration_between(v, 100ms, 1h)); }},
 };
 
 constexpr SettingGroup all_setting_groups[] = {

@@ -34,3 +34,11 @@ if(WARREN_SANITIZE)
   # A seed takes some fifty times as long here, so the optimised build runs most of them.
   set_tests_properties(chaos feature_chaos PROPERTIES ENVIRONMENT WARREN_SEEDS=1-12)
 endif()
+
+# Only clang has libFuzzer's header. Compiling the fuzzers with the tests keeps them in step with the code.
+if(CMAKE_CXX_COMPILER_ID STREQUAL Clang AND NOT WARREN_SANITIZE MATCHES fuzzer)
+  file(GLOB fuzzers CONFIGURE_DEPENDS tests/fuzz/*.cpp)
+  add_library(fuzzers OBJECT ${fuzzers})
+  target_link_libraries(fuzzers PRIVATE tests_support server_node)
+  add_dependencies(test_programs fuzzers)
+endif()

@@ -6,7 +6,6 @@ the peaks of the last third are compared with those of the second.
 
 import argparse
 import itertools
-import re
 import socket
 import sys
 import tempfile
@@ -18,12 +17,14 @@ from pathlib import Path
 import pika
 
 from support import Cluster, Node, wait_for
+from support.gauges import descriptors, disk_mib, heap_mib
 
-MIB = 1 << 20
 PERSISTENT = pika.BasicProperties(delivery_mode=2)
 ROUND_SECONDS = 0.4
 ROUNDS_PER_PHASE = 12
 ORDERS_PER_ROUND = 10
+GLANCES_PER_VISIT = 20
+"""Enough connections for a leak of half a KiB each to stand out from the noise."""
 ORDER_BYTES = 64 * 1024
 DISTURBANCES: list[tuple[str, Callable[[Node], None]]] = [
     ("n2", Node.kill),
@@ -31,18 +32,6 @@ DISTURBANCES: list[tuple[str, Callable[[Node], None]]] = [
     ("n2", Node.stop),
     ("n3", Node.wipe),
 ]
-
-
-def memory_mib(node: Node) -> float:
-    return int(re.findall(r"RssAnon:\s+(\d+)", Path(f"/proc/{node.pid}/status").read_text())[0]) / 1024
-
-
-def descriptors(node: Node) -> float:
-    return len(list(Path(f"/proc/{node.pid}/fd").iterdir()))
-
-
-def disk_mib(node: Node) -> float:
-    return sum(path.stat().st_blocks for path in node.data_dir.rglob("*")) * 512 / MIB
 
 
 @dataclass(frozen=True)
@@ -53,7 +42,7 @@ class Gauge:
     """What may come and go in a healthy node: a few buffers, a few open segments, or one segment."""
 
 
-GAUGES = [Gauge("memory MiB", memory_mib, 4), Gauge("descriptors", descriptors, 4), Gauge("disk MiB", disk_mib, 5)]
+GAUGES = [Gauge("memory MiB", heap_mib, 4), Gauge("descriptors", descriptors, 4), Gauge("disk MiB", disk_mib, 5)]
 Sample = dict[tuple[str, Gauge], float]
 
 
@@ -67,6 +56,7 @@ class Traffic:
         self.channel = cluster["n1"].connect().channel()
         self.channel.confirm_delivery()
         self.channel.queue_declare("orders", durable=True)
+        self.channel.queue_declare("quiet", durable=True)
         self.deliveries = self.channel.consume("orders", inactivity_timeout=60)
 
     def run_phase(self) -> None:
@@ -102,6 +92,9 @@ class Traffic:
             channel.basic_publish("amq.topic", f"{queue}.left", b"never acknowledged", PERSISTENT)
             node.api.queue(queue)
             channel.queue_delete(queue)
+        for _ in range(GLANCES_PER_VISIT if node.name == "n1" else 0):
+            with node.connect() as connection:
+                connection.channel().basic_consume("quiet", lambda *_: None)
         with socket.create_connection(("127.0.0.1", node.amqp_port)) as half_open:
             half_open.sendall(b"AMQP\0\0\x09\x01")
 
@@ -127,7 +120,7 @@ def soak(cluster: Cluster, seconds: float) -> list[Sample]:
         samples.append(wait_for(lambda: measure(cluster), "a moment when no file vanishes"))
         figures = ", ".join(f"{gauge.name} {samples[-1]['n1', gauge]:.1f}" for gauge in GAUGES)
         print(f"{time.monotonic() - began:4.0f} s  {take_down.__name__} {name}  n1: {figures}", flush=True)
-    print(f"{traffic.orders} orders in order, {traffic.visits} passing clients, {len(samples)} nodes taken down")
+    print(f"{traffic.orders} orders in order, {traffic.visits} passing queues, {len(samples)} nodes taken down")
     return samples
 
 

@@ -3,10 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <charconv>
 #include <nlohmann/json.hpp>
 
-#include "web/url.hpp"
+#include "server/definitions/json_values.hpp"
 
 namespace warren::web {
 namespace {
@@ -16,14 +15,6 @@ constexpr int max_json_depth = 64;
 
 // A parsed value takes many times the bytes of its text.
 constexpr std::size_t max_json_values = 200'000;
-
-std::optional<std::int64_t> parse_integer(std::string_view text) {
-  std::int64_t value = 0;
-  const char* end = text.data() + text.size();
-  const auto [rest, error] = std::from_chars(text.data(), end, value);
-  if (error != std::errc() || rest != end) return std::nullopt;
-  return value;
-}
 
 Result<> check_json_bounds(std::string_view json) {
   int depth = 0;
@@ -42,11 +33,6 @@ Result<> check_json_bounds(std::string_view json) {
   }
   if (values <= max_json_values) return {};
   return Error{ErrorCode::Invalid, fmt::format("The body has more than {} values.", max_json_values)};
-}
-
-const Json* present(const Json& body, std::string_view name) {
-  const auto found = body.find(name);
-  return found == body.end() || found->is_null() ? nullptr : &*found;
 }
 
 Error wrong_field(std::string_view name, std::string_view wanted) {
@@ -84,7 +70,7 @@ std::string_view Request::option(std::string_view name) const {
 Result<std::int64_t> Request::number(std::string_view name, std::int64_t fallback, std::int64_t min,
                                      std::int64_t max) const {
   if (option(name).empty()) return fallback;
-  const auto value = parse_integer(option(name));
+  const auto value = server::as_whole_number(option(name));
   if (value && *value >= min && *value <= max) return *value;
   return Error{ErrorCode::Invalid, fmt::format("'{}' must be a whole number from {} to {}.", name, min, max)};
 }
@@ -105,33 +91,28 @@ Result<Json> Request::json() const {
 }
 
 Result<std::string> text_field(const Json& body, std::string_view name, std::optional<std::string> fallback) {
-  const Json* value = present(body, name);
+  const Json* value = server::json_field(body, name);
   if (!value && fallback) return *std::move(fallback);
   if (value && value->is_string()) return value->get<std::string>();
   return wrong_field(name, "a string");
 }
 
 Result<bool> bool_field(const Json& body, std::string_view name, bool fallback) {
-  const Json* value = present(body, name);
+  const Json* value = server::json_field(body, name);
   if (!value) return fallback;
-  if (value->is_boolean()) return value->get<bool>();
-  if (*value == "true" || *value == "false") return *value == "true";
+  if (const auto flag = server::as_flag(*value)) return *flag;
   return wrong_field(name, "true or false");
 }
 
 Result<std::int64_t> integer_field(const Json& body, std::string_view name, std::optional<std::int64_t> fallback) {
-  const Json* value = present(body, name);
+  const Json* value = server::json_field(body, name);
   if (!value && fallback) return *fallback;
-  if (value && (value->is_string() || value->is_number_integer())) {
-    if (const auto parsed = parse_integer(value->is_string() ? value->get<std::string>() : value->dump())) {
-      return *parsed;
-    }
-  }
+  if (const auto number = value ? server::as_whole_number(*value) : std::nullopt) return *number;
   return wrong_field(name, "a whole number");
 }
 
 Result<Json> object_field(const Json& body, std::string_view name) {
-  const Json* value = present(body, name);
+  const Json* value = server::json_field(body, name);
   if (!value || value->empty()) return Json::object();
   if (value->is_object()) return *value;
   return wrong_field(name, "an object");
@@ -139,14 +120,9 @@ Result<Json> object_field(const Json& body, std::string_view name) {
 
 Result<std::optional<std::vector<std::string>>> tags_field(const Json& body, std::string_view name) {
   using Tags = std::optional<std::vector<std::string>>;
-  const Json* value = present(body, name);
+  const Json* value = server::json_field(body, name);
   if (!value) return Tags();
-  if (value->is_string()) return Tags(split_words(value->get<std::string>(), ','));
-  if (value->is_array() && std::ranges::all_of(*value, &Json::is_string)) {
-    auto tags = value->get<std::vector<std::string>>();
-    std::erase(tags, "");
-    return Tags(std::move(tags));
-  }
+  if (Tags tags = value->is_object() ? Tags() : server::as_tags(*value)) return tags;
   return wrong_field(name, "a list of strings, or one string with commas");
 }
 

@@ -7,7 +7,7 @@
 #include <nlohmann/json.hpp>
 #include <utility>
 
-#include "base/crypto.hpp"
+#include "base/encodings.hpp"
 #include "base/log.hpp"
 #include "base/text.hpp"
 #include "server/access/authenticator.hpp"
@@ -48,7 +48,7 @@ HttpResponse no_route(const RouteMatch& match) {
 std::optional<server::Credentials> basic_credentials(std::string_view header) {
   const auto words = split_words(header, ' ');
   const auto pair =
-      words.size() == 2 && text::lower_case(words[0]) == "basic" ? crypto::from_base64(words[1]) : std::nullopt;
+      words.size() == 2 && text::lower_case(words[0]) == "basic" ? text::from_base64(words[1]) : std::nullopt;
   if (!pair || pair->find(':') == std::string::npos) return std::nullopt;
   return server::Credentials{pair->substr(0, pair->find(':')), pair->substr(pair->find(':') + 1)};
 }

@@ -5,6 +5,7 @@
 #include <charconv>
 
 #include "base/crypto.hpp"
+#include "base/encodings.hpp"
 #include "web/url.hpp"
 
 namespace warren::web {
@@ -27,13 +28,13 @@ Sessions::Sessions(std::string_view secret) : key_(crypto::hmac_sha256(secret, "
 std::string Sessions::issue(const server::User& user, WallTime now) const { return sign(user, now + lifetime); }
 
 std::string Sessions::sign(const server::User& user, WallTime expiry) const {
-  const std::string claim = fmt::format("{}.{}.", expiry.time_since_epoch().count(), crypto::to_base64(user.name));
-  return claim + crypto::to_base64_url(crypto::hmac_sha256(key_, claim + user.password.hash));
+  const std::string claim = fmt::format("{}.{}.", expiry.time_since_epoch().count(), text::to_base64(user.name));
+  return claim + text::to_base64_url(crypto::hmac_sha256(key_, claim + user.password.hash));
 }
 
 const server::User* Sessions::user_of(std::string_view token, const server::Catalog& catalog, WallTime now) const {
   const auto parts = split(token, '.');
-  const auto name = parts.size() == 3 ? crypto::from_base64(parts[1]) : std::nullopt;
+  const auto name = parts.size() == 3 ? text::from_base64(parts[1]) : std::nullopt;
   const server::User* user = name ? catalog.user(*name) : nullptr;
   const WallTime expiry = expiry_of(token);
   if (!user || user->password.hash.empty() || expiry <= now) return nullptr;

@@ -1,9 +1,10 @@
 #include "base/io/event_loop.hpp"
 
 #include <pthread.h>
+#include <sys/eventfd.h>
 
-#include <boost/asio/executor_work_guard.hpp>
 #include <boost/asio/io_context.hpp>
+#include <boost/asio/posix/stream_descriptor.hpp>
 #include <boost/asio/post.hpp>
 #include <boost/asio/steady_timer.hpp>
 #include <csignal>
@@ -63,7 +64,11 @@ class EventLoop::State {
     const bool first_of_batch = posted_.empty();
     posted_.push_back(std::move(task));
     lock.unlock();
-    if (first_of_batch) boost::asio::post(context_, [this] { run_posted(); });
+    if (!first_of_batch) return;
+    if (context_.get_executor().running_in_this_thread()) return boost::asio::post(context_, [this] { run_posted(); });
+
+    // Asio would wake the thread while holding a lock that it needs at once, which costs two more context switches.
+    ::eventfd_write(doorbell_.native_handle(), 1);
   }
 
   // Asio runs a posted handler after those that are ready already, and does not sleep while one waits.
@@ -93,7 +98,7 @@ class EventLoop::State {
   void run() {
     pthread_setname_np(pthread_self(), name_.substr(0, 15).c_str());
     block_broken_pipe_signal();
-    const auto keep_running = boost::asio::make_work_guard(context_);
+    answer_doorbell();
     try {
       context_.run();
     } catch (const std::exception& failure) {
@@ -106,6 +111,15 @@ class EventLoop::State {
   void run_batch() {
     for (Task& task : batch_) std::exchange(task, nullptr)();
     batch_.clear();
+  }
+
+  void answer_doorbell() {
+    doorbell_.async_read_some(boost::asio::buffer(&rings_, sizeof rings_),
+                              [this](boost::system::error_code failure, std::size_t) {
+                                if (failure) throw boost::system::system_error(failure);
+                                run_posted();
+                                answer_doorbell();
+                              });
   }
 
   void run_posted() {
@@ -165,6 +179,8 @@ class EventLoop::State {
 
   boost::asio::io_context context_{1};
   boost::asio::steady_timer alarm_{context_};
+  boost::asio::posix::stream_descriptor doorbell_{context_, ::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)};
+  eventfd_t rings_ = 0;
   std::thread thread_;
 };
 

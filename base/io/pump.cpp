@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <boost/asio/post.hpp>
-#include <thread>
 
 namespace warren {
 namespace {
@@ -47,6 +46,12 @@ void Pump::flush() {
   });
 }
 
+// Whatever stops this write also stops the one that is due, which may tell the handler.
+void Pump::hurry() {
+  if (!write_due_ || !attached() || phase_ != Phase::Open || state_.outbox.empty()) return;
+  state_.outbox.consume(state_.transport->write(state_.outbox.view()).bytes);
+}
+
 void Pump::pause_reading() {
   if (!std::exchange(paused_, true) && attached() && phase_ == Phase::Open) watch_for_hang_up();
 }
@@ -76,11 +81,6 @@ void Pump::detach() {
 void Pump::close() {
   detach();
   state_.transport.reset();
-}
-
-SocketState Pump::take_state() {
-  while (offering_.load(std::memory_order_acquire)) std::this_thread::yield();
-  return std::move(state_);
 }
 
 void Pump::await(Readiness readiness) {
@@ -150,7 +150,6 @@ void Pump::read() {
 // `bytes` is all of the unread buffer or, when that is empty, lies in the loop's read space.
 void Pump::offer(std::string_view bytes) {
   if (phase_ != Phase::Open) return state_.unread.clear();
-  offering_.store(true, std::memory_order_relaxed);
   const std::size_t used = handler_->on_bytes(bytes);
   WARREN_CHECK(used <= bytes.size(), "a handler uses no more than it was offered");
   if (state_.unread.empty()) {
@@ -159,7 +158,6 @@ void Pump::offer(std::string_view bytes) {
     state_.unread.consume(used);
   }
   note_buffer_use();
-  offering_.store(false, std::memory_order_release);
 }
 
 // A peer that has only stopped sending still gets the answers that are ready.

@@ -3,7 +3,6 @@
 #pragma once
 
 #include <array>
-#include <atomic>
 #include <boost/asio/posix/stream_descriptor.hpp>
 #include <memory>
 #include <optional>
@@ -31,6 +30,7 @@ class Pump : public std::enable_shared_from_this<Pump> {
   void start(StreamHandler& handler);
   Buffer& outbox() { return state_.outbox; }
   void flush();
+  void hurry();
   void pause_reading();
   void resume_reading();
   void finish();
@@ -40,7 +40,7 @@ class Pump : public std::enable_shared_from_this<Pump> {
   void close();
 
   // After detach(), from any thread.
-  SocketState take_state();
+  SocketState take_state() { return std::move(state_); }
 
  private:
   enum class Phase : std::uint8_t { Open, Finishing, Lingering };
@@ -76,9 +76,6 @@ class Pump : public std::enable_shared_from_this<Pump> {
   std::optional<Readiness> read_needs_;
   std::optional<Readiness> write_needs_;
   std::array<bool, 2> awaited_{};
-
-  // A handler may move the stream from inside on_bytes, before it has said how much it used.
-  std::atomic<bool> offering_ = false;
 
   Timer deadline_;
   Timer tidying_;

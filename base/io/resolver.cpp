@@ -24,7 +24,12 @@ Resolution resolve_now(const std::string& host) {
 std::shared_ptr<void> Resolver::resolve(const std::string& host, Callback done) {
   const std::lock_guard lock(mutex_);
   if (!waiting_.contains(host)) {
-    std::thread([self = shared_from_this(), host] { self->announce(host, resolve_now(host)); }).detach();
+    try {
+      std::thread([self = shared_from_this(), host] { self->announce(host, resolve_now(host)); }).detach();
+    } catch (const std::system_error& no_thread) {
+      done({.failure = no_thread.code()});
+      return nullptr;
+    }
   }
   const std::uint64_t request = ++requests_;
   waiting_[host].emplace(request, std::move(done));

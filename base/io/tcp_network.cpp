@@ -1,5 +1,6 @@
 #include "base/io/tcp_network.hpp"
 
+#include <netinet/tcp.h>
 #include <sys/resource.h>
 
 #include <algorithm>
@@ -17,6 +18,18 @@ using Tcp = boost::asio::ip::tcp;
 
 constexpr Duration accept_retry_delay = 100ms;
 constexpr Duration refusal_warning_period = 10s;
+
+// The probes also keep a firewall from forgetting a connection that is idle.
+void limit_silence(Tcp::socket& socket, std::chrono::seconds limit) {
+  if (limit == 0s) return;
+  const auto set = [&](int option, std::int64_t count) {
+    const int value = static_cast<int>(count);
+    ::setsockopt(socket.native_handle(), IPPROTO_TCP, option, &value, sizeof value);
+  };
+  set(TCP_KEEPIDLE, std::max<std::int64_t>(1, limit.count() / 2));
+  set(TCP_KEEPINTVL, std::max<std::int64_t>(1, limit.count() / 10));
+  set(TCP_USER_TIMEOUT, Milliseconds(limit).count());
+}
 
 class TcpListener final : public Listener {
  public:
@@ -47,6 +60,7 @@ class TcpListener final : public Listener {
       }
       accept_next();
       if (takes_a_spare_descriptor(socket)) return warn("few file descriptors are left: raise the limit on open files");
+      limit_silence(socket, options_.silence_limit);
       on_accept_(accepted_stream(loop_, std::move(socket), options_.tls.get()));
     }));
   }
@@ -78,9 +92,9 @@ class TcpListener final : public Listener {
 // Tries each address of a host in turn. Its deadline's task owns it.
 class Dialler : public std::enable_shared_from_this<Dialler> {
  public:
-  Dialler(EventLoop& loop, Address address, std::shared_ptr<TlsContext> tls,
+  Dialler(EventLoop& loop, Address address, TcpNetwork::Options options,
           std::function<void(StreamPtr, std::error_code)> done)
-      : loop_(loop), address_(std::move(address)), tls_(std::move(tls)), done_(std::move(done)) {}
+      : loop_(loop), address_(std::move(address)), options_(std::move(options)), done_(std::move(done)) {}
 
   void start(Resolver& resolver, Duration timeout) {
     deadline_ = loop_.start_timer(loop_.now() + timeout, [self = shared_from_this()] {
@@ -113,7 +127,10 @@ class Dialler : public std::enable_shared_from_this<Dialler> {
     if (!failure && socket_.local_endpoint(failure) == socket_.remote_endpoint(failure)) {
       failure = boost::asio::error::connection_refused;
     }
-    if (!failure) return finish(connected_stream(loop_, std::move(socket_), tls_.get(), address_.host), {});
+    if (!failure) {
+      limit_silence(socket_, options_.silence_limit);
+      return finish(connected_stream(loop_, std::move(socket_), options_.tls.get(), address_.host), {});
+    }
     untried.failure = {failure.value(), std::system_category()};
     try_next(std::move(untried));
   }
@@ -125,7 +142,7 @@ class Dialler : public std::enable_shared_from_this<Dialler> {
 
   EventLoop& loop_;
   Address address_;
-  std::shared_ptr<TlsContext> tls_;
+  TcpNetwork::Options options_;
   std::function<void(StreamPtr, std::error_code)> done_;
   Tcp::socket socket_{loop_.context()};
   TimerId deadline_;
@@ -153,8 +170,7 @@ Result<std::unique_ptr<Listener>> TcpNetwork::listen(Executor& executor, const A
 
 void TcpNetwork::connect(Executor& executor, const Address& address, Duration timeout,
                          std::function<void(StreamPtr, std::error_code)> done) {
-  std::make_shared<Dialler>(EventLoop::of(executor), address, options_.tls, std::move(done))
-      ->start(*resolver_, timeout);
+  std::make_shared<Dialler>(EventLoop::of(executor), address, options_, std::move(done))->start(*resolver_, timeout);
 }
 
 std::uint16_t TcpNetwork::port_of(const Listener& listener) {

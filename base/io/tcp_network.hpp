@@ -20,6 +20,9 @@ class TcpNetwork final : public Network {
 
     // Listeners refuse a connection that would leave the process fewer descriptors than this for files and peers.
     int spare_descriptors = 0;
+
+    // Unless zero, a stream ends once the other machine has taken nothing for this long, even while it is idle.
+    std::chrono::seconds silence_limit{0};
   };
 
   TcpNetwork() : TcpNetwork(Options{}) {}

@@ -17,6 +17,7 @@ class TcpStream final : public Stream {
   void start(StreamHandler& handler) override { pump().start(handler); }
   Buffer& outbox() override { return pump().outbox(); }
   void flush() override { pump().flush(); }
+  void hurry() override { pump().hurry(); }
   std::size_t unsent_bytes() const override { return pump().outbox().size(); }
   void pause_reading() override { pump().pause_reading(); }
   void resume_reading() override { pump().resume_reading(); }

@@ -81,7 +81,7 @@ std::string Admission::waiting_for(const Situation& situation, const Origin& ori
 Welcome Admission::welcome(NodeId knocker, const Origin& origin, const Situation& situation) {
   Welcome welcome{origin.founding, {}, {}};
   const PeerState* peer = situation.peers.find(knocker);
-  for (const Seat& seat : situation.roster.seats) {
+  for (const Seat& seat : situation.seating.seats) {
     welcome.members.push_back({seat.name, seat.address});
     if (peer && seat.id != knocker && seat.name == peer->identity.name && situation.reaches(seat.id)) {
       welcome.objection =
@@ -93,7 +93,7 @@ Welcome Admission::welcome(NodeId knocker, const Origin& origin, const Situation
 
 // For each name the first source wins: the operator's word, then the member's own, then what others saw of it.
 std::vector<Contact> Admission::contacts(const Situation& situation, const Configuration& latest) const {
-  const bool seated = situation.roster.find(situation.self.node) != nullptr;
+  const bool seated = situation.seating.find(situation.self.node) != nullptr;
   std::vector<Contact> contacts;
   const auto add = [&](const std::string& name, const Address& address) {
     const bool known = name == config_.name || std::ranges::count(contacts, name, &Contact::name) > 0;
@@ -107,7 +107,7 @@ std::vector<Contact> Admission::contacts(const Situation& situation, const Confi
     for (const Contact& member : welcome_.members) add(member.name, member.address);
     for (const Address& address : config_.join) contacts.push_back({{}, address});
   }
-  for (const Seat& seat : situation.roster.seats) add(seat.name, seat.address);
+  for (const Seat& seat : situation.seating.seats) add(seat.name, seat.address);
   for (const Server& server : latest.servers) add(server.name, server.address);
   return contacts;
 }

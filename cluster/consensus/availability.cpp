@@ -26,14 +26,14 @@ void Availability::judge(const Situation& situation, const LeaseTable& leases) {
     if (std::ssize(applied_at_tick_) > situation.silence_ticks() + 1) applied_at_tick_.pop_front();
   }
   std::vector<const Seat*> fit;
-  for (const Seat& seat : situation.roster.seats) {
+  for (const Seat& seat : situation.seating.seats) {
     if (fault_of(seat, situation, leases).empty()) fit.push_back(&seat);
   }
   if (situation.ticked) age_cuts(fit, situation);
   const std::vector<const Seat*> chosen = connected_among(fit, situation);
 
   std::vector<Incarnation> next;
-  for (const Seat& seat : situation.roster.seats) {
+  for (const Seat& seat : situation.seating.seats) {
     if (std::ranges::count(chosen, &seat) > 0) {
       next.push_back({seat.id, seat.boot});
     } else if (includes(seat)) {

@@ -39,6 +39,7 @@ struct ClusterConfig {
   std::string secret;
 
   ReplicaId store;
+  bool store_holds_queues = false;
   BootId boot;
   std::uint64_t seed = 0;  // Must differ at each start: a new data directory draws its node id from it.
 

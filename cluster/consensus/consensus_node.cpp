@@ -26,7 +26,7 @@ void ConsensusNode::start(Peers& peers) {
 }
 
 Situation ConsensusNode::situation() const {
-  return {self_,           config_.timings,       peer_states_, ledger_->roster(), ledger_->mark().position.index,
+  return {self_,           config_.timings,       peer_states_, ledger_->seating(), ledger_->mark().position.index,
           executor_.now(), executor_.wall_time(), ticked_};
 }
 
@@ -41,17 +41,14 @@ void ConsensusNode::tick() {
 
 void ConsensusNode::on_peers(PeerStates states) {
   peer_states_ = std::move(states);
-  own_pulse_.reaches.clear();
-  for (const auto& [node, peer] : peer_states_.peers) {
-    if (peer.reachable) own_pulse_.reaches.push_back(node);
-  }
+  own_pulse_.reaches = peer_states_.reachable();
   peer_states_.peers[self_.node] = {.identity = identity_, .pulse = own_pulse_, .reachable = true};
   settle_.request();
 }
 
 void ConsensusNode::on_message(NodeId from, const Bytes& encoded) {
   auto addressed = wire::decode<AddressedMessage>(encoded);
-  if (!addressed || !peers_ || !excluded_.empty() || ledger_->roster().former.contains(from)) return;
+  if (!addressed || !peers_ || !excluded_.empty() || ledger_->seating().former.contains(from)) return;
   settle_.request();
   auto& [cluster, message] = *addressed;
   if (cluster && origin_.cluster && cluster != origin_.cluster) return;
@@ -145,7 +142,7 @@ void ConsensusNode::follow_leadership() {
 }
 
 void ConsensusNode::forward_proposals() {
-  const Seat* seat = ledger_->roster().find(self_.node);
+  const Seat* seat = ledger_->seating().find(self_.node);
   if (!seat) return;
   const PeerState* leader = peer_states_.reached(raft_->leader());
   const auto route =
@@ -193,7 +190,7 @@ Result<> ConsensusNode::carry_out(RaftOutput output) {
 
   if (output.snapshot && installed) {
     ledger_->restore(std::move(*installed), output.snapshot->mark);
-    const Seat* seat = ledger_->roster().find(self_.node);
+    const Seat* seat = ledger_->seating().find(self_.node);
     if (seat && seat->boot == self_.boot) proposals_->on_skipped(seat->last_sequence);
   }
   if (raft_->leading()) peers_->flush();  // So that the followers apply while this node does.
@@ -230,7 +227,7 @@ void ConsensusNode::exchange_leases() {
     if (const auto progress = lease_->progress_due(term, now, proposals_->awaited())) send(raft_->leader(), *progress);
   }
   for (const auto& [node, peer] : peer_states_.peers) {
-    if (ticked_ && ledger_->roster().former.contains(node)) send(node, Dismissal{});
+    if (ticked_ && ledger_->seating().former.contains(node)) send(node, Dismissal{});
   }
 }
 
@@ -239,7 +236,7 @@ void ConsensusNode::publish_view() {
   // A leader says so only once it knows all that its predecessors did, since others act on that.
   NodeId leader = raft_ ? raft_->leader() : NodeId();
   if (leader == self_.node && !leadership_) leader = {};
-  const bool seated = ledger_->roster().find(self_.node) != nullptr;
+  const bool seated = ledger_->seating().find(self_.node) != nullptr;
   standing_.update(now, {.leader = leader,
                          .majority = now.reaches_majority(ledger_->mark().configuration),
                          .lease_end = lease_->end(now.applied),

@@ -37,6 +37,12 @@ Result<Identity> ConsensusNode::load() {
   WARREN_TRY(loaded);
   origin_ = std::move(loaded->origin);
   stored_ = std::move(loaded->raft);
+  // A new catalog would know none of the queues, and their messages would be deleted as leftovers.
+  if (!origin_.node && config_.store_holds_queues) {
+    return Error{ErrorCode::Io, fmt::format("the data directory has messages, but its {} is missing or empty: restore "
+                                            "that file, or empty the whole directory to start anew",
+                                            raft_store_file)};
+  }
   if (!origin_.node) origin_ = {.name = config_.name, .node = random_.id<NodeId>()};
   WARREN_TRY(check_origin());
   // Also for a store that is not new: after a crash, what was just read may be in the page cache alone.
@@ -85,7 +91,7 @@ Result<> ConsensusNode::seek_admission() {
       if (server.id != self_.node) send(server.id, Admission::welcome(server.id, origin_, situation()));
     }
   }
-  if (!ledger_->roster().find(self_.node)) admission_.knock(situation(), send_);
+  if (!ledger_->seating().find(self_.node)) admission_.knock(situation(), send_);
   return {};
 }
 
@@ -115,7 +121,7 @@ void ConsensusNode::start_raft() {
 void ConsensusNode::direct_peers() {
   const Situation now = situation();
   std::vector<NodeId> members;
-  for (const Seat& seat : now.roster.seats) {
+  for (const Seat& seat : now.seating.seats) {
     if (excluded_.empty()) members.push_back(seat.id);
   }
   const Configuration& latest = (raft_ ? raft_->state() : stored_).configuration();

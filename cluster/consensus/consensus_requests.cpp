@@ -32,7 +32,7 @@ void ConsensusNode::remove_member(NodeId node, Completion<> done) {
   post([this, node, done = std::move(done)] {
     if (const Result<> allowed = check_removal(node); !allowed) return done(allowed);
     // A node that removes itself may be dismissed before it has seen its own request applied.
-    const auto gone = [this, node] { return node == self_.node ? !excluded_.empty() : !ledger_->roster().find(node); };
+    const auto gone = [this, node] { return node == self_.node ? !excluded_.empty() : !ledger_->seating().find(node); };
     propose(AskToLeave{node}, AnswerWhen::AppliedHere, [=, this](const Result<std::string>& result) {
       if (!result && (node != self_.node || !gone())) return done(result.error());
       const Error late{ErrorCode::Unavailable, "the member will be removed as soon as a majority of the others is up"};
@@ -43,9 +43,8 @@ void ConsensusNode::remove_member(NodeId node, Completion<> done) {
 
 Result<> ConsensusNode::check_removal(NodeId node) const {
   if (!excluded_.empty()) return unavailable();
-  Configuration rest = ledger_->mark().configuration;
-  std::erase_if(rest.servers, [&](const Server& server) { return server.id == node; });
-  const Seat* seat = ledger_->roster().find(node);
+  const Configuration rest = ledger_->mark().configuration.without(node);
+  const Seat* seat = ledger_->seating().find(node);
   if (!seat || rest.voters() == 0 || situation().reaches_majority(rest)) return {};
   return Error{ErrorCode::PreconditionFailed,
                fmt::format("without {} the members that are up would be no majority: start the others first, or "

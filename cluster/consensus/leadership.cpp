@@ -6,11 +6,6 @@ namespace {
 // A non-voter that is no further behind than this will not hold commits up once it votes.
 constexpr LogIndex promotion_lag_entries = 32;
 
-Configuration without_server(Configuration configuration, NodeId node) {
-  std::erase_if(configuration.servers, [&](const Server& server) { return server.id == node; });
-  return configuration;
-}
-
 }  // namespace
 
 Leadership::Leadership(RaftCore& raft, const Situation& situation, std::vector<Incarnation> last_verdict)
@@ -43,8 +38,8 @@ NodeId Leadership::successor(const Situation& situation) const {
     return seat.leaving || !peer || peer->pulse.stopping || peer->pulse.troubled;
   };
   NodeId best;
-  if (!wants_out(*situation.roster.find(situation.self.node))) return best;
-  for (const Seat& seat : situation.roster.seats) {
+  if (!wants_out(*situation.seating.find(situation.self.node))) return best;
+  for (const Seat& seat : situation.seating.seats) {
     if (wants_out(seat) || !availability_.includes(seat)) continue;
     if (!best || raft_.match_index(seat.id) > raft_.match_index(best)) best = seat.id;
   }
@@ -53,9 +48,9 @@ NodeId Leadership::successor(const Situation& situation) const {
 
 std::optional<Configuration> Leadership::with_removal(const Situation& situation) const {
   const Configuration& current = raft_.state().configuration();
-  for (const Seat& seat : situation.roster.seats) {
+  for (const Seat& seat : situation.seating.seats) {
     if (!seat.leaving || seat.id == situation.self.node || !current.find(seat.id)) continue;
-    Configuration next = without_server(current, seat.id);
+    Configuration next = current.without(seat.id);
     if (situation.reaches_majority(next)) return next;
   }
   return std::nullopt;
@@ -63,7 +58,7 @@ std::optional<Configuration> Leadership::with_removal(const Situation& situation
 
 std::optional<Configuration> Leadership::with_promotion(const Situation& situation) const {
   const RaftState& state = raft_.state();
-  for (const Seat& seat : situation.roster.seats) {
+  for (const Seat& seat : situation.seating.seats) {
     const PeerState* peer = situation.peers.reached(seat.id);
     if (seat.voter || seat.leaving || !peer || peer->identity.boot != seat.boot) continue;
     const LogIndex match = raft_.match_index(seat.id);
@@ -78,7 +73,7 @@ std::optional<Configuration> Leadership::with_promotion(const Situation& situati
 std::optional<Configuration> Leadership::with_applicant(const Situation& situation) {
   const Configuration& current = raft_.state().configuration();
   std::erase_if(applicants_, [&](NodeId node) {
-    return current.find(node) || situation.roster.former.contains(node) || !situation.reaches(node);
+    return current.find(node) || situation.seating.former.contains(node) || !situation.reaches(node);
   });
   for (const NodeId node : applicants_) {
     const Identity& identity = situation.peers.find(node)->identity;
@@ -89,7 +84,7 @@ std::optional<Configuration> Leadership::with_applicant(const Situation& situati
       return next;
     }
     // The member of that name has lost its disk, and with it the votes that it cast. It must never vote again.
-    if (!situation.reaches(namesake->id)) return without_server(current, namesake->id);
+    if (!situation.reaches(namesake->id)) return current.without(namesake->id);
   }
   return std::nullopt;
 }

@@ -1,4 +1,4 @@
-// What a node does only while it leads Raft: it appends proposals, changes the membership, judges who is available and
+// What a node does only while it leads Raft: it changes the membership, judges who is available and
 // grants leases. It lasts from the moment that its barrier is applied to the end of its term.
 #pragma once
 

@@ -5,6 +5,9 @@
 namespace warren::cluster {
 
 void Lease::on_verdict(Verdict verdict) {
+  // One that was overtaken on its way is a moment older. A sole voter's clock may start anew within its term.
+  const Duration older_by = verdict_.stamp - verdict.stamp;
+  if (verdict.term == verdict_.term && older_by > 0s && older_by < 1s) return;
   applied_everywhere_ = std::max(applied_everywhere_, verdict.applied_everywhere);
   report_wanted_ = report_wanted_ || verdict.wants_report;
   if (std::ranges::count(verdict.available, self_) == 0) end_ = {};

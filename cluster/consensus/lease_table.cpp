@@ -12,7 +12,7 @@ Duration allowing_for_drift(Duration span) { return span + span / 100; }
 }  // namespace
 
 LeaseTable::LeaseTable(Term term, LogIndex barrier, const Situation& situation) : term_(term), barrier_(barrier) {
-  for (const Seat& seat : situation.roster.seats) {
+  for (const Seat& seat : situation.seating.seats) {
     if (seat.voter && seat.boot)
       holders_[seat.id].lease_end = situation.now + allowing_for_drift(situation.timings.lease);
   }
@@ -21,6 +21,7 @@ LeaseTable::LeaseTable(Term term, LogIndex barrier, const Situation& situation) 
 void LeaseTable::on_progress(NodeId from, const ApplyReport& progress, TimePoint now) {
   if (progress.term != term_) return;
   Holder& holder = holders_[from];
+  if (progress.boot == holder.progress.boot && progress.stamp < holder.progress.stamp) return;  // It was overtaken.
   holder.progress = progress;
   holder.received = now;
 }
@@ -37,7 +38,7 @@ Verdict LeaseTable::renew(const Situation& situation, const Configuration& confi
   advance_everywhere(situation);
 
   Verdict own;
-  for (const Seat& seat : situation.roster.seats) {
+  for (const Seat& seat : situation.seating.seats) {
     Verdict verdict = verdict_for(seat, situation, limit);
     if (seat.id == situation.self.node) {
       // Nobody can replace a sole voter, so no stall of its own need pause its clients.

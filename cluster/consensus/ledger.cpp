@@ -16,9 +16,9 @@ Ledger::Ledger(Incarnation self, StateMachine& machine, Records& records)
     : self_(self), machine_(machine), records_(records) {}
 
 void Ledger::restore(AppliedState state, const AppliedMark& mark) {
-  roster_ = std::move(state.roster);
+  seating_ = std::move(state.seating);
   mark_ = mark;
-  machine_.restore(state.machine, roster_.members());
+  machine_.restore(state.machine, seating_.members());
 }
 
 std::vector<AppliedProposal> Ledger::apply(const std::vector<LogEntry>& entries) {
@@ -33,21 +33,21 @@ std::vector<AppliedProposal> Ledger::apply(const std::vector<LogEntry>& entries)
 }
 
 void Ledger::apply_configuration(const Configuration& configuration) {
-  std::erase_if(roster_.seats, [&](const Seat& seat) {
+  std::erase_if(seating_.seats, [&](const Seat& seat) {
     if (configuration.find(seat.id)) return false;
-    roster_.former.emplace(seat.id, seat.name);
+    seating_.former.emplace(seat.id, seat.name);
     records_.save_departure(seat);
     return true;
   });
   for (const Server& server : configuration.servers) {
     Seat* seat = seat_of(server.id);
-    if (!seat) seat = &roster_.seats.emplace_back(Seat{{server.id, server.name, server.address}});
+    if (!seat) seat = &seating_.seats.emplace_back(Seat{{server.id, server.name, server.address}});
     seat->voter = server.voter;
     if (configuration.servers.size() == 1) seat->leaving = false;  // It has been recovered.
     records_.save_seat(*seat);
   }
-  std::ranges::sort(roster_.seats, {}, &Seat::name);
-  machine_.apply_members(roster_.members(), configuration.time, records_);
+  std::ranges::sort(seating_.seats, {}, &Seat::name);
+  machine_.apply_members(seating_.members(), configuration.time, records_);
 }
 
 void Ledger::apply_proposals(const Bytes& encoded, std::vector<AppliedProposal>& own) {
@@ -80,7 +80,7 @@ void Ledger::announce(Seat& seat, const Proposal& proposal, const AnnounceBoot& 
   seat.last_sequence = 0;
   if (can_be_dialled(boot.address)) seat.address = boot.address;
   records_.save_seat(seat);
-  machine_.apply_members(roster_.members(), proposal.time, records_);
+  machine_.apply_members(seating_.members(), proposal.time, records_);
 }
 
 Result<std::string> Ledger::execute(const Proposal& proposal) {
@@ -94,7 +94,7 @@ Result<std::string> Ledger::set_draining(const SetDraining& change, WallTime tim
   if (!seat) return no_such_member();
   if (std::exchange(seat->draining, change.draining) != change.draining) {
     records_.save_seat(*seat);
-    machine_.apply_members(roster_.members(), time, records_);
+    machine_.apply_members(seating_.members(), time, records_);
   }
   return std::string();
 }
@@ -103,7 +103,7 @@ Result<std::string> Ledger::ask_to_leave(NodeId node) {
   Seat* seat = seat_of(node);
   if (!seat) return no_such_member();
   const auto stays = [&](const Seat& other) { return other.id != node && other.voter && !other.leaving; };
-  if (std::ranges::none_of(roster_.seats, stays)) {
+  if (std::ranges::none_of(seating_.seats, stays)) {
     return Error{ErrorCode::PreconditionFailed, fmt::format("{} is the last member and cannot be removed", seat->name)};
   }
   seat->leaving = true;
@@ -112,8 +112,8 @@ Result<std::string> Ledger::ask_to_leave(NodeId node) {
 }
 
 Seat* Ledger::seat_of(NodeId node) {
-  const auto found = std::ranges::find(roster_.seats, node, &Seat::id);
-  return found == roster_.seats.end() ? nullptr : &*found;
+  const auto found = std::ranges::find(seating_.seats, node, &Seat::id);
+  return found == seating_.seats.end() ? nullptr : &*found;
 }
 
 }  // namespace warren::cluster

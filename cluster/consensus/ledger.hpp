@@ -1,4 +1,4 @@
-// Applies committed entries: to the roster, and through it, at most once each, to the state machine. Deterministic.
+// Applies committed entries: to the seating, and through it, at most once each, to the state machine. Deterministic.
 #pragma once
 
 #include <cstdint>
@@ -7,7 +7,7 @@
 
 #include "cluster/consensus/messages.hpp"
 #include "cluster/consensus/records.hpp"
-#include "cluster/consensus/roster.hpp"
+#include "cluster/consensus/seating.hpp"
 #include "cluster/consensus/state_machine.hpp"
 
 namespace warren::cluster {
@@ -27,7 +27,7 @@ class Ledger {
   // Returns what became of this boot's own proposals.
   std::vector<AppliedProposal> apply(const std::vector<LogEntry>& entries);
 
-  const Roster& roster() const { return roster_; }
+  const Seating& seating() const { return seating_; }
   const AppliedMark& mark() const { return mark_; }
 
  private:
@@ -42,7 +42,7 @@ class Ledger {
   Incarnation self_;
   StateMachine& machine_;
   Records& records_;
-  Roster roster_;
+  Seating seating_;
   AppliedMark mark_;
 };
 

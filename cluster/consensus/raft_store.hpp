@@ -50,4 +50,7 @@ inline constexpr const char* raft_store_file = "cluster.db";
 // Creates the file if there is none. Refuses one that is damaged, not Warren's or of a newer format.
 Result<std::unique_ptr<RaftStore>> open_sqlite_store(const std::filesystem::path& file);
 
+// Says what an operator can do about it.
+Error damaged_store(std::string_view what);
+
 }  // namespace warren::cluster

@@ -47,6 +47,11 @@ struct Configuration {
     const auto found = std::ranges::find(servers, id, &Server::id);
     return found == servers.end() ? nullptr : &*found;
   }
+  Configuration without(NodeId id) const {
+    Configuration rest = *this;
+    std::erase_if(rest.servers, [id](const Server& server) { return server.id == id; });
+    return rest;
+  }
   std::size_t voters() const { return static_cast<std::size_t>(std::ranges::count(servers, true, &Server::voter)); }
   bool has_majority(const auto& counts) const {
     const auto counted =

@@ -37,12 +37,6 @@ std::string text_in(const Cell& cell) {
   return text ? *text : std::string();
 }
 
-Error damaged_store(std::string_view what) {
-  return {ErrorCode::Io, fmt::format("{} is damaged ({}): if the other nodes are well, empty this data directory and "
-                                     "the node will rejoin",
-                                     raft_store_file, what)};
-}
-
 Row seat_to_row(const Seat& seat) {
   return {to_cell(seat.id.value()),   seat.name,
           seat.address.host,          to_cell(seat.address.port),
@@ -69,9 +63,9 @@ Seat seat_from_row(const Row& row) {
 
 AppliedState applied_from(Tables tables) {
   AppliedState state;
-  for (const Row& row : tables[0]) state.roster.seats.push_back(seat_from_row(row));
-  for (const Row& row : tables[1]) state.roster.former.emplace(NodeId(number_in(row[0])), text_in(row[1]));
-  std::ranges::sort(state.roster.seats, {}, &Seat::name);
+  for (const Row& row : tables[0]) state.seating.seats.push_back(seat_from_row(row));
+  for (const Row& row : tables[1]) state.seating.former.emplace(NodeId(number_in(row[0])), text_in(row[1]));
+  std::ranges::sort(state.seating.seats, {}, &Seat::name);
   tables.erase(tables.begin(), tables.begin() + (first_machine_table - members_table));
   state.machine = std::move(tables);
   return state;

@@ -6,7 +6,7 @@
 
 #include "cluster/consensus/raft_store.hpp"
 #include "cluster/consensus/raft_types.hpp"
-#include "cluster/consensus/roster.hpp"
+#include "cluster/consensus/seating.hpp"
 #include "cluster/peers/identity.hpp"
 
 namespace warren::cluster {
@@ -20,7 +20,7 @@ struct Origin {
 };
 
 struct AppliedState {
-  Roster roster;
+  Seating seating;
   Tables machine;
 };
 

@@ -30,7 +30,7 @@ Result<Survivor> inspect_survivor(RaftStore& store, StateMachine& machine) {
   machine.applied();
 
   Survivor survivor{loaded->origin.node, loaded->origin.name, {}, raft.last_index()};
-  for (const Seat& seat : ledger.roster().seats) {
+  for (const Seat& seat : ledger.seating().seats) {
     if (seat.id != survivor.node) survivor.others.push_back(seat.name);
   }
   return survivor;

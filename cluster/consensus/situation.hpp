@@ -3,7 +3,7 @@
 
 #include "cluster/consensus/cluster_config.hpp"
 #include "cluster/consensus/messages.hpp"
-#include "cluster/consensus/roster.hpp"
+#include "cluster/consensus/seating.hpp"
 #include "cluster/peers/peer_state.hpp"
 
 namespace warren::cluster {
@@ -12,7 +12,7 @@ struct Situation {
   Incarnation self;
   const ClusterTimings& timings;
   const PeerStates& peers;  // This node is among them, and reachable.
-  const Roster& roster;
+  const Seating& seating;
   LogIndex applied = 0;
   TimePoint now;
   WallTime wall_time;

@@ -1,8 +1,7 @@
 // The Raft store in SQLite: one ordinary table for each, which the sqlite3 shell can read.
-#include <fcntl.h>
 #include <fmt/format.h>
 #include <sqlite3.h>
-#include <unistd.h>
+#include <xxhash.h>
 
 #include <atomic>
 #include <cerrno>
@@ -10,7 +9,9 @@
 
 #include "base/log.hpp"
 #include "base/text.hpp"
+#include "base/wire.hpp"
 #include "cluster/consensus/raft_store.hpp"
+#include "cluster/consensus/sqlite_room.hpp"
 
 namespace warren::cluster {
 namespace {
@@ -19,20 +20,6 @@ constexpr std::int64_t store_application_id = 0x5741524e;  // "WARN"
 constexpr std::int64_t store_format_version = 1;
 constexpr int busy_limit_milliseconds = 5000;
 constexpr auto full_disk_retry_delay = std::chrono::milliseconds(100);
-
-// SQLite reuses its write-ahead log after 4 MiB. Blocks claimed for it in advance keep the catalog working on a disk
-// that something else has filled: without them a node could not even record its alarm. SQLite holds no lock on this
-// file, so closing it here releases none.
-void claim_room(const std::string& write_ahead_log) {
-  constexpr std::uintmax_t wanted_bytes = std::uintmax_t{8} << 20;
-  std::error_code ignored;
-  const auto bytes = std::min(wanted_bytes, std::filesystem::space(write_ahead_log, ignored).capacity / 8);
-  const int descriptor = ::open(write_ahead_log.c_str(), O_WRONLY | O_CLOEXEC);
-  if (descriptor < 0 || ::fallocate(descriptor, FALLOC_FL_KEEP_SIZE, 0, static_cast<off_t>(bytes)) != 0) {
-    log::debug("no room is set aside for {}: {}", write_ahead_log, std::generic_category().message(errno));
-  }
-  if (descriptor >= 0) ::close(descriptor);
-}
 
 struct SqliteRelease {
   void operator()(sqlite3* database) const { sqlite3_close(database); }
@@ -55,6 +42,14 @@ Cell read_cell(sqlite3_stmt* statement, int column) {
   }
   const auto* bytes = static_cast<const char*>(sqlite3_column_blob(statement, column));
   return bytes ? std::string(bytes, static_cast<std::size_t>(sqlite3_column_bytes(statement, column))) : std::string();
+}
+
+// SQLite does not notice a changed value, so each row ends with this. Where it is null, the row goes unchecked.
+constexpr std::string_view checksum_column = "row_checksum";
+
+std::int64_t row_checksum(const Row& row) {
+  const std::string encoded = wire::encode(row);
+  return static_cast<std::int64_t>(XXH3_64bits(encoded.data(), encoded.size()));
 }
 
 // The first `count` columns, each put into `pattern`.
@@ -83,6 +78,7 @@ class SqliteStore final : public RaftStore {
     leave_log_on_close(std::filesystem::exists(write_ahead_log(), ignored));
     sqlite3_busy_timeout(database, busy_limit_milliseconds);
     WARREN_TRY(check_format());
+    WARREN_TRY(check_structure());
     WARREN_TRY(execute("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL"));
     WARREN_TRY(compile("BEGIN IMMEDIATE", begin_));
     return compile("COMMIT", commit_);
@@ -101,10 +97,13 @@ class SqliteStore final : public RaftStore {
       const std::string name = fmt::format("\"{}\"", table.name);
       WARREN_TRY(execute(
           fmt::format("CREATE TABLE IF NOT EXISTS {} ({}, PRIMARY KEY ({})) WITHOUT ROWID", name, columns, key)));
-      Table& own = tables_.emplace_back();
-      WARREN_TRY(compile(fmt::format("SELECT {} FROM {} ORDER BY {}", columns, name, key), own.select));
-      WARREN_TRY(compile(
-          fmt::format("REPLACE INTO {} ({}) VALUES ({})", name, columns, list_columns(table, width, "?")), own.put));
+      WARREN_TRY(add_checksum_column(table.name));
+      Table& own = tables_.emplace_back(Table{.name = name});
+      WARREN_TRY(
+          compile(fmt::format("SELECT {}, {} FROM {} ORDER BY {}", columns, checksum_column, name, key), own.select));
+      WARREN_TRY(compile(fmt::format("REPLACE INTO {} ({}, {}) VALUES ({}, ?)", name, columns, checksum_column,
+                                     list_columns(table, width, "?")),
+                         own.put));
       WARREN_TRY(compile(fmt::format("DELETE FROM {} WHERE {}", name, matches), own.erase));
       WARREN_TRY(compile(fmt::format("DELETE FROM {}", name), own.erase_all));
     }
@@ -116,7 +115,18 @@ class SqliteStore final : public RaftStore {
 
   void when_full(WhenFull conduct) override { when_full_ = conduct; }
 
-  Result<std::vector<Row>> read(std::size_t table) override { return query(tables_.at(table).select); }
+  Result<std::vector<Row>> read(std::size_t table) override {
+    auto rows = query(tables_.at(table).select);
+    WARREN_TRY(rows);
+    for (Row& row : *rows) {
+      const Cell stored = std::move(row.back());
+      row.pop_back();
+      if (stored != Cell(std::string()) && stored != Cell(row_checksum(row))) {
+        return damaged_store(fmt::format("a row of {} fails its checksum", tables_[table].name));
+      }
+    }
+    return rows;
+  }
 
   Result<> write(const std::vector<RowChange>& changes, Sync sync) override {
     if (sync != std::exchange(sync_, sync)) {
@@ -139,6 +149,7 @@ class SqliteStore final : public RaftStore {
 
  private:
   struct Table {
+    std::string name;
     Statement select;
     Statement put;
     Statement erase;
@@ -163,22 +174,19 @@ class SqliteStore final : public RaftStore {
     WARREN_TRY(run(begin_, {}));
     for (const RowChange& change : changes) {
       const Table& table = tables_.at(change.table);
-      const bool erase = change.kind == RowChange::Kind::Erase;
-      WARREN_TRY(run(change.kind == RowChange::Kind::Put ? table.put
-                     : erase                             ? table.erase
-                                                         : table.erase_all,
-                     change.row));
+      if (change.kind == RowChange::Kind::Put) {
+        WARREN_TRY(run(table.put, change.row, row_checksum(change.row)));
+      } else {
+        WARREN_TRY(run(change.kind == RowChange::Kind::Erase ? table.erase : table.erase_all, change.row));
+      }
     }
     return run(commit_, {});
   }
 
   Result<> check_format() {
-    Statement statement;
-    WARREN_TRY(
-        compile("SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema) "
-                "FROM pragma_application_id, pragma_user_version",
-                statement));
-    const auto rows = query(statement);
+    const auto rows = query(
+        "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema) "
+        "FROM pragma_application_id, pragma_user_version");
     WARREN_TRY(rows);
     const Row& found = rows->at(0);
     const bool empty = std::get<std::int64_t>(found.at(2)) == 0;
@@ -195,6 +203,27 @@ class SqliteStore final : public RaftStore {
     return {};
   }
 
+  Result<> check_structure() {
+    const auto findings = query("PRAGMA quick_check(1)");
+    WARREN_TRY(findings);
+    if (*findings != std::vector<Row>{{std::string("ok")}}) return damaged_store("its pages do not fit together");
+    return {};
+  }
+
+  Result<> add_checksum_column(std::string_view table) {
+    const auto found =
+        query(fmt::format("SELECT 1 FROM pragma_table_info('{}') WHERE name = '{}'", table, checksum_column));
+    WARREN_TRY(found);
+    return found->empty() ? execute(fmt::format("ALTER TABLE \"{}\" ADD COLUMN {}", table, checksum_column))
+                          : Result<>();
+  }
+
+  Result<std::vector<Row>> query(const std::string& sql) {
+    Statement statement;
+    WARREN_TRY(compile(sql, statement));
+    return query(statement);
+  }
+
   Result<std::vector<Row>> query(const Statement& statement) {
     std::vector<Row> rows;
     while (sqlite3_step(statement.get()) == SQLITE_ROW) {
@@ -205,12 +234,14 @@ class SqliteStore final : public RaftStore {
     return rows;
   }
 
-  Result<> run(const Statement& statement, const Row& values) {
-    WARREN_CHECK(std::ssize(values) == sqlite3_bind_parameter_count(statement.get()), "a row fits its table");
+  Result<> run(const Statement& statement, const Row& values, std::optional<std::int64_t> checksum = {}) {
+    const int width = sqlite3_bind_parameter_count(statement.get());
+    WARREN_CHECK(std::ssize(values) + (checksum ? 1 : 0) == width, "a row fits its table");
     int position = 0;
     for (const Cell& cell : values) {
       if (bind_cell(statement.get(), ++position, cell) != SQLITE_OK) return failure("write");
     }
+    if (checksum && sqlite3_bind_int64(statement.get(), width, *checksum) != SQLITE_OK) return failure("write");
     sqlite3_step(statement.get());
     if (sqlite3_reset(statement.get()) != SQLITE_OK) return failure("write");
     return {};
@@ -230,6 +261,7 @@ class SqliteStore final : public RaftStore {
   }
 
   Error failure(std::string_view verb) const {
+    if (sqlite3_errcode(database_.get()) == SQLITE_CORRUPT) return damaged_store(sqlite3_errmsg(database_.get()));
     return {ErrorCode::Io, fmt::format("cannot {} {}: {}", verb, file_.string(), sqlite3_errmsg(database_.get()))};
   }
 
@@ -243,6 +275,12 @@ class SqliteStore final : public RaftStore {
 };
 
 }  // namespace
+
+Error damaged_store(std::string_view what) {
+  return {ErrorCode::Io, fmt::format("{} is damaged ({}): if the other nodes are well, empty this data directory and "
+                                     "the node will rejoin",
+                                     raft_store_file, what)};
+}
 
 Result<std::unique_ptr<RaftStore>> open_sqlite_store(const std::filesystem::path& file) {
   auto store = std::make_unique<SqliteStore>(file);

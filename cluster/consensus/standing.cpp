@@ -10,7 +10,7 @@ namespace {
 
 ClusterView view_of_members(const Situation& situation, const std::vector<Incarnation>& available) {
   ClusterView view{.self = situation.self.node, .boot = situation.self.boot};
-  for (const Seat& seat : situation.roster.seats) {
+  for (const Seat& seat : situation.seating.seats) {
     MemberView& member = view.members.emplace_back(MemberView{static_cast<const Member&>(seat)});
     member.available = std::ranges::count(available, Incarnation{seat.id, seat.boot}) > 0;
     const PeerState* peer = situation.peers.find(seat.id);
@@ -18,7 +18,7 @@ ClusterView view_of_members(const Situation& situation, const std::vector<Incarn
     member.reachable = peer->reachable;
     member.stopping = peer->pulse.stopping;
     member.dead = peer->dead;
-    for (const Seat& other : situation.roster.seats) {
+    for (const Seat& other : situation.seating.seats) {
       if (other.id != seat.id && std::ranges::count(peer->pulse.reaches, other.id) == 0)
         member.cut_from.push_back(other.id);
     }

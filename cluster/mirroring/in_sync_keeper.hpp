@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "cluster/mirroring/mirror_stream.hpp"
+#include "cluster/placement/mirror_rule.hpp"
 
 namespace warren::cluster {
 

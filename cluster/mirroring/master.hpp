@@ -8,6 +8,7 @@
 
 #include "cluster/mirroring/in_sync_keeper.hpp"
 #include "cluster/mirroring/mirror_stream.hpp"
+#include "cluster/placement/mirror_rule.hpp"
 
 namespace warren::cluster {
 

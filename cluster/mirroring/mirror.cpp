@@ -3,6 +3,18 @@
 #include <algorithm>
 
 namespace warren::cluster {
+namespace {
+
+// Only a faulty master sends anything else, and it must not take its mirrors down.
+bool can_append(const Messages& messages, const IdSet& held) {
+  const MessageId highest = held.last().value_or(MessageId{});
+  MessageId previous;
+  return std::ranges::all_of(messages, [&](const Message& message) {
+    return std::exchange(previous, message.id) < message.id && (message.id > highest || !held.contains(message.id));
+  });
+}
+
+}  // namespace
 
 Mirror::Mirror(Surroundings& surroundings, QueueId queue, Replica& replica, const Placement& placement)
     : surroundings_(surroundings),
@@ -28,6 +40,7 @@ void Mirror::on(Batch batch) {
 
   Changes& changes = batch.changes;
   if (!changes.removed.empty()) replica_.remove(changes.removed);
+  if (!can_append(changes.appended, replica_.held())) return break_stream();
   if (!changes.appended.empty()) last_mark_ = replica_.append(changes.appended);
   if (changes.barrier) last_mark_ = replica_.barrier();
   if (changes.memo) memo_ = std::move(*changes.memo);

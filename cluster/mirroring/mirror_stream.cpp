@@ -54,7 +54,7 @@ void MirrorStream::close() {
 }
 
 void MirrorStream::on(const Holding& holding) {
-  if (!greeting() || holding.stream != id_) return;
+  if (!greeting() || holding.stream != id_ || !plausible(holding.held)) return;
   state_ = State::Open;
   connection_.emplace();
   replica_ = holding.replica;

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 
+#include "cluster/mirroring/mirror_progress.hpp"
 #include "cluster/mirroring/surroundings.hpp"
 #include "cluster/storage/replica.hpp"
 
@@ -25,14 +26,6 @@ enum class CatchUp {
   Withheld,   // Manual sync: not until the messages older than the connection have drained.
   Paced,      // In the background.
   Urgent,     // Confirms are waiting for it.
-};
-
-struct MirrorProgress {
-  NodeId node;
-  bool connected = false;
-  std::uint64_t lag_messages = 0;
-  std::uint64_t catch_up_messages = 0;
-  std::uint64_t sent_messages = 0;
 };
 
 class MirrorStream {

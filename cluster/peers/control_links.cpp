@@ -263,10 +263,7 @@ void ControlLinks::send_pulses() {
 void ControlLinks::publish() {
   if (states_ != published_) {
     published_ = states_;
-    pulse_.reaches.clear();
-    for (const auto& [node, peer] : states_.peers) {
-      if (peer.reachable) pulse_.reaches.push_back(node);
-    }
+    pulse_.reaches = states_.reachable();
     events_.on_change(states_);
   }
   if (pulse_ != pulse_sent_) send_pulses();

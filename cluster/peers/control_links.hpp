@@ -1,5 +1,6 @@
-// The cluster port, and the links that carry heartbeats and Raft. They decide which peers are reachable. A node sends
-// on the link that it dialled, so each pair has two. It belongs to the control executor, where nothing blocks.
+// The cluster port, and the links that carry heartbeats and, failing a better way, Raft. They decide which peers are
+// reachable. A node sends on the link that it dialled, so each pair has two. It belongs to the control executor, where
+// nothing blocks.
 #pragma once
 
 #include <functional>

@@ -6,7 +6,12 @@ namespace {
 // Long enough for a slow name server. A peer that comes back dials this node, so nobody waits this out.
 constexpr Duration connect_limit = 2s;
 constexpr Duration retry_after_failure = 200ms;
-constexpr Duration retry_after_refusal = 1s;
+
+// A name that leads back to this node may be out of date, as when two containers have swapped their addresses.
+Duration retry_delay_after(const std::optional<Refusal>& refusal) {
+  if (!refusal) return retry_after_failure;
+  return refusal->cause == Refusal::Cause::Self ? 5s : 1s;
+}
 
 }  // namespace
 
@@ -49,9 +54,7 @@ void Dialler::on_end(Link& link) {
 
 void Dialler::fail(const std::optional<Refusal>& refusal) {
   link_.reset();
-  if (!refusal || refusal->cause != Refusal::Cause::Self) {
-    retry_.start(refusal ? retry_after_refusal : retry_after_failure, [this] { restart(); });
-  }
+  retry_.start(retry_delay_after(refusal), [this] { restart(); });
   events_.on_end(End::Failed, refusal);
 }
 

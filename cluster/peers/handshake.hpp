@@ -17,8 +17,10 @@ namespace warren::cluster {
 
 inline constexpr std::uint16_t peer_format_version = 1;
 
-// Marks a connection for queue traffic.
+// Marks a connection that carries no heartbeats.
 struct DataPurpose {
+  static constexpr std::uint32_t consensus = UINT32_MAX;  // In place of a loop.
+
   std::uint32_t loop = 0;    // Of the dialler.
   std::uint64_t serial = 0;  // Rises with each connection from that loop.
 

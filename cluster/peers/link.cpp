@@ -32,7 +32,7 @@ std::size_t Link::on_bytes(std::string_view bytes) {
     std::optional<Bytes> frame = take_frame(rest);
     if (!frame) break;
     if (handshake_) {
-      continue_handshake(frame->view());
+      continue_handshake(*handshake_, frame->view());
     } else {
       owner_.on_frame(*this, std::move(*frame));
     }
@@ -67,13 +67,12 @@ std::optional<Bytes> Link::take_frame(std::string_view& bytes) {
   return std::exchange(frame_, std::nullopt);
 }
 
-void Link::continue_handshake(std::string_view frame) {
-  if (!handshake_) return;
-  Handshake::Step step = handshake_->receive(frame);
+void Link::continue_handshake(Handshake& handshake, std::string_view frame) {
+  Handshake::Step step = handshake.receive(frame);
   if (step.reply) send_raw(*step.reply);
   if (step.refusal) return refuse(std::move(*step.refusal));
-  if (!handshake_->complete()) return;
-  peer_ = handshake_->peer();
+  if (!handshake.complete()) return;
+  peer_ = handshake.peer();
   handshake_.reset();
   deadline_.cancel();
   owner_.on_open(*this);

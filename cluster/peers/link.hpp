@@ -58,6 +58,7 @@ class Link final : private StreamHandler {
   bool open() const { return !handshake_; }
   const Hello& peer() const { return peer_; }
   const std::optional<Refusal>& refusal() const { return refusal_; }
+  void hurry() { stream_->hurry(); }
   std::size_t unsent_bytes() const { return stream_->unsent_bytes(); }
 
   // Counts one more tick and returns how many have passed since a byte arrived. Ticks that a frozen or starved
@@ -71,7 +72,7 @@ class Link final : private StreamHandler {
   void on_closed(std::error_code cause) override;
 
   std::optional<Bytes> take_frame(std::string_view& bytes);
-  void continue_handshake(std::string_view frame);
+  void continue_handshake(Handshake& handshake, std::string_view frame);
   void send_raw(std::string_view frame);
   void refuse(Refusal refusal);
 

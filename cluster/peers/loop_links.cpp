@@ -57,6 +57,28 @@ bool LoopLinks::congested(NodeId to) const {
   return link && link->unsent_bytes() > congested_bytes;
 }
 
+bool LoopLinks::linked_both_ways(NodeId peer) const {
+  const auto inbound = inbound_.lower_bound({peer, 0});
+  return inbound != inbound_.end() && inbound->first.first == peer && inbound->second.link && link_to(peer);
+}
+
+void LoopLinks::exchange_heartbeats(int silent_beats_max) {
+  for (const auto& [source, inbound] : inbound_) {
+    if (inbound.link) inbound.link->send([](wire::Writer&) {});
+  }
+  for (const Outbound& outbound : outbound_) {
+    const bool silent =
+        linked_both_ways(outbound.peer.node) && link_to(outbound.peer.node)->count_silent_tick() > silent_beats_max;
+    if (silent) outbound.dialler->restart();
+  }
+}
+
+void LoopLinks::hurry() {
+  for (const Outbound& outbound : outbound_) {
+    if (Link* link = outbound.dialler->link()) link->hurry();
+  }
+}
+
 void LoopLinks::adopt(const Hello& peer, StreamPtr stream) {
   if (!peer.data) return;
   const Identity& identity = peer.identity;

@@ -1,5 +1,5 @@
-// The data links of one event loop, to which it belongs. They follow the control links: a peer that is unreachable
-// has none.
+// The data links of one thread, to which it belongs. They follow the control links: a peer that is unreachable has
+// none.
 #pragma once
 
 #include <cstdint>
@@ -27,6 +27,14 @@ class LoopLinks final : public DataLinks, private LinkOwner {
 
   void send(NodeId to, const std::function<void(wire::Writer&)>& encode) override;
   bool congested(NodeId to) const override;
+  bool linked_both_ways(NodeId peer) const;
+
+  // For links whose silence must be noticed as soon as a control link's. At each heartbeat this answers the peers that
+  // have dialled, and dials again where such answers have stopped.
+  void exchange_heartbeats(int silent_beats_max);
+
+  // As Stream::hurry.
+  void hurry();
 
  private:
   struct Outbound {

@@ -46,6 +46,13 @@ struct PeerStates {
     const PeerState* peer = find(node);
     return peer && peer->reachable ? peer : nullptr;
   }
+  std::vector<NodeId> reachable() const {
+    std::vector<NodeId> nodes;
+    for (const auto& [node, peer] : peers) {
+      if (peer.reachable) nodes.push_back(node);
+    }
+    return nodes;
+  }
 };
 
 // Where to look for a node. Its name is empty if it is not known yet.

@@ -5,6 +5,7 @@ namespace warren::cluster {
 Peers::Peers(Network& network, Threads threads, Credentials credentials, ControlLinks::Settings settings, Events events)
     : threads_(std::move(threads)),
       events_(std::move(events)),
+      silent_beats_max_(static_cast<int>(settings.silence / settings.heartbeat)),
       control_(
           network, threads_.control, credentials, settings,
           {.on_change = [this](const PeerStates& states) { on_change(states); },
@@ -15,11 +16,15 @@ Peers::Peers(Network& network, Threads threads, Credentials credentials, Control
                },
            .on_data_link = [this](Hello peer, StreamPtr stream) { pass_to_loop(std::move(peer), std::move(stream)); }}),
       pass_on_received_(threads_.control, [this] { pass_on_received(); }) {
-  for (Executor* loop : threads_.loops) {
+  const auto make_links = [&](Executor& thread, std::uint32_t index) {
     const Credentials own{credentials.identity, credentials.secret, Random(credentials.random.next())};
-    const auto index = static_cast<std::uint32_t>(loop_links_.size());
-    loop_links_.push_back(std::make_unique<LoopLinks>(network, *loop, index, own));
+    return std::make_unique<LoopLinks>(network, thread, index, own);
+  };
+  for (Executor* loop : threads_.loops) {
+    loop_links_.push_back(make_links(*loop, static_cast<std::uint32_t>(loop_links_.size())));
   }
+  own_links_ = make_links(threads_.owner, DataPurpose::consensus);
+  own_links_->start(*this);
 }
 
 Result<> Peers::listen(const Address& address) {
@@ -44,7 +49,18 @@ void Peers::direct(Directions directions) {
   });
 }
 
+// The owner's own links spare a message two changes of thread. Only members have them, and a peer shows that it reads
+// them by dialling one too. All else goes by the control links.
+void Peers::send(NodeId to, Bytes message) {
+  if (!own_links_->linked_both_ways(to)) {
+    unsent_.emplace_back(to, std::move(message));
+  } else if (!own_links_->congested(to)) {
+    own_links_->send(to, [&](wire::Writer& out) { out(message); });
+  }
+}
+
 void Peers::flush() {
+  own_links_->hurry();
   if (unsent_.empty()) return;
   post_to_control([this, messages = std::exchange(unsent_, {})] {
     for (const auto& [to, message] : messages) control_.send(to, message);
@@ -56,11 +72,16 @@ void Peers::set_condition(bool troubled, bool stopping) {
 }
 
 void Peers::note_progress() {
+  own_links_->exchange_heartbeats(silent_beats_max_);
   post_to_control([this] { control_.note_progress(); });
 }
 
 void Peers::post_to_control(Task task) {
   if (listening_) threads_.control.post(lifetime_.guard(std::move(task)));
+}
+
+void Peers::on_frame(NodeId from, Bytes frame) {
+  if (const auto message = wire::decode<Bytes>(frame)) events_.on_message(from, *message);
 }
 
 void Peers::pass_on_received() {
@@ -84,19 +105,24 @@ void Peers::direct_loops() {
   }
   if (peers == data_peers_) return;
   data_peers_ = peers;
-  for (std::size_t i = 0; i < loop_links_.size(); ++i) {
-    threads_.loops[i]->post(lifetime_.guard(
-        [this, i, cluster = directions_.cluster, peers] { loop_links_[i]->set_peers(cluster, peers); }));
-  }
+  const auto tell = [&](Executor& thread, LoopLinks& links) {
+    thread.post(lifetime_.guard([&links, cluster = directions_.cluster, peers] { links.set_peers(cluster, peers); }));
+  };
+  tell(threads_.owner, *own_links_);
+  for (std::size_t i = 0; i < loop_links_.size(); ++i) tell(*threads_.loops[i], *loop_links_[i]);
 }
 
 void Peers::pass_to_loop(Hello peer, StreamPtr stream) {
-  if (loop_links_.empty() || !peer.data) return;
+  if (!peer.data) return;
+  const auto pass = [&](Executor& thread, LoopLinks& links) {
+    stream->move_to(thread);
+    thread.post(lifetime_.guard(
+        [&links, peer, stream = std::move(stream)]() mutable { links.adopt(peer, std::move(stream)); }));
+  };
+  if (peer.data->loop == DataPurpose::consensus) return pass(threads_.owner, *own_links_);
+  if (loop_links_.empty()) return;
   const std::size_t i = peer.data->loop % loop_links_.size();
-  stream->move_to(*threads_.loops[i]);
-  threads_.loops[i]->post(lifetime_.guard([this, i, peer = std::move(peer), stream = std::move(stream)]() mutable {
-    loop_links_[i]->adopt(peer, std::move(stream));
-  }));
+  pass(*threads_.loops[i], *loop_links_[i]);
 }
 
 }  // namespace warren::cluster

@@ -11,7 +11,7 @@
 
 namespace warren::cluster {
 
-class Peers {
+class Peers final : private DataLinkHandler {
  public:
   struct Threads {
     Executor& control;
@@ -40,15 +40,20 @@ class Peers {
   void start(const std::vector<DataLinkHandler*>& handlers);
   DataLinks& links(std::size_t loop) { return *loop_links_.at(loop); }
 
+  // For the owner's thread. A message may be lost, or overtaken by a later one.
+  void send(NodeId to, Bytes message);
+  void flush();  // A step's messages leave now, in one write for each peer.
+
   // These are ControlLinks', for the owner's thread.
   void direct(Directions directions);
-  void send(NodeId to, Bytes message) { unsent_.emplace_back(to, std::move(message)); }
-  void flush();  // Nothing leaves before this, so that a step's messages share one wake-up and one write.
   void set_condition(bool troubled, bool stopping);
   void note_progress();
 
  private:
   void post_to_control(Task task);
+  void on_frame(NodeId from, Bytes frame) override;
+  void on_outbound_opened(NodeId /*peer*/) override {}
+  void on_inbound_opened(NodeId /*peer*/) override {}
 
   // On the control thread.
   void on_change(const PeerStates& states);
@@ -58,8 +63,10 @@ class Peers {
 
   Threads threads_;
   Events events_;
+  int silent_beats_max_;
   ControlLinks control_;
   std::vector<std::unique_ptr<LoopLinks>> loop_links_;
+  std::unique_ptr<LoopLinks> own_links_;  // The owner's.
   bool listening_ = false;
   std::vector<std::pair<NodeId, Bytes>> unsent_;
   Directions directions_given_;  // The owner's copy.

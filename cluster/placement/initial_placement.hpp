@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "cluster/consensus/cluster_view.hpp"
+#include "cluster/placement/mirror_rule.hpp"
 #include "cluster/placement/node_loads.hpp"
 #include "cluster/placement/placement.hpp"
 #include "cluster/storage/replica.hpp"

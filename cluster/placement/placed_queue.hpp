@@ -3,6 +3,7 @@
 
 #include <string>
 
+#include "cluster/placement/mirror_rule.hpp"
 #include "cluster/placement/placement.hpp"
 #include "cluster/placement/roster.hpp"
 #include "cluster/storage/replica.hpp"

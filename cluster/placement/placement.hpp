@@ -1,11 +1,9 @@
-// Who holds a queue and who leads it, as agreed through Raft, and the rule that says who should.
+// Who holds a queue and who leads it, as agreed through Raft.
 #pragma once
 
 #include <algorithm>
 #include <cstdint>
-#include <optional>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "base/ids.hpp"
@@ -82,47 +80,6 @@ struct PlacementChange {
   }
 
   void fields(auto& visit) { visit(queue, next, cause, subject, reason); }
-};
-
-struct MirrorRule {
-  enum class Mode : std::uint8_t { None, All, Exactly, Nodes };
-  enum class Sync : std::uint8_t { Automatic, Manual };
-  enum class Promote : std::uint8_t { WhenSynced, Always };
-  enum class Locator : std::uint8_t { ClientLocal, Balanced, Random };
-
-  Mode mode = Mode::None;
-  std::uint32_t count = 1;         // For Exactly. It includes the master.
-  std::vector<std::string> nodes;  // For Nodes.
-  Sync sync = Sync::Automatic;
-  Promote on_failure = Promote::WhenSynced;
-  Promote on_shutdown = Promote::WhenSynced;
-  Locator locator = Locator::ClientLocal;
-  std::optional<std::uint32_t> min_in_sync;
-
-  bool operator==(const MirrorRule&) const = default;
-  void fields(auto& visit) { visit(mode, count, nodes, sync, on_failure, on_shutdown, locator, min_in_sync); }
-
-  // RabbitMQ's policies say rabbit@n1 for the node n1.
-  bool lists(std::string_view name) const {
-    return std::ranges::any_of(nodes, [name](std::string_view listed) {
-      return listed == name || listed.substr(listed.find('@') + 1) == name;
-    });
-  }
-
-  // How many replicas the rule wants in a cluster of this size.
-  std::size_t wanted(std::size_t cluster_size) const {
-    const std::size_t asked = mode == Mode::All       ? cluster_size
-                              : mode == Mode::Exactly ? count
-                              : mode == Mode::Nodes   ? nodes.size()
-                                                      : 1;
-    return std::max<std::size_t>(1, std::min(asked, cluster_size));
-  }
-
-  // Failures never shrink the in-sync set below this.
-  std::size_t floor(std::size_t cluster_size) const {
-    const std::size_t replicas = wanted(cluster_size);
-    return min_in_sync ? std::clamp<std::size_t>(*min_in_sync, 1, replicas) : (replicas + 1) / 2;
-  }
 };
 
 }  // namespace warren::cluster

@@ -10,7 +10,7 @@
 #include "base/time.hpp"
 #include "cluster/consensus/cluster_view.hpp"
 
-namespace warren::cluster::inline planning {
+namespace warren::cluster {
 
 struct Candidate : Member {
   bool available = false;  // Under `boot`.
@@ -57,4 +57,4 @@ class Roster {
   std::vector<Candidate> candidates_;
 };
 
-}  // namespace warren::cluster::inline planning
+}  // namespace warren::cluster

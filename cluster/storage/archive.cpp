@@ -90,7 +90,7 @@ bool Archive::serve() {
     health_.withdraw(archive_reading);
     return true;
   } catch (const DiskError& error) {
-    health_.complain(archive_reading, error.what());
+    health_.complain(archive_reading, error);
     retry_timer_.start(archive_retry_delay, [this] { serve(); });
     return false;
   }
@@ -157,7 +157,7 @@ void Archive::tidy() {
     if (next == Compactor::Next::AtOnce) tidy_within(Duration::zero());
     if (next == Compactor::Next::Soon) tidy_within(Compactor::settling_time);
   } catch (const DiskError& error) {
-    health_.complain(archive_tidying, error.what());
+    health_.complain(archive_tidying, error);
     tidy_within(archive_retry_delay);
   }
 }
@@ -185,7 +185,7 @@ void Archive::scrub() {
     }
     scrub_timer_.cancel();
   } catch (const DiskError& error) {
-    health_.complain(archive_reading, error.what());
+    health_.complain(archive_reading, error);
   }
 }
 

@@ -35,4 +35,7 @@ struct Change {
 
 using ChangeList = std::vector<Change>;
 
+// Counts a loop's batches.
+using Ticket = Tagged<struct TicketTag>;
+
 }  // namespace warren::cluster

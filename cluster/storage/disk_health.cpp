@@ -4,28 +4,32 @@
 
 namespace warren::cluster {
 
-void DiskHealth::complain(Source source, std::string cause) {
+void DiskHealth::complain(Source source, DiskTrouble trouble) {
   const std::lock_guard lock(mutex_);
-  if (!complaints_.try_emplace(source, cause).second || complaints_.size() > 1) return;
-  log::error("the message store is in trouble: {}", cause);
-  announce(std::move(cause));
+  complaints_.insert_or_assign(source, std::move(trouble));
+  announce();
 }
 
 void DiskHealth::withdraw(Source source) {
   const std::lock_guard lock(mutex_);
-  if (complaints_.erase(source) == 0 || !complaints_.empty()) return;
-  log::info("the message store works again");
-  announce(std::nullopt);
+  if (complaints_.erase(source) > 0) announce();
 }
 
 std::optional<std::string> DiskHealth::complaint(Source source) const {
   const std::lock_guard lock(mutex_);
   const auto found = complaints_.find(source);
-  return found == complaints_.end() ? std::nullopt : std::optional(found->second);
+  return found == complaints_.end() ? std::nullopt : std::optional(found->second.cause);
 }
 
-void DiskHealth::announce(std::optional<std::string> trouble) {
-  if (on_trouble_) executor_.post(lifetime_.guard([this, trouble = std::move(trouble)] { on_trouble_(trouble); }));
+// The loops come last, so their complaint of a wait yields to that of the thread which knows its cause.
+void DiskHealth::announce() {
+  const auto trouble = complaints_.empty() ? std::nullopt : std::optional(complaints_.begin()->second);
+  if (trouble && announced_ && (trouble->full == announced_->full || complaints_.begin()->first.part == Part::Loop))
+    return;
+  trouble ? log::error("the message store is in trouble: {}", trouble->cause)
+          : log::info("the message store works again");
+  announced_ = trouble;
+  if (on_trouble_) executor_.post(lifetime_.guard([this, trouble] { on_trouble_(trouble); }));
 }
 
 }  // namespace warren::cluster

@@ -8,6 +8,7 @@
 #include <string>
 
 #include "base/executor.hpp"
+#include "cluster/storage/disk_trouble.hpp"
 #include "cluster/storage/records.hpp"
 
 namespace warren::cluster {
@@ -20,22 +21,24 @@ class DiskHealth {
     std::size_t loop = 0;
     auto operator<=>(const Source&) const = default;
   };
-  using Callback = std::function<void(std::optional<std::string>)>;
+  using Callback = std::function<void(std::optional<DiskTrouble>)>;
 
   DiskHealth(Executor& executor, Callback on_trouble) : executor_(executor), on_trouble_(std::move(on_trouble)) {}
 
-  void complain(Source source, std::string cause);
+  void complain(Source source, DiskTrouble trouble);
+  void complain(Source source, const DiskError& error) { complain(source, {error.what(), error.lacks_room()}); }
   void withdraw(Source source);
   std::optional<std::string> complaint(Source source) const;
   DiskProgress& progress() { return progress_; }
 
  private:
-  void announce(std::optional<std::string> trouble);
+  void announce();
 
   Executor& executor_;
   Callback on_trouble_;
   mutable std::mutex mutex_;
-  std::map<Source, std::string> complaints_;
+  std::map<Source, DiskTrouble> complaints_;
+  std::optional<DiskTrouble> announced_;
   DiskProgress progress_ = 0;
   Lifetime lifetime_;
 };

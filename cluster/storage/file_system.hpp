@@ -1,6 +1,7 @@
 // Files as the store sees them. Every call blocks, may come from any thread, and throws DiskError when it fails.
 #pragma once
 
+#include <cerrno>
 #include <cstdint>
 #include <memory>
 #include <span>
@@ -15,7 +16,14 @@ class DiskError : public std::system_error {
  public:
   DiskError(int error_number, std::string_view operation, std::string_view path)
       : std::system_error(error_number, std::generic_category(),
-                          "cannot " + std::string(operation) + " " + std::string(path)) {}
+                          "cannot " + std::string(operation) + " " + std::string(path)),
+        lacks_room_((error_number == ENOSPC || error_number == EDQUOT) && operation != "sync") {}
+
+  // Whether the same call will work once there is room. Never so for a sync, which may have dropped its pages.
+  bool lacks_room() const { return lacks_room_; }
+
+ private:
+  bool lacks_room_;
 };
 
 class File {

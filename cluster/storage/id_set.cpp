@@ -7,7 +7,6 @@ namespace warren::cluster {
 namespace {
 
 constexpr std::uint64_t all_bits = std::numeric_limits<std::uint64_t>::max();
-constexpr MessageId highest_id{Epoch(std::numeric_limits<std::uint32_t>::max()), all_bits};
 
 std::uint64_t bit_of(MessageId id) { return std::uint64_t{1} << (id.counter % 64); }
 std::uint64_t ones_in(std::uint64_t word) { return static_cast<std::uint64_t>(std::popcount(word)); }
@@ -178,6 +177,17 @@ std::optional<MessageId> IdSet::first_after(MessageId id) const {
     return !found;
   });
   return found;
+}
+
+IdRange IdSet::first_run(std::uint64_t most) const {
+  IdRange run{first().value_or(MessageId{}), 0};
+  each_word(blocks_, run.first, highest_id, [&](MessageId base, std::uint64_t word, std::uint64_t mask) {
+    const int start = std::countr_zero(mask);
+    if (id_plus(base, start) != MessageId{run.first.epoch, run.first.counter + run.count}) return false;
+    run.count += static_cast<std::uint64_t>(std::countr_one(word >> start));
+    return run.count < most;
+  });
+  return {run.first, std::min(run.count, most)};
 }
 
 IdRanges IdSet::ranges(MessageId after, std::uint64_t most) const {

@@ -39,6 +39,9 @@ class IdSet {
   std::optional<MessageId> last() const;
   std::optional<MessageId> first_after(MessageId id) const;
 
+  // The lowest id and those that directly follow it, up to `most` in all.
+  IdRange first_run(std::uint64_t most) const;
+
   // The lowest `most` ids above `after`, ascending.
   IdRanges ranges(MessageId after = {}, std::uint64_t most = std::numeric_limits<std::uint64_t>::max()) const;
 

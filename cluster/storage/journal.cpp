@@ -1,7 +1,6 @@
 #include "cluster/storage/journal.hpp"
 
 #include <algorithm>
-#include <cerrno>
 
 #include "base/log.hpp"
 
@@ -100,8 +99,8 @@ std::optional<std::string> Journal::write_pending() {
       commit(next_group());
       health_.withdraw(journal_writing);
     } catch (const DiskError& error) {
-      health_.complain(journal_writing, error.what());
-      if (error.code().value() != ENOSPC && error.code().value() != EDQUOT) broken_ = error.what();
+      health_.complain(journal_writing, error);
+      if (!error.lacks_room()) broken_ = error.what();
       return error.what();
     }
   }
@@ -134,7 +133,8 @@ void Journal::commit(const Group& group) {
   const bool syncing = group.sync && !synced_;
   if (syncing) {
     prepare_blocks(end);
-    sync();
+    file().sync();
+    synced_ = true;
     synced_end_ = end;
   }
   ++health_.progress();
@@ -210,17 +210,6 @@ void Journal::prepare_blocks(std::uint64_t end) {
     file().write(end, std::string(prepared - end, '\0'));
   } catch (const DiskError& error) {
     log::debug("the journal could not be prepared: {}", error.what());
-  }
-}
-
-// A sync that failed is never repeated: it may have dropped the pages, and a second one would then succeed.
-void Journal::sync() {
-  try {
-    file().sync();
-    synced_ = true;
-  } catch (const DiskError& error) {
-    broken_ = error.what();
-    throw;
   }
 }
 

@@ -39,7 +39,6 @@ class Journal {
   ChangeList write(const Group& group, std::uint64_t& end);
   void write_label();
   void prepare_blocks(std::uint64_t end);
-  void sync();
   void seal();
   void let_removals_overtake();
   void finish_closing(Result<> result);

@@ -63,7 +63,7 @@ void JournalFeed::watch() {
   const std::uint64_t progress = health_.progress();
   idle_checks_ = std::exchange(progress_seen_, progress) == progress ? idle_checks_ + 1 : 0;
   if (idle_checks_ >= checks_until_stuck && !std::exchange(complained_, true)) {
-    health_.complain(source_, fmt::format("the disk has finished no write for {:.1f} s", seconds_in(stuck_after_)));
+    health_.complain(source_, {fmt::format("the disk has finished no write for {:.1f} s", seconds_in(stuck_after_))});
   }
   watch_timer_.start(stuck_after_ / checks_until_stuck, [this] { watch(); });
 }

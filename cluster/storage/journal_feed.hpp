@@ -5,9 +5,6 @@
 
 namespace warren::cluster {
 
-// Counts a loop's batches.
-using Ticket = Tagged<struct TicketTag>;
-
 class JournalFeed {
  public:
   JournalFeed(Executor& executor, std::size_t loop, Journal& journal, DiskHealth& health, Duration stuck_after,

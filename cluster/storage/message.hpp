@@ -17,10 +17,17 @@ struct MessageId {
   std::uint64_t counter = 0;
 
   MessageId next() const { return {epoch, counter + 1}; }
-  auto operator<=>(const MessageId&) const = default;
+  bool operator==(const MessageId&) const = default;
+
+  // Written out because g++ does not inline the default, which the path of each message asks for several times.
+  std::strong_ordering operator<=>(const MessageId& other) const {
+    return epoch == other.epoch ? counter <=> other.counter : epoch.value() <=> other.epoch.value();
+  }
   void fields(auto& visit) { visit(epoch, counter); }
   friend std::size_t hash_value(MessageId id) { return id.counter ^ (std::uint64_t{id.epoch.value()} << 44); }
 };
+
+inline constexpr MessageId highest_id{Epoch(UINT32_MAX), UINT64_MAX};
 
 // Consecutive ids of one epoch.
 struct IdRange {

@@ -12,6 +12,10 @@ std::uint64_t MessageCache::charge_for(const Message& message) {
 
 const Message* MessageCache::find(MessageId id) const {
   if (!slots_) return nullptr;
+  if (const std::uint64_t guess = id.counter - slots_->front().message.id.counter; guess < slots_->size()) {
+    const Slot& slot = (*slots_)[guess];
+    if (slot.message.id == id) return slot.erased ? nullptr : &slot.message;
+  }
   const auto slot = lower_bound(id);
   return slot != slots_->end() && slot->message.id == id && !slot->erased ? &slot->message : nullptr;
 }
@@ -24,20 +28,21 @@ std::optional<MessageId> MessageCache::first_from(MessageId id) const {
 
 void MessageCache::push(std::span<const Message> messages, CacheAge now) {
   if (!slots_) slots_ = std::make_unique<Slots>();
+  std::uint64_t charged = 0;
   for (const Message& message : messages) {
-    slots_->push_back({.message = message, .arrived = now});
+    slots_->emplace_back(message, now);
     totals_ += Totals::of(message);
-    bytes_ += charge_for(message);
-    unwritten_totals_ += Totals::of(message);
-    unwritten_bytes_ += charge_for(message);
+    charged += charge_for(message);
   }
+  bytes_ += charged;
+  unwritten_bytes_ += charged;
 }
 
 void MessageCache::insert(std::span<const Message> messages, CacheAge now, const Submit& submit,
                           std::uint64_t addition_bytes) {
   constexpr std::uint64_t everything = std::numeric_limits<std::uint64_t>::max();
   write(everything, submit, addition_bytes);
-  std::erase_if(*slots_, [](const Slot& slot) { return slot.erased; });
+  drop_vacated();
   push(messages, now);
   write(everything, submit, addition_bytes);
   auto merged = std::make_unique<Slots>();
@@ -79,7 +84,7 @@ void MessageCache::write(std::uint64_t most_bytes, const Submit& submit, std::ui
       addition.messages.push_back(message);
       addition.record_bytes += record_bytes(message);
       bytes += charge_for(message);
-      discount_unwritten(message);
+      unwritten_bytes_ -= charge_for(message);
     }
     const Ticket ticket = submit(std::move(addition));
     std::for_each(begin, slot, [ticket](Slot& each) { each.ticket = ticket; });
@@ -134,15 +139,15 @@ MessageCache::Slots::iterator MessageCache::first_unwritten() const {
                               [](const Slot& slot) { return static_cast<bool>(slot.ticket); });
 }
 
-void MessageCache::discount_unwritten(const Message& message) {
-  unwritten_totals_ -= Totals::of(message);
-  unwritten_bytes_ -= charge_for(message);
+void MessageCache::drop_vacated() {
+  slots_->erase(std::remove_if(slots_->begin(), slots_->end(), [](const Slot& slot) { return slot.erased; }),
+                slots_->end());
 }
 
 void MessageCache::vacate(Slot& slot) {
   totals_ -= Totals::of(slot.message);
   bytes_ -= charge_for(slot.message);
-  if (!slot.ticket) discount_unwritten(slot.message);
+  if (!slot.ticket) unwritten_bytes_ -= charge_for(slot.message);
   slot.message.payload = {};
   slot.erased = true;
 }
@@ -154,9 +159,7 @@ void MessageCache::trim() {
     return;
   }
   while (slots_->front().erased) slots_->pop_front();
-  if (slots_->size() > 2 * totals_.messages + tolerated_slots) {
-    std::erase_if(*slots_, [](const Slot& slot) { return slot.erased; });
-  }
+  if (slots_->size() > 2 * totals_.messages + tolerated_slots) drop_vacated();
 }
 
 }  // namespace warren::cluster

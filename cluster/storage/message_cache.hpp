@@ -1,12 +1,13 @@
 // The messages of one replica that are in memory, in id order. Those given to the journal come before the others.
 #pragma once
 
-#include <deque>
+#include <boost/container/deque.hpp>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 
-#include "cluster/storage/journal_feed.hpp"
+#include "cluster/storage/change.hpp"
 
 namespace warren::cluster {
 
@@ -44,7 +45,6 @@ class MessageCache {
   void detach_older_than(CacheAge age);
 
   Tally tally(Scope scope) const;
-  const Totals& unwritten_totals() const { return unwritten_totals_; }
   const Totals& totals() const { return totals_; }
   std::uint64_t bytes() const { return bytes_; }
   std::uint64_t unwritten_bytes() const { return unwritten_bytes_; }
@@ -52,24 +52,27 @@ class MessageCache {
 
  private:
   struct Slot {
+    Slot(const Message& held, CacheAge now) : message(held), arrived(now) {}
+
     Message message;
     Ticket ticket;  // None until it is submitted.
     CacheAge arrived;
     bool detached = false;
     bool erased = false;
   };
-  using Slots = std::deque<Slot>;
+  // std::deque would allocate for every fifth slot, and divide to find one.
+  using Slots =
+      boost::container::deque<Slot, void, boost::container::deque_options_t<boost::container::block_size<16>>>;
 
   static std::uint64_t charge_for(const Message& message);
   Slots::iterator lower_bound(MessageId id) const;
   Slots::iterator first_unwritten() const;
-  void discount_unwritten(const Message& message);
+  void drop_vacated();
   void vacate(Slot& slot);
   void trim();
 
-  std::unique_ptr<Slots> slots_;  // Null while empty, since even an empty deque takes 600 bytes.
+  std::unique_ptr<Slots> slots_;  // Null while empty, since even an empty deque keeps a block.
   Totals totals_;
-  Totals unwritten_totals_;
   std::uint64_t bytes_ = 0;
   std::uint64_t unwritten_bytes_ = 0;
 };

@@ -37,7 +37,6 @@ struct ReplicaUsage {
   std::uint64_t persistent_messages = 0;
   std::uint64_t cached_messages = 0;
   std::uint64_t cached_bytes = 0;
-  std::uint64_t disk_bytes = 0;
 };
 
 class Replica {

@@ -11,6 +11,7 @@
 
 #include "base/executor.hpp"
 #include "base/result.hpp"
+#include "cluster/storage/disk_trouble.hpp"
 #include "cluster/storage/file_system.hpp"
 #include "cluster/storage/replica.hpp"
 
@@ -37,11 +38,12 @@ struct StoreSetup {
   std::uint64_t seed = 0;  // Must differ from boot to boot: replica ids are drawn from it.
   ReplicaId boot_id;       // The first id of every transient replica.
 
-  // Runs on the first loop: with the cause when the disk fails, fills or hangs, and with nothing once it works again.
-  std::function<void(std::optional<std::string>)> on_trouble;
+  // Runs on the first loop: when the disk fails, fills or hangs, and with nothing once it works again.
+  std::function<void(std::optional<DiskTrouble>)> on_trouble;
 };
 
-// Destroy it after its replicas, and once its executors have stopped but still exist. Without close() that is a crash.
+// Destroy it after its replicas, and once its executors have stopped but still exist. Without close(), the next start
+// recovers as after a crash.
 class Store {
  public:
   // Recovers on the calling thread, which it blocks.

@@ -10,7 +10,6 @@ namespace warren::cluster {
 namespace {
 
 constexpr std::uint64_t no_limit = std::numeric_limits<std::uint64_t>::max();
-constexpr MessageId beyond_all_ids{Epoch(std::numeric_limits<std::uint32_t>::max()), no_limit};
 
 // Bounds the work of a read whose payloads are tiny.
 constexpr std::uint64_t most_messages_per_read = 16384;
@@ -37,13 +36,17 @@ WriteMark StoredReplica::renew_id() {
 WriteMark StoredReplica::append(std::span<const Message> messages) {
   if (messages.empty()) return next_mark();
   const std::uint64_t persistent_before = totals_.persistent;
-  MessageId previous;
+  IdRanges ids;
   for (const Message& message : messages) {
-    const bool is_new = held_.insert(message.id);
-    WARREN_CHECK(is_new && message.id > previous, "appended ids ascend and are not held");
-    previous = message.id;
+    add_to(ids, message.id);
     if (message.priority > 0) priorities_[message.priority].insert(message.id);
     totals_ += Totals::of(message);
+  }
+  MessageId previous;
+  for (const IdRange& range : ids) {
+    const bool is_new = held_.insert(range) == range.count;
+    WARREN_CHECK(is_new && range.first > previous, "appended ids ascend and are not held");
+    previous = range.last();
   }
 
   const std::uint64_t bytes_before = cache_.bytes();
@@ -89,10 +92,10 @@ WriteMark StoredReplica::barrier() {
 WriteMark StoredReplica::secured() const { return waits_.empty() ? mark_ : WriteMark(waits_.front().mark.value() - 1); }
 
 void StoredReplica::read(const IdRanges& ids, std::size_t most_bytes, std::function<void(Messages)> done) {
-  const IdRanges first = held_among(ids, beyond_all_ids, 1);
+  const IdRanges first = held_among(ids, highest_id, 1);
   if (!first.empty() && cache_.find(first.front().first) == nullptr) {
     // What is held and not cached has been written, so the archive knows of it.
-    const MessageId end = cache_.first_from(first.front().first).value_or(beyond_all_ids);
+    const MessageId end = cache_.first_from(first.front().first).value_or(highest_id);
     auto receive = lifetime_.guard([this, ids, most_bytes, done = std::move(done)](Messages messages) {
       messages.empty() ? read(ids, most_bytes, done) : done(std::move(messages));  // They were removed, or lost.
     });
@@ -104,7 +107,7 @@ void StoredReplica::read(const IdRanges& ids, std::size_t most_bytes, std::funct
   Messages messages;
   std::size_t bytes = 0;
   bool more = true;
-  for_each_id(held_among(ids, beyond_all_ids, most_messages_per_read), [&](MessageId id) {
+  for_each_id(held_among(ids, highest_id, most_messages_per_read), [&](MessageId id) {
     const Message* message = more ? cache_.find(id) : nullptr;
     if (message != nullptr) {
       messages.push_back(*message);
@@ -128,12 +131,9 @@ void StoredReplica::highest_sequences(std::function<void(std::map<OriginId, Sequ
 }
 
 ReplicaUsage StoredReplica::usage() const {
-  const Totals unwritten = cache_.unwritten_totals();
-  const std::uint64_t written = totals_.messages - unwritten.messages;
   return {.persistent_messages = std::min(totals_.persistent, held_.size()),
           .cached_messages = cache_.totals().messages,
-          .cached_bytes = cache_.totals().body_bytes,
-          .disk_bytes = totals_.body_bytes - unwritten.body_bytes + written * record_bytes(Message{})};
+          .cached_bytes = cache_.totals().body_bytes};
 }
 
 std::uint64_t StoredReplica::shed(std::uint64_t bytes) {

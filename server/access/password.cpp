@@ -5,6 +5,7 @@
 #include <array>
 
 #include "base/crypto.hpp"
+#include "base/encodings.hpp"
 #include "base/wire.hpp"
 
 namespace warren::server {
@@ -50,7 +51,7 @@ Result<ParsedHash> parse_hash(const Password& stored) {
   const auto algorithm = parse_hash_algorithm(stored.algorithm);
   WARREN_TRY(algorithm);
   const HashScheme& scheme = scheme_of(*algorithm);
-  const auto bytes = crypto::from_base64(stored.hash);
+  const auto bytes = text::from_base64(stored.hash);
   const std::size_t size = scheme.prefix_bytes + scheme.digest_bytes;
   if (!bytes || bytes->size() != size) {
     return Error{ErrorCode::Invalid, fmt::format("A password_hash for {} is base64 of {} bytes.", scheme.name, size)};
@@ -77,8 +78,7 @@ Password hash_password(std::string_view password, const HashSettings& settings, 
   const HashScheme& scheme = scheme_of(settings.algorithm);
   std::string prefix = settings.algorithm == HashAlgorithm::Pbkdf2 ? wire::encode(settings.iterations) : "";
   prefix += random(scheme.prefix_bytes - prefix.size());
-  return {.hash = crypto::to_base64(prefix + digest_of(password, scheme, prefix)),
-          .algorithm = std::string(scheme.name)};
+  return {.hash = text::to_base64(prefix + digest_of(password, scheme, prefix)), .algorithm = std::string(scheme.name)};
 }
 
 bool password_matches(std::string_view password, const Password& stored) {

@@ -38,6 +38,9 @@ class Channel final : private QueueClient {
 
   void on_frame(const Frame& frame);
 
+  // `first` is what the channel was last given. If that was a publish, this takes some of its PublishRun from `input`.
+  void take_repeats(std::string_view first, std::string_view& input);
+
   // Sends the confirms and grants the credit that the batch has earned.
   void end_batch();
 
@@ -69,6 +72,8 @@ class Channel final : private QueueClient {
     FrameType expected = FrameType::Method;
     bool mandatory = false;
     bool has_copy_keys = false;
+    bool readdressed = false;
+    std::optional<Milliseconds> expiration;
     std::size_t missing_bytes = 0;
     Publication publication;
   };
@@ -173,6 +178,8 @@ class Channel final : private QueueClient {
   Result<> finish_message();
   Result<> route(Publication publication, std::string_view properties, std::span<const std::string> copy_keys);
   void publish(Publication publication, std::span<const QueueId> queues, bool mandatory);
+  void send_to_queues(Publication&& publication, std::span<const QueueId> queues);
+  void publish_repeats(const Bytes& head, std::span<const std::string_view> bodies, std::size_t payload_bytes);
   void publish_past_queues(const Bytes& payload, bool mandatory);
   void on_published(std::span<const std::uint64_t> tokens, PublishOutcome outcome) override;
   void send_confirms();
@@ -188,12 +195,13 @@ class Channel final : private QueueClient {
   Result<> consume_replies(const BasicConsume& method, const std::string& tag);
   void answer_get(const Queue& queue, Fetched& fetched, bool no_ack);
   void forget_consumer(ConsumerId id);
-  void on_deliveries(QueueId queue, ConsumerId id, std::span<Delivery> deliveries) override;
+  Reception on_deliveries(QueueId queue, ConsumerId id, std::span<Delivery> deliveries) override;
   void on_cancelled(ConsumerId id) override;
   void on_waiting(ConsumerId id) override;
   void on_credit_returned(ConsumerId id, std::int64_t messages) override;
   void on_reply(const Bytes& payload) override;
   void grant_credit();
+  Consumers::Pace pace();
 
   // channel_settling.cpp
   Result<> on(const BasicAck& method);

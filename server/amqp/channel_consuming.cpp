@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "base/crypto.hpp"
+#include "base/encodings.hpp"
 #include "server/amqp/channel.hpp"
 #include "server/amqp/direct_reply.hpp"
 #include "server/catalog/checks.hpp"
@@ -73,6 +74,9 @@ Result<> Channel::on(const BasicConsume& method) {
     return Error{ErrorCode::NotAllowed, fmt::format("attempt to reuse consumer tag '{}'", tag)};
   }
   if (method.queue == reply_queue) return consume_replies(method, tag);
+  if (const std::uint64_t most = session_.loop.settings.consumers_max; session_.consumer_count >= most) {
+    return Error{ErrorCode::NotAllowed, fmt::format("reached maximum ({}) of consumers per connection", most)};
+  }
 
   const auto name = queue_name_or_latest(method.queue);
   WARREN_TRY(name);
@@ -107,7 +111,7 @@ Result<> Channel::consume(const QueuePtr& queue, Consumer consumer, bool no_wait
   const auto answer = [this, queue, tag = consumer.tag, no_wait](const Result<>& started) {
     return started ? reply(BasicConsumeOk{tag}, no_wait) : queue_error(*queue, started.error());
   };
-  consumers_.start(client_, std::move(consumer), *options, await<void>(answer));
+  consumers_.start(client_, std::move(consumer), *options, pace(), await<void>(answer));
   return {};
 }
 
@@ -115,7 +119,7 @@ Result<> Channel::consume_replies(const BasicConsume& method, const std::string&
   if (reply_consumer_) return Error{ErrorCode::PreconditionFailed, "reply consumer already set"};
   if (!method.no_ack) return Error{ErrorCode::PreconditionFailed, "reply consumer cannot acknowledge"};
   // Not from the loop's generator, whose state a client could work out from the names that it is given.
-  const std::string key = crypto::to_base64_url(crypto::random_bytes(16));
+  const std::string key = text::to_base64_url(crypto::random_bytes(16));
   const std::string name = make_reply_name(gateway_.reply_address(client_), key);
   reply_consumer_ = std::make_unique<ReplyConsumer>(session_.loop.census, tag, name);
   return reply(BasicConsumeOk{tag}, method.no_wait);
@@ -178,29 +182,21 @@ void Channel::answer_get(const Queue& queue, Fetched& fetched, bool no_ack) {
   watch_acknowledgements();
 }
 
-void Channel::on_deliveries(QueueId queue, ConsumerId id, std::span<Delivery> deliveries) {
+Reception Channel::on_deliveries(QueueId queue, ConsumerId id, std::span<Delivery> deliveries) {
   const Consumer* consumer = consumers_.find(id);
-  if (!consumer) {
-    for (const Delivery& delivery : deliveries) gateway_.settle(queue, delivery.id, Disposition::Requeue);
-    return;
-  }
+  if (!consumer) return Reception::Declined;
 
   const TimePoint now = session_.loop.executor.now();
-  std::int64_t bytes = 0;
+  consumers_.on_delivered(id, cost_of(deliveries));
   for (Delivery& delivery : deliveries) {
-    bytes += delivery.cost();
     session_.output.deliver(number_, consumer->tag, ++last_tag_, delivery.redelivered, content_of(delivery));
     if (delivery.redelivered) ++counters_.redelivered;
-    if (consumer->ack_required) {
-      deliveries_.add({last_tag_, queue, delivery.id, id, now});
-    } else {
-      gateway_.settle(queue, delivery.id, Disposition::Acknowledge);
-    }
+    if (consumer->ack_required) deliveries_.add({last_tag_, queue, delivery.id, id, now});
   }
   (consumer->ack_required ? counters_.delivered : counters_.delivered_no_ack) += deliveries.size();
-  consumers_.on_delivered(id, std::ssize(deliveries), bytes);
   watch_acknowledgements();
   wake();
+  return consumer->ack_required ? Reception::Held : Reception::Consumed;
 }
 
 void Channel::on_reply(const Bytes& payload) {
@@ -236,10 +232,13 @@ void Channel::on_credit_returned(ConsumerId id, std::int64_t messages) {
   wake();
 }
 
-void Channel::grant_credit() {
-  const bool keeping_up = session_.output.keeping_up();
-  consumers_.grant(keeping_up ? Consumers::Pace::KeepingUp : Consumers::Pace::Behind);
-  if (!keeping_up) session_.awaits_drain = true;
+void Channel::grant_credit() { consumers_.grant(pace()); }
+
+// A channel that finds its client behind is woken when it has caught up.
+Consumers::Pace Channel::pace() {
+  if (session_.output.keeping_up()) return Consumers::Pace::KeepingUp;
+  session_.awaits_drain = true;
+  return Consumers::Pace::Behind;
 }
 
 }  // namespace warren::server::amqp

@@ -5,6 +5,7 @@
 
 #include "server/amqp/channel.hpp"
 #include "server/amqp/direct_reply.hpp"
+#include "server/amqp/publish_run.hpp"
 #include "server/catalog/metadata.hpp"
 #include "server/catalog/permissions.hpp"
 #include "server/message/submission.hpp"
@@ -14,6 +15,12 @@ namespace {
 
 // How many messages of the largest size may be on their way in over the channels of one connection.
 constexpr std::uint64_t incomplete_messages_max = 4;
+
+// The repeats that are taken at once share an allocation, which lasts until the last of them is settled. The cache
+// copies out those that linger.
+constexpr std::size_t repeats_max_bytes = 32 << 10;
+constexpr std::size_t repeat_body_max_bytes = 8 << 10;
+constexpr std::size_t repeat_copies_max = 2048;  // Over all their queues.
 
 bool names_copy_keys(std::string_view headers) {
   return find_encoded_field(headers, "CC") || find_encoded_field(headers, "BCC");
@@ -98,6 +105,8 @@ Result<> Channel::begin_message(const ContentHeader& header, const Properties& p
   incoming_.publication = {envelope.pack_incomplete(header.body_bytes), static_cast<std::uint32_t>(header.body_bytes),
                            properties.priority.value_or(0), properties.persistent()};
   incoming_.has_copy_keys = properties.headers && names_copy_keys(*properties.headers);
+  incoming_.readdressed = !readdressed.empty();
+  incoming_.expiration = envelope.expiration;
   incoming_.missing_bytes = header.body_bytes;
   incoming_.expected = FrameType::Body;
   session_.incomplete_bytes += header.body_bytes;
@@ -143,8 +152,9 @@ Result<> Channel::route(Publication publication, std::string_view properties, st
 
   const bool first = transaction_->publishes.empty();
   const std::uint64_t max_bytes = session_.loop.settings.transaction_max_bytes;
+  const std::size_t further_queues = std::max<std::size_t>(router_.queues().size(), 1) - 1;
   transaction_->bytes +=
-      publication.payload.size() + 2 * sizeof(Transaction::Publish) + router_.queues().size() * sizeof(QueueId);
+      publication.payload.size() + 2 * sizeof(Transaction::Publish) + further_queues * PublishLedger::bytes_per_queue;
   if (!first && transaction_->bytes > max_bytes) {
     return Error{ErrorCode::PreconditionFailed,
                  fmt::format("the transaction is larger than configured max size {}: commit more often", max_bytes)};
@@ -155,6 +165,45 @@ Result<> Channel::route(Publication publication, std::string_view properties, st
     if (const QueuePtr queue = session_.loop.metadata.read()->queue(id)) transaction_->queue_names[id] = queue->name;
   }
   return {};
+}
+
+void Channel::take_repeats(std::string_view first, std::string_view& input) {
+  const bool was_plain = incoming_.expected == FrameType::Method && !incoming_.has_copy_keys && !incoming_.readdressed;
+  if (phase_ != Phase::Open || transaction_ || !was_plain || !router_.is_settled() || router_.queues().empty()) return;
+  const auto run =
+      PublishRun::after(first, std::min<std::uint64_t>({repeat_body_max_bytes, session_.output.frame_max_bytes(),
+                                                        session_.loop.settings.message_max_bytes}));
+  std::string_view probe = input;
+  if (!run || !run->take(probe)) return;
+
+  const Bytes head =
+      Envelope{router_.exchange(), router_.routing_key(), run->properties(), {}, incoming_.expiration}.pack();
+  const std::size_t most = repeat_copies_max / router_.queues().size();
+  std::vector<std::string_view>& bodies = session_.loop.repeated_bodies;
+  std::size_t payload_bytes = 0;
+  for (bodies.clear(); payload_bytes < repeats_max_bytes && bodies.size() < most;) {
+    const auto body = run->take(input);
+    if (!body) break;
+    bodies.push_back(*body);
+    payload_bytes += head.size() + body->size();
+  }
+  publish_repeats(head, bodies, payload_bytes);
+}
+
+// A payload ends with its body, so `head` is all that the payloads have in common.
+void Channel::publish_repeats(const Bytes& head, std::span<const std::string_view> bodies, std::size_t payload_bytes) {
+  Bytes payloads = Bytes::uninitialised(payload_bytes);
+  const Publication& model = incoming_.publication;  // Only its payload has gone.
+  char* at = payloads.writable();
+  for (const std::string_view body : bodies) {
+    const char* start = std::exchange(at, store_bytes(store_bytes(at, head.view()), body));
+    send_to_queues(
+        {payloads.share({start, at}), static_cast<std::uint32_t>(body.size()), model.priority, model.persistent},
+        router_.queues());
+  }
+  counters_.published += bodies.size();
+  router_.count(bodies.size());
+  charge_unanswered(publishes_.bytes());
 }
 
 // A transaction's publishes go to whichever queues bear, at its commit, the names that they were routed to. The
@@ -176,10 +225,17 @@ void Channel::follow_redeclared_queues() {
 }
 
 void Channel::publish(Publication publication, std::span<const QueueId> queues, bool mandatory) {
-  const std::uint64_t token = publishes_.add(queues.size(), publication.payload.size());
+  if (queues.empty()) {
+    publishes_.add(0, publication.payload.size());
+    publish_past_queues(publication.payload, mandatory);
+  } else {
+    send_to_queues(std::move(publication), queues);
+  }
   charge_unanswered(publishes_.bytes());
-  if (queues.empty()) return publish_past_queues(publication.payload, mandatory);
+}
 
+void Channel::send_to_queues(Publication&& publication, std::span<const QueueId> queues) {
+  const std::uint64_t token = publishes_.add(queues.size(), publication.payload.size());
   for (const QueueId queue : queues.first(queues.size() - 1)) gateway_.publish(client_, queue, publication, token);
   gateway_.publish(client_, queues.back(), std::move(publication), token);
 }

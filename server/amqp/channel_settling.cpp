@@ -106,7 +106,7 @@ void Channel::give_up_transaction() {
 }
 
 void Channel::roll_back() {
-  if (!transaction_->settled.empty()) deliveries_.put_back(transaction_->settled);
+  deliveries_.put_back(std::move(transaction_->settled));
   *transaction_ = {};
 }
 

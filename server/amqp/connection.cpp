@@ -59,6 +59,7 @@ std::size_t Connection::on_bytes(std::string_view bytes) {
 
 std::size_t Connection::read_frames(std::string_view bytes) {
   std::string_view rest = bytes;
+  const char* last_method = nullptr;
   while (reading_ && !rest.empty()) {
     if (framing_lost_ || phase_ == Phase::Ended) return bytes.size();
 
@@ -70,9 +71,14 @@ std::size_t Connection::read_frames(std::string_view bytes) {
       lose_framing(status, frame, rest);
       continue;
     }
-    if (!blocks_at(frame)) {
+    if (!loop.alarm || !blocks_at(frame)) {
+      if (frame.type == FrameType::Method) last_method = rest.data();
       rest.remove_prefix(frame.size());
       on_frame(frame);
+      if (frame.type == FrameType::Body && last_method && phase_ == Phase::Open) {
+        channels_.take_repeats(frame.channel, {last_method, rest.data()}, rest);
+        last_method = nullptr;
+      }
     }
     if (phase_ != Phase::Open || blocked_ || overloaded()) update_reading();
   }
@@ -120,15 +126,15 @@ bool Connection::blocks_at(const Frame& frame) {
   if (frame.type != FrameType::Method || method_of(frame.payload) != BasicPublish::id) return false;
   blocked_ = true;
   if (traits.hears_blocked) output.send(0, ConnectionBlocked{*loop.alarm});
-  if (loop.alarm->find("memory") != std::string::npos) channels_.give_up_transactions();
   return true;
 }
 
-bool Connection::overloaded() const {
+bool Connection::is_owed_much() const {
   const bool crowded = loop.unanswered_bytes > loop_unanswered_max_bytes;
-  return unanswered_bytes > (crowded ? unanswered_crowded_bytes : unanswered_max_bytes) ||
-         channels_.backlog_bytes() > backlog_max_bytes;
+  return unanswered_bytes > (crowded ? unanswered_crowded_bytes : unanswered_max_bytes);
 }
+
+bool Connection::overloaded() const { return is_owed_much() || channels_.backlog_bytes() > backlog_max_bytes; }
 
 void Connection::update_reading() {
   bool read = phase_ != Phase::Checking;
@@ -138,6 +144,9 @@ void Connection::update_reading() {
 }
 
 void Connection::reconsider() {
+  if (phase_ == Phase::Open && loop.alarm && loop.alarm->find("memory") != std::string::npos) {
+    channels_.give_up_transactions();
+  }
   if (phase_ == Phase::Open && blocked_ && !loop.alarm) {
     blocked_ = false;
     if (traits.hears_blocked) output.send(0, ConnectionUnblocked{});
@@ -160,7 +169,12 @@ void Connection::on_drained() {
 void Connection::end_batch() {
   if (phase_ == Phase::Ended) return;
   const bool serving = channels_.backlog_bytes() == 0 || loop.serving();
-  channels_.end_batch([this, serving] { return serving && !output.flooded(); });
+  channels_.end_batch([this, serving] {
+    const bool must_wait = phase_ == Phase::Open && is_owed_much();  // A client's last words never do.
+    awaits_answers_ = awaits_answers_ || must_wait;
+    return serving && !output.flooded() && !must_wait;
+  });
+  if (!is_owed_much() && std::exchange(awaits_answers_, false)) channels_.wake_all();
   if (phase_ == Phase::WindingDown && channels_.empty()) let_go(lifetime_.guard([this] { answer_close(); }));
   update_reading();
   output.flush();

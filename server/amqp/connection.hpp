@@ -53,6 +53,7 @@ class Connection final : public Session, private StreamHandler {
   void on_control_method(std::string_view payload);
   void lose_framing(FrameStatus status, const Frame& frame, std::string_view bytes);
   bool blocks_at(const Frame& frame);
+  bool is_owed_much() const;
   bool overloaded() const;
   void update_reading();
   void end_batch();
@@ -87,7 +88,8 @@ class Connection final : public Session, private StreamHandler {
   ChannelTable channels_;
 
   bool reading_ = true;
-  bool blocked_ = false;  // It has published during an alarm.
+  bool blocked_ = false;         // It has published during an alarm.
+  bool awaits_answers_ = false;  // Frames that were held back wait for the queues to catch up.
   bool framing_lost_ = false;
   bool let_go_ = false;
   std::uint64_t received_bytes_ = 0;

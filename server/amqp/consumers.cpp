@@ -5,16 +5,18 @@
 
 namespace warren::server::amqp {
 
-ConsumerId Consumers::start(ClientId client, Consumer consumer, ConsumerOptions options, Completion<> done) {
+ConsumerId Consumers::start(ClientId client, Consumer consumer, ConsumerOptions options, Pace pace, Completion<> done) {
   if (consumer.ack_required) ++acknowledging_;
   consumer.on_demand = consumer.ack_required && shares();
   consumer.credit = !consumer.ack_required ? credit_without_acks() : consumer.on_demand ? 0 : room(consumer);
-  options.credit = {consumer.credit, consumer.window_bytes};
+  if (pace == Pace::Behind) consumer.spent_bytes = consumer.window_bytes;
+  options.credit = {consumer.credit, consumer.window_bytes - consumer.spent_bytes};
   options.on_demand = consumer.on_demand;
 
   const ConsumerId id = gateway_.consume(client, consumer.queue, options, std::move(done));
   by_tag_.emplace(consumer.tag, id);
   consumers_.emplace(id, std::move(consumer));
+  touch(id);
   return id;
 }
 
@@ -43,14 +45,14 @@ void Consumers::resize_prefetch(std::uint16_t count) {
   }
 }
 
-void Consumers::on_delivered(ConsumerId id, std::int64_t messages, std::int64_t bytes) {
+void Consumers::on_delivered(ConsumerId id, Credit cost) {
   Consumer* consumer = touch(id);
   if (!consumer) return;
-  consumer->spent_bytes += bytes;
+  consumer->spent_bytes += cost.bytes;
   if (!consumer->ack_required) return;
-  consumer->credit -= messages;
-  consumer->held += messages;
-  held_ += messages;
+  consumer->credit -= cost.messages;
+  consumer->held += cost.messages;
+  held_ += cost.messages;
 }
 
 void Consumers::on_settled(ConsumerId id) {

@@ -27,8 +27,10 @@ class Consumers {
   // `held_max` stands in for the prefetch of a consumer that has none.
   Consumers(Gateway& gateway, std::int64_t held_max) : gateway_(gateway), held_max_(held_max) {}
 
+  enum class Pace : std::uint8_t { KeepingUp, Behind };
+
   // Sets the credit in `options`, and starts the consumer as Gateway::consume does.
-  ConsumerId start(ClientId client, Consumer consumer, ConsumerOptions options, Completion<> done);
+  ConsumerId start(ClientId client, Consumer consumer, ConsumerOptions options, Pace pace, Completion<> done);
   void erase(ConsumerId id);
 
   Consumer* find(ConsumerId id);
@@ -39,12 +41,10 @@ class Consumers {
   std::uint16_t shared_prefetch() const { return static_cast<std::uint16_t>(shared_prefetch_); }
   void resize_prefetch(std::uint16_t count);
 
-  void on_delivered(ConsumerId id, std::int64_t messages, std::int64_t bytes);
+  void on_delivered(ConsumerId id, Credit cost);
   void on_settled(ConsumerId id);
   void on_waiting(ConsumerId id);
   void on_credit_returned(ConsumerId id, std::int64_t messages);
-
-  enum class Pace : std::uint8_t { KeepingUp, Behind };
 
   // Once for each batch. A client that is behind in reading gets no bytes.
   void grant(Pace pace);

@@ -4,10 +4,23 @@
 
 namespace warren::server::amqp {
 
-void DeliveryLedger::put_back(std::span<const Held> taken) {
-  compact();
-  entries_.insert(entries_.end(), taken.begin(), taken.end());
-  std::ranges::sort(entries_, {}, &Held::tag);
+// Most go into their gaps or onto the front, which costs little however many others are held.
+void DeliveryLedger::put_back(std::vector<Held> taken) {
+  std::ranges::sort(taken, std::greater{}, &Held::tag);
+  std::vector<Held> homeless;
+  for (const Held& held : taken) {
+    const auto place = std::ranges::lower_bound(entries_, held.tag, {}, &Held::tag);
+    if (place != entries_.end() && place->tag == held.tag) {
+      *place = held;
+      --gaps_;
+    } else if (place == entries_.begin()) {
+      entries_.push_front(held);
+    } else {
+      homeless.push_back(held);
+    }
+  }
+  const auto added = entries_.insert(entries_.end(), homeless.rbegin(), homeless.rend());
+  std::ranges::inplace_merge(entries_, added, {}, &Held::tag);
 }
 
 std::optional<TimePoint> DeliveryLedger::oldest() const {

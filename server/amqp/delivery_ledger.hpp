@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <deque>
 #include <optional>
-#include <span>
+#include <vector>
 
 #include "base/time.hpp"
 #include "server/queue/gateway.hpp"
@@ -47,7 +47,7 @@ class DeliveryLedger {
   }
 
   // For a transaction that is rolled back.
-  void put_back(std::span<const Held> taken);
+  void put_back(std::vector<Held> taken);
 
   std::size_t size() const { return entries_.size() - gaps_; }
   std::optional<TimePoint> oldest() const;

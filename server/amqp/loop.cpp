@@ -3,7 +3,7 @@
 #include <array>
 #include <bit>
 
-#include "base/crypto.hpp"
+#include "base/encodings.hpp"
 #include "server/catalog/metadata.hpp"
 
 namespace warren::server::amqp {
@@ -15,7 +15,7 @@ constexpr Duration owned_queues_retry_delay = 1s;
 
 std::string Loop::make_name(std::string_view prefix) {
   const auto bytes = std::bit_cast<std::array<char, 16>>(std::array{random_.next(), random_.next()});
-  return std::string(prefix) + crypto::to_base64_url({bytes.data(), bytes.size()});
+  return std::string(prefix) + text::to_base64_url({bytes.data(), bytes.size()});
 }
 
 void Loop::delete_owned_queues(const ConnectionRef& owner, Task done) {

@@ -7,6 +7,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/random.hpp"
 #include "server/amqp/endpoint.hpp"
@@ -44,7 +45,8 @@ class Loop : public Services {
 
   const Settings settings;
   std::optional<std::string> alarm;
-  std::uint64_t unanswered_bytes = 0;  // Of publishes.
+  std::uint64_t unanswered_bytes = 0;             // Of publishes.
+  std::vector<std::string_view> repeated_bodies;  // For any channel, within one call.
   Churn churn;
   std::map<std::string, std::shared_ptr<VhostTally>, std::less<>> tallies;
   Lifetime lifetime;

@@ -12,8 +12,8 @@ constexpr std::size_t unread_answers_max_bytes = 16 << 20;
 }  // namespace
 
 // Written out by hand because it is the hot path: one reservation instead of one for each argument.
-void Output::deliver(std::uint16_t channel, std::string_view consumer_tag, std::uint64_t delivery_tag, bool redelivered,
-                     const Envelope& content) {
+[[gnu::flatten]] void Output::deliver(std::uint16_t channel, std::string_view consumer_tag, std::uint64_t delivery_tag,
+                                      bool redelivered, const Envelope& content) {
   constexpr std::size_t fixed_bytes = sizeof(MethodId) + 1 + sizeof delivery_tag + 1 + 1 + 1;
   const std::size_t payload_bytes =
       fixed_bytes + consumer_tag.size() + content.exchange.size() + content.routing_key.size();

@@ -16,6 +16,7 @@ class Output {
   explicit Output(Stream& stream) : stream_(stream) {}
 
   void set_frame_max(std::uint32_t bytes) { frame_max_bytes_ = bytes; }
+  std::uint32_t frame_max_bytes() const { return frame_max_bytes_; }
 
   template <class Method>
   void send(std::uint16_t channel, Method method) {

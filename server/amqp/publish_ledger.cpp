@@ -5,12 +5,11 @@
 namespace warren::server::amqp {
 
 void PublishLedger::start_confirming() {
-  if (!confirming()) first_confirmed_ = first_ + entries_.size();
+  if (!confirming()) first_confirmed_ = next_;
 }
 
 std::uint64_t PublishLedger::add(std::size_t queues, std::size_t payload_bytes) {
-  constexpr std::size_t bytes_per_queue = 192;
-  const std::uint64_t token = first_ + entries_.size();
+  const std::uint64_t token = next_++;
   const Entry& entry = entries_.emplace_back(Entry{.bytes = payload_bytes + queues * bytes_per_queue,
                                                    .awaited = static_cast<std::uint32_t>(queues),
                                                    .to_confirm = confirming()});
@@ -21,7 +20,7 @@ std::uint64_t PublishLedger::add(std::size_t queues, std::size_t payload_bytes) 
 }
 
 void PublishLedger::answer(std::uint64_t token, PublishOutcome outcome) {
-  WARREN_CHECK(token - first_ < entries_.size(), "only a publish that is outstanding is answered");
+  WARREN_CHECK(token >= first_ && token < next_, "only a publish that is outstanding is answered");
   Entry& entry = entries_[token - first_];
   WARREN_CHECK(entry.awaited > 0, "a queue answers a publish once");
   if (outcome == PublishOutcome::Refused) {

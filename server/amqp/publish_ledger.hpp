@@ -21,6 +21,8 @@ struct Confirm {
 
 class PublishLedger {
  public:
+  static constexpr std::size_t bytes_per_queue = 192;  // What a publish takes in the gateway, beside its payload.
+
   // The next publish has tag 1.
   void start_confirming();
   bool confirming() const { return first_confirmed_ != 0; }
@@ -38,7 +40,7 @@ class PublishLedger {
   std::uint64_t unanswered() const { return unanswered_; }
 
   // Roughly the memory that is held on their account, here and in the gateway.
-  std::uint64_t bytes() const { return message_bytes_ + entries_.size() * sizeof(Entry); }
+  std::uint64_t bytes() const { return message_bytes_ + (next_ - first_) * sizeof(Entry); }
 
  private:
   struct Entry {
@@ -53,6 +55,7 @@ class PublishLedger {
 
   std::deque<Entry> entries_;
   std::uint64_t first_ = 1;  // The token of the front entry.
+  std::uint64_t next_ = 1;
   std::uint64_t first_confirmed_ = 0;
   std::uint64_t unanswered_ = 0;
   std::uint64_t message_bytes_ = 0;

@@ -22,8 +22,7 @@ Result<> Router::route(std::string_view properties, std::span<const std::string>
   if (queues_version_ != session_.loop.metadata.version() || !copy_keys.empty()) {
     WARREN_TRY(look_up(properties, copy_keys));
   }
-  ++traffic_->published_in;
-  traffic_->published_out += queues_.size();
+  count(1);
   return {};
 }
 

@@ -30,6 +30,13 @@ class Router {
   Result<> route(std::string_view properties, std::span<const std::string> copy_keys);
   const std::vector<QueueId>& queues() const { return queues_; }
 
+  // Whether any message with this exchange and key goes to those queues. count() notes such messages in the statistics.
+  bool is_settled() const { return queues_version_ != 0; }
+  void count(std::uint64_t messages) {
+    traffic_->published_in += messages;
+    traffic_->published_out += messages * queues_.size();
+  }
+
  private:
   Result<> look_up(std::string_view properties, std::span<const std::string> copy_keys);
   Result<> check_exchange(const Catalog& catalog);

@@ -16,7 +16,8 @@ struct Settings {
   Duration handshake_timeout = 10s;
   Duration consumer_timeout = 30min;  // For a delivery to be acknowledged. Zero for none.
   std::uint64_t message_max_bytes = 128 << 20;
-  std::uint64_t connections_max = 0;  // On this node. Zero for no limit.
+  std::uint64_t connections_max = 0;      // On this node. Zero for no limit.
+  std::uint64_t consumers_max = 100'000;  // On one connection.
 
   // A consumer with no prefetch that holds this many deliveries is sent no more until it settles some.
   std::uint32_t unacknowledged_max = 100'000;

@@ -15,6 +15,11 @@ struct Changes {
   std::vector<std::string> deleted_users;
   std::vector<std::string> deleted_vhosts;
   bool members = false;  // One joined, left, restarted or changed.
+
+  bool empty() const {
+    return !everything && !members && queues.empty() && deleted_queues.empty() && deleted_users.empty() &&
+           deleted_vhosts.empty();
+  }
 };
 
 }  // namespace warren::server

@@ -134,7 +134,7 @@ struct DeclareQueue {
 struct DeleteQueue {
   QueueId queue;
   cluster::PlacementVersion if_version;  // Unless zero, fails with Conflict if the placement has moved on.
-  Epoch if_epoch;                        // Likewise, so that a deposed master cannot expire its successor's queue.
+  Epoch if_epoch;                        // Likewise, if another master may have taken messages since the check.
 
   void fields(auto& visit) { visit(queue, if_version, if_epoch); }
 };

@@ -8,6 +8,7 @@
 
 #include "base/ids.hpp"
 #include "base/time.hpp"
+#include "cluster/placement/mirror_rule.hpp"
 #include "cluster/placement/placement.hpp"
 #include "server/catalog/move_job.hpp"
 #include "server/message/field_table.hpp"

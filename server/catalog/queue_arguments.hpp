@@ -7,10 +7,11 @@
 
 #include "base/result.hpp"
 #include "server/catalog/commands.hpp"
+#include "server/message/properties.hpp"
 
 namespace warren::server {
 
-inline constexpr std::int64_t max_period_ms = 315'360'000'000;  // Ten years, as in RabbitMQ.
+inline constexpr std::int64_t max_period_ms = longest_period.count();
 
 std::string_view name_of(QueueType type);
 

@@ -4,7 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/check.hpp"
-#include "base/crypto.hpp"
+#include "base/encodings.hpp"
 #include "base/wire.hpp"
 #include "server/catalog/apply.hpp"
 #include "server/catalog/editor.hpp"
@@ -46,7 +46,7 @@ class Cells {
   T exact() {
     const std::string& encoded = text();
     if (encoded.empty()) return {};
-    auto value = wire::decode<T>(crypto::from_base64(encoded).value_or(""));
+    auto value = wire::decode<T>(text::from_base64(encoded).value_or(""));
     WARREN_CHECK(value, rows_are_sound);
     return std::move(value).value_or(T{});
   }

@@ -4,7 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "base/crypto.hpp"
+#include "base/encodings.hpp"
 #include "base/wire.hpp"
 #include "server/catalog/queue_arguments.hpp"
 
@@ -27,7 +27,7 @@ std::string json_text(const nlohmann::json& value) {
 
 // JSON loses the types of numbers and the order of fields, so a table is stored twice: for people, and exactly.
 std::string readable(const FieldTable& table) { return table.empty() ? "{}" : json_text(table_to_json(table)); }
-std::string exact(const FieldTable& table) { return table.empty() ? "" : crypto::to_base64(wire::encode(table)); }
+std::string exact(const FieldTable& table) { return table.empty() ? "" : text::to_base64(wire::encode(table)); }
 
 }  // namespace
 
@@ -106,7 +106,7 @@ TableRow row_of(const Vhost& vhost, const Exchange& exchange) {
 
 TableRow row_of(const Vhost& vhost, const Binding& binding) {
   return row_in(Table::Bindings, vhost.name, binding.source, name_of(binding.destination_type), binding.destination,
-                binding.routing_key, crypto::to_base64(canonical_form(binding.arguments)), readable(binding.arguments),
+                binding.routing_key, text::to_base64(canonical_form(binding.arguments)), readable(binding.arguments),
                 exact(binding.arguments));
 }
 
@@ -138,7 +138,7 @@ TableRow row_of(const Event& event) {
 
 TableRow row_of(const MoveJob& job) {
   return row_in(Table::Jobs, job.id, job.vhost, job.queue_name, job.target_name, name_of(job.state), job.progress.moved,
-                job.progress.total, job.reason, job.author, crypto::to_base64(wire::encode(job)));
+                job.progress.total, job.reason, job.author, text::to_base64(wire::encode(job)));
 }
 
 }  // namespace warren::server

@@ -2,36 +2,18 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-#include <limits>
 #include <nlohmann/json.hpp>
 
-#include "base/text.hpp"
 #include "server/catalog/policy_keys.hpp"
+#include "server/definitions/json_values.hpp"
 
 namespace warren::server {
-namespace {
-
-std::optional<std::int64_t> whole_number(const nlohmann::json& given) {
-  const auto number = given.is_string() && given.get_ref<const std::string&>().find_first_of("[{") == std::string::npos
-                          ? nlohmann::json::parse(given.get<std::string>(), nullptr, false)
-                          : given;
-  constexpr std::uint64_t largest = std::numeric_limits<std::int64_t>::max();
-  if (!number.is_number_integer()) return std::nullopt;
-  if (number.is_number_unsigned() && number.get<std::uint64_t>() > largest) return std::nullopt;
-  return number.get<std::int64_t>();
-}
-
-}  // namespace
 
 Entry::Entry(const nlohmann::json& object) : object_(&object) {
   if (!object.is_object() && !object.empty()) fail("it must be a JSON object");
 }
 
-const nlohmann::json* Entry::find(std::string_view name) const {
-  const auto found = object_->find(name);
-  return found == object_->end() || found->is_null() ? nullptr : &*found;
-}
+const nlohmann::json* Entry::find(std::string_view name) const { return json_field(*object_, name); }
 
 const nlohmann::json& Entry::value(std::string_view name) {
   if (const auto found = object_->find(name); found != object_->end()) return *found;
@@ -49,18 +31,16 @@ std::string Entry::text(std::string_view name, std::optional<std::string_view> f
 
 std::int64_t Entry::integer(std::string_view name, std::optional<std::int64_t> fallback) {
   const nlohmann::json* given = find(name);
-  const auto number = given ? whole_number(*given) : fallback;
+  const auto number = given ? as_whole_number(*given) : fallback;
   if (!number) fail(name, "a whole number");
   return number.value_or(0);
 }
 
 bool Entry::flag(std::string_view name, bool fallback) {
   const nlohmann::json* given = find(name);
-  if (!given) return fallback;
-  if (given->is_boolean()) return given->get<bool>();
-  const std::string word = given->is_string() ? text::lower_case(given->get<std::string>()) : "";
-  if (word != "true" && word != "false") fail(name, "true or false");
-  return word == "true";
+  const auto flag = given ? as_flag(*given) : fallback;
+  if (!flag) fail(name, "true or false");
+  return flag.value_or(false);
 }
 
 FieldTable Entry::table(std::string_view name) {
@@ -86,19 +66,8 @@ Limits Entry::limits(std::string_view name) {
 std::optional<std::vector<std::string>> Entry::tags(std::string_view name) {
   const nlohmann::json* given = find(name);
   if (!given) return std::nullopt;
-  std::vector<std::string> tags;
-  for (const nlohmann::json& item : *given) {  // A string yields itself.
-    if (!item.is_string()) {
-      fail(name, "a string or a list of strings");
-      break;
-    }
-    std::string_view rest = item.get_ref<const std::string&>();
-    while (!rest.empty()) {
-      const std::size_t comma = std::min(rest.find(','), rest.size());
-      if (const std::string_view tag = text::trim(rest.substr(0, comma)); !tag.empty()) tags.emplace_back(tag);
-      rest.remove_prefix(std::min(comma + 1, rest.size()));
-    }
-  }
+  auto tags = as_tags(*given);
+  if (!tags) fail(name, "a string or a list of strings");
   return tags;
 }
 

@@ -2,13 +2,19 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <memory>
+#include <span>
 #include <utility>
 
 #include "server/definitions/preview.hpp"
 
 namespace warren::server {
 namespace {
+
+// A node applies nothing else during one command, and the others take it for stalled after a second of that.
+constexpr std::size_t steps_in_one_command_max = 10'000;
+constexpr std::size_t steps_per_part = 2000;
 
 struct Import {
   Metadata& metadata;
@@ -35,14 +41,25 @@ void warn_of_unknown_nodes(const Catalog& catalog, Definitions& definitions) {
   }
 }
 
+// The whole has passed its rehearsal, so only a client's change in between, or an outage, leaves parts undone.
+void submit_from(const std::shared_ptr<Import>& job, std::size_t first) {
+  std::vector<Step>& steps = job->definitions.batch.steps;
+  const std::size_t most = steps.size() <= steps_in_one_command_max ? steps.size() : steps_per_part;
+  const auto part = std::span(steps).subspan(first, std::min(most, steps.size() - first));
+  Batch batch{{std::make_move_iterator(part.begin()), std::make_move_iterator(part.end())}};
+  const auto go_on = [job, first, next = first + part.size(), all = steps.size()](const Result<Outcome>& result) {
+    if (result && next < all) return submit_from(job, next);
+    if (result || first == 0) return job->finish(result);
+    const auto& [code, cause] = result.error();
+    job->finish(Error{code, fmt::format("{} (the first {} of {} definitions were made)", cause, first, all)});
+  };
+  job->metadata.submit(std::move(batch), job->home, go_on);
+}
+
 // One password at a time, so that logins get their turn on the hashing thread.
 void hash_then_submit(const std::shared_ptr<Import>& job) {
   auto& waiting = job->definitions.plain_passwords;
-  if (waiting.empty()) {
-    job->metadata.submit(std::move(job->definitions.batch), job->home,
-                         [job](const Result<Outcome>& result) { job->finish(result); });
-    return;
-  }
+  if (waiting.empty()) return submit_from(job, 0);
   PlainPassword next = std::move(waiting.back());
   waiting.pop_back();
   job->options.hash_password(std::move(next.text), [job, step = next.step](Password hashed) {

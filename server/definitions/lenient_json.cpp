@@ -8,6 +8,7 @@
 #include <string>
 
 #include "base/text.hpp"
+#include "base/text_file.hpp"
 
 namespace warren::server {
 namespace {

@@ -10,6 +10,7 @@
 #include "cluster/placement/mirror_choice.hpp"
 #include "cluster/placement/planner.hpp"
 #include "server/catalog/checks.hpp"
+#include "server/catalog/placed.hpp"
 #include "server/catalog/policies.hpp"
 #include "server/catalog/policy_keys.hpp"
 #include "server/routing/arguments.hpp"
@@ -139,9 +140,9 @@ class Previewer {
       }
       return listed.empty() ? std::vector{queue.placement.master} : listed;
     }
-    const auto durability = queue.durable ? cluster::Durability::Durable : cluster::Durability::Transient;
-    const auto change = cluster::choose_mirrors({queue.id, queue.placement, rule, durability}, roster_, loads_,
-                                                cluster::Patience().before_replacing);
+    Queue planned = queue;
+    planned.settings.mirroring = rule;
+    const auto change = cluster::choose_mirrors(placed(planned), roster_, loads_, cluster::Patience().before_replacing);
     if (!change) return holders_of(queue.placement);
     loads_.remove(queue.placement);
     loads_.add(change->next);

@@ -9,7 +9,7 @@
 #include <tuple>
 #include <utility>
 
-#include "base/crypto.hpp"
+#include "base/encodings.hpp"
 #include "base/spelling.hpp"
 #include "base/text.hpp"
 #include "server/access/password.hpp"
@@ -24,7 +24,7 @@ namespace {
 
 // Releases before 3.6.1 do not name the algorithm. The length tells: four bytes of salt, then the digest.
 std::string_view algorithm_implied_by(std::string_view hash) {
-  const std::size_t bytes = crypto::from_base64(hash).value_or("").size();
+  const std::size_t bytes = text::from_base64(hash).value_or("").size();
   return name_of(bytes == 4 + 16   ? HashAlgorithm::Md5
                  : bytes == 4 + 64 ? HashAlgorithm::Sha512
                                    : HashAlgorithm::Sha256);

@@ -111,7 +111,7 @@ std::vector<std::string> queues_since_rejection(const FieldArray& deaths) {
 
 DeadLetter make_dead_letter(const Bytes& payload, const Death& death) {
   Envelope envelope = Envelope::of(payload);
-  Properties properties = Properties::parse(envelope.properties).value_or(Properties{});
+  Properties properties = Properties::of(envelope.properties);
   DeadLetter letter{.routing_keys = {std::string(envelope.routing_key)}, .headers = headers_of(payload)};
   if (!add_copy_keys(letter.headers, "CC", letter.routing_keys)) erase_field(letter.headers, "CC");
 

@@ -22,21 +22,25 @@ constexpr std::size_t envelope_fixed_bytes = 7;
 }  // namespace
 
 Envelope Envelope::of(const Bytes& payload) {
-  OctetReader reader(payload.view());
-  const unsigned flags = reader.number<std::uint8_t>();
-  const std::size_t exchange_bytes = reader.number<std::uint8_t>();
-  const std::size_t key_bytes = reader.number<std::uint8_t>();
-  const std::size_t properties_bytes = reader.number<std::uint32_t>();
+  WARREN_CHECK(payload.size() >= envelope_fixed_bytes, "a payload is a packed envelope");
+  const char* head = payload.data();
+  const unsigned flags = load_number<std::uint8_t>(head);
+  const std::size_t exchange_bytes = load_number<std::uint8_t>(head + 1);
+  const std::size_t key_bytes = load_number<std::uint8_t>(head + 2);
+  const std::size_t properties_bytes = load_number<std::uint32_t>(head + 3);
 
-  Envelope envelope;
-  if ((flags & has_expiration) != 0) envelope.expiration = Milliseconds(reader.number<std::uint64_t>());
-  if ((flags & has_blind_keys) != 0) envelope.blind_keys = reader.long_string();
-  envelope.exchange = reader.take(exchange_bytes);
-  envelope.routing_key = reader.take(key_bytes);
-  envelope.properties = reader.take(properties_bytes);
-  envelope.body = reader.rest();
+  OctetReader reader({head + envelope_fixed_bytes, payload.size() - envelope_fixed_bytes});
+  std::optional<Milliseconds> expiration;
+  if ((flags & has_expiration) != 0) expiration = Milliseconds(reader.number<std::uint64_t>());
+  const std::string_view blind_keys = (flags & has_blind_keys) != 0 ? reader.long_string() : std::string_view();
+  const char* at = reader.take(exchange_bytes + key_bytes + properties_bytes).data();
   WARREN_CHECK(reader.ok() && (flags & envelope_format_mask) == envelope_format, "a payload is a packed envelope");
-  return envelope;
+  return {.exchange = {at, exchange_bytes},
+          .routing_key = {at + exchange_bytes, key_bytes},
+          .properties = {at + exchange_bytes + key_bytes, properties_bytes},
+          .body = reader.rest(),
+          .expiration = expiration,
+          .blind_keys = blind_keys};
 }
 
 Bytes Envelope::pack() const { return pack_incomplete(0); }
@@ -66,7 +70,7 @@ Bytes with_header(const Bytes& payload, std::string_view name, FieldValue value)
   FieldTable headers = headers_of(payload);
   set_field(headers, name, std::move(value));
   Envelope envelope = Envelope::of(payload);
-  const std::string properties = Properties::parse(envelope.properties).value_or(Properties{}).encode_with(headers);
+  const std::string properties = Properties::of(envelope.properties).encode_with(headers);
   envelope.properties = properties;
   return envelope.pack();
 }

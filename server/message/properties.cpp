@@ -93,7 +93,6 @@ std::string Properties::encode_with(const FieldTable& other_headers) const {
 }
 
 Result<Milliseconds> parse_expiration(std::string_view text) {
-  constexpr std::int64_t ten_years_ms = 315'360'000'000;
   const auto refuse = [text](const std::string& why) {
     return Error{ErrorCode::PreconditionFailed, fmt::format("invalid expiration '{}': {}", text, why)};
   };
@@ -104,13 +103,14 @@ Result<Milliseconds> parse_expiration(std::string_view text) {
   if (fault == std::errc::invalid_argument) return refuse("no_integer");
   if (!leftover.empty()) return refuse(fmt::format("{{leftover_string,\"{}\"}}", leftover));
   if (value < 0) return refuse(fmt::format("{{value_negative,{}}}", digits));
-  if (fault != std::errc() || value > ten_years_ms) return refuse(fmt::format("{{value_too_large,{}}}", digits));
+  if (fault != std::errc() || value > longest_period.count())
+    return refuse(fmt::format("{{value_too_large,{}}}", digits));
   return Milliseconds(value);
 }
 
 nlohmann::json properties_to_json(std::string_view encoded) {
   nlohmann::json object = nlohmann::json::object();
-  const Properties properties = Properties::parse(encoded).value_or(Properties{});
+  const Properties properties = Properties::of(encoded);
   for_each_property(properties, [&]<class T>(const char* name, int flag, const std::optional<T>& member) {
     if (!member) return;
     if constexpr (std::is_integral_v<T>) {

@@ -32,12 +32,19 @@ struct Properties {
 
   // Takes the flags and the property list of a content header. Does not look inside the headers.
   static std::optional<Properties> parse(std::string_view encoded);
+
+  // For those that were checked on their way in.
+  static Properties of(std::string_view encoded) { return parse(encoded).value_or(Properties{}); }
+
   std::string encode() const;
   std::string encode_with(const FieldTable& other_headers) const;
 
   bool persistent() const { return delivery_mode == 2; }
   bool operator==(const Properties&) const = default;
 };
+
+// Of every time to live and every delay, as in RabbitMQ. It keeps a due time far from overflowing.
+inline constexpr Milliseconds longest_period = std::chrono::days(3650);
 
 // The `expiration` property as a time. PreconditionFailed unless it is a number of milliseconds within ten years.
 Result<Milliseconds> parse_expiration(std::string_view text);

@@ -5,7 +5,7 @@
 #include <limits>
 #include <nlohmann/json.hpp>
 
-#include "base/crypto.hpp"
+#include "base/encodings.hpp"
 #include "base/overloaded.hpp"
 #include "base/text.hpp"
 #include "server/message/field_table.hpp"
@@ -72,7 +72,7 @@ Result<FieldValue> value_from_json(const nlohmann::json& json, int depth) {
 }  // namespace
 
 std::string as_utf8(std::string_view bytes) {
-  return text::is_utf8(bytes) ? std::string(bytes) : "Not UTF-8, base64 is: " + crypto::to_base64(bytes);
+  return text::is_utf8(bytes) ? std::string(bytes) : "Not UTF-8, base64 is: " + text::to_base64(bytes);
 }
 
 nlohmann::json table_to_json(const FieldTable& table) {

@@ -1,6 +1,15 @@
 #include "server/node/courier_calls.hpp"
 
+#include "base/log.hpp"
+#include "base/sizes.hpp"
+
 namespace warren::server {
+namespace {
+
+// It must fit a frame between nodes. The caller of a larger one hears nothing.
+constexpr std::size_t answer_max_bytes = std::size_t{512} << 20;
+
+}  // namespace
 
 void CourierCalls::serve(std::string topic, Executor& executor, Handler handler) {
   services_.emplace(std::move(topic), Service{&executor, std::move(handler)});
@@ -40,6 +49,9 @@ void CourierCalls::on(NodeId from, CallMessage message) {
   if (service == services_.end()) return;
 
   Answer answer = [this, from, caller = message.caller, number = message.number](std::string content) {
+    if (content.size() > answer_max_bytes) {
+      return log::warning("an answer of {} is too large to send", text::human_size(content.size()));
+    }
     context_.executor.post([this, from, reply = CallMessage{caller, number, {}, std::move(content)}]() mutable {
       context_.courier.send({from, 0}, {}, std::move(reply));
     });

@@ -37,6 +37,7 @@ class AssembledNode final : public Node {
     startup_.emplace(config_, drivers_, metadata_, consensus());
     metadata_.subscribe([this](const Changes& changes) {
       event_log_.catch_up(*metadata_.read(), consensus().view()->service);
+      if (changes.empty()) return;
       on_each_loop([shared = std::make_shared<const Changes>(changes)](Loop& loop) { loop.on_changes(*shared); });
     });
     return {};
@@ -119,8 +120,9 @@ class AssembledNode final : public Node {
 };
 
 Result<> AssembledNode::open_store() {
-  const auto on_trouble = [this](const std::optional<std::string>& cause) {
-    consensus().report_store_trouble(cause.has_value());
+  // With nobody to take its queues over, a node on a full disk goes on serving, so that consumers can make room.
+  const auto on_trouble = [this](const std::optional<cluster::DiskTrouble>& trouble) {
+    consensus().report_store_trouble(trouble && !(trouble->full && config_.cluster.alone()));
   };
   auto store = cluster::Store::open({.files = drivers_.files,
                                      .directory = config_.messages_directory.string(),
@@ -138,6 +140,7 @@ Result<> AssembledNode::open_store() {
 
 Result<> AssembledNode::open_cluster() {
   config_.cluster.store = store_->id();
+  config_.cluster.store_holds_queues = !store_->recovered_queues().empty();
   config_.cluster.seed = random_.next();
   auto cluster = cluster::Cluster::open(config_.cluster, {.network = drivers_.peer_network,
                                                           .control = drivers_.control,

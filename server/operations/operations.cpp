@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "server/catalog/checks.hpp"
-#include "server/operations/placed.hpp"
+#include "server/catalog/placed.hpp"
 
 namespace warren::server {
 namespace {

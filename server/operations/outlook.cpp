@@ -7,7 +7,7 @@
 #include <tuple>
 
 #include "cluster/placement/mirror_choice.hpp"
-#include "server/operations/placed.hpp"
+#include "server/catalog/placed.hpp"
 
 namespace warren::server {
 
@@ -16,7 +16,7 @@ using cluster::StopEffect;
 Result<cluster::Candidate> member_named(const cluster::Roster& roster, std::string_view name) {
   std::vector<std::string_view> names;
   for (const cluster::Candidate& node : roster.all()) {
-    if (node.name == name || node.name == name.substr(name.find('@') + 1)) return node;
+    if (cluster::names_node(name, node.name)) return node;
     names.emplace_back(node.name);
   }
   return Error{ErrorCode::NotFound, fmt::format("no node '{}': the members are {}", name, fmt::join(names, ", "))};

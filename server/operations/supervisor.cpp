@@ -4,7 +4,7 @@
 #include <optional>
 #include <utility>
 
-#include "server/operations/placed.hpp"
+#include "server/catalog/placed.hpp"
 
 namespace warren::server {
 namespace {

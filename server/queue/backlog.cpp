@@ -68,10 +68,7 @@ std::optional<std::uint8_t> Backlog::remove(cluster::MessageId id) {
   for (Lane& lane : lanes_) {
     if (!lane.ids.erase(id)) continue;
     --size_;
-    if (const auto loaded = loaded_.empty() ? loaded_.end() : loaded_.find(id); loaded != loaded_.end()) {
-      loaded_bytes_ -= loaded->second.payload.size();
-      loaded_.erase(loaded);
-    }
+    if (!loaded_.empty()) unload(id);
     return lane.priority;
   }
   return std::nullopt;
@@ -110,6 +107,22 @@ const cluster::Message* Backlog::head(cluster::MessageId last) {
     if (const auto id = lane.ids.first(); id && *id <= last) return find(lane, *id);
   }
   return nullptr;
+}
+
+Backlog::Run Backlog::head_run(cluster::MessageId last, std::uint64_t most) const {
+  for (const Lane& lane : lanes_) {
+    cluster::IdRange ids = lane.ids.first_run(most);
+    if (ids.count == 0 || ids.first > last) continue;
+    if (ids.last() > last) ids.count = last.counter - ids.first.counter + 1;
+    return {ids, lane.priority};
+  }
+  return {};
+}
+
+void Backlog::remove_run(const Run& run) {
+  if (run.ids.count == 0) return;
+  size_ -= lane_of(run.priority).ids.erase(run.ids);
+  if (!loaded_.empty()) cluster::for_each_id({run.ids}, [this](cluster::MessageId id) { unload(id); });
 }
 
 const cluster::Message* Backlog::head_of_lane(std::size_t lane, cluster::MessageId last) {
@@ -166,6 +179,13 @@ void Backlog::keep(cluster::Message message) {
   cluster::Message& slot = loaded_[message.id];
   loaded_bytes_ += message.payload.size() - slot.payload.size();
   slot = std::move(message);
+}
+
+void Backlog::unload(cluster::MessageId id) {
+  const auto loaded = loaded_.find(id);
+  if (loaded == loaded_.end()) return;
+  loaded_bytes_ -= loaded->second.payload.size();
+  loaded_.erase(loaded);
 }
 
 // The heads stay, without their bodies, because the queue looks at them for their expiry, and would only read them

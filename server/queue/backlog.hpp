@@ -37,7 +37,15 @@ class Backlog {
   // good until the backlog or the replica changes.
   const cluster::Message* head(cluster::MessageId last);
 
-  // The same for one priority, but it may lack its body. Priorities are numbered from 0, the highest first.
+  // The next message and those whose ids directly follow it in its priority. `remove_run` takes the first few of them.
+  struct Run {
+    cluster::IdRange ids;
+    std::uint8_t priority = 0;
+  };
+  Run head_run(cluster::MessageId last, std::uint64_t most) const;
+  void remove_run(const Run& run);
+
+  // Like head() for one priority, but it may lack its body. Priorities are numbered from 0, the highest first.
   const cluster::Message* head_of_lane(std::size_t lane, cluster::MessageId last);
   std::size_t lanes() const { return lanes_.size(); }
 
@@ -55,6 +63,7 @@ class Backlog {
   void load(const Lane& lane, cluster::MessageId after);
   void keep_loaded(std::uint8_t priority, cluster::Messages messages);
   void keep(cluster::Message message);
+  void unload(cluster::MessageId id);
   void keep_only_heads();
 
   cluster::Replica& replica_;

@@ -88,9 +88,9 @@ Consumers::Consumer* Consumers::next() {
   return active_->turn ? active_ : nullptr;
 }
 
-void Consumers::charge(Consumer& consumer, const Delivery& delivery) {
-  --consumer.credit().messages;
-  consumer.credit().bytes -= delivery.cost();
+void Consumers::charge(Consumer& consumer, Credit cost) {
+  consumer.credit().messages -= cost.messages;
+  consumer.credit().bytes -= cost.bytes;
   update_turn(consumer);
   if (!consumer.turn || mode_ == Mode::SingleActive) return;
   std::list<Consumer*>& turns = turns_.begin()->second;

@@ -35,7 +35,10 @@ class Consumers {
 
   // Null if nobody can take a message.
   Consumer* next();
-  void charge(Consumer& consumer, const Delivery& delivery);
+  void charge(Consumer& consumer, Credit cost);
+
+  // Whether the consumer that next() gave would be given again, for as long as it has credit.
+  bool has_no_rival() const { return mode_ == Mode::SingleActive || turns_.begin()->second.size() == 1; }
 
   // After a round of deliveries: tells on-demand consumers of waiting messages, or takes back their unused credit.
   enum class Supply { Exhausted, Waiting };

@@ -94,8 +94,7 @@ const cluster::Message* Contents::next(WallTime now) {
   if (delayed_.size() >= most_delayed) return nullptr;
   for (;;) {
     const cluster::Message* head = backlog_.head(master_.committed());
-    // The time that a commit took does not count against a message, or a TTL of zero could never be delivered.
-    if (!head || head->id > fresh_after_ || expiry_of(*head).value_or(WallTime::max()) > now) return head;
+    if (!head || !has_expired(*head, now)) return head;
     kill_ready(*head, DeathReason::Expired);
   }
 }
@@ -114,6 +113,27 @@ Delivery Contents::check_out(const cluster::Message& message, cluster::OriginId 
   hand_out({delivery.id, delivery.body_bytes}, holder);
   delivered_through_ = std::max(delivered_through_, delivery.id);
   return delivery;
+}
+
+std::vector<Delivery> Contents::check_out_run(Credit credit, cluster::OriginId holder, WallTime now) {
+  std::vector<Delivery> deliveries;
+  const std::int64_t most = std::min(credit.messages, credit.bytes / Delivery::least_cost + 1);
+  Backlog::Run run = backlog_.head_run(master_.committed(), static_cast<std::uint64_t>(most));
+
+  for (MessageId id = run.ids.first; deliveries.size() < run.ids.count && credit.bytes > 0; id = id.next()) {
+    const cluster::Message* message = replica_.cached(id);
+    if (!message || has_expired(*message, now)) break;
+    if (deliveries.empty()) deliveries.reserve(run.ids.count);
+    const Delivery& delivery = deliveries.emplace_back(as_delivery(*message));
+    if (delivery.redelivered) ++counters_.redelivered;
+    credit.bytes -= delivery.cost();
+    out_.emplace(id, Out{holder, delivery.body_bytes, run.priority});
+    out_bytes_ += delivery.body_bytes;
+  }
+  run.ids.count = deliveries.size();
+  backlog_.remove_run(run);
+  if (!deliveries.empty()) delivered_through_ = std::max(delivered_through_, deliveries.back().id);
+  return deliveries;
 }
 
 void Contents::hand_out(Receipt message, cluster::OriginId holder) {
@@ -156,6 +176,11 @@ std::optional<WallTime> Contents::expiry_of(const cluster::Message& message) con
   if (const auto& queue_ttl = queue_->settings.message_ttl; queue_ttl && (!ttl || *queue_ttl < *ttl)) ttl = queue_ttl;
   if (!ttl) return std::nullopt;
   return message.enqueued_at + *ttl;
+}
+
+// The time that a commit took does not count against a message, or a TTL of zero could never be delivered.
+bool Contents::has_expired(const cluster::Message& message, WallTime now) const {
+  return message.id <= fresh_after_ && expiry_of(message).value_or(WallTime::max()) <= now;
 }
 
 // As in RabbitMQ, a message expires only once it is at the head of its priority.
@@ -354,8 +379,7 @@ void Contents::describe(QueueReport& report) {
   for (std::size_t lane = 0; lane < backlog_.lanes(); ++lane) {
     if (const cluster::Message* head = backlog_.head_of_lane(lane, master_.committed())) {
       if (!report.oldest_enqueued_at) {
-        report.head_timestamp =
-            Properties::parse(Envelope::of(head->payload).properties).value_or(Properties{}).timestamp;
+        report.head_timestamp = Properties::of(Envelope::of(head->payload).properties).timestamp;
       }
       report.oldest_enqueued_at = std::min(head->enqueued_at, report.oldest_enqueued_at.value_or(WallTime::max()));
     }

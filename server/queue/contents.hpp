@@ -39,6 +39,9 @@ class Contents {
   Delivery as_delivery(const cluster::Message& message) const;
   Delivery check_out(const cluster::Message& message, cluster::OriginId holder);
 
+  // Follows check_out() with as many more as the credit allows, while their ids run on and they are in memory.
+  std::vector<Delivery> check_out_run(Credit credit, cluster::OriginId holder, WallTime now);
+
   // Ends the chance that newly committed messages had of going straight to a consumer, and applies TTL and limits.
   void enforce_limits(WallTime now);
 
@@ -81,6 +84,7 @@ class Contents {
   };
 
   std::optional<WallTime> expiry_of(const cluster::Message& message) const;
+  bool has_expired(const cluster::Message& message, WallTime now) const;
   void expire(WallTime now);
   void trim();
   void kill_ready(const cluster::Message& message, DeathReason reason);

@@ -20,7 +20,7 @@ void DedupWindow::inherit(const cluster::Message& marker, const std::vector<IdDi
 }
 
 auto DedupWindow::digest_of(const cluster::Message& message) -> std::optional<IdDigest> {
-  const Properties properties = Properties::parse(Envelope::of(message.payload).properties).value_or(Properties{});
+  const Properties properties = Properties::of(Envelope::of(message.payload).properties);
   const auto header = find_encoded_field(properties.headers.value_or(""), "x-deduplication-header");
 
   Buffer key;

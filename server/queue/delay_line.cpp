@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <tuple>
 
+#include "server/queue/replica_scan.hpp"
 #include "server/routing/matcher.hpp"
 
 namespace warren::server {
 namespace {
 
 constexpr std::size_t most_released_at_once = 1024;
-constexpr Milliseconds longest_delay = std::chrono::years(100);
 
 }  // namespace
 
@@ -23,18 +23,19 @@ bool DelayLine::Pending::operator>(const Pending& other) const {
 
 DelayLine::DelayLine(Executor& executor, cluster::Replica& replica, const cluster::Master& master, Task wake)
     : replica_(replica), master_(master), wake_(std::move(wake)), epoch_(master.next_id().epoch), timer_(executor) {
-  read_inherited({});
+  read_inherited();
 }
 
-void DelayLine::read_inherited(cluster::MessageId after) {
-  cluster::IdRanges ids = replica_.held().ranges(after, 8192);
-  std::erase_if(ids, [this](const cluster::IdRange& range) { return range.first.epoch == epoch_; });
-  if (ids.empty()) return;
-  replica_.read(ids, 1 << 20, lifetime_.guard([this, last = ids.back().last()](const cluster::Messages& messages) {
+void DelayLine::read_inherited() {
+  const auto choose = [&replica = replica_, own_first = cluster::MessageId{epoch_, 0}](cluster::MessageId after,
+                                                                                       std::uint64_t most) {
+    return replica.held().ranges_between(after.next(), own_first, most);
+  };
+  const auto take = [this](const cluster::Messages& messages) {
     for (const cluster::Message& message : messages) add(message, message.id);
-    read_inherited(messages.empty() ? last : messages.back().id);
     wake_();
-  }));
+  };
+  scan_replica(replica_, {}, {choose, lifetime_.guard(take), [] {}});
 }
 
 void DelayLine::add(const cluster::Messages& messages, cluster::MessageId first) {
@@ -43,8 +44,7 @@ void DelayLine::add(const cluster::Messages& messages, cluster::MessageId first)
 
 void DelayLine::add(const cluster::Message& message, cluster::MessageId id) {
   // The time of arrival was rounded down, and no message may come early.
-  const WallTime due =
-      message.enqueued_at + std::min(delay_of(headers_of(message.payload)).value_or(0ms), longest_delay) + 1ms;
+  const WallTime due = message.enqueued_at + delay_of(headers_of(message.payload)).value_or(0ms) + 1ms;
   pending_.push(
       {static_cast<std::uint64_t>(due.time_since_epoch().count()), epoch_.value() - id.epoch.value(), id.counter});
 }

@@ -29,7 +29,7 @@ class DelayLine {
   };
 
   void add(const cluster::Message& message, cluster::MessageId id);
-  void read_inherited(cluster::MessageId after);
+  void read_inherited();
 
   cluster::Replica& replica_;
   const cluster::Master& master_;

@@ -20,6 +20,8 @@ using ClientId = Tagged<struct ClientTag>;
 using ConsumerId = Tagged<struct ConsumerTag>;
 
 struct Delivery {
+  static constexpr std::int64_t least_cost = 64;
+
   cluster::MessageId id;
   std::uint32_t body_bytes = 0;
   std::uint32_t delivery_count = 0;  // Earlier deliveries, at least. Zero unless the queue counts them.
@@ -27,7 +29,7 @@ struct Delivery {
   Bytes payload;
 
   // What it takes from its consumer's byte credit.
-  std::int64_t cost() const { return static_cast<std::int64_t>(payload.size()) + 64; }
+  std::int64_t cost() const { return static_cast<std::int64_t>(payload.size()) + least_cost; }
   void fields(auto& visit) { visit(id, body_bytes, delivery_count, redelivered, payload); }
 };
 
@@ -41,6 +43,12 @@ struct Credit {
 
   void fields(auto& visit) { visit(messages, bytes); }
 };
+
+inline Credit cost_of(std::span<const Delivery> deliveries) {
+  Credit cost{.messages = std::ssize(deliveries)};
+  for (const Delivery& delivery : deliveries) cost.bytes += delivery.cost();
+  return cost;
+}
 
 struct ConsumerOptions {
   Credit credit;
@@ -64,6 +72,13 @@ enum class Disposition : std::uint8_t {
   Acknowledge,
   Requeue,
   Reject,  // Dead-letters it, if the queue says where to.
+};
+
+// What a client has done with deliveries by the time that it returns from hearing of them.
+enum class Reception : std::uint8_t {
+  Held,      // It will settle each of them later.
+  Consumed,  // They count as acknowledged.
+  Declined,  // They are requeued.
 };
 
 struct QueueCounts {
@@ -117,8 +132,9 @@ class QueueClient {
   // Each publish is answered exactly once for each queue that it went to.
   virtual void on_published(std::span<const std::uint64_t> /*tokens*/, PublishOutcome /*outcome*/) {}
 
-  // The client must settle each of these, also for a consumer that does not acknowledge.
-  virtual void on_deliveries(QueueId /*queue*/, ConsumerId /*consumer*/, std::span<Delivery> /*deliveries*/) {}
+  virtual Reception on_deliveries(QueueId /*queue*/, ConsumerId /*consumer*/, std::span<Delivery> /*deliveries*/) {
+    return Reception::Declined;
+  }
 
   // The queue was deleted, is gone with its node, or failed over under cancel_on_failover.
   virtual void on_cancelled(ConsumerId /*consumer*/) {}

@@ -2,6 +2,7 @@
 
 #include "base/overloaded.hpp"
 #include "base/wire.hpp"
+#include "server/queue/replica_scan.hpp"
 
 namespace warren::server {
 namespace {
@@ -14,15 +15,18 @@ class InheritanceReader : public std::enable_shared_from_this<InheritanceReader>
         markers_(std::move(replica.held_by_priority()[marker_priority])),
         unmarked_bytes_left_(settings.deduplicate ? most_unmarked_bytes : 0) {}
 
-  void read_markers(cluster::MessageId after) {
-    const cluster::IdRanges ids = markers_.ranges(after, ids_per_read);
-    if (ids.empty()) return read_unmarked(last_window_marker_);
-    read(ids, &InheritanceReader::take_marker, &InheritanceReader::read_markers);
+  void read_markers() {
+    scan_replica(
+        replica_, {},
+        {.choose = [this](cluster::MessageId after, std::uint64_t most) { return markers_.ranges(after, most); },
+         .take =
+             [this](const cluster::Messages& page) {
+               for (const cluster::Message& marker : page) take_marker(marker);
+             },
+         .done = [self = shared_from_this()] { self->read_unmarked(); }});
   }
 
  private:
-  static constexpr std::uint64_t ids_per_read = 4096;
-  static constexpr std::size_t bytes_per_read = 1 << 20;
   static constexpr std::int64_t most_unmarked_bytes = 2 << 20;  // More than a batch.
 
   void take_marker(const cluster::Message& marker) {
@@ -38,10 +42,17 @@ class InheritanceReader : public std::enable_shared_from_this<InheritanceReader>
   }
 
   // A crash can part the last batch from its marker, and those are the very messages that publishers send again.
-  void read_unmarked(cluster::MessageId after) {
-    const cluster::IdRanges ids = replica_.held().ranges(after, ids_per_read);
-    if (ids.empty() || unmarked_bytes_left_ <= 0) return read_sequences();
-    read(ids, &InheritanceReader::take_unmarked, &InheritanceReader::read_unmarked);
+  void read_unmarked() {
+    scan_replica(replica_, last_window_marker_,
+                 {.choose =
+                      [this](cluster::MessageId after, std::uint64_t most) {
+                        return replica_.held().ranges(after, unmarked_bytes_left_ > 0 ? most : 0);
+                      },
+                  .take =
+                      [this](const cluster::Messages& page) {
+                        for (const cluster::Message& message : page) take_unmarked(message);
+                      },
+                  .done = [self = shared_from_this()] { self->read_sequences(); }});
   }
 
   void take_unmarked(const cluster::Message& message) {
@@ -54,16 +65,6 @@ class InheritanceReader : public std::enable_shared_from_this<InheritanceReader>
       self->found_.highest = std::move(highest);
       self->done_(std::move(self->found_));
     });
-  }
-
-  void read(const cluster::IdRanges& ids, void (InheritanceReader::*take)(const cluster::Message&),
-            void (InheritanceReader::*go_on)(cluster::MessageId after)) {
-    replica_.read(
-        ids, bytes_per_read,
-        [self = shared_from_this(), take, go_on, last = ids.back().last()](const cluster::Messages& messages) {
-          for (const cluster::Message& message : messages) std::invoke(take, self, message);
-          std::invoke(go_on, self, messages.empty() ? last : messages.back().id);
-        });
   }
 
   DedupWindow& window() {
@@ -82,7 +83,7 @@ class InheritanceReader : public std::enable_shared_from_this<InheritanceReader>
 }  // namespace
 
 void read_inheritance(cluster::Replica& replica, const QueueSettings& settings, std::function<void(Inheritance)> done) {
-  std::make_shared<InheritanceReader>(replica, settings, std::move(done))->read_markers({});
+  std::make_shared<InheritanceReader>(replica, settings, std::move(done))->read_markers();
 }
 
 }  // namespace warren::server

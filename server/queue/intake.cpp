@@ -23,11 +23,24 @@ void Intake::take(Session& session, Requests& requests) {
   // Repeats were answered when the session opened.
   const cluster::Sequence highest = highest_[session.origin()];
   messages.erase(messages.begin(), std::ranges::upper_bound(messages, highest, {}, &cluster::Message::sequence));
+  if (messages.empty()) return;
 
+  const QueueSettings& settings = queue_->settings;
+  const bool takes_any = settings.overflow == Overflow::DropHead && !settings.deduplicate;
+  if (!takes_any || requests.answered_through < session.refused_through) return sift(session, requests);
+  const cluster::Sequence through = messages.back().sequence;
+  accept(session, std::move(messages), through);
+}
+
+void Intake::sift(Session& session, Requests& requests) {
+  cluster::Messages& messages = requests.publishes;
   Load load = contents_.ready_and_uncommitted();
   const std::uint64_t appetite = appetite_for(messages, load);
+  const auto is_passed_on = [&](const cluster::Message& message) {
+    return std::ranges::binary_search(requests.passed_on, message.sequence);
+  };
   const auto is_duplicate = [&](const cluster::Message& message) {
-    return contents_.is_duplicate(message) && !std::ranges::binary_search(requests.passed_on, message.sequence);
+    return contents_.is_duplicate(message) && !is_passed_on(message);
   };
   cluster::Sequence through;
   auto kept = messages.begin();
@@ -54,12 +67,17 @@ void Intake::take(Session& session, Requests& requests) {
       owed_.push_back({master_.last(), SessionRef::of(session), event::Rewind{}});
       return;
     }
+    // Another queue offers its letter until it is taken, and each refusal would make one more copy.
+    const bool refused_before = message.resent && is_passed_on(message);
+    if (queue_->settings.overflow == Overflow::RejectPublishDlx && !refused_before) {
+      contents_.outflow().send_refused(message.payload);
+    }
     refuse(session, message);
   }
 }
 
 std::uint64_t Intake::appetite_for(const cluster::Messages& messages, Load load) const {
-  if (messages.empty() || queue_->settings.overflow == Overflow::DropHead) return 0;
+  if (queue_->settings.overflow == Overflow::DropHead) return 0;
   return consumers_.appetite(load.messages + messages.size(), Delivery{.payload = messages.front().payload}.cost());
 }
 
@@ -84,7 +102,6 @@ void Intake::accept(const Session& session, cluster::Messages messages, cluster:
 
 void Intake::refuse(Session& session, const cluster::Message& message) {
   session.refused_through = message.sequence;
-  if (queue_->settings.overflow == Overflow::RejectPublishDlx) contents_.outflow().send_refused(message.payload);
   owed_.push_back(
       {master_.last(), SessionRef::of(session), event::Published{message.sequence, PublishOutcome::Refused}});
 }

@@ -47,6 +47,7 @@ class Intake {
     Load load;
   };
 
+  void sift(Session& session, Requests& requests);
   std::uint64_t appetite_for(const cluster::Messages& messages, Load load) const;
   bool fits(Load load, std::uint64_t appetite, const cluster::Message& message) const;
   void accept(const Session& session, cluster::Messages messages, cluster::Sequence through);

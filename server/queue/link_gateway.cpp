@@ -19,8 +19,7 @@ LinkGateway::LinkGateway(LoopContext& context, cluster::OriginId origin) : parts
   };
 }
 
-QueueLink& LinkGateway::link_to(QueueId queue) {
-  if (last_link_.second && last_link_.first == queue) return *last_link_.second;
+QueueLink& LinkGateway::find_link(QueueId queue) {
   auto found = links_.find(queue);
   if (found == links_.end()) {
     QueuePtr record = parts_.context.metadata.read()->queue(queue);
@@ -118,26 +117,28 @@ void LinkGateway::purge(ClientId client, QueueId queue, Completion<std::uint64_t
                                                   [](const event::Answered& answer) { return answer.counts.ready; }));
 }
 
+// Only the master that checked the conditions stands still for them. If it is replaced meanwhile, the next is asked.
 void LinkGateway::remove(ClientId client, QueueId queue, DeleteConditions conditions, Completion<std::uint64_t> done) {
+  const auto submit = [=, this](Epoch checked_in, std::uint64_t messages) {
+    const auto conclude = [=, this](const Result<Outcome>& outcome) {
+      if (!parts_.client(client)) return;
+      if (!outcome && outcome.error().code == ErrorCode::Conflict) return remove(client, queue, conditions, done);
+      done(outcome ? Result<std::uint64_t>(messages) : outcome.error());
+    };
+    parts_.context.metadata.submit(DeleteQueue{.queue = queue, .if_epoch = checked_in}, parts_.context.executor,
+                                   lifetime_.guard(conclude));
+  };
   QueueLink& link = link_to(queue);
   const bool conditional = conditions.if_empty || conditions.if_unused;
-  if (!conditional && !link.has_master()) return delete_queue(client, queue, 0, std::move(done));
+  if (!conditional && !link.has_master()) return submit({}, 0);
 
-  link.ask(command::PrepareDelete{conditions}, [=, this](const event::Answered& answer) {
+  link.ask(command::PrepareDelete{conditions}, [=, this, &link](const event::Answered& answer) {
     if (!answer.error || !conditional) {
-      delete_queue(client, queue, answer.counts.ready, done);
+      submit(conditional ? link.epoch() : Epoch(), answer.counts.ready);
     } else if (parts_.client(client)) {
       done(*answer.error);
     }
   });
-}
-
-void LinkGateway::delete_queue(ClientId client, QueueId queue, std::uint64_t messages, Completion<std::uint64_t> done) {
-  parts_.context.metadata.submit(
-      DeleteQueue{queue}, parts_.context.executor,
-      lifetime_.guard([this, client, messages, done = std::move(done)](const Result<Outcome>& outcome) {
-        if (parts_.client(client)) done(outcome ? Result<std::uint64_t>(messages) : outcome.error());
-      }));
 }
 
 ReplyAddress LinkGateway::reply_address(ClientId client) const {

@@ -43,10 +43,12 @@ class LinkGateway final : public Gateway {
     QueueId queue;
   };
 
-  QueueLink& link_to(QueueId queue);
+  QueueLink& link_to(QueueId queue) {
+    return last_link_.second && last_link_.first == queue ? *last_link_.second : find_link(queue);
+  }
+  QueueLink& find_link(QueueId queue);
   QueueLink* link_of(ConsumerId consumer);
   void refresh(QueueId queue);
-  void delete_queue(ClientId client, QueueId queue, std::uint64_t messages, Completion<std::uint64_t> done);
   template <class T, class Extract>
   QueueLink::OnAnswer completing(ClientId client, Completion<T> done, Extract extract);
 

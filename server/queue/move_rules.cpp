@@ -11,9 +11,7 @@
 namespace warren::server {
 namespace {
 
-Properties properties_of(const Envelope& envelope) {
-  return Properties::parse(envelope.properties).value_or(Properties{});
-}
+Properties properties_of(const Envelope& envelope) { return Properties::of(envelope.properties); }
 
 std::optional<FieldValue> header_of(const Envelope& envelope, std::string_view name) {
   return find_encoded_field(properties_of(envelope).headers.value_or(""), name);

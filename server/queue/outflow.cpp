@@ -88,7 +88,7 @@ void Outflow::post(const cluster::Message& message) {
   publication.maybe_repeated = message.resent || message.id <= queue_->placement.redelivered_through;
   letter_bytes_ += publication.payload.size();
   const auto letter = letters_.insert(letters_.end(), {source, std::move(publication), targets.size()});
-  for (const QueueId target : targets) publish({letter, target});
+  for (const QueueId target : targets) publish({letter, target}, letter->publication);
 }
 
 void Outflow::send_refused(const Bytes& payload) {
@@ -130,9 +130,19 @@ std::vector<QueueId> Outflow::address_due(const cluster::Message& message, Publi
   return targets;
 }
 
-void Outflow::publish(const Copy& copy) {
+void Outflow::publish(const Copy& copy, Publication publication) {
   copies_.emplace(++last_token_, copy);
-  gateway_.publish(client_, copy.target, copy.letter->publication, last_token_);
+  gateway_.publish(client_, copy.target, std::move(publication), last_token_);
+}
+
+// A target that dead-letters what it refuses has passed this one on already, so a consumer may have seen it.
+void Outflow::publish_again(const Copy& copy) {
+  Publication publication = copy.letter->publication;
+  const QueuePtr target = context_.metadata.read()->queue(copy.target);
+  if (target && target->settings.overflow == Overflow::RejectPublishDlx) {
+    publication.maybe_repeated = publication.passed_on = true;
+  }
+  publish(copy, std::move(publication));
 }
 
 void Outflow::on_published(std::span<const std::uint64_t> tokens, PublishOutcome outcome) {
@@ -151,7 +161,7 @@ void Outflow::on_published(std::span<const std::uint64_t> tokens, PublishOutcome
   }
   if (!refused_.empty() && !retry_.pending()) {
     retry_.start(refused_letter_delay, [this] {
-      for (const Copy& copy : std::exchange(refused_, {})) publish(copy);
+      for (const Copy& copy : std::exchange(refused_, {})) publish_again(copy);
     });
   }
   settle_finished();

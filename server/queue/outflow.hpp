@@ -56,7 +56,8 @@ class Outflow final : QueueClient {
   std::vector<QueueId> address_dead(const Bytes& payload, DeathReason reason, Publication& publication) const;
   std::vector<QueueId> address_due(const cluster::Message& message, Publication& publication) const;
   void post(const cluster::Message& message);
-  void publish(const Copy& copy);
+  void publish(const Copy& copy, Publication publication);
+  void publish_again(const Copy& copy);
   void on_published(std::span<const std::uint64_t> tokens, PublishOutcome outcome) override;
   void finish(Receipt source);
   void settle_finished();

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/log.hpp"
 #include "server/catalog/metadata.hpp"
 
 namespace warren::server {
@@ -68,7 +69,11 @@ void QueueHost::on_view() {
     started_ = true;
     refresh_all();
     for (const QueueId id : std::exchange(recovered_, {})) {
-      if (id.value() % loops_ == context_.index && !queues_.contains(id)) store_.destroy(id);
+      if (id.value() % loops_ != context_.index || queues_.contains(id)) continue;
+      if (id > context_.metadata.read()->last_queue) {
+        log::error("the catalog has lost its latest changes: dropping the messages of queue {}", id.value());
+      }
+      store_.destroy(id);
     }
   }
 }
@@ -146,14 +151,6 @@ QueueMaster* QueueHost::master_of(QueueId queue) {
 std::optional<QueueReport> QueueHost::report(QueueId queue) {
   QueueMaster* master = master_of(queue);
   return master ? std::optional(master->report()) : std::nullopt;
-}
-
-std::vector<QueueReport> QueueHost::report_all() {
-  std::vector<QueueReport> reports;
-  for (auto& [id, queue] : queues_) {
-    if (QueueMaster* master = queue.master()) reports.push_back(master->report());
-  }
-  return reports;
 }
 
 std::vector<QueueReport> QueueHost::report_changed() {

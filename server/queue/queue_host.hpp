@@ -27,7 +27,6 @@ class QueueHost final : public QueueReporter, cluster::Surroundings {
   void stop(Task done);
 
   std::optional<QueueReport> report(QueueId queue) override;
-  std::vector<QueueReport> report_all() override;
   std::vector<QueueReport> report_changed() override;
 
  private:

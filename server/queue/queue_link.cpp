@@ -23,6 +23,7 @@ QueueLink::QueueLink(LinkParts& parts, QueueId id, QueuePtr queue)
       queue_(std::move(queue)),
       subject_(queue_ ? describe(Resource::Queue, queue_->vhost, queue_->name) : "such queue"),
       flush_(context_.executor, [this] { flush(); }),
+      gathering_(context_.executor, flush_),
       tick_(context_.executor) {
   flush_.request();
 }
@@ -98,7 +99,8 @@ void QueueLink::flush() {
   if (!tick_.pending()) tick_.start(link_tick, [this] { tick(); });
   if (state_ == State::Open) {
     send_commands();
-    const bool has_news = publishes_.has_unsent() || !unsent_.settles.empty() || !unsent_.grants.empty();
+    const bool publishes_due = publishes_.has_unsent() && !gathering_.holds_back(publishes_);
+    const bool has_news = publishes_due || !unsent_.settles.empty() || !unsent_.grants.empty();
     if (has_news || unsent_.rewound) send(std::nullopt);
   } else if (const auto error = absence()) {
     give_up(*error);
@@ -115,6 +117,7 @@ void QueueLink::send_commands() {
 
 void QueueLink::send(std::optional<QueueCommand> command) {
   if (!unsent_.settles.empty()) keep_settles();
+  gathering_.on_sent();
   do {
     Requests requests = std::exchange(unsent_, {.answered_through = unsent_.answered_through});
     publishes_.take_unsent(parts_.origin, epoch_, requests);

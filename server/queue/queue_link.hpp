@@ -8,6 +8,7 @@
 #include <map>
 
 #include "server/catalog/queue.hpp"
+#include "server/queue/gathering.hpp"
 #include "server/queue/loop_context.hpp"
 #include "server/queue/unanswered_publishes.hpp"
 
@@ -35,7 +36,7 @@ class QueueLink {
   // `queue` is null if it does not exist.
   QueueLink(LinkParts& parts, QueueId id, QueuePtr queue);
 
-  void publish(ClientId client, cluster::Sequence sequence, Publication publication, std::uint64_t token) {
+  void publish(ClientId client, cluster::Sequence sequence, Publication&& publication, std::uint64_t token) {
     publishes_.add(client, sequence, std::move(publication), token);
     flush_.request();
   }
@@ -48,6 +49,7 @@ class QueueLink {
 
   // Whether there is a master to ask, as far as this node can tell.
   bool has_master() const;
+  Epoch epoch() const { return epoch_; }  // Of the master that it last spoke to.
 
   void on(Update update);
   void on_queue(QueuePtr queue);
@@ -126,6 +128,7 @@ class QueueLink {
   int ticks_without_session_ = 0;
   int idle_ticks_ = 0;
   Deferred flush_;
+  Gathering gathering_;
   Timer tick_;
 };
 

@@ -48,6 +48,7 @@ void QueueLink::on(const event::Opened& /*opened*/) {
 void QueueLink::on(const event::Published& published) {
   unsent_.answered_through = std::max(unsent_.answered_through, published.through);
   answer_publishes(published.through, published.outcome);
+  if (publishes_.has_unsent()) flush_.request();
 }
 
 void QueueLink::answer_publishes(cluster::Sequence through, PublishOutcome outcome) {
@@ -64,16 +65,16 @@ void QueueLink::on(const event::Rewind& /*rewind*/) {
 }
 
 void QueueLink::on(const event::Delivered& delivered, std::span<Delivery> deliveries) {
-  std::int64_t cost = 0;
-  for (const Delivery& delivery : deliveries) {
-    held_.emplace(delivery.id, delivery.body_bytes);
-    cost += delivery.cost();
+  QueueClient* client = charge(delivered.consumer, cost_of(deliveries));
+  const Reception reception = client ? client->on_deliveries(id_, delivered.consumer, deliveries) : Reception::Declined;
+  if (reception == Reception::Held) {
+    for (const Delivery& delivery : deliveries) held_.emplace(delivery.id, delivery.body_bytes);
+    return;
   }
-  if (QueueClient* client = charge(delivered.consumer, {std::ssize(deliveries), cost})) {
-    client->on_deliveries(id_, delivered.consumer, deliveries);
-  } else {
-    for (const Delivery& delivery : deliveries) settle(delivery.id, Disposition::Requeue);
-  }
+  Settles& settles = unsent_.settles;
+  cluster::IdRanges& ids = reception == Reception::Consumed ? settles.acknowledged : settles.requeued;
+  for (const Delivery& delivery : deliveries) cluster::add_to(ids, delivery.id);
+  flush_.request();
 }
 
 // Gives the consumer's client, if both are still there.

@@ -181,13 +181,22 @@ void QueueMaster::deliver(WallTime now) {
   while (Consumers::Consumer* consumer = consumers_.next()) {
     const cluster::Message* message = contents_.next(now);
     if (!message) break;
+    const bool takes_all = consumers_.has_no_rival();
     Delivery delivery = contents_.check_out(*message, consumer->session->origin());
-    ++contents_.counters().delivered;
-    consumers_.charge(*consumer, delivery);
-    consumer->session->deliver(consumer->state.id, std::move(delivery));
+    hand_to(*consumer, {&delivery, 1});
+    if (takes_all && consumer->turn) {
+      std::vector<Delivery> run = contents_.check_out_run(consumer->credit(), consumer->session->origin(), now);
+      if (!run.empty()) hand_to(*consumer, run);
+    }
     flush_if_full(*consumer->session);
   }
   consumers_.balance_demand(contents_.has_committed() ? Consumers::Supply::Waiting : Consumers::Supply::Exhausted);
+}
+
+void QueueMaster::hand_to(Consumers::Consumer& consumer, std::span<Delivery> deliveries) {
+  contents_.counters().delivered += deliveries.size();
+  consumers_.charge(consumer, cost_of(deliveries));
+  consumer.session->deliver(consumer.state.id, deliveries);
 }
 
 void QueueMaster::finish_commands(WallTime now) {
@@ -297,10 +306,7 @@ QueueReport QueueMaster::report() {
   report.memory_bytes += sizeof *this;
   report.consumers = consumers_.size();
   report.consumers_with_credit = consumers_.with_credit();
-  for (const cluster::MirrorProgress& mirror : master_.progress()) {
-    report.mirrors.push_back(
-        {mirror.node, mirror.connected, mirror.lag_messages, mirror.catch_up_messages, mirror.sent_messages});
-  }
+  report.mirrors = master_.progress();
   return report;
 }
 

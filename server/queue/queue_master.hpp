@@ -79,6 +79,7 @@ class QueueMaster {
   void advance_move();
   bool may_deliver();
   void deliver(WallTime now);
+  void hand_to(Consumers::Consumer& consumer, std::span<Delivery> deliveries);
   void finish_commands(WallTime now);
   void flush_if_full(Session& session);
   void answer_secured();

@@ -7,18 +7,9 @@
 
 #include "base/ids.hpp"
 #include "base/time.hpp"
+#include "cluster/mirroring/mirror_progress.hpp"
 
 namespace warren::server {
-
-struct MirrorReport {
-  NodeId node;
-  bool connected = false;
-  std::uint64_t lag_messages = 0;       // Held by the master and not yet by this mirror.
-  std::uint64_t catch_up_messages = 0;  // What it lacked when it connected.
-  std::uint64_t sent_messages = 0;      // Since it connected.
-
-  void fields(auto& visit) { visit(node, connected, lag_messages, catch_up_messages, sent_messages); }
-};
 
 // These start from zero in each epoch.
 struct QueueCounters {
@@ -51,7 +42,7 @@ struct QueueReport {
   std::optional<std::uint64_t> head_timestamp;  // The property of that name, of the same message.
   WallTime active_at;
   QueueCounters counters;
-  std::vector<MirrorReport> mirrors;
+  std::vector<cluster::MirrorProgress> mirrors;
 
   void fields(auto& visit) {
     visit(queue, epoch, ready, unacknowledged, ready_bytes, unacknowledged_bytes, persistent, in_memory, memory_bytes,
@@ -65,7 +56,6 @@ class QueueReporter {
   virtual ~QueueReporter() = default;
 
   virtual std::optional<QueueReport> report(QueueId queue) = 0;
-  virtual std::vector<QueueReport> report_all() = 0;
 
   // Those that changed since the last call. Idle queues cost nothing.
   virtual std::vector<QueueReport> report_changed() = 0;

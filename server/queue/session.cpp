@@ -25,15 +25,17 @@ void Session::tell(SessionEvent event) {
   }
 }
 
-void Session::deliver(ConsumerId consumer, Delivery delivery) {
+void Session::deliver(ConsumerId consumer, std::span<Delivery> deliveries) {
+  const auto count = static_cast<std::uint32_t>(deliveries.size());
   auto* run = update_.events.empty() ? nullptr : std::get_if<event::Delivered>(&update_.events.back());
   if (run && run->consumer == consumer) {
-    ++run->count;
+    run->count += count;
   } else {
-    update_.events.emplace_back(event::Delivered{consumer, 1});
+    update_.events.emplace_back(event::Delivered{consumer, count});
   }
-  payload_bytes_ += delivery.payload.size();
-  update_.deliveries.push_back(std::move(delivery));
+  for (const Delivery& delivery : deliveries) payload_bytes_ += delivery.payload.size();
+  update_.deliveries.insert(update_.deliveries.end(), std::make_move_iterator(deliveries.begin()),
+                            std::make_move_iterator(deliveries.end()));
 }
 
 void Session::note_settles(cluster::Round round) {

@@ -19,7 +19,7 @@ class Session {
       : address_(address), boot_(boot), update_{origin, id} {}
 
   void tell(SessionEvent event);
-  void deliver(ConsumerId consumer, Delivery delivery);
+  void deliver(ConsumerId consumer, std::span<Delivery> deliveries);  // Moves from them.
 
   // Its latest batch of settles goes to the mirrors in this round.
   void note_settles(cluster::Round round);

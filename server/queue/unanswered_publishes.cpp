@@ -25,6 +25,15 @@ void UnansweredPublishes::take_unsent(cluster::OriginId origin, Epoch epoch, Req
   }
 }
 
+bool UnansweredPublishes::unsent_is_trickle() const {
+  constexpr std::size_t trickle_bytes_max = 4 << 10;
+  std::size_t bytes = 0;
+  return std::ranges::all_of(std::span(entries_).subspan(first_unsent_), [&](const Entry& entry) {
+    bytes += sizeof entry + entry.publication.payload.size();
+    return entry.client == entries_[first_unsent_].client && entry.publication.persistent && bytes < trickle_bytes_max;
+  });
+}
+
 void UnansweredPublishes::mark_ignored(Epoch epoch) {
   for (Entry& entry : entries_) {
     if (entry.first_sent_in == epoch) entry.first_sent_in = {};

@@ -13,13 +13,23 @@ class UnansweredPublishes {
  public:
   using OnAnswered = std::function<void(ClientId, std::span<const std::uint64_t> tokens)>;
 
-  void add(ClientId client, cluster::Sequence sequence, Publication publication, std::uint64_t token) {
+  void add(ClientId client, cluster::Sequence sequence, Publication&& publication, std::uint64_t token) {
     entries_.push_back({sequence, client, token, std::move(publication)});
   }
 
   // Adds the next of those not yet sent, up to a batch's worth.
   void take_unsent(cluster::OriginId origin, Epoch epoch, Requests& requests);
   bool has_unsent() const { return first_unsent_ < entries_.size(); }
+
+  std::size_t unsent() const { return entries_.size() - first_unsent_; }
+
+  // Whether the unsent ones are a few small persistent ones, all from one client.
+  bool unsent_is_trickle() const;
+
+  // Whether the client of the first unsent one has not waited for the answer to the one before.
+  bool unsent_overlaps() const {
+    return first_unsent_ > first_ && entries_[first_unsent_ - 1].client == entries_[first_unsent_].client;
+  }
 
   // Makes them all unsent.
   void rewind() { first_unsent_ = first_; }

@@ -12,8 +12,6 @@
 namespace warren::server {
 namespace {
 
-constexpr std::chrono::days longest_delay{3650};  // Keeps a due time far from overflowing.
-
 class DirectMatcher final : public Matcher {
  public:
   void add(const Binding& binding, const Destination& destination) override {
@@ -49,13 +47,13 @@ class FanoutMatcher final : public Matcher {
 const FieldTable& Routable::headers() {
   inspected_ = true;
   if (headers_) return *headers_;
-  auto decoded = decode_table(Properties::parse(properties_).value_or(Properties{}).headers.value_or(""));
+  auto decoded = decode_table(Properties::of(properties_).headers.value_or(""));
   return headers_.emplace(decoded ? std::move(*decoded) : FieldTable{});
 }
 
 std::string Routable::property(std::string_view name) {
   inspected_ = true;
-  const Properties properties = Properties::parse(properties_).value_or(Properties{});
+  const Properties properties = Properties::of(properties_);
   if (name == "timestamp") return properties.timestamp ? std::to_string(*properties.timestamp) : "";
   return std::string((name == "message_id" ? properties.message_id : properties.correlation_id).value_or(""));
 }
@@ -74,7 +72,7 @@ std::optional<Milliseconds> delay_of(const FieldTable& headers) {
   std::int64_t delay = 0;
   std::from_chars(text.data(), text.data() + text.size(), delay);  // Stops at a fraction.
   if (delay <= 0) return std::nullopt;
-  return std::min<Milliseconds>(Milliseconds(delay), longest_delay);
+  return std::min<Milliseconds>(Milliseconds(delay), longest_period);
 }
 
 std::unique_ptr<Matcher> make_matcher(ExchangeType type, const FieldTable& exchange_arguments) {

@@ -24,6 +24,14 @@ std::vector<std::string_view> words_of(std::string_view key) {
   return words;
 }
 
+// A run of '#' matches what one does, at the square of the cost.
+std::vector<std::string_view> words_of_pattern(std::string_view pattern) {
+  std::vector<std::string_view> words = words_of(pattern);
+  const auto both_hashes = [](std::string_view a, std::string_view b) { return a == "#" && b == "#"; };
+  words.erase(std::unique(words.begin(), words.end(), both_hashes), words.end());
+  return words;
+}
+
 struct TopicNode {
   std::map<std::string, std::unique_ptr<TopicNode>, std::less<>> children;
   Destinations destinations;
@@ -39,7 +47,7 @@ class TopicMatcher final : public Matcher {
  public:
   void add(const Binding& binding, const Destination& destination) override {
     TopicNode* node = &root_;
-    for (const std::string_view word : words_of(binding.routing_key)) {
+    for (const std::string_view word : words_of_pattern(binding.routing_key)) {
       auto& child = node->children[std::string(word)];
       if (!child) child = std::make_unique<TopicNode>();
       child->absorbs_words = word == "#";
@@ -49,7 +57,7 @@ class TopicMatcher final : public Matcher {
   }
 
   void remove(const Binding& binding, const Destination& destination) override {
-    const std::vector<std::string_view> words = words_of(binding.routing_key);
+    const std::vector<std::string_view> words = words_of_pattern(binding.routing_key);
     std::vector<TopicNode*> path = {&root_};
     for (const std::string_view word : words) path.push_back(path.back()->child(word));
     path.back()->destinations.remove(destination);

@@ -2,9 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <memory>
-#include <optional>
-#include <string>
 
 namespace warren::server {
 
@@ -24,10 +21,5 @@ class Resources {
   // Gives freed memory back to the system.
   virtual void release_memory() = 0;
 };
-
-std::unique_ptr<Resources> make_process_resources();
-
-// The lowest limit on the way from the process's control group to the top, in either version. Tests pass another root.
-std::optional<std::uint64_t> container_memory_limit(const std::string& root = "");
 
 }  // namespace warren::server

@@ -1,8 +1,6 @@
 """What the benchmarks load a node with, and read off it."""
 
 import json
-import os
-import re
 import socket
 import struct
 import subprocess
@@ -15,14 +13,6 @@ from pika import frame, spec
 
 from support import Node, warren_binary
 
-MIB = 1 << 20
-
-
-def heap_mib(node: Node, field: str = "RssAnon") -> float:
-    found = re.search(rf"{field}:\s+(\d+)", Path(f"/proc/{node.pid}/status").read_text())
-    assert found
-    return int(found[1]) / 1024
-
 
 def cpu_seconds(node: Node, thread: str = "") -> float:
     """Of the threads whose names begin so."""
@@ -30,10 +20,6 @@ def cpu_seconds(node: Node, thread: str = "") -> float:
         task for task in Path(f"/proc/{node.pid}/task").iterdir() if (task / "comm").read_text().startswith(thread)
     ]
     return sum(int((task / "schedstat").read_text().split()[0]) for task in tasks) / 1e9
-
-
-def disk_mib(node: Node) -> float:
-    return sum(os.stat(path).st_blocks * 512 for path in node.data_dir.rglob("*")) / MIB
 
 
 def bench(node: Node, options: str) -> Any:

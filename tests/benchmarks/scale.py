@@ -7,13 +7,16 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 from pika import spec
-from probes import MIB, Hose, bench, cpu_seconds, disk_mib, encode_publish, heap_mib
+from probes import Hose, bench, cpu_seconds, encode_publish
 
 from support import Cluster, Node, wait_for
+from support.gauges import MIB, disk_mib, heap_mib, peak_memory_mib
 
 SAFELY = "--size 256 --persistent --confirm 1000"
 
@@ -138,9 +141,9 @@ def fan_out() -> Iterator[str]:
         hose = Hose(node)
         hose.call_each(spec.Queue.Declare(queue=f"q{number}") for number in range(100))
         hose.call_each(spec.Queue.Bind(queue=f"q{number}", exchange="amq.fanout") for number in range(100))
-        before = heap_mib(node, "VmHWM")
+        before = peak_memory_mib(node)
         hose.publish(encode_publish("amq.fanout", "", bytes(8 * MIB)), 1)
-        yield f"8 MiB sent to 100 queues raises the peak memory by {heap_mib(node, 'VmHWM') - before:.0f} MiB"
+        yield f"8 MiB sent to 100 queues raises the peak memory by {peak_memory_mib(node) - before:.0f} MiB"
 
 
 def loops() -> Iterator[str]:
@@ -191,7 +194,7 @@ def catch_up() -> Iterator[str]:
         away.start()
         start = time.monotonic()
         during = rate_until(last_sync)
-        peak = max(heap_mib(node, "VmHWM") for node in cluster)
+        peak = max(peak_memory_mib(node) for node in cluster)
         yield (
             f"away for 1,000,000: in sync after {time.monotonic() - start:.1f} s, at {during:,.0f} confirms/s, "
             f"against {usual:,.0f}/s with three replicas and {without:,.0f}/s with two; peak memory {peak:.0f} MiB"
@@ -218,6 +221,29 @@ def delayed() -> Iterator[str]:
         yield f"1,000,000 pending messages leave a heap of {heap_mib(node):.0f} MiB"
 
 
+def failover() -> Iterator[str]:
+    for fault in (Node.kill, Node.stop, Node.freeze):
+        with running(3) as cluster, ThreadPoolExecutor() as pool:
+            master, survivor, _ = cluster
+            master.api.put("queues/%2F/q", {"durable": True})
+            cluster.wait_for_mirrors("q", 2)
+            publish = partial(Hose(survivor).publish, encode_publish("", "q", bytes(256)), 1)
+            publish()
+            done, end, waits = pool.submit(fault, master), time.monotonic() + 3, []
+            while time.monotonic() < end:
+                waits.append(seconds_for(publish))
+            done.result()
+            yield f"{fault.__name__} the master's node: the longest wait for a confirm is {max(waits):.3f} s"
+
+
+def large_import() -> Iterator[str]:
+    with running(3) as cluster:
+        api = cluster[0].api
+        queues = [{"vhost": "/", "name": f"q{number}", "durable": True} for number in range(50_000)]
+        took = seconds_for(lambda: api.post("definitions", {"queues": queues}))
+        yield f"50,000 mirrored queues in {took:.1f} s, with {len(api.get('events', kind='promotion'))} promotions"
+
+
 MEASUREMENTS = {
     each.__name__: each
     for each in (
@@ -233,6 +259,8 @@ MEASUREMENTS = {
         catch_up,
         move,
         delayed,
+        failover,
+        large_import,
     )
 }
 

@@ -1,7 +1,7 @@
 // The input spoils the files of a real store. It must still open, yield no message that was not published, and work.
 #include <fuzzer/FuzzedDataProvider.h>
 
-#include "tests/fuzz/support/fuzzer.hpp"
+#include "tests/fuzz/support/round_trip.hpp"
 #include "tests/unit/cluster_storage/store_rig.hpp"
 
 namespace warren::test {
@@ -50,6 +50,8 @@ void spoil(Image& image, FuzzedDataProvider& input) {
 }  // namespace
 
 void fuzz(std::string_view bytes) {
+  decode_twice<cluster::RecordBody>(bytes);  // In a file, its checksum would turn it away first.
+
   static const Image sound = make_image();
   FuzzedDataProvider input(reinterpret_cast<const std::uint8_t*>(bytes.data()), bytes.size());
   Image image = sound;

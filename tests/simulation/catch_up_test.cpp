@@ -4,10 +4,10 @@
 namespace warren::test {
 namespace {
 
-server::MirrorReport mirror_report(SimulatedCluster& cluster, QueueId queue, std::string_view mirror) {
+cluster::MirrorProgress mirror_report(SimulatedCluster& cluster, QueueId queue, std::string_view mirror) {
   const auto report = cluster.run_until_master_of(queue).report(queue).value_or(server::QueueReport{});
-  const auto found = std::ranges::find(report.mirrors, cluster[mirror].id(), &server::MirrorReport::node);
-  return found == report.mirrors.end() ? server::MirrorReport{} : *found;
+  const auto found = std::ranges::find(report.mirrors, cluster[mirror].id(), &cluster::MirrorProgress::node);
+  return found == report.mirrors.end() ? cluster::MirrorProgress{} : *found;
 }
 
 }  // namespace

@@ -134,7 +134,7 @@ TEST_CASE("a retry delay goes on under the next master, and its marker goes with
   worker.acknowledge_all();
   cluster.run_for(100ms);
   const auto mirrors = cluster.master_of(jobs).report(jobs)->mirrors;
-  CHECK(std::ranges::find(mirrors, cluster["n1"].id(), &server::MirrorReport::node)->lag_messages == 0);
+  CHECK(std::ranges::find(mirrors, cluster["n1"].id(), &cluster::MirrorProgress::node)->lag_messages == 0);
 }
 
 TEST_CASE("a queue whose only message waits out a retry delay is not empty") {
@@ -227,6 +227,53 @@ TEST_CASE("an auto-delete queue outlives its master while its consumer does") {
 
   consumer.close();
   cluster.run_until([&] { return cluster.ledger().is_deleted(replies); }, "the deletion");
+}
+
+TEST_CASE("a dead letter that a full queue keeps refusing is passed on once, and still arrives") {
+  SimulatedCluster cluster(unaudited);
+  const QueueId overflow = cluster.declare_mirrored("overflow");
+  const QueueId dead = cluster.declare_mirrored("dead", R"({"max-length": 0, "overflow": "reject-publish-dlx",
+      "dead-letter-exchange": "", "dead-letter-routing-key": "overflow"})");
+  const QueueId dying = cluster.declare_mirrored(
+      "dying", R"({"message-ttl": 100, "dead-letter-exchange": "", "dead-letter-routing-key": "dead"})");
+  cluster.publish(dying, {"two lamps"});
+  cluster.run_for(3s);
+  cluster.set_policy("dead", R"({"ha-mode": "all"})");
+  cluster.run_for(1s);
+
+  CHECK(cluster.drain(overflow).bodies() == Bodies{"two lamps"});
+  CHECK(cluster.drain(dead).bodies() == Bodies{"two lamps"});
+}
+
+TEST_CASE("refused publishes wait for their dead-letter target in bounded memory") {
+  constexpr std::size_t mebibyte = 1 << 20;
+  SimulatedCluster cluster(unaudited);
+  cluster.set_policy("dead", R"({"ha-mode": "all", "ha-min-in-sync": 3})");
+  const QueueId dead = cluster.declare_queue("dead");
+  const QueueId full = cluster.declare_mirrored("full", R"({"max-length": 0, "overflow": "reject-publish-dlx",
+      "dead-letter-exchange": "", "dead-letter-routing-key": "dead"})");
+  cluster.run_until_in_sync(dead, {"n1", "n2", "n3"});
+  cluster["n3"].kill();
+
+  Client& publisher = cluster.connect("n1");
+  for (const std::string& body : numbered("refused", 6, 4 * mebibyte)) publisher.publish(full, body);
+  cluster.run_until([&] { return publisher.unanswered() == 0; }, "the refusals");
+  cluster["n3"].start();
+  cluster.run_until([&] { return cluster.master_of(dead).report(dead)->ready > 0; }, "the dead letters to commit");
+  cluster.run_for(2s);
+
+  CHECK(cluster.master_of(dead).report(dead)->ready == 4);
+}
+
+TEST_CASE("a queue is not deleted as empty once another master has confirmed a message") {
+  SimulatedCluster cluster;
+  const QueueId orders = cluster.declare_mirrored("orders");
+  const server::DeleteQueue checked_by_first_master{.queue = orders, .if_epoch = cluster.placement(orders).epoch};
+  cluster["n1"].kill();
+  cluster.publish(orders, {"two lamps"});
+
+  CHECK(cluster.submit(checked_by_first_master, cluster["n2"]).error().code == ErrorCode::Conflict);
+  CHECK(cluster.drain(orders).bodies() == Bodies{"two lamps"});
 }
 
 }  // namespace warren::test

@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/crypto.hpp"
+#include "base/encodings.hpp"
 #include "server/catalog/permissions.hpp"
 #include "server/node/node.hpp"
 #include "web/api/handling.hpp"
@@ -21,7 +22,7 @@ std::string with_arguments_digest(const std::string& key, const Binding& binding
   constexpr std::size_t digest_bytes = 6;
   if (binding.arguments.empty()) return key.empty() ? "~" : key;
   const std::string digest = crypto::digest(crypto::Digest::Sha256, canonical_form(binding.arguments));
-  return key + "~" + crypto::to_base64_url(digest.substr(0, digest_bytes));
+  return key + "~" + text::to_base64_url(digest.substr(0, digest_bytes));
 }
 
 std::string properties_key(const Binding& binding) {

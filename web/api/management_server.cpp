@@ -11,8 +11,11 @@
 namespace warren::web {
 
 struct ManagementServer::Parts {
-  Parts(server::Node& node, Executor& executor, const std::string& session_secret)
-      : sessions(session_secret), context{node, executor, sessions, routes}, router(context), http(executor, router) {}
+  Parts(server::Node& node, Executor& executor, const std::string& session_secret, const HttpLimits& limits)
+      : sessions(session_secret),
+        context{node, executor, sessions, routes},
+        router(context),
+        http(executor, router, limits) {}
 
   std::vector<Route> routes = all_routes();
   Sessions sessions;
@@ -22,8 +25,9 @@ struct ManagementServer::Parts {
   std::vector<std::unique_ptr<Listener>> listeners;
 };
 
-ManagementServer::ManagementServer(server::Node& node, Executor& executor, const std::string& session_secret)
-    : parts_(std::make_unique<Parts>(node, executor, session_secret)) {
+ManagementServer::ManagementServer(server::Node& node, Executor& executor, const std::string& session_secret,
+                                   const HttpLimits& limits)
+    : parts_(std::make_unique<Parts>(node, executor, session_secret, limits)) {
   serve_logouts(parts_->context);
 }
 

@@ -8,6 +8,7 @@
 #include "base/executor.hpp"
 #include "base/network.hpp"
 #include "base/result.hpp"
+#include "web/http/limits.hpp"
 
 namespace warren::server {
 class Node;
@@ -19,7 +20,7 @@ class ManagementServer {
  public:
   // `session_secret` signs the console's cookies. Give the cluster secret, so that a login is valid on every node, or
   // random bytes if there is none.
-  ManagementServer(server::Node& node, Executor& executor, const std::string& session_secret);
+  ManagementServer(server::Node& node, Executor& executor, const std::string& session_secret, const HttpLimits& limits);
   ~ManagementServer();
 
   // Once for each address, plain or TLS as the network is.

@@ -7,7 +7,7 @@
 #include <array>
 #include <nlohmann/json.hpp>
 
-#include "base/crypto.hpp"
+#include "base/encodings.hpp"
 #include "base/text.hpp"
 #include "server/catalog/checks.hpp"
 #include "server/catalog/permissions.hpp"
@@ -47,7 +47,7 @@ Result<std::string> read_payload(const Json& body) {
   WARREN_TRY(encoding);
   if (*encoding == "string") return payload;
   if (*encoding != "base64") return Error{ErrorCode::Invalid, "'payload_encoding' must be string or base64."};
-  if (auto bytes = crypto::from_base64(*payload)) return *std::move(bytes);
+  if (auto bytes = text::from_base64(*payload)) return *std::move(bytes);
   return Error{ErrorCode::Invalid, "'payload' is not valid base64."};
 }
 
@@ -242,7 +242,7 @@ Json describe_message(const Bytes& payload, const PayloadStyle& style) {
   const auto envelope = server::Envelope::of(payload);
   const std::string_view shown = envelope.body.substr(0, style.truncate);
   const bool as_text = !style.always_base64 && text::is_utf8(shown);
-  return {{"payload", as_text ? std::string(shown) : crypto::to_base64(shown)},
+  return {{"payload", as_text ? std::string(shown) : text::to_base64(shown)},
           {"payload_encoding", as_text ? "string" : "base64"},
           {"payload_bytes", envelope.body.size()},
           {"exchange", envelope.exchange},

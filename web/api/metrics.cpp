@@ -57,7 +57,7 @@ struct LedQueue {
 
 std::uint64_t worst_lag(const LedQueue& queue) {
   std::uint64_t lag = 0;
-  for (const server::MirrorReport& mirror : queue.report->mirrors) lag = std::max(lag, mirror.lag_messages);
+  for (const cluster::MirrorProgress& mirror : queue.report->mirrors) lag = std::max(lag, mirror.lag_messages);
   return lag;
 }
 

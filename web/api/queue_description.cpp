@@ -121,7 +121,7 @@ void QueueDescriber::put_replicas(Json& item, const server::Queue& queue) const 
 Json QueueDescriber::describe_replica(const server::Queue& queue, NodeId node) const {
   const server::ReplicaState state = replica_state(queue, node, *view_);
   const auto& reports = figures(queue).report.mirrors;
-  const auto report = std::ranges::find(reports, node, &server::MirrorReport::node);
+  const auto report = std::ranges::find(reports, node, &cluster::MirrorProgress::node);
   const bool reported = report != reports.end() && report->connected;
 
   Json replica;

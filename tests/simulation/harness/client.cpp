@@ -105,9 +105,11 @@ void Client::on_published(std::span<const std::uint64_t> tokens, server::Publish
   }
 }
 
-void Client::on_deliveries(QueueId queue, server::ConsumerId consumer, std::span<server::Delivery> deliveries) {
+server::Reception Client::on_deliveries(QueueId queue, server::ConsumerId consumer,
+                                        std::span<server::Delivery> deliveries) {
   if (!consumers_.contains(consumer)) ledger_.broken("a delivery came for a consumer that is not there");
   for (const server::Delivery& delivery : deliveries) receive(queue, consumer, delivery);
+  return server::Reception::Held;
 }
 
 void Client::on_cancelled(server::ConsumerId consumer) {

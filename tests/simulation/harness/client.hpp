@@ -57,7 +57,8 @@ class Client final : public server::QueueClient {
 
  private:
   void on_published(std::span<const std::uint64_t> tokens, server::PublishOutcome outcome) override;
-  void on_deliveries(QueueId queue, server::ConsumerId consumer, std::span<server::Delivery> deliveries) override;
+  server::Reception on_deliveries(QueueId queue, server::ConsumerId consumer,
+                                  std::span<server::Delivery> deliveries) override;
   void on_cancelled(server::ConsumerId consumer) override;
   void receive(QueueId queue, server::ConsumerId consumer, const server::Delivery& delivery);
   void settle_now(server::Gateway& gateway, server::Disposition disposition, std::size_t count);

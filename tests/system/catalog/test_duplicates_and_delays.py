@@ -43,13 +43,13 @@ def test_delayed_messages_outlive_their_master_and_come_in_order_of_time(mirrore
     assert mirrored.drain("q") == ["at once"]
 
     began = time.time()
-    for body, delay in (("first", 1500), ("next year", 365 * 86_400_000), ("second", 2000)):
+    for body, delay in (("first", 4000), ("next year", 365 * 86_400_000), ("second", 4500)):
         mirrored.publish("k", body, "later", headers={"x-delay": delay})
     assert mirrored.api.get(mirrored.at("exchanges", "later"))["node"] == "n1"
     mirrored.cluster["n1"].kill()
 
     assert [mirrored.take("q")[2] for _ in range(2)] == [b"first", b"second"]
-    assert time.time() - began >= 2
+    assert time.time() - began >= 4.5
     wait_for(lambda: mirrored.api.get(mirrored.at("exchanges", "later"))["messages_delayed"] == 1)
 
 

@@ -145,6 +145,7 @@ def test_figures_and_health_stay_true_when_a_masters_node_fails(cluster, fault):
     getattr(cluster[2], fault)()
     assert names(api.get(site.at("queues"))) == ["alone", "mirrored"]
     site.await_queue("alone", state="down", messages=3, stale=True)
+    eventually(lambda: has(api.get("nodes/n3"), running=False))  # The leader may have noticed a moment sooner.
     promoted = site.await_queue("mirrored", state="running", messages=3, stale=False)
     has(promoted["safety"], status="at_risk", copies_wanted=3, copies_in_sync=2)
     has(promoted["message_stats"], publish=3)
@@ -152,7 +153,6 @@ def test_figures_and_health_stay_true_when_a_masters_node_fails(cluster, fault):
     assert max(filter(None, api.get(history)["publish_rate"])) > 0
     assert names(api.get("queues", filter="no_master")) == ["alone"]
     has(api.get("overview")["safety"], mirrored=1, at_risk=1, no_master=1, safe=0)
-    has(api.get("nodes/n3"), running=False)
     for check in checks:
         has(api.expect(503, "GET", f"health/checks/{check}").json(), status="failed")
     has(metrics(cluster[0]), warren_cluster_promotions_total=1, warren_cluster_queues_without_master=1)

@@ -1,8 +1,6 @@
 """What the robustness tests do to a node, and ask of it."""
 
 import json
-import re
-from pathlib import Path
 
 import pika
 
@@ -43,10 +41,6 @@ def bench(node, *flags):
 
 def shown(node):
     return node.api.get(f"nodes/{node.name}")
-
-
-def peak_memory_mib(node):
-    return int(re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{node.pid}/status").read_text())[1]) / 1024
 
 
 class Publisher:

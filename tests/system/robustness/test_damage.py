@@ -5,7 +5,7 @@ import os
 import pytest
 from stress import publish_all, take_all
 
-from support import wait_for
+from support import run_warren, wait_for
 
 BODIES = [b"<message %03d>" % number for number in range(100)]
 
@@ -50,3 +50,44 @@ def test_the_only_copy_keeps_what_is_readable_and_reports_the_loss(node, damage,
 
     assert take_all(node, "orders") == kept
     assert f"lost {len(BODIES) - len(kept)} unreadable" in node.log()
+    wait_for(lambda: [e for e in node.api.get("events", queue="orders") if e["action"] == "promoted_with_loss"])
+
+
+def spoil_catalog(node, damage):
+    catalog = node.data_dir / "cluster.db"
+    damage(catalog, catalog.read_bytes().rindex(b"orders"))
+
+
+@pytest.mark.parametrize("damage", [flip_bit, os.truncate])
+def test_a_damaged_catalog_is_refused_and_the_emptied_node_is_refilled(cluster, damage):
+    first, _, victim = cluster
+    first.api.set_policy("ha", "", {"ha-mode": "all"})
+    publish_all(first, "orders", BODIES)
+    cluster.wait_for_mirrors("orders", 2)
+    victim.stop()
+    spoil_catalog(victim, damage)
+
+    refused = run_warren(*victim.arguments(), env=victim.env)
+    assert refused.returncode == 1
+    assert "cluster.db is damaged" in refused.stderr
+
+    victim.wipe()
+    victim.start()
+    wait_for(lambda: place_of(victim, BODIES[50]), "the messages to come back")
+    assert take_all(victim, "orders") == BODIES
+
+
+@pytest.mark.parametrize("lose", [os.remove, lambda path: os.truncate(path, 0)], ids=["missing", "empty"])
+def test_messages_are_not_deleted_for_want_of_their_catalog(node, lose):
+    publish_all(node, "orders", BODIES)
+    node.stop()
+    catalog = node.data_dir / "cluster.db"
+    backup = catalog.read_bytes()
+    lose(catalog)
+
+    refused = run_warren(*node.arguments())
+    assert refused.returncode == 1
+    assert "cluster.db is missing or empty" in refused.stderr
+
+    catalog.write_bytes(backup)
+    assert take_all(node.start(), "orders") == BODIES

@@ -1,7 +1,10 @@
+import resource
 import socket
 from contextlib import ExitStack
 
-from stress import PERSISTENT, confirming_channel, take_all
+import pika
+import pytest
+from stress import PERSISTENT, confirming_channel, publish_all, take_all
 
 from support import wait_for
 
@@ -23,3 +26,28 @@ def test_without_descriptors_new_clients_are_refused_and_the_others_go_on(start_
 
     wait_for(lambda: node.api.get("nodes")[0].get("fd_used", 300) < 100, "the descriptors to come back")
     assert take_all(node, "orders") == bodies[1:]
+
+
+def test_with_no_descriptor_at_all_a_node_refuses_work_and_then_goes_on(node):
+    channel = confirming_channel(node, "orders")
+    confirmed = []
+
+    def publish_until_refused():
+        for number in range(100):
+            body = b"%04d" % number * 262144
+            channel.basic_publish("", "orders", body, PERSISTENT)
+            confirmed.append(body)
+
+    usual = resource.prlimit(node.pid, resource.RLIMIT_NOFILE)
+    resource.prlimit(node.pid, resource.RLIMIT_NOFILE, (3, usual[1]))
+    with socket.create_connection(("127.0.0.1", node.amqp_port)):
+        wait_for(lambda: "refusing connections" in node.log(), "the listener to notice")
+    with pytest.raises(pika.exceptions.ConnectionClosedByBroker, match="message store"):
+        publish_until_refused()
+    assert "Too many open files" in node.log()
+
+    resource.prlimit(node.pid, resource.RLIMIT_NOFILE, usual)
+    publish_all(node.wait_until_ready(), "orders", [b"after"])
+    kept = take_all(node.restart(), "orders")
+    assert kept[: len(confirmed)] == confirmed
+    assert kept[-1] == b"after"

@@ -3,10 +3,11 @@
 import shutil
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
-from stress import Publisher, publish_all, shown, take_all
+from stress import PERSISTENT, Publisher, confirming_channel, publish_all, shown, take_all
 
 from support import wait_for
 
@@ -27,21 +28,25 @@ class SmallDisk:
         self._filler.unlink()
 
 
-@pytest.fixture
-def disk(start_cluster, tmp_path):
+@contextmanager
+def on_small_disk(node, mount_point):
     if not (shutil.which("unshare") and shutil.which("nsenter")):
         pytest.skip("mounting a small disk needs unshare and nsenter")
-    mount_point = tmp_path / "disk"
     mount_point.mkdir()
     script = 'mount -t tmpfs -o size=32m tmpfs "$0" && echo mounted && exec cat'
     command = ["unshare", "--map-root-user", "--mount", "sh", "-c", script, mount_point]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as holder:
         if holder.stdout.readline() != b"mounted\n":
             pytest.skip("this system allows no mount in a user namespace")
-        node = start_cluster(1, start=False)[0]
         node.data_dir = mount_point / "data"
         node.wrapper = ["nsenter", "--target", str(holder.pid), "--user", "--mount", "--preserve-credentials"]
         yield SmallDisk(node, holder)
+
+
+@pytest.fixture
+def disk(start_cluster, tmp_path):
+    with on_small_disk(start_cluster(1, start=False)[0], tmp_path / "disk") as small:
+        yield small
 
 
 def test_the_disk_alarm_blocks_publishers_and_clears_by_itself(disk):
@@ -110,3 +115,37 @@ def test_a_node_that_died_on_a_full_disk_starts_there_and_can_be_drained(disk):
     disk.fill()
     node.kill()
     assert take_all(node.start(), "orders") == BODIES[:10]
+
+
+def test_a_lone_node_on_a_full_disk_still_serves_its_consumers(disk):
+    node = disk.node
+    node.flags += ["--disk-free-limit", "0"]
+    publish_all(node.start(), "orders", BODIES[:10])
+    publish_all(node, "more", [])
+    publisher = Publisher(node, "more")
+    disk.fill()
+    for body in BODIES[:50]:
+        publisher.publish(body)
+    wait_for(lambda: "No space left" in node.log(), "the node to notice")
+
+    assert node.ready
+    assert take_all(node, "orders") == BODIES[:10]
+
+
+def test_a_cluster_goes_on_without_a_master_whose_disk_fills_and_takes_it_back(start_cluster, tmp_path):
+    cluster = start_cluster(3, "--disk-free-limit", "0", start=False)
+    full, other, _ = cluster
+    with on_small_disk(full, tmp_path / "disk") as disk:
+        cluster.start()[0].api.set_policy("ha", "", {"ha-mode": "all"})
+        publish_all(full, "orders", BODIES[:10])
+        cluster.wait_for_mirrors("orders", 2)
+        channel = confirming_channel(other, "orders")
+        disk.fill()
+        for body in BODIES[10:]:
+            channel.basic_publish("", "orders", body, PERSISTENT)
+        assert other.api.queue("orders")["node"] != full.name
+
+        disk.relieve()
+        cluster.wait_for_mirrors("orders", 2)
+        assert other.cli("move-master", "orders", full.name).returncode == 0
+        assert take_all(full.wait_until_ready(), "orders") == BODIES

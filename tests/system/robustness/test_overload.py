@@ -1,20 +1,44 @@
-"""Each case pushes more at a node than a 256 MiB container would hold."""
+"""Each case pushes more at a node than its 256 MiB would hold."""
 
 import threading
+import warnings
+from contextlib import ExitStack
 
 import pika
 import pytest
-from stress import bench, confirming_channel, peak_memory_mib
+from memory_cap import memory_cap
+from stress import bench, confirming_channel, shown
+
+from support import wait_for
+from support.gauges import peak_memory_mib
 
 CAP_MIB = 256
-FLAGS = ("--memory-limit", f"{CAP_MIB * 6 // 10}MiB", "--threads", "2")
+ALARM_BYTES = (CAP_MIB << 20) // 10 * 6
 FLOOD = ("--mode", "fill", "--size", "64KiB", "--count", 5000, "--confirm", 5000)
 QUEUE = "bench-0"
 
 
 @pytest.fixture
-def capped(start_cluster):
-    return start_cluster(1, *FLAGS)[0]
+def start_capped(start_cluster):
+    with ExitStack() as caps:
+
+        def start(size):
+            cluster = start_cluster(size, "--threads", "2", start=False)
+            for node in cluster:
+                node.wrapper = caps.enter_context(memory_cap(CAP_MIB << 20)) or ()
+                if not node.wrapper:
+                    warnings.warn("no control group can be made here: only the peak is checked", stacklevel=1)
+                    node.flags += ["--memory-limit", ALARM_BYTES]
+            caps.callback(cluster.kill)
+            assert wait_for(lambda: shown(cluster.start()[0]).get("mem_limit")) == ALARM_BYTES
+            return cluster
+
+        yield start
+
+
+@pytest.fixture
+def capped(start_capped):
+    return start_capped(1)[0]
 
 
 def test_publishers_with_no_consumer(capped):
@@ -58,8 +82,25 @@ def test_an_endless_transaction(capped):
     assert peak_memory_mib(capped) < CAP_MIB
 
 
-def test_a_slow_mirror(start_cluster):
-    cluster = start_cluster(3, *FLAGS)
+def test_a_consumer_that_requeues_everything_into_a_long_retry_delay(capped):
+    most_delayed = 100_000
+    capped.api.set_policy("slow", "", {"delayed-retry-min": 3_600_000})
+    bench(capped, "--mode", "fill", "--size", 16, "--count", most_delayed + 5000, "--confirm", 5000)
+    channel = capped.connect().channel()
+    channel.basic_qos(prefetch_count=1000)
+    for delivery, _, _ in channel.consume(QUEUE):
+        if delivery.delivery_tag % 1000 == 0:
+            channel.basic_nack(delivery.delivery_tag, multiple=True)
+        if delivery.delivery_tag == most_delayed:
+            break
+
+    assert channel.basic_get(QUEUE) == (None, None, None)
+    assert channel.get_waiting_message_count() == 0
+    assert peak_memory_mib(capped) < CAP_MIB
+
+
+def test_a_slow_mirror(start_capped):
+    cluster = start_capped(3)
     master, mirror, _ = cluster
     master.api.set_policy("ha", "", {"ha-mode": "nodes", "ha-params": [master.name, mirror.name]})
     confirming_channel(master, QUEUE)

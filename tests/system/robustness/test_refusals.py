@@ -90,7 +90,7 @@ def test_tables_nest_64_deep(broker):
     channel = connect(broker).channel()
     assert channel.queue("deep", nested(64)) == "deep"
     with pytest.raises(wire.ConnectionClosed, match="nested more than 64 deep"):
-        channel.queue("deeper", nested(66))
+        channel.queue("deeper", nested(65))
 
 
 @pytest.mark.parametrize(("method", "path"), [("PUT", "global-parameters/deep"), ("POST", "definitions")])
@@ -146,6 +146,28 @@ def test_configured_limits_are_kept(start_cluster):
         connection.channel(3)
 
 
+def test_configured_http_limits_are_kept(start_cluster):
+    node = start_cluster(1, "--max-http-header-size", "1KiB", "--max-http-body-size", "2KiB", "--http-timeout", "2s")[0]
+    head = b"POST /api/definitions HTTP/1.1\r\nContent-Length: %d\r\n\r\n"
+
+    assert "longer than 1024 bytes" in http_answer(node, b"GET / HTTP/1.1\r\nCookie: " + b"c" * 1024)
+    assert "longer than 2048 bytes" in http_answer(node, head % 2049)
+    assert http_answer(node, head % 2048).startswith("HTTP/1.1 408")
+
+
+def test_a_very_large_import_is_checked_as_a_whole_and_then_made_in_parts(node):
+    queues = [{"vhost": "/", "name": f"q{number}", "durable": True} for number in range(12_000)]
+    astray = {"vhost": "/", "source": "missing", "destination": "q0", "destination_type": "queue"}
+
+    def count():
+        return node.api.get("queues", page=1, page_size=1)["total_count"]
+
+    assert node.api.request("POST", "definitions", {"queues": queues, "bindings": [astray]}).status_code == 400
+    assert count() == 0
+    node.api.post("definitions", {"queues": queues})
+    assert count() == len(queues)
+
+
 def test_a_handshake_that_stalls_is_dropped(start_cluster):
     node = start_cluster(1, "--handshake-timeout", "100ms")[0]
     for sent in (b"", PROTOCOL_HEADER[:4]):
@@ -168,8 +190,10 @@ def test_a_name_stays_text_in_logs_metrics_the_catalog_and_the_data_directory(st
         return node.api.request("GET", "../metrics").text
 
     wait_for(lambda: '--\\"\\\\' in metrics(), "the queue's label")
-    headers = node.api.request("GET", path_of("definitions", name), params={"download": name}).headers
-    assert not any(header.startswith("forged") for header in headers)
+    bound = node.api.request("POST", path_of("bindings", "/", "e", "amq.direct", "q", queue), {"routing_key": name})
+    assert bound.status_code == 201
+    assert "forged" in bound.headers["Location"]
+    assert not any(header.startswith("forged") for header in bound.headers)
     assert "forged" in node.log()
     assert not any(line.startswith("forged") for line in (node.log() + metrics()).splitlines())
     assert sorted(path.name for path in node.data_dir.parent.iterdir()) == ["n1", "n1.log"]

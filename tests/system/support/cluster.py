@@ -91,7 +91,7 @@ class Cluster:
 
     def close(self) -> list[str]:
         """Ends every node, and describes those that had crashed unnoticed."""
-        crashed = [node for node in self if node.process and (node.process.poll() or 0) < 0]
+        crashed = [node for node in self if node.process and node.process.poll()]
         for node in self:
             node.close()
         Cluster.open.remove(self)

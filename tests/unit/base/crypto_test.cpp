@@ -1,9 +1,12 @@
 #include "base/crypto.hpp"
+#include "base/encodings.hpp"
 
 #include <doctest/doctest.h>
 
 namespace warren::crypto {
 namespace {
+
+using text::to_hex;
 
 TEST_CASE("digests match the published test vectors") {
   CHECK(to_hex(digest(Digest::Md5, "")) == "d41d8cd98f00b204e9800998ecf8427e");
@@ -16,14 +19,6 @@ TEST_CASE("digests match the published test vectors") {
 TEST_CASE("secrets are the same only when every byte is") {
   CHECK(same_secret("carrot", "carrot"));
   CHECK_FALSE(same_secret("carrot", "carrots"));
-}
-
-TEST_CASE("base64 goes both ways, and refuses what is not base64") {
-  for (const std::string data : {"", "f", "fo", "foo", "\xfb\xff\xfe!"}) CHECK(from_base64(to_base64(data)) == data);
-  CHECK(to_base64("fo") == "Zm8=");
-  CHECK(to_base64_url("\xfb\xff") == "-_8");
-  CHECK(from_base64("Zm9v\r\nYg") == "foob");
-  for (const char* bad : {"Z", "Zm=v", "Zm9*", "Z==="}) CHECK_FALSE(from_base64(bad));
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include "base/random.hpp"
 #include "base/sizes.hpp"
 #include "base/spelling.hpp"
+#include "base/text_file.hpp"
 
 namespace warren {
 namespace {

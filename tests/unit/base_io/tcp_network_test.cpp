@@ -135,14 +135,17 @@ TEST_CASE_FIXTURE(Connected, "finishing delivers the last bytes although input i
   CHECK(client.received == farewell);
 }
 
-TEST_CASE_FIXTURE(Connected, "a stream moved from inside its handler keeps its unread and unsent bytes") {
+TEST_CASE_FIXTURE(Connected, "a moved stream keeps its unread and unsent bytes") {
   End successor;
   loop.run_and_wait([&] {
     server.frames_at_once = 5;
     server.after_bytes = [&] {
-      server.send("welcome");
-      server.stream->move_to(other_loop);
-      other_loop.post([&, stream = std::move(server.stream)] { adopt(successor, stream); });
+      server.stream->pause_reading();
+      loop.post([&] {
+        server.send("welcome");
+        server.stream->move_to(other_loop);
+        other_loop.post([&, stream = std::move(server.stream)] { adopt(successor, stream); });
+      });
     };
     client.send("hello, world");
   });

@@ -99,5 +99,23 @@ TEST_CASE("a damaged file gives a configuration or a sentence") {
   }
 }
 
+TEST_CASE("each limit reaches the part that enforces it") {
+  const ServeConfig config = *from_file(
+      "max-frame-size = 8KiB\nmax-transaction-size = 2KiB\nmax-consumers = 3\nmax-unacked = 4\n"
+      "handshake-timeout = 5s\nconsumer-timeout = 6s\nmax-http-connections = 7\nmax-http-header-size = 9KiB\n"
+      "max-http-body-size = 10KiB\nhttp-timeout = 11s");
+  const server::amqp::Settings& amqp = config.node.amqp;
+  CHECK(amqp.frame_max_bytes == 8192);
+  CHECK(amqp.transaction_max_bytes == 2048);
+  CHECK(amqp.consumers_max == 3);
+  CHECK(amqp.unacknowledged_max == 4);
+  CHECK(amqp.handshake_timeout == 5s);
+  CHECK(amqp.consumer_timeout == 6s);
+  CHECK(config.http_limits.connections == 7);
+  CHECK(config.http_limits.header_bytes == 9216);
+  CHECK(config.http_limits.body_bytes == 10240);
+  CHECK(config.http_limits.transfer_time == 11s);
+}
+
 }  // namespace
 }  // namespace warren::cli

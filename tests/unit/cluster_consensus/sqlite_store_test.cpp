@@ -83,4 +83,17 @@ TEST_CASE_FIXTURE(StoreFile, "a log with an entry missing is reported as damage"
   CHECK(records.load().error().message.find("log entry 2 cannot be read") != std::string::npos);
 }
 
+TEST_CASE_FIXTURE(StoreFile, "a value that has changed in the file is noticed") {
+  CHECK(open()->write({{Kind::Put, 0, {"orders", 1, ""}}}, RaftStore::Sync::Now));
+  execute("UPDATE bindings SET source = 'orderS'");
+  CHECK(
+      open()->read(0).error().message.starts_with("cluster.db is damaged (a row of \"bindings\" fails its checksum)"));
+}
+
+TEST_CASE_FIXTURE(StoreFile, "rows without a checksum are read as they are") {
+  open();
+  execute("ALTER TABLE bindings DROP COLUMN row_checksum; INSERT INTO bindings VALUES ('orders', 1, '')");
+  CHECK(*open()->read(0) == std::vector<Row>{{"orders", 1, ""}});
+}
+
 }  // namespace warren::cluster

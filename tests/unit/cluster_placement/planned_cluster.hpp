@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "cluster/placement/initial_placement.hpp"
+#include "cluster/placement/mirror_rule.hpp"
 #include "cluster/placement/planner.hpp"
 
 namespace warren::cluster {

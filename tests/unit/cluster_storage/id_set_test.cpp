@@ -33,6 +33,8 @@ TEST_CASE("an id set agrees with a plain set") {
     REQUIRE(listed(set.ranges()) == model);
     REQUIRE(set == IdSet(set.ranges()));
     if (model.empty()) continue;
+    const std::uint64_t most = 1 + random.below(300);
+    REQUIRE(set.first_run(most) == set.ranges({}, most).front());
 
     const MessageId low = any_id();
     const MessageId high = std::max(low, any_id());

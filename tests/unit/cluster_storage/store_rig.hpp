@@ -55,7 +55,9 @@ class StoreRig : public cluster::ReplicaObserver {
                               .background = threads[1],
                               .seed = ++seed_,
                               .boot_id = ReplicaId(seed_),
-                              .on_trouble = [this](std::optional<std::string> cause) { trouble = std::move(cause); }};
+                              .on_trouble = [this](const std::optional<cluster::DiskTrouble>& now) {
+                                trouble = now ? std::optional(now->cause) : std::nullopt;
+                              }};
     for (std::size_t i = 0; i < loop_count; ++i) setup.loops.push_back(&threads[2 + i]);
     auto opened = cluster::Store::open(std::move(setup));
     WARREN_TRY(opened);
@@ -142,7 +144,6 @@ class StoreRig : public cluster::ReplicaObserver {
   }
 
   VirtualExecutor& journal_thread() { return threads[0]; }
-  VirtualExecutor& background_thread() { return threads[1]; }
 
   void on_secured() override { ++times_secured; }
   void on_damaged(const cluster::IdSet& ids) override { lost.insert(ids); }

@@ -2,7 +2,7 @@
 
 #include <doctest/doctest.h>
 
-#include "base/crypto.hpp"
+#include "base/encodings.hpp"
 
 namespace warren::server {
 namespace {
@@ -41,7 +41,7 @@ TEST_CASE("a hash that is malformed, or would take hours to check, is refused") 
   CHECK_FALSE(check_password_hash({"not base64!", "sha256"}));
   CHECK_FALSE(check_password_hash({"c2hvcnQ=", "sha256"}));
   CHECK_FALSE(check_password_hash({"", "bcrypt"}));
-  CHECK_FALSE(check_password_hash({crypto::to_base64(std::string(52, '\xff')), "pbkdf2"}));
+  CHECK_FALSE(check_password_hash({text::to_base64(std::string(52, '\xff')), "pbkdf2"}));
 }
 
 }  // namespace

@@ -117,5 +117,72 @@ TEST_CASE("a permission that is withdrawn stops the very next publish") {
   CHECK(rig.gateway.unanswered.size() == 1);
 }
 
+TEST_CASE("a client that does not read gains nothing by starting another consumer") {
+  Rig rig;
+  Peer& peer = rig.connect();
+  peer.send(1, BasicConsume{.queue = "q", .no_ack = true});
+  peer.stream->pause_reading();
+  rig.gateway.deliver(1, 1, 4 << 20);
+  rig.time.run_for(100ms);
+
+  peer.send(1, BasicConsume{.queue = "q", .no_ack = true});
+  CHECK(rig.gateway.deliver(2, 1) == 0);
+
+  peer.stream->resume_reading();
+  rig.time.run_for(100ms);
+  CHECK(rig.gateway.deliver(2, 1) == 1);
+}
+
+TEST_CASE("a connection has a bounded number of consumers") {
+  Rig rig({.consumers_max = 2});
+  Peer& peer = rig.connect();
+  for (int i = 0; i < 3; ++i) peer.send(1, BasicConsume{.queue = "q"});
+  CHECK(peer.count<BasicConsumeOk>() == 2);
+  CHECK(peer.last<ConnectionClose>().text == "NOT_ALLOWED - reached maximum (2) of consumers per connection");
+}
+
+TEST_CASE("publishes that waited behind a request are released no faster than the queues answer") {
+  constexpr std::size_t sent = 22'000;  // They fit what a channel may hold back, but not what it may be owed.
+  Rig rig;
+  Peer& peer = rig.connect();
+  peer.send(1, QueueDeclare{.queue = "q", .passive = true});
+  peer.publish(sent);
+  rig.gateway.counts.at(0)(QueueCounts{});
+  rig.time.run_for(10ms);
+  const std::size_t released = rig.gateway.unanswered.size();
+  CHECK(released < sent);
+
+  rig.gateway.commit_all();
+  rig.time.run_for(200ms);
+  CHECK(released + rig.gateway.unanswered.size() == sent);
+}
+
+TEST_CASE("a memory alarm ends a large transaction whose client has gone quiet") {
+  Rig rig;
+  Peer& peer = rig.connect();
+  peer.send(1, TxSelect{});
+  peer.publish(20, 100'000);
+  rig.endpoint.set_alarm("low on memory");
+  rig.time.run_for(10ms);
+  CHECK(peer.last<ChannelClose>().text.find("too large for a broker that is low on memory") != std::string::npos);
+}
+
+TEST_CASE("a client that reads no answers is not read either, until it does") {
+  constexpr int sent = 200;
+  Rig rig;
+  Peer& peer = rig.connect();
+  peer.stream->pause_reading();
+  for (int i = 0; i < sent; ++i) {
+    peer.write(1, BasicPublish{.routing_key = "nowhere", .mandatory = true});
+    put_content(peer.stream->outbox(), 1, {"\0\0", 2}, std::string(120'000, 'x'), 131072);
+    rig.time.run_for(5ms);
+  }
+  CHECK(rig.endpoint.report_connections().at(0).unsent_bytes < 17 << 20);
+
+  peer.stream->resume_reading();
+  rig.time.run_for(5s);
+  CHECK(peer.count<BasicReturn>() == sent);
+}
+
 }  // namespace
 }  // namespace warren::server::amqp

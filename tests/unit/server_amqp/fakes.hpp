@@ -53,6 +53,7 @@ class ManualGateway final : public server::Gateway {
   struct Publish {
     server::ClientId client;
     std::uint64_t token = 0;
+    server::Publication publication;
   };
   struct Attached {
     server::ClientId client;
@@ -77,7 +78,13 @@ class ManualGateway final : public server::Gateway {
       batch.push_back({.id = {Epoch(1), ++last_id_}, .payload = payload});
       to.credit.bytes -= batch.back().cost();
     }
-    clients.at(to.client)->on_deliveries(to.queue, server::ConsumerId(consumer), batch);
+    const server::Reception reception =
+        clients.at(to.client)->on_deliveries(to.queue, server::ConsumerId(consumer), batch);
+    if (reception != server::Reception::Held) {
+      settles.insert(
+          settles.end(), batch.size(),
+          reception == server::Reception::Consumed ? server::Disposition::Acknowledge : server::Disposition::Requeue);
+    }
     return static_cast<int>(batch.size());
   }
 
@@ -92,8 +99,8 @@ class ManualGateway final : public server::Gateway {
     return clients.emplace(server::ClientId(++last_id_), &client).first->first;
   }
   void detach(server::ClientId client) override { clients.erase(client); }
-  void publish(server::ClientId client, QueueId, server::Publication, std::uint64_t token) override {
-    unanswered.push_back({client, token});
+  void publish(server::ClientId client, QueueId, server::Publication publication, std::uint64_t token) override {
+    unanswered.push_back({client, token, std::move(publication)});
   }
   server::ConsumerId consume(server::ClientId client, QueueId queue, server::ConsumerOptions options,
                              Completion<> done) override {

@@ -2,10 +2,6 @@
 
 #include <doctest/doctest.h>
 
-#include <filesystem>
-#include <fstream>
-
-#include "base/crypto.hpp"
 #include "base/log.hpp"
 #include "tests/support/virtual_disk.hpp"
 #include "tests/support/virtual_time.hpp"
@@ -96,28 +92,6 @@ TEST_CASE_FIXTURE(AlarmedPair, "memory that the allocator merely keeps raises no
   there.hoarded_bytes = 900;
   time.run_for(5s);
   CHECK(there.events.empty());
-}
-
-TEST_CASE("a container's memory limit is the lowest above the process") {
-  const auto root = std::filesystem::temp_directory_path() / ("warren-" + crypto::to_hex(crypto::random_bytes(8)));
-  const auto write = [&](const char* name, const char* text) {
-    std::filesystem::create_directories((root / name).parent_path());
-    std::ofstream(root / name) << text;
-  };
-
-  SUBCASE("in version 2") {
-    write("proc/self/cgroup", "0::/services/warren\n");
-    write("sys/fs/cgroup/services/warren/memory.max", "max\n");
-    CHECK_FALSE(container_memory_limit(root));
-    write("sys/fs/cgroup/services/memory.max", "268435456\n");
-    write("sys/fs/cgroup/memory.max", "999999999\n");
-  }
-  SUBCASE("in version 1, seen from inside") {
-    write("proc/self/cgroup", "5:cpu:/docker/abc\n4:memory:/docker/abc\n");
-    write("sys/fs/cgroup/memory/memory.limit_in_bytes", "268435456\n");
-  }
-  CHECK(container_memory_limit(root) == 256 << 20);
-  std::filesystem::remove_all(root);
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-#include "server/stats/resources.hpp"
+#include "cli/process_resources.hpp"
 
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -12,12 +12,12 @@
 #include <malloc.h>
 #endif
 
-namespace warren::server {
+namespace warren::cli {
 namespace {
 
-class ProcessResources final : public Resources {
+class ProcessResources final : public server::Resources {
  public:
-  Gauge memory() override {
+  server::Gauge memory() override {
     std::uint64_t size = 0;
     std::uint64_t resident = 0;
     std::uint64_t shared = 0;
@@ -26,7 +26,7 @@ class ProcessResources final : public Resources {
     return {.used = (resident - shared) * page_bytes_, .total = total_memory_};
   }
 
-  Gauge descriptors() override {
+  server::Gauge descriptors() override {
     rlimit limit{};
     ::getrlimit(RLIMIT_NOFILE, &limit);
     // Since Linux 6.2 the size of this directory is the count.
@@ -56,7 +56,7 @@ class ProcessResources final : public Resources {
 
 }  // namespace
 
-std::unique_ptr<Resources> make_process_resources() { return std::make_unique<ProcessResources>(); }
+std::unique_ptr<server::Resources> make_process_resources() { return std::make_unique<ProcessResources>(); }
 
 std::optional<std::uint64_t> container_memory_limit(const std::string& root) {
   std::optional<std::uint64_t> lowest;
@@ -81,4 +81,4 @@ std::optional<std::uint64_t> container_memory_limit(const std::string& root) {
   return lowest;
 }
 
-}  // namespace warren::server
+}  // namespace warren::cli

@@ -16,7 +16,7 @@ struct Seat : Member {
   bool leaving = false;             // Its removal has been asked for.
 };
 
-struct Roster {
+struct Seating {
   std::vector<Seat> seats;               // By name.
   std::map<NodeId, std::string> former;  // Removed members, which never come back under the same id.
 

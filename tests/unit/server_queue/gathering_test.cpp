@@ -1,0 +1,80 @@
+#include "server/queue/gathering.hpp"
+
+#include <doctest/doctest.h>
+
+#include "tests/support/virtual_time.hpp"
+
+namespace warren::server {
+namespace {
+
+// A link, as far as its publishes go.
+struct Trickle {
+  void publish(std::uint64_t client = 1, std::size_t bytes = 100) {
+    last = last.next();
+    publishes.add(ClientId(client), last, {.payload = Bytes::copy_of(std::string(bytes, 'x')), .persistent = true}, 0);
+    settle();
+  }
+  void answer_all_sent() {
+    publishes.answer(last_sent, [](ClientId, std::span<const std::uint64_t>) {});
+    settle();
+  }
+  void settle() {
+    flush.request();
+    time.run_for(std::chrono::microseconds(100));
+  }
+  void send_if_due() {
+    if (!publishes.has_unsent() || gathering.holds_back(publishes)) return;
+    batches.push_back(publishes.unsent());
+    Requests requests;
+    publishes.take_unsent({}, Epoch(1), requests);
+    gathering.on_sent();
+    last_sent = last;
+  }
+
+  test::VirtualTime time;
+  test::VirtualExecutor executor{time};
+  UnansweredPublishes publishes;
+  Deferred flush{executor, [this] { send_if_due(); }};
+  Gathering gathering{executor, flush};
+  cluster::Sequence last;
+  cluster::Sequence last_sent;
+  std::vector<std::size_t> batches;
+};
+
+using Sizes = std::vector<std::size_t>;
+
+TEST_CASE_FIXTURE(Trickle, "clients that wait for each confirm are never held up") {
+  for (int round = 0; round < 2; ++round) {
+    publish(1);
+    publish(2);
+    answer_all_sent();
+  }
+  CHECK(batches == Sizes{1, 1, 1, 1});
+}
+
+TEST_CASE_FIXTURE(Trickle, "the publishes of a client that does not wait travel together") {
+  publish();
+  publish();
+  answer_all_sent();
+  publish();
+  CHECK(batches == Sizes{1, 2});
+}
+
+TEST_CASE_FIXTURE(Trickle, "a large publish goes at once, with those before it") {
+  publish();
+  publish();
+  publish(1, 5000);
+  CHECK(batches == Sizes{1, 2});
+}
+
+TEST_CASE_FIXTURE(Trickle, "a publish waits a millisecond at most, and the next does not after a wait in vain") {
+  publish();
+  publish();
+  time.run_for(1ms);
+  CHECK(batches == Sizes{1, 1});
+  publish();
+  CHECK(batches == Sizes{1, 1, 1});
+}
+
+}  // namespace
+}  // namespace warren::server
