@@ -1,8 +1,9 @@
-"""Packs a small data directory that build/warren wrote, as a fixture that every later release must open.
+"""Packs small data directories that build/warren wrote, as a fixture that every later release must open.
 
-    PYTHONPATH=tests/system .venv/bin/python scripts/make_data_fixture.py tests/fixtures/data-v1.tar.gz
+    PYTHONPATH=tests/system .venv/bin/python scripts/make_data_fixture.py [--cluster] ARCHIVE
 
-The archive holds `data/` and, to compare with, the `definitions.json` that the node exported.
+The archive holds a lone node's `data/` and, to compare with, the `definitions.json` that it exported. With --cluster it
+holds `n1/` to `n3/` instead.
 """
 
 import argparse
@@ -81,23 +82,49 @@ def anonymous(member: tarfile.TarInfo) -> tarfile.TarInfo:
     return member
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("archive", type=Path)
-    target = parser.parse_args().archive
-    if target.exists():
-        parser.error(f"{target} exists, and a released format's fixture never changes")
-    with tempfile.TemporaryDirectory() as folder, Cluster(Path(folder), 1) as cluster:
+def pack_node(folder: Path, archive: tarfile.TarFile) -> None:
+    with Cluster(folder, 1) as cluster:
         node = cluster.start()[0]
         define(node)
         fill(node)
         leave_markers(node)
-        definitions = Path(folder) / "definitions.json"
+        definitions = folder / "definitions.json"
         definitions.write_text(json.dumps(node.api.get("definitions"), indent=1))
         node.kill()  # So that opening it takes a recovery too.
-        with tarfile.open(target, "x:gz") as archive:
-            archive.add(node.data_dir, "data", filter=anonymous)
-            archive.add(definitions, definitions.name, filter=anonymous)
+    archive.add(node.data_dir, "data", filter=anonymous)
+    archive.add(definitions, definitions.name, filter=anonymous)
+
+
+def pack_cluster(folder: Path, archive: tarfile.TarFile) -> None:
+    """After a promotion, and with a mirror that has missed messages."""
+    with Cluster(folder, 3) as cluster:
+        first, second, _ = cluster.start()
+        first.api.set_policy("ha", "", {"ha-mode": "all"})
+        first.api.put("queues/%2F/orders", {"durable": True})
+        channel = second.connect().channel()
+        channel.confirm_delivery()
+        channel.exchange_declare("later", "x-delayed-message", durable=True, arguments={"x-delayed-type": "fanout"})
+        channel.basic_publish(
+            "later", "", b"in ten years", pika.BasicProperties(delivery_mode=2, headers={"x-delay": 2**38})
+        )
+        cluster.wait_for_mirrors("orders", 2)
+        for number in range(20):
+            if number == 10:
+                first.kill()
+            channel.basic_publish("", "orders", b"order %d" % number, properties())
+    for node in cluster:
+        archive.add(node.data_dir, node.name, filter=anonymous)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--cluster", action="store_true")
+    parser.add_argument("archive", type=Path)
+    arguments = parser.parse_args()
+    if arguments.archive.exists():
+        parser.error(f"{arguments.archive} exists, and a released format's fixture never changes")
+    with tempfile.TemporaryDirectory() as folder, tarfile.open(arguments.archive, "x:gz") as archive:
+        (pack_cluster if arguments.cluster else pack_node)(Path(folder), archive)
 
 
 if __name__ == "__main__":

@@ -17,17 +17,21 @@ from stress import publish_all, take_all
 
 from support import PATIENCE, run_warren, wait_for
 
-ARCHIVE = Path(__file__).parents[2] / "fixtures" / "data-v1.tar.gz"
+FIXTURES = Path(__file__).parents[2] / "fixtures"
 ORDERS = [b"order %d" % number for number in range(1, 30)]
 LARGE = bytes(range(256)) * 300
 
 
+def unpack(name, folder):
+    with tarfile.open(FIXTURES / name) as archive:
+        for member in filter(tarfile.TarInfo.isfile, archive):
+            (folder / member.name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / member.name).write_bytes(archive.extractfile(member).read())
+
+
 @pytest.fixture
 def old_node(start_cluster, tmp_path):
-    with tarfile.open(ARCHIVE) as archive:
-        for member in filter(tarfile.TarInfo.isfile, archive):
-            (tmp_path / member.name).parent.mkdir(parents=True, exist_ok=True)
-            (tmp_path / member.name).write_bytes(archive.extractfile(member).read())
+    unpack("data-v1.tar.gz", tmp_path)
     node = start_cluster(1, start=False)[0]
     node.data_dir = tmp_path / "data"
     return node
@@ -69,6 +73,17 @@ def test_version_1_keeps_its_definitions(old_node, tmp_path):
     assert {"users", "topic_permissions", "parameters", "policies", "bindings"} <= {section for section, _ in entries}
     for section, entry in entries:
         assert any(entry.items() <= each.items() for each in now[section]), entry
+
+
+def test_a_cluster_of_version_1_resumes_at_new_addresses_and_fills_its_stale_mirror(start_cluster):
+    cluster = start_cluster(3, start=False)
+    unpack("cluster-v1.tar.gz", cluster.folder)
+    stale = cluster.start()[0]
+
+    cluster.wait_for_mirrors("orders", 2)
+    assert stale.cli("move-master", "orders", stale.name).returncode == 0
+    assert take_all(stale, "orders") == [b"order %d" % number for number in range(20)]
+    wait_for(lambda: stale.api.get("exchanges/%2F/later").get("messages_delayed") == 1, "the delayed message")
 
 
 def raise_catalog_version(directory):
