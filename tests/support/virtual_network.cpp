@@ -57,8 +57,10 @@ class VirtualSocket : public std::enable_shared_from_this<VirtualSocket> {
   StreamInfo info;
   Buffer outbox;
   std::weak_ptr<VirtualSocket> peer;
+  bool forgotten = false;  // By a firewall on the way.
 
   bool open() const { return executor_ != nullptr; }
+  bool lives_on(const Executor& executor) const { return executor_ == &executor; }
   bool spent() const { return !open() && in_flight_.empty(); }
 
   void start(StreamHandler& handler) {
@@ -100,7 +102,7 @@ class VirtualSocket : public std::enable_shared_from_this<VirtualSocket> {
 
   void deliver() {
     const SocketPtr other = peer.lock();
-    while (!in_flight_.empty() && in_flight_.front().due <= fabric_.time.now() &&
+    while (!forgotten && !in_flight_.empty() && in_flight_.front().due <= fabric_.time.now() &&
            fabric_.passes(info.local.host, info.remote.host)) {
       if (!other || !other->open()) {
         // A peer that closed in good order has its end of stream on the way, which says as much as a reset.
@@ -360,6 +362,14 @@ std::size_t VirtualNetwork::reset(const std::string& a, const std::string& b) {
 void VirtualNetwork::reset_one(const std::string& a, const std::string& b) {
   const auto sockets = fabric_->open_between(a, b);
   if (!sockets.empty()) reset_both_ends(sockets[fabric_->random.below(sockets.size())]);
+}
+
+void VirtualNetwork::forget_connections_of(const Executor& executor) {
+  for (const SocketPtr& socket : fabric_->sockets) {
+    if (!socket->lives_on(executor)) continue;
+    socket->forgotten = true;
+    if (const SocketPtr other = socket->peer.lock()) other->forgotten = true;
+  }
 }
 
 void VirtualNetwork::kill(const std::string& name) {

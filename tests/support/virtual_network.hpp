@@ -40,6 +40,9 @@ class VirtualNetwork {
   // Only one of them, picked by the seed.
   void reset_one(const std::string& a, const std::string& b);
 
+  // Nothing more passes on this thread's connections, and nobody is told. New ones work.
+  void forget_connections_of(const Executor& executor);
+
   // The host's process dies: its connections close and its ports refuse. Destroying its streams does the same.
   void kill(const std::string& name);
 

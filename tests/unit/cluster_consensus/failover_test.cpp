@@ -41,6 +41,21 @@ Duration longest_failover(const Fault& fault) {
 
 }  // namespace
 
+TEST_CASE("no client is paused when Raft's connections are silently dropped while heartbeats pass") {
+  TestCluster cluster(3);
+  cluster.found();
+  cluster.time.run_for(1s);
+  std::string victim;
+  SUBCASE("a follower's") { victim = cluster.follower(); }
+  SUBCASE("the leader's") { victim = cluster.leader(); }
+
+  cluster.network.forget_connections_of(cluster.process(victim).consensus);
+  cluster.time.run_for(5s);
+
+  CHECK(cluster.commit(victim, "declare") < 10ms);
+  for (const std::string& name : cluster.running()) CHECK(cluster.always_served_since_ready(name));
+}
+
 TEST_CASE("a killed node is replaced within a few round trips, whether or not it led") {
   CHECK(longest_failover([](TestCluster& cluster, const std::string& name) { cluster.kill(name); }) < 20ms);
 }
