@@ -236,12 +236,15 @@ void ConsensusNode::publish_view() {
   // A leader says so only once it knows all that its predecessors did, since others act on that.
   NodeId leader = raft_ ? raft_->leader() : NodeId();
   if (leader == self_.node && !leadership_) leader = {};
-  const bool seated = ledger_->seating().find(self_.node) != nullptr;
+  const Seat* seat = ledger_->seating().find(self_.node);
+  // This boot's announcement is later in the log than all that an earlier boot applied and acted on. The leader knows
+  // only how far that one had reported.
+  const bool caught_up = seat && seat->boot == self_.boot;
   standing_.update(now, {.leader = leader,
                          .majority = now.reaches_majority(ledger_->mark().configuration),
-                         .lease_end = lease_->end(now.applied),
+                         .lease_end = caught_up ? lease_->end(now.applied) : TimePoint(),
                          .available = lease_->available(),
-                         .waiting_for = seated ? "" : admission_.waiting_for(now, origin_),
+                         .waiting_for = seat ? "" : admission_.waiting_for(now, origin_),
                          .excluded = excluded_});
 }
 

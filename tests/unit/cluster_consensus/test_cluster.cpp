@@ -70,6 +70,9 @@ Result<> TestCluster::try_start(const std::string& name) {
   const auto on_view = [&process](cluster::ClusterViewPtr view) {
     if (process.machine.unannounced) FAIL_CHECK("a view came before StateMachine::applied");
     if (!process.views.empty() && *process.views.back() == *view) FAIL_CHECK("a view came twice");
+    if (view->service == cluster::Service::Serving && view->find(view->self)->boot != view->boot) {
+      FAIL_CHECK("a node serves before it has caught up with its own restart");
+    }
     process.views.push_back(std::move(view));
   };
   auto opened = cluster::Cluster::open(
