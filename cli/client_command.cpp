@@ -46,7 +46,7 @@ std::string own_url() {
     const std::string address = first_set("", variable, fallback);
     return text::lower_case(address) == "off" ? "" : address;
   };
-  const std::string plain = listener("WARREN_HTTP", "http://127.0.0.1:15672");
+  std::string plain = listener("WARREN_HTTP", "http://127.0.0.1:15672");
   const auto secure = parse_address(listener("WARREN_HTTPS", ""), {"127.0.0.1", 15671});
   if (!plain.empty() || !secure) return plain;
   return "https://" + Address{secure->host == "0.0.0.0" ? "localhost" : secure->host, secure->port}.text();

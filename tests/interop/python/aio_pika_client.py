@@ -69,7 +69,8 @@ async def failover(connection, channel, heard):
         if number == 99:
             # A robust connection knows one address, as if there were a load balancer.
             connection.url = URL(sys.argv[3])
-            await asyncio.to_thread(input, "halfway\n")
+            print("halfway", flush=True)  # Not as a prompt: two threads must not print at once.
+            await asyncio.to_thread(sys.stdin.readline)
     received = set()
     while len(received) < 200:
         received.add(await heard.get())

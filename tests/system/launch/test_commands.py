@@ -165,3 +165,9 @@ def test_every_command_has_help():
     for command in commands:
         assert f"warren {command}" in output(run_warren(command, "--help"))
         assert f"`{command}" in page
+
+
+def test_beside_a_node_without_plain_http_a_command_takes_its_https_port(start_cluster):
+    port = start_cluster(1, start=False)[0].http_port
+    result = run_warren("ready", env={"WARREN_HTTP": "off", "WARREN_HTTPS": f"0.0.0.0:{port}"})
+    assert f"https://localhost:{port}" in result.stderr
