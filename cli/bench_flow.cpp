@@ -131,7 +131,9 @@ void BenchFlow::on_confirm(const amqp::Frame& frame) {
   for (; !early_confirms_.empty() && early_confirms_.front(); ++confirmed_) early_confirms_.pop_front();
 }
 
+// What was delivered amiss may be someone's, so from then on nothing is acknowledged or counted.
 void BenchFlow::on_delivery(const amqp::Frame& frame) {
+  if (failed_) return;
   if (frame.type == amqp::FrameType::Method && amqp::method_of(frame.payload) == amqp::BasicDeliver::id) {
     delivery_tag_ = amqp::parse_method<amqp::BasicDeliver>(frame.payload).value_or(amqp::BasicDeliver{}).delivery_tag;
   } else if (frame.type == amqp::FrameType::Header) {
@@ -140,7 +142,7 @@ void BenchFlow::on_delivery(const amqp::Frame& frame) {
   } else if (frame.type == amqp::FrameType::Body) {
     if (body_left_ == plan_.body_bytes) check_stamp(frame.payload);
     body_left_ -= std::min<std::uint64_t>(body_left_, frame.payload.size());
-    if (body_left_ > 0) return;
+    if (body_left_ > 0 || failed_) return;
     ++consumed_;
     if (plan_.ack_every == 0 || consumed_ % plan_.ack_every != 0) return;
     amqp::put_method(consumer_.outbox(), BenchConnection::channel, amqp::BasicAck{delivery_tag_, plan_.ack_every > 1});
@@ -156,7 +158,8 @@ void BenchFlow::check_stamp(std::string_view body) {
   ++shared_.latencies[(shared_.executor.now().time_since_epoch().count() - stamp.sent_ns) / 1000];
 }
 
-void BenchFlow::fail(std::string_view cause) const {
+void BenchFlow::fail(std::string_view cause) {
+  failed_ = true;
   shared_.on_failure({ErrorCode::Invalid, fmt::format("the queue {} {}", queue_, cause)});
 }
 

@@ -77,7 +77,7 @@ class BenchFlow {
   void on_confirm(const server::amqp::Frame& frame);
   void on_delivery(const server::amqp::Frame& frame);
   void check_stamp(std::string_view body);
-  void fail(std::string_view cause) const;
+  void fail(std::string_view cause);
 
   Shared shared_;
   const BenchPlan& plan_;
@@ -95,6 +95,7 @@ class BenchFlow {
   std::uint64_t consumed_ = 0;
   std::uint64_t delivery_tag_ = 0;
   std::uint64_t body_left_ = 0;
+  bool failed_ = false;
 };
 
 }  // namespace warren::cli

@@ -129,6 +129,8 @@ void BenchRun::delete_declared() {
 }
 
 void BenchRun::complete(Result<BenchFigures> result) {
+  loading_ = false;
+  phase_timer_.cancel();  // A run that has failed must not go on to delete its queues.
   if (done_) std::exchange(done_, {})(std::move(result));
 }
 

@@ -24,8 +24,10 @@ std::optional<std::string> DiskHealth::complaint(Source source) const {
 // The loops come last, so their complaint of a wait yields to that of the thread which knows its cause.
 void DiskHealth::announce() {
   const auto trouble = complaints_.empty() ? std::nullopt : std::optional(complaints_.begin()->second);
-  if (trouble && announced_ && (trouble->full == announced_->full || complaints_.begin()->first.part == Part::Loop))
-    return;
+  if (trouble && announced_) {
+    const bool only_waiting = complaints_.begin()->first.part == Part::Loop;
+    if (only_waiting || trouble->full == announced_->full) return;
+  }
   trouble ? log::error("the message store is in trouble: {}", trouble->cause)
           : log::info("the message store works again");
   announced_ = trouble;

@@ -126,7 +126,13 @@ bool Connection::blocks_at(const Frame& frame) {
   if (frame.type != FrameType::Method || method_of(frame.payload) != BasicPublish::id) return false;
   blocked_ = true;
   if (traits.hears_blocked) output.send(0, ConnectionBlocked{*loop.alarm});
+  spare_memory();  // The message that was arriving when the alarm rose may have made a transaction large.
   return true;
+}
+
+void Connection::spare_memory() {
+  const bool low = loop.alarm && loop.alarm->find("memory") != std::string::npos;
+  if (low && phase_ == Phase::Open) channels_.give_up_transactions();
 }
 
 bool Connection::is_owed_much() const {
@@ -144,9 +150,7 @@ void Connection::update_reading() {
 }
 
 void Connection::reconsider() {
-  if (phase_ == Phase::Open && loop.alarm && loop.alarm->find("memory") != std::string::npos) {
-    channels_.give_up_transactions();
-  }
+  spare_memory();
   if (phase_ == Phase::Open && blocked_ && !loop.alarm) {
     blocked_ = false;
     if (traits.hears_blocked) output.send(0, ConnectionUnblocked{});

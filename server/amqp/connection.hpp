@@ -53,6 +53,7 @@ class Connection final : public Session, private StreamHandler {
   void on_control_method(std::string_view payload);
   void lose_framing(FrameStatus status, const Frame& frame, std::string_view bytes);
   bool blocks_at(const Frame& frame);
+  void spare_memory();
   bool is_owed_much() const;
   bool overloaded() const;
   void update_reading();

@@ -19,8 +19,9 @@ void DeliveryLedger::put_back(std::vector<Held> taken) {
       homeless.push_back(held);
     }
   }
-  const auto added = entries_.insert(entries_.end(), homeless.rbegin(), homeless.rend());
-  std::ranges::inplace_merge(entries_, added, {}, &Held::tag);
+  if (homeless.empty()) return;
+  entries_.insert(entries_.end(), homeless.begin(), homeless.end());
+  std::ranges::sort(entries_, {}, &Held::tag);
 }
 
 std::optional<TimePoint> DeliveryLedger::oldest() const {

@@ -167,6 +167,17 @@ TEST_CASE("a memory alarm ends a large transaction whose client has gone quiet")
   CHECK(peer.last<ChannelClose>().text.find("too large for a broker that is low on memory") != std::string::npos);
 }
 
+TEST_CASE("a memory alarm ends a transaction that the message on its way then makes large") {
+  Rig rig;
+  Peer& peer = rig.connect(0, "test", Rig::Hearing::Deaf);
+  peer.send(1, TxSelect{});
+  peer.send(1, BasicPublish{.routing_key = "q"});
+  rig.endpoint.set_alarm("low on memory");
+  put_content(peer.stream->outbox(), 1, {"\0\0", 2}, std::string(2 << 20, 'x'), frame_min_bytes);
+  peer.publish(1);
+  CHECK(peer.count<ChannelClose>() == 1);
+}
+
 TEST_CASE("a client that reads no answers is not read either, until it does") {
   constexpr int sent = 200;
   Rig rig;

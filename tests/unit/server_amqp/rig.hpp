@@ -99,12 +99,15 @@ struct Rig {
     return peer;
   }
 
+  enum class Hearing { Alarms, Deaf };
+
   // With channel 1 open.
-  Peer& connect(std::uint16_t heartbeat_seconds = 0, std::string_view product = "test") {
+  Peer& connect(std::uint16_t heartbeat_seconds = 0, std::string_view product = "test",
+                Hearing hearing = Hearing::Alarms) {
     Peer& peer = greet();
     const FieldTable properties{
         {"product", FieldValue::text(product)},
-        {"capabilities", FieldValue::table({{"connection.blocked", FieldValue::boolean(true)}})}};
+        {"capabilities", FieldValue::table({{"connection.blocked", FieldValue::boolean(hearing == Hearing::Alarms)}})}};
     peer.send(0, ConnectionStartOk{properties, "PLAIN", {{"\0guest\0guest", 12}}});
     peer.send(0, ConnectionTuneOk{16, 131072, heartbeat_seconds});
     peer.send(0, ConnectionOpen{"/"});
