@@ -1,8 +1,8 @@
 // Topic patterns share a trie of words. A key walks it once, keeping every node that it may be at, so that no run of
 // '#' can make it backtrack.
 #include <algorithm>
+#include <boost/unordered/unordered_flat_map.hpp>
 #include <functional>
-#include <map>
 #include <set>
 #include <string>
 #include <vector>
@@ -33,13 +33,31 @@ std::vector<std::string_view> words_of_pattern(std::string_view pattern) {
 }
 
 struct TopicNode {
-  std::map<std::string, std::unique_ptr<TopicNode>, std::less<>> children;
-  Destinations destinations;
+  std::unique_ptr<TopicNode> after_star;
+  std::unique_ptr<TopicNode> after_hash;
+  std::uint32_t named_children = 0;
   bool absorbs_words = false;  // It was reached through '#'.
+  Destinations destinations;
 
-  TopicNode* child(std::string_view word) const {
-    const auto found = children.find(word);
-    return found == children.end() ? nullptr : found->second.get();
+  bool unused() const { return !after_star && !after_hash && named_children == 0 && destinations.empty(); }
+};
+
+// Leads from a node to its child for a plain word.
+template <class Word>
+struct Edge {
+  const TopicNode* from;
+  Word word;
+
+  template <class Other>
+  bool operator==(const Edge<Other>& other) const {
+    return from == other.from && word == other.word;
+  }
+};
+
+struct EdgeHash {
+  using is_transparent = void;
+  std::size_t operator()(const auto& edge) const {
+    return std::hash<std::string_view>{}(edge.word) ^ std::hash<const TopicNode*>{}(edge.from);
   }
 };
 
@@ -47,24 +65,18 @@ class TopicMatcher final : public Matcher {
  public:
   void add(const Binding& binding, const Destination& destination) override {
     TopicNode* node = &root_;
-    for (const std::string_view word : words_of_pattern(binding.routing_key)) {
-      auto& child = node->children[std::string(word)];
-      if (!child) child = std::make_unique<TopicNode>();
-      child->absorbs_words = word == "#";
-      node = child.get();
-    }
+    for (const std::string_view word : words_of_pattern(binding.routing_key)) node = &make_child(*node, word);
     node->destinations.add(destination);
   }
 
   void remove(const Binding& binding, const Destination& destination) override {
     const std::vector<std::string_view> words = words_of_pattern(binding.routing_key);
     std::vector<TopicNode*> path = {&root_};
-    for (const std::string_view word : words) path.push_back(path.back()->child(word));
+    for (const std::string_view word : words) path.push_back(&make_child(*path.back(), word));
     path.back()->destinations.remove(destination);
 
-    for (std::size_t depth = words.size(); depth > 0; --depth) {
-      if (!path[depth]->children.empty() || !path[depth]->destinations.empty()) break;
-      path[depth - 1]->children.erase(std::string(words[depth - 1]));
+    for (std::size_t depth = words.size(); depth > 0 && path[depth]->unused(); --depth) {
+      drop_child(*path[depth - 1], words[depth - 1]);
     }
   }
 
@@ -81,6 +93,30 @@ class TopicMatcher final : public Matcher {
  private:
   using Nodes = std::vector<const TopicNode*>;
 
+  TopicNode& make_child(TopicNode& node, std::string_view word) {
+    const bool named = word != "*" && word != "#";
+    auto& child = named ? edges_[{&node, std::string(word)}] : word == "*" ? node.after_star : node.after_hash;
+    if (!child) {
+      child = std::make_unique<TopicNode>();
+      child->absorbs_words = word == "#";
+      if (named) ++node.named_children;
+    }
+    return *child;
+  }
+
+  void drop_child(TopicNode& node, std::string_view word) {
+    if (word == "*") return node.after_star.reset();
+    if (word == "#") return node.after_hash.reset();
+    edges_.erase(Edge<std::string_view>{&node, word});
+    --node.named_children;
+  }
+
+  const TopicNode* named_child(const TopicNode& node, std::string_view word) const {
+    if (node.named_children == 0) return nullptr;
+    const auto found = edges_.find(Edge<std::string_view>{&node, word});
+    return found == edges_.end() ? nullptr : found->second.get();
+  }
+
   Nodes walk(std::string_view key) const {
     Nodes current;
     Nodes next;
@@ -89,8 +125,8 @@ class TopicMatcher final : public Matcher {
       next.clear();
       for (const TopicNode* node : current) {
         if (node->absorbs_words) next.push_back(node);
-        enter(node->child(word), next);
-        enter(node->child("*"), next);
+        enter(named_child(*node, word), next);
+        enter(node->after_star.get(), next);
       }
       std::ranges::sort(next);
       next.erase(std::ranges::unique(next).begin(), next.end());
@@ -101,10 +137,13 @@ class TopicMatcher final : public Matcher {
 
   // A '#' may stand for no word at all, so to be at a node is also to be at its '#'.
   static void enter(const TopicNode* node, Nodes& nodes) {
-    for (; node != nullptr; node = node->child("#")) nodes.push_back(node);
+    for (; node != nullptr; node = node->after_hash.get()) nodes.push_back(node);
   }
 
   TopicNode root_;
+
+  // One table for all nodes: a tree in each would miss the processor's cache at every level, and a table be too large.
+  boost::unordered_flat_map<Edge<std::string>, std::unique_ptr<TopicNode>, EdgeHash, std::equal_to<>> edges_;
 };
 
 }  // namespace

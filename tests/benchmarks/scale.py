@@ -148,7 +148,8 @@ def fan_out() -> Iterator[str]:
 
 def loops() -> Iterator[str]:
     for count in (1, 2):
-        with running(1, "--threads", str(count)) as (node,):
+        # With the usual cache, the lead that eight publishers may take would go to the disk.
+        with running(1, "--threads", str(count), "--cache-size", "256MiB") as (node,):
             figures = bench(node, "--queues 8 --size 256 --warm-up 0")
             each = cpu_seconds(node) * 1e6 / figures["count"]
             yield f"{count}: {each:.2f} us of CPU a message, at {figures['per_second']:,}/s over 8 queues"
