@@ -15,7 +15,7 @@ include(cmake/toolchain.cmake)
 include(cmake/dependencies.cmake)
 include(cmake/folders.cmake)
 
-# Each folder may use only what it names here, and only folders above it.
+# Each folder may use only what it names here, and only folders above it. The build refuses any other include.
 warren_folder(base USES fmt::fmt spdlog::spdlog OpenSSL::Crypto PkgConfig::PCRE2 Boost::headers Threads::Threads)
 warren_folder(base/io USES base OpenSSL::SSL)
 warren_folder(cluster/storage USES base PkgConfig::XXHASH)

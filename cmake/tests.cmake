@@ -10,8 +10,8 @@ add_custom_target(test_programs)
 
 function(warren_tests folder)
   cmake_path(GET folder FILENAME subject)
-  warren_folder_sources(${folder} sources)
-  add_executable(test_${subject} ${sources})
+  add_executable(test_${subject})
+  warren_compile_folder(test_${subject} ${folder})
   target_link_libraries(test_${subject} PRIVATE tests_main tests_support ${ARGN})
   add_dependencies(test_programs test_${subject})
 endfunction()
@@ -35,9 +35,10 @@ if(WARREN_SANITIZE)
   set_tests_properties(chaos feature_chaos PROPERTIES ENVIRONMENT WARREN_SEEDS=1-12)
 endif()
 
-# Only clang has libFuzzer's header. Compiling the fuzzers with the tests keeps them in step with the code.
+# Only clang has libFuzzer's header. Compiling the fuzzers with the tests keeps them in step with the code, and
+# tells clang-tidy how to read them.
 if(CMAKE_CXX_COMPILER_ID STREQUAL Clang AND NOT WARREN_SANITIZE MATCHES fuzzer)
-  file(GLOB fuzzers CONFIGURE_DEPENDS tests/fuzz/*.cpp)
+  file(GLOB_RECURSE fuzzers CONFIGURE_DEPENDS tests/fuzz/*.cpp)
   add_library(fuzzers OBJECT ${fuzzers})
   target_link_libraries(fuzzers PRIVATE tests_support server_node)
   add_dependencies(test_programs fuzzers)
