@@ -31,6 +31,12 @@ Archive::Archive(Executor& executor, Inventory inventory, DataFiles& files, Chec
       retry_timer_(executor),
       scrub_timer_(executor) {}
 
+void Archive::renew_all_ids(ReplicaId store_id) {
+  inventory_.store_id = store_id;
+  for (auto& [queue, index] : inventory_.queues) index.id = {};
+  compactor_.checkpoint();
+}
+
 void Archive::start() {
   executor_.post(lifetime_.guard([this] {
     tidy();

@@ -20,6 +20,9 @@ class Archive {
   Archive(Executor& executor, Inventory inventory, DataFiles& files, Checkpoints& checkpoints, DiskHealth& health,
           std::uint64_t segment_bytes, Compactor::Hooks hooks);
 
+  // Before start() only: saves a new id for the store, and has every replica go by it. It blocks, and may throw.
+  void renew_all_ids(ReplicaId store_id);
+
   void start();
 
   // Changes that the journal has written. Unless they are urgent this wakes no thread: a read catches up by itself.

@@ -58,6 +58,11 @@ void LoopStore::adopt(QueueId queue, RecoveredReplica contents) {
   replicas_.try_emplace(queue, *this, queue, Durability::Durable, std::move(contents));
 }
 
+void LoopStore::renew_all_ids(ReplicaId store_id) {
+  shared_.store_id = store_id;
+  for (auto& [queue, replica] : replicas_) replica.take_id(store_id);
+}
+
 std::unique_ptr<Replica> LoopStore::open(QueueId queue, Durability durability) {
   if (const StoredReplica* known = find(queue); known != nullptr && known->durability() != durability) destroy(queue);
   const ReplicaId id = durability == Durability::Durable ? shared_.store_id : shared_.boot_id;

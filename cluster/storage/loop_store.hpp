@@ -28,7 +28,10 @@ class LoopStore final : public ReplicaStore {
 
   LoopStore(Executor& executor, std::size_t number, Shared shared, std::uint64_t seed);
 
+  // These two are for the time between recovery and the start.
   void adopt(QueueId queue, RecoveredReplica contents);
+  void renew_all_ids(ReplicaId store_id);
+
   std::unique_ptr<Replica> open(QueueId queue, Durability durability) override;
   void destroy(QueueId queue) override;
 

@@ -4,6 +4,7 @@
 #include <atomic>
 
 #include "cluster/storage/loop_store.hpp"
+#include "cluster/storage/owner_stamp.hpp"
 
 namespace warren::cluster {
 namespace {
@@ -17,17 +18,27 @@ std::uint64_t journal_file_bytes_for(const StoreSetup& setup) {
   return std::max(least_bytes, all_files / DataFiles::journal_files);
 }
 
+Result<> catching_disk_errors(const auto& work) {
+  try {
+    work();
+    return {};
+  } catch (const DiskError& error) {
+    return Error{ErrorCode::Io, error.what()};
+  }
+}
+
 class NodeStore final : public Store {
  public:
   explicit NodeStore(const StoreSetup& setup)
-      : files_(setup.files, setup.directory),
+      : random_(setup.seed),
+        files_(setup.files, setup.directory),
+        owner_stamp_(setup.files, setup.directory),
         checkpoints_(setup.files, setup.directory),
         health_(*setup.loops.front(), setup.on_trouble),
         budget_{.limit = static_cast<std::int64_t>(setup.options.cache_bytes), .loops = std::ssize(setup.loops)} {}
 
-  Result<> start(const StoreSetup& setup) {
-    Random random(setup.seed);
-    auto recovered = recover_store(files_, checkpoints_, random, journal_file_bytes_for(setup));
+  Result<> recover(const StoreSetup& setup) {
+    auto recovered = recover_store(files_, checkpoints_, random_, journal_file_bytes_for(setup));
     WARREN_TRY(recovered);
     id_ = recovered->inventory.store_id;
     const std::uint64_t addition_bytes = std::min(Extent::most_bytes, recovered->inventory.journal_file_bytes / 4);
@@ -50,14 +61,30 @@ class NodeStore final : public Store {
                                    .stuck_after = setup.options.stuck_after,
                                    .ask_all_for_memory = [this] { ask_all_for_memory(); }};
     for (Executor* loop : setup.loops) {
-      loops_.push_back(std::make_unique<LoopStore>(*loop, loops_.size(), shared, random.next()));
+      loops_.push_back(std::make_unique<LoopStore>(*loop, loops_.size(), shared, random_.next()));
     }
     for (auto& [queue, contents] : recovered->replicas) {
       recovered_queues_.push_back(queue);
       loop_of(queue).adopt(queue, std::move(contents));
     }
-    archive_->start();
     return {};
+  }
+
+  Result<> distrust() override {
+    WARREN_CHECK(!started_, "a store is distrusted before it starts");
+    id_ = random_.id<ReplicaId>();
+    for (const auto& loop : loops_) loop->renew_all_ids(id_);
+    return catching_disk_errors([this] { archive_->renew_all_ids(id_); });
+  }
+
+  const std::optional<std::string>& owner_stamp() const override { return owner_stamp_.value(); }
+  Result<> set_owner_stamp(std::string_view stamp) override {
+    return catching_disk_errors([&] { owner_stamp_.save(stamp); });
+  }
+
+  void start() override {
+    started_ = true;
+    archive_->start();
   }
 
   ReplicaId id() const override { return id_; }
@@ -83,7 +110,9 @@ class NodeStore final : public Store {
     for (const auto& loop : loops_) loop->ask_for_memory();
   }
 
+  Random random_;
   DataFiles files_;
+  OwnerStamp owner_stamp_;
   Checkpoints checkpoints_;
   DiskHealth health_;
   CacheBudget budget_;
@@ -92,6 +121,7 @@ class NodeStore final : public Store {
   std::unique_ptr<Archive> archive_;
   std::vector<std::unique_ptr<LoopStore>> loops_;
   std::vector<QueueId> recovered_queues_;
+  bool started_ = false;
 };
 
 }  // namespace
@@ -101,7 +131,7 @@ Result<std::unique_ptr<Store>> Store::open(StoreSetup setup) {
   try {
     setup.files.make_directory(setup.directory);
     auto store = std::make_unique<NodeStore>(setup);
-    WARREN_TRY(store->start(setup));
+    WARREN_TRY(store->recover(setup));
     return std::unique_ptr<Store>(std::move(store));
   } catch (const DiskError& error) {
     return Error{ErrorCode::Io, error.what()};

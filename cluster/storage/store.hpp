@@ -7,6 +7,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "base/executor.hpp"
@@ -50,6 +51,19 @@ class Store {
   static Result<std::unique_ptr<Store>> open(StoreSetup setup);
 
   virtual ~Store() = default;
+
+  // Gives the store and every durable replica a new id, and keeps their messages. The cluster then counts none of them
+  // as in sync. It blocks until the ids would outlast a power cut. Call it before start(), with no replica open.
+  virtual Result<> distrust() = 0;
+
+  // Up to 1 KiB that the store keeps for its node, in a file of its own. Nothing if it was never set or is unreadable.
+  virtual const std::optional<std::string>& owner_stamp() const = 0;
+
+  // Blocks until the stamp would outlast a power cut.
+  virtual Result<> set_owner_stamp(std::string_view stamp) = 0;
+
+  // Begins the work in the background. Call it before the first replica is opened.
+  virtual void start() = 0;
 
   // The first id of every durable replica. It is new after a wipe, and after damage that could have hit any queue.
   virtual ReplicaId id() const = 0;

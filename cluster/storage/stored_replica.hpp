@@ -38,6 +38,9 @@ class StoredReplica final : public Replica {
   const MessageCache& cache() const { return cache_; }
   void detach_older_than(CacheAge age) { cache_.detach_older_than(age); }
 
+  // The disk knows the replica by this id already.
+  void take_id(ReplicaId id) { id_ = id; }
+
   // The disk may still hold an earlier replica of this queue, until the next barrier.
   void suspect_leftovers() { removals_unsynced_ = true; }
 

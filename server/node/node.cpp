@@ -51,6 +51,7 @@ class AssembledNode final : public Node {
       statistics_->start();
       startup_->advance();
     });
+    store_->start();
     cluster_->start(std::move(handlers));
   }
 

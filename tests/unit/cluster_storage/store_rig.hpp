@@ -44,7 +44,7 @@ class StoreRig : public cluster::ReplicaObserver {
   explicit StoreRig(std::uint64_t seed = 1) : disk(seed), seed_(seed << 20) { log::set_level(log::Level::Off); }
   ~StoreRig() override { kill(); }
 
-  Result<> try_start(std::size_t loop_count = 2) {
+  Result<> open(std::size_t loop_count = 2) {
     kill();
     threads.clear();
     for (std::size_t i = 0; i < 2 + loop_count; ++i) threads.emplace_back(time);
@@ -62,6 +62,11 @@ class StoreRig : public cluster::ReplicaObserver {
     auto opened = cluster::Store::open(std::move(setup));
     WARREN_TRY(opened);
     store = std::move(*opened);
+    return {};
+  }
+  Result<> try_start(std::size_t loop_count = 2) {
+    WARREN_TRY(open(loop_count));
+    store->start();
     return {};
   }
   void start(std::size_t loop_count = 2) { REQUIRE(try_start(loop_count)); }
