@@ -57,6 +57,12 @@ Result<Pattern> Pattern::compile(std::string_view text, Case letter_case) {
   return pattern;
 }
 
+std::string Pattern::library_version() {
+  std::array<char, 64> version{};
+  pcre2_config(PCRE2_CONFIG_VERSION, version.data());
+  return version.data();
+}
+
 bool Pattern::matches(std::string_view subject) const {
   if (!compiled_) return false;
   thread_local const MatchScratch scratch;

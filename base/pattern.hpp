@@ -17,6 +17,9 @@ class Pattern {
   Pattern() = default;  // Matches nothing.
   static Result<Pattern> compile(std::string_view text, Case letter_case = Case::Sensitive);
 
+  // The version of the library that compiles and matches, such as "10.42 2022-12-11".
+  static std::string library_version();
+
   // Unanchored. A match that runs past the bound counts as none.
   bool matches(std::string_view subject) const;
   std::string_view text() const;

@@ -2,6 +2,7 @@
 // own replies in one place.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <functional>
 #include <optional>
@@ -13,7 +14,7 @@
 
 namespace warren {
 
-// These travel between nodes: add at the end.
+// These travel between nodes: see base/wire.hpp for how to add one.
 enum class ErrorCode : std::uint8_t {
   Invalid,  // Malformed or out of range.
   NotFound,
@@ -26,6 +27,7 @@ enum class ErrorCode : std::uint8_t {
   Conflict,     // A compare-and-set lost.
   Io,
 };
+constexpr auto last_values(ErrorCode /*any*/) { return std::array{ErrorCode::Io}; }
 
 struct Error {
   ErrorCode code = ErrorCode::Invalid;

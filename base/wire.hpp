@@ -1,11 +1,20 @@
-// Warren's own binary encoding, for peer messages and files. A struct takes part by listing its members:
+// Warren's binary encoding, for peer messages and files. A struct takes part by listing its members:
 //
 //   void fields(auto& visit) { visit(queue, epoch, messages); }
 //
 // Numbers are fixed-width little-endian, strings and containers have a 32-bit count in front, and a variant its index.
-// The order of fields and of alternatives is therefore part of the format.
+// That list is frozen once it is released. A released type grows in these ways, each of which names a feature level:
+//
+//   a field           visit.added(level_2, "zone", zone);              after the frozen list
+//   an alternative    static constexpr FeatureLevel since = level_2;   in the new struct, which goes last
+//   an enumerator     last_values(Colour) returns the last enumerator of each level, as for ErrorCode
+//
+// An added field that is empty or zero takes no bytes, so a value that uses nothing new is encoded exactly as before.
+// The others follow the whole value, each with its name and its place. A writer is told the highest level that it may
+// use, and aborts beyond it. A reader refuses whatever it does not know, and never skips it.
 #pragma once
 
+#include <algorithm>
 #include <bit>
 #include <chrono>
 #include <cstdint>
@@ -13,6 +22,8 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <string_view>
+#include <tuple>
 #include <type_traits>
 #include <utility>
 #include <variant>
@@ -20,6 +31,9 @@
 
 #include "base/buffer.hpp"
 #include "base/bytes.hpp"
+#include "base/check.hpp"
+#include "base/feature_level.hpp"
+#include "base/result.hpp"
 
 namespace warren::wire {
 
@@ -28,19 +42,84 @@ static_assert(std::endian::native == std::endian::little, "numbers are copied as
 template <class T>
 concept Scalar = std::is_arithmetic_v<T> || std::is_enum_v<T>;
 
+// The level that introduced an enumerator, or zero if this release has no such enumerator.
+template <class Enum>
+constexpr FeatureLevel level_of(Enum value) {
+  FeatureLevel level = level_1;
+  for (const Enum last : last_values(value)) {
+    if (value <= last) return level;
+    level = level.next();
+  }
+  return {};
+}
+
+// Where an added field belongs: after so many bytes of the frozen fields, in a struct that is nested so deep.
+struct FieldPlace {
+  std::uint64_t offset = 0;
+  std::uint32_t depth = 0;
+  std::string_view name;
+
+  bool operator<(const FieldPlace& other) const {
+    return std::tie(offset, depth, name) < std::tie(other.offset, other.depth, other.name);
+  }
+  void fields(auto& visit) { visit(offset, depth, name); }
+};
+
+// Writes one unit, such as a frame or a record. The unit is complete when the writer has been destroyed.
 class Writer {
  public:
-  explicit Writer(Buffer& out) : out_(out) {}
+  explicit Writer(Buffer& out, FeatureLevel allowed = level_1) : out_(out), start_(out.size()), allowed_(allowed) {}
+  Writer(const Writer&) = delete;
+  Writer& operator=(const Writer&) = delete;
+  ~Writer() {
+    if (!added_.empty()) put(added_);
+  }
 
   void operator()(const auto&... values) { (put(values), ...); }
 
+  template <class T>
+  void added(FeatureLevel since, std::string_view name, const T& value) {
+    if (is_blank(value)) return;
+    use(since);
+    Buffer encoded;
+    {
+      Writer inner(encoded, allowed_);
+      inner(value);
+      use(inner.level_used());
+    }
+    added_.emplace_back(FieldPlace{out_.size() - start_, depth_, name}, encoded.view());
+  }
+
+  // The lowest level at which what has been written so far can be read.
+  FeatureLevel level_used() const { return used_; }
+
  private:
   template <class T>
+  static bool is_blank(const T& value) {
+    if constexpr (requires { value.has_value(); }) {
+      return !value.has_value();
+    } else if constexpr (requires { value.empty(); }) {
+      return value.empty();
+    } else {
+      return value == T{};
+    }
+  }
+
+  void use(FeatureLevel level) {
+    WARREN_CHECK(level && level <= allowed_, "nothing is stored or sent before the feature level allows it");
+    used_ = std::max(used_, level);
+  }
+
+  template <class T>
   void put(const T& value) {
+    if constexpr (requires { T::since; }) use(T::since);
+    if constexpr (std::is_enum_v<T>) use(level_of(value));
     if constexpr (Scalar<T>) {
       std::memcpy(out_.extend(sizeof value), &value, sizeof value);
     } else if constexpr (!std::is_empty_v<T>) {
+      ++depth_;
       const_cast<T&>(value).fields(*this);  // One member list serves both directions; this one only reads.
+      --depth_;
     }
   }
   void put(std::string_view text) {
@@ -87,22 +166,57 @@ class Writer {
   }
 
   Buffer& out_;
+  std::size_t start_;
+  FeatureLevel allowed_;
+  FeatureLevel used_ = level_1;
+  std::uint32_t depth_ = 0;
+  std::vector<std::pair<FieldPlace, std::string>> added_;
 };
 
-// Reads outside bytes: past the first fault every read yields zero and ok() is false. Enums are not range-checked.
+// Reads outside bytes: past the first fault every read yields zero and ok() is false.
 class Reader {
  public:
-  explicit Reader(std::string_view input) : rest_(input) {}
+  explicit Reader(std::string_view input) : input_(input), rest_(input) {}
 
   // Bytes that are read share `input` instead of being copied. It must outlive the reader.
-  explicit Reader(const Bytes& input) : rest_(input.view()), source_(&input) {}
+  explicit Reader(const Bytes& input) : input_(input.view()), rest_(input_), source_(&input) {}
 
+  // Reads the frozen fields alone, and leaves what follows in rest(). Most callers want read_all().
   void operator()(auto&... values) { (get(values), ...); }
 
-  bool ok() const { return ok_; }
+  // Reads a whole unit, with its added fields. Returns ok().
+  bool read_all(auto&... values) {
+    (*this)(values...);
+    if (rest_.empty()) return ok();
+
+    // Only now is it known where the added fields begin. A second pass puts each in its place.
+    const std::string_view frozen = input_.substr(0, input_.size() - rest_.size());
+    get(added_);
+    if (!ok() || !rest_.empty() || added_.empty()) {
+      fault_ = "it is followed by bytes that this release does not know";
+      return false;
+    }
+    rest_ = input_ = frozen;
+    (*this)(values...);
+    if (!added_.empty()) fail("it has a field that this release does not know");
+    return ok();
+  }
+
+  template <class T>
+  void added(FeatureLevel /*since*/, std::string_view name, T& value) {
+    value = T{};
+    const auto found = added_.extract({input_.size() - rest_.size(), depth_, name});
+    if (!found) return;
+    Reader inner(found.mapped());
+    inner.source_ = source_;
+    if (!inner.read_all(value)) fail(inner.fault_);
+  }
+
+  bool ok() const { return fault_ == nullptr; }
+  std::string_view fault() const { return fault_ ? fault_ : ""; }
   std::string_view rest() const { return rest_; }
-  void fail() {
-    ok_ = false;
+  void fail(const char* fault = "it is cut short or malformed") {
+    if (ok()) fault_ = fault;
     rest_ = {};
   }
 
@@ -111,9 +225,14 @@ class Reader {
   void get(T& value) {
     if constexpr (Scalar<T>) {
       value = {};
-      if (const auto bytes = take(sizeof value); ok_) std::memcpy(&value, bytes.data(), sizeof value);
+      if (const auto bytes = take(sizeof value); ok()) std::memcpy(&value, bytes.data(), sizeof value);
+      if constexpr (std::is_enum_v<T>) {
+        if (!level_of(value)) fail("it has a value that this release does not know");
+      }
     } else if constexpr (!std::is_empty_v<T>) {
+      ++depth_;
       value.fields(*this);
+      --depth_;
     }
   }
   void get(bool& value) { value = read<std::uint8_t>() != 0; }
@@ -146,12 +265,12 @@ class Reader {
     const std::size_t count = read_count();
     items.clear();
     items.reserve(count < trusted_count ? count : trusted_count);
-    while (ok_ && items.size() < count) get(items.emplace_back());
+    while (ok() && items.size() < count) get(items.emplace_back());
   }
   template <class K, class V, class Less>
   void get(std::map<K, V, Less>& items) {
     items.clear();
-    for (std::size_t left = read_count(); ok_ && left > 0; --left) items.insert(items.end(), read<std::pair<K, V>>());
+    for (std::size_t left = read_count(); ok() && left > 0; --left) items.insert(items.end(), read<std::pair<K, V>>());
   }
   template <class... Ts>
   void get(std::variant<Ts...>& value) {
@@ -159,7 +278,7 @@ class Reader {
     const bool known = [&]<std::size_t... I>(std::index_sequence<I...>) {
       return ((I == index && (this->get(value.template emplace<I>()), true)) || ...);
     }(std::index_sequence_for<Ts...>{});
-    if (!known) fail();
+    if (!known) fail("it is of a kind that this release does not know");
   }
 
   template <class T>
@@ -180,24 +299,42 @@ class Reader {
     return taken;
   }
 
+  std::string_view input_;
   std::string_view rest_;
   const Bytes* source_ = nullptr;
-  bool ok_ = true;
+  const char* fault_ = nullptr;
+  std::uint32_t depth_ = 0;
+  std::map<FieldPlace, std::string_view> added_;  // Those that have not found their place yet.
 };
 
-std::string encode(const auto& value) {
+std::string encode(const auto& value, FeatureLevel allowed = level_1) {
   Buffer out;
-  Writer{out}(value);
+  Writer{out, allowed}(value);
   return std::string(out.view());
 }
 
-// Bytes after the value are ignored, so that a later release can add fields at the end.
+// The lowest level at which the value can be encoded.
+FeatureLevel level_needed(const auto& value) {
+  Buffer out;
+  Writer writer(out, highest_level);
+  writer(value);
+  return writer.level_used();
+}
+
+// As decode(), for a caller that reports the cause of a failure.
+template <class T>
+Result<T> parse(const auto& input) {
+  Reader reader(input);
+  T value{};
+  if (!reader.read_all(value)) return Error{ErrorCode::Invalid, std::string(reader.fault())};
+  return value;
+}
+
 template <class T>
 std::optional<T> decode(const auto& input) {
   Reader reader(input);
   T value{};
-  reader(value);
-  if (!reader.ok()) return std::nullopt;
+  if (!reader.read_all(value)) return std::nullopt;
   return value;
 }
 

@@ -5,6 +5,7 @@
 #include <future>
 
 #include "base/crypto.hpp"
+#include "base/pattern.hpp"
 #include "cli/command.hpp"
 #include "cli/process.hpp"
 #include "cli/process_resources.hpp"
@@ -110,7 +111,8 @@ void RunningNode::open_node() {
   raft_store_ = must(cluster::open_sqlite_store(catalog_file));
   config_.node.messages_directory = config_.data_directory / "messages";
   config_.node.seed = fresh_seed();
-  config_.node.amqp.version = WARREN_VERSION;
+  config_.node.amqp.version = config_.node.cluster.release.version = WARREN_VERSION;
+  config_.node.cluster.release.regex_library = Pattern::library_version();
 
   Network& peer_network =
       add_network({.tls = config_.cluster_tls ? tls_ : nullptr, .silence_limit = peer_silence_limit});

@@ -138,6 +138,8 @@ constexpr Setting node_settings[] = {
 constexpr Setting cluster_settings[] = {
     {"peers", "NAME=HOST:PORT,...", "", "The founding members, this node included", store_peers},
     {"join", "HOST:PORT,...", "", "Members of a running cluster to join", store_contacts},
+    {"hold-level", "BOOL", "false", "Keep the cluster's feature level, so that an upgrade can be undone",
+     [](auto& c, auto v) { return store(c.node.cluster.release.holds_level, parse_switch(v)); }},
     {"cluster", "HOST:PORT", "", "Where other nodes connect [0.0.0.0, on this node's port in --peers or 25672]",
      [](auto& c, auto v) { return store(c.cluster, parse_address(v, {"0.0.0.0", cluster_port})); }},
     {"advertise", "HOST:PORT", "", "The address that other nodes dial [its entry in --peers, or --cluster]",

@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include "base/log.hpp"
+#include "cluster/consensus/level_raise.hpp"
 
 namespace warren::cluster {
 
@@ -39,6 +40,7 @@ std::optional<Configuration> Admission::founding(const Situation& situation) con
   Configuration founding{situation.wall_time, {}};
   if (config_.alone()) {
     founding.servers.push_back({situation.self.node, config_.name, {}, true});
+    founding.set_level(attainable_level(founding, situation.peers));
     return founding;
   }
   if (own_.founders.empty() || own_.founders.front() != config_.name) return std::nullopt;
@@ -54,6 +56,7 @@ std::optional<Configuration> Admission::founding(const Situation& situation) con
     }
     founding.servers.push_back({node, founder.name, founder.address, true});
   }
+  founding.set_level(attainable_level(founding, situation.peers));
   return founding;
 }
 

@@ -9,6 +9,7 @@
 #include "base/ids.hpp"
 #include "base/network.hpp"
 #include "base/time.hpp"
+#include "cluster/peers/identity.hpp"
 
 namespace warren::cluster {
 
@@ -37,6 +38,7 @@ struct ClusterConfig {
   std::vector<Founder> founders;  // This node included.
   std::vector<Address> join;      // Members of a running cluster. With these, an empty node never founds one.
   std::string secret;
+  Release release;
 
   ReplicaId store;
   bool store_holds_queues = false;

@@ -3,12 +3,15 @@
 
 #include <algorithm>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "base/ids.hpp"
 #include "base/network.hpp"
+#include "base/result.hpp"
+#include "cluster/peers/identity.hpp"
 
 namespace warren::cluster {
 
@@ -30,7 +33,8 @@ struct MemberView : Member {
   bool available = false;  // The Raft leader's verdict: it is up under `boot`, its disk works, and it may hold a lease.
   bool stopping = false;   // It is handing its masters over in order to exit.
   bool dead = false;       // Its process is gone, where one that is merely out of reach may still have clients.
-  std::vector<NodeId> cut_from;  // The members that it last said it cannot reach.
+  std::vector<NodeId> cut_from;    // The members that it last said it cannot reach.
+  std::optional<Release> release;  // As it last announced it, if this node has met it since starting.
 
   bool operator==(const MemberView&) const = default;
 };
@@ -48,9 +52,15 @@ struct ClusterView {
   NodeId leader;                    // Zero when none is known.
   std::vector<MemberView> members;  // By name.
   Service service = Service::Starting;
-  std::string trouble;  // Unless serving: what is wrong and what to do, for people.
+  std::string trouble;           // Unless serving: what is wrong and what to do, for people.
+  FeatureLevel level = level_1;  // As far as this node has applied the log. It never falls.
+  std::string
+      level_obstacle;  // Why the level cannot rise to this node's highest, for people. Empty if nothing is in the way.
 
   bool operator==(const ClusterView&) const = default;
+
+  // PreconditionFailed, in words that name the node to upgrade, unless the level has reached `needed`.
+  Result<> require(FeatureLevel needed, std::string_view feature) const;
 
   const MemberView* find(NodeId id) const {
     const auto found = std::ranges::find(members, id, &MemberView::id);

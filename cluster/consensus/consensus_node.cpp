@@ -26,8 +26,15 @@ void ConsensusNode::start(Peers& peers) {
 }
 
 Situation ConsensusNode::situation() const {
-  return {self_,           config_.timings,       peer_states_, ledger_->seating(), ledger_->mark().position.index,
-          executor_.now(), executor_.wall_time(), ticked_};
+  return {self_,
+          config_.timings,
+          peer_states_,
+          ledger_->seating(),
+          ledger_->mark().configuration,
+          ledger_->mark().position.index,
+          executor_.now(),
+          executor_.wall_time(),
+          ticked_};
 }
 
 void ConsensusNode::tick() {
@@ -47,8 +54,9 @@ void ConsensusNode::on_peers(PeerStates states) {
 }
 
 void ConsensusNode::on_message(NodeId from, const Bytes& encoded) {
-  auto addressed = wire::decode<AddressedMessage>(encoded);
-  if (!addressed || !peers_ || !excluded_.empty() || ledger_->seating().former.contains(from)) return;
+  if (!peers_ || !excluded_.empty() || ledger_->seating().former.contains(from)) return;
+  auto addressed = wire::parse<AddressedMessage>(encoded);
+  if (!addressed) return peers_->reject(from, "a consensus message", addressed.error().message);
   settle_.request();
   auto& [cluster, message] = *addressed;
   if (cluster && origin_.cluster && cluster != origin_.cluster) return;
@@ -74,7 +82,12 @@ void ConsensusNode::on_knock(NodeId from, ClusterId cluster, Knock knock) {
 void ConsensusNode::dispatch(NodeId from, ConsensusMessage message) {
   const TimePoint now = executor_.now();
   const Overloaded handle{
-      [&](RaftMessage& raft) { raft_->receive(from, std::move(raft), now); },
+      [&](RaftMessage& raft) {
+        const auto* snapshot = std::get_if<RaftSnapshot>(&raft.body);
+        const Result<> readable = snapshot ? records_.check_snapshot(*snapshot) : Result<>();
+        if (!readable) return peers_->reject(from, "a snapshot", readable.error().message);
+        raft_->receive(from, std::move(raft), now);
+      },
       [&](Forward& forward) { std::ranges::move(forward.proposals, std::back_inserter(inbox_)); },
       [&](Verdict& verdict) {
         if (verdict.term == raft_->state().term) lease_->on_verdict(std::move(verdict));
@@ -96,7 +109,14 @@ void ConsensusNode::dispatch(NodeId from, ConsensusMessage message) {
 void ConsensusNode::send(NodeId to, ConsensusMessage message) {
   const PeerState* peer = peer_states_.reached(to);
   if (!peer || peer->pulse.stalled) return;
-  peers_->send(to, Bytes::copy_of(wire::encode(AddressedMessage{origin_.cluster, std::move(message)})));
+  const FeatureLevel understood = peer->identity.release.highest;
+  if (understood < logged_level()) return;
+  peers_->send(to, Bytes::copy_of(wire::encode(AddressedMessage{origin_.cluster, std::move(message)}, understood)));
+}
+
+FeatureLevel ConsensusNode::logged_level() {
+  const FeatureLevel latest = (raft_ ? raft_->state() : stored_).configuration().level();
+  return logged_level_ = std::max({logged_level_, latest, origin_.founding.level()});
 }
 
 void ConsensusNode::settle() {
@@ -205,7 +225,7 @@ void ConsensusNode::send_all(RaftOutput::Messages messages) {
 
 Result<> ConsensusNode::send_snapshots(RaftOutput::Messages wanted) {
   if (wanted.empty()) return {};
-  const auto state = records_.take_snapshot();
+  const auto state = records_.take_snapshot(ledger_->mark().configuration.level());
   WARREN_TRY(state);
   if (state->size() > Link::max_frame_bytes - proposal_batch_bytes) {
     log::error("the catalog is too large to send to a member that has fallen behind: {}",

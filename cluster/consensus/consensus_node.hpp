@@ -27,6 +27,9 @@ class ConsensusNode final : public Consensus {
   // Returns who this node is.
   Result<Identity> load();
 
+  // The highest level that has been in this node's log, committed or not. It talks to no release that is older.
+  FeatureLevel logged_level();
+
   // On the consensus thread, as are the two below.
   void start(Peers& peers);
   void on_peers(PeerStates states);
@@ -110,6 +113,7 @@ class ConsensusNode final : public Consensus {
   std::vector<Proposal> inbox_;  // To be appended, if this node leads.
   std::vector<Wait> waits_;
   std::string excluded_;  // Why this node takes no further part.
+  FeatureLevel logged_level_ = level_1;
   bool ticked_ = false;
   Timer ticker_;
   Deferred settle_;

@@ -51,7 +51,7 @@ Result<Identity> ConsensusNode::load() {
   WARREN_TRY(records_.commit(RaftStore::Sync::Now));
 
   self_ = {origin_.node, config_.boot};
-  identity_ = {origin_.cluster, self_.node, self_.boot, config_.name, advertised_address(config_)};
+  identity_ = {origin_.cluster, self_.node, self_.boot, config_.name, advertised_address(config_), config_.release};
   peer_states_.peers[self_.node] = {.identity = identity_, .reachable = true};
   proposals_ = std::make_unique<Proposals>(self_, config_.timings.silence);
   lease_ = std::make_unique<Lease>(self_);
@@ -125,7 +125,7 @@ void ConsensusNode::direct_peers() {
     if (excluded_.empty()) members.push_back(seat.id);
   }
   const Configuration& latest = (raft_ ? raft_->state() : stored_).configuration();
-  peers_->direct({origin_.cluster, admission_.contacts(now, latest), std::move(members)});
+  peers_->direct({origin_.cluster, logged_level(), admission_.contacts(now, latest), std::move(members)});
 }
 
 }  // namespace warren::cluster

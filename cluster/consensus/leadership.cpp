@@ -1,4 +1,5 @@
 #include "cluster/consensus/leadership.hpp"
+#include "cluster/consensus/level_raise.hpp"
 
 namespace warren::cluster {
 namespace {
@@ -20,6 +21,7 @@ bool Leadership::steer(const Situation& situation) {
   std::optional<Configuration> next = with_removal(situation);
   if (!next) next = with_promotion(situation);
   if (!next) next = with_applicant(situation);
+  if (!next) next = with_higher_level(situation);
   if (!next) return false;
   next->time = situation.wall_time;
   return raft_.reconfigure(std::move(*next), situation.now);
@@ -73,7 +75,9 @@ std::optional<Configuration> Leadership::with_promotion(const Situation& situati
 std::optional<Configuration> Leadership::with_applicant(const Situation& situation) {
   const Configuration& current = raft_.state().configuration();
   std::erase_if(applicants_, [&](NodeId node) {
-    return current.find(node) || situation.seating.former.contains(node) || !situation.reaches(node);
+    const PeerState* peer = situation.peers.reached(node);
+    return current.find(node) || situation.seating.former.contains(node) || !peer ||
+           peer->identity.release.highest < current.level();
   });
   for (const NodeId node : applicants_) {
     const Identity& identity = situation.peers.find(node)->identity;
@@ -87,6 +91,15 @@ std::optional<Configuration> Leadership::with_applicant(const Situation& situati
     if (!situation.reaches(namesake->id)) return current.without(namesake->id);
   }
   return std::nullopt;
+}
+
+std::optional<Configuration> Leadership::with_higher_level(const Situation& situation) const {
+  const Configuration& current = raft_.state().configuration();
+  const FeatureLevel level = attainable_level(current, situation.peers);
+  if (level == current.level()) return std::nullopt;
+  Configuration next = current;
+  next.set_level(level);
+  return next;
 }
 
 }  // namespace warren::cluster

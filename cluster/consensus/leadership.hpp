@@ -38,6 +38,7 @@ class Leadership {
   std::optional<Configuration> with_removal(const Situation& situation) const;
   std::optional<Configuration> with_promotion(const Situation& situation) const;
   std::optional<Configuration> with_applicant(const Situation& situation);
+  std::optional<Configuration> with_higher_level(const Situation& situation) const;
 
   RaftCore& raft_;
   Term term_;

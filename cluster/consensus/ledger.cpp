@@ -18,13 +18,17 @@ Ledger::Ledger(Incarnation self, StateMachine& machine, Records& records)
 void Ledger::restore(AppliedState state, const AppliedMark& mark) {
   seating_ = std::move(state.seating);
   mark_ = mark;
-  machine_.restore(state.machine, seating_.members());
+  machine_.restore(state.machine, seating_.members(), mark.configuration.level());
 }
 
 std::vector<AppliedProposal> Ledger::apply(const std::vector<LogEntry>& entries) {
   std::vector<AppliedProposal> own;
   for (const LogEntry& entry : entries) {
+    const FeatureLevel level_before = mark_.configuration.level();
     mark_.advance(entry);
+    if (mark_.configuration.level() > level_before) {
+      machine_.apply_level(mark_.configuration.level(), mark_.configuration.time, records_);
+    }
     if (const Configuration* configuration = entry.configuration()) apply_configuration(*configuration);
     if (const Bytes* proposals = std::get_if<Bytes>(&entry.content)) apply_proposals(*proposals, own);
   }

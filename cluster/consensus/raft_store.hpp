@@ -37,6 +37,9 @@ class RaftStore {
   // All of the changes, in order, or none.
   virtual Result<> write(const std::vector<RowChange>& changes, Sync sync) = 0;
 
+  // With the next write, marks the store as one that releases below this level must refuse. The mark never falls.
+  virtual void require_level(FeatureLevel /*level*/) {}
+
   enum class WhenFull { Fail, Wait };
 
   // What a write does on a full disk, at first Fail. One that waits looks to the others like a disk that hangs. Any

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "base/bytes.hpp"
+#include "base/feature_level.hpp"
 #include "base/ids.hpp"
 #include "base/network.hpp"
 
@@ -36,12 +37,21 @@ struct Server {
   void fields(auto& visit) { visit(id, name, address, voter); }
 };
 
+// Who the members are, and the cluster's feature level. The two change by the same kind of entry, one change at a time,
+// so a node that is too old cannot slip in while the level rises.
 struct Configuration {
   WallTime time;
   std::vector<Server> servers;
+  FeatureLevel raised_to;  // Zero at level 1, whose configurations have no such field.
 
   bool operator==(const Configuration&) const = default;
-  void fields(auto& visit) { visit(time, servers); }
+  void fields(auto& visit) {
+    visit(time, servers);
+    visit.added(level_2, "level", raised_to);
+  }
+
+  FeatureLevel level() const { return std::max(level_1, raised_to); }
+  void set_level(FeatureLevel level) { raised_to = level > level_1 ? level : FeatureLevel(); }
 
   const Server* find(NodeId id) const {
     const auto found = std::ranges::find(servers, id, &Server::id);

@@ -136,7 +136,12 @@ void Records::save_origin(const Origin& origin) {
   changes_.push_back(state_value("name", origin.name));
   changes_.push_back(state_value("node", to_cell(origin.node.value())));
   changes_.push_back(state_value("cluster", to_cell(origin.cluster.value())));
-  changes_.push_back(state_value("founding", wire::encode(origin.founding)));
+  changes_.push_back(state_value("founding", encode_configuration(origin.founding)));
+}
+
+std::string Records::encode_configuration(const Configuration& configuration) {
+  store_.require_level(configuration.level());
+  return wire::encode(configuration, configuration.level());
 }
 
 void Records::save_boot(BootId boot) { changes_.push_back(state_value("boot", to_cell(boot.value()))); }
@@ -155,8 +160,10 @@ void Records::save_log(const RaftState& raft, LogIndex changed_from) {
   for (; last_stored_ > raft.last_index(); --last_stored_) drop(last_stored_);
   for (LogIndex index = changed_from; changed_from > 0 && index <= raft.last_index(); ++index) {
     const LogEntry& entry = raft.at(index);
-    changes_.push_back(
-        {RowChange::Kind::Put, log_table, {to_cell(index), to_cell(entry.term.value()), wire::encode(entry.content)}});
+    if (entry.configuration()) store_.require_level(entry.configuration()->level());
+    changes_.push_back({RowChange::Kind::Put,
+                        log_table,
+                        {to_cell(index), to_cell(entry.term.value()), wire::encode(entry.content, highest_level)}});
   }
   first_stored_ = raft.first_index;
   last_stored_ = raft.last_index();
@@ -166,7 +173,7 @@ void Records::save_applied(const AppliedMark& mark) {
   applied_changes_.push_back(state_value("applied_index", to_cell(mark.position.index)));
   applied_changes_.push_back(state_value("applied_term", to_cell(mark.position.term.value())));
   if (std::exchange(configuration_stored_, mark.configuration_index) == mark.configuration_index) return;
-  applied_changes_.push_back(state_value("configuration", wire::encode(mark.configuration)));
+  applied_changes_.push_back(state_value("configuration", encode_configuration(mark.configuration)));
   applied_changes_.push_back(state_value("configuration_index", to_cell(mark.configuration_index)));
 }
 
@@ -209,24 +216,48 @@ Result<Tables> Records::read_applied_tables() {
   return tables;
 }
 
-Result<Bytes> Records::take_snapshot() {
+std::size_t Records::applied_tables_at(FeatureLevel level) const {
+  const auto exists = [level](const TableSchema& table) { return table.since() <= level; };
+  return static_cast<std::size_t>(std::ranges::count_if(schema_, exists)) - members_table;
+}
+
+Result<Bytes> Records::take_snapshot(FeatureLevel level) {
   WARREN_TRY(commit(RaftStore::Sync::Later));
-  const auto tables = read_applied_tables();
+  auto tables = read_applied_tables();
   WARREN_TRY(tables);
+  tables->resize(applied_tables_at(level));
   return Bytes::copy_of(wire::encode(*tables));
 }
 
+Result<Tables> Records::decode_snapshot(const RaftSnapshot& snapshot) const {
+  const FeatureLevel level = snapshot.mark.configuration.level();
+  auto tables = wire::parse<Tables>(snapshot.state);
+  WARREN_TRY(tables);
+  if (tables->size() != applied_tables_at(level))
+    return Error{ErrorCode::Invalid, "it has other tables than this release"};
+  tables->resize(schema_.size() - members_table);
+  for (std::size_t table = members_table; table < schema_.size(); ++table) {
+    const auto fits = [&](const Row& row) { return schema_[table].fits(row, level); };
+    if (!std::ranges::all_of((*tables)[table - members_table], fits)) {
+      return Error{ErrorCode::Invalid,
+                   fmt::format("its table {} has other columns than this release's", schema_[table].name)};
+    }
+  }
+  return tables;
+}
+
+Result<> Records::check_snapshot(const RaftSnapshot& snapshot) const {
+  WARREN_TRY(decode_snapshot(snapshot));
+  return {};
+}
+
 Result<AppliedState> Records::install_snapshot(const RaftSnapshot& snapshot) {
-  const Error unreadable{ErrorCode::Invalid,
-                         "the leader's snapshot has other tables than this node: upgrade this node"};
-  auto tables = wire::decode<Tables>(snapshot.state);
-  if (!tables || members_table + tables->size() != schema_.size()) return unreadable;
+  auto tables = decode_snapshot(snapshot);
+  WARREN_TRY(tables);
   for (std::size_t table = members_table; table < schema_.size(); ++table) {
     applied_changes_.push_back({RowChange::Kind::EraseAll, table, {}});
-    for (const Row& row : (*tables)[table - members_table]) {
-      if (row.size() != schema_[table].columns.size()) return unreadable;
+    for (const Row& row : (*tables)[table - members_table])
       applied_changes_.push_back({RowChange::Kind::Put, table, row});
-    }
   }
   save_applied(snapshot.mark);
   log_needs_applied_ = true;

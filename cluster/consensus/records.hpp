@@ -55,11 +55,16 @@ class Records final : public RowWriter {
   // each table that a sync touches costs pages.
   Result<> sync_log();
 
-  Result<Bytes> take_snapshot();
+  // It holds the tables that exist at this level.
+  Result<Bytes> take_snapshot(FeatureLevel level);
+  Result<> check_snapshot(const RaftSnapshot& snapshot) const;
   Result<AppliedState> install_snapshot(const RaftSnapshot& snapshot);
 
  private:
   Result<Tables> read_applied_tables();
+  Result<Tables> decode_snapshot(const RaftSnapshot& snapshot) const;
+  std::size_t applied_tables_at(FeatureLevel level) const;
+  std::string encode_configuration(const Configuration& configuration);
 
   RaftStore& store_;
   std::vector<TableSchema> schema_;

@@ -47,7 +47,7 @@ Result<> recover_alone(RaftStore& store, Random& random, WallTime time) {
   self.voter = true;
   raft.term = raft.term.next();
   raft.vote = {};
-  raft.log.push_back({raft.term, Configuration{time, {self}}});
+  raft.log.push_back({raft.term, Configuration{time, {self}, raft.configuration().raised_to}});
   // The new id shuts the old members out, should they ever come back: their logs have parted from this one.
   origin.cluster = random.id<ClusterId>();
   origin.founding = {};

@@ -3,6 +3,7 @@
 
 #include "cluster/consensus/cluster_config.hpp"
 #include "cluster/consensus/messages.hpp"
+#include "cluster/consensus/raft_types.hpp"
 #include "cluster/consensus/seating.hpp"
 #include "cluster/peers/peer_state.hpp"
 
@@ -13,6 +14,7 @@ struct Situation {
   const ClusterTimings& timings;
   const PeerStates& peers;  // This node is among them, and reachable.
   const Seating& seating;
+  const Configuration& configuration;  // The latest that has been applied.
   LogIndex applied = 0;
   TimePoint now;
   WallTime wall_time;

@@ -3,6 +3,7 @@
 #include <sqlite3.h>
 #include <xxhash.h>
 
+#include <algorithm>
 #include <atomic>
 #include <cerrno>
 #include <thread>
@@ -17,7 +18,6 @@ namespace warren::cluster {
 namespace {
 
 constexpr std::int64_t store_application_id = 0x5741524e;  // "WARN"
-constexpr std::int64_t store_format_version = 1;
 constexpr int busy_limit_milliseconds = 5000;
 constexpr auto full_disk_retry_delay = std::chrono::milliseconds(100);
 
@@ -58,7 +58,7 @@ std::string list_columns(const TableSchema& table, std::size_t count, std::strin
   std::string list;
   for (std::size_t i = 0; i < count; ++i) {
     if (i > 0) list += separator;
-    list += fmt::format(fmt::runtime(pattern), table.columns.at(i));
+    list += fmt::format(fmt::runtime(pattern), table.columns.at(i).name);
   }
   return list;
 }
@@ -87,7 +87,7 @@ class SqliteStore final : public RaftStore {
   // The columns have no type, so that SQLite keeps each value as it was given.
   Result<> prepare(const std::vector<TableSchema>& schema) override {
     WARREN_TRY(execute(fmt::format("BEGIN IMMEDIATE; PRAGMA application_id = {}; PRAGMA user_version = {}",
-                                   store_application_id, store_format_version)));
+                                   store_application_id, stored_level_.value())));
     tables_.clear();
     for (const TableSchema& table : schema) {
       const std::size_t width = table.columns.size();
@@ -97,10 +97,10 @@ class SqliteStore final : public RaftStore {
       const std::string name = fmt::format("\"{}\"", table.name);
       WARREN_TRY(execute(
           fmt::format("CREATE TABLE IF NOT EXISTS {} ({}, PRIMARY KEY ({})) WITHOUT ROWID", name, columns, key)));
-      WARREN_TRY(add_checksum_column(table.name));
-      Table& own = tables_.emplace_back(Table{.name = name});
+      WARREN_TRY(add_missing_columns(table));
+      Table& own = tables_.emplace_back(Table{.name = name, .least_width = table.width_at(table.since())});
       WARREN_TRY(
-          compile(fmt::format("SELECT {}, {} FROM {} ORDER BY {}", columns, checksum_column, name, key), own.select));
+          compile(fmt::format("SELECT {}, {} FROM {} ORDER BY {}", checksum_column, columns, name, key), own.select));
       WARREN_TRY(compile(fmt::format("REPLACE INTO {} ({}, {}) VALUES ({}, ?)", name, columns, checksum_column,
                                      list_columns(table, width, "?")),
                          own.put));
@@ -113,14 +113,16 @@ class SqliteStore final : public RaftStore {
     return {};
   }
 
+  void require_level(FeatureLevel level) override { required_level_ = std::max(required_level_, level); }
+
   void when_full(WhenFull conduct) override { when_full_ = conduct; }
 
   Result<std::vector<Row>> read(std::size_t table) override {
-    auto rows = query(tables_.at(table).select);
+    auto rows = query(tables_.at(table).select, 1 + tables_[table].least_width);
     WARREN_TRY(rows);
     for (Row& row : *rows) {
-      const Cell stored = std::move(row.back());
-      row.pop_back();
+      const Cell stored = std::move(row.front());
+      row.erase(row.begin());
       if (stored != Cell(std::string()) && stored != Cell(row_checksum(row))) {
         return damaged_store(fmt::format("a row of {} fails its checksum", tables_[table].name));
       }
@@ -135,6 +137,7 @@ class SqliteStore final : public RaftStore {
     for (std::uint64_t attempt = 0;; ++attempt) {
       Result<> result = transact(changes);
       if (result) {
+        stored_level_ = required_level_;
         if (attempt > 1) log::info("{} can be written again", file_.string());
         return result;
       }
@@ -150,6 +153,7 @@ class SqliteStore final : public RaftStore {
  private:
   struct Table {
     std::string name;
+    std::size_t least_width = 0;
     Statement select;
     Statement put;
     Statement erase;
@@ -172,6 +176,8 @@ class SqliteStore final : public RaftStore {
 
   Result<> transact(const std::vector<RowChange>& changes) {
     WARREN_TRY(run(begin_, {}));
+    if (required_level_ > stored_level_)
+      WARREN_TRY(execute(fmt::format("PRAGMA user_version = {}", required_level_.value())));
     for (const RowChange& change : changes) {
       const Table& table = tables_.at(change.table);
       if (change.kind == RowChange::Kind::Put) {
@@ -194,12 +200,14 @@ class SqliteStore final : public RaftStore {
       return Error{ErrorCode::Invalid,
                    fmt::format("{} is not a Warren database: use another data directory", file_.string())};
     }
-    if (const auto version = std::get<std::int64_t>(found.at(1)); version > store_format_version) {
+    const auto version = std::get<std::int64_t>(found.at(1));
+    if (version > highest_level.value()) {
       return Error{
           ErrorCode::Invalid,
           fmt::format("{} has format {}, and this Warren reads only format {}: run the newer release that wrote it",
-                      file_.string(), version, store_format_version)};
+                      file_.string(), version, highest_level.value())};
     }
+    if (version > 0) stored_level_ = required_level_ = FeatureLevel(static_cast<std::uint16_t>(version));
     return {};
   }
 
@@ -210,12 +218,17 @@ class SqliteStore final : public RaftStore {
     return {};
   }
 
-  Result<> add_checksum_column(std::string_view table) {
-    const auto found =
-        query(fmt::format("SELECT 1 FROM pragma_table_info('{}') WHERE name = '{}'", table, checksum_column));
-    WARREN_TRY(found);
-    return found->empty() ? execute(fmt::format("ALTER TABLE \"{}\" ADD COLUMN {}", table, checksum_column))
-                          : Result<>();
+  // An earlier release names the columns that it reads and writes, so empty ones beside them do not disturb it.
+  Result<> add_missing_columns(const TableSchema& table) {
+    const auto present = query(fmt::format("SELECT name FROM pragma_table_info('{}')", table.name));
+    WARREN_TRY(present);
+    std::vector<std::string> wanted{std::string(checksum_column)};
+    for (const Column& column : table.columns) wanted.push_back(column.name);
+    for (const std::string& column : wanted) {
+      if (std::ranges::count(*present, Row{column}) > 0) continue;
+      WARREN_TRY(execute(fmt::format(R"(ALTER TABLE "{}" ADD COLUMN "{}")", table.name, column)));
+    }
+    return {};
   }
 
   Result<std::vector<Row>> query(const std::string& sql) {
@@ -224,11 +237,15 @@ class SqliteStore final : public RaftStore {
     return query(statement);
   }
 
-  Result<std::vector<Row>> query(const Statement& statement) {
+  // Past `least_width` cells, a row ends at its first null.
+  Result<std::vector<Row>> query(const Statement& statement, std::size_t least_width = SIZE_MAX) {
     std::vector<Row> rows;
     while (sqlite3_step(statement.get()) == SQLITE_ROW) {
       Row& row = rows.emplace_back();
-      for (int i = 0; i < sqlite3_column_count(statement.get()); ++i) row.push_back(read_cell(statement.get(), i));
+      for (int i = 0; i < sqlite3_column_count(statement.get()); ++i) {
+        if (row.size() >= least_width && sqlite3_column_type(statement.get(), i) == SQLITE_NULL) break;
+        row.push_back(read_cell(statement.get(), i));
+      }
     }
     if (sqlite3_reset(statement.get()) != SQLITE_OK) return failure("read");
     return rows;
@@ -236,7 +253,8 @@ class SqliteStore final : public RaftStore {
 
   Result<> run(const Statement& statement, const Row& values, std::optional<std::int64_t> checksum = {}) {
     const int width = sqlite3_bind_parameter_count(statement.get());
-    WARREN_CHECK(std::ssize(values) + (checksum ? 1 : 0) == width, "a row fits its table");
+    WARREN_CHECK(std::ssize(values) + (checksum ? 1 : 0) <= width, "a row fits its table");
+    sqlite3_clear_bindings(statement.get());
     int position = 0;
     for (const Cell& cell : values) {
       if (bind_cell(statement.get(), ++position, cell) != SQLITE_OK) return failure("write");
@@ -270,6 +288,8 @@ class SqliteStore final : public RaftStore {
   Statement begin_;
   Statement commit_;
   std::vector<Table> tables_;
+  FeatureLevel stored_level_ = level_1;  // The file's user_version.
+  FeatureLevel required_level_ = level_1;
   Sync sync_ = Sync::Now;
   std::atomic<WhenFull> when_full_ = WhenFull::Fail;
 };

@@ -4,12 +4,15 @@
 #include <fmt/ranges.h>
 
 #include "base/log.hpp"
+#include "cluster/consensus/level_raise.hpp"
 
 namespace warren::cluster {
 namespace {
 
 ClusterView view_of_members(const Situation& situation, const std::vector<Incarnation>& available) {
-  ClusterView view{.self = situation.self.node, .boot = situation.self.boot};
+  ClusterView view{.self = situation.self.node, .boot = situation.self.boot, .level = situation.configuration.level()};
+  view.level_obstacle = level_obstacle(situation.peers.find(view.self)->identity.release.highest,
+                                       situation.configuration, situation.peers);
   for (const Seat& seat : situation.seating.seats) {
     MemberView& member = view.members.emplace_back(MemberView{static_cast<const Member&>(seat)});
     member.available = std::ranges::count(available, Incarnation{seat.id, seat.boot}) > 0;
@@ -18,6 +21,7 @@ ClusterView view_of_members(const Situation& situation, const std::vector<Incarn
     member.reachable = peer->reachable;
     member.stopping = peer->pulse.stopping;
     member.dead = peer->dead;
+    member.release = peer->identity.release;
     for (const Seat& other : situation.seating.seats) {
       if (other.id != seat.id && std::ranges::count(peer->pulse.reaches, other.id) == 0)
         member.cut_from.push_back(other.id);
@@ -63,6 +67,7 @@ void log_changes(const ClusterView& before, const ClusterView& after) {
   if (after.leader && after.leader != before.leader && after.members.size() > 1) {
     log::info("{} leads the cluster", after.name_of(after.leader));
   }
+  if (after.level > before.level) log::info("the cluster is at feature level {}", after.level.value());
   if (before.service != Service::Starting) {
     for (const MemberView& member : before.members) {
       if (!after.find(member.id)) log::info("{} has left the cluster", member.name);

@@ -2,12 +2,14 @@
 // stores in SQLite in the transaction that applies it, and sends as the snapshot. It runs on the consensus thread.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <string>
 #include <string_view>
 #include <variant>
 #include <vector>
 
+#include "base/feature_level.hpp"
 #include "base/time.hpp"
 #include "cluster/consensus/cluster_view.hpp"
 
@@ -16,10 +18,28 @@ namespace warren::cluster {
 using Cell = std::variant<std::int64_t, std::string>;
 using Row = std::vector<Cell>;
 
+// A new column goes last and names its feature level. A row may leave such cells off its end.
+struct Column {
+  Column(const char* column_name, FeatureLevel level = level_1) : name(column_name), since(level) {}
+
+  std::string name;
+  FeatureLevel since;
+};
+
+// A new table goes last too, and all its columns name the level.
 struct TableSchema {
   std::string name;
-  std::vector<std::string> columns;
+  std::vector<Column> columns;
   std::size_t key_columns = 1;  // The first so many are the primary key.
+
+  FeatureLevel since() const { return columns.front().since; }
+  std::size_t width_at(FeatureLevel level) const {
+    return static_cast<std::size_t>(
+        std::ranges::count_if(columns, [level](const Column& each) { return each.since <= level; }));
+  }
+  bool fits(const Row& row, FeatureLevel level) const {
+    return row.size() >= width_at(since()) && row.size() <= width_at(level);
+  }
 };
 
 // Tables are named by their position in StateMachine::schema().
@@ -40,13 +60,16 @@ class StateMachine {
   virtual std::vector<TableSchema> schema() const = 0;
 
   // Replaces the whole state, at start-up or from a snapshot.
-  virtual void restore(const Tables& tables, const std::vector<Member>& members) = 0;
+  virtual void restore(const Tables& tables, const std::vector<Member>& members, FeatureLevel level) = 0;
 
   // Deterministic. `time` was stamped by the proposer. The result goes to the node that proposed the command.
   virtual std::string apply(std::string_view command, WallTime time, RowWriter& rows) = 0;
 
   // Deterministic, and at the same place in the log on every node: a member joined, left, restarted or changed.
   virtual void apply_members(const std::vector<Member>& members, WallTime time, RowWriter& rows) = 0;
+
+  // Likewise: the cluster's feature level has risen. Until the first call it is 1.
+  virtual void apply_level(FeatureLevel level, WallTime time, RowWriter& rows) = 0;
 
   // A run of the calls above has ended. Comes before anyone is told that they were applied.
   virtual void applied() = 0;

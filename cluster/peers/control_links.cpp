@@ -45,6 +45,19 @@ void ControlLinks::set_contacts(std::vector<Contact> contacts) {
   publish();
 }
 
+void ControlLinks::set_cluster(ClusterId cluster, FeatureLevel level) {
+  credentials_.identity.cluster = cluster;
+  if (std::exchange(credentials_.level, level) == level) return;
+  const auto too_old = [level](const Link* link) { return link && link->peer().identity.release.highest < level; };
+  // A handshake under way began at the former level, so it starts again too.
+  inbound_.remove_if([&](const Inbound& inbound) { return !inbound.link->open() || too_old(inbound.link.get()); });
+  for (auto& [address, outbound] : outbound_) {
+    const Link* link = outbound.dialler->link();
+    if (too_old(link)) lose(outbound, "its release is too old for the cluster");
+    if (!link || too_old(link)) outbound.dialler->restart();
+  }
+}
+
 void ControlLinks::set_condition(bool troubled, bool stopping) {
   pulse_.troubled = troubled;
   pulse_.stopping = stopping;
@@ -62,6 +75,12 @@ void ControlLinks::send(NodeId to, const Bytes& message) {
     if (!link || link->peer().identity.node != to) continue;
     if (link->unsent_bytes() > max_control_backlog_bytes) return;
     return link->send([&](wire::Writer& out) { out(ControlFrame(message)); });
+  }
+}
+
+void ControlLinks::reject(NodeId from, std::string_view what, std::string_view cause) {
+  for (const Inbound& inbound : inbound_) {
+    if (inbound.link->open() && inbound.link->peer().identity.node == from) inbound.link->reject(what, cause);
   }
 }
 
@@ -123,8 +142,9 @@ void ControlLinks::add_dialler(const Address& address) {
 }
 
 void ControlLinks::on_outbound_frame(Outbound& outbound, const Bytes& frame) {
-  const auto decoded = wire::decode<ControlFrame>(frame);
-  const Pulse* pulse = decoded ? std::get_if<Pulse>(&*decoded) : nullptr;
+  const auto decoded = wire::parse<ControlFrame>(frame);
+  if (!decoded) return outbound.dialler->link()->reject("a heartbeat", decoded.error().message);
+  const Pulse* pulse = std::get_if<Pulse>(&*decoded);
   if (!pulse) return;
 
   const Identity& identity = outbound.dialler->link()->peer().identity;
@@ -217,8 +237,9 @@ void ControlLinks::hurry_towards(const Identity& peer) {
 }
 
 void ControlLinks::on_frame(Link& link, Bytes frame) {
-  auto decoded = wire::decode<ControlFrame>(frame);
-  Bytes* message = decoded ? std::get_if<Bytes>(&*decoded) : nullptr;
+  auto decoded = wire::parse<ControlFrame>(frame);
+  if (!decoded) return link.reject("a frame", decoded.error().message);
+  Bytes* message = std::get_if<Bytes>(&*decoded);
   if (message) events_.on_message(link.peer().identity.node, std::move(*message));
 }
 

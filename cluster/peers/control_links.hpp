@@ -34,7 +34,9 @@ class ControlLinks final : private LinkOwner {
 
   // Whoever else dials this node is dialled back.
   void set_contacts(std::vector<Contact> contacts);
-  void set_cluster(ClusterId cluster) { credentials_.identity.cluster = cluster; }
+
+  // Ends the links with nodes that are too old for the level.
+  void set_cluster(ClusterId cluster, FeatureLevel level);
   void set_condition(bool troubled, bool stopping);
 
   // The consensus thread calls for this at each heartbeat. Without it the peers are told that it has stalled.
@@ -42,6 +44,9 @@ class ControlLinks final : private LinkOwner {
 
   // Dropped while there is no link.
   void send(NodeId to, const Bytes& message);
+
+  // See Link::reject.
+  void reject(NodeId from, std::string_view what, std::string_view cause);
 
  private:
   struct Outbound {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <functional>
+#include <string_view>
 
 #include "base/bytes.hpp"
 #include "base/ids.hpp"
@@ -32,6 +33,9 @@ class DataLinks {
   // Frames what `encode` writes, which must be something, to go out at the end of the batch. Does nothing while there
   // is no connection.
   virtual void send(NodeId to, const std::function<void(wire::Writer&)>& encode) = 0;
+
+  // Ends the peer's connections to this loop, and logs that `what` could not be read. See Link::reject.
+  virtual void reject(NodeId from, std::string_view what, std::string_view cause) = 0;
 
   // Whether the peer has left so much unread that only traffic with a bound of its own should be added.
   virtual bool congested(NodeId to) const = 0;

@@ -14,11 +14,15 @@ constexpr std::string_view hello_magic = "WARREN";
 }  // namespace
 
 Handshake::Handshake(Side side, Credentials& credentials, const StreamInfo& stream, std::optional<DataPurpose> data)
-    : side_(side), self_(credentials.identity), secret_(credentials.secret), remote_host_(stream.remote.host) {
+    : side_(side),
+      self_(credentials.identity),
+      level_(credentials.level),
+      secret_(credentials.secret),
+      remote_host_(stream.remote.host) {
   // Hashed, because one output of the seeded generator would give away all that follow.
   const std::string unique = wire::encode(std::pair(self_.boot, credentials.random.next()));
   const Hello hello{self_, data, crypto::digest(crypto::Digest::Sha256, unique)};
-  own_hello_ = std::string(hello_magic) + wire::encode(peer_format_version) + wire::encode(hello);
+  own_hello_ = std::string(hello_magic) + wire::encode(level_) + wire::encode(hello) + wire::encode(self_.release);
 }
 
 Handshake::Step Handshake::receive(std::string_view frame) {
@@ -31,15 +35,18 @@ Handshake::Step Handshake::receive_hello(std::string_view frame) {
   if (side_ == Side::Acceptor) step.reply = own_hello_;
 
   wire::Reader reader(frame.substr(hello_magic.size()));
-  std::uint16_t version = 0;
-  reader(version);
-  if (version > peer_format_version) {
+  FeatureLevel level;
+  reader(level);
+  if (level > self_.release.highest) {
     step.refusal = {Refusal::Cause::Mismatch, remote_host_,
                     fmt::format("the node at {} speaks cluster format {}, and this one only {}: upgrade this node",
-                                remote_host_, version, peer_format_version)};
+                                remote_host_, level.value(), self_.release.highest.value())};
     return step;
   }
   reader(peer_);
+  // Release 0.1 ends its hello here, and ignores the rest of ours.
+  peer_.identity.release = {.version = "0.1.0", .highest = level_1};
+  if (!reader.rest().empty()) reader(peer_.identity.release);
   if (!reader.ok() || !peer_.identity.node) return {.refusal = Refusal{}};
   if (!can_be_dialled(peer_.identity.address)) peer_.identity.address.host = remote_host_;
 
@@ -69,6 +76,10 @@ std::optional<Refusal> Handshake::check_identity() const {
   const Identity& peer = peer_.identity;
   if (peer.node == self_.node && peer.boot == self_.boot) return Refusal{Refusal::Cause::Self};
   if (peer.node == self_.node) return mismatch("runs on a copy of this node's data directory: give it an empty one");
+  if (peer.release.highest < level_) {
+    return mismatch(fmt::format("runs Warren {}, which is too old for this cluster's feature level {}: upgrade it",
+                                text::printable(peer.release.version), level_.value()));
+  }
   if (peer.cluster && self_.cluster && peer.cluster != self_.cluster) {
     return mismatch("belongs to another cluster: the node that is to change clusters needs an empty data directory");
   }

@@ -15,8 +15,6 @@
 
 namespace warren::cluster {
 
-inline constexpr std::uint16_t peer_format_version = 1;
-
 // Marks a connection that carries no heartbeats.
 struct DataPurpose {
   static constexpr std::uint32_t consensus = UINT32_MAX;  // In place of a loop.
@@ -40,6 +38,7 @@ struct Credentials {
   Identity identity;
   std::string secret;
   Random random;
+  FeatureLevel level = level_1;  // Of its cluster. A peer that cannot work at this level is refused.
 };
 
 struct Refusal {
@@ -76,6 +75,7 @@ class Handshake {
 
   Side side_;
   Identity self_;
+  FeatureLevel level_;
   std::string secret_;
   std::string remote_host_;
   std::string own_hello_;

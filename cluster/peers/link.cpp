@@ -1,4 +1,6 @@
 #include "cluster/peers/link.hpp"
+#include "base/log.hpp"
+#include "base/text.hpp"
 
 #include <algorithm>
 
@@ -6,6 +8,9 @@ namespace warren::cluster {
 namespace {
 
 constexpr Duration handshake_limit = 3s;
+
+// A rejected link stays open this long, so that a peer that sends the same again cannot flood the log.
+constexpr Duration rejection_delay = 500ms;
 
 }  // namespace
 
@@ -81,6 +86,14 @@ void Link::continue_handshake(Handshake& handshake, std::string_view frame) {
 void Link::send_raw(std::string_view frame) {
   wire::Writer{stream_->outbox()}(frame);
   stream_->flush();
+}
+
+void Link::reject(std::string_view what, std::string_view cause) {
+  if (refusal_) return;
+  log::error("ending a link from {}, which sent {} that cannot be read: {}", text::printable(peer_.identity.name), what,
+             cause);
+  refusal_.emplace();
+  deadline_.start(rejection_delay, [this] { on_closed({}); });
 }
 
 void Link::refuse(Refusal refusal) {

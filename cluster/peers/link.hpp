@@ -42,14 +42,20 @@ class Link final : private StreamHandler {
     Buffer& out = stream_->outbox();
     const std::size_t start = out.size();
     out.extend(sizeof(Length));
-    wire::Writer writer(out);
-    encode(writer);
+    {
+      wire::Writer writer(out, peer_.identity.release.highest);
+      encode(writer);
+    }
     const std::size_t size = out.size() - start - sizeof(Length);
     WARREN_CHECK(size <= max_frame_bytes, "what is sent to a peer fits a frame");
     const auto length = static_cast<Length>(size);
     std::memcpy(out.data() + start, &length, sizeof length);
     stream_->flush();
   }
+
+  // Ends the link because the peer sent something that cannot be read. No later frame is passed on, since it might rely
+  // on that one. The peer dials again, and both ends then treat the gap like any other loss of a link.
+  void reject(std::string_view what, std::string_view cause);
 
   // Leaves all further bytes in the stream, so that a later task can release it.
   void hold() { holding_ = true; }

@@ -51,6 +51,17 @@ void LoopLinks::send(NodeId to, const std::function<void(wire::Writer&)>& encode
   if (Link* link = link_to(to)) link->send(encode);
 }
 
+void LoopLinks::reject(NodeId from, std::string_view what, std::string_view cause) {
+  for (const auto& [source, inbound] : inbound_) {
+    if (source.first == from && inbound.link) inbound.link->reject(what, cause);
+  }
+}
+
+bool LoopLinks::understands(NodeId peer, FeatureLevel level) const {
+  const Link* link = link_to(peer);
+  return link && link->peer().identity.release.highest >= level;
+}
+
 bool LoopLinks::congested(NodeId to) const {
   constexpr std::size_t congested_bytes = std::size_t{16} << 20;
   const Link* link = link_to(to);

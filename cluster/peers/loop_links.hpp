@@ -26,8 +26,10 @@ class LoopLinks final : public DataLinks, private LinkOwner {
   void adopt(const Hello& peer, StreamPtr stream);
 
   void send(NodeId to, const std::function<void(wire::Writer&)>& encode) override;
+  void reject(NodeId from, std::string_view what, std::string_view cause) override;
   bool congested(NodeId to) const override;
   bool linked_both_ways(NodeId peer) const;
+  bool understands(NodeId peer, FeatureLevel level) const;
 
   // For links whose silence must be noticed as soon as a control link's. At each heartbeat this answers the peers that
   // have dialled, and dials again where such answers have stopped.

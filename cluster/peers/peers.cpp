@@ -43,7 +43,7 @@ void Peers::direct(Directions directions) {
   directions_given_ = directions;
   post_to_control([this, directions = std::move(directions)] {
     directions_ = directions;
-    control_.set_cluster(directions.cluster);
+    control_.set_cluster(directions.cluster, directions.level);
     control_.set_contacts(directions.contacts);
     direct_loops();
   });
@@ -52,7 +52,7 @@ void Peers::direct(Directions directions) {
 // The owner's own links spare a message two changes of thread. Only members have them, and a peer shows that it reads
 // them by dialling one too. All else goes by the control links.
 void Peers::send(NodeId to, Bytes message) {
-  if (!own_links_->linked_both_ways(to)) {
+  if (!own_links_->linked_both_ways(to) || !own_links_->understands(to, directions_given_.level)) {
     unsent_.emplace_back(to, std::move(message));
   } else if (!own_links_->congested(to)) {
     own_links_->send(to, [&](wire::Writer& out) { out(message); });
@@ -65,6 +65,12 @@ void Peers::flush() {
   post_to_control([this, messages = std::exchange(unsent_, {})] {
     for (const auto& [to, message] : messages) control_.send(to, message);
   });
+}
+
+void Peers::reject(NodeId from, std::string_view what, std::string_view cause) {
+  own_links_->reject(from, what, cause);
+  post_to_control(
+      [this, from, what = std::string(what), cause = std::string(cause)] { control_.reject(from, what, cause); });
 }
 
 void Peers::set_condition(bool troubled, bool stopping) {
@@ -81,7 +87,9 @@ void Peers::post_to_control(Task task) {
 }
 
 void Peers::on_frame(NodeId from, Bytes frame) {
-  if (const auto message = wire::decode<Bytes>(frame)) events_.on_message(from, *message);
+  const auto message = wire::parse<Bytes>(frame);
+  if (!message) return own_links_->reject(from, "a frame", message.error().message);
+  events_.on_message(from, *message);
 }
 
 void Peers::pass_on_received() {

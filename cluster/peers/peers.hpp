@@ -27,6 +27,7 @@ class Peers final : private DataLinkHandler {
 
   struct Directions {
     ClusterId cluster;
+    FeatureLevel level = level_1;
     std::vector<Contact> contacts;  // To keep control links with.
     std::vector<NodeId> members;    // To keep data links with, while they are reachable.
 
@@ -43,6 +44,9 @@ class Peers final : private DataLinkHandler {
   // For the owner's thread. A message may be lost, or overtaken by a later one.
   void send(NodeId to, Bytes message);
   void flush();  // A step's messages leave now, in one write for each peer.
+
+  // For the owner's thread. Ends the links that carry the peer's messages. See Link::reject.
+  void reject(NodeId from, std::string_view what, std::string_view cause);
 
   // These are ControlLinks', for the owner's thread.
   void direct(Directions directions);

@@ -31,7 +31,6 @@ struct MirrorRule {
   std::optional<std::uint32_t> min_in_sync;
 
   bool operator==(const MirrorRule&) const = default;
-  void fields(auto& visit) { visit(mode, count, nodes, sync, on_failure, on_shutdown, locator, min_in_sync); }
 
   bool lists(std::string_view name) const {
     return std::ranges::any_of(nodes, [name](std::string_view listed) { return names_node(listed, name); });

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -63,6 +64,7 @@ enum class PlacementCause : std::uint8_t {
   MoveCancelled,
   SyncEnded,
 };
+constexpr auto last_values(PlacementCause /*any*/) { return std::array{PlacementCause::SyncEnded}; }
 
 // A compare-and-set: it takes effect only if `next.version` directly follows the current version.
 struct PlacementChange {

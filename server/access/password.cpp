@@ -34,7 +34,9 @@ constexpr std::array<HashScheme, 4> hash_schemes = {{
 
 const HashScheme& scheme_of(HashAlgorithm algorithm) { return hash_schemes.at(static_cast<std::size_t>(algorithm)); }
 
-std::uint32_t iterations_in(std::string_view prefix) { return wire::decode<std::uint32_t>(prefix).value_or(0); }
+std::uint32_t iterations_in(std::string_view prefix) {
+  return wire::decode<std::uint32_t>(prefix.substr(0, sizeof(std::uint32_t))).value_or(0);
+}
 
 std::string digest_of(std::string_view password, const HashScheme& scheme, const std::string& prefix) {
   if (scheme.algorithm != HashAlgorithm::Pbkdf2) return crypto::digest(scheme.digest, prefix + std::string(password));

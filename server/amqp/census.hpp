@@ -2,6 +2,7 @@
 // There is one on each node, and any thread may call it. Nothing travels between nodes until someone asks.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <map>
 #include <mutex>
@@ -18,6 +19,7 @@ class Census {
  public:
   // These travel between nodes: add at the end.
   enum class Kind : std::uint8_t { NodeConnections, VhostConnections, UserConnections, UserChannels, ReplyConsumers };
+  friend constexpr auto last_values(Kind /*any*/) { return std::array{Kind::ReplyConsumers}; }
   using Subject = std::pair<Kind, std::string>;
 
   // Construct it before the node starts. It answers the other nodes on `executor`.

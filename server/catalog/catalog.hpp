@@ -20,6 +20,7 @@
 namespace warren::server {
 
 struct Catalog {
+  FeatureLevel level = level_1;
   bool seeded = false;
   ByName<Vhost> vhosts;
   ByName<User> users;

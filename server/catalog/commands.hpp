@@ -2,6 +2,7 @@
 // Command's alternatives is part of the disk format: add at the end.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -211,6 +212,7 @@ struct SetGlobalParameter {
 };
 
 enum class LimitScope : std::uint8_t { Vhost, User };
+constexpr auto last_values(LimitScope /*any*/) { return std::array{LimitScope::User}; }
 
 struct SetLimit {
   LimitScope scope = LimitScope::Vhost;

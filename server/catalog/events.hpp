@@ -14,6 +14,7 @@ namespace warren::server {
 
 // These are stored: add at the end.
 enum class EventKind : std::uint8_t { Promotion, InSync, Membership, Alarm, Policy, Operation };
+constexpr auto last_values(EventKind /*any*/) { return std::array{EventKind::Operation}; }
 
 inline constexpr std::array event_kinds = {EventKind::Promotion, EventKind::InSync, EventKind::Membership,
                                            EventKind::Alarm,     EventKind::Policy, EventKind::Operation};

@@ -73,7 +73,10 @@ void Metadata::submit(Command command, Executor& home, Completion<Outcome> done)
   const cluster::ClusterViewPtr view = consensus->view();
   const Proposal proposal{{view->self, cluster::nodes_open_to_queues(*view), Random(private_->next_seed++).next()},
                           std::move(command)};
-  consensus->submit(wire::encode(proposal), answer_time(proposal.command),
+  if (const Result<> allowed = view->require(wire::level_needed(proposal), "this change"); !allowed) {
+    return home.post([done = std::move(done), error = allowed.error()] { done(error); });
+  }
+  consensus->submit(wire::encode(proposal, view->level), answer_time(proposal.command),
                     [&home, done = std::move(done)](const Result<std::string>& answer) mutable {
                       home.post([done = std::move(done), result = read_verdict(answer)] { done(result); });
                     });
@@ -93,8 +96,8 @@ void Metadata::subscribe(std::function<void(const Changes&)> subscriber) {
 
 std::vector<cluster::TableSchema> Metadata::schema() const { return catalog_schema(); }
 
-void Metadata::restore(const cluster::Tables& tables, const std::vector<cluster::Member>& members) {
-  Catalog restored = restore_catalog(tables, members);
+void Metadata::restore(const cluster::Tables& tables, const std::vector<cluster::Member>& members, FeatureLevel level) {
+  Catalog restored = restore_catalog(tables, members, level);
   const std::scoped_lock lock(mutex_);
   std::swap(catalog_, restored);
   ++version_;
@@ -110,7 +113,7 @@ std::string Metadata::apply(std::string_view command, WallTime time, cluster::Ro
   Editor editor(catalog_, &rows, private_->unannounced, {std::move(proposal->origin), time});
   const Result<Outcome> result = apply_command(editor, proposal->command);
   if (result && affects_routing(proposal->command)) ++version_;
-  return wire::encode(result ? Verdict(*result) : Verdict(result.error()));
+  return wire::encode(result ? Verdict(*result) : Verdict(result.error()), catalog_.level);
 }
 
 void Metadata::apply_members(const std::vector<cluster::Member>& members, WallTime time, cluster::RowWriter& rows) {
@@ -121,6 +124,11 @@ void Metadata::apply_members(const std::vector<cluster::Member>& members, WallTi
   Editor editor(catalog_, &rows, private_->unannounced, {std::move(origin), time});
   change_members(editor, members);
   ++version_;
+}
+
+void Metadata::apply_level(FeatureLevel level, WallTime /*time*/, cluster::RowWriter& /*rows*/) {
+  const std::scoped_lock lock(mutex_);
+  catalog_.level = level;
 }
 
 void Metadata::applied() {

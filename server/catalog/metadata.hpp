@@ -46,6 +46,7 @@ class Metadata final : public cluster::StateMachine {
   // change during a read().
   std::uint64_t version() const { return version_.load(std::memory_order_acquire); }
 
+  // A command that needs a higher feature level than the cluster has is refused.
   // `done` is posted to `home`, after the subscribers have been told. Placements, events and progress are answered once
   // applied here, unless a promotion is forced; all else once every serving node has applied it.
   void submit(Command command, Executor& home, Completion<Outcome> done);
@@ -57,9 +58,10 @@ class Metadata final : public cluster::StateMachine {
   void subscribe(std::function<void(const Changes&)> subscriber);
 
   std::vector<cluster::TableSchema> schema() const override;
-  void restore(const cluster::Tables& tables, const std::vector<cluster::Member>& members) override;
+  void restore(const cluster::Tables& tables, const std::vector<cluster::Member>& members, FeatureLevel level) override;
   std::string apply(std::string_view command, WallTime time, cluster::RowWriter& rows) override;
   void apply_members(const std::vector<cluster::Member>& members, WallTime time, cluster::RowWriter& rows) override;
+  void apply_level(FeatureLevel level, WallTime time, cluster::RowWriter& rows) override;
   void applied() override;
 
  private:

@@ -2,6 +2,7 @@
 // come, so that the next master goes on from there. Records are immutable and shared between threads.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -40,7 +41,6 @@ struct MoveProgress {
 };
 
 struct MoveJob {
-  // These are stored: add at the end.
   enum class Target : std::uint8_t { Queue, Exchange, Origin };
   enum class State : std::uint8_t { Running, Done, Failed, Cancelled };
 
@@ -66,6 +66,9 @@ struct MoveJob {
           author, started_at, updated_at);
   }
 };
+
+constexpr auto last_values(MoveJob::Target /*any*/) { return std::array{MoveJob::Target::Origin}; }
+constexpr auto last_values(MoveJob::State /*any*/) { return std::array{MoveJob::State::Cancelled}; }
 
 using MoveJobPtr = std::shared_ptr<const MoveJob>;
 

@@ -1,6 +1,7 @@
 // A queue as the catalog holds it. Records are immutable and shared between threads: a change makes a new one.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -17,6 +18,7 @@ namespace warren::server {
 
 enum class Overflow : std::uint8_t { DropHead, RejectPublish, RejectPublishDlx };
 enum class QueueType : std::uint8_t { Classic, Quorum };
+constexpr auto last_values(QueueType /*any*/) { return std::array{QueueType::Quorum}; }
 
 // What a queue's arguments, policy and operator policy come to.
 struct QueueSettings {

@@ -1,6 +1,7 @@
 // What the catalog holds besides queues. Read these only under Metadata::read(), or copy what is needed.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <map>
 #include <memory>
@@ -63,6 +64,7 @@ struct TopicPermission {
 };
 
 enum class PolicyKind : std::uint8_t { Regular, Operator };
+constexpr auto last_values(PolicyKind /*any*/) { return std::array{PolicyKind::Operator}; }
 
 struct Policy {
   std::string name;

@@ -59,7 +59,9 @@ class Cells {
  private:
   template <class T>
   const T& next() {
-    WARREN_CHECK(at_ < row_->size() && std::holds_alternative<T>((*row_)[at_]), rows_are_sound);
+    static const T left_off{};  // A row need not have the cells that later levels added.
+    if (at_ >= row_->size()) return left_off;
+    WARREN_CHECK(std::holds_alternative<T>((*row_)[at_]), rows_are_sound);
     return std::get<T>((*row_)[at_++]);
   }
 
@@ -195,7 +197,8 @@ class Restorer {
 
 }  // namespace
 
-Catalog restore_catalog(const cluster::Tables& tables, const std::vector<cluster::Member>& members) {
+Catalog restore_catalog(const cluster::Tables& tables, const std::vector<cluster::Member>& members,
+                        FeatureLevel level) {
   // Each needs only those before it.
   constexpr std::pair<Table, void (Restorer::*)(Cells)> readers[] = {
       {Table::Counters, &Restorer::counter},
@@ -215,6 +218,7 @@ Catalog restore_catalog(const cluster::Tables& tables, const std::vector<cluster
   };
 
   Catalog catalog;
+  catalog.level = level;
   catalog.members = members;
   std::ranges::sort(catalog.members, {}, &cluster::Member::name);
   Restorer restorer(catalog);

@@ -53,6 +53,6 @@ TableRow row_of(const Event& event);
 TableRow row_of(const MoveJob& job);
 
 // The inverse of all the above.
-Catalog restore_catalog(const cluster::Tables& tables, const std::vector<cluster::Member>& members);
+Catalog restore_catalog(const cluster::Tables& tables, const std::vector<cluster::Member>& members, FeatureLevel level);
 
 }  // namespace warren::server

@@ -46,7 +46,8 @@ void CourierCalls::on(NodeId from, CallMessage message) {
     return;
   }
   const auto service = services_.find(*message.topic);
-  if (service == services_.end()) return;
+  if (service == services_.end())
+    return context_.courier.reject(from, "a request", "this release does not know its topic");
 
   Answer answer = [this, from, caller = message.caller, number = message.number](std::string content) {
     if (content.size() > answer_max_bytes) {

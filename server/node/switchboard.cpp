@@ -1,7 +1,5 @@
 #include "server/node/switchboard.hpp"
 
-#include "base/log.hpp"
-
 namespace warren::server {
 
 Switchboard::Switchboard(Executor& executor, LoopAddress self, cluster::DataLinks& links,
@@ -18,9 +16,8 @@ void Switchboard::on_frame(NodeId from, Bytes frame) {
   std::uint64_t to_loop = 0;
   Parcel parcel{.from = {from}};
   wire::Reader read(frame);
-  read(to_loop, parcel.from.loop, parcel.queue, parcel.body);
-  if (!read.ok()) {
-    log::warning("ignored a frame of {} bytes from another node: this release cannot read it", frame.size());
+  if (!read.read_all(to_loop, parcel.from.loop, parcel.queue, parcel.body)) {
+    reject(from, "a queue's frame", read.fault());
   } else if (const std::size_t loop = to_loop % loops_.size(); loop == self_.loop) {
     loops_[loop].addressee->on_parcel(std::move(parcel));
   } else {

@@ -29,6 +29,7 @@ class Switchboard final : public Courier, public cluster::DataLinkHandler {
 
   void send(LoopAddress to, QueueId queue, Parcel::Body body) override;
   bool congested(NodeId to) const override { return links_.congested(to); }
+  void reject(NodeId from, std::string_view what, std::string_view cause) override { links_.reject(from, what, cause); }
 
   void on_frame(NodeId from, Bytes frame) override;
   void on_outbound_opened(NodeId peer) override;

@@ -77,7 +77,7 @@ void Consumers::update_turn(Consumer& consumer) {
 bool Consumers::is_active(const Consumer& consumer) {
   if (mode_ == Mode::Shared) return true;
   if (!active_)
-    active_ = &std::ranges::min_element(all_, {}, [](const auto& entry) { return entry.second.state.since; })->second;
+    active_ = &std::ranges::min_element(all_, {}, [](const auto& entry) { return entry.second.state.began; })->second;
   return active_ == &consumer;
 }
 

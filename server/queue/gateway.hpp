@@ -3,6 +3,7 @@
 // Nothing is called back from inside a call.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -67,12 +68,14 @@ enum class PublishOutcome : std::uint8_t {
   Committed,  // Also when the queue was deleted meanwhile.
   Refused,    // The queue is full, or has no master.
 };
+constexpr auto last_values(PublishOutcome /*any*/) { return std::array{PublishOutcome::Refused}; }
 
 enum class Disposition : std::uint8_t {
   Acknowledge,
   Requeue,
   Reject,  // Dead-letters it, if the queue says where to.
 };
+constexpr auto last_values(Disposition /*any*/) { return std::array{Disposition::Reject}; }
 
 // What a client has done with deliveries by the time that it returns from hearing of them.
 enum class Reception : std::uint8_t {

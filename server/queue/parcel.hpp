@@ -51,6 +51,9 @@ class Courier {
   virtual ~Courier() = default;
   virtual void send(LoopAddress to, QueueId queue, Parcel::Body body) = 0;
   virtual bool congested(NodeId to) const = 0;
+
+  // Ends the link on which a node sent something that cannot be read, and logs why.
+  virtual void reject(NodeId from, std::string_view what, std::string_view cause) = 0;
 };
 
 }  // namespace warren::server

@@ -38,9 +38,9 @@ struct Receipt {
 struct ConsumerState {
   ConsumerId id;
   ConsumerOptions options;  // With the credit that is left.
-  WallTime since;           // The oldest consumer is the single active one, under any master.
+  WallTime began;           // The oldest consumer is the single active one, under any master.
 
-  void fields(auto& visit) { visit(id, options, since); }
+  void fields(auto& visit) { visit(id, options, began); }
 };
 
 // Replaces the origin's last session, and tells the master all that a predecessor knew of it.

@@ -1,6 +1,7 @@
 // A link from an exchange to a queue or to another exchange.
 #pragma once
 
+#include <array>
 #include <compare>
 #include <cstdint>
 #include <string>
@@ -12,6 +13,7 @@
 namespace warren::server {
 
 enum class Resource : std::uint8_t { Queue, Exchange };
+constexpr auto last_values(Resource /*any*/) { return std::array{Resource::Exchange}; }
 
 inline std::string_view name_of(Resource type) { return type == Resource::Queue ? "queue" : "exchange"; }
 

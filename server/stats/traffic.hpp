@@ -37,6 +37,7 @@ enum class Flow : std::uint8_t {
   ChannelsClosed,
   Count,
 };
+constexpr auto last_values(Flow /*any*/) { return std::array{Flow::ChannelsClosed}; }
 
 struct FlowKey {
   std::string vhost;

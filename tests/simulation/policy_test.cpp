@@ -123,6 +123,7 @@ TEST_CASE("exclusive and non-durable queues are deleted once their node has clos
 TEST_CASE("a dead node's exclusive queue goes sooner, so that its client can declare it again elsewhere") {
   SimulatedCluster cluster;
   const QueueId replies = cluster.declare_queue("replies", {.node = "n3", .durable = false, .exclusive = true});
+  cluster.run_for(1s);  // The members are slower to hold an election just after their first.
   cluster["n3"].kill();
   cluster.run_for(3500ms);
   CHECK(cluster.ledger().is_deleted(replies));

@@ -62,7 +62,8 @@ class MemoryRaftStore final : public cluster::RaftStore {
       return;
     }
     const bool put = change.kind == cluster::RowChange::Kind::Put;
-    WARREN_CHECK(change.row.size() == (put ? schema.columns.size() : schema.key_columns), "a row fits its table");
+    WARREN_CHECK(put ? schema.fits(change.row, highest_level) : change.row.size() == schema.key_columns,
+                 "a row fits its table");
     cluster::Row key = change.row;
     key.resize(schema.key_columns);
     undo_.push_back({schema.name, key, std::exchange(rows[key], change.row)});

@@ -95,7 +95,26 @@ Result<> show_node(Context& context, const Request& request, const Reply& reply)
   return reply_with_item(request, reply, describe_node(context, *member, *view));
 }
 
+Result<> show_feature_level(Context& context, const Request& request, Reply reply) {
+  const auto view = context.node.consensus().view();
+  Json members = Json::array();
+  for (const cluster::MemberView& member : view->members) {
+    const std::optional<cluster::Release>& release = member.release;
+    members.push_back({{"name", member.name},
+                       {"release", release ? Json(release->version) : Json()},
+                       {"highest", release ? Json(release->highest.value()) : Json()},
+                       {"holds", release && release->holds_level}});
+  }
+  return reply_with_item(request, reply,
+                         {{"level", view->level.value()},
+                          {"highest", highest_level.value()},
+                          {"waiting_for", view->level_obstacle.empty() ? Json() : Json(view->level_obstacle)},
+                          {"members", std::move(members)}});
+}
+
 constexpr std::array node_table = {
+    Route{Method::Get, "/api/feature-level", Access::Monitoring, show_feature_level,
+          "Show the cluster's feature level, and each member's release", "columns"},
     Route{Method::Get, "/api/nodes", Access::Monitoring, with_statistics<list_nodes>,
           "List the cluster's members, running or not", list_options},
     Route{Method::Get, "/api/nodes/{name}", Access::Monitoring, with_statistics<show_node>, "Show a member", "columns"},

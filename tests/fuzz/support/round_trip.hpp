@@ -10,10 +10,10 @@ template <class Message>
 void decode_twice(std::string_view input) {
   const auto message = wire::decode<Message>(Bytes::copy_of(input));
   if (!message) return;
-  const std::string written = wire::encode(*message);
+  const std::string written = wire::encode(*message, highest_level);
   const auto again = wire::decode<Message>(written);
   REQUIRE(again);
-  REQUIRE(wire::encode(*again) == written);
+  REQUIRE(wire::encode(*again, highest_level) == written);
 }
 
 }  // namespace warren::test

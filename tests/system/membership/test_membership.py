@@ -90,12 +90,12 @@ def test_a_data_directory_is_refused_to_another_name_and_an_older_release(node):
     node.stop()
 
     renamed = run_warren(*["n9" if word == "n1" else word for word in node.arguments()])
-    query(node, "PRAGMA user_version = 2")
+    query(node, "PRAGMA user_version = 3")
     newer = run_warren(*node.arguments())
 
     assert renamed.returncode == newer.returncode == 1
     assert "the data directory belongs to node n1, not n9" in renamed.stderr
-    assert "has format 2, and this Warren reads only format 1" in newer.stderr
+    assert "has format 3, and this Warren reads only format 2" in newer.stderr
 
 
 def test_recovery_says_what_is_lost_and_keeps_the_rest(cluster):

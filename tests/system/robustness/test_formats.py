@@ -88,14 +88,14 @@ def test_a_cluster_of_version_1_resumes_at_new_addresses_and_fills_its_stale_mir
 
 def raise_catalog_version(directory):
     """From a process that dies, so that the write-ahead log stays."""
-    script = "import os, sqlite3, sys; db = sqlite3.connect(sys.argv[1]); db.execute('PRAGMA user_version = 2'); "
+    script = "import os, sqlite3, sys; db = sqlite3.connect(sys.argv[1]); db.execute('PRAGMA user_version = 3'); "
     subprocess.run([sys.executable, "-c", script + "os._exit(0)", directory / "cluster.db"], check=True)
 
 
 def raise_message_version(directory):
     for path in (directory / "messages").glob("checkpoint-*"):
         old = path.read_bytes()
-        path.write_bytes(old[:8] + b"\2" + old[9:])
+        path.write_bytes(old[:8] + b"\3" + old[9:])
 
 
 @pytest.mark.parametrize("ending", ["stop", "kill"])
@@ -112,19 +112,19 @@ def test_a_newer_format_is_refused_untouched(old_node, raise_version, ending):
     result = run_warren(*old_node.arguments())
 
     assert result.returncode == 1
-    assert re.search(r"format (version )?2, .* 1: run .*newer", result.stderr)
+    assert re.search(r"format (version )?3, .* [12]: run .*newer", result.stderr)
     assert contents() == before
 
 
 def test_a_newer_peer_is_refused_and_told_this_nodes_version(start_cluster):
     cluster = start_cluster(2)
     node = cluster[0]
-    hello = b"WARREN" + struct.pack("<H", 2) + b"whatever version 2 says next"
+    hello = b"WARREN" + struct.pack("<H", 3) + b"whatever version 3 says next"
     with socket.create_connection(("127.0.0.1", node.cluster_port), PATIENCE) as peer:
         peer.sendall(struct.pack("<I", len(hello)) + hello)
-        assert peer.makefile("rb").read()[4:12] == b"WARREN" + struct.pack("<H", 1)
+        assert peer.makefile("rb").read()[4:12] == b"WARREN" + struct.pack("<H", 2)
 
-    wait_for(lambda: "speaks cluster format 2, and this one only 1" in node.log(), "the cause to be logged")
+    wait_for(lambda: "speaks cluster format 3, and this one only 2" in node.log(), "the cause to be logged")
     assert [member["name"] for member in node.api.get("nodes") if member["running"]] == ["n1", "n2"]
 
 

@@ -58,8 +58,8 @@ TEST_CASE_FIXTURE(StoreFile, "SQLite gives each value back as it was, after a re
 TEST_CASE_FIXTURE(StoreFile, "a file that this release cannot use is refused with the cause") {
   SUBCASE("a newer format") {
     open();
-    execute("PRAGMA user_version = 2");
-    CHECK(refusal().find("has format 2, and this Warren reads only format 1") != std::string::npos);
+    execute("PRAGMA user_version = 3");
+    CHECK(refusal().find("has format 3, and this Warren reads only format 2") != std::string::npos);
   }
   SUBCASE("another program's database") {
     execute("CREATE TABLE recipes (name)");

@@ -20,9 +20,10 @@ using Names = std::vector<std::string>;
 // Answers each command with its position.
 struct CommandList final : cluster::StateMachine {
   std::vector<cluster::TableSchema> schema() const override { return {{"commands", {"position", "command"}}}; }
-  void restore(const cluster::Tables& tables, const std::vector<cluster::Member>& roster) override;
+  void restore(const cluster::Tables& tables, const std::vector<cluster::Member>& roster, FeatureLevel level) override;
   std::string apply(std::string_view command, WallTime time, cluster::RowWriter& rows) override;
   void apply_members(const std::vector<cluster::Member>& roster, WallTime time, cluster::RowWriter& rows) override;
+  void apply_level(FeatureLevel /*level*/, WallTime /*time*/, cluster::RowWriter& /*rows*/) override {}
   void applied() override { unannounced = false; }
 
   Names commands;

@@ -99,15 +99,15 @@ TEST_CASE_FIXTURE(LinkPair, "both ends of a mismatch are told its cause") {
 }
 
 TEST_CASE_FIXTURE(LinkPair, "a newer format is refused before anything else is read") {
-  send_bytes(dial(), wire::encode("WARREN" + wire::encode(std::uint16_t{2}) + "who knows what"));
-  CHECK(b.refusal == "the node at a speaks cluster format 2, and this one only 1: upgrade this node");
+  send_bytes(dial(), wire::encode("WARREN" + wire::encode(std::uint16_t{3}) + "who knows what"));
+  CHECK(b.refusal == "the node at a speaks cluster format 3, and this one only 2: upgrade this node");
 }
 
 TEST_CASE_FIXTURE(LinkPair, "a client that dials the cluster port by mistake is hung up on") {
   const StreamPtr stream = dial();
   SUBCASE("AMQP") { send_bytes(stream, std::string_view("AMQP\0\0\x09\x01", 8)); }
   SUBCASE("HTTP") { send_bytes(stream, "GET / HTTP/1.1\r\n\r\n"); }
-  SUBCASE("half a hello") { send_bytes(stream, wire::encode("WARREN" + wire::encode(peer_format_version) + "ab")); }
+  SUBCASE("half a hello") { send_bytes(stream, wire::encode("WARREN" + wire::encode(highest_level.value()) + "ab")); }
   SUBCASE("silence") { time.run_for(4s); }
   CHECK(b.ended);
   CHECK_FALSE(b.opened);

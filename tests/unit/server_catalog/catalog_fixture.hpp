@@ -24,9 +24,10 @@ class CatalogFixture : private cluster::Consensus, private cluster::RowWriter {
   using Names = std::set<std::string>;
   using StoredRows = std::map<std::pair<std::size_t, cluster::Row>, cluster::Row>;
 
-  CatalogFixture() {
+  explicit CatalogFixture(FeatureLevel initial_level = highest_level) {
     metadata.attach(*this);
     metadata.subscribe([this](const server::Changes& latest) { changes = latest; });
+    if (initial_level > level) raise_level(initial_level);
     for (int i = 0; i < 3; ++i) add_member();
     must(server::Seed{"guest", {"", "none"}, true, true});
   }
@@ -91,17 +92,24 @@ class CatalogFixture : private cluster::Consensus, private cluster::RowWriter {
     metadata.applied();
   }
 
+  void raise_level(FeatureLevel next) {
+    level = next;
+    metadata.apply_level(level, executor.wall_time(), *this);
+    metadata.applied();
+  }
+
   // As a node does when it starts.
   void reload() {
     cluster::Tables tables(schema_.size());
     for (const auto& [key, row] : rows) tables[key.first].push_back(row);
-    metadata.restore(tables, members);
+    metadata.restore(tables, members, level);
     metadata.applied();
   }
 
   cluster::ClusterViewPtr view() const override {
     auto view = std::make_shared<cluster::ClusterView>();
     view->self = members.front().id;
+    view->level = level;
     for (const cluster::Member& member : members) view->members.push_back({member, true, true});
     return view;
   }
@@ -110,6 +118,7 @@ class CatalogFixture : private cluster::Consensus, private cluster::RowWriter {
   VirtualExecutor executor{time};
   server::Metadata metadata{1};
   std::vector<cluster::Member> members;
+  FeatureLevel level = level_1;
   server::Changes changes;
   StoredRows rows;
   std::size_t writes = 0;
@@ -129,7 +138,7 @@ class CatalogFixture : private cluster::Consensus, private cluster::RowWriter {
   void prepare_to_stop(Completion<> done) override { done({}); }
 
   void put(std::size_t index, cluster::Row row) override {
-    WARREN_CHECK(row.size() == schema_[index].columns.size(), "a row has its table's columns");
+    WARREN_CHECK(schema_[index].fits(row, level), "a row has its table's columns");
     cluster::Row key = row;
     key.resize(schema_[index].key_columns);
     rows[{index, std::move(key)}] = std::move(row);
