@@ -22,7 +22,7 @@ void add_requests(Samples& samples) {
   };
   const Credit credit{.messages = 21, .bytes = 22};
   const ConsumerState consumer{
-      .id = ConsumerId(23), .options = {.credit = credit, .priority = -24, .exclusive = true}, .since = wall_time(25)};
+      .id = ConsumerId(23), .options = {.credit = credit, .priority = -24, .exclusive = true}, .began = wall_time(25)};
   const Settles settles{.acknowledged = id_ranges(26), .requeued = id_ranges(27), .rejected = id_ranges(28)};
   add("OpenSession", OpenSession{.boot = BootId(1),
                                  .epoch = Epoch(2),
