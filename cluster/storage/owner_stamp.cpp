@@ -30,10 +30,12 @@ OwnerStamp::OwnerStamp(FileSystem& system, std::string directory) : system_(syst
   for (std::size_t index = 0; index < 2; ++index) {
     std::string bytes(stamp_copy_bytes, '\0');
     bytes.resize(file->read(index * stamp_copy_bytes, bytes));
-    auto copy = wire::decode<StampCopy>(bytes);
-    if (!copy || copy->checksum != copy->expected_checksum() || copy->number <= number_) continue;
-    number_ = copy->number;
-    value_ = std::move(copy->value);
+    StampCopy copy;
+    wire::Reader reader(bytes);
+    reader(copy);  // The rest of the block is padding.
+    if (!reader.ok() || copy.checksum != copy.expected_checksum() || copy.number <= number_) continue;
+    number_ = copy.number;
+    value_ = std::move(copy.value);
     expendable_ = 1 - index;
   }
 }
