@@ -68,7 +68,7 @@ server::NodeDrivers SimulatedNode::make_drivers() {
   constexpr SimulatedThread::Lag on_disk{.one_in = 1, .longest = 3ms};
   Process& process = *process_;
   const auto thread = [&](SimulatedThread::Lag lag) {
-    return &process.threads.emplace_back(time_, name(), lag, random_.next());
+    return &process.threads.emplace_back(time_, clock_error_, name(), lag, random_.next());
   };
   while (process.loops.size() < machine_.loops) process.loops.push_back(thread(busy));
   process.consensus = thread(busy);
@@ -151,6 +151,11 @@ void SimulatedNode::end_process() {
   for (SimulatedThread& thread : process_->threads) thread.stop();
   process_.reset();
   ledger_.process_ended();
+}
+
+void SimulatedNode::set_clock_error(Milliseconds error) {
+  note(fmt::format("has a clock that is {} s ahead", seconds_in(error)));
+  clock_error_ = error;
 }
 
 void SimulatedNode::hold(Part part) {

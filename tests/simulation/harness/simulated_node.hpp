@@ -52,6 +52,9 @@ class SimulatedNode {
   // Flips a bit wherever these bytes lie on the disk.
   void corrupt(std::string_view bytes);
 
+  // Makes the wall clock jump, to be so far ahead of the true time. It stays wrong through restarts.
+  void set_clock_error(Milliseconds error);
+
   void hold(Part part);
   void release(Part part);
 
@@ -93,6 +96,7 @@ class SimulatedNode {
   VirtualDisk disk_;
   MemoryRaftStore raft_store_;
   NodeId id_;
+  Milliseconds clock_error_{};
   bool powered_ = true;
   std::shared_ptr<Process> process_;
 };

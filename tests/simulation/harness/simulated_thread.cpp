@@ -12,8 +12,9 @@ void speak_as(const std::string& who, TimePoint now) {
   log::set_format(log::Format::Text, fmt::format("{:.4f} {}", seconds_in(now - VirtualTime().now()), who));
 }
 
-SimulatedThread::SimulatedThread(VirtualTime& time, std::string node, Lag lag, std::uint64_t seed)
-    : time_(time), executor_(time), node_(std::move(node)), lag_(lag), random_(seed) {}
+SimulatedThread::SimulatedThread(VirtualTime& time, const Milliseconds& clock_error, std::string node, Lag lag,
+                                 std::uint64_t seed)
+    : time_(time), clock_error_(clock_error), executor_(time), node_(std::move(node)), lag_(lag), random_(seed) {}
 
 void SimulatedThread::post(Task task) {
   if (holds_ == 0 && random_.one_in(lag_.one_in)) {

@@ -17,7 +17,8 @@ class SimulatedThread final : public Executor {
     Duration longest{};
   };
 
-  SimulatedThread(VirtualTime& time, std::string node, Lag lag, std::uint64_t seed);
+  // `clock_error` follows how far the machine's wall clock is ahead.
+  SimulatedThread(VirtualTime& time, const Milliseconds& clock_error, std::string node, Lag lag, std::uint64_t seed);
 
   void post(Task task) override;
   void defer(Task task) override { executor_.defer(traced(std::move(task))); }
@@ -26,7 +27,7 @@ class SimulatedThread final : public Executor {
   }
   void cancel_timer(TimerId timer) override { executor_.cancel_timer(timer); }
   TimePoint now() const override { return executor_.now(); }
-  WallTime wall_time() const override { return executor_.wall_time(); }
+  WallTime wall_time() const override { return executor_.wall_time() + clock_error_; }
 
   // It runs nothing until each hold has been released.
   void hold();
@@ -37,6 +38,7 @@ class SimulatedThread final : public Executor {
   Task traced(Task task) const;
 
   VirtualTime& time_;
+  const Milliseconds& clock_error_;
   VirtualExecutor executor_;
   std::string node_;
   Lag lag_;
