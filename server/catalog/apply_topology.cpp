@@ -110,6 +110,12 @@ Result<Outcome> apply(Editor& editor, const DeleteQueue& command) {
       (command.if_epoch && command.if_epoch != queue->placement.epoch)) {
     return Error{ErrorCode::Conflict, describe(Resource::Queue, queue->vhost, queue->name) + " has moved meanwhile"};
   }
+  if (command.if_epoch) {
+    constexpr std::size_t most_remembered = 4096;
+    auto& latest = editor.catalog().deleted_on_condition;
+    if (latest.size() == most_remembered) latest.pop_front();
+    latest.push_back(queue->id);
+  }
   editor.remove_queue(queue->id);
   if (!queue->delays_for.empty()) make_delay_queue(editor, queue->vhost, queue->delays_for);
   return Outcome{.existed = true, .queue = queue->id};

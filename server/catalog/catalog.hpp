@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
 #include <map>
 #include <memory>
 #include <set>
@@ -36,6 +37,10 @@ struct Catalog {
   std::map<QueueId, QueuePtr> queues;  // With those of delayed exchanges, which no vhost lists.
   cluster::NodeLoads loads;
   std::set<std::tuple<NodeId, BootId, ConnectionId, QueueId>> owned;
+
+  // The latest queues that were deleted on a condition, such as being empty, so that publishes which raced the deletion
+  // can be refused. It is not stored, and nothing that is stored depends on it.
+  std::deque<QueueId> deleted_on_condition;
 
   // Each gives null if there is none.
   const Vhost* vhost(std::string_view name) const { return find_named(vhosts, name); }

@@ -9,9 +9,13 @@ namespace warren::server {
 Loop::Loop(const Setup& setup)
     : switchboard(setup.executor, {setup.cluster.consensus().view()->self, setup.index},
                   setup.cluster.links(setup.index), setup.extensions),
-      context{setup.executor, switchboard,
-              setup.metadata, setup.cluster.consensus(),
-              setup.index,    setup.cluster.consensus().view()},
+      context{setup.executor,
+              switchboard,
+              setup.metadata,
+              setup.cluster.consensus(),
+              setup.clock,
+              setup.index,
+              setup.cluster.consensus().view()},
       gateway(context, setup.origin),
       host(context, gateway, setup.store.replicas(setup.index), setup.loop_count, setup.store.recovered_queues()),
       calls(context) {}

@@ -26,6 +26,7 @@ struct Loop final : Addressee {
     cluster::Store& store;
     const std::vector<Switchboard::Extension>& extensions;
     cluster::OriginId origin;
+    ClusterClock& clock;
   };
 
   explicit Loop(const Setup& setup);

@@ -12,6 +12,7 @@
 #include "server/node/shutdown.hpp"
 #include "server/node/startup.hpp"
 #include "server/operations/supervisor.hpp"
+#include "server/queue/clock_sync.hpp"
 #include "server/stats/alarms.hpp"
 #include "server/stats/statistics.hpp"
 
@@ -33,6 +34,8 @@ class AssembledNode final : public Node {
     WARREN_TRY(open_cluster());
     make_loops();
     make_monitoring();
+    clock_sync_.emplace(ClockSync::Parts{clock_, drivers_.management, consensus(), calls(), drivers_.background,
+                                         ClockFile(drivers_.files, config_.messages_directory.string())});
     supervisor_.emplace(drivers_.management, metadata_, consensus());
     startup_.emplace(config_, drivers_, metadata_, consensus());
     metadata_.subscribe([this](const Changes& changes) {
@@ -102,6 +105,7 @@ class AssembledNode final : public Node {
   NodeDrivers drivers_;
   Random random_;
   Metadata metadata_;
+  ClusterClock clock_;
   EventLog event_log_;
   Authenticator authenticator_;
   std::unique_ptr<cluster::Store> store_;
@@ -114,6 +118,7 @@ class AssembledNode final : public Node {
   std::size_t accepted_ = 0;
   std::optional<Alarms> alarms_;
   std::optional<Statistics> statistics_;
+  std::optional<ClockSync> clock_sync_;
   std::optional<Supervisor> supervisor_;
   std::optional<Startup> startup_;
   std::optional<Shutdown> shutdown_;
@@ -160,8 +165,9 @@ Result<> AssembledNode::open_cluster() {
 void AssembledNode::make_loops() {
   for (Executor* executor : drivers_.loops) {
     const auto index = static_cast<std::uint32_t>(loops_.size());
-    loops_.push_back(std::make_unique<Loop>(Loop::Setup{index, drivers_.loops.size(), *executor, metadata_, *cluster_,
-                                                        *store_, extensions_, random_.id<cluster::OriginId>()}));
+    loops_.push_back(
+        std::make_unique<Loop>(Loop::Setup{index, drivers_.loops.size(), *executor, metadata_, *cluster_, *store_,
+                                           extensions_, random_.id<cluster::OriginId>(), clock_}));
     extensions_.push_back({executor, loops_.back().get()});
   }
   census_.emplace(calls(), consensus(), drivers_.management);
@@ -193,7 +199,10 @@ void AssembledNode::make_monitoring() {
 void AssembledNode::on_view(const cluster::ClusterViewPtr& view) {
   on_each_loop([view](Loop& loop) { loop.on_view(view); });
   supervisor_->on_view_changed();
-  drivers_.management.post([this] { startup_->advance(); });
+  drivers_.management.post([this] {
+    clock_sync_->advance();
+    startup_->advance();
+  });
 }
 
 void AssembledNode::accept(const StreamPtr& stream) {

@@ -49,6 +49,7 @@ class Backlog {
   const cluster::Message* head_of_lane(std::size_t lane, cluster::MessageId last);
   std::size_t lanes() const { return lanes_.size(); }
 
+  bool loading() const { return loading_; }
   std::uint64_t loaded_bytes() const { return loaded_bytes_; }
 
  private:

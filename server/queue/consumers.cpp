@@ -25,6 +25,11 @@ void Consumers::remove_all_of(cluster::OriginId origin) {
   while (place != all_.end() && place->first.first == origin) place = erase(place);
 }
 
+bool Consumers::has_any_of(cluster::OriginId origin) const {
+  const auto first = all_.lower_bound({origin, {}});
+  return first != all_.end() && first->first.first == origin;
+}
+
 auto Consumers::erase(std::map<Key, Consumer>::iterator place) -> std::map<Key, Consumer>::iterator {
   Consumer& consumer = place->second;
   consumer.credit() = {};
@@ -50,14 +55,14 @@ void Consumers::grant(cluster::OriginId origin, const Grant& grant) {
 
 void Consumers::set_on_demand(cluster::OriginId origin, ConsumerId id, bool on_demand) {
   Consumer* consumer = find(origin, id);
-  if (!consumer || std::exchange(consumer->state.options.on_demand, on_demand) == on_demand) return;
+  if (!consumer) return;
+  if (std::exchange(consumer->state.options.on_demand, on_demand)) --on_demand_;
   consumer->told_waiting = false;
-  if (on_demand) {
-    ++on_demand_;
-    return_credit(*consumer);
-  } else {
-    --on_demand_;
-  }
+  if (!on_demand) return;
+  ++on_demand_;
+
+  // Also if it was on already: a link sends only the last of several switches.
+  return_credit(*consumer);
 }
 
 void Consumers::update_turn(Consumer& consumer) {

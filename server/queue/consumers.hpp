@@ -30,6 +30,7 @@ class Consumers {
   bool add(Session& session, cluster::OriginId origin, const ConsumerState& state);
   void remove(cluster::OriginId origin, ConsumerId id);
   void remove_all_of(cluster::OriginId origin);
+  bool has_any_of(cluster::OriginId origin) const;
   void grant(cluster::OriginId origin, const Grant& grant);
   void set_on_demand(cluster::OriginId origin, ConsumerId id, bool on_demand);
 

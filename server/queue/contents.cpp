@@ -27,6 +27,7 @@ bool counts_deliveries(const Queue& queue) {
 Contents::Contents(LoopContext& context, Gateway& gateway, const QueuePtr& queue, cluster::Replica& replica,
                    cluster::Master& master, std::unique_ptr<DedupWindow> window, ReturnLog returns, const Task& wake)
     : executor_(context.executor),
+      clock_(context, queue->placement.epoch),
       queue_(queue),
       replica_(replica),
       master_(master),
@@ -35,12 +36,14 @@ Contents::Contents(LoopContext& context, Gateway& gateway, const QueuePtr& queue
       outflow_(context, gateway, queue, replica, master, wake),
       window_(std::move(window)),
       returns_(std::move(returns)),
+      inherited_through_(master.last()),
       fresh_after_(master.last()),
       expiry_timer_(executor_),
       delay_timer_(executor_),
       trim_timer_(executor_) {
+  if (window_) window_->cap_times_at(clock_.now());
   if (!queue->delays_for.empty()) {
-    delay_line_ = std::make_unique<DelayLine>(executor_, replica, master, wake);
+    delay_line_ = std::make_unique<DelayLine>(executor_, clock_, replica, master, wake);
   } else {
     backlog_.add_all_held();
     resume_delays();
@@ -48,17 +51,20 @@ Contents::Contents(LoopContext& context, Gateway& gateway, const QueuePtr& queue
 }
 
 bool Contents::is_duplicate(const cluster::Message& message) {
-  return queue_->settings.deduplicate && window_ && window_->has_seen(message, queue_->settings, executor_.wall_time());
+  return queue_->settings.deduplicate && window_ && window_->has_seen(message, queue_->settings, clock_.now());
 }
 
-void Contents::admit(const cluster::Message& message) {
+void Contents::admit(cluster::Message& message) {
   if (!queue_->settings.deduplicate) return;
   if (!window_) window_ = std::make_unique<DedupWindow>();
-  window_->remember(message, executor_.wall_time());
+
+  // A persistent repeat of this message will be confirmed and dropped, so this copy must be as safe as that one would
+  // be.
+  if (window_->remember(message, clock_.now(), true)) message.persistent = true;
 }
 
 Load Contents::append(cluster::Messages messages) {
-  const WallTime now = executor_.wall_time();
+  const WallTime now = clock_.now();
   const std::uint8_t top_priority = std::min<std::uint8_t>(queue_->settings.max_priority, marker_priority - 1);
   Load load{messages.size(), 0};
   for (cluster::Message& message : messages) {
@@ -175,7 +181,7 @@ std::optional<WallTime> Contents::expiry_of(const cluster::Message& message) con
   std::optional<Milliseconds> ttl = Envelope::of(message.payload).expiration;
   if (const auto& queue_ttl = queue_->settings.message_ttl; queue_ttl && (!ttl || *queue_ttl < *ttl)) ttl = queue_ttl;
   if (!ttl) return std::nullopt;
-  return message.enqueued_at + *ttl;
+  return clock_.arrival_of(message) + *ttl;
 }
 
 // The time that a commit took does not count against a message, or a TTL of zero could never be delivered.
@@ -244,7 +250,7 @@ void Contents::settle(const Settles& settles, cluster::OriginId holder) {
   cluster::for_each_id(settles.rejected, [&](MessageId id) {
     if (const auto message = take_back(id, holder)) kill({id, message->body_bytes}, DeathReason::Rejected);
   });
-  if (!settles.requeued.empty()) returns_.write(master_, executor_.wall_time());
+  if (!settles.requeued.empty()) returns_.write(master_, clock_.now());
   if (!settles.rejected.empty()) outflow_.send();
 }
 
@@ -279,18 +285,24 @@ std::optional<Contents::Out> Contents::take_back(MessageId id, cluster::OriginId
 }
 
 void Contents::requeue(MessageId id, const Out& message) {
+  if (!counts_deliveries(*queue_)) return make_ready_again(id, message);
+
   const QueueSettings& settings = queue_->settings;
   requeued_.insert(id);
   lengthened_ = true;
-  if (!counts_deliveries(*queue_)) return backlog_.put_back(id, message.priority);
-
   const std::uint32_t deliveries = returns_.deliveries_of(id) + 1;
   if (settings.delivery_limit && deliveries > *settings.delivery_limit) {
     return kill({id, message.body_bytes}, DeathReason::DeliveryLimit);
   }
   const Milliseconds span = retry_delay(settings, deliveries);
-  returns_.add({id, message.body_bytes, deliveries, span > 0ms ? executor_.wall_time() + span : WallTime{}});
+  returns_.add({id, message.body_bytes, deliveries, span > 0ms ? clock_.now() + span : WallTime{}});
   delay(id, message, span);
+}
+
+void Contents::make_ready_again(MessageId id, const Out& message) {
+  requeued_.insert(id);
+  lengthened_ = true;
+  backlog_.put_back(id, message.priority);
 }
 
 void Contents::delay(MessageId id, const Out& message, Milliseconds span) {
@@ -301,11 +313,12 @@ void Contents::delay(MessageId id, const Out& message, Milliseconds span) {
 }
 
 void Contents::resume_delays() {
-  const WallTime now = executor_.wall_time();
+  const WallTime now = clock_.now();
   for (const Return& entry : returns_.latest()) {
     requeued_.insert(entry.id);
     if (const auto priority = backlog_.remove(entry.id)) {
-      delay(entry.id, {{}, entry.body_bytes, *priority}, entry.ready_at - now);
+      const Milliseconds left = std::min(entry.ready_at - now, retry_delay(queue_->settings, entry.deliveries));
+      delay(entry.id, {{}, entry.body_bytes, *priority}, left);
     }
   }
 }
@@ -333,7 +346,7 @@ void Contents::set_held(cluster::OriginId holder, const std::vector<Receipt>& he
   for (const auto& [id, message] : out_) {
     if (message.holder == holder && !kept.contains(id)) abandoned.insert(id);
   }
-  settle({.requeued = abandoned.ranges()}, holder);
+  cluster::for_each_id(abandoned.ranges(), [&](MessageId id) { make_ready_again(id, *take_back(id, holder)); });
 }
 
 std::uint64_t Contents::purge() {
@@ -348,6 +361,13 @@ std::uint64_t Contents::purge() {
 
 void Contents::forget(MessageId id) {
   if (!requeued_.empty() && requeued_.erase(id)) returns_.forget(id);
+}
+
+bool Contents::owes_dead_letters() const {
+  if (!outflow_.idle()) return true;
+
+  // Whether a message has expired is known only once it is committed and has been read.
+  return queue_->settings.dead_letter_exchange && (master_.committed() < inherited_through_ || backlog_.loading());
 }
 
 Load Contents::ready_and_uncommitted() const {
@@ -381,7 +401,8 @@ void Contents::describe(QueueReport& report) {
       if (!report.oldest_enqueued_at) {
         report.head_timestamp = Properties::of(Envelope::of(head->payload).properties).timestamp;
       }
-      report.oldest_enqueued_at = std::min(head->enqueued_at, report.oldest_enqueued_at.value_or(WallTime::max()));
+      const WallTime arrival = clock_.as_wall_time(clock_.arrival_of(*head));
+      report.oldest_enqueued_at = std::min(arrival, report.oldest_enqueued_at.value_or(WallTime::max()));
     }
   }
 }

@@ -8,6 +8,7 @@
 #include "server/queue/backlog.hpp"
 #include "server/queue/delay_line.hpp"
 #include "server/queue/inheritance.hpp"
+#include "server/queue/message_clock.hpp"
 #include "server/queue/outflow.hpp"
 #include "server/queue/queue_report.hpp"
 
@@ -26,7 +27,7 @@ class Contents {
 
   // Whether the queue would confirm the message and drop it. If not, admit() makes later ones with its id duplicates.
   bool is_duplicate(const cluster::Message& message);
-  void admit(const cluster::Message& message);
+  void admit(cluster::Message& message);
 
   // Appends and replicates what was admitted. The caller passes the result to on_committed() in due course.
   Load append(cluster::Messages messages);
@@ -47,7 +48,8 @@ class Contents {
 
   void settle(const Settles& settles, cluster::OriginId holder);
 
-  // Makes `held` all that this origin holds: it takes those that are ready, and its others are requeued.
+  // Makes `held` all that this origin holds: it takes those that are ready, and its others become ready again.
+  // No consumer gave those back, so that does not count as a delivery.
   void set_held(cluster::OriginId holder, const std::vector<Receipt>& held, const Settles& settles);
 
   std::uint64_t purge();
@@ -62,6 +64,10 @@ class Contents {
   void put_back(cluster::MessageId id);
 
   bool holds_undelivered() const { return backlog_.size() > 0 || !delayed_.empty() || !outflow_.idle(); }
+
+  // Whether deleting the queue now could lose a message that is due to be dead-lettered.
+  bool owes_dead_letters() const;
+
   Load ready() const;
   Load ready_and_uncommitted() const;
   cluster::MessageId delivered_through() const { return delivered_through_; }
@@ -93,12 +99,14 @@ class Contents {
   void acknowledge(const cluster::IdRanges& ids);
   std::optional<Out> take_back(cluster::MessageId id, cluster::OriginId holder);
   void requeue(cluster::MessageId id, const Out& message);
+  void make_ready_again(cluster::MessageId id, const Out& message);
   void delay(cluster::MessageId id, const Out& message, Milliseconds span);
   void resume_delays();
   void release_delayed();
   void forget(cluster::MessageId id);
 
   Executor& executor_;
+  MessageClock clock_;
   const QueuePtr& queue_;
   cluster::Replica& replica_;
   cluster::Master& master_;
@@ -117,6 +125,7 @@ class Contents {
   cluster::IdSet requeued_;
   ReturnLog returns_;
   cluster::MessageId delivered_through_;
+  cluster::MessageId inherited_through_;
   cluster::MessageId fresh_after_;
   bool lengthened_ = false;  // By a requeue, since next() last looked.
 

@@ -15,8 +15,12 @@ constexpr std::uint64_t default_window_size = 100'000;
 }  // namespace
 
 void DedupWindow::inherit(const cluster::Message& marker, const std::vector<IdDigest>& digests) {
-  for (const IdDigest& digest : digests) add(digest, marker.enqueued_at);
+  for (const IdDigest& digest : digests) add({digest, marker.enqueued_at, marker.persistent});
   markers_.push_back({marker.id, digests.size()});
+}
+
+void DedupWindow::cap_times_at(WallTime now) {
+  for (Entry& entry : entries_) entry.seen_at = std::min(entry.seen_at, now);
 }
 
 auto DedupWindow::digest_of(const cluster::Message& message) -> std::optional<IdDigest> {
@@ -41,19 +45,23 @@ auto DedupWindow::digest_of(const cluster::Message& message) -> std::optional<Id
 bool DedupWindow::has_seen(const cluster::Message& message, const QueueSettings& settings, WallTime now) {
   evict(settings, now);
   const auto digest = digest_of(message);
-  return digest && counts_.contains(*digest);
+  const auto counted = digest ? counts_.find(*digest) : counts_.end();
+  return counted != counts_.end() && (!message.persistent || counted->second.persistent > 0);
 }
 
-void DedupWindow::remember(const cluster::Message& message, WallTime now) {
-  if (const auto digest = digest_of(message)) {
-    add(*digest, now);
-    unmarked_.push_back(*digest);
-  }
+bool DedupWindow::remember(const cluster::Message& message, WallTime now, bool persistent) {
+  const auto digest = digest_of(message);
+  if (!digest) return false;
+  add({*digest, now, persistent});
+  unmarked_.push_back(*digest);
+  return true;
 }
 
-void DedupWindow::add(IdDigest digest, WallTime seen_at) {
-  entries_.push_back({digest, seen_at});
-  ++counts_[digest];
+void DedupWindow::add(const Entry& entry) {
+  entries_.push_back(entry);
+  Count& count = counts_[entry.digest];
+  ++count.all;
+  if (entry.persistent) ++count.persistent;
 }
 
 void DedupWindow::add_marker(cluster::Messages& batch, cluster::MessageId first) {
@@ -71,7 +79,8 @@ void DedupWindow::evict(const QueueSettings& settings, WallTime now) {
   };
   for (; !entries_.empty() && (entries_.size() > most || too_old(entries_.front())); entries_.pop_front()) {
     const auto counted = counts_.find(entries_.front().digest);
-    if (--counted->second == 0) counts_.erase(counted);
+    if (entries_.front().persistent) --counted->second.persistent;
+    if (--counted->second.all == 0) counts_.erase(counted);
     ++evicted_;
   }
 }

@@ -15,8 +15,14 @@ class DedupWindow {
   // Markers must come in id order.
   void inherit(const cluster::Message& marker, const std::vector<IdDigest>& digests);
 
+  // Ids that an earlier master saw were seen before now, whatever time they bear.
+  void cap_times_at(WallTime now);
+
+  // A persistent message is a repeat only of one that was stored as persistent.
   bool has_seen(const cluster::Message& message, const QueueSettings& settings, WallTime now);
-  void remember(const cluster::Message& message, WallTime now);
+
+  // False if the message has no id. `persistent` says how it is stored.
+  bool remember(const cluster::Message& message, WallTime now, bool persistent);
 
   // Ends a batch whose first message will get `first`: adds the marker for what was remembered since the last one.
   void add_marker(cluster::Messages& batch, cluster::MessageId first);
@@ -27,6 +33,11 @@ class DedupWindow {
   struct Entry {
     IdDigest digest;
     WallTime seen_at;
+    bool persistent = false;
+  };
+  struct Count {
+    std::uint32_t all = 0;
+    std::uint32_t persistent = 0;
   };
   struct Listing {
     cluster::MessageId id;
@@ -34,11 +45,11 @@ class DedupWindow {
   };
 
   static std::optional<IdDigest> digest_of(const cluster::Message& message);
-  void add(IdDigest digest, WallTime seen_at);
+  void add(const Entry& entry);
   void evict(const QueueSettings& settings, WallTime now);
 
   std::deque<Entry> entries_;
-  boost::unordered_flat_map<IdDigest, std::uint32_t> counts_;
+  boost::unordered_flat_map<IdDigest, Count> counts_;
   std::deque<Listing> markers_;
   std::vector<IdDigest> unmarked_;
   std::size_t evicted_ = 0;  // Of the entries that the markers list, from the first on.

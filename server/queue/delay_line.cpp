@@ -21,8 +21,14 @@ bool DelayLine::Pending::operator>(const Pending& other) const {
   return key(*this) > key(other);
 }
 
-DelayLine::DelayLine(Executor& executor, cluster::Replica& replica, const cluster::Master& master, Task wake)
-    : replica_(replica), master_(master), wake_(std::move(wake)), epoch_(master.next_id().epoch), timer_(executor) {
+DelayLine::DelayLine(Executor& executor, const MessageClock& clock, cluster::Replica& replica,
+                     const cluster::Master& master, Task wake)
+    : clock_(clock),
+      replica_(replica),
+      master_(master),
+      wake_(std::move(wake)),
+      epoch_(master.next_id().epoch),
+      timer_(executor) {
   read_inherited();
 }
 
@@ -44,7 +50,7 @@ void DelayLine::add(const cluster::Messages& messages, cluster::MessageId first)
 
 void DelayLine::add(const cluster::Message& message, cluster::MessageId id) {
   // The time of arrival was rounded down, and no message may come early.
-  const WallTime due = message.enqueued_at + delay_of(headers_of(message.payload)).value_or(0ms) + 1ms;
+  const WallTime due = clock_.arrival_of(message) + delay_of(headers_of(message.payload)).value_or(0ms) + 1ms;
   pending_.push(
       {static_cast<std::uint64_t>(due.time_since_epoch().count()), epoch_.value() - id.epoch.value(), id.counter});
 }

@@ -5,6 +5,7 @@
 #include <deque>
 #include <queue>
 
+#include "server/queue/message_clock.hpp"
 #include "server/queue/outflow.hpp"
 
 namespace warren::server {
@@ -12,7 +13,8 @@ namespace warren::server {
 class DelayLine {
  public:
   // `wake` asks the owner to call release().
-  DelayLine(Executor& executor, cluster::Replica& replica, const cluster::Master& master, Task wake);
+  DelayLine(Executor& executor, const MessageClock& clock, cluster::Replica& replica, const cluster::Master& master,
+            Task wake);
 
   void add(const cluster::Messages& messages, cluster::MessageId first);
 
@@ -31,6 +33,7 @@ class DelayLine {
   void add(const cluster::Message& message, cluster::MessageId id);
   void read_inherited();
 
+  const MessageClock& clock_;
   cluster::Replica& replica_;
   const cluster::Master& master_;
   Task wake_;

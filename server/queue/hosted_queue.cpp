@@ -50,7 +50,7 @@ void HostedQueue::start_leading() {
     master_ = std::make_unique<QueueMaster>(parts_, queue_, *replica_, std::move(inheritance));
     on_role_();
   });
-  read_inheritance(*replica_, queue_->settings, std::move(lead));
+  read_inheritance(parts_.context, *replica_, *queue_, std::move(lead));
 }
 
 // Only this node can tell that the in-sync set names a replica which it does not have.

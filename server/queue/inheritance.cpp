@@ -1,7 +1,9 @@
 #include "server/queue/inheritance.hpp"
 
+#include "base/log.hpp"
 #include "base/overloaded.hpp"
 #include "base/wire.hpp"
+#include "server/catalog/checks.hpp"
 #include "server/queue/replica_scan.hpp"
 
 namespace warren::server {
@@ -9,11 +11,14 @@ namespace {
 
 class InheritanceReader : public std::enable_shared_from_this<InheritanceReader> {
  public:
-  InheritanceReader(cluster::Replica& replica, const QueueSettings& settings, std::function<void(Inheritance)> done)
-      : replica_(replica),
+  InheritanceReader(LoopContext& context, cluster::Replica& replica, const Queue& queue,
+                    std::function<void(Inheritance)> done)
+      : context_(context),
+        replica_(replica),
+        subject_(describe(Resource::Queue, queue.vhost, queue.name)),
         done_(std::move(done)),
         markers_(std::move(replica.held_by_priority()[marker_priority])),
-        unmarked_bytes_left_(settings.deduplicate ? most_unmarked_bytes : 0) {}
+        unmarked_bytes_left_(queue.settings.deduplicate ? most_unmarked_bytes : 0) {}
 
   void read_markers() {
     scan_replica(
@@ -30,6 +35,12 @@ class InheritanceReader : public std::enable_shared_from_this<InheritanceReader>
   static constexpr std::int64_t most_unmarked_bytes = 2 << 20;  // More than a batch.
 
   void take_marker(const cluster::Message& marker) {
+    const auto content = wire::parse<Marker>(marker.payload);
+    if (!content) {
+      log::error("{}: discarding marker {}.{}, so some deduplication ids or delivery counts are forgotten: {}",
+                 subject_, marker.id.epoch.value(), marker.id.counter, content.error().message);
+      return found_.returns.discard(marker.id);
+    }
     std::visit(
         Overloaded{
             [&](const std::vector<IdDigest>& digests) {
@@ -38,7 +49,7 @@ class InheritanceReader : public std::enable_shared_from_this<InheritanceReader>
             },
             [&](const std::vector<Return>& returns) { found_.returns.inherit(marker.id, returns, replica_.held()); },
         },
-        wire::decode<Marker>(marker.payload).value_or(std::vector<Return>{}));
+        *content);
   }
 
   // A crash can part the last batch from its marker, and those are the very messages that publishers send again.
@@ -57,13 +68,13 @@ class InheritanceReader : public std::enable_shared_from_this<InheritanceReader>
 
   void take_unmarked(const cluster::Message& message) {
     unmarked_bytes_left_ -= std::ssize(message.payload);
-    if (message.priority != marker_priority) window().remember(message, message.enqueued_at);
+    if (message.priority != marker_priority) window().remember(message, message.enqueued_at, message.persistent);
   }
 
   void read_sequences() {
     replica_.highest_sequences([self = shared_from_this()](auto highest) {
       self->found_.highest = std::move(highest);
-      self->done_(std::move(self->found_));
+      self->context_.clock.when_usable(self->context_.executor, [self] { self->done_(std::move(self->found_)); });
     });
   }
 
@@ -72,7 +83,9 @@ class InheritanceReader : public std::enable_shared_from_this<InheritanceReader>
     return *found_.window;
   }
 
+  LoopContext& context_;
   cluster::Replica& replica_;
+  std::string subject_;
   std::function<void(Inheritance)> done_;
   cluster::IdSet markers_;
   cluster::MessageId last_window_marker_;
@@ -82,8 +95,9 @@ class InheritanceReader : public std::enable_shared_from_this<InheritanceReader>
 
 }  // namespace
 
-void read_inheritance(cluster::Replica& replica, const QueueSettings& settings, std::function<void(Inheritance)> done) {
-  std::make_shared<InheritanceReader>(replica, settings, std::move(done))->read_markers();
+void read_inheritance(LoopContext& context, cluster::Replica& replica, const Queue& queue,
+                      std::function<void(Inheritance)> done) {
+  std::make_shared<InheritanceReader>(context, replica, queue, std::move(done))->read_markers();
 }
 
 }  // namespace warren::server

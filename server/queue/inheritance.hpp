@@ -7,6 +7,7 @@
 #include <string>
 
 #include "server/queue/dedup_window.hpp"
+#include "server/queue/loop_context.hpp"
 #include "server/queue/return_log.hpp"
 
 namespace warren::server {
@@ -18,7 +19,9 @@ struct Inheritance {
   std::string memo;  // From the last master, if this node was its mirror.
 };
 
-// Fills in all but the memo. `done` is dropped if the replica is destroyed first.
-void read_inheritance(cluster::Replica& replica, const QueueSettings& settings, std::function<void(Inheritance)> done);
+// Fills in all but the memo, and then waits until the cluster's clock is usable. The caller guards `done`, which may
+// come after the replica has been destroyed, or never.
+void read_inheritance(LoopContext& context, cluster::Replica& replica, const Queue& queue,
+                      std::function<void(Inheritance)> done);
 
 }  // namespace warren::server

@@ -21,10 +21,7 @@ LinkGateway::LinkGateway(LoopContext& context, cluster::OriginId origin) : parts
 
 QueueLink& LinkGateway::find_link(QueueId queue) {
   auto found = links_.find(queue);
-  if (found == links_.end()) {
-    QueuePtr record = parts_.context.metadata.read()->queue(queue);
-    found = links_.try_emplace(queue, parts_, queue, std::move(record)).first;
-  }
+  if (found == links_.end()) found = links_.try_emplace(queue, parts_, queue, record_of(queue)).first;
   last_link_ = {queue, &found->second};
   return found->second;
 }
@@ -64,7 +61,7 @@ ConsumerId LinkGateway::consume(ClientId client, QueueId queue, ConsumerOptions 
   const ConsumerId id = last_consumer_ = last_consumer_.next();
   consumers_.emplace(id, ConsumerHome{client, queue});
   consumers_by_client_.emplace(client, id);
-  link_to(queue).consume(client, {id, options, parts_.context.executor.wall_time()},
+  link_to(queue).consume(client, {id, options, parts_.context.clock.now(parts_.context.executor)},
                          completing(client, std::move(done), nothing));
   return id;
 }
@@ -87,10 +84,11 @@ void LinkGateway::get(ClientId client, QueueId queue, Completion<Fetched> done) 
   auto complete = completing(client, std::move(done), [](const event::Answered& answer) {
     return Fetched{answer.delivery, answer.counts.ready};
   });
-  link_to(queue).ask(command::Get{}, [this, client, queue, complete = std::move(complete)](event::Answered answer) {
+  auto on_answer = [this, client, queue, complete = std::move(complete)](event::Answered answer) {
     if (answer.delivery && !parts_.client(client)) settle(queue, answer.delivery->id, Disposition::Requeue);
     complete(std::move(answer));
-  });
+  };
+  link_to(queue).ask(command::Get{}, std::move(on_answer), client);
 }
 
 void LinkGateway::settle(QueueId queue, cluster::MessageId message, Disposition disposition) {
@@ -98,18 +96,17 @@ void LinkGateway::settle(QueueId queue, cluster::MessageId message, Disposition 
 }
 
 void LinkGateway::secure_settles(ClientId client, QueueId queue, Completion<> done) {
-  link_to(queue).ask(command::SecureSettles{}, completing(client, std::move(done), nothing));
+  link_to(queue).ask(command::SecureSettles{}, completing(client, std::move(done), nothing), client);
 }
 
 void LinkGateway::count(ClientId client, QueueId queue, Completion<QueueCounts> done) {
-  link_to(queue).ask(command::Count{},
-                     completing(client, std::move(done), [](const event::Answered& answer) { return answer.counts; }));
+  const auto counts = [](const event::Answered& answer) { return answer.counts; };
+  link_to(queue).ask(command::Count{}, completing(client, std::move(done), counts), client);
 }
 
 void LinkGateway::browse(ClientId client, QueueId queue, BrowseRequest request, Completion<BrowsedPage> done) {
-  link_to(queue).ask(std::move(request), completing(client, std::move(done), [](const event::Answered& answer) {
-                       return answer.page.value_or(BrowsedPage{});
-                     }));
+  const auto page = [](const event::Answered& answer) { return answer.page.value_or(BrowsedPage{}); };
+  link_to(queue).ask(std::move(request), completing(client, std::move(done), page), client);
 }
 
 void LinkGateway::purge(ClientId client, QueueId queue, Completion<std::uint64_t> done) {
@@ -117,24 +114,24 @@ void LinkGateway::purge(ClientId client, QueueId queue, Completion<std::uint64_t
                                                   [](const event::Answered& answer) { return answer.counts.ready; }));
 }
 
-// Only the master that checked the conditions stands still for them. If it is replaced meanwhile, the next is asked.
+// The master that checked the conditions keeps them true only while the placement stays the same. If that changes
+// first, the catalog answers Conflict, and the conditions are checked again.
 void LinkGateway::remove(ClientId client, QueueId queue, DeleteConditions conditions, Completion<std::uint64_t> done) {
-  const auto submit = [=, this](Epoch checked_in, std::uint64_t messages) {
+  const auto submit = [=, this](const DeleteQueue& deletion, std::uint64_t messages) {
     const auto conclude = [=, this](const Result<Outcome>& outcome) {
       if (!parts_.client(client)) return;
       if (!outcome && outcome.error().code == ErrorCode::Conflict) return remove(client, queue, conditions, done);
       done(outcome ? Result<std::uint64_t>(messages) : outcome.error());
     };
-    parts_.context.metadata.submit(DeleteQueue{.queue = queue, .if_epoch = checked_in}, parts_.context.executor,
-                                   lifetime_.guard(conclude));
+    parts_.context.metadata.submit(deletion, parts_.context.executor, lifetime_.guard(conclude));
   };
   QueueLink& link = link_to(queue);
   const bool conditional = conditions.if_empty || conditions.if_unused;
-  if (!conditional && !link.has_master()) return submit({}, 0);
+  if (!conditional && !link.has_master()) return submit({queue}, 0);
 
   link.ask(command::PrepareDelete{conditions}, [=, this, &link](const event::Answered& answer) {
     if (!answer.error || !conditional) {
-      submit(conditional ? link.epoch() : Epoch(), answer.counts.ready);
+      submit({queue, answer.checked_version, conditional ? link.epoch() : Epoch()}, answer.counts.ready);
     } else if (parts_.client(client)) {
       done(*answer.error);
     }
@@ -161,7 +158,7 @@ void LinkGateway::on(QueueId queue, Update update) {
 
 void LinkGateway::on_changes(const Changes& changes) {
   if (changes.everything) {
-    for (const auto& [queue, link] : links_) refresh(queue);
+    for (auto& [queue, link] : links_) link.on_catalog_replaced(record_of(queue));
   }
   for (const QueueId queue : changes.queues) refresh(queue);
   for (const QueueId queue : changes.deleted_queues) refresh(queue);
@@ -169,8 +166,10 @@ void LinkGateway::on_changes(const Changes& changes) {
 
 void LinkGateway::refresh(QueueId queue) {
   const auto found = links_.find(queue);
-  if (found != links_.end()) found->second.on_queue(parts_.context.metadata.read()->queue(queue));
+  if (found != links_.end()) found->second.on_queue(record_of(queue));
 }
+
+QueuePtr LinkGateway::record_of(QueueId queue) const { return parts_.context.metadata.read()->queue(queue); }
 
 void LinkGateway::on_view() {
   for (auto& [queue, link] : links_) link.on_view();

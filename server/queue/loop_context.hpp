@@ -3,6 +3,8 @@
 
 #include "base/executor.hpp"
 #include "cluster/consensus/consensus.hpp"
+#include "server/queue/cluster_clock.hpp"
+#include "server/queue/outage_watch.hpp"
 #include "server/queue/parcel.hpp"
 
 namespace warren::server {
@@ -14,8 +16,10 @@ struct LoopContext {
   Courier& courier;
   Metadata& metadata;
   const cluster::Consensus& consensus;
+  ClusterClock& clock;
   std::uint32_t index = 0;
   cluster::ClusterViewPtr view;  // The latest that this loop has been told of.
+  OutageWatch outages{executor, consensus, view};
 };
 
 }  // namespace warren::server

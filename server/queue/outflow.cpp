@@ -77,7 +77,8 @@ void Outflow::post(const cluster::Message& message) {
 
   const Receipt source{message.id, message.body_bytes};
   Publication publication;
-  const auto* reason = std::get_if<DeathReason>(&run.cause);
+  const Cause cause = run.cause;
+  const auto* reason = std::get_if<DeathReason>(&cause);
   const std::vector<QueueId> targets =
       reason ? address_dead(message.payload, *reason, publication) : address_due(message, publication);
   run.ids.first = run.ids.first.next();
@@ -87,7 +88,7 @@ void Outflow::post(const cluster::Message& message) {
   // An earlier master may have sent it already.
   publication.maybe_repeated = message.resent || message.id <= queue_->placement.redelivered_through;
   letter_bytes_ += publication.payload.size();
-  const auto letter = letters_.insert(letters_.end(), {source, std::move(publication), targets.size()});
+  const auto letter = letters_.insert(letters_.end(), {source, cause, std::move(publication), targets.size()});
   for (const QueueId target : targets) publish({letter, target}, letter->publication);
 }
 
@@ -151,12 +152,11 @@ void Outflow::on_published(std::span<const std::uint64_t> tokens, PublishOutcome
     const auto answered = copies_.extract(token);
     if (!answered) continue;
     const Copy& copy = answered.mapped();
-    if (outcome == PublishOutcome::Refused) {
+    if (outcome == PublishOutcome::Committed) copy.letter->taken = true;
+    if (outcome == PublishOutcome::Refused && context_.metadata.read()->queue(copy.target)) {
       refused_.push_back(copy);
-    } else if (--copy.letter->targets_left == 0) {
-      finish(copy.letter->source);
-      letter_bytes_ -= copy.letter->publication.payload.size();
-      letters_.erase(copy.letter);
+    } else {
+      end_copy(copy);
     }
   }
   if (!refused_.empty() && !retry_.pending()) {
@@ -166,6 +166,19 @@ void Outflow::on_published(std::span<const std::uint64_t> tokens, PublishOutcome
   }
   settle_finished();
   on_progress_();
+}
+
+// If every target was deleted before it took the message, the message is routed again, as if it had come later.
+void Outflow::end_copy(const Copy& copy) {
+  Letter& letter = *copy.letter;
+  if (--letter.targets_left > 0) return;
+  if (letter.taken) {
+    finish(letter.source);
+  } else {
+    waiting_.push_back({{letter.source.id, 1}, letter.cause});
+  }
+  letter_bytes_ -= letter.publication.payload.size();
+  letters_.erase(copy.letter);
 }
 
 void Outflow::finish(Receipt source) {

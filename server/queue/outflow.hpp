@@ -44,8 +44,10 @@ class Outflow final : QueueClient {
   };
   struct Letter {
     Receipt source;
+    Cause cause;
     Publication publication;
     std::size_t targets_left = 0;
+    bool taken = false;  // By any target.
   };
   struct Copy {
     std::list<Letter>::iterator letter;
@@ -59,6 +61,7 @@ class Outflow final : QueueClient {
   void publish(const Copy& copy, Publication publication);
   void publish_again(const Copy& copy);
   void on_published(std::span<const std::uint64_t> tokens, PublishOutcome outcome) override;
+  void end_copy(const Copy& copy);
   void finish(Receipt source);
   void settle_finished();
 

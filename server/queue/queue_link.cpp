@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "server/catalog/checks.hpp"
+#include "server/catalog/metadata.hpp"
 
 namespace warren::server {
 namespace {
@@ -13,6 +14,7 @@ constexpr Duration link_tick = 1s;
 constexpr int ticks_before_reopening = 2;
 constexpr int ticks_before_giving_up = 30;
 constexpr int ticks_before_idle_close = 10;
+constexpr int most_unanswered_switches = 4;
 
 }  // namespace
 
@@ -37,6 +39,7 @@ void QueueLink::settle(cluster::MessageId message, Disposition disposition) {
       break;
     case Disposition::Requeue:
       cluster::add_to(unsent_.settles.requeued, message);
+      restart_if_closing_clients();
       break;
     case Disposition::Reject:
       cluster::add_to(unsent_.settles.rejected, message);
@@ -49,45 +52,90 @@ void QueueLink::settle(cluster::MessageId message, Disposition disposition) {
 
 void QueueLink::consume(ClientId client, const ConsumerState& consumer, OnAnswer done) {
   consumers_.emplace(consumer.id, Consumer{client, consumer});
-  ask(command::Consume{consumer}, [this, id = consumer.id, done = std::move(done)](event::Answered answer) {
+  auto on_answer = [this, id = consumer.id, done = std::move(done)](event::Answered answer) {
     if (answer.error) {
       forget_consumer(id);
     } else if (const auto found = consumers_.find(id); found != consumers_.end()) {
       found->second.attached_in = epoch_;
     }
     done(std::move(answer));
-  });
+  };
+  ask(command::Consume{consumer}, std::move(on_answer), client);
 }
 
-void QueueLink::grant(ConsumerId consumer, Credit credit) {
-  const auto found = consumers_.find(consumer);
+void QueueLink::grant(ConsumerId id, Credit credit) {
+  const auto found = consumers_.find(id);
   if (found == consumers_.end()) return;
-  Credit& left = found->second.state.options.credit;
-  left = {left.messages + credit.messages, left.bytes + credit.bytes};
-  unsent_.grants.push_back({consumer, credit});
-  flush_.request();
+  Consumer& consumer = found->second;
+  for (Credit* sum : {&consumer.state.options.credit, &consumer.unsent_credit}) {
+    *sum = {sum->messages + credit.messages, sum->bytes + credit.bytes};
+  }
+  send_changes(consumer);
 }
 
-void QueueLink::set_on_demand(ConsumerId consumer, bool on_demand) {
-  ask(command::SetOnDemand{consumer, on_demand}, [this, consumer, on_demand](const event::Answered&) {
-    const auto found = consumers_.find(consumer);
-    if (found != consumers_.end()) found->second.state.options.on_demand = on_demand;
+void QueueLink::set_on_demand(ConsumerId id, bool on_demand) {
+  const auto found = consumers_.find(id);
+  if (found == consumers_.end()) return;
+  found->second.wants_on_demand = on_demand;
+  found->second.switch_unsent = true;
+  send_changes(found->second);
+}
+
+// A master that has stalled keeps its session, but answers no switch.
+bool QueueLink::can_send_changes(const Consumer& consumer) const {
+  return state_ == State::Open && consumer.switches_unanswered < most_unanswered_switches;
+}
+
+void QueueLink::send_changes(Consumer& consumer) {
+  if (!can_send_changes(consumer)) return;
+  const ConsumerId id = consumer.state.id;
+  if (const Credit credit = std::exchange(consumer.unsent_credit, {}); credit.messages != 0 || credit.bytes != 0) {
+    unsent_.grants.push_back({id, credit});
+    flush_.request();
+  }
+  if (!std::exchange(consumer.switch_unsent, false)) return;
+
+  ++consumer.switches_unanswered;
+  const bool on_demand = consumer.wants_on_demand;
+  ask(command::SetOnDemand{id, on_demand}, [this, id, on_demand](const event::Answered& answer) {
+    const auto found = consumers_.find(id);
+    if (found == consumers_.end()) return;
+    Consumer& switched = found->second;
+    --switched.switches_unanswered;
+    if (answer.error) {
+      switched.switch_unsent = true;
+    } else {
+      switched.state.options.on_demand = on_demand;
+    }
+    send_changes(switched);
   });
 }
 
 void QueueLink::cancel(ConsumerId consumer, OnAnswer done) {
+  const auto found = consumers_.find(consumer);
+  if (found != consumers_.end() && restart_if_closing_clients()) found->second.attached_in = {};
   ask(command::Cancel{consumer}, [this, consumer, done = std::move(done)](const event::Answered& answer) {
     forget_consumer(consumer);
-    // The master may yet have the consumer, so the next session must tell it otherwise.
+    // The master may still have the consumer, so a new session must tell it otherwise.
     if (answer.error) close();
     done({});
   });
 }
 
-void QueueLink::ask(decltype(QueueCommand::action) action, OnAnswer done) {
+// A node that is stopping or out of service closes its clients, which then cancel and requeue through no choice of
+// their own. That must not delete an auto-delete queue or count towards a delivery limit. So the link starts a new
+// session that leaves those consumers and messages out, and the master takes them for lost.
+bool QueueLink::restart_if_closing_clients() {
+  const cluster::MemberView* self = context_.view->find(context_.view->self);
+  if (context_.view->service != cluster::Service::Out && !(self && self->stopping)) return false;
+  if (state_ != State::Suspended) close();
+  return true;
+}
+
+void QueueLink::ask(decltype(QueueCommand::action) action, OnAnswer done, ClientId client) {
   last_command_ = last_command_.next();
   const QueueCommand command{last_command_, std::move(action)};
-  commands_.emplace(command.id, PendingCommand{command, std::move(done), context_.executor.now()});
+  commands_.emplace(command.id, PendingCommand{command, std::move(done), context_.executor.now(), client});
   // A closing channel requeues after it cancels. Both must reach the master together, or the next consumer would be
   // sent later messages first.
   if (state_ == State::Open && !std::holds_alternative<command::Cancel>(command.action)) send_commands();
@@ -133,6 +181,7 @@ void QueueLink::send_to_master(decltype(ToQueue::body) body) {
 // Requeues need no keeping: a message that a new session does not claim is requeued.
 void QueueLink::keep_settles() {
   settle_count_ = settle_count_.next();
+  if (unsent_.settles.acknowledged.empty() && unsent_rejects_.empty()) return;
   sent_settles_.push_back({settle_count_, unsent_.settles.acknowledged, std::exchange(unsent_rejects_, {})});
 }
 
@@ -161,7 +210,8 @@ void QueueLink::open() {
   sent_settles_ = {std::move(all)};
 
   for (const auto& [id, body_bytes] : held_) request.held.push_back({id, body_bytes});
-  for (const auto& [id, consumer] : consumers_) {
+  for (auto& [id, consumer] : consumers_) {
+    consumer.unsent_credit = {};  // Its state includes that.
     if (consumer.attached_in) request.consumers.push_back(consumer.state);
   }
   unsent_ = {};
@@ -193,13 +243,39 @@ std::optional<Error> QueueLink::absence() const {
 }
 
 void QueueLink::give_up(const Error& error) {
-  // A publish to a queue that has been deleted is like one that came just before the delete.
-  answer_publishes(publishes_.last(), queue_ ? PublishOutcome::Refused : PublishOutcome::Committed);
+  if (!publishes_.empty())
+    answer_publishes(publishes_.last(), queue_ ? PublishOutcome::Refused : outcome_after_deletion());
   fail_commands(error, TimePoint::max());
   end_consumers([](const Consumer& consumer) { return static_cast<bool>(consumer.attached_in); });
   if (queue_) return;
   held_.clear();
   unsent_ = {};
+}
+
+// A publish that races a deletion is confirmed, as if it had come just before. That cannot be so if the queue was
+// deleted on a condition, such as being empty: its master took nothing after the check, so the publish is refused.
+PublishOutcome QueueLink::outcome_after_deletion() const {
+  const bool on_condition =
+      deleted_unseen_ || std::ranges::count(context_.metadata.read()->deleted_on_condition, id_) > 0;
+  return on_condition ? PublishOutcome::Refused : PublishOutcome::Committed;
+}
+
+// Without this, clients that come and go while the queue has no master would each leave their commands behind.
+void QueueLink::drop_useless_commands() {
+  for (auto next = commands_.begin(); next != commands_.end();) {
+    const PendingCommand& pending = next->second;
+    const auto* cancel = std::get_if<command::Cancel>(&pending.command.action);
+    const bool already_cancelled = cancel && !consumers_.contains(cancel->consumer);
+    if (!already_cancelled && (!pending.client || parts_.client(pending.client))) {
+      ++next;
+      continue;
+    }
+    const auto dropped = commands_.extract(next);
+    event::Answered answer{dropped.key()};
+    if (!already_cancelled) answer.error = Error{ErrorCode::Unavailable, "the client has gone"};
+    dropped.mapped().done(std::move(answer));
+    next = commands_.upper_bound(dropped.key());
+  }
 }
 
 void QueueLink::fail_commands(const Error& error, TimePoint asked_before) {
@@ -243,6 +319,7 @@ void QueueLink::tick() {
     if (context_.executor.now() - oldest >= ticks_before_giving_up * link_tick) close();
   }
   if (state_ == State::Open) return;
+  drop_useless_commands();
   fail_commands(no_master, context_.executor.now() - (ticks_before_giving_up - 1) * link_tick);
   if (++ticks_without_session_ >= ticks_before_giving_up) answer_publishes(publishes_.last(), PublishOutcome::Refused);
   if (state_ != State::Closed && ++ticks_in_state_ >= ticks_before_reopening && has_master()) open();
@@ -251,6 +328,11 @@ void QueueLink::tick() {
 void QueueLink::on_queue(QueuePtr queue) {
   queue_ = std::move(queue);
   if (!queue_ || queue_->placement.epoch != epoch_ || state_ == State::Closed) close();
+}
+
+void QueueLink::on_catalog_replaced(QueuePtr queue) {
+  if (queue_ && !queue) deleted_unseen_ = true;
+  on_queue(std::move(queue));
 }
 
 void QueueLink::on_view() {

@@ -45,7 +45,9 @@ class QueueLink {
   void grant(ConsumerId consumer, Credit credit);
   void set_on_demand(ConsumerId consumer, bool on_demand);
   void cancel(ConsumerId consumer, OnAnswer done);
-  void ask(decltype(QueueCommand::action) action, OnAnswer done);
+
+  // Name a `client` if the command is of no use once that client has gone. It is then not kept for a later master.
+  void ask(decltype(QueueCommand::action) action, OnAnswer done, ClientId client = {});
 
   // Whether there is a master to ask, as far as this node can tell.
   bool has_master() const;
@@ -53,6 +55,7 @@ class QueueLink {
 
   void on(Update update);
   void on_queue(QueuePtr queue);
+  void on_catalog_replaced(QueuePtr queue);
   void on_view();
   void on_link_reset(NodeId peer);
 
@@ -63,17 +66,28 @@ class QueueLink {
     ClientId client;
     ConsumerState state;
     Epoch attached_in;  // Zero until the master has accepted it.
+
+    // Changes wait here while the master cannot be told, so that any number of them takes no more memory than one.
+    Credit unsent_credit;
+    bool wants_on_demand = false;
+    bool switch_unsent = false;
+    int switches_unanswered = 0;
   };
   struct PendingCommand {
     QueueCommand command;
     OnAnswer done;
     TimePoint asked_at;
+    ClientId client;
   };
   struct SentSettles {
     SettleCount count;
     cluster::IdRanges acknowledged;
     std::vector<Receipt> rejected;
   };
+
+  bool can_send_changes(const Consumer& consumer) const;
+  void send_changes(Consumer& consumer);
+  bool restart_if_closing_clients();
 
   void flush();
   void send_commands();
@@ -85,6 +99,8 @@ class QueueLink {
   void tick();
   std::optional<Error> absence() const;
   void give_up(const Error& error);
+  PublishOutcome outcome_after_deletion() const;
+  void drop_useless_commands();
   void fail_commands(const Error& error, TimePoint asked_before);
   void end_consumers(const std::function<bool(const Consumer&)>& which);
   void forget_consumer(ConsumerId id);
@@ -107,6 +123,8 @@ class QueueLink {
   QueueId id_;
   QueuePtr queue_;
   std::string subject_;  // How errors name the queue, even once it is gone.
+  bool deleted_unseen_ =
+      false;  // The queue was missing from a snapshot of the catalog, so it is not known how it went.
 
   State state_ = State::Closed;
   SessionId session_;

@@ -29,19 +29,18 @@ void QueueLink::on(Update update) {
 void QueueLink::on(const event::Opened& /*opened*/) {
   state_ = State::Open;
   ticks_without_session_ = 0;
-  // A consumer that is sent now carries the credit that it has been granted so far.
-  std::erase_if(unsent_.grants, [this](const Grant& grant) {
-    const auto found = consumers_.find(grant.consumer);
-    return found == consumers_.end() || !found->second.attached_in;
-  });
   for (auto& [id, pending] : commands_) {
     if (auto* consume = std::get_if<command::Consume>(&pending.command.action)) {
       const auto found = consumers_.find(consume->consumer.id);
-      if (found != consumers_.end()) consume->consumer = found->second.state;
+      if (found == consumers_.end()) continue;
+      // The command carries all the credit that has been granted so far.
+      consume->consumer = found->second.state;
+      found->second.unsent_credit = {};
     }
   }
   last_sent_command_ = {};
   send_commands();
+  for (auto& [id, consumer] : consumers_) send_changes(consumer);
   flush_.request();
 }
 

@@ -18,15 +18,17 @@ QueueMaster::QueueMaster(const MasterParts& parts, QueuePtr queue, cluster::Repl
       contents_(context_, parts.gateway, queue_, replica, master_, std::move(inheritance.window),
                 std::move(inheritance.returns), [this] { advance_.request(); }),
       consumers_(queue_->settings.single_active_consumer ? Consumers::Mode::SingleActive : Consumers::Mode::Shared),
+      lost_consumers_(context_,
+                      [this] {
+                        note_stale_ = true;
+                        advance_.request();
+                      }),
+      expiry_(context_, [this] { advance_.request(); }),
       intake_(queue_, master_, contents_, consumers_, std::move(inheritance.highest)),
-      memo_(wire::decode<Memo>(inheritance.memo).value_or(Memo{})),
-      used_at_(context_.executor.now()),
       expected_timer_(context_.executor),
       lease_timer_(context_.executor),
-      pause_timer_(context_.executor),
-      disuse_timer_(context_.executor) {
-  if (!inheritance.memo.empty()) master_.leave_memo(inheritance.memo);
-  expect(memo_.consuming);
+      pause_timer_(context_.executor) {
+  inherit_note(inheritance.memo);
 }
 
 void QueueMaster::on(LoopAddress from, ToQueue message) {
@@ -51,13 +53,16 @@ void QueueMaster::on(LoopAddress from, ToQueue message) {
 void QueueMaster::open(LoopAddress from, cluster::OriginId origin, SessionId id, const OpenSession& request) {
   const auto earlier = sessions_.find(origin);
   if (earlier != sessions_.end() && earlier->second.id() >= id) return;
-  consumers_.remove_all_of(origin);
+  if (earlier != sessions_.end()) lose_consumers(earlier->second);
+  forget_commands_of(origin);
+  note_stale_ = true;
   Session& session = sessions_.insert_or_assign(origin, Session(from, request.boot, origin, id)).first->second;
   session.consumes = !request.consumers.empty() || !request.held.empty() || !request.settles.empty();
   intake_.on_opened(session);
   if (pause_) return;
 
   expected_.erase(origin);
+  lost_consumers_.on_reopened(origin, !request.consumers.empty());
   session.tell(event::Opened{});
   contents_.set_held(origin, request.held, request.settles);
   session.note_settles(master_.round());
@@ -75,19 +80,37 @@ void QueueMaster::take(Session& session, Requests& requests) {
 }
 
 void QueueMaster::drop(cluster::OriginId origin) {
-  consumers_.remove_all_of(origin);
+  lose_consumers(sessions_.at(origin));
+  forget_commands_of(origin);
   contents_.set_held(origin, {}, {});
   sessions_.erase(origin);
+  note_stale_ = true;
+}
+
+// The session ends although its consumers have not cancelled.
+void QueueMaster::lose_consumers(const Session& session) {
+  if (!consumers_.has_any_of(session.origin())) return;
+  consumers_.remove_all_of(session.origin());
+  lost_consumers_.add(session.origin(), {session.node(), session.boot()});
+}
+
+// The origin asks again in its next session. While nothing commits, the old requests would pile up.
+void QueueMaster::forget_commands_of(cluster::OriginId origin) {
+  const auto is_its = [origin](const auto& waiting) { return waiting.session.origin == origin; };
+  commands_.remove_if(is_its);
+  securing_.remove_if(is_its);
 }
 
 void QueueMaster::on_queue(QueuePtr queue) {
   queue_ = std::move(queue);
   master_.on_placement(queue_->placement, queue_->settings.mirroring);
-  disuse_timer_.cancel();
+  expiry_.on_settings();
+  if (pause_ && pause_->until_after && pause_->until_after != queue_->placement.version) resume();
 }
 
 void QueueMaster::on_view() {
   master_.on_view();
+  note_stale_ = true;  // The feature level may have risen.
   std::erase_if(expected_, [this](const auto& origin) { return !context_.view->reaches(origin.second); });
   for (auto next = sessions_.begin(); next != sessions_.end();) {
     Session& session = next++->second;
@@ -106,8 +129,9 @@ void QueueMaster::begin(Session& session, const QueueCommand& command) {
                  [&](const command::Consume& consume) { add_consumer(session, consume.consumer, command.id); },
                  [&](const command::Cancel& cancel) {
                    consumers_.remove(session.origin(), cancel.consumer);
-                   // The origin of the last consumer takes the queue's deletion for its answer.
-                   if (abandoned()) return delete_self();
+                   note_stale_ = true;
+                   // The last consumer's cancel is answered by the deletion, so that its client finds the queue gone.
+                   if (should_delete_itself()) return delete_self();
                    session.tell(answer);
                  },
                  [&](const command::SetOnDemand& set) {
@@ -115,9 +139,7 @@ void QueueMaster::begin(Session& session, const QueueCommand& command) {
                    session.tell(answer);
                  },
                  [&](const command::PrepareDelete& prepare) {
-                   answer.counts.ready = contents_.ready_and_uncommitted().messages;
-                   if (const auto allowed = prepare_delete(prepare.conditions); !allowed)
-                     answer.error = allowed.error();
+                   prepare_delete(prepare.conditions, answer);
                    session.tell(answer);
                  },
                  [&](const auto&) { commands_.push_back({master_.last(), SessionRef::of(session), command}); },
@@ -128,8 +150,11 @@ void QueueMaster::begin(Session& session, const QueueCommand& command) {
 // Without a command, the consumer is one that comes back from an earlier session.
 void QueueMaster::add_consumer(Session& session, const ConsumerState& consumer, std::optional<CommandId> command) {
   if (consumers_.add(session, session.origin(), consumer)) {
-    session.consumes = true;
-    if (command) session.tell(event::Answered{*command});
+    session.consumes = had_consumers_ = note_stale_ = true;
+    expiry_.on_used();
+    if (!command) return;
+    lost_consumers_.on_new_consumer();
+    session.tell(event::Answered{*command});
   } else if (command) {
     const std::string subject = describe(Resource::Queue, queue_->vhost, queue_->name);
     session.tell(event::Answered{*command, Error{ErrorCode::AccessRefused, subject + " in exclusive use"}});
@@ -139,7 +164,7 @@ void QueueMaster::add_consumer(Session& session, const ConsumerState& consumer, 
 }
 
 void QueueMaster::advance() {
-  const WallTime now = context_.executor.wall_time();
+  const WallTime now = context_.clock.now(context_.executor);
   intake_.answer_committed(sessions_);
   // A pause lets the commands that it has taken finish, and a get among them must see the limits applied.
   if ((!pause_ || !commands_.empty()) && may_deliver()) {
@@ -149,11 +174,11 @@ void QueueMaster::advance() {
   }
   advance_move();
   answer_secured();
-  update_memo();
+  update_note();
   review_lifecycle();
   for (auto& [origin, session] : sessions_) session.flush(context_.courier, queue_->id, master_.mirrored());
 
-  active_at_ = now;
+  active_at_ = context_.executor.wall_time();
   if (!std::exchange(changed_, true)) parts_.on_changed(queue_->id);
 }
 
@@ -227,13 +252,13 @@ bool QueueMaster::finish(Session& session, const QueueCommand& command, WallTime
       answer.delivery = contents_.check_out(*message, session.origin());
       ++contents_.counters().fetched;
       contents_.next(now);  // Expires what has come to the head, which the count must leave out.
-      session.consumes = true;
+      if (!std::exchange(session.consumes, true)) note_stale_ = true;
     } else if (contents_.has_committed()) {
       return false;
     }
     advance_.request();  // There is a new head, which may have expired.
   }
-  used_at_ = context_.executor.now();
+  expiry_.on_used();
   answer.counts = {contents_.ready().messages, consumers_.size()};
   session.tell(std::move(answer));
   flush_if_full(session);
@@ -272,22 +297,36 @@ void QueueMaster::answer_secured() {
   }
 }
 
-void QueueMaster::update_memo() {
-  if (!expected_.empty()) return;
-  const auto noted = [this](const auto& entry) {
-    return entry.second.consumes == memo_.consuming.contains(entry.first);
-  };
-  const auto present = [this](const auto& entry) { return sessions_.contains(entry.first); };
-  const bool had_consumers = memo_.had_consumers || consumers_.size() > 0;
-  if (had_consumers == memo_.had_consumers && std::ranges::all_of(sessions_, noted) &&
-      std::ranges::all_of(memo_.consuming, present)) {
-    return;
+void QueueMaster::inherit_note(const std::string& encoded) {
+  note_ = SuccessorNote::read(encoded, *queue_);
+  if (note_ != SuccessorNote{}) master_.leave_memo(encoded);
+  had_consumers_ = note_.had_consumers;
+  expect(note_.consuming);
+  for (const auto& [origin, process] : note_.with_consumers) lost_consumers_.add(origin, process);
+  if (context_.view->level >= level_2 || !had_consumers_) return;
+
+  // A note of level 1 does not say which of these origins have consumers, so any of them may.
+  for (const auto& [origin, node] : note_.consuming) {
+    if (const cluster::MemberView* member = context_.view->find(node))
+      lost_consumers_.add(origin, {node, member->boot});
   }
-  memo_ = {had_consumers};
+}
+
+void QueueMaster::update_note() {
+  if (!expected_.empty() || !std::exchange(note_stale_, false)) return;
+  SuccessorNote note{.had_consumers = had_consumers_, .with_consumers = lost_consumers_.origins()};
   for (const auto& [origin, session] : sessions_) {
-    if (session.consumes) memo_.consuming.emplace(origin, session.node());
+    if (session.consumes) note.consuming.emplace(origin, session.node());
+    if (consumers_.has_any_of(origin)) note.with_consumers[origin] = {session.node(), session.boot()};
   }
-  master_.leave_memo(wire::encode(memo_));
+  if (context_.view->level < level_2) {
+    for (const auto& [origin, process] : std::exchange(note.with_consumers, {})) {
+      note.consuming.emplace(origin, process.node);
+    }
+  }
+  if (note == note_) return;
+  note_ = std::move(note);
+  master_.leave_memo(wire::encode(note_, context_.view->level));
 }
 
 void QueueMaster::expect(std::map<cluster::OriginId, NodeId> origins) {

@@ -1,6 +1,6 @@
 // A queue at the node that leads it, for one epoch: its sessions, their commands, and the deliveries. Input only
 // records what has happened; advance() then does all that follows from it, once for each batch of the event loop.
-// queue_lifecycle.cpp has the part that hands the queue over or deletes it.
+// queue_lifecycle.cpp has the part that hands the queue over, and queue_deletion.cpp the part that deletes it.
 #pragma once
 
 #include <functional>
@@ -10,7 +10,9 @@
 #include <string>
 
 #include "server/queue/intake.hpp"
+#include "server/queue/lost_consumers.hpp"
 #include "server/queue/mover.hpp"
+#include "server/queue/queue_expiry.hpp"
 
 namespace warren::server {
 
@@ -37,14 +39,6 @@ class QueueMaster {
   QueueReport report_change();
 
  private:
-  // Spares a successor from delivering what a consumer still holds, and from forgetting that it is auto-delete's turn.
-  struct Memo {
-    bool had_consumers = false;
-    std::map<cluster::OriginId, NodeId> consuming;
-
-    bool operator==(const Memo&) const = default;
-    void fields(auto& visit) { visit(had_consumers, consuming); }
-  };
   struct WaitingCommand {
     cluster::MessageId after;
     SessionRef session;
@@ -63,6 +57,7 @@ class QueueMaster {
     bool impatient = false;  // Goes on without the origins that have not replied.
     std::optional<cluster::Round> securing;
     bool resigned = false;
+    cluster::PlacementVersion until_after;  // If set, a deletion that names this version may still be applied.
   };
 
   void open(LoopAddress from, cluster::OriginId origin, SessionId id, const OpenSession& request);
@@ -70,7 +65,8 @@ class QueueMaster {
   void drop(cluster::OriginId origin);
   void begin(Session& session, const QueueCommand& command);
   void add_consumer(Session& session, const ConsumerState& consumer, std::optional<CommandId> command);
-  Result<> prepare_delete(DeleteConditions conditions);
+  void lose_consumers(const Session& session);
+  void forget_commands_of(cluster::OriginId origin);
   bool finish(Session& session, const QueueCommand& command, WallTime now);
 
   void browse(const Session& session, CommandId command, const BrowseRequest& request);
@@ -83,14 +79,19 @@ class QueueMaster {
   void finish_commands(WallTime now);
   void flush_if_full(Session& session);
   void answer_secured();
-  void update_memo();
+  void inherit_note(const std::string& encoded);
+  void update_note();
   void expect(std::map<cluster::OriginId, NodeId> origins);
 
-  void review_lifecycle();
-  bool abandoned() const;
-  void watch_for_disuse();
+  bool is_moving() const;
+  bool should_delete_itself();
   void delete_self();
-  void pause(Pause::Purpose purpose, Duration limit);
+  void prepare_delete(DeleteConditions conditions, event::Answered& answer);
+  void pause_for_delete(bool names_version);
+  void call_off_delete();
+
+  void review_lifecycle();
+  void pause_for_hand_over();
   void advance_pause();
   void hand_over();
   void resume();
@@ -103,24 +104,26 @@ class QueueMaster {
   Contents contents_;
   Sessions sessions_;
   Consumers consumers_;
+  LostConsumers lost_consumers_;
+  QueueExpiry expiry_;
   Intake intake_;
   std::unique_ptr<Mover> mover_;
 
   std::list<WaitingCommand> commands_;
   std::list<SecuringAnswer> securing_;
-  Memo memo_;
+  SuccessorNote note_;       // As the mirrors were last sent it.
+  bool note_stale_ = false;  // The sessions or the consumers have changed since.
+  bool had_consumers_ = false;
   std::map<cluster::OriginId, NodeId> expected_;  // Deliveries wait a moment for these to say what they hold.
 
   std::optional<Pause> pause_;
   bool stopping_ = false;
-  std::optional<TimePoint> used_at_;  // Unset while it has consumers.
   WallTime active_at_;
   bool changed_ = false;
 
   Timer expected_timer_;
   Timer lease_timer_;
   Timer pause_timer_;
-  Timer disuse_timer_;
   Lifetime lifetime_;
 };
 

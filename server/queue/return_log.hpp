@@ -13,6 +13,7 @@ class ReturnLog {
  public:
   // Markers must come in id order.
   void inherit(cluster::MessageId marker, const std::vector<Return>& returns, const cluster::IdSet& held);
+  void discard(cluster::MessageId marker) { spent_.add(marker); }
 
   std::uint32_t deliveries_of(cluster::MessageId id) const;
   std::vector<Return> latest() const;

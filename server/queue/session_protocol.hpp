@@ -7,6 +7,8 @@
 #include <variant>
 #include <vector>
 
+#include "base/feature_level.hpp"
+#include "cluster/placement/placement.hpp"
 #include "server/queue/gateway.hpp"
 
 namespace warren::server {
@@ -77,7 +79,8 @@ struct Count {};
 struct Purge {};
 struct SecureSettles {};
 
-// If there are conditions and they hold, the queue stands still for a while, so that they still do when it goes.
+// Checks the conditions of a deletion. If there are any and they hold, the master pauses, so that they go on holding
+// until the origin has deleted the queue through the catalog.
 struct PrepareDelete {
   DeleteConditions conditions;
 
@@ -154,8 +157,12 @@ struct Answered {
   QueueCounts counts;
   std::optional<Delivery> delivery;
   std::optional<BrowsedPage> page;
+  cluster::PlacementVersion checked_version;  // Of PrepareDelete: the conditions hold until this version has passed.
 
-  void fields(auto& visit) { visit(command, error, counts, delivery, page); }
+  void fields(auto& visit) {
+    visit(command, error, counts, delivery, page);
+    visit.added(level_2, "checked_version", checked_version);
+  }
 };
 struct Cancelled {
   ConsumerId consumer;

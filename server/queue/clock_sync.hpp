@@ -1,0 +1,61 @@
+// Sets this node's ClusterClock, and keeps it in step with the Raft leader's. It lives on the management executor.
+//
+// A node that starts copies the time from any node that has it. So while one node keeps running, no wall clock is
+// consulted at all. Only when every node has restarted does the leader choose the time anew: it takes the median of
+// the members' wall clocks, which is how the time that the cluster spent down is counted.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+
+#include "cluster/consensus/consensus.hpp"
+#include "server/queue/calls.hpp"
+#include "server/queue/clock_file.hpp"
+#include "server/queue/cluster_clock.hpp"
+
+namespace warren::server {
+
+class ClockSync {
+ public:
+  struct Parts {
+    ClusterClock& clock;
+    Executor& executor;
+    const cluster::Consensus& consensus;
+    Calls& calls;
+    Executor& disk;  // Where `file` is written.
+    ClockFile file;
+  };
+
+  // Make it before the node starts. It reads the file.
+  explicit ClockSync(Parts parts);
+
+  // Call it whenever the view changes. From the first call on it also runs by itself.
+  void advance();
+
+ private:
+  struct Reading {
+    WallTime time;
+    bool is_set = false;  // Otherwise `time` is what the node would propose.
+
+    void fields(auto& visit) { visit(time, is_set); }
+  };
+
+  Reading own_reading() const;
+  void ask(NodeId node);
+  void on_reading(NodeId node, Reading reading, Duration round_trip);
+  void choose_time(const cluster::ClusterView& view);
+  void record_wall_clock_lead();
+
+  Parts parts_;
+  Milliseconds wall_clock_lead_;             // As in the file.
+  std::map<NodeId, Duration> proposals_;     // Of the other members, as offsets from this node's monotonic clock.
+  std::optional<TimePoint> choosing_since_;  // When a majority's proposals were first known.
+  std::set<NodeId> asked_;                   // And not yet answered.
+  TimePoint next_write_;
+  Timer timer_;
+  Lifetime lifetime_;
+};
+
+}  // namespace warren::server
