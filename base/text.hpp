@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace warren::text {
 
@@ -18,5 +19,11 @@ std::string printable(std::string_view bytes);
 
 std::string_view trim(std::string_view text);
 std::string lower_case(std::string_view text);  // Of ASCII letters only.
+
+// Keeps empty parts.
+std::vector<std::string_view> split(std::string_view text, char separator);
+
+// Without the spaces around each, and without empty ones.
+std::vector<std::string> split_words(std::string_view text, char separator);
 
 }  // namespace warren::text

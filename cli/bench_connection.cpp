@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "cli/values.hpp"
-#include "server/amqp/connection_methods.hpp"
+#include "server/amqp/codec/connection_methods.hpp"
 #include "web/url.hpp"
 
 namespace warren::cli {

@@ -6,7 +6,7 @@
 #include <string>
 
 #include "base/network.hpp"
-#include "server/amqp/method_codec.hpp"
+#include "server/amqp/codec/method_codec.hpp"
 
 namespace warren::cli {
 

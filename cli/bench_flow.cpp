@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "server/amqp/basic_methods.hpp"
+#include "server/amqp/codec/basic_methods.hpp"
 
 namespace warren::cli {
 namespace amqp = server::amqp;

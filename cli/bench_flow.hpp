@@ -8,7 +8,7 @@
 #include <string>
 
 #include "cli/bench_connection.hpp"
-#include "server/amqp/topology_methods.hpp"
+#include "server/amqp/codec/topology_methods.hpp"
 
 namespace warren::cli {
 

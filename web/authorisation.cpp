@@ -26,7 +26,7 @@ Result<> check_vhost(const server::Catalog& catalog, const Caller& caller, Metho
   const server::Vhost* vhost = catalog.vhost(name);
   if (!vhost && caller.monitoring) return not_found();
   if (caller.administrator || (caller.monitoring && method == Method::Get)) return {};
-  if (vhost && vhost->permissions.contains(caller.name)) return {};
+  if (vhost && caller.permission(*vhost)) return {};
   return Error{ErrorCode::AccessRefused, fmt::format("User '{}' has no permissions in vhost '{}'.", caller.name, name)};
 }
 
@@ -63,15 +63,15 @@ Result<> authorise(const server::Catalog& catalog, const Route& route, const Req
 
 Result<> check_subject(const server::Catalog& catalog, const Request& request, Right right) {
   if (!request.find("queue")) return check_exchange(catalog, request, right, request.at("exchange"));
-  return check_access(catalog, request.caller.name, request.at("vhost"), right, Resource::Queue, request.at("queue"));
+  return check_access(catalog, request.caller, request.at("vhost"), right, Resource::Queue, request.at("queue"));
 }
 
 Result<> check_exchange(const server::Catalog& catalog, const Request& request, Right right, std::string_view name) {
-  return check_access(catalog, request.caller.name, request.at("vhost"), right, Resource::Exchange, name);
+  return check_access(catalog, request.caller, request.at("vhost"), right, Resource::Exchange, name);
 }
 
 bool may_see(const Caller& caller, const server::Vhost& vhost) {
-  return caller.monitoring || vhost.permissions.contains(caller.name);
+  return caller.monitoring || caller.permission(vhost) != nullptr;
 }
 
 Result<> check_same_origin(const HttpRequest& request) {

@@ -3,7 +3,7 @@
 
 #include <string_view>
 
-#include "server/catalog/permissions.hpp"
+#include "server/access/permissions.hpp"
 #include "web/route.hpp"
 
 namespace warren::web {

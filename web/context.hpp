@@ -15,12 +15,12 @@ class Node;
 
 namespace warren::web {
 
-class Sessions;
+class LoginCookies;
 
 struct Context {
   server::Node& node;
   Executor& executor;
-  Sessions& sessions;
+  LoginCookies& cookies;
   const std::vector<Route>& routes;
   std::uint64_t aliveness_tests = 0;
   Lifetime lifetime;  // Guards what may complete after the HTTP server has gone.

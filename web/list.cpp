@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "base/pattern.hpp"
-#include "web/url.hpp"
+#include "base/text.hpp"
 
 namespace warren::web {
 namespace {
@@ -42,7 +42,7 @@ std::string describe(const Json& item, const std::vector<std::string>& columns) 
 
 // Item by item, so that a long list is never in memory as a tree.
 std::string describe(const Request& request, const LazyList& list, std::span<const std::size_t> indices) {
-  const auto columns = split_words(request.option("columns"), ',');
+  const auto columns = text::split_words(request.option("columns"), ',');
   std::string text = "[";
   for (const std::size_t index : indices) {
     if (text.size() > 1) text += ',';
@@ -76,7 +76,7 @@ Json sort_key(const LazyList& list, std::size_t index, std::string_view field) {
 
 void sort_indices(const Request& request, const LazyList& list, Indices& indices) {
   constexpr std::size_t max_sort_fields = 4;
-  auto fields = split_words(request.option("sort"), ',');
+  auto fields = text::split_words(request.option("sort"), ',');
   fields.resize(std::min(fields.size(), max_sort_fields));
 
   if (!fields.empty()) {
@@ -119,7 +119,7 @@ void send_json_text(const Reply& reply, std::string text) {
 
 const Json* find_nested(const Json& item, std::string_view field) {
   const Json* value = &item;
-  for (const std::string_view name : split(field, '.')) {
+  for (const std::string_view name : text::split(field, '.')) {
     const auto found = value->find(name);
     if (found == value->end()) return nullptr;
     value = &*found;
@@ -151,7 +151,7 @@ Result<> reply_with_list(const Request& request, const Reply& reply, const Json&
 }
 
 Result<> reply_with_item(const Request& request, const Reply& reply, const Json& item) {
-  send_json_text(reply, describe(item, split_words(request.option("columns"), ',')));
+  send_json_text(reply, describe(item, text::split_words(request.option("columns"), ',')));
   return {};
 }
 

@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "server/definitions/json_values.hpp"
@@ -41,9 +40,10 @@ Error wrong_field(std::string_view name, std::string_view wanted) {
 
 }  // namespace
 
-Caller Caller::of(std::string name, const std::vector<std::string>& tags) {
-  const auto has = [&](std::string_view tag) { return std::ranges::find(tags, tag) != tags.end(); };
-  Caller caller{.name = std::move(name), .administrator = has("administrator")};
+Caller Caller::of(server::Principal principal, const server::Catalog& catalog) {
+  Caller caller{std::move(principal)};
+  const auto has = [&](std::string_view tag) { return caller.has_tag(catalog, tag); };
+  caller.administrator = has("administrator");
   caller.monitoring = caller.administrator || has("monitoring");
   caller.policymaker = caller.administrator || has("policymaker");
   caller.management = caller.monitoring || caller.policymaker || has("management");

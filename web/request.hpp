@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "base/result.hpp"
+#include "server/access/principal.hpp"
 #include "web/http/message.hpp"
 
 namespace warren::web {
@@ -17,14 +18,14 @@ namespace warren::web {
 using Json = nlohmann::json;
 using Parameters = std::map<std::string, std::string, std::less<>>;
 
-struct Caller {
-  std::string name;  // Empty on a route that is open to anyone.
+// Who makes the request, with what its tags allow. On a route that is open to anyone, its name is empty.
+struct Caller : server::Principal {
   bool management = false;
   bool policymaker = false;
   bool monitoring = false;
   bool administrator = false;  // Then the other three are set too.
 
-  static Caller of(std::string name, const std::vector<std::string>& tags);
+  static Caller of(server::Principal principal, const server::Catalog& catalog);
 };
 
 struct Request {

@@ -4,7 +4,7 @@
 #include <array>
 #include <optional>
 
-#include "web/url.hpp"
+#include "base/text.hpp"
 
 namespace warren::web {
 namespace {
@@ -12,7 +12,7 @@ namespace {
 bool is_placeholder(std::string_view part) { return part.starts_with('{'); }
 
 std::optional<Parameters> match_path(std::string_view path, const std::vector<std::string>& segments) {
-  const auto parts = split(path.substr(1), '/');
+  const auto parts = text::split(path.substr(1), '/');
   if (parts.size() != segments.size()) return std::nullopt;
   Parameters values;
   for (std::size_t i = 0; i < parts.size(); ++i) {
@@ -29,7 +29,8 @@ std::optional<Parameters> match_path(std::string_view path, const std::vector<st
 }
 
 bool more_literal(std::string_view a, std::string_view b) {
-  return std::ranges::lexicographical_compare(split(a, '/'), split(b, '/'), {}, is_placeholder, is_placeholder);
+  return std::ranges::lexicographical_compare(text::split(a, '/'), text::split(b, '/'), {}, is_placeholder,
+                                              is_placeholder);
 }
 
 }  // namespace

@@ -15,7 +15,7 @@
 #include "server/node/node.hpp"
 #include "web/authorisation.hpp"
 #include "web/console_files.hpp"
-#include "web/sessions.hpp"
+#include "web/login_cookies.hpp"
 #include "web/url.hpp"
 
 namespace warren::web {
@@ -46,24 +46,25 @@ HttpResponse no_route(const RouteMatch& match) {
 }
 
 std::optional<server::Credentials> basic_credentials(std::string_view header) {
-  const auto words = split_words(header, ' ');
+  const auto words = text::split_words(header, ' ');
   const auto pair =
       words.size() == 2 && text::lower_case(words[0]) == "basic" ? text::from_base64(words[1]) : std::nullopt;
   if (!pair || pair->find(':') == std::string::npos) return std::nullopt;
   return server::Credentials{pair->substr(0, pair->find(':')), pair->substr(pair->find(':') + 1)};
 }
 
-Result<std::string> session_user(const Context& context, const HttpRequest& http) {
+Result<server::Principal> cookie_user(const Context& context, const HttpRequest& http) {
   const auto catalog = context.node.metadata().read();
-  const server::User* user = context.sessions.user_of(Sessions::token_in(http), *catalog, context.executor.wall_time());
-  if (user && (http.peer.loopback || !user->loopback_only)) return user->name;
+  const server::User* user =
+      context.cookies.user_of(LoginCookies::token_in(http), *catalog, context.executor.wall_time());
+  if (user && (http.peer.loopback || !user->loopback_only)) return server::Principal{user->name};
   return Error{ErrorCode::AccessRefused, "Log in first, with HTTP Basic authentication or at /api/login."};
 }
 
-Result<> authorise_as(const std::string& name, const Context& context, const Route& route, Request& request) {
+Result<> authorise_as(const server::Principal& principal, const Context& context, const Route& route,
+                      Request& request) {
   const auto catalog = context.node.metadata().read();
-  const server::User* user = catalog->user(name);
-  request.caller = Caller::of(name, user ? user->tags : std::vector<std::string>());
+  request.caller = Caller::of(principal, *catalog);
   return authorise(*catalog, route, request);
 }
 
@@ -72,9 +73,9 @@ Result<> authorise_as(const std::string& name, const Context& context, const Rou
 void Router::handle(HttpRequest request, std::function<void(HttpResponse)> done) {
   const Reply reply = reply_to(std::move(done));
   if (auto file = console_file(request)) return reply.send(*std::move(file));
-  vet(std::move(request), reply, [this, reply](const Route& route, const Request& vetted) {
+  check_request(std::move(request), reply, [this, reply](const Route& route, const Request& checked) {
     try {
-      reply.fail_if(route.handler(context_, vetted, reply));
+      reply.fail_if(route.handler(context_, checked, reply));
     } catch (const std::exception& error) {
       log::error("{} {} failed: {}", name_of(route.method), route.path, error.what());
       reply.fail({ErrorCode::Io, "The request failed inside Warren. The node's log has the cause."});
@@ -87,13 +88,13 @@ void Router::admit(HttpRequest head, std::function<void(std::optional<HttpRespon
   const Reply reply = reply_to([done = std::move(done)](HttpResponse response) {
     done(response.status == go_on ? std::nullopt : std::optional(std::move(response)));
   });
-  vet(std::move(head), reply, [reply](const Route& route, const Request& /*request*/) {
+  check_request(std::move(head), reply, [reply](const Route& route, const Request& /*request*/) {
     if (route.access != Access::Anyone) return reply.send({.status = go_on});
     reply.fail({ErrorCode::Invalid, "Without a login, a body must be short and have a Content-Length."});
   });
 }
 
-void Router::vet(HttpRequest http, const Reply& reply, Passed passed) {
+void Router::check_request(HttpRequest http, const Reply& reply, Passed passed) {
   auto target = parse_target(http.target);
   if (!target) return reply.fail(target.error());
   RouteMatch match = find_route(context_.routes, http.method, target->segments);
@@ -106,22 +107,20 @@ void Router::vet(HttpRequest http, const Reply& reply, Passed passed) {
   if (route.access == Access::Anyone) return passed(route, *request);
   if (const auto known = check_users_known(context_); !known) return reply.fail(known.error());
 
-  identify(request->http, [this, &route, request, reply, passed = std::move(passed)](const Result<std::string>& user) {
-    if (!user) return reply.send(login_required(user.error(), request->http));
-    if (const auto allowed = authorise_as(*user, context_, route, *request); !allowed) {
-      return reply.fail(allowed.error());
-    }
-    passed(route, *request);
-  });
+  identify(request->http,
+           [this, &route, request, reply, passed = std::move(passed)](const Result<server::Principal>& user) {
+             if (!user) return reply.send(login_required(user.error(), request->http));
+             if (const auto allowed = authorise_as(*user, context_, route, *request); !allowed) {
+               return reply.fail(allowed.error());
+             }
+             passed(route, *request);
+           });
 }
 
-void Router::identify(const HttpRequest& http, const Completion<std::string>& done) {
+void Router::identify(const HttpRequest& http, const Completion<server::Principal>& done) {
   const auto credentials = basic_credentials(http.header("authorization"));
-  if (!credentials) return done(session_user(context_, http));
-  const auto on_verdict = [done, user = credentials->user](const Result<>& verdict) {
-    done(verdict ? Result<std::string>(user) : verdict.error());
-  };
-  context_.node.authenticator().login(*credentials, http.peer, context_.executor, lifetime_.guard(on_verdict));
+  if (!credentials) return done(cookie_user(context_, http));
+  context_.node.authenticator().login(*credentials, http.peer, context_.executor, lifetime_.guard(done));
 }
 
 Reply Router::reply_to(std::function<void(HttpResponse)> done) const {

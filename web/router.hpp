@@ -21,8 +21,8 @@ class Router final : public HttpHandler {
   using Passed = std::function<void(const Route&, const Request&)>;
 
   // Either answers with a refusal, or calls `passed`.
-  void vet(HttpRequest http, const Reply& reply, Passed passed);
-  void identify(const HttpRequest& http, const Completion<std::string>& done);
+  void check_request(HttpRequest http, const Reply& reply, Passed passed);
+  void identify(const HttpRequest& http, const Completion<server::Principal>& done);
   Reply reply_to(std::function<void(HttpResponse)> done) const;
 
   Context& context_;

@@ -17,38 +17,40 @@
 namespace warren::server {
 namespace {
 
-constexpr std::size_t remembered_verdicts = 10'000;
-constexpr std::size_t guesses_per_lane = 128;
+constexpr std::size_t remembered_results = 10'000;
+constexpr std::size_t attempts_per_address = 128;
 constexpr std::size_t free_failures = 10;
 constexpr Duration pause_after_failure = 500ms;
 constexpr Duration failures_forgotten_after = 60s;
 
 struct LoginWaiter {
   Executor* home = nullptr;
-  Completion<> done;
+  Principal principal;  // Who the client is, if its password is right.
+  Completion<Principal> done;
 
-  void answer(Result<> result) {
+  void answer(const Result<>& checked) {
+    Result<Principal> result = checked ? Result<Principal>(std::move(principal)) : checked.error();
     home->post([done = std::move(done), result = std::move(result)] { done(result); });
   }
 };
 
 // Logins that offer the same password for the same user share one of these.
-struct Guess {
+struct Attempt {
   std::string fingerprint;
   Credentials credentials;
   std::optional<Password> stored;  // Nothing if the user is unknown, or may not come from there.
   std::vector<LoginWaiter> waiters;
 };
 
-// The guesses of one address, checked one at a time, so that addresses take turns on the hashing thread.
-struct Lane {
-  std::deque<Guess> guesses;
+// The attempts of one address, checked one at a time, so that addresses take turns on the hashing thread.
+struct AddressQueue {
+  std::deque<Attempt> attempts;
   bool running = false;
   std::size_t failures = 0;
   TimePoint failed_at;
 };
 
-Result<> login_verdict(bool accepted) {
+Result<> login_result(bool accepted) {
   if (accepted) return {};
   return Error{ErrorCode::AccessRefused,
                "Login failed: the user name or password is wrong, or the user may log in "
@@ -63,25 +65,25 @@ class Authenticator::State {
       : metadata_(metadata), hashing_(hashing), settings_(settings), random_(std::move(random)), key_(random_(32)) {}
 
   void login(Credentials credentials, const StreamInfo& from, LoginWaiter waiter) {
-    Guess guess = prepare(std::move(credentials), from);
+    Attempt attempt = prepare(std::move(credentials), from);
     const std::string& host = from.remote.host;
     const std::lock_guard lock(mutex_);
 
-    // This comes before the remembered verdicts, or a flood of guesses could tell the right one by its quick answer.
-    const auto known_lane = lanes_.find(host);
-    if (known_lane != lanes_.end() && known_lane->second.guesses.size() >= guesses_per_lane) {
+    // This comes before the remembered results, or a flood of guesses could tell the right one by its quick answer.
+    const auto known_queue = queues_.find(host);
+    if (known_queue != queues_.end() && known_queue->second.attempts.size() >= attempts_per_address) {
       return waiter.answer(Error{ErrorCode::AccessRefused, "Too many logins from this address: try again shortly."});
     }
     // Repeating a wrong password is no new guess, so a client with an old one slows nobody down.
-    if (const auto known = verdicts_.find(guess.fingerprint); known != verdicts_.end()) {
-      return waiter.answer(login_verdict(known->second));
+    if (const auto known = results_.find(attempt.fingerprint); known != results_.end()) {
+      return waiter.answer(login_result(known->second));
     }
 
-    Lane& lane = lanes_[host];
-    auto same = std::ranges::find(lane.guesses, guess.fingerprint, &Guess::fingerprint);
-    if (same == lane.guesses.end()) same = lane.guesses.insert(same, std::move(guess));
+    AddressQueue& queue = queues_[host];
+    auto same = std::ranges::find(queue.attempts, attempt.fingerprint, &Attempt::fingerprint);
+    if (same == queue.attempts.end()) same = queue.attempts.insert(same, std::move(attempt));
     same->waiters.push_back(std::move(waiter));
-    if (!std::exchange(lane.running, true)) hashing_.post([this, host] { advance(host); });
+    if (!std::exchange(queue.running, true)) hashing_.post([this, host] { advance(host); });
   }
 
   void hash(std::string password, Executor& home, std::function<void(Password)> done) {
@@ -96,20 +98,20 @@ class Authenticator::State {
   }
 
  private:
-  Guess prepare(Credentials credentials, const StreamInfo& from) const {
-    Guess guess{.credentials = std::move(credentials)};
+  Attempt prepare(Credentials credentials, const StreamInfo& from) const {
+    Attempt attempt{.credentials = std::move(credentials)};
     {
       const auto catalog = metadata_.read();
-      const User* user = catalog->user(guess.credentials.user);
-      if (user && (from.loopback || !user->loopback_only)) guess.stored = user->password;
+      const User* user = catalog->user(attempt.credentials.user);
+      if (user && (from.loopback || !user->loopback_only)) attempt.stored = user->password;
     }
-    const auto& [user, password] = guess.credentials;
-    guess.fingerprint = guess.stored ? fingerprint(password, guess.stored->algorithm, guess.stored->hash)
-                                     : fingerprint(password, "none", user);
-    return guess;
+    const auto& [user, password] = attempt.credentials;
+    attempt.fingerprint = attempt.stored ? fingerprint(password, attempt.stored->algorithm, attempt.stored->hash)
+                                         : fingerprint(password, "none", user);
+    return attempt;
   }
 
-  // It covers the stored hash, so a changed password needs no verdict to be withdrawn.
+  // It covers the stored hash, so a changed password needs no result to be withdrawn.
   std::string fingerprint(std::string_view password, std::string_view algorithm, std::string_view hash) const {
     Buffer parts;
     wire::Writer{parts}(password, algorithm, hash);
@@ -117,21 +119,21 @@ class Authenticator::State {
   }
 
   void remember(const std::string& fingerprint, bool accepted) {
-    if (!verdicts_.emplace(fingerprint, accepted).second) return;
+    if (!results_.emplace(fingerprint, accepted).second) return;
     auto& order = accepted ? accepted_order_ : refused_order_;  // Apart, so that guessing cannot push logins out.
     order.push_back(fingerprint);
-    if (order.size() <= remembered_verdicts) return;
-    verdicts_.erase(order.front());
+    if (order.size() <= remembered_results) return;
+    results_.erase(order.front());
     order.pop_front();
   }
 
   // On the hashing thread.
   void advance(const std::string& host) {
     std::unique_lock lock(mutex_);
-    Lane& lane = lanes_.at(host);
-    if (lane.guesses.empty()) return rest(host, lane);
-    const Credentials credentials = lane.guesses.front().credentials;
-    const std::optional<Password> stored = lane.guesses.front().stored;
+    AddressQueue& queue = queues_.at(host);
+    if (queue.attempts.empty()) return go_idle(host, queue);
+    const Credentials credentials = queue.attempts.front().credentials;
+    const std::optional<Password> stored = queue.attempts.front().stored;
 
     lock.unlock();
     const bool accepted = verify(credentials.password, stored);
@@ -140,14 +142,14 @@ class Authenticator::State {
     if (!accepted && !stored) log::warning("login from {} failed: unknown user, or one for loopback only", host);
     lock.lock();
 
-    remember(lane.guesses.front().fingerprint, accepted);
-    for (LoginWaiter& waiter : lane.guesses.front().waiters) waiter.answer(login_verdict(accepted));
-    lane.guesses.pop_front();
+    remember(queue.attempts.front().fingerprint, accepted);
+    for (LoginWaiter& waiter : queue.attempts.front().waiters) waiter.answer(login_result(accepted));
+    queue.attempts.pop_front();
     if (!accepted) {
-      ++lane.failures;
-      lane.failed_at = hashing_.now();
+      ++queue.failures;
+      queue.failed_at = hashing_.now();
     }
-    const Duration pause = !accepted && lane.failures > free_failures ? pause_after_failure : 0s;
+    const Duration pause = !accepted && queue.failures > free_failures ? pause_after_failure : 0s;
     hashing_.start_timer(hashing_.now() + pause, [this, host] { advance(host); });
   }
 
@@ -158,18 +160,18 @@ class Authenticator::State {
     return false;
   }
 
-  void rest(const std::string& host, Lane& lane) {
-    lane.running = false;
-    const TimePoint forget_at = lane.failed_at + failures_forgotten_after;
-    if (lane.failures == 0 || forget_at <= hashing_.now()) {
-      lanes_.erase(host);
+  void go_idle(const std::string& host, AddressQueue& queue) {
+    queue.running = false;
+    const TimePoint forget_at = queue.failed_at + failures_forgotten_after;
+    if (queue.failures == 0 || forget_at <= hashing_.now()) {
+      queues_.erase(host);
       return;
     }
     hashing_.start_timer(forget_at, [this, host] {
       const std::lock_guard lock(mutex_);
-      const auto found = lanes_.find(host);
-      if (found == lanes_.end() || found->second.running) return;
-      if (found->second.failed_at + failures_forgotten_after <= hashing_.now()) lanes_.erase(found);
+      const auto found = queues_.find(host);
+      if (found == queues_.end() || found->second.running) return;
+      if (found->second.failed_at + failures_forgotten_after <= hashing_.now()) queues_.erase(found);
     });
   }
 
@@ -180,8 +182,8 @@ class Authenticator::State {
   const std::string key_;
 
   std::mutex mutex_;
-  std::map<std::string, Lane> lanes_;
-  std::map<std::string, bool> verdicts_;
+  std::map<std::string, AddressQueue> queues_;
+  std::map<std::string, bool> results_;
   std::deque<std::string> accepted_order_;
   std::deque<std::string> refused_order_;
 };
@@ -191,8 +193,9 @@ Authenticator::Authenticator(const Metadata& metadata, Executor& hashing, HashSe
 
 Authenticator::~Authenticator() = default;
 
-void Authenticator::login(Credentials credentials, const StreamInfo& from, Executor& home, Completion<> done) {
-  state_->login(std::move(credentials), from, {&home, std::move(done)});
+void Authenticator::login(Credentials credentials, const StreamInfo& from, Executor& home, Completion<Principal> done) {
+  LoginWaiter waiter{&home, Principal{credentials.user}, std::move(done)};
+  state_->login(std::move(credentials), from, std::move(waiter));
 }
 
 void Authenticator::hash(std::string password, Executor& home, std::function<void(Password)> done) {

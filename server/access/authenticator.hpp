@@ -1,4 +1,4 @@
-// Checks logins for AMQP and HTTP. Any thread may call it. Hashing runs on an executor of its own, and verdicts are
+// Checks logins for every protocol. Any thread may call it. Hashing runs on an executor of its own, and results are
 // remembered, so that only the first login with a password is slow.
 #pragma once
 
@@ -9,6 +9,7 @@
 #include "base/network.hpp"
 #include "base/result.hpp"
 #include "server/access/password.hpp"
+#include "server/access/principal.hpp"
 
 namespace warren::server {
 
@@ -28,7 +29,7 @@ class Authenticator {
   // Completes on `home`. Fails with AccessRefused, in words that are safe to show to the client, and logs the cause.
   // An address that keeps guessing is slowed down; other addresses are not. The user may have been deleted by the
   // time this completes.
-  void login(Credentials credentials, const StreamInfo& from, Executor& home, Completion<> done);
+  void login(Credentials credentials, const StreamInfo& from, Executor& home, Completion<Principal> done);
 
   // Hashes a new password as the settings say. Completes on `home`.
   void hash(std::string password, Executor& home, std::function<void(Password)> done);

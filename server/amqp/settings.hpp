@@ -1,4 +1,4 @@
-// What an operator may set about AMQP clients.
+// What an operator may set about AMQP itself. The limits that hold for every protocol are in session::Settings.
 #pragma once
 
 #include <cstdint>
@@ -14,16 +14,6 @@ struct Settings {
   std::uint16_t channel_max = 2047;
   std::chrono::seconds heartbeat = 60s;
   Duration handshake_timeout = 10s;
-  Duration consumer_timeout = 30min;  // For a delivery to be acknowledged. Zero for none.
-  std::uint64_t message_max_bytes = 128 << 20;
-  std::uint64_t connections_max = 0;      // On this node. Zero for no limit.
-  std::uint64_t consumers_max = 100'000;  // On one connection.
-
-  // A consumer with no prefetch that holds this many deliveries is sent no more until it settles some.
-  std::uint32_t unacknowledged_max = 100'000;
-
-  // What a channel may publish before it commits. A single message may be larger.
-  std::uint64_t transaction_max_bytes = 64 << 20;
 };
 
 }  // namespace warren::server::amqp

@@ -39,13 +39,13 @@ void Loop::on_view(const cluster::ClusterViewPtr& view) {
   context.view = view;
   host.on_view();
   gateway.on_view();
-  endpoint->on_view(view);
+  sessions->on_view(view);
 }
 
 void Loop::on_changes(const Changes& changes) {
   host.on_changes(changes);
   gateway.on_changes(changes);
-  endpoint->close_orphans(changes);
+  sessions->on_changes(changes);
 }
 
 }  // namespace warren::server

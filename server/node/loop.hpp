@@ -3,11 +3,11 @@
 
 #include <optional>
 
-#include "server/amqp/endpoint.hpp"
 #include "server/node/courier_calls.hpp"
 #include "server/node/switchboard.hpp"
 #include "server/queue/link_gateway.hpp"
 #include "server/queue/queue_host.hpp"
+#include "server/session/registry.hpp"
 
 namespace warren::cluster {
 class Cluster;
@@ -40,8 +40,8 @@ struct Loop final : Addressee {
   LoopContext context;
   LinkGateway gateway;
   QueueHost host;
-  CourierCalls calls;                      // Only the first loop's is used.
-  std::optional<amqp::Endpoint> endpoint;  // Made last, since it needs the first loop's calls.
+  CourierCalls calls;                         // Only the first loop's is used.
+  std::optional<session::Registry> sessions;  // Made last, since it needs the first loop's calls.
 };
 
 }  // namespace warren::server

@@ -6,13 +6,14 @@
 #include "base/random.hpp"
 #include "cluster/consensus/cluster.hpp"
 #include "cluster/storage/store.hpp"
-#include "server/amqp/census.hpp"
+#include "server/amqp/accept.hpp"
 #include "server/node/event_log.hpp"
 #include "server/node/loop.hpp"
 #include "server/node/shutdown.hpp"
 #include "server/node/startup.hpp"
 #include "server/operations/supervisor.hpp"
 #include "server/queue/clock_sync.hpp"
+#include "server/session/client_counter.hpp"
 #include "server/stats/alarms.hpp"
 #include "server/stats/statistics.hpp"
 
@@ -110,7 +111,7 @@ class AssembledNode final : public Node {
   Authenticator authenticator_;
   std::unique_ptr<cluster::Store> store_;
   std::unique_ptr<cluster::Cluster> cluster_;
-  std::optional<amqp::Census> census_;
+  std::optional<session::ClientCounter> client_counter_;
   std::vector<Switchboard::Extension> extensions_;
   std::vector<std::unique_ptr<Loop>> loops_;
   std::vector<LoopParts> loop_parts_;
@@ -170,18 +171,19 @@ void AssembledNode::make_loops() {
                                            extensions_, random_.id<cluster::OriginId>(), clock_}));
     extensions_.push_back({executor, loops_.back().get()});
   }
-  census_.emplace(calls(), consensus(), drivers_.management);
+  client_counter_.emplace(calls(), consensus(), drivers_.management);
   for (const auto& loop : loops_) {
     Executor& executor = loop->context.executor;
-    loop->endpoint.emplace(amqp::Services{executor, loop->gateway, metadata_, authenticator_, consensus(), *census_},
-                           config_.amqp, loop->context.index, random_.next());
-    loop_parts_.push_back({executor, loop->gateway, loop->host, *loop->endpoint});
+    loop->sessions.emplace(
+        session::Services{executor, loop->gateway, metadata_, authenticator_, consensus(), *client_counter_},
+        config_.sessions, loop->context.index, random_.next());
+    loop_parts_.push_back({executor, loop->gateway, loop->host, *loop->sessions});
   }
 }
 
 void AssembledNode::make_monitoring() {
   const auto block_publishers = [this](const std::optional<std::string>& reason) {
-    on_each_loop([reason](Loop& loop) { loop.endpoint->set_alarm(reason); });
+    on_each_loop([reason](Loop& loop) { loop.sessions->set_alarm(reason); });
   };
   const auto record = [this](std::string action, std::string text) {
     metadata_.submit(RecordEvent{EventKind::Alarm, std::move(action), consensus().view()->self, std::move(text)},
@@ -192,7 +194,7 @@ void AssembledNode::make_monitoring() {
                                drivers_.files, config_.messages_directory.string(), block_publishers, record});
 
   StatsSources sources{drivers_.management, metadata_, consensus(), calls(), {}, [this] { return alarms_->usage(); }};
-  for (const LoopParts& loop : loop_parts_) sources.loops.push_back({loop.executor, loop.queues, loop.endpoint});
+  for (const LoopParts& loop : loop_parts_) sources.loops.push_back({loop.executor, loop.queues, loop.sessions});
   statistics_.emplace(std::move(sources));
 }
 
@@ -211,7 +213,7 @@ void AssembledNode::accept(const StreamPtr& stream) {
 
   Loop& loop = *loops_[accepted_++ % loops_.size()];
   stream->move_to(loop.context.executor);
-  loop.context.executor.post([&loop, stream] { loop.endpoint->accept(stream); });
+  loop.context.executor.post([this, &loop, stream] { amqp::accept(*loop.sessions, config_.amqp, stream); });
 }
 
 void AssembledNode::stop(Task done) {
@@ -221,7 +223,7 @@ void AssembledNode::stop(Task done) {
   };
   const auto close_clients = [this](const Task& finished) {
     on_each_loop([finished](Loop& loop) {
-      loop.endpoint->shut_down("broker forced connection closure with reason 'shutdown'", finished);
+      loop.sessions->shut_down("broker forced connection closure with reason 'shutdown'", finished);
     });
   };
   const auto hand_over = [this](const Task& finished) {

@@ -12,8 +12,8 @@ class Consensus;
 
 namespace warren::server {
 
-namespace amqp {
-class Endpoint;
+namespace session {
+class Registry;
 }
 class Calls;
 class Gateway;
@@ -26,7 +26,7 @@ struct LoopParts {
   Executor& executor;
   Gateway& gateway;
   QueueReporter& queues;
-  amqp::Endpoint& endpoint;
+  session::Registry& sessions;
 };
 
 class Node {

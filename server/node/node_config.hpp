@@ -13,6 +13,7 @@
 #include "cluster/storage/store.hpp"
 #include "server/access/authenticator.hpp"
 #include "server/amqp/settings.hpp"
+#include "server/session/settings.hpp"
 #include "server/stats/alarm_settings.hpp"
 
 namespace warren::cluster {
@@ -29,6 +30,7 @@ struct NodeConfig {
   cluster::StoreOptions store;
   std::uint64_t seed = 0;  // Must differ at each start.
 
+  session::Settings sessions;
   amqp::Settings amqp;
   AlarmSettings alarms;
   HashSettings hashing;  // For new passwords.

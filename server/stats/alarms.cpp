@@ -43,11 +43,11 @@ Usage Alarms::usage() const {
 
 void Alarms::check() {
   measure();
-  judge(memory_, usage_.memory_bytes > usage_.memory_limit_bytes, "memory", [this] {
+  update_alarm(memory_, usage_.memory_bytes > usage_.memory_limit_bytes, "memory", [this] {
     return fmt::format("{} used, limit {}", text::human_size(usage_.memory_bytes),
                        text::human_size(usage_.memory_limit_bytes));
   });
-  judge(disk_, usage_.disk_free_bytes < usage_.disk_free_limit_bytes, "disk", [this] {
+  update_alarm(disk_, usage_.disk_free_bytes < usage_.disk_free_limit_bytes, "disk", [this] {
     return fmt::format("{} free, limit {}", text::human_size(usage_.disk_free_bytes),
                        text::human_size(usage_.disk_free_limit_bytes));
   });
@@ -78,8 +78,8 @@ void Alarms::measure() {
   }
 }
 
-void Alarms::judge(Alarm& alarm, bool is_short, std::string_view resource,
-                   const std::function<std::string()>& figures) {
+void Alarms::update_alarm(Alarm& alarm, bool is_short, std::string_view resource,
+                          const std::function<std::string()>& figures) {
   const TimePoint now = sources_.executor.now();
   if (is_short) alarm.last_short = now;
   const bool raised = is_short || (alarm.raised && now - alarm.last_short < alarm_afterglow);

@@ -51,7 +51,8 @@ class Alarms {
 
   void check();
   void measure();
-  void judge(Alarm& alarm, bool is_short, std::string_view resource, const std::function<std::string()>& figures);
+  void update_alarm(Alarm& alarm, bool is_short, std::string_view resource,
+                    const std::function<std::string()>& figures);
   std::string own_reason() const;
   void tell_the_others();
   void decide();

@@ -4,7 +4,7 @@
 #include <iterator>
 
 #include "base/wire.hpp"
-#include "server/amqp/endpoint.hpp"
+#include "server/session/registry.hpp"
 
 namespace warren::server {
 namespace {
@@ -15,7 +15,7 @@ constexpr Duration clients_timeout = 2s;
 constexpr Duration shortest_rate_span = 250ms;
 constexpr Duration longest_rate_span = 1s;
 
-using ConnectionReports = std::vector<amqp::ConnectionReport>;
+using ConnectionReports = std::vector<session::ConnectionReport>;
 
 struct CloseRequest {
   std::vector<ConnectionId> connections;
@@ -24,9 +24,9 @@ struct CloseRequest {
   void fields(auto& visit) { visit(connections, reason); }
 };
 
-bool consumes_from(const amqp::ConnectionReport& connection, QueueId queue) {
-  return std::ranges::any_of(connection.channels, [&](const amqp::ChannelReport& channel) {
-    return std::ranges::count(channel.consumers, queue, &amqp::ConsumerReport::queue) > 0;
+bool consumes_from(const session::ConnectionReport& connection, QueueId queue) {
+  return std::ranges::any_of(connection.channels, [&](const session::ChannelReport& channel) {
+    return std::ranges::count(channel.consumers, queue, &session::ConsumerReport::queue) > 0;
   });
 }
 
@@ -101,7 +101,7 @@ void Clients::close(const std::vector<ClientKey>& connections, const std::string
 void Clients::serve_list(const std::string& request, const Calls::Answer& answer) {
   const auto all = std::make_shared<ConnectionReports>();
   const auto ask = [queue = wire::decode<QueueId>(request).value_or(QueueId())](const LoopSources& loop) {
-    ConnectionReports reports = loop.endpoint.report_connections();
+    ConnectionReports reports = loop.sessions.report_connections();
     if (queue) std::erase_if(reports, [&](const auto& report) { return !consumes_from(report, queue); });
     return reports;
   };
@@ -112,7 +112,7 @@ void Clients::serve_list(const std::string& request, const Calls::Answer& answer
 void Clients::serve_close(const std::string& request, const Calls::Answer& answer) {
   const auto ask = [wanted = wire::decode<CloseRequest>(request).value_or(CloseRequest())](const LoopSources& loop) {
     return std::ranges::count_if(wanted.connections,
-                                 [&](ConnectionId id) { return loop.endpoint.close(id, wanted.reason); });
+                                 [&](ConnectionId id) { return loop.sessions.close(id, wanted.reason); });
   };
   ask_each_loop(sources_, ask, [](std::ptrdiff_t /*closed*/) {}, [answer] { answer({}); });
 }

@@ -8,7 +8,7 @@
 #include <utility>
 #include <vector>
 
-#include "server/amqp/reports.hpp"
+#include "server/session/reports.hpp"
 #include "server/stats/sources.hpp"
 
 namespace warren::server {
@@ -18,7 +18,7 @@ using ClientKey = std::pair<NodeId, ConnectionId>;
 // Nodes that did not answer in time are left out.
 struct ClientSnapshot {
   TimePoint taken_at;
-  std::map<ClientKey, amqp::ConnectionReport> connections;
+  std::map<ClientKey, session::ConnectionReport> connections;
 };
 
 using ClientSnapshotPtr = std::shared_ptr<const ClientSnapshot>;
@@ -33,7 +33,7 @@ class Clients {
   // Also gives a slightly earlier snapshot, from which rates follow. Nobody pays for rates until they are watched.
   void list_with_earlier(std::function<void(ClientSnapshotPtr now, ClientSnapshotPtr earlier)> done);
 
-  // With 320 and the reason. One that has gone already counts as closed.
+  // Each client is told the reason. One that has gone already counts as closed.
   void close(const std::vector<ClientKey>& connections, const std::string& reason, Completion<> done);
 
  private:

@@ -51,7 +51,7 @@ std::optional<double> QueueFigures::seconds_to_drain(std::chrono::seconds now) c
   return static_cast<double>(messages()) / pace;
 }
 
-void QueueLedger::update(QueueReport report, Continuity continuity) {
+void QueueMeters::update(QueueReport report, Continuity continuity) {
   const auto [place, is_new] = figures_.try_emplace(report.queue);
   QueueFigures& figures = place->second;
   if (report.epoch < figures.report.epoch) return;  // From a master that does not know yet that it was replaced.
@@ -71,7 +71,7 @@ void QueueLedger::update(QueueReport report, Continuity continuity) {
   figures.report = std::move(report);
 }
 
-void QueueLedger::forget_if(const std::function<bool(QueueId)>& deleted) {
+void QueueMeters::forget_if(const std::function<bool(QueueId)>& deleted) {
   std::erase_if(figures_, [&](const auto& entry) {
     if (!deleted(entry.first)) return false;
     total_.report.ready -= entry.second.report.ready;
@@ -81,13 +81,13 @@ void QueueLedger::forget_if(const std::function<bool(QueueId)>& deleted) {
   });
 }
 
-void QueueLedger::tick(std::chrono::seconds now, double elapsed_seconds) {
+void QueueMeters::tick(std::chrono::seconds now, double elapsed_seconds) {
   now_ = now;
   std::erase_if(moving_, [&](QueueId queue) { return !tick_figures(figures_.at(queue), now, elapsed_seconds); });
   tick_figures(total_, now, elapsed_seconds);
 }
 
-const QueueFigures& QueueLedger::of(QueueId queue) const {
+const QueueFigures& QueueMeters::of(QueueId queue) const {
   const auto found = figures_.find(queue);
   return found == figures_.end() ? unknown_ : found->second;
 }

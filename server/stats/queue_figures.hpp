@@ -37,7 +37,7 @@ struct QueueFigures {
   std::optional<double> seconds_to_drain(std::chrono::seconds now) const;
 };
 
-class QueueLedger {
+class QueueMeters {
  public:
   void update(QueueReport report, Continuity continuity);
   void forget_if(const std::function<bool(QueueId)>& deleted);

@@ -15,15 +15,15 @@
 namespace warren::server {
 
 class Metadata;
-namespace amqp {
-class Endpoint;
+namespace session {
+class Registry;
 }
 
-// The reporter and the endpoint are only ever used on the loop's executor.
+// The reporter and the sessions are only ever used on the loop's executor.
 struct LoopSources {
   Executor& executor;
   QueueReporter& reporter;
-  amqp::Endpoint& endpoint;
+  session::Registry& sessions;
 };
 
 struct StatsSources {

@@ -8,9 +8,9 @@
 namespace warren::server {
 namespace {
 
-constexpr const char* digest_topic = "stats.digest";
-constexpr Duration round_patience = 500ms;
-constexpr Duration digest_timeout = 5s;  // A late digest is still taken, or a large one might never get through.
+constexpr const char* update_topic = "stats.digest";
+constexpr Duration round_timeout = 500ms;
+constexpr Duration update_timeout = 5s;  // A late update is still taken, or a large one might never get through.
 constexpr Duration stale_after = 3s;
 
 // A queue beyond the last id is one that this node has yet to hear of.
@@ -24,15 +24,15 @@ Statistics::Statistics(StatsSources sources)
     : sources_(std::move(sources)),
       writer_(sources_),
       clients_(sources_),
-      patience_(sources_.executor),
+      round_timer_(sources_.executor),
       started_at_(sources_.executor.now()),
       ticked_at_(started_at_),
       ticker_(sources_.executor) {
   const auto serve = [this](NodeId, const std::string& request, const Calls::Answer& answer) {
-    writer_.write(wire::decode<DigestCursor>(request).value_or(DigestCursor()),
-                  [answer](const Digest& digest) { answer(wire::encode(digest)); });
+    writer_.write(wire::decode<StatsCursor>(request).value_or(StatsCursor()),
+                  [answer](const StatsUpdate& update) { answer(wire::encode(update)); });
   };
-  sources_.calls.serve(digest_topic, sources_.executor, lifetime_.guard(serve));
+  sources_.calls.serve(update_topic, sources_.executor, lifetime_.guard(serve));
 }
 
 void Statistics::start() { schedule_tick(); }
@@ -64,14 +64,14 @@ void Statistics::start_round() {
     if (std::exchange(peer.asked, true)) continue;
     awaited_.push_back(member.id);
     sources_.calls.call(
-        member.id, digest_topic, wire::encode(peer.cursor), digest_timeout, sources_.executor,
-        lifetime_.guard([this, node = member.id](const Result<std::string>& answer) { on_digest(node, answer); }));
+        member.id, update_topic, wire::encode(peer.cursor), update_timeout, sources_.executor,
+        lifetime_.guard([this, node = member.id](const Result<std::string>& answer) { on_update(node, answer); }));
   }
-  patience_.start(awaited_.empty() ? 0s : round_patience, [this] { finish_round(); });
+  round_timer_.start(awaited_.empty() ? 0s : round_timeout, [this] { finish_round(); });
 }
 
 void Statistics::finish_round() {
-  patience_.cancel();
+  round_timer_.cancel();
   awaited_.clear();
   forget_deleted();
   for (const Task& done : this_round_) done();
@@ -79,25 +79,25 @@ void Statistics::finish_round() {
   if (!next_round_.empty()) start_round();
 }
 
-void Statistics::on_digest(NodeId node, const Result<std::string>& answer) {
+void Statistics::on_update(NodeId node, const Result<std::string>& answer) {
   Peer& peer = peers_.at(node);
-  auto digest = answer ? wire::decode<Digest>(*answer) : std::nullopt;
-  if (digest) {
+  auto update = answer ? wire::decode<StatsUpdate>(*answer) : std::nullopt;
+  if (update) {
     // All that a node has counted so soon after its start is recent.
-    const bool recent = is_fresh(node) || digest->status.uptime < stale_after;
+    const bool recent = is_fresh(node) || update->status.uptime < stale_after;
     const Continuity continuity = recent ? Continuity::Continuous : Continuity::AfterGap;
     {
       const auto catalog = sources_.metadata.read();
-      std::erase_if(digest->queues, [&](const QueueReport& report) { return was_deleted(*catalog, report.queue); });
+      std::erase_if(update->queues, [&](const QueueReport& report) { return was_deleted(*catalog, report.queue); });
     }
-    for (QueueReport& report : digest->queues) queues_.update(std::move(report), continuity);
-    if (digest->traffic) traffic_.update(node, digest->cursor.boot, *std::move(digest->traffic), continuity);
-    peer.cursor = digest->cursor;
-    peer.status = std::move(digest->status);
+    for (QueueReport& report : update->queues) queues_.update(std::move(report), continuity);
+    if (update->traffic) traffic_.update(node, update->cursor.boot, *std::move(update->traffic), continuity);
+    peer.cursor = update->cursor;
+    peer.status = std::move(update->status);
     peer.heard_at = sources_.executor.now();
   }
   peer.asked = false;
-  peer.failed = !digest;
+  peer.failed = !update;
   if (std::erase(awaited_, node) > 0 && awaited_.empty()) finish_round();
 }
 

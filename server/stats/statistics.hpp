@@ -1,4 +1,4 @@
-// The whole cluster's figures, as this node holds them. Every node reads every node's digest once a second, and again
+// The whole cluster's figures, as this node holds them. Every node reads every node's update once a second, and again
 // whenever someone asks, so each has the full history and can answer alone. It lives on the management executor.
 #pragma once
 
@@ -9,9 +9,9 @@
 #include <vector>
 
 #include "server/stats/clients.hpp"
-#include "server/stats/digest.hpp"
 #include "server/stats/queue_figures.hpp"
 #include "server/stats/sources.hpp"
+#include "server/stats/stats_update.hpp"
 #include "server/stats/traffic.hpp"
 
 namespace warren::server {
@@ -30,8 +30,8 @@ class Statistics {
   // Makes the counts current. A node that is slow to answer is not waited for: its last figures stand.
   void refresh(Task done);
 
-  const QueueLedger& queues() const { return queues_; }
-  const TrafficLedger& traffic() const { return traffic_; }
+  const QueueMeters& queues() const { return queues_; }
+  const TrafficMeters& traffic() const { return traffic_; }
   Clients& clients() { return clients_; }
 
   NodeStatus own_status() const { return writer_.status(); }
@@ -47,7 +47,7 @@ class Statistics {
 
  private:
   struct Peer {
-    DigestCursor cursor;
+    StatsCursor cursor;
     std::optional<NodeStatus> status;
     std::optional<TimePoint> heard_at;
     bool asked = false;
@@ -57,21 +57,21 @@ class Statistics {
   void schedule_tick();
   void start_round();
   void finish_round();
-  void on_digest(NodeId node, const Result<std::string>& answer);
+  void on_update(NodeId node, const Result<std::string>& answer);
   void forget_deleted();
 
   StatsSources sources_;
-  DigestWriter writer_;
+  StatsUpdateWriter writer_;
   Clients clients_;
-  QueueLedger queues_;
-  TrafficLedger traffic_;
+  QueueMeters queues_;
+  TrafficMeters traffic_;
   std::map<NodeId, Peer> peers_;
   std::uint64_t catalog_version_ = 0;
 
   std::vector<Task> this_round_;
   std::vector<Task> next_round_;  // They asked after this round began, so it may miss what they have just done.
   std::vector<NodeId> awaited_;
-  Timer patience_;
+  Timer round_timer_;
 
   TimePoint started_at_;
   TimePoint ticked_at_;

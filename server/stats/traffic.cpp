@@ -7,17 +7,17 @@ namespace {
 
 // In the order of Flow.
 constexpr std::array message_flows = {
-    &amqp::MessageCounters::published,     &amqp::MessageCounters::confirmed,
-    &amqp::MessageCounters::returned,      &amqp::MessageCounters::dropped,
-    &amqp::MessageCounters::delivered,     &amqp::MessageCounters::delivered_no_ack,
-    &amqp::MessageCounters::fetched,       &amqp::MessageCounters::fetched_no_ack,
-    &amqp::MessageCounters::fetched_empty, &amqp::MessageCounters::acknowledged,
-    &amqp::MessageCounters::redelivered,
+    &session::MessageCounters::published,     &session::MessageCounters::confirmed,
+    &session::MessageCounters::returned,      &session::MessageCounters::dropped,
+    &session::MessageCounters::delivered,     &session::MessageCounters::delivered_no_ack,
+    &session::MessageCounters::fetched,       &session::MessageCounters::fetched_no_ack,
+    &session::MessageCounters::fetched_empty, &session::MessageCounters::acknowledged,
+    &session::MessageCounters::redelivered,
 };
 
 }  // namespace
 
-std::uint64_t count_of(Flow flow, const amqp::MessageCounters& counters) {
+std::uint64_t count_of(Flow flow, const session::MessageCounters& counters) {
   return counters.*message_flows.at(static_cast<std::size_t>(flow));
 }
 
@@ -28,7 +28,7 @@ ClientCounts& ClientCounts::operator+=(const ClientCounts& other) {
   return *this;
 }
 
-void Traffic::add(const amqp::TrafficReport& report) {
+void Traffic::add(const session::TrafficReport& report) {
   const auto count = [this](const std::string& vhost, const std::string& exchange, Flow flow, std::uint64_t amount) {
     if (amount > 0) counts[{vhost, exchange, flow}] += amount;
   };
@@ -36,21 +36,21 @@ void Traffic::add(const amqp::TrafficReport& report) {
   count("", "", Flow::ConnectionsClosed, report.churn.connections_closed);
   count("", "", Flow::ChannelsOpened, report.churn.channels_opened);
   count("", "", Flow::ChannelsClosed, report.churn.channels_closed);
-  for (const amqp::VhostTraffic& each : report.vhosts) {
+  for (const session::VhostTraffic& each : report.vhosts) {
     clients[each.vhost] += {each.connections, each.channels, each.consumers};
     count(each.vhost, "", Flow::ReceivedBytes, each.received_bytes);
     count(each.vhost, "", Flow::SentBytes, each.sent_bytes);
     for (std::size_t i = 0; i < message_flows.size(); ++i) {
       count(each.vhost, "", static_cast<Flow>(i), each.counters.*message_flows.at(i));
     }
-    for (const amqp::ExchangeTraffic& exchange : each.exchanges) {
+    for (const session::ExchangeTraffic& exchange : each.exchanges) {
       count(each.vhost, exchange.exchange, Flow::IntoExchange, exchange.published_in);
       count(each.vhost, exchange.exchange, Flow::OutOfExchange, exchange.published_out);
     }
   }
 }
 
-void TrafficLedger::update(NodeId node, BootId boot, Traffic traffic, Continuity continuity) {
+void TrafficMeters::update(NodeId node, BootId boot, Traffic traffic, Continuity continuity) {
   Source& source = sources_[node];
   if (source.boot != boot) source = {.boot = boot};
   for (const auto& [key, now] : traffic.counts) {
@@ -64,26 +64,26 @@ void TrafficLedger::update(NodeId node, BootId boot, Traffic traffic, Continuity
   source.traffic = std::move(traffic);
 }
 
-void TrafficLedger::forget_if(const std::function<bool(const FlowKey&)>& deleted) {
+void TrafficMeters::forget_if(const std::function<bool(const FlowKey&)>& deleted) {
   std::erase_if(meters_, [&](const auto& entry) { return deleted(entry.first); });
 }
 
-void TrafficLedger::tick(double elapsed_seconds) {
+void TrafficMeters::tick(double elapsed_seconds) {
   for (auto& [key, meter] : meters_) meter.tick(elapsed_seconds);
   for (Meter& meter : totals_) meter.tick(elapsed_seconds);
 }
 
-Meter TrafficLedger::of(const FlowKey& key) const {
+Meter TrafficMeters::of(const FlowKey& key) const {
   const auto found = meters_.find(key);
   return found == meters_.end() ? Meter() : found->second;
 }
 
-std::uint64_t TrafficLedger::count_on(NodeId node, Flow flow) const {
+std::uint64_t TrafficMeters::count_on(NodeId node, Flow flow) const {
   const auto found = sources_.find(node);
   return found == sources_.end() ? 0 : found->second.totals.at(static_cast<std::size_t>(flow)).total();
 }
 
-const std::map<std::string, ClientCounts>& TrafficLedger::clients_on(NodeId node) const {
+const std::map<std::string, ClientCounts>& TrafficMeters::clients_on(NodeId node) const {
   static const std::map<std::string, ClientCounts> none;
   const auto found = sources_.find(node);
   return found == sources_.end() ? none : found->second.traffic.clients;

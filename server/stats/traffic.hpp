@@ -9,7 +9,7 @@
 #include <string>
 
 #include "base/ids.hpp"
-#include "server/amqp/reports.hpp"
+#include "server/session/reports.hpp"
 #include "server/stats/meter.hpp"
 
 namespace warren::server {
@@ -63,14 +63,14 @@ struct Traffic {
   std::map<FlowKey, std::uint64_t> counts;
   std::map<std::string, ClientCounts> clients;  // By vhost.
 
-  void add(const amqp::TrafficReport& report);
+  void add(const session::TrafficReport& report);
   bool operator==(const Traffic&) const = default;
   void fields(auto& visit) { visit(counts, clients); }
 };
 
-std::uint64_t count_of(Flow flow, const amqp::MessageCounters& counters);
+std::uint64_t count_of(Flow flow, const session::MessageCounters& counters);
 
-class TrafficLedger {
+class TrafficMeters {
  public:
   void update(NodeId node, BootId boot, Traffic traffic, Continuity continuity);
   void forget_if(const std::function<bool(const FlowKey&)>& deleted);

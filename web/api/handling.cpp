@@ -5,28 +5,40 @@
 #include <nlohmann/json.hpp>
 #include <utility>
 
-#include "server/catalog/checks.hpp"
-#include "server/catalog/permissions.hpp"
+#include "server/access/permissions.hpp"
 #include "server/node/node.hpp"
+#include "server/session/topology/queue_operations.hpp"
 #include "server/stats/statistics.hpp"
 #include "web/authorisation.hpp"
 
 namespace warren::web {
 
-Result<> submit_put(Context& context, server::Command command, const Reply& reply) {
-  context.node.metadata().submit(std::move(command), context.executor, [reply](const Result<server::Outcome>& outcome) {
+Completion<server::Outcome> answer_put(const Reply& reply) {
+  return [reply](const Result<server::Outcome>& outcome) {
     if (!outcome) return reply.fail(outcome.error());
     outcome->existed ? reply.no_content() : reply.created();
-  });
+  };
+}
+
+Completion<server::Outcome> answer_delete(const Reply& reply) {
+  return [reply](const Result<server::Outcome>& outcome) {
+    if (!outcome) return reply.fail(outcome.error());
+    outcome->existed ? reply.no_content() : reply.fail(not_found());
+  };
+}
+
+Result<> submit_put(Context& context, server::Command command, const Reply& reply) {
+  context.node.metadata().submit(std::move(command), context.executor, answer_put(reply));
   return {};
 }
 
 Result<> submit_delete(Context& context, server::Command command, const Reply& reply) {
-  context.node.metadata().submit(std::move(command), context.executor, [reply](const Result<server::Outcome>& outcome) {
-    if (!outcome) return reply.fail(outcome.error());
-    outcome->existed ? reply.no_content() : reply.fail(not_found());
-  });
+  context.node.metadata().submit(std::move(command), context.executor, answer_delete(reply));
   return {};
+}
+
+server::session::Topology topology_for(Context& context, const Request& request) {
+  return {context.node.metadata(), context.executor, request.caller};
 }
 
 Result<> refresh_then(Context& context, const Request& request, const Reply& reply, Continuation next) {
@@ -48,9 +60,9 @@ std::vector<const server::Vhost*> vhosts_in_scope(const server::Catalog& catalog
 }
 
 Result<server::QueuePtr> usable_queue(Context& context, const Request& request) {
-  server::QueuePtr queue = context.node.metadata().read()->queue(request.at("vhost"), request.at("queue"));
-  if (!queue) return not_found();
-  WARREN_TRY(check_owner(*queue, std::nullopt));
+  auto queue = server::session::find_usable_queue(*context.node.metadata().read(), request.at("vhost"),
+                                                  request.at("queue"), std::nullopt);
+  if (!queue && queue.error().code == ErrorCode::NotFound) return not_found();
   return queue;
 }
 
@@ -58,15 +70,6 @@ Result<server::FieldTable> table_field(const Json& body, std::string_view name) 
   const auto object = object_field(body, name);
   WARREN_TRY(object);
   return server::table_from_json(*object);
-}
-
-Result<> check_diversion(Context& context, const Request& request, const server::FieldTable& arguments,
-                         std::string_view argument) {
-  const server::FieldValue* value = find_field(arguments, argument);
-  if (!value || !value->as_text()) return {};
-  const auto catalog = context.node.metadata().read();
-  WARREN_TRY(check_subject(*catalog, request, server::Right::Read));
-  return check_exchange(*catalog, request, server::Right::Write, *value->as_text());
 }
 
 Json describe_rights(Context& context, const Request& request) {
@@ -80,12 +83,12 @@ Json describe_rights(Context& context, const Request& request) {
 
 Json name_or_null(const std::string& name) { return name.empty() ? Json() : Json(name); }
 
-void put_counter(Json& object, const std::string& name, const Tally& tally) {
-  object[name] = tally.total;
-  object[name + "_details"]["rate"] = std::round(tally.rate * 10) / 10;
+void put_counter(Json& object, const std::string& name, const CounterReading& reading) {
+  object[name] = reading.total;
+  object[name + "_details"]["rate"] = std::round(reading.rate * 10) / 10;
 }
 
-Json message_stats(const std::function<Tally(server::Flow)>& tally_of) {
+Json message_stats(const std::function<CounterReading(server::Flow)>& reading_of) {
   using server::Flow;
   constexpr std::array<std::pair<const char*, Flow>, 11> names = {{
       {"publish", Flow::Published},
@@ -101,10 +104,10 @@ Json message_stats(const std::function<Tally(server::Flow)>& tally_of) {
       {"redeliver", Flow::Redelivered},
   }};
   Json stats;
-  for (const auto& [name, flow] : names) put_counter(stats, name, tally_of(flow));
+  for (const auto& [name, flow] : names) put_counter(stats, name, reading_of(flow));
   put_counter(stats, "deliver_get",
-              tally_of(Flow::Delivered) + tally_of(Flow::DeliveredNoAck) + tally_of(Flow::Fetched) +
-                  tally_of(Flow::FetchedNoAck));
+              reading_of(Flow::Delivered) + reading_of(Flow::DeliveredNoAck) + reading_of(Flow::Fetched) +
+                  reading_of(Flow::FetchedNoAck));
   return stats;
 }
 

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "server/catalog/metadata.hpp"
+#include "server/session/topology/topology.hpp"
 #include "server/stats/traffic.hpp"
 #include "web/context.hpp"
 
@@ -17,6 +18,12 @@ Result<> submit_put(Context& context, server::Command command, const Reply& repl
 
 // 204, or 404 if there was nothing to delete.
 Result<> submit_delete(Context& context, server::Command command, const Reply& reply);
+
+// Exchanges, queues and bindings are changed through the session layer, with the caller's rights. The completions
+// answer as the two functions above do.
+server::session::Topology topology_for(Context& context, const Request& request);
+Completion<server::Outcome> answer_put(const Reply& reply);
+Completion<server::Outcome> answer_delete(const Reply& reply);
 
 // Goes on once the statistics are current.
 using Continuation = Result<> (*)(Context&, const Request&, const Reply&);
@@ -36,30 +43,26 @@ Result<server::QueuePtr> usable_queue(Context& context, const Request& request);
 
 Result<server::FieldTable> table_field(const Json& body, std::string_view name);
 
-// An argument that diverts messages to an exchange needs the rights of a binding from the path's queue or exchange.
-Result<> check_diversion(Context& context, const Request& request, const server::FieldTable& arguments,
-                         std::string_view argument);
-
 // {configure, write, read}: what the caller's patterns allow on the path's queue or exchange. For a queue also
 // `publish`, through the default exchange.
 Json describe_rights(Context& context, const Request& request);
 
 Json name_or_null(const std::string& name);
 
-struct Tally {
+struct CounterReading {
   std::uint64_t total = 0;
   double rate = 0;
 
-  Tally() = default;
-  Tally(std::uint64_t count, double per_second) : total(count), rate(per_second) {}
-  Tally(const server::Meter& meter) : total(meter.total()), rate(meter.rate()) {}
-  Tally operator+(const Tally& other) const { return {total + other.total, rate + other.rate}; }
+  CounterReading() = default;
+  CounterReading(std::uint64_t count, double per_second) : total(count), rate(per_second) {}
+  CounterReading(const server::Meter& meter) : total(meter.total()), rate(meter.rate()) {}
+  CounterReading operator+(const CounterReading& other) const { return {total + other.total, rate + other.rate}; }
 };
 
 // Sets `name` and `name_details.rate`.
-void put_counter(Json& object, const std::string& name, const Tally& tally);
+void put_counter(Json& object, const std::string& name, const CounterReading& reading);
 
 // The `message_stats` of a channel, a vhost or the cluster.
-Json message_stats(const std::function<Tally(server::Flow)>& tally_of);
+Json message_stats(const std::function<CounterReading(server::Flow)>& reading_of);
 
 }  // namespace warren::web

@@ -2,23 +2,23 @@
 
 #include <vector>
 
-#include "web/api/login.hpp"
+#include "web/api/accounts/login.hpp"
 #include "web/api/routes.hpp"
 #include "web/http/server.hpp"
+#include "web/login_cookies.hpp"
 #include "web/router.hpp"
-#include "web/sessions.hpp"
 
 namespace warren::web {
 
 struct ManagementServer::Parts {
   Parts(server::Node& node, Executor& executor, const std::string& session_secret, const HttpLimits& limits)
-      : sessions(session_secret),
-        context{node, executor, sessions, routes},
+      : cookies(session_secret),
+        context{node, executor, cookies, routes},
         router(context),
         http(executor, router, limits) {}
 
   std::vector<Route> routes = all_routes();
-  Sessions sessions;
+  LoginCookies cookies;
   Context context;
   Router router;
   HttpServer http;

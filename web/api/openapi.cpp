@@ -6,7 +6,6 @@
 #include "web/api/routes.hpp"
 #include "web/authorisation.hpp"
 #include "web/context.hpp"
-#include "web/url.hpp"
 
 namespace warren::web {
 namespace {
@@ -17,15 +16,15 @@ Json describe_parameters(const Route& route) {
     parameters.push_back(
         {{"name", name}, {"in", place}, {"required", place == "path"}, {"schema", {{"type", "string"}}}});
   };
-  for (const std::string_view part : split(route.path, '/')) {
+  for (const std::string_view part : text::split(route.path, '/')) {
     if (part.starts_with('{')) add(part.substr(1, part.size() - 2), "path");
   }
-  for (const std::string& option : split_words(route.options, ' ')) add(option, "query");
+  for (const std::string& option : text::split_words(route.options, ' ')) add(option, "query");
   return parameters;
 }
 
 Json describe_operation(const Route& route) {
-  const auto parts = split_words(route.path, '/');
+  const auto parts = text::split_words(route.path, '/');
   Json operation = {{"summary", route.summary},
                     {"tags", {parts.at(parts.front() == "api" ? 1 : 0)}},
                     {"x-access", name_of(route.access)},

@@ -106,11 +106,11 @@ TEST_CASE("each limit reaches the part that enforces it") {
       "max-http-body-size = 10KiB\nhttp-timeout = 11s");
   const server::amqp::Settings& amqp = config.node.amqp;
   CHECK(amqp.frame_max_bytes == 8192);
-  CHECK(amqp.transaction_max_bytes == 2048);
-  CHECK(amqp.consumers_max == 3);
-  CHECK(amqp.unacknowledged_max == 4);
+  CHECK(config.node.sessions.transaction_max_bytes == 2048);
+  CHECK(config.node.sessions.consumers_max == 3);
+  CHECK(config.node.sessions.unacknowledged_max == 4);
   CHECK(amqp.handshake_timeout == 5s);
-  CHECK(amqp.consumer_timeout == 6s);
+  CHECK(config.node.sessions.consumer_timeout == 6s);
   CHECK(config.http_limits.connections == 7);
   CHECK(config.http_limits.header_bytes == 9216);
   CHECK(config.http_limits.body_bytes == 10240);

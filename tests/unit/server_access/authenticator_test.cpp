@@ -29,7 +29,7 @@ struct Door {
   Verdict knock(const std::string& user, const std::string& password, const std::string& host = "10.0.0.1") {
     auto verdict = std::make_shared<std::optional<bool>>();
     authenticator.login({user, password}, {.remote = {host, 1}, .loopback = host == "127.0.0.1"}, loop,
-                        [verdict](const Result<>& result) { *verdict = static_cast<bool>(result); });
+                        [verdict](const Result<Principal>& result) { *verdict = static_cast<bool>(result); });
     return verdict;
   }
   // Nothing if no verdict comes within the time.

@@ -84,7 +84,7 @@ TEST_CASE("a large transaction that a memory alarm blocks is given up, so that t
   peer.send(1, TxSelect{});
   peer.publish(1, 2 << 20);
   REQUIRE(peer.count<ChannelClose>() == 0);
-  rig.endpoint.set_alarm("low on memory");
+  rig.sessions.set_alarm("low on memory");
   peer.publish(1);
   CHECK(peer.last<ChannelClose>().code == 406);
 }
@@ -162,7 +162,7 @@ TEST_CASE("a memory alarm ends a large transaction whose client has gone quiet")
   Peer& peer = rig.connect();
   peer.send(1, TxSelect{});
   peer.publish(20, 100'000);
-  rig.endpoint.set_alarm("low on memory");
+  rig.sessions.set_alarm("low on memory");
   rig.time.run_for(10ms);
   CHECK(peer.last<ChannelClose>().text.find("too large for a broker that is low on memory") != std::string::npos);
 }
@@ -172,7 +172,7 @@ TEST_CASE("a memory alarm ends a transaction that the message on its way then ma
   Peer& peer = rig.connect(0, "test", Rig::Hearing::Deaf);
   peer.send(1, TxSelect{});
   peer.send(1, BasicPublish{.routing_key = "q"});
-  rig.endpoint.set_alarm("low on memory");
+  rig.sessions.set_alarm("low on memory");
   put_content(peer.stream->outbox(), 1, {"\0\0", 2}, std::string(2 << 20, 'x'), frame_min_bytes);
   peer.publish(1);
   CHECK(peer.count<ChannelClose>() == 1);
@@ -188,7 +188,7 @@ TEST_CASE("a client that reads no answers is not read either, until it does") {
     put_content(peer.stream->outbox(), 1, {"\0\0", 2}, std::string(120'000, 'x'), 131072);
     rig.time.run_for(5ms);
   }
-  CHECK(rig.endpoint.report_connections().at(0).unsent_bytes < 17 << 20);
+  CHECK(rig.sessions.report_connections().at(0).unsent_bytes < 17 << 20);
 
   peer.stream->resume_reading();
   rig.time.run_for(5s);

@@ -3,10 +3,10 @@
 #include "base/overloaded.hpp"
 #include "base/random.hpp"
 #include "base/text.hpp"
-#include "server/amqp/basic_methods.hpp"
-#include "server/amqp/connection_methods.hpp"
-#include "server/amqp/fault.hpp"
-#include "server/amqp/topology_methods.hpp"
+#include "server/amqp/codec/basic_methods.hpp"
+#include "server/amqp/codec/close_reason.hpp"
+#include "server/amqp/codec/connection_methods.hpp"
+#include "server/amqp/codec/topology_methods.hpp"
 
 namespace warren::server::amqp {
 namespace {
@@ -101,7 +101,7 @@ TEST_CASE("a frame that is too large is known by its head") {
 TEST_CASE("a long reply text is cut between characters") {
   for (std::string detail : {"", "x", "xx"}) {
     while (detail.size() < 300) detail += "€";
-    const std::string reason = Fault{ReplyCode::NotFound, detail}.text();
+    const std::string reason = CloseReason{ReplyCode::NotFound, detail}.text();
     CHECK(reason.size() <= 255);
     CHECK(reason.starts_with("NOT_FOUND - "));
     CHECK(text::is_utf8(reason));

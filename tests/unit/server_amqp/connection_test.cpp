@@ -32,7 +32,7 @@ TEST_CASE("an alarm blocks publishers only, and loses nothing") {
   Rig rig;
   Peer& publisher = rig.connect(1);
   Peer& consumer = rig.connect();
-  rig.endpoint.set_alarm("low on memory");
+  rig.sessions.set_alarm("low on memory");
   publisher.publish(3);
   consumer.send(1, BasicConsume{.queue = "q"});
   rig.time.run_for(20s);
@@ -41,7 +41,7 @@ TEST_CASE("an alarm blocks publishers only, and loses nothing") {
   CHECK(consumer.count<BasicConsumeOk>() == 1);
   CHECK(consumer.count<ConnectionBlocked>() == 0);
 
-  rig.endpoint.set_alarm(std::nullopt);
+  rig.sessions.set_alarm(std::nullopt);
   rig.time.run_for(10ms);
   CHECK(publisher.count<ConnectionUnblocked>() == 1);
   CHECK(rig.gateway.unanswered.size() == 3);
@@ -61,7 +61,7 @@ TEST_CASE("without a lease nothing is routed and nobody is let in, and once the 
   CHECK(rig.gateway.unanswered.size() == 1);
 
   rig.consensus.state.service = cluster::Service::Out;
-  rig.endpoint.on_view(rig.consensus.view());
+  rig.sessions.on_view(rig.consensus.view());
   rig.time.run_for(10ms);
   CHECK(peer.last<ConnectionClose>().code == 320);
 }
@@ -104,7 +104,7 @@ TEST_CASE("a shutdown does not wait for clients that will not answer") {
   Rig rig;
   const Peer& peer = rig.connect();
   bool done = false;
-  rig.endpoint.shut_down("stopping", [&] { done = true; });
+  rig.sessions.shut_down("stopping", [&] { done = true; });
   CHECK(rig.time.run_until([&] { return done; }, 2s));
   CHECK(peer.last<ConnectionClose>().code == 320);
 }
@@ -127,7 +127,7 @@ TEST_CASE("no damage to a client's bytes harms anyone else or leaves anything be
   }
   rig.time.run_for(2s);
   CHECK(rig.gateway.clients.size() == 1);
-  CHECK(rig.endpoint.report_connections().size() == 1);
+  CHECK(rig.sessions.report_connections().size() == 1);
   bystander.send(1, TxSelect{});
   CHECK(bystander.count<TxSelectOk>() == 1);
 }

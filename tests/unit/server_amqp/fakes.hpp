@@ -1,4 +1,4 @@
-// What surrounds an endpoint, reduced to what a test can set and look at.
+// What surrounds the session layer, reduced to what a test can set and look at.
 #pragma once
 
 #include <map>

@@ -52,7 +52,7 @@ std::vector<std::string> outcome_of(std::string_view frames, bool at_once) {
     outcome.push_back(fmt::format("{} {} {} {} {} {}", client.value(), token, sent.body_bytes, sent.priority,
                                   sent.persistent, sent.payload.view()));
   }
-  for (const VhostTraffic& traffic : rig.endpoint.report_traffic().vhosts) {
+  for (const session::VhostTraffic& traffic : rig.sessions.report_traffic().vhosts) {
     outcome.push_back(std::to_string(traffic.counters.published));
     for (const auto& exchange : traffic.exchanges)
       outcome.push_back(fmt::format("{} {}", exchange.published_in, exchange.published_out));

@@ -1,4 +1,4 @@
-// One endpoint on virtual time with a real catalog, and clients that speak to it frame by frame.
+// One event loop on virtual time with a real catalog, and clients that speak to it frame by frame.
 #pragma once
 
 #include <doctest/doctest.h>
@@ -7,11 +7,12 @@
 #include <list>
 
 #include "server/access/authenticator.hpp"
-#include "server/amqp/basic_methods.hpp"
-#include "server/amqp/census.hpp"
-#include "server/amqp/connection_methods.hpp"
-#include "server/amqp/endpoint.hpp"
-#include "server/amqp/topology_methods.hpp"
+#include "server/amqp/accept.hpp"
+#include "server/amqp/codec/basic_methods.hpp"
+#include "server/amqp/codec/connection_methods.hpp"
+#include "server/amqp/codec/topology_methods.hpp"
+#include "server/session/client_counter.hpp"
+#include "server/session/registry.hpp"
 #include "tests/support/virtual_network.hpp"
 #include "tests/unit/server_amqp/fakes.hpp"
 
@@ -69,12 +70,12 @@ class Peer final : public StreamHandler {
 };
 
 struct Rig {
-  explicit Rig(const Settings& settings = {})
-      : endpoint({executor, gateway, metadata, authenticator, consensus, census}, settings, 0, 1) {
+  explicit Rig(const session::Settings& settings = {})
+      : sessions({executor, gateway, metadata, authenticator, consensus, client_counter}, settings, 0, 1) {
     apply(Seed{"guest", hash_password("guest", hashing, salt)});
     apply(DeclareQueue{.vhost = "/", .name = "q"});
-    listener = *network.host("n1").listen(executor, {"n1", 5672},
-                                          [this](StreamPtr stream) { endpoint.accept(std::move(stream)); });
+    listener = *network.host("n1").listen(
+        executor, {"n1", 5672}, [this](StreamPtr stream) { accept(sessions, amqp_settings, std::move(stream)); });
   }
 
   void apply(Command command) {
@@ -127,8 +128,9 @@ struct Rig {
   test::NoCalls calls;
   test::ManualGateway gateway{executor};
   Authenticator authenticator{metadata, executor, hashing, salt};
-  Census census{calls, consensus, executor};
-  Endpoint endpoint;
+  session::ClientCounter client_counter{calls, consensus, executor};
+  const Settings amqp_settings;
+  session::Registry sessions;
   std::unique_ptr<Listener> listener;
   std::list<Peer> peers;
 };

@@ -1,5 +1,3 @@
-#include "server/catalog/permissions.hpp"
-
 #include "tests/unit/server_catalog/catalog_fixture.hpp"
 
 namespace warren::server {
@@ -20,31 +18,7 @@ TEST_CASE_FIXTURE(CatalogFixture, "the first administrator is made once in a clu
   CHECK(metadata.read()->users.empty());
   must(PutUser{"guest"});
   CHECK(metadata.read()->user("guest")->loopback_only);
-  CHECK_FALSE(check_vhost_access(*metadata.read(), "guest", "/"));
-}
-
-TEST_CASE_FIXTURE(CatalogFixture, "patterns grant rights, and an empty one grants none") {
-  must(PutUser{"app"});
-  const std::uint64_t version = metadata.version();
-  must(PutPermission{"/", "app", "^mine", R"(^amq\.default$)", ""});
-  CHECK(metadata.version() > version);
-
-  const auto catalog = metadata.read();
-  CHECK(check_access(*catalog, "app", "/", Right::Configure, Resource::Queue, "mine.q"));
-  CHECK(check_access(*catalog, "app", "/", Right::Write, Resource::Exchange, ""));
-  CHECK(check_access(*catalog, "app", "/", Right::Read, Resource::Queue, "mine.q").error().message ==
-        "access to queue 'mine.q' in vhost '/' refused for user 'app'");
-}
-
-TEST_CASE_FIXTURE(CatalogFixture, "a user's name stands for itself in a topic permission") {
-  must(PutUser{"a.b"});
-  must(PutTopicPermission{"/", "a.b", "amq.topic", "^{username}-", ".*"});
-  must(PutTopicPermission{"/", "a.b", "amq.direct", "", ""});
-  const auto catalog = metadata.read();
-  CHECK(check_topic_access(*catalog, "a.b", "/", Right::Write, "amq.topic", "a.b-news"));
-  CHECK_FALSE(check_topic_access(*catalog, "a.b", "/", Right::Write, "amq.topic", "axb-news"));
-  CHECK(check_topic_access(*catalog, "a.b", "/", Right::Read, "amq.topic", "axb-news"));
-  CHECK(check_topic_access(*catalog, "a.b", "/", Right::Write, "amq.direct", "anything"));
+  CHECK_FALSE(metadata.read()->vhost("/")->permissions.contains("guest"));
 }
 
 }  // namespace

@@ -1,6 +1,6 @@
 // What nodes tell each other of themselves, their queues and their clients.
-#include "server/amqp/census.hpp"
-#include "server/stats/digest.hpp"
+#include "server/session/client_counter.hpp"
+#include "server/stats/stats_update.hpp"
 #include "tests/unit/server_node/format_1_samples.hpp"
 
 namespace warren::format_1 {
@@ -33,7 +33,7 @@ server::QueueReport queue_report() {
           {.node = NodeId(52), .connected = true, .lag_messages = 53, .catch_up_messages = 54, .sent_messages = 55}}};
 }
 
-server::Digest digest() {
+server::StatsUpdate digest() {
   using namespace server;
   const Usage usage{.memory_bytes = 11,
                     .memory_limit_bytes = 12,
@@ -55,7 +55,7 @@ server::Digest digest() {
           .traffic = traffic};
 }
 
-server::amqp::ChannelReport channel_report() {
+server::session::ChannelReport channel_report() {
   return {.number = 21,
           .confirm = true,
           .transactional = false,
@@ -85,7 +85,7 @@ server::amqp::ChannelReport channel_report() {
                          .arguments = field_table()}}};
 }
 
-server::amqp::ConnectionReport connection_report() {
+server::session::ConnectionReport connection_report() {
   return {.id = ConnectionId(2),
           .name = "name",
           .state = "state",
@@ -120,7 +120,7 @@ void add_statistics_samples(Samples& samples) {
                             FetchedEmpty, Acknowledged, Redelivered, ReceivedBytes, SentBytes, IntoExchange,
                             OutOfExchange, ConnectionsOpened, ConnectionsClosed, ChannelsOpened, ChannelsClosed});
   }
-  using Kind = server::amqp::Census::Kind;
+  using Kind = server::session::ClientCounter::Kind;
   samples.add("statistics/Census.Kind", std::vector{Kind::NodeConnections, Kind::VhostConnections,
                                                     Kind::UserConnections, Kind::UserChannels, Kind::ReplyConsumers});
 }

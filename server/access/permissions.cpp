@@ -1,0 +1,47 @@
+#include "server/access/permissions.hpp"
+
+#include <fmt/core.h>
+
+#include "server/catalog/checks.hpp"
+
+namespace warren::server {
+
+bool may_impersonate(const Catalog& catalog, const Principal& principal) {
+  return principal.has_tag(catalog, "impersonator");
+}
+
+Result<> check_vhost_access(const Catalog& catalog, const Principal& principal, std::string_view vhost) {
+  const Vhost* host = catalog.vhost(vhost);
+  if (!host) return Error{ErrorCode::NotAllowed, fmt::format("vhost {} not found", vhost)};
+  if (principal.permission(*host)) return {};
+  return Error{ErrorCode::NotAllowed, fmt::format("access to vhost '{}' refused for user '{}'", vhost, principal.name)};
+}
+
+Result<> check_access(const Catalog& catalog, const Principal& principal, std::string_view vhost, Right right,
+                      Resource type, std::string_view name) {
+  if (type == Resource::Exchange && name.empty()) name = "amq.default";
+  const Vhost* host = catalog.vhost(vhost);
+  if (const Permission* permission = host ? principal.permission(*host) : nullptr) {
+    const Pattern& pattern = right == Right::Configure ? permission->configure
+                             : right == Right::Write   ? permission->write
+                                                       : permission->read;
+    if (pattern.matches(name)) return {};
+  }
+  return Error{ErrorCode::AccessRefused,
+               fmt::format("access to {} refused for user '{}'", describe(type, vhost, name), principal.name)};
+}
+
+Result<> check_topic_access(const Catalog& catalog, const Principal& principal, std::string_view vhost, Right right,
+                            std::string_view exchange, std::string_view routing_key) {
+  const Vhost* host = catalog.vhost(vhost);
+  const TopicPermission* permission = host ? principal.topic_permission(*host, exchange) : nullptr;
+  if (!permission) return {};
+
+  const Exchange* found = find_named(host->exchanges, exchange);
+  if (!found || found->type != ExchangeType::Topic) return {};
+  if ((right == Right::Write ? permission->expanded_write : permission->expanded_read).matches(routing_key)) return {};
+  return Error{ErrorCode::AccessRefused, fmt::format("access to topic '{}' in {} refused for user '{}'", routing_key,
+                                                     describe(Resource::Exchange, vhost, exchange), principal.name)};
+}
+
+}  // namespace warren::server

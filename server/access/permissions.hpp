@@ -1,0 +1,29 @@
+// What a principal may do in a vhost. Refusals are in RabbitMQ's words.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#include "base/result.hpp"
+#include "server/access/principal.hpp"
+
+namespace warren::server {
+
+enum class Right : std::uint8_t { Configure, Write, Read };
+
+// NotAllowed, if the vhost is missing or the user has no permissions in it.
+Result<> check_vhost_access(const Catalog& catalog, const Principal& principal, std::string_view vhost);
+
+// Whether the user may publish under another's user_id.
+bool may_impersonate(const Catalog& catalog, const Principal& principal);
+
+// AccessRefused. The default exchange is checked under the name amq.default.
+Result<> check_access(const Catalog& catalog, const Principal& principal, std::string_view vhost, Right right,
+                      Resource type, std::string_view name);
+
+// AccessRefused. Write is for publishing and Read for binding. It passes unless the exchange is a topic exchange on
+// which the user has topic permissions.
+Result<> check_topic_access(const Catalog& catalog, const Principal& principal, std::string_view vhost, Right right,
+                            std::string_view exchange, std::string_view routing_key);
+
+}  // namespace warren::server

@@ -1,0 +1,35 @@
+#include "server/access/principal.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace warren::server {
+
+Principal Principal::unrestricted(std::string name, std::string vhost) {
+  const Pattern anything = *Pattern::compile(".*");
+  Grants grants;
+  grants.permissions.emplace(std::move(vhost), Permission{anything, anything, anything});
+  return {std::move(name), std::make_shared<const Grants>(std::move(grants))};
+}
+
+std::span<const std::string> Principal::tags(const Catalog& catalog) const {
+  if (grants) return grants->tags;
+  if (const User* user = catalog.user(name)) return user->tags;
+  return {};
+}
+
+bool Principal::has_tag(const Catalog& catalog, std::string_view tag) const {
+  return std::ranges::count(tags(catalog), tag) > 0;
+}
+
+const Permission* Principal::permission(const Vhost& vhost) const {
+  return grants ? find_named(grants->permissions, vhost.name) : find_named(vhost.permissions, name);
+}
+
+const TopicPermission* Principal::topic_permission(const Vhost& vhost, std::string_view exchange) const {
+  const auto* by_exchange =
+      grants ? find_named(grants->topic_permissions, vhost.name) : find_named(vhost.topic_permissions, name);
+  return by_exchange ? find_named(*by_exchange, exchange) : nullptr;
+}
+
+}  // namespace warren::server

@@ -1,0 +1,45 @@
+// Who a client is, and where its rights come from. Every login yields a Principal, and every check takes one.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/time.hpp"
+#include "server/catalog/catalog.hpp"
+
+namespace warren::server {
+
+// The rights of someone whom the catalog does not list, such as the bearer of a token.
+struct Grants {
+  std::vector<std::string> tags;
+  ByName<Permission> permissions;                     // By vhost.
+  ByName<ByName<TopicPermission>> topic_permissions;  // By vhost, then by exchange.
+};
+
+struct Principal {
+  std::string name;
+
+  // Null for a user of the catalog. Such a user's rights are looked up at each check, so that a change to them takes
+  // effect on connections that are already open.
+  std::shared_ptr<const Grants> grants;
+
+  // The client's connection is closed at this time.
+  std::optional<WallTime> expires_at;
+
+  // For work that the broker does on its own behalf: it may configure, write and read anything in the vhost.
+  static Principal unrestricted(std::string name, std::string vhost);
+
+  bool is_catalog_user() const { return grants == nullptr; }
+
+  // What these return may point into the catalog. A null permission means that none was granted.
+  std::span<const std::string> tags(const Catalog& catalog) const;
+  bool has_tag(const Catalog& catalog, std::string_view tag) const;
+  const Permission* permission(const Vhost& vhost) const;
+  const TopicPermission* topic_permission(const Vhost& vhost, std::string_view exchange) const;
+};
+
+}  // namespace warren::server

@@ -1,0 +1,298 @@
+#include "server/amqp/connection/connection.hpp"
+
+#include <fmt/core.h>
+
+#include <utility>
+
+#include "base/log.hpp"
+#include "base/text.hpp"
+
+namespace warren::server::amqp {
+namespace {
+
+constexpr std::size_t backlog_max_bytes = 1 << 20;
+constexpr Duration close_ok_timeout = 1s;
+constexpr Duration close_timeout = 30s;
+constexpr int beats_per_interval = 2;
+constexpr int silent_beats_max = 2 * beats_per_interval;
+
+}  // namespace
+
+Connection::Connection(session::Registry& registry, const Settings& settings, StreamPtr stream)
+    : ConnectionContext(*stream),
+      registry_(registry),
+      loop_(registry.context()),
+      settings_(settings),
+      stream_(std::move(stream)),
+      connected_at_(loop_.executor.wall_time()),
+      accepted_(registry.check_accepting()),
+      tuning_{.frame_max_bytes = frame_min_bytes},
+      session_(loop_, registry.new_connection_ref()),
+      channels_(*this),
+      batch_end_(loop_.executor, [this] { end_batch(); }),
+      heartbeat_(loop_.executor),
+      deadline_(loop_.executor) {
+  deadline_.start(settings_.handshake_timeout, [this] {
+    log::debug("dropped connection {}: it did not finish its handshake in time", name());
+    drop();
+  });
+  stream_->start(*this);
+}
+
+Connection::~Connection() {
+  if (!session_.was_opened()) return;
+  session_.totals().received_bytes += received_bytes_;
+  session_.totals().sent_bytes += output.sent_bytes();
+}
+
+std::size_t Connection::on_bytes(std::string_view bytes) {
+  silent_beats_ = 0;
+  batch_end_.request();
+  std::size_t used = phase_ == Phase::AwaitingHeader ? read_header(bytes) : 0;
+  update_reading();
+  if (phase_ != Phase::AwaitingHeader) used += read_frames(bytes.substr(used));
+  received_bytes_ += used;
+  ++reads_;
+  return used;
+}
+
+std::size_t Connection::read_frames(std::string_view bytes) {
+  std::string_view rest = bytes;
+  const char* last_method = nullptr;
+  while (reading_ && !rest.empty()) {
+    if (framing_lost_ || phase_ == Phase::Ended) return bytes.size();
+
+    // Like RabbitMQ, this forgives a client that does not count a frame's own eight bytes.
+    Frame frame;
+    const FrameStatus status = parse_frame(rest, tuning_.frame_max_bytes, frame);
+    if (status == FrameStatus::Incomplete) break;
+    if (status != FrameStatus::Complete) {
+      on_bad_frame(status, frame, rest);
+      continue;
+    }
+    if (!loop_.alarm || !blocks_at(frame)) {
+      if (frame.type == FrameType::Method) last_method = rest.data();
+      rest.remove_prefix(frame.size());
+      on_frame(frame);
+      if (frame.type == FrameType::Body && last_method && phase_ == Phase::Open) {
+        channels_.take_repeats(frame.channel, {last_method, rest.data()}, rest);
+        last_method = nullptr;
+      }
+    }
+    if (phase_ != Phase::Open || blocked_ || overloaded()) update_reading();
+  }
+  return bytes.size() - rest.size();
+}
+
+void Connection::on_frame(const Frame& frame) {
+  const bool for_channel = frame.type >= FrameType::Method && frame.type <= FrameType::Body;
+  if (for_channel && frame.channel != 0 && phase_ == Phase::Open) return channels_.on_frame(frame);
+  if (frame.channel == 0 && frame.type == FrameType::Method) return on_control_method(frame.payload);
+  if ((frame.channel == 0 && frame.type == FrameType::Heartbeat) || phase_ > Phase::Open) return;
+
+  const auto type = static_cast<unsigned>(frame.type);
+  if (!for_channel && frame.type != FrameType::Heartbeat) {
+    return abort({ReplyCode::FrameError, fmt::format("type {}: unknown_frame", type)});
+  }
+  abort({ReplyCode::UnexpectedFrame, fmt::format("type {} on channel {}", type, frame.channel)});
+}
+
+void Connection::on_control_method(std::string_view payload) {
+  const MethodId method = method_of(payload);
+  if (method == ConnectionClose::id) return phase_ == Phase::Closing ? answer_close() : wind_down();
+  if (method == ConnectionCloseOk::id && phase_ == Phase::Closing) return end();
+  if (phase_ < Phase::Open) return on_opening_method(payload);
+  if (phase_ != Phase::Open) return;
+
+  // Passwords do not expire, so there is nothing to renew.
+  if (method == ConnectionUpdateSecret::id) return output.send(0, ConnectionUpdateSecretOk{});
+  abort({ReplyCode::ChannelError, "unexpected method in connection state running", method});
+}
+
+// What follows is read and thrown away: closing with input unread would reset the socket and lose the explanation.
+void Connection::on_bad_frame(FrameStatus status, const Frame& frame, std::string_view bytes) {
+  framing_lost_ = true;
+  const std::string cause =
+      status == FrameStatus::TooLarge
+          ? fmt::format("frame_too_large,{},{}", load_number<std::uint32_t>(bytes.data() + 3),
+                        tuning_.frame_max_bytes - frame_overhead_bytes)
+          : fmt::format("invalid_frame_end_marker,{}", static_cast<unsigned char>(bytes[frame.size() - 1]));
+  abort({ReplyCode::FrameError, fmt::format("type {}: {{{}}}", static_cast<unsigned>(frame.type), cause)});
+}
+
+bool Connection::blocks_at(const Frame& frame) {
+  if (!loop_.alarm || phase_ != Phase::Open) return false;
+  if (frame.type != FrameType::Method || method_of(frame.payload) != BasicPublish::id) return false;
+  blocked_ = true;
+  if (traits.hears_blocked) output.send(0, ConnectionBlocked{*loop_.alarm});
+  close_large_transactions();  // The message that was arriving when the alarm rose may have made a transaction large.
+  return true;
+}
+
+void Connection::close_large_transactions() {
+  const bool low = loop_.alarm && loop_.alarm->find("memory") != std::string::npos;
+  if (low && phase_ == Phase::Open) channels_.close_large_transactions();
+}
+
+bool Connection::overloaded() const { return session_.is_owed_much() || channels_.backlog_bytes() > backlog_max_bytes; }
+
+void Connection::update_reading() {
+  bool read = phase_ != Phase::Checking;
+  if (phase_ == Phase::Open) read = !blocked_ && !overloaded() && !output.flooded() && registry_.serving();
+  if (std::exchange(reading_, read) == read) return;
+  read ? stream_->resume_reading() : stream_->pause_reading();
+}
+
+void Connection::on_node_changed() {
+  close_large_transactions();
+  if (phase_ == Phase::Open && blocked_ && !loop_.alarm) {
+    blocked_ = false;
+    if (traits.hears_blocked) output.send(0, ConnectionUnblocked{});
+  }
+  if (channels_.backlog_bytes() > 0) channels_.wake_all();
+  if (!reading_ || channels_.backlog_bytes() > 0) batch_end_.request();
+}
+
+void Connection::wake(std::uint16_t channel) {
+  channels_.wake(channel);
+  batch_end_.request();
+}
+
+void Connection::on_drained() {
+  output.on_drained();
+  if (std::exchange(awaits_drain, false)) channels_.wake_all();
+  on_node_changed();
+}
+
+void Connection::end_batch() {
+  if (phase_ == Phase::Ended) return;
+  const bool serving = channels_.backlog_bytes() == 0 || registry_.serving();
+  channels_.end_batch([this, serving] {
+    const bool must_wait =
+        phase_ == Phase::Open && session_.is_owed_much();  // A closing client's last frames never wait.
+    awaits_answers_ = awaits_answers_ || must_wait;
+    return serving && !output.flooded() && !must_wait;
+  });
+  if (!session_.is_owed_much() && std::exchange(awaits_answers_, false)) channels_.wake_all();
+  if (phase_ == Phase::WindingDown && channels_.empty()) release(lifetime_.guard([this] { answer_close(); }));
+  update_reading();
+  output.flush();
+}
+
+// Counting beats instead of reading the clock means that a node that was frozen does not blame its clients.
+void Connection::on_heartbeat_due() {
+  if (output.sent_bytes() == sent_at_last_beat_) output.send_heartbeat();
+  output.flush();
+  sent_at_last_beat_ = output.sent_bytes();
+
+  // A client that is not being read cannot be heard, and one that has asked to close need say no more.
+  silent_beats_ = reading_ && phase_ == Phase::Open ? silent_beats_ + 1 : 0;
+  if (silent_beats_ > silent_beats_max) {
+    log::warning("dropped connection {}: it missed its heartbeats, due every {} s", name(), tuning_.heartbeat_seconds);
+    return drop();
+  }
+  heartbeat_.start(Milliseconds(1s) * tuning_.heartbeat_seconds / beats_per_interval, [this] { on_heartbeat_due(); });
+}
+
+void Connection::abort(const CloseReason& reason) {
+  if (phase_ >= Phase::Closing) return;
+  if (phase_ == Phase::AwaitingHeader) return drop();
+  if (phase_ == Phase::WindingDown) return answer_close();
+
+  const std::string words = reason.text();
+  const auto level = reason.code == ReplyCode::ConnectionForced ? log::Level::Debug : log::Level::Warning;
+  if (log::enabled(level)) log::write(level, text::printable(fmt::format("closed connection {}: {}", name(), words)));
+  phase_ = Phase::Closing;
+  release([] {});
+  output.send(0, ConnectionClose{static_cast<std::uint16_t>(reason.code), words, reason.cause});
+  heartbeat_.cancel();
+  deadline_.start(close_ok_timeout, [this] { end(); });
+  batch_end_.request();
+}
+
+void Connection::wind_down() {
+  if (phase_ == Phase::WindingDown) return;
+  phase_ = Phase::WindingDown;
+  channels_.wind_down();
+  deadline_.start(close_timeout, [this] { answer_close(); });
+}
+
+void Connection::answer_close() {
+  if (phase_ == Phase::Ended) return;
+  output.send(0, ConnectionCloseOk{});
+  end();
+}
+
+// `done` follows when the exclusive queues are gone, so that a client may declare them again as soon as it has closed.
+void Connection::release(Task done) {
+  if (std::exchange(released_, true)) return;
+  channels_.release();
+  session_.close(std::move(done));
+}
+
+void Connection::end() {
+  phase_ = Phase::Ended;
+  release([] {});
+  heartbeat_.cancel();
+  deadline_.start(close_timeout, [this] { drop(); });
+  output.flush();
+  stream_->finish();
+}
+
+void Connection::drop() {
+  phase_ = Phase::Ended;
+  release([] {});
+  heartbeat_.cancel();
+  deadline_.cancel();
+  registry_.remove(session_.connection()->connection);
+}
+
+void Connection::on_closed(std::error_code cause) {
+  if (phase_ == Phase::Open) {
+    log::info("connection {} ended without connection.close{}", name(), cause ? ": " + cause.message() : "");
+  }
+  drop();
+}
+
+std::string Connection::name() const { return stream_->info().remote.text() + " -> " + stream_->info().local.text(); }
+
+std::string_view Connection::state() const {
+  if (phase_ != Phase::Open) return "closing";
+  if (loop_.alarm) return blocked_ ? "blocked" : "blocking";
+  return reading_ ? "running" : "flow";
+}
+
+session::ConnectionReport Connection::report() const {
+  const StreamInfo& info = stream_->info();
+  session::ConnectionReport report{.id = session_.connection()->connection,
+                                   .name = name(),
+                                   .state = std::string(state()),
+                                   .user = session_.principal().name,
+                                   .vhost = session_.vhost(),
+                                   .mechanism = mechanism_,
+                                   .local = info.local,
+                                   .remote = info.remote,
+                                   .tls = info.tls,
+                                   .connected_at = connected_at_,
+                                   .heartbeat_seconds = tuning_.heartbeat_seconds,
+                                   .channel_max = tuning_.channel_max,
+                                   .frame_max_bytes = tuning_.frame_max_bytes,
+                                   .received_bytes = received_bytes_,
+                                   .sent_bytes = output.sent_bytes(),
+                                   .unsent_bytes = output.unsent_bytes(),
+                                   .reads = reads_,
+                                   .writes = output.writes()};
+  if (auto properties = decode_table(client_properties_)) report.client_properties = std::move(*properties);
+  channels_.for_each([&](const Channel& channel) {
+    if (!channel.closed()) report.channels.push_back(channel.core().report());
+  });
+  return report;
+}
+
+void Connection::add_to(session::VhostTraffic& traffic) const {
+  traffic.received_bytes += received_bytes_;
+  traffic.sent_bytes += output.sent_bytes();
+  channels_.for_each([&](const Channel& channel) { channel.core().add_to(traffic); });
+}
+
+}  // namespace warren::server::amqp

@@ -1,0 +1,257 @@
+#include "server/session/consuming/subscriber.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "base/crypto.hpp"
+#include "base/encodings.hpp"
+#include "server/catalog/checks.hpp"
+#include "server/session/direct_reply.hpp"
+#include "server/session/publishing/publisher.hpp"
+#include "server/session/topology/queue_operations.hpp"
+
+namespace warren::server::session {
+namespace {
+
+// How many bytes a consumer may be sent ahead of what its client has read. Later consumers get less, so that a session
+// with thousands of them still cannot be sent much that it does not read.
+std::int64_t window_bytes_after(std::uint64_t earlier_consumers) {
+  constexpr std::uint64_t first_bytes = 512 << 10;
+  constexpr std::uint64_t least_bytes = 8 << 10;
+  constexpr std::uint64_t halved_after = 8;
+  return static_cast<std::int64_t>(
+      std::max(least_bytes, first_bytes * halved_after / (halved_after + earlier_consumers)));
+}
+
+Result<ConsumerOptions> options_from(const Queue& queue, const FieldTable& arguments) {
+  const auto invalid = [&](std::string_view name, std::string_view why) {
+    return Error{ErrorCode::PreconditionFailed, fmt::format("invalid arg '{}' for {}: {}", name,
+                                                            describe(Resource::Queue, queue.vhost, queue.name), why)};
+  };
+  ConsumerOptions options;
+  if (const FieldValue* field = find_field(arguments, "x-priority")) {
+    const auto priority = field->as_integer();
+    if (!priority) return invalid("x-priority", fmt::format("\"expected integer, got {}\"", field->type_name()));
+    options.priority = static_cast<std::int32_t>(std::clamp<std::int64_t>(*priority, INT32_MIN, INT32_MAX));
+  }
+  if (const FieldValue* field = find_field(arguments, "x-cancel-on-ha-failover")) {
+    const auto cancel = field->as_boolean();
+    if (!cancel) return invalid("x-cancel-on-ha-failover", fmt::format("{{unacceptable_type,{}}}", field->type_name()));
+    options.cancel_on_failover = *cancel;
+  }
+  if (find_field(arguments, "x-stream-offset")) return invalid("x-stream-offset", "Warren has no streams");
+  return options;
+}
+
+}  // namespace
+
+void add_delivery_count_header(Delivery& delivery) {
+  delivery.payload = with_header(delivery.payload, "x-delivery-count", FieldValue::integer(delivery.delivery_count));
+}
+
+Subscriber::Subscriber(ChannelContext& channel, QueueOperations& queues, const Publisher& publisher)
+    : channel_(channel),
+      queues_(queues),
+      publisher_(publisher),
+      consumers_(channel.gateway, channel.session.settings.unacknowledged_max),
+      timeout_(channel.loop.executor) {}
+
+void Subscriber::set_shared_prefetch(std::uint16_t count) {
+  consumers_.set_shared_prefetch(count);
+  channel_.touch();
+}
+
+void Subscriber::apply_prefetch_to_running_consumers() {
+  consumers_.resize_prefetch(prefetch_);
+  channel_.touch();
+}
+
+Result<> Subscriber::consume(ConsumeRequest request, OnSuccess<const std::string&> done) {
+  const Session& session = channel_.session;
+  if (request.tag.empty()) request.tag = channel_.loop.make_name("amq.ctag-");
+  if (consumers_.find(request.tag) || (channel_.reply_consumer && channel_.reply_consumer->tag == request.tag)) {
+    return Error{ErrorCode::NotAllowed, fmt::format("attempt to reuse consumer tag '{}'", request.tag)};
+  }
+  if (request.queue == reply_queue) {
+    WARREN_TRY(consume_replies(request));
+    return succeed(done, request.tag);
+  }
+  if (const std::uint64_t most = session.settings.consumers_max; session.consumer_count >= most) {
+    return Error{ErrorCode::NotAllowed, fmt::format("reached maximum ({}) of consumers per connection", most)};
+  }
+
+  WARREN_TRY(session.check_access(Right::Read, Resource::Queue, request.queue));
+  const Consumer consumer{{.tag = std::move(request.tag),
+                           .ack_required = request.ack_required,
+                           .exclusive = request.exclusive,
+                           .prefetch = prefetch_,
+                           .arguments = std::move(request.arguments)}};
+  return queues_.resolve(request.queue, ShardUse::Consume, [this, consumer, done](const QueuePtr& queue) {
+    return after_own_publishes(queue->id, [this, queue, consumer, done] { return start(queue, consumer, done); });
+  });
+}
+
+// A queue starts and cancels consumers at once, but delivers, expires and drops a message only when it has committed.
+// A count waits for that, so that what this channel published earlier meets the consumers that there were then.
+Result<> Subscriber::after_own_publishes(QueueId queue, const std::function<Result<>()>& then) {
+  if (publisher_.unanswered() == 0) return then();
+  channel_.gateway.count(channel_.client, queue,
+                         channel_.await<QueueCounts>([then](const Result<QueueCounts>&) { return then(); }));
+  return {};
+}
+
+Result<> Subscriber::start(const QueuePtr& queue, Consumer consumer, const OnSuccess<const std::string&>& done) {
+  auto options = options_from(*queue, consumer.arguments);
+  WARREN_TRY(options);
+  options->exclusive = consumer.exclusive;
+  consumer.queue = queue->id;
+  consumer.queue_name = queue->name;
+  consumer.window_bytes = window_bytes_after(channel_.session.consumer_count++);
+
+  const auto on_started = [this, queue, tag = consumer.tag, done](const Result<>& started) -> Result<> {
+    if (started) return succeed(done, tag);
+    forget(consumers_.find(tag));
+    return channel_.queue_error(*queue, started.error());
+  };
+  consumers_.start(channel_.client, std::move(consumer), *options, pace(), channel_.await<void>(on_started));
+  return {};
+}
+
+Result<> Subscriber::consume_replies(const ConsumeRequest& request) {
+  if (channel_.reply_consumer) return Error{ErrorCode::PreconditionFailed, "reply consumer already set"};
+  if (request.ack_required) return Error{ErrorCode::PreconditionFailed, "reply consumer cannot acknowledge"};
+  // The key is not from the loop's generator, whose state a client could work out from the names that it is given.
+  const std::string key = text::to_base64_url(crypto::random_bytes(16));
+  const std::string name = make_reply_name(channel_.gateway.reply_address(channel_.client), key);
+  channel_.reply_consumer = std::make_unique<ReplyConsumer>(channel_.loop.client_counter, request.tag, name);
+  return {};
+}
+
+Result<> Subscriber::cancel(std::string_view tag, Task done) {
+  if (channel_.reply_consumer && channel_.reply_consumer->tag == tag) channel_.reply_consumer.reset();
+  const ConsumerId id = consumers_.find(tag);
+  if (!id) return succeed(done);
+
+  const auto on_ended = [this, id, done](const Result<>&) {
+    forget(id);
+    return succeed(done);
+  };
+  return after_own_publishes(consumers_.find(id)->queue, [this, id, on_ended] {
+    if (!consumers_.find(id)) return on_ended({});
+    channel_.gateway.cancel(id, channel_.await<void>(on_ended));
+    return Result<>();
+  });
+}
+
+void Subscriber::cancel_all(const std::function<Completion<>()>& make_completion) {
+  for (const auto& [id, consumer] : consumers_.all()) channel_.gateway.cancel(id, make_completion());
+  while (consumer_count() > 0) forget(consumers_.all().begin()->first);
+}
+
+void Subscriber::forget(ConsumerId id) {
+  if (consumers_.find(id)) --channel_.session.consumer_count;
+  consumers_.erase(id);
+}
+
+Result<> Subscriber::get(std::string_view queue, bool ack_required, OnSuccess<const GetResult&> done) {
+  WARREN_TRY(channel_.session.check_access(Right::Read, Resource::Queue, queue));
+  if (ack_required && held_from_gets_ >= channel_.session.settings.unacknowledged_max) {
+    return Error{ErrorCode::PreconditionFailed,
+                 fmt::format("this channel has fetched {} messages without acknowledging them", held_from_gets_)};
+  }
+  return queues_.resolve(queue, ShardUse::Get, [this, ack_required, done](const QueuePtr& found) -> Result<> {
+    const auto on_fetched = [this, found, ack_required, done](Result<Fetched> fetched) -> Result<> {
+      if (!fetched) return channel_.queue_error(*found, fetched.error());
+      return succeed(done, GetResult{*found, *fetched, record_get(found->id, *fetched, ack_required)});
+    };
+    channel_.gateway.get(channel_.client, found->id, channel_.await<Fetched>(on_fetched));
+    return {};
+  });
+}
+
+// Gives the delivery its tag.
+std::uint64_t Subscriber::record_get(QueueId queue, const Fetched& fetched, bool ack_required) {
+  MessageCounters& counters = channel_.counters;
+  if (!fetched.delivery) {
+    ++counters.fetched_empty;
+    return 0;
+  }
+  ++last_tag_;
+  ++(ack_required ? counters.fetched : counters.fetched_no_ack);
+  if (fetched.delivery->redelivered) ++counters.redelivered;
+  if (ack_required) {
+    ++held_from_gets_;
+    unacked_.add({last_tag_, queue, fetched.delivery->id, {}, channel_.loop.executor.now()});
+    watch_timeout();
+  } else {
+    channel_.gateway.settle(queue, fetched.delivery->id, Disposition::Acknowledge);
+  }
+  return last_tag_;
+}
+
+Reception Subscriber::on_deliveries(QueueId queue, ConsumerId id, std::span<Delivery> deliveries) {
+  const Consumer* consumer = consumers_.find(id);
+  if (!consumer) return Reception::Declined;
+
+  const bool ack_required = consumer->ack_required;
+  const std::uint64_t first_tag = last_tag_ + 1;
+  const TimePoint now = channel_.loop.executor.now();
+  consumers_.on_delivered(id, cost_of(deliveries));
+  for (const Delivery& delivery : deliveries) {
+    ++last_tag_;
+    if (delivery.redelivered) ++channel_.counters.redelivered;
+    if (ack_required) unacked_.add({last_tag_, queue, delivery.id, id, now});
+  }
+  (ack_required ? channel_.counters.delivered : channel_.counters.delivered_no_ack) += deliveries.size();
+  watch_timeout();
+  channel_.touch();
+  channel_.handler.on_deliveries(*consumer, first_tag, deliveries);
+  return ack_required ? Reception::Held : Reception::Consumed;
+}
+
+void Subscriber::on_direct_reply(const Bytes& payload) {
+  const Envelope message = Envelope::of(payload);
+  const ReplyConsumer* consumer = channel_.reply_consumer.get();
+  if (!channel_.open || !consumer || message.routing_key != consumer->name) return;
+  if (!channel_.handler.on_direct_reply(consumer->tag, last_tag_ + 1, message)) return;
+  ++last_tag_;
+  ++channel_.counters.delivered_no_ack;
+  channel_.touch();
+}
+
+void Subscriber::on_cancelled(ConsumerId id) {
+  const Consumer* consumer = consumers_.find(id);
+  if (!consumer) return;
+  channel_.handler.on_cancelled(*consumer);
+  forget(id);
+  channel_.touch();
+}
+
+void Subscriber::on_waiting(ConsumerId id) {
+  consumers_.on_waiting(id);
+  channel_.touch();
+}
+
+void Subscriber::on_credit_returned(ConsumerId id, std::int64_t messages) {
+  consumers_.on_credit_returned(id, messages);
+  channel_.touch();
+}
+
+void Subscriber::grant_credit() { consumers_.grant(pace()); }
+
+ConsumerTable::Pace Subscriber::pace() {
+  return channel_.handler.client_keeps_up() ? ConsumerTable::Pace::KeepingUp : ConsumerTable::Pace::Behind;
+}
+
+void Subscriber::describe_in(ChannelReport& report) const {
+  report.prefetch = prefetch_;
+  report.global_prefetch = consumers_.shared_prefetch();
+  report.unacknowledged = unacked_.size();
+  for (const auto& [id, consumer] : consumers_.all()) {
+    report.consumers.push_back(static_cast<const ConsumerReport&>(consumer));
+  }
+}
+
+}  // namespace warren::server::session

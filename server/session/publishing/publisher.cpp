@@ -1,0 +1,227 @@
+#include "server/session/publishing/publisher.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "server/access/permissions.hpp"
+#include "server/catalog/metadata.hpp"
+#include "server/message/octets.hpp"
+#include "server/session/direct_reply.hpp"
+
+namespace warren::server::session {
+namespace {
+
+// How many messages of the largest size may be on their way in over the channels of one session.
+constexpr std::uint64_t incomplete_messages_max = 4;
+
+// After a message with copy keys, a list of more queues than this is freed instead of being kept for the next message.
+constexpr std::size_t kept_queues_max = 256;
+
+bool names_copy_keys(std::string_view headers) {
+  return find_encoded_field(headers, "CC") || find_encoded_field(headers, "BCC");
+}
+
+}  // namespace
+
+// Makes the payload, with room for the body to come.
+Result<> Publisher::begin(std::string_view encoded_properties, const Properties& properties, std::uint64_t body_bytes) {
+  Session& session = channel_.session;
+  broken_rule_ = PublishRule::Other;
+  repeatable_ = false;
+  WARREN_TRY(check_size(body_bytes));
+  if (session.incomplete_bytes + body_bytes > incomplete_messages_max * session.settings.message_max_bytes) {
+    return Error{ErrorCode::PreconditionFailed, "too many large messages are being sent at once on this connection"};
+  }
+  if (properties.user_id) WARREN_TRY(check_user_id(*properties.user_id));
+  if (const unsigned mode = properties.delivery_mode.value_or(1); mode != 1 && mode != 2) {
+    return Error{ErrorCode::PreconditionFailed, fmt::format("invalid message: {{delivery_mode_unknown,{}}}", mode)};
+  }
+
+  Envelope envelope{router_.exchange(), router_.routing_key(), encoded_properties};
+  if (properties.expiration) {
+    const auto expiration = parse_expiration(*properties.expiration);
+    WARREN_TRY(expiration);
+    envelope.expiration = *expiration;
+  }
+  std::string readdressed;
+  if (properties.reply_to == reply_queue) {
+    if (!channel_.reply_consumer) return Error{ErrorCode::PreconditionFailed, "fast reply consumer does not exist"};
+    Properties changed = properties;
+    changed.reply_to = channel_.reply_consumer->name;
+    readdressed = changed.encode();
+    envelope.properties = readdressed;
+  }
+
+  message_ = {envelope.pack_incomplete(body_bytes), static_cast<std::uint32_t>(body_bytes),
+              properties.priority.value_or(0), properties.persistent()};
+  has_copy_keys_ = properties.headers && names_copy_keys(*properties.headers);
+  repeatable_ = !has_copy_keys_ && readdressed.empty();
+  expiration_ = envelope.expiration;
+  missing_bytes_ = body_bytes;
+  receiving_ = true;
+  session.incomplete_bytes += body_bytes;
+  return {};
+}
+
+void Publisher::append(std::string_view part) {
+  WARREN_CHECK(part.size() <= missing_bytes_, "a protocol refuses a body that is longer than announced");
+  Bytes& payload = message_.payload;
+  store_bytes(payload.writable() + payload.size() - missing_bytes_, part);
+  missing_bytes_ -= part.size();
+}
+
+Result<> Publisher::check_size(std::uint64_t body_bytes) {
+  const std::uint64_t max_bytes = channel_.session.settings.message_max_bytes;
+  if (body_bytes <= max_bytes) return {};
+  broken_rule_ = PublishRule::MessageSize;
+  return Error{ErrorCode::PreconditionFailed,
+               fmt::format("message size {} is larger than configured max size {}", body_bytes, max_bytes)};
+}
+
+Result<> Publisher::check_user_id(std::string_view user_id) {
+  const Principal& principal = channel_.session.principal();
+  if (user_id == principal.name || may_impersonate(*channel_.loop.metadata.read(), principal)) return {};
+  broken_rule_ = PublishRule::UserId;
+  return Error{ErrorCode::PreconditionFailed,
+               fmt::format("user_id property set to '{}' but authenticated user was '{}'", user_id, principal.name)};
+}
+
+Result<> Publisher::route_received() {
+  WARREN_CHECK(receiving_ && missing_bytes_ == 0, "a message is published once all of its body has arrived");
+  receiving_ = false;
+  channel_.session.incomplete_bytes -= message_.body_bytes;
+  if (!has_copy_keys_) return route_message({});
+
+  const Envelope envelope = Envelope::of(message_.payload);
+  auto submission = make_submission(envelope.exchange, envelope.routing_key, envelope.properties, envelope.body);
+  message_ = {};
+  WARREN_TRY(submission);
+  return route_submission(*std::move(submission));
+}
+
+Result<> Publisher::route(Submission message, bool mandatory) {
+  WARREN_CHECK(!receiving_, "a channel publishes one message at a time");
+  broken_rule_ = PublishRule::Other;
+  repeatable_ = false;
+  WARREN_TRY(check_size(message.publication.body_bytes));
+  if (message.user_id) WARREN_TRY(check_user_id(*message.user_id));
+  const Envelope envelope = Envelope::of(message.publication.payload);
+  set_destination(envelope.exchange, envelope.routing_key, mandatory);
+  has_copy_keys_ = message.routing_keys.size() > 1;
+  return route_submission(std::move(message));
+}
+
+Result<> Publisher::route_submission(Submission message) {
+  message_ = std::move(message.publication);
+  return route_message(std::span(message.routing_keys).subspan(1));
+}
+
+Result<> Publisher::route_message(std::span<const std::string> copy_keys) {
+  Result<> routed = router_.route(Envelope::of(message_.payload).properties, copy_keys);
+  if (routed) {
+    ++channel_.counters.published;
+  } else {
+    if (router_.exchange_is_internal()) broken_rule_ = PublishRule::InternalExchange;
+    message_ = {};
+  }
+  return routed;
+}
+
+void Publisher::send_routed() {
+  Publication publication = std::move(message_);
+  send(std::move(publication), router_.queues(), mandatory_);
+  if (has_copy_keys_ && router_.queues().capacity() > kept_queues_max) router_.forget_queues();
+}
+
+RoutedMessage Publisher::take_routed() {
+  RoutedMessage routed{std::exchange(message_, {}), router_.queues(), mandatory_};
+  repeatable_ = false;
+  if (has_copy_keys_ && router_.queues().capacity() > kept_queues_max) router_.forget_queues();
+  return routed;
+}
+
+void Publisher::send(RoutedMessage message) { send(std::move(message.publication), message.queues, message.mandatory); }
+
+void Publisher::send(Publication&& publication, std::span<const QueueId> queues, bool mandatory) {
+  if (queues.empty()) {
+    confirms_.add(0, publication.payload.size());
+    handle_unrouted(publication.payload, mandatory);
+    channel_.touch();  // No queue will answer, so its confirm is due now.
+  } else {
+    send_to_queues(std::move(publication), queues);
+  }
+  account_unanswered(confirms_.bytes());
+}
+
+void Publisher::send_to_queues(Publication&& publication, std::span<const QueueId> queues) {
+  const std::uint64_t token = confirms_.add(queues.size(), publication.payload.size());
+  Gateway& gateway = channel_.gateway;
+  for (const QueueId queue : queues.first(queues.size() - 1))
+    gateway.publish(channel_.client, queue, publication, token);
+  gateway.publish(channel_.client, queues.back(), std::move(publication), token);
+}
+
+std::size_t Publisher::repeat_max_body_bytes() const {
+  return std::min<std::uint64_t>(8 << 10, channel_.session.settings.message_max_bytes);
+}
+
+// A payload ends with its body, so `head` is all that the payloads have in common.
+void Publisher::send_repeats(const Bytes& head, std::span<const std::string_view> bodies, std::size_t payload_bytes) {
+  Bytes payloads = Bytes::uninitialised(payload_bytes);
+  char* at = payloads.writable();
+  for (const std::string_view body : bodies) {
+    const char* start = std::exchange(at, store_bytes(store_bytes(at, head.view()), body));
+    send_to_queues(
+        {payloads.share({start, at}), static_cast<std::uint32_t>(body.size()), message_.priority, message_.persistent},
+        router_.queues());
+  }
+  channel_.counters.published += bodies.size();
+  router_.count(bodies.size());
+  account_unanswered(confirms_.bytes());
+}
+
+// What no queue takes is a direct reply, is returned or is dropped.
+void Publisher::handle_unrouted(const Bytes& payload, bool mandatory) {
+  const Envelope envelope = Envelope::of(payload);
+  if (envelope.exchange.empty() && channel_.session.settings.sends_direct_replies) {
+    if (const auto address = address_in_reply_name(envelope.routing_key))
+      return channel_.gateway.reply(*address, payload);
+  }
+  ++(mandatory ? channel_.counters.returned : channel_.counters.dropped);
+  if (mandatory) channel_.handler.on_returned(envelope);
+}
+
+void Publisher::on_published(std::span<const std::uint64_t> tokens, PublishOutcome outcome) {
+  for (const std::uint64_t token : tokens) confirms_.answer(token, outcome);
+  channel_.touch();
+}
+
+void Publisher::send_confirms() {
+  const std::vector<Confirm>& confirms = confirms_.take_confirms();
+  account_unanswered(confirms_.bytes());
+  if (confirms.empty()) return;
+  for (const Confirm& confirm : confirms) {
+    if (confirm.outcome == PublishOutcome::Committed) channel_.counters.confirmed += confirm.count;
+  }
+  channel_.handler.on_confirms(confirms);
+}
+
+void Publisher::release() {
+  account_unanswered(0);
+  if (std::exchange(receiving_, false)) channel_.session.incomplete_bytes -= message_.body_bytes;
+  message_ = {};
+  missing_bytes_ = 0;
+  repeatable_ = false;
+}
+
+// A channel that has detached hears no more answers, so it must not be charged for them.
+void Publisher::account_unanswered(std::uint64_t bytes) {
+  if (!channel_.client) bytes = 0;
+  const std::uint64_t change = bytes - std::exchange(accounted_bytes_, bytes);  // Wraps round when it falls.
+  channel_.session.unanswered_bytes += change;
+  channel_.loop.unanswered_bytes += change;
+}
+
+}  // namespace warren::server::session

@@ -1,0 +1,123 @@
+// The way of one channel's messages to their queues, and of the queues' answers back as confirms. A message is checked,
+// then routed, and then either sent or handed to a transaction; Channel makes that choice.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "server/message/properties.hpp"
+#include "server/message/submission.hpp"
+#include "server/session/channel_context.hpp"
+#include "server/session/publishing/confirm_tracker.hpp"
+#include "server/session/publishing/router.hpp"
+
+namespace warren::server::session {
+
+struct RoutedMessage {
+  Publication publication;
+  std::vector<QueueId> queues;
+  bool mandatory = false;
+};
+
+// The rule that refused a publish, for a protocol that has its own reply to it. The Error is in AMQP's words.
+enum class PublishRule : std::uint8_t { Other, MessageSize, UserId, InternalExchange };
+
+class Publisher {
+ public:
+  explicit Publisher(ChannelContext& channel) : channel_(channel), router_(channel.session) {}
+
+  // A message that arrives in pieces is written straight into its payload by these three, in this order. Once no bytes
+  // are missing, call Channel::publish_received.
+  void set_destination(std::string_view exchange, std::string_view routing_key, bool mandatory) {
+    router_.set_destination(exchange, routing_key);
+    mandatory_ = mandatory;
+  }
+  Result<> begin(std::string_view encoded_properties, const Properties& properties, std::uint64_t body_bytes);
+  void append(std::string_view part);
+  std::size_t missing_bytes() const { return missing_bytes_; }
+
+  // Whether messages that differ from the last only in their bodies may skip the checks and the routing. They never
+  // may in a transaction.
+  bool can_repeat() const { return repeatable_ && router_.is_cached() && !router_.queues().empty(); }
+
+  // Publishes a batch of such messages, which share one allocation. `next_body` gives an optional view of each body,
+  // and may be left with some. No body may exceed repeat_max_body_bytes().
+  void publish_repeats(std::string_view encoded_properties, auto&& next_body);
+  std::size_t repeat_max_body_bytes() const;
+
+  // Sends a message to queues that the caller has chosen. It checks nothing.
+  void send(RoutedMessage message);
+
+  // Calls ChannelHandler::on_confirms for what has been answered. Channel::end_batch does that too.
+  void send_confirms();
+
+  bool confirming() const { return confirms_.confirming(); }
+  std::uint64_t unanswered() const { return confirms_.unanswered(); }
+  PublishRule broken_rule() const { return broken_rule_; }  // Ask right after a refusal.
+
+ private:
+  friend class Channel;
+  friend class Transaction;
+
+  // One of the first two, and then one of the next two.
+  Result<> route_received();
+  Result<> route(Submission message, bool mandatory);
+  void send_routed();
+  RoutedMessage take_routed();
+  const std::vector<QueueId>& routed_to() const { return router_.queues(); }
+
+  void enable_confirms() { confirms_.start_confirming(); }
+  bool take_refusal() { return confirms_.take_refusal(); }
+  void on_published(std::span<const std::uint64_t> tokens, PublishOutcome outcome);
+  void release();
+
+  Result<> check_size(std::uint64_t body_bytes);
+  Result<> check_user_id(std::string_view user_id);
+  Result<> route_submission(Submission message);
+  Result<> route_message(std::span<const std::string> copy_keys);
+  void send(Publication&& publication, std::span<const QueueId> queues, bool mandatory);
+  void send_to_queues(Publication&& publication, std::span<const QueueId> queues);
+  void send_repeats(const Bytes& head, std::span<const std::string_view> bodies, std::size_t payload_bytes);
+  void handle_unrouted(const Bytes& payload, bool mandatory);
+  void account_unanswered(std::uint64_t bytes);
+
+  ChannelContext& channel_;
+  Router router_;
+  ConfirmTracker confirms_;
+  std::uint64_t accounted_bytes_ = 0;  // This channel's part of its session's and its loop's unanswered_bytes.
+  PublishRule broken_rule_ = PublishRule::Other;
+
+  // The current message. All but its payload stays until the next one, for its repeats.
+  Publication message_;
+  std::optional<Milliseconds> expiration_;
+  std::size_t missing_bytes_ = 0;
+  bool receiving_ = false;
+  bool mandatory_ = false;
+  bool has_copy_keys_ = false;
+  bool repeatable_ = false;
+};
+
+void Publisher::publish_repeats(std::string_view encoded_properties, auto&& next_body) {
+  // The shared allocation lasts until the last of its messages is settled. The cache copies out those that linger.
+  constexpr std::size_t batch_max_bytes = 32 << 10;
+  constexpr std::size_t batch_max_copies = 2048;  // Over all their queues.
+
+  const Bytes head = Envelope{router_.exchange(), router_.routing_key(), encoded_properties, {}, expiration_}.pack();
+  const std::size_t most = batch_max_copies / router_.queues().size();
+  std::vector<std::string_view>& bodies = channel_.loop.repeated_bodies;
+  std::size_t payload_bytes = 0;
+  for (bodies.clear(); payload_bytes < batch_max_bytes && bodies.size() < most;) {
+    const std::optional<std::string_view> body = next_body();
+    if (!body) break;
+    bodies.push_back(*body);
+    payload_bytes += head.size() + body->size();
+  }
+  send_repeats(head, bodies, payload_bytes);
+}
+
+}  // namespace warren::server::session

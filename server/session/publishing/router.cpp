@@ -1,0 +1,61 @@
+#include "server/session/publishing/router.hpp"
+
+#include "server/access/permissions.hpp"
+#include "server/catalog/checks.hpp"
+#include "server/catalog/metadata.hpp"
+#include "server/catalog/route.hpp"
+
+namespace warren::server::session {
+
+Result<> Router::route(std::string_view properties, std::span<const std::string> copy_keys) {
+  const std::string_view own_key = routing_key_;
+  if (!copy_keys.empty()) {
+    std::vector<std::string_view> keys;
+    keys.reserve(1 + copy_keys.size());
+    keys.push_back(own_key);
+    keys.insert(keys.end(), copy_keys.begin(), copy_keys.end());
+    WARREN_TRY(look_up(keys, properties));
+  } else if (queues_version_ != session_.context.metadata.version()) {
+    WARREN_TRY(look_up({&own_key, 1}, properties));
+  }
+  count(1);
+  return {};
+}
+
+void Router::forget_queues() {
+  queues_version_ = 0;
+  queues_ = std::vector<QueueId>();
+}
+
+Result<> Router::look_up(std::span<const std::string_view> keys, std::string_view properties) {
+  const CatalogGuard catalog = session_.context.metadata.read();
+  const std::uint64_t version = session_.context.metadata.version();
+  queues_version_ = 0;
+  internal_ = false;
+  if (exchange_version_ != version) WARREN_TRY(check_exchange(*catalog));
+  exchange_version_ = version;
+
+  for (const std::string_view key : keys) {
+    WARREN_TRY(check_topic_access(*catalog, session_.principal(), session_.vhost(), Right::Write, exchange_, key));
+  }
+  Routable message(keys, properties);
+  server::route(*catalog, session_.vhost(), exchange_, message, queues_);
+  if (message.routed_by_keys_alone() && keys.size() == 1) queues_version_ = version;
+  return {};
+}
+
+Result<> Router::check_exchange(const Catalog& catalog) {
+  const std::string& vhost = session_.vhost();
+  WARREN_TRY(check_access(catalog, session_.principal(), vhost, Right::Write, Resource::Exchange, exchange_));
+  const Exchange* exchange = catalog.exchange(vhost, exchange_);
+  if (!exchange) return not_found(Resource::Exchange, vhost, exchange_);
+  internal_ = exchange->internal;
+  if (internal_) {
+    return Error{ErrorCode::AccessRefused,
+                 "cannot publish to internal " + describe(Resource::Exchange, vhost, exchange_)};
+  }
+  traffic_ = &session_.totals().exchanges[exchange_];
+  return {};
+}
+
+}  // namespace warren::server::session

@@ -1,0 +1,135 @@
+// What the session layer reports of its clients, for the statistics. Reports travel between nodes. Each counter starts
+// from zero when the channel or connection that it belongs to opens.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "base/ids.hpp"
+#include "base/network.hpp"
+#include "base/time.hpp"
+#include "server/message/field_table.hpp"
+
+namespace warren::server::session {
+
+struct MessageCounters {
+  std::uint64_t published = 0;
+  std::uint64_t confirmed = 0;
+  std::uint64_t returned = 0;  // Unroutable and mandatory.
+  std::uint64_t dropped = 0;   // Unroutable and not mandatory.
+  std::uint64_t delivered = 0;
+  std::uint64_t delivered_no_ack = 0;
+  std::uint64_t fetched = 0;
+  std::uint64_t fetched_no_ack = 0;
+  std::uint64_t fetched_empty = 0;
+  std::uint64_t acknowledged = 0;
+  std::uint64_t redelivered = 0;
+
+  MessageCounters& operator+=(const MessageCounters& other);
+  void fields(auto& visit) {
+    visit(published, confirmed, returned, dropped, delivered, delivered_no_ack, fetched, fetched_no_ack, fetched_empty,
+          acknowledged, redelivered);
+  }
+};
+
+struct ConsumerReport {
+  std::string tag;
+  QueueId queue;
+  std::string queue_name;
+  bool ack_required = false;
+  bool exclusive = false;
+  std::uint16_t prefetch = 0;
+  FieldTable arguments;
+
+  void fields(auto& visit) { visit(tag, queue, queue_name, ack_required, exclusive, prefetch, arguments); }
+};
+
+struct ChannelReport {
+  std::uint16_t number = 0;
+  bool confirm = false;
+  bool transactional = false;
+  std::uint16_t prefetch = 0;
+  std::uint16_t global_prefetch = 0;
+  std::uint64_t unacknowledged = 0;
+  std::uint64_t unconfirmed = 0;
+  std::uint64_t uncommitted_messages = 0;
+  std::uint64_t uncommitted_acks = 0;
+  MessageCounters counters;
+  std::vector<ConsumerReport> consumers;
+
+  void fields(auto& visit) {
+    visit(number, confirm, transactional, prefetch, global_prefetch, unacknowledged, unconfirmed, uncommitted_messages,
+          uncommitted_acks, counters, consumers);
+  }
+};
+
+struct ConnectionReport {
+  ConnectionId id;
+  std::string name;   // "PEER:PORT -> HOST:PORT"
+  std::string state;  // running, flow, blocking, blocked or closing.
+  std::string user;
+  std::string vhost;
+  std::string mechanism;
+  Address local;
+  Address remote;
+  bool tls = false;
+  WallTime connected_at;
+  std::uint16_t heartbeat_seconds = 0;
+  std::uint16_t channel_max = 0;
+  std::uint32_t frame_max_bytes = 0;
+  std::uint64_t received_bytes = 0;
+  std::uint64_t sent_bytes = 0;
+  std::uint64_t unsent_bytes = 0;
+  std::uint64_t reads = 0;  // Batches of bytes, each way.
+  std::uint64_t writes = 0;
+  FieldTable client_properties;
+  std::vector<ChannelReport> channels;
+
+  void fields(auto& visit) {
+    visit(id, name, state, user, vhost, mechanism, local, remote, tls, connected_at, heartbeat_seconds, channel_max,
+          frame_max_bytes, received_bytes, sent_bytes, unsent_bytes, reads, writes, client_properties, channels);
+  }
+};
+
+struct ExchangeTraffic {
+  std::string exchange;
+  std::uint64_t published_in = 0;
+  std::uint64_t published_out = 0;  // Once for each queue.
+
+  void fields(auto& visit) { visit(exchange, published_in, published_out); }
+};
+
+// Includes the connections that have ended.
+struct VhostTraffic {
+  std::string vhost;
+  std::uint64_t connections = 0;  // These three are open now.
+  std::uint64_t channels = 0;
+  std::uint64_t consumers = 0;
+  std::uint64_t received_bytes = 0;
+  std::uint64_t sent_bytes = 0;
+  MessageCounters counters;
+  std::vector<ExchangeTraffic> exchanges;
+
+  void fields(auto& visit) {
+    visit(vhost, connections, channels, consumers, received_bytes, sent_bytes, counters, exchanges);
+  }
+};
+
+struct Churn {
+  std::uint64_t connections_opened = 0;
+  std::uint64_t connections_closed = 0;
+  std::uint64_t channels_opened = 0;
+  std::uint64_t channels_closed = 0;
+
+  void fields(auto& visit) { visit(connections_opened, connections_closed, channels_opened, channels_closed); }
+};
+
+struct TrafficReport {
+  Churn churn;
+  std::vector<VhostTraffic> vhosts;
+
+  void fields(auto& visit) { visit(churn, vhosts); }
+};
+
+}  // namespace warren::server::session

@@ -1,0 +1,108 @@
+#include "server/session/session.hpp"
+
+#include <fmt/core.h>
+
+#include <iterator>
+#include <utility>
+
+#include "server/catalog/metadata.hpp"
+
+namespace warren::server::session {
+
+Session::Session(Context& loop, ConnectionRef connection)
+    : context(loop), settings(loop.settings), connection_(connection), expiry_(loop.executor) {}
+
+Session::Session(Context& loop, Principal principal, std::string vhost, const Settings& own_settings)
+    : context(loop),
+      settings(own_settings),
+      principal_(std::move(principal)),
+      vhost_(std::move(vhost)),
+      totals_(std::make_shared<VhostTotals>()),
+      expiry_(loop.executor) {}
+
+Session::~Session() {
+  if (opened_) ++context.churn.connections_closed;
+}
+
+void Session::open(Principal principal, std::string vhost, Opened done) {
+  using Kind = ClientCounter::Kind;
+  principal_ = std::move(principal);
+  vhost_ = std::move(vhost);
+
+  // The session is counted before the other nodes are asked, so that two clients who come at once cannot both take the
+  // last place.
+  counted_.emplace_back(context.client_counter, ClientCounter::Subject{Kind::NodeConnections, ""});
+  counted_.emplace_back(context.client_counter, ClientCounter::Subject{Kind::VhostConnections, vhost_});
+  counted_.emplace_back(context.client_counter, ClientCounter::Subject{Kind::UserConnections, principal_.name});
+  check_limits(counted_.begin(), done);
+}
+
+void Session::check_limits(std::list<ClientCounter::Entry>::const_iterator next, const Opened& done) {
+  if (next == counted_.end()) return done(enter_vhost());
+  const ClientCounter::Kind kind = next->subject().first;
+  const auto limit = limit_for(kind);
+  if (!limit) return check_limits(std::next(next), done);
+
+  const auto on_count = [this, next, kind, limit = *limit, done](const Result<std::uint64_t>& count) {
+    if (closed_) return;
+    *count <= limit ? check_limits(std::next(next), done) : done(limit_reached(kind, limit));
+  };
+  if (kind == ClientCounter::Kind::NodeConnections) return on_count(context.client_counter.count_here(next->subject()));
+  context.client_counter.count_everywhere(next->subject(), context.executor, lifetime_.guard(on_count));
+}
+
+std::optional<std::uint64_t> Session::limit_for(ClientCounter::Kind kind) const {
+  if (kind == ClientCounter::Kind::NodeConnections) {
+    return settings.connections_max > 0 ? std::optional(settings.connections_max) : std::nullopt;
+  }
+  const CatalogGuard catalog = context.metadata.read();
+  const Vhost* vhost = catalog->vhost(vhost_);
+  const User* user = catalog->user(principal_.name);
+  if (!vhost || (!user && principal_.is_catalog_user())) return std::nullopt;  // enter_vhost() will refuse.
+  if (kind == ClientCounter::Kind::VhostConnections) return limit_of(vhost->limits, "max-connections");
+  return user ? limit_of(user->limits, "max-connections") : std::nullopt;
+}
+
+Error Session::limit_reached(ClientCounter::Kind kind, std::uint64_t limit) const {
+  const std::string& user = principal_.name;
+  if (kind == ClientCounter::Kind::VhostConnections) {
+    return {ErrorCode::NotAllowed,
+            fmt::format("access to vhost '{}' refused for user '{}': connection limit ({}) is reached", vhost_, user,
+                        limit)};
+  }
+  if (kind == ClientCounter::Kind::UserConnections) {
+    return {ErrorCode::NotAllowed,
+            fmt::format("Connection refused for user '{}': user connection limit ({}) is reached", user, limit)};
+  }
+  return {ErrorCode::NotAllowed, fmt::format("connection refused: node connection limit ({}) is reached", limit)};
+}
+
+Result<> Session::enter_vhost() {
+  WARREN_TRY(check_vhost_access(*context.metadata.read(), principal_, vhost_));
+  if (principal_.expires_at) {
+    const auto left = *principal_.expires_at - context.executor.wall_time();
+    if (left <= 0s) return Error{ErrorCode::NotAllowed, fmt::format("the login of '{}' has expired", principal_.name)};
+    expiry_.start(left, [this] {
+      if (on_expired) on_expired();
+    });
+  }
+  std::shared_ptr<VhostTotals>& shared = context.totals[vhost_];
+  if (!shared) shared = std::make_shared<VhostTotals>();
+  totals_ = shared;
+  ++context.churn.connections_opened;
+  opened_ = true;
+  return {};
+}
+
+void Session::close(Task done) {
+  closed_ = true;
+  counted_.clear();
+  expiry_.cancel();
+  std::exchange(owns_queues, false) ? context.delete_owned_queues(*connection_, std::move(done)) : done();
+}
+
+Result<> Session::check_access(Right right, Resource type, std::string_view name) const {
+  return server::check_access(*context.metadata.read(), principal_, vhost_, right, type, name);
+}
+
+}  // namespace warren::server::session

@@ -1,0 +1,86 @@
+// One logged-in client in one vhost, whatever its protocol: who it is, and the allowances that its channels share.
+// It lives on one event loop, and must outlive its channels.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <list>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/result.hpp"
+#include "server/access/permissions.hpp"
+#include "server/session/client_counter.hpp"
+#include "server/session/context.hpp"
+
+namespace warren::server::session {
+
+class Session {
+ public:
+  // For a connection. It can be used once open() has succeeded.
+  Session(Context& loop, ConnectionRef connection);
+
+  // For work that has no connection, such as an HTTP request. It can be used at once. It counts towards no limit and
+  // in no statistics, and cannot own exclusive queues. The settings must outlive it.
+  Session(Context& loop, Principal principal, std::string vhost, const Settings& own_settings);
+
+  ~Session();
+
+  // Checks the limits on connections and the principal's access to the vhost, and fails with NotAllowed. Unless other
+  // nodes must be asked, `done` is called before this returns. It is never called after close().
+  using Opened = std::function<void(const Result<>&)>;
+  void open(Principal principal, std::string vhost, Opened done);
+
+  // Call it once the channels are released. `done` follows when the exclusive queues are gone, so that a client may
+  // declare them again as soon as it has closed.
+  void close(Task done);
+
+  bool was_opened() const { return opened_; }
+  const Principal& principal() const { return principal_; }
+  const std::string& vhost() const { return vhost_; }
+  const std::optional<ConnectionRef>& connection() const { return connection_; }
+  VhostTotals& totals() const { return *totals_; }
+
+  // AccessRefused, unless the principal has the right in this vhost.
+  Result<> check_access(Right right, Resource type, std::string_view name) const;
+
+  // Whether queues owe this client so many answers that no more of its input should be read. Once the whole loop is
+  // owed much, each client gets only enough to keep moving.
+  bool is_owed_much() const {
+    constexpr std::uint64_t session_max_bytes = 4 << 20;
+    constexpr std::uint64_t crowded_session_max_bytes = 16 << 10;
+    constexpr std::uint64_t loop_max_bytes = 24 << 20;
+    const bool crowded = context.unanswered_bytes > loop_max_bytes;
+    return unanswered_bytes > (crowded ? crowded_session_max_bytes : session_max_bytes);
+  }
+
+  Context& context;
+  const Settings& settings;
+  Task on_expired;  // Called when the principal of an open session expires. The Registry sets it.
+
+  // The channels keep these up to date.
+  std::uint64_t unanswered_bytes = 0;  // Of the publishes that queues have yet to answer.
+  std::uint64_t incomplete_bytes = 0;  // Of the bodies that have been announced and are still arriving.
+  std::uint64_t consumer_count = 0;
+  bool owns_queues = false;
+
+ private:
+  void check_limits(std::list<ClientCounter::Entry>::const_iterator next, const Opened& done);
+  std::optional<std::uint64_t> limit_for(ClientCounter::Kind kind) const;
+  Error limit_reached(ClientCounter::Kind kind, std::uint64_t limit) const;
+  Result<> enter_vhost();
+
+  const std::optional<ConnectionRef> connection_;
+  Principal principal_;
+  std::string vhost_;
+  std::shared_ptr<VhostTotals> totals_;
+  std::list<ClientCounter::Entry> counted_;
+  bool opened_ = false;
+  bool closed_ = false;
+  Timer expiry_;
+  Lifetime lifetime_;
+};
+
+}  // namespace warren::server::session

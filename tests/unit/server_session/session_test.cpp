@@ -1,0 +1,142 @@
+// The session layer as a protocol other than AMQP would use it.
+#include <doctest/doctest.h>
+#include <fmt/core.h>
+#include <malloc.h>
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "server/access/authenticator.hpp"
+#include "server/session/channel.hpp"
+#include "server/session/registry.hpp"
+#include "tests/support/virtual_time.hpp"
+#include "tests/unit/server_amqp/fakes.hpp"
+
+namespace warren::server::session {
+namespace {
+
+// The least that a protocol must write: a connection with one channel, which remembers what it hears.
+class PlainConnection final : public Connection, private ChannelHandler {
+ public:
+  PlainConnection(Registry& registry, const Principal& principal)
+      : session_(registry.context(), registry.new_connection_ref()),
+        batch_end_(registry.context().executor, [this] { channel->end_batch(); }) {
+    session_.open(principal, "/", [this](const Result<>& opened) {
+      if (!opened) return on_error(opened.error());
+      ChannelHandler& handler = *this;
+      channel = std::make_unique<Channel>(session_, handler);
+    });
+  }
+  ~PlainConnection() override { channel.reset(); }
+
+  Session& session() override { return session_; }
+  bool is_open() const override { return channel && closed_for.empty(); }
+  void force_close(std::string_view reason) override { closed_for = reason; }
+  void on_node_changed() override {}
+  ConnectionReport report() const override { return {.user = session_.principal().name}; }
+  void add_to(VhostTraffic& traffic) const override { channel->add_to(traffic); }
+
+  std::unique_ptr<Channel> channel;
+  std::string closed_for;
+  std::vector<std::string> errors;
+  std::vector<Confirm> confirms;
+
+ private:
+  void request_end_of_batch() override { batch_end_.request(); }
+  void on_error(const Error& error) override { errors.push_back(error.message); }
+  void on_confirms(std::span<const Confirm> more) override {
+    confirms.insert(confirms.end(), more.begin(), more.end());
+  }
+
+  Session session_;
+  Deferred batch_end_;
+};
+
+struct SessionFixture {
+  SessionFixture() {
+    apply(Seed{"guest"});
+    apply(DeclareQueue{.vhost = "/", .name = "q"});
+  }
+
+  void apply(Command command) {
+    metadata.submit(std::move(command), executor, [](const Result<Outcome>& outcome) { CHECK(outcome); });
+    time.run_for(1ms);
+  }
+  PlainConnection& connect(const Principal& principal = {"guest"}) {
+    auto connection = std::make_unique<PlainConnection>(registry, principal);
+    PlainConnection& added = *connection;
+    registry.add(std::move(connection));
+    return added;
+  }
+  static Submission message(std::string_view routing_key, const FieldTable& headers = {}) {
+    return *make_submission("", routing_key, Properties().encode_with(headers), "body");
+  }
+
+  test::VirtualTime time;
+  test::VirtualExecutor executor{time};
+  Metadata metadata{1};
+  test::LoneConsensus consensus{metadata};
+  test::NoCalls calls;
+  test::ManualGateway gateway{executor};
+  Authenticator authenticator{metadata, executor, {}, [](std::size_t bytes) { return std::string(bytes, 's'); }};
+  ClientCounter counter{calls, consensus, executor};
+  Registry registry{{executor, gateway, metadata, authenticator, consensus, counter}, {}, 0, 1};
+};
+
+TEST_CASE_FIXTURE(SessionFixture, "a protocol's publishes are routed, confirmed and counted by the session layer") {
+  PlainConnection& client = connect();
+  REQUIRE(client.channel->enable_confirms());
+  CHECK(*client.channel->publish(message("q"), false) == 1);
+  CHECK(*client.channel->publish(message("nowhere"), false) == 0);
+  time.run_for(1ms);
+  CHECK(client.confirms == std::vector<Confirm>{{.tag = 2, .count = 1}});
+
+  gateway.commit_all();
+  time.run_for(1ms);
+  CHECK(client.confirms.back().tag == 1);
+  const VhostTraffic traffic = registry.report_traffic().vhosts.at(0);
+  CHECK(traffic.connections == 1);
+  CHECK(traffic.counters.confirmed == 2);
+  CHECK(traffic.counters.dropped == 1);
+}
+
+TEST_CASE_FIXTURE(SessionFixture, "a refusal leaves the channel usable") {
+  PlainConnection& client = connect();
+  apply(PutPermission{"/", "guest", "", "", ""});
+  CHECK(client.channel->publish(message("q"), false).error().code == ErrorCode::AccessRefused);
+  CHECK(client.channel->change_topology(DeleteExchange{.name = "x"}, [] {}).error().code == ErrorCode::AccessRefused);
+
+  apply(PutPermission{"/", "guest", "", ".*", ""});
+  CHECK(client.channel->publish(message("q"), false));
+  CHECK(gateway.unanswered.size() == 1);
+}
+
+TEST_CASE_FIXTURE(SessionFixture, "a principal from outside the catalog is served until it expires") {
+  Principal bearer = Principal::unrestricted("bearer", "/");
+  bearer.expires_at = executor.wall_time() + 1min;
+  PlainConnection& client = connect(bearer);
+  registry.on_changes({.everything = true});
+  time.run_for(59s);
+  CHECK(client.is_open());
+  CHECK(client.channel->publish(message("q"), false));
+
+  time.run_for(2s);
+  CHECK(client.closed_for == "the login has expired");
+  CHECK(connect(bearer).errors == std::vector<std::string>{"the login of 'bearer' has expired"});
+}
+
+TEST_CASE_FIXTURE(SessionFixture, "a message with thousands of copy keys leaves no memory with its channel") {
+  FieldArray keys;
+  for (int i = 0; i < 16'000; ++i) keys.push_back(FieldValue::text(fmt::format("{}", i)));
+  const Submission copied = message("nowhere", {{"CC", FieldValue::array(std::move(keys))}});
+  const auto heap_bytes = [] { return mallinfo2().uordblks + mallinfo2().hblkhd; };
+  PlainConnection& client = connect();
+
+  const std::size_t before = heap_bytes();
+  REQUIRE(client.channel->publish(copied, false));
+  CHECK(heap_bytes() < before + (32 << 10));
+}
+
+}  // namespace
+}  // namespace warren::server::session

@@ -1,0 +1,113 @@
+// Looking at a queue's messages without taking them.
+#include <fmt/core.h>
+
+#include <array>
+#include <charconv>
+#include <limits>
+#include <memory>
+#include <nlohmann/json.hpp>
+
+#include "web/api/handling.hpp"
+#include "web/api/messages/message_filter.hpp"
+#include "web/api/messages/messages.hpp"
+#include "web/api/request_channel.hpp"
+#include "web/api/routes.hpp"
+
+namespace warren::web {
+namespace {
+
+constexpr std::int64_t default_browse_limit = 100;
+constexpr std::int64_t max_browse_limit = 1000;
+
+// A page ends early past either of these. Each look covers some thousands of messages.
+constexpr std::size_t max_page_bytes = std::size_t{16} << 20;
+constexpr int max_looks_per_page = 32;
+
+struct Browsing {
+  std::string queue;
+  server::BrowseRequest request;
+  PayloadStyle style;
+  Json items = Json::array();
+  std::size_t bytes = 0;
+  int looks = 0;
+};
+
+// A cursor is a message's id, so it stays good while messages come and go, and through a failover.
+std::string cursor_at(cluster::MessageId id) { return fmt::format("{}-{}", id.epoch.value(), id.counter); }
+
+Result<cluster::MessageId> parse_cursor(std::string_view cursor) {
+  if (cursor.empty()) return cluster::MessageId{};
+  const auto parse = [](std::string_view digits, auto& number) {
+    std::from_chars(digits.data(), digits.data() + digits.size(), number);
+  };
+  std::uint32_t epoch = 0;
+  std::uint64_t counter = 0;
+  parse(cursor, epoch);
+  parse(cursor.substr(cursor.find('-') + 1), counter);
+  const cluster::MessageId id{Epoch(epoch), counter};
+  if (cursor_at(id) == cursor) return id;
+  return Error{ErrorCode::Invalid, "'after' must be the 'next' of an earlier page."};
+}
+
+Result<Browsing> read_browsing(const Request& request) {
+  Json conditions = Json::object();
+  for (const char* name : {"routing_key", "header", "header_value", "reason"}) {
+    if (request.query.contains(name)) conditions[name] = request.option(name);
+  }
+  constexpr std::int64_t whole = std::numeric_limits<std::int64_t>::max();
+  const auto filter = read_message_filter(conditions);
+  const auto after = parse_cursor(request.option("after"));
+  const auto limit = request.number("limit", default_browse_limit, 1, max_browse_limit);
+  const auto truncate = request.number("truncate", whole, 0, whole);
+  WARREN_TRY(filter);
+  WARREN_TRY(after);
+  WARREN_TRY(limit);
+  WARREN_TRY(truncate);
+  const std::string_view encoding = request.option("encoding");
+  const auto style = read_payload_style(encoding.empty() ? "auto" : encoding, *truncate);
+  WARREN_TRY(style);
+  return Browsing{.request = {*after, static_cast<std::uint32_t>(*limit), *filter}, .style = *style};
+}
+
+Result<> browse_on(RequestChannel& channel, const std::shared_ptr<Browsing>& browsing) {
+  return channel.core().queues().browse(
+      browsing->queue, browsing->request, [&channel, browsing](const server::BrowsedPage& page) {
+        for (const server::Delivery& message : page.messages) {
+          Json& item = browsing->items.emplace_back(describe_message(message.payload, browsing->style));
+          item["redelivered"] = message.redelivered;
+          browsing->bytes += message.payload.size();
+        }
+        browsing->request.most -= static_cast<std::uint32_t>(page.messages.size());
+        const bool full =
+            browsing->request.most == 0 || browsing->bytes >= max_page_bytes || ++browsing->looks == max_looks_per_page;
+        if (page.next && !full) {
+          browsing->request.after = *page.next;
+          return channel.fail_if(browse_on(channel, browsing));
+        }
+        channel.finish(json_response(
+            {{"items", std::move(browsing->items)}, {"next", page.next ? Json(cursor_at(*page.next)) : Json()}}));
+      });
+}
+
+Result<> browse_messages(Context& context, const Request& request, Reply reply) {
+  const auto queue = usable_queue(context, request);
+  WARREN_TRY(queue);
+  auto browsing = read_browsing(request);
+  WARREN_TRY(browsing);
+  browsing->queue = (*queue)->name;
+  const auto shared = std::make_shared<Browsing>(*std::move(browsing));
+  return RequestChannel::start(context, request.caller, request.at("vhost"), reply,
+                               [shared](RequestChannel& channel) { return browse_on(channel, shared); });
+}
+
+constexpr std::array browse_table = {
+    Route{Method::Get, "/api/queues/{vhost}/{queue}/messages", Access::Read, browse_messages,
+          "Page through the ready messages, changing nothing",
+          "limit after routing_key header header_value reason encoding truncate"},
+};
+
+}  // namespace
+
+Routes browse_routes() { return browse_table; }
+
+}  // namespace warren::web

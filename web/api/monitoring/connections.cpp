@@ -1,0 +1,261 @@
+#include "web/api/monitoring/connections.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <nlohmann/json.hpp>
+
+#include "server/node/node.hpp"
+#include "server/stats/statistics.hpp"
+#include "web/api/handling.hpp"
+#include "web/api/routes.hpp"
+#include "web/list.hpp"
+
+namespace warren::web {
+namespace {
+
+using server::session::ChannelReport;
+using server::session::ConnectionReport;
+using server::session::ConsumerReport;
+
+// A connection as it is, and as it was a moment ago.
+struct Watched {
+  const ConnectionReport* now = nullptr;
+  const ConnectionReport* earlier = nullptr;  // Null if it is newer than that.
+  double seconds_between = 1;
+  std::string node;
+
+  CounterReading reading(std::uint64_t count, std::uint64_t before) const {
+    return {count, static_cast<double>(count - std::min(count, before)) / seconds_between};
+  }
+};
+
+std::string channel_name(const ConnectionReport& connection, const ChannelReport& channel) {
+  return fmt::format("{} ({})", connection.name, channel.number);
+}
+
+Json describe_consumer(const std::string& node, const ConnectionReport& connection, const ChannelReport& channel,
+                       const ConsumerReport& consumer) {
+  return {{"consumer_tag", consumer.tag},
+          {"ack_required", consumer.ack_required},
+          {"exclusive", consumer.exclusive},
+          {"prefetch_count", consumer.prefetch},
+          {"arguments", table_to_json(consumer.arguments)},
+          {"queue", {{"name", consumer.queue_name}, {"vhost", connection.vhost}}},
+          {"channel_details",
+           {{"name", channel_name(connection, channel)},
+            {"number", channel.number},
+            {"connection_name", connection.name},
+            {"node", node},
+            {"user", connection.user},
+            {"peer_host", connection.remote.host},
+            {"peer_port", connection.remote.port}}}};
+}
+
+Json describe_connection(const Watched& watched) {
+  const ConnectionReport& connection = *watched.now;
+  Json item = {{"name", connection.name},
+               {"node", watched.node},
+               {"type", "network"},
+               {"protocol", "AMQP 0-9-1"},
+               {"state", connection.state},
+               {"user", connection.user},
+               {"vhost", connection.vhost},
+               {"auth_mechanism", connection.mechanism},
+               {"host", connection.local.host},
+               {"port", connection.local.port},
+               {"peer_host", connection.remote.host},
+               {"peer_port", connection.remote.port},
+               {"ssl", connection.tls},
+               {"connected_at", connection.connected_at.time_since_epoch().count()},
+               {"timeout", connection.heartbeat_seconds},
+               {"channel_max", connection.channel_max},
+               {"frame_max", connection.frame_max_bytes},
+               {"channels", connection.channels.size()},
+               {"recv_cnt", connection.reads},
+               {"send_cnt", connection.writes},
+               {"send_pend", connection.unsent_bytes},
+               {"client_properties", table_to_json(connection.client_properties)}};
+  if (const auto* name = find_field(connection.client_properties, "connection_name"); name && name->as_text()) {
+    item["user_provided_name"] = *name->as_text();
+  }
+  const ConnectionReport* earlier = watched.earlier;
+  put_counter(item, "recv_oct", watched.reading(connection.received_bytes, earlier ? earlier->received_bytes : 0));
+  put_counter(item, "send_oct", watched.reading(connection.sent_bytes, earlier ? earlier->sent_bytes : 0));
+  return item;
+}
+
+Json describe_channel(const Watched& watched, const ChannelReport& channel) {
+  const ConnectionReport& connection = *watched.now;
+  server::session::MessageCounters before;
+  if (watched.earlier) {
+    const auto same = std::ranges::find(watched.earlier->channels, channel.number, &ChannelReport::number);
+    if (same != watched.earlier->channels.end()) before = same->counters;
+  }
+  return {{"name", channel_name(connection, channel)},
+          {"number", channel.number},
+          {"node", watched.node},
+          {"user", connection.user},
+          {"vhost", connection.vhost},
+          {"state", connection.state == "flow" ? "flow" : "running"},
+          {"confirm", channel.confirm},
+          {"transactional", channel.transactional},
+          {"prefetch_count", channel.prefetch},
+          {"global_prefetch_count", channel.global_prefetch},
+          {"consumer_count", channel.consumers.size()},
+          {"messages_unacknowledged", channel.unacknowledged},
+          {"messages_unconfirmed", channel.unconfirmed},
+          {"messages_uncommitted", channel.uncommitted_messages},
+          {"acks_uncommitted", channel.uncommitted_acks},
+          {"connection_details",
+           {{"name", connection.name}, {"peer_host", connection.remote.host}, {"peer_port", connection.remote.port}}},
+          {"message_stats", message_stats([&](server::Flow flow) {
+             return watched.reading(count_of(flow, channel.counters), count_of(flow, before));
+           })}};
+}
+
+// Whether the path's vhost, user and connection, as far as it names them, are this one's, and the caller may see it.
+bool in_scope(const Request& request, const ConnectionReport& connection) {
+  return (request.caller.monitoring || connection.user == request.caller.name) &&
+         request.find("vhost").value_or(connection.vhost) == connection.vhost &&
+         request.find("user").value_or(connection.user) == connection.user &&
+         request.find("connection").value_or(connection.name) == connection.name;
+}
+
+using ClientsAnswer = Result<> (*)(const Request&, const Reply&, const std::vector<Watched>&);
+
+template <ClientsAnswer answer>
+Result<> with_clients(Context& context, const Request& request, Reply reply) {
+  const auto view = context.node.consensus().view();
+  context.node.statistics().clients().list_with_earlier([=](const auto& now, const auto& earlier) {
+    std::vector<Watched> connections;
+    for (const auto& [key, connection] : now->connections) {
+      if (!in_scope(request, connection)) continue;
+      const auto before = earlier->connections.find(key);
+      connections.push_back({&connection, before == earlier->connections.end() ? nullptr : &before->second,
+                             seconds_in(now->taken_at - earlier->taken_at), view->name_of(key.first)});
+    }
+    if (connections.empty() && request.find("connection")) return reply.fail(not_found());
+    reply.fail_if(answer(request, reply, connections));
+  });
+  return {};
+}
+
+Result<> list_connections(const Request& request, const Reply& reply, const std::vector<Watched>& connections) {
+  const auto name = [&](std::size_t i) -> std::string_view { return connections[i].now->name; };
+  const auto item = [&](std::size_t i) { return describe_connection(connections[i]); };
+  return reply_with_list(request, reply, LazyList{.size = connections.size(), .name = name, .item = item});
+}
+
+Result<> show_connection(const Request& request, const Reply& reply, const std::vector<Watched>& connections) {
+  return reply_with_item(request, reply, describe_connection(connections.front()));
+}
+
+Result<> list_channels(const Request& request, const Reply& reply, const std::vector<Watched>& connections) {
+  struct Listed {
+    const Watched* connection;
+    const ChannelReport* channel;
+    std::string name;
+  };
+  std::vector<Listed> channels;
+  for (const Watched& watched : connections) {
+    for (const ChannelReport& channel : watched.now->channels) {
+      channels.push_back({&watched, &channel, channel_name(*watched.now, channel)});
+    }
+  }
+  const auto name = [&](std::size_t i) -> std::string_view { return channels[i].name; };
+  const auto item = [&](std::size_t i) { return describe_channel(*channels[i].connection, *channels[i].channel); };
+  return reply_with_list(request, reply, LazyList{.size = channels.size(), .name = name, .item = item});
+}
+
+Result<> show_channel(const Request& request, const Reply& reply, const std::vector<Watched>& connections) {
+  for (const Watched& watched : connections) {
+    for (const ChannelReport& channel : watched.now->channels) {
+      if (channel_name(*watched.now, channel) != request.at("channel")) continue;
+      Json item = describe_channel(watched, channel);
+      Json& consumers = item["consumer_details"] = Json::array();
+      for (const ConsumerReport& consumer : channel.consumers) {
+        consumers.push_back(describe_consumer(watched.node, *watched.now, channel, consumer));
+      }
+      return reply_with_item(request, reply, item);
+    }
+  }
+  return not_found();
+}
+
+Result<> list_consumers(Context& context, const Request& request, Reply reply) {
+  context.node.statistics().clients().list({}, context.lifetime.guard([=, &context](const auto& clients) {
+    const auto keep = [&](const ConnectionReport& connection, const ConsumerReport& /*consumer*/) {
+      return request.find("vhost").value_or(connection.vhost) == connection.vhost &&
+             context.sees(request.caller, connection.vhost);
+    };
+    reply.fail_if(
+        reply_with_list(request, reply, describe_consumers(*clients, *context.node.consensus().view(), keep)));
+  }));
+  return {};
+}
+
+Result<> close_connections(Context& context, const Request& request, Reply reply) {
+  server::Clients& clients = context.node.statistics().clients();
+  clients.list({}, [=, &clients](const server::ClientSnapshotPtr& open) {
+    std::vector<server::ClientKey> chosen;
+    for (const auto& [key, connection] : open->connections) {
+      if (!in_scope(request, connection)) continue;
+      if (!request.caller.administrator && connection.user != request.caller.name) {
+        return reply.fail({ErrorCode::AccessRefused, "Only an administrator may close another user's connection."});
+      }
+      chosen.push_back(key);
+    }
+    if (chosen.empty() && request.find("connection")) return reply.fail(not_found());
+    const std::string reason(request.http.header("x-reason"));
+    clients.close(chosen, reason.empty() ? "Closed via management API" : reason, reply.when_done());
+  });
+  return {};
+}
+
+constexpr std::array connection_table = {
+    Route{Method::Get, "/api/connections", Access::Management, with_clients<list_connections>, "List the connections",
+          list_options},
+    Route{Method::Get, "/api/vhosts/{vhost}/connections", Access::Management, with_clients<list_connections>,
+          "List the connections to a vhost", list_options},
+    Route{Method::Get, "/api/connections/username/{user}", Access::Management, with_clients<list_connections>,
+          "List a user's connections", list_options},
+    Route{Method::Delete, "/api/connections/username/{user}", Access::Management, close_connections,
+          "Close a user's connections, giving them the text of the X-Reason header"},
+    Route{Method::Get, "/api/connections/{connection}", Access::Management, with_clients<show_connection>,
+          "Show a connection", "columns"},
+    Route{Method::Delete, "/api/connections/{connection}", Access::Management, close_connections,
+          "Close a connection, giving it the text of the X-Reason header"},
+    Route{Method::Get, "/api/connections/{connection}/channels", Access::Management, with_clients<list_channels>,
+          "List a connection's channels", list_options},
+    Route{Method::Get, "/api/channels", Access::Management, with_clients<list_channels>, "List the channels",
+          list_options},
+    Route{Method::Get, "/api/vhosts/{vhost}/channels", Access::Management, with_clients<list_channels>,
+          "List the channels in a vhost", list_options},
+    Route{Method::Get, "/api/channels/{channel}", Access::Management, with_clients<show_channel>,
+          "Show a channel with its consumers", "columns"},
+    Route{Method::Get, "/api/consumers", Access::Management, list_consumers, "List the consumers", list_options},
+    Route{Method::Get, "/api/consumers/{vhost}", Access::Management, list_consumers, "List a vhost's consumers",
+          list_options},
+};
+
+}  // namespace
+
+Json describe_consumers(const server::ClientSnapshot& clients, const cluster::ClusterView& view,
+                        const ConsumerFilter& keep) {
+  Json consumers = Json::array();
+  for (const auto& [key, connection] : clients.connections) {
+    for (const ChannelReport& channel : connection.channels) {
+      for (const ConsumerReport& consumer : channel.consumers) {
+        if (!keep(connection, consumer)) continue;
+        consumers.push_back(describe_consumer(view.name_of(key.first), connection, channel, consumer));
+      }
+    }
+  }
+  return consumers;
+}
+
+Routes connection_routes() { return connection_table; }
+
+}  // namespace warren::web

@@ -1,0 +1,224 @@
+// Metrics for Prometheus. As in RabbitMQ, a node reports its own clients and the queues that it leads, so that a sum
+// over the nodes counts everything once. The warren_cluster_ metrics are each node's view of the whole.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <iterator>
+
+#include "base/text.hpp"
+#include "server/node/node.hpp"
+#include "server/stats/safety.hpp"
+#include "server/stats/statistics.hpp"
+#include "web/api/handling.hpp"
+#include "web/api/routes.hpp"
+
+namespace warren::web {
+namespace {
+
+class Exposition {
+ public:
+  // A name that ends in _total is a counter's.
+  void family(std::string_view name, std::string_view help) {
+    name_ = name;
+    fmt::format_to(std::back_inserter(text_), "# HELP {0} {1}\n# TYPE {0} {2}\n", name, help,
+                   name.ends_with("_total") ? "counter" : "gauge");
+  }
+  void sample(std::string_view labels, auto value) {
+    fmt::format_to(std::back_inserter(text_), "{}{} {}\n", name_, labels, value);
+  }
+  void single(std::string_view name, std::string_view help, auto value) {
+    family(name, help);
+    sample("", +value);
+  }
+  std::string take() { return std::move(text_); }
+
+ private:
+  std::string text_;
+  std::string_view name_;
+};
+
+// Bytes that are not UTF-8 are spelled out, since two names must not become one series.
+std::string label_value(std::string_view name) {
+  std::string quoted = "\"";
+  for (const char c : text::is_utf8(name) ? std::string(name) : text::printable(name)) {
+    if (c == '\\' || c == '"' || c == '\n') quoted += '\\';
+    quoted += c == '\n' ? 'n' : c;
+  }
+  return quoted + '"';
+}
+
+struct LedQueue {
+  std::string labels;
+  const server::QueueReport* report = nullptr;
+  server::Safety safety;
+  WallTime now;
+};
+
+std::uint64_t worst_lag(const LedQueue& queue) {
+  std::uint64_t lag = 0;
+  for (const cluster::MirrorProgress& mirror : queue.report->mirrors) lag = std::max(lag, mirror.lag_messages);
+  return lag;
+}
+
+std::uint64_t oldest_age(const LedQueue& queue) {
+  return std::max(0ms, queue.now - queue.report->oldest_enqueued_at.value_or(queue.now)) / 1s;
+}
+
+enum class Fold : std::uint8_t { Sum, Max };
+
+struct QueueMetric {
+  std::string_view name;
+  std::string_view help;
+  std::uint64_t (*value)(const LedQueue&);
+  Fold fold = Fold::Sum;
+};
+
+constexpr std::array queue_metrics = {
+    QueueMetric{"rabbitmq_queue_messages", "Ready and unacknowledged messages",
+                [](auto& queue) { return queue.report->ready + queue.report->unacknowledged; }},
+    QueueMetric{"rabbitmq_queue_messages_ready", "Messages ready for delivery",
+                [](auto& queue) { return queue.report->ready; }},
+    QueueMetric{"rabbitmq_queue_messages_unacked", "Messages delivered and not yet acknowledged",
+                [](auto& queue) { return queue.report->unacknowledged; }},
+    QueueMetric{"rabbitmq_queue_messages_bytes", "Size of the bodies of ready and unacknowledged messages",
+                [](auto& queue) { return queue.report->ready_bytes + queue.report->unacknowledged_bytes; }},
+    QueueMetric{"rabbitmq_queue_consumers", "Consumers of the queue",
+                [](auto& queue) { return queue.report->consumers; }},
+    QueueMetric{"rabbitmq_queue_messages_published_total", "Messages that entered the queue under this master",
+                [](auto& queue) { return queue.report->counters.published; }},
+    QueueMetric{"warren_queue_duplicates_dropped_total", "Repeated publishes that this master confirmed and dropped",
+                [](auto& queue) { return queue.report->counters.duplicates; }},
+    QueueMetric{"warren_queue_replicas_wanted", "Copies that the policy asks for, the master among them",
+                [](auto& queue) { return std::uint64_t{queue.safety.wanted}; }},
+    QueueMetric{"warren_queue_replicas_in_sync", "Complete copies on running nodes, the master among them",
+                [](auto& queue) { return std::uint64_t{queue.safety.in_sync}; }},
+    QueueMetric{"warren_queue_mirror_lag_messages", "Messages that the slowest mirror lacks", worst_lag, Fold::Max},
+    QueueMetric{"warren_queue_oldest_message_age_seconds", "How long the next message has waited", oldest_age,
+                Fold::Max},
+};
+
+void expose_queues(Exposition& out, Context& context, const Request& request, const cluster::ClusterView& view) {
+  std::vector<LedQueue> queues;
+  {
+    const auto catalog = context.node.metadata().read();
+    for (const auto& [id, queue] : catalog->queues) {
+      if (queue->placement.master != view.self || !queue->delays_for.empty()) continue;
+      queues.push_back({fmt::format("{{vhost={},queue={}}}", label_value(queue->vhost), label_value(queue->name)),
+                        &context.node.statistics().queues().of(id).report, safety_of(*queue, view),
+                        context.executor.wall_time()});
+    }
+  }
+  out.single("rabbitmq_queues", "Queues whose master is on this node", queues.size());
+  const bool aggregate = request.flag("aggregate");
+  for (const QueueMetric& metric : queue_metrics) {
+    out.family(metric.name, metric.help);
+    std::uint64_t folded = 0;
+    for (const LedQueue& queue : queues) {
+      const std::uint64_t value = metric.value(queue);
+      folded = metric.fold == Fold::Sum ? folded + value : std::max(folded, value);
+      if (!aggregate) out.sample(queue.labels, value);
+    }
+    if (aggregate) out.sample("", folded);
+  }
+}
+
+void expose_delays(Exposition& out, Context& context, NodeId self) {
+  out.family("warren_exchange_messages_delayed", "Messages that wait in a delayed exchange");
+  const auto catalog = context.node.metadata().read();
+  for (const auto& [id, queue] : catalog->queues) {
+    if (queue->placement.master != self || queue->delays_for.empty()) continue;
+    out.sample(fmt::format("{{vhost={},exchange={}}}", label_value(queue->vhost), label_value(queue->delays_for)),
+               context.node.statistics().queues().of(id).messages());
+  }
+}
+
+void expose_traffic(Exposition& out, const server::TrafficMeters& traffic, NodeId self) {
+  using server::Flow;
+  const auto count = [&](Flow flow) { return traffic.count_on(self, flow); };
+  server::ClientCounts clients;
+  for (const auto& [vhost, counts] : traffic.clients_on(self)) clients += counts;
+  out.single("rabbitmq_connections", "Open connections", clients.connections);
+  out.single("rabbitmq_channels", "Open channels", clients.channels);
+  out.single("rabbitmq_consumers", "Consumers on this node's connections", clients.consumers);
+  out.single("rabbitmq_connections_opened_total", "Connections opened", count(Flow::ConnectionsOpened));
+  out.single("rabbitmq_connections_closed_total", "Connections closed", count(Flow::ConnectionsClosed));
+  out.single("rabbitmq_channels_opened_total", "Channels opened", count(Flow::ChannelsOpened));
+  out.single("rabbitmq_channels_closed_total", "Channels closed", count(Flow::ChannelsClosed));
+  out.single("rabbitmq_connection_incoming_bytes_total", "Bytes from clients", count(Flow::ReceivedBytes));
+  out.single("rabbitmq_connection_outgoing_bytes_total", "Bytes to clients", count(Flow::SentBytes));
+  out.single("rabbitmq_global_messages_received_total", "Messages published", count(Flow::Published));
+  out.single("rabbitmq_global_messages_confirmed_total", "Publishes confirmed", count(Flow::Confirmed));
+  out.single("rabbitmq_global_messages_routed_total", "Messages routed, once for each queue",
+             count(Flow::OutOfExchange));
+  out.single("rabbitmq_global_messages_unroutable_returned_total", "Unroutable messages returned",
+             count(Flow::Returned));
+  out.single("rabbitmq_global_messages_unroutable_dropped_total", "Unroutable messages dropped", count(Flow::Dropped));
+  out.single("rabbitmq_global_messages_delivered_total", "Messages delivered or fetched",
+             count(Flow::Delivered) + count(Flow::DeliveredNoAck) + count(Flow::Fetched) + count(Flow::FetchedNoAck));
+  out.single("rabbitmq_global_messages_redelivered_total", "Messages delivered again", count(Flow::Redelivered));
+  out.single("rabbitmq_global_messages_acknowledged_total", "Messages acknowledged", count(Flow::Acknowledged));
+}
+
+void expose_node(Exposition& out, Context& context) {
+  const server::NodeStatus status = context.node.statistics().own_status();
+  const server::Usage& usage = status.usage;
+  out.family("rabbitmq_identity_info", "The names of this node and its cluster");
+  out.sample(fmt::format("{{rabbitmq_node={},rabbitmq_cluster={}}}", label_value(context.node.config().cluster.name),
+                         label_value(context.node.metadata().read()->cluster_name())),
+             1);
+  out.family("warren_build_info", "This node's version");
+  out.sample(fmt::format("{{version={}}}", label_value(status.version)), 1);
+  out.single("warren_uptime_seconds", "Time since this node started", status.uptime / 1s);
+  out.single("warren_ready", "Whether this node serves clients", static_cast<bool>(context.node.readiness()));
+  out.single("rabbitmq_process_resident_memory_bytes", "Memory in use", usage.memory_bytes);
+  out.single("rabbitmq_resident_memory_limit_bytes", "Memory at which the alarm goes on", usage.memory_limit_bytes);
+  out.single("rabbitmq_disk_space_available_bytes", "Free disk space", usage.disk_free_bytes);
+  out.single("rabbitmq_disk_space_available_limit_bytes", "Free space at which the alarm goes on",
+             usage.disk_free_limit_bytes);
+  out.single("rabbitmq_process_open_fds", "Open files and sockets", usage.open_files);
+  out.single("rabbitmq_process_max_fds", "The limit on open files and sockets", usage.open_files_limit);
+  out.single("rabbitmq_alarms_memory_used_watermark", "Whether the memory alarm is on", usage.memory_alarm);
+  out.single("rabbitmq_alarms_free_disk_space_watermark", "Whether the disk alarm is on", usage.disk_alarm);
+}
+
+void expose_cluster(Exposition& out, Context& context, const cluster::ClusterView& view) {
+  const auto catalog = context.node.metadata().read();
+  server::SafetySummary safety;  // Delayed exchanges' own queues count too.
+  for (const auto& [id, queue] : catalog->queues) safety.add(safety_of(*queue, view));
+  out.single("rabbitmq_unreachable_cluster_peers_count", "Members that this node cannot reach",
+             std::ranges::count(view.members, false, &cluster::MemberView::reachable));
+  out.single("warren_cluster_members", "Members of the cluster", view.members.size());
+  out.single("warren_cluster_queues_mirrored", "Queues that should have several copies", safety.mirrored);
+  out.single("warren_cluster_queues_at_risk", "Mirrored queues with fewer copies in sync than wanted", safety.at_risk);
+  out.single("warren_cluster_queues_single_copy", "Mirrored queues that are down to one copy", safety.single_copy);
+  out.single("warren_cluster_queues_syncing", "Queues with a mirror that is catching up", safety.syncing);
+  out.single("warren_cluster_queues_without_master", "Queues without a master", safety.no_master);
+  out.single("warren_cluster_queues_not_confirming", "Queues with too few copies in sync to confirm",
+             safety.not_confirming);
+  out.single("warren_cluster_promotions_total", "Changes of master that this node has seen, planned or not",
+             context.node.statistics().queues().promotions());
+}
+
+Result<> show_metrics(Context& context, const Request& request, const Reply& reply) {
+  const auto view = context.node.consensus().view();
+  Exposition out;
+  expose_node(out, context);
+  expose_cluster(out, context, *view);
+  expose_traffic(out, context.node.statistics().traffic(), view->self);
+  expose_queues(out, context, request, *view);
+  expose_delays(out, context, view->self);
+  reply.send({.headers = {{"Content-Type", "text/plain; version=0.0.4; charset=utf-8"}}, .body = out.take()});
+  return {};
+}
+
+constexpr std::array metric_table = {
+    Route{Method::Get, "/metrics", Access::Monitoring, with_statistics<show_metrics>,
+          "Show this node's metrics for Prometheus", "aggregate"},
+};
+
+}  // namespace
+
+Routes metric_routes() { return metric_table; }
+
+}  // namespace warren::web

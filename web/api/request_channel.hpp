@@ -1,0 +1,54 @@
+// A channel of the session layer that lasts for one HTTP request. It lives on an event loop until it finishes or times
+// out, and then requeues the messages that it still holds.
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <span>
+#include <string>
+
+#include "server/session/channel.hpp"
+#include "server/session/registry.hpp"
+#include "web/context.hpp"
+
+namespace warren::web {
+
+class RequestChannel final : private server::session::ChannelHandler {
+ public:
+  using Step = std::function<Result<>(RequestChannel&)>;
+
+  // Call it on the management executor. `first_step` runs on the loop.
+  static Result<> start(Context& context, const server::Principal& principal, const std::string& vhost,
+                        const Reply& reply, Step first_step);
+
+  RequestChannel(server::session::Registry& registry, server::Principal principal, std::string vhost, Reply reply);
+
+  // A request on it that fails later answers the HTTP request with its error.
+  server::session::Channel& core() { return core_; }
+
+  // Gives the number of queues that the message goes to, and calls `next` when they have all committed it.
+  Result<std::size_t> publish(server::Submission message, Task next);
+
+  // Gives the request its whole time again. When that is up it fails with 503, or else calls `instead_of_failing`.
+  void restart_timeout(Task instead_of_failing = {});
+
+  void finish(HttpResponse response);
+  void fail_if(const Result<>& result);
+
+ private:
+  void request_end_of_batch() override { batch_end_.request(); }
+  void on_error(const Error& error) override { finish(error_response(error)); }
+  void on_confirms(std::span<const server::session::Confirm> confirms) override;
+
+  server::session::Registry& registry_;
+  Reply reply_;
+  Timer timeout_;
+  bool finished_ = false;
+  Task after_confirm_;
+  Deferred batch_end_;
+  const server::session::Settings settings_;
+  server::session::Session session_;
+  server::session::Channel core_;
+};
+
+}  // namespace warren::web

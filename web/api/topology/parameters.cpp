@@ -1,0 +1,171 @@
+// Parameters, global parameters and the cluster's name.
+#include <fmt/core.h>
+
+#include <array>
+#include <nlohmann/json.hpp>
+
+#include "server/definitions/entry.hpp"
+#include "server/definitions/export.hpp"
+#include "server/node/node.hpp"
+#include "web/api/handling.hpp"
+#include "web/api/routes.hpp"
+#include "web/list.hpp"
+
+namespace warren::web {
+namespace {
+
+// Those that the path selects.
+Json selected_parameters(Context& context, const Request& request) {
+  const auto fits = [&request](const Json& parameter, const char* field) {
+    const auto wanted = request.find(field);
+    return !wanted || parameter.at(field) == *wanted;
+  };
+  Json list = Json::array();
+  const auto catalog = context.node.metadata().read();
+  for (const server::Vhost* vhost : vhosts_in_scope(*catalog, request)) {
+    // An imported shovel's address can hold a password, which is not for those who only monitor.
+    if (!request.caller.administrator && !request.caller.permission(*vhost)) continue;
+    for (Json& parameter : parameters_to_json(*vhost)) {
+      if (fits(parameter, "component") && fits(parameter, "name")) list.push_back(std::move(parameter));
+    }
+  }
+  return list;
+}
+
+Result<> list_parameters(Context& context, const Request& request, Reply reply) {
+  return reply_with_list(request, reply, selected_parameters(context, request));
+}
+
+Result<> show_parameter(Context& context, const Request& request, Reply reply) {
+  const Json found = selected_parameters(context, request);
+  if (found.empty()) return not_found();
+  return reply_with_item(request, reply, found.front());
+}
+
+// These two components are second ways to what only an administrator may change.
+Result<> check_component_access(const Request& request) {
+  const std::string& component = request.at("component");
+  if (request.caller.administrator || (component != "operator_policy" && component != "vhost-limits")) return {};
+  return Error{ErrorCode::AccessRefused,
+               fmt::format("User '{}' needs the administrator tag for this.", request.caller.name)};
+}
+
+server::Batch replacing_limits(const std::string& vhost, const server::Limits& limits) {
+  server::Batch batch;
+  for (const char* name : {"max-connections", "max-queues"}) {
+    batch.steps.push_back({server::SetLimit{server::LimitScope::Vhost, vhost, name, std::nullopt}});
+  }
+  for (const auto& [name, value] : limits)
+    batch.steps.push_back({server::SetLimit{server::LimitScope::Vhost, vhost, name, value}});
+  return batch;
+}
+
+Result<> put_parameter(Context& context, const Request& request, Reply reply) {
+  WARREN_TRY(check_component_access(request));
+  const auto body = request.json();
+  WARREN_TRY(body);
+  const std::string& component = request.at("component");
+  server::Entry entry(*body);
+  if (component == "operator_policy") {
+    auto command = server::policy_from_json(entry.value("value"), {server::PolicyKind::Operator, request.at("vhost"),
+                                                                   request.at("name"), request.caller.name});
+    WARREN_TRY(entry.status());
+    WARREN_TRY(command);
+    return submit_put(context, std::move(*command), reply);
+  }
+  if (component == "vhost-limits" && request.at("name") == "limits") {
+    server::Batch batch = replacing_limits(request.at("vhost"), entry.limits("value"));
+    WARREN_TRY(entry.status());
+    context.node.metadata().submit(std::move(batch), context.executor, reply.when_done());
+    return {};
+  }
+  return Error{
+      ErrorCode::NotImplemented,
+      fmt::format("Warren does not run the component '{}', so this would do nothing. It takes operator_policy, "
+                  "and vhost-limits under the name 'limits'.",
+                  component)};
+}
+
+Result<> delete_parameter(Context& context, const Request& request, Reply reply) {
+  WARREN_TRY(check_component_access(request));
+  if (selected_parameters(context, request).empty()) return not_found();
+  const std::string& component = request.at("component");
+  const std::string& vhost = request.at("vhost");
+  server::Command command = server::SetParameter{vhost, component, request.at("name"), std::nullopt};
+  if (component == "vhost-limits") command = replacing_limits(vhost, {});
+  if (component == "operator_policy") {
+    command = server::DeletePolicy{server::PolicyKind::Operator, vhost, request.at("name"), request.caller.name};
+  }
+  context.node.metadata().submit(std::move(command), context.executor, reply.when_done());
+  return {};
+}
+
+Result<> list_global_parameters(Context& context, const Request& request, Reply reply) {
+  return reply_with_list(request, reply, global_parameters_to_json(*context.node.metadata().read()));
+}
+
+Result<> show_global_parameter(Context& context, const Request& request, Reply reply) {
+  const auto catalog = context.node.metadata().read();
+  const std::string* value = server::find_named(catalog->global_parameters, request.at("name"));
+  if (!value) return not_found();
+  return reply_with_item(request, reply, {{"name", request.at("name")}, {"value", Json::parse(*value)}});
+}
+
+Result<> put_global_parameter(Context& context, const Request& request, Reply reply) {
+  const auto body = request.json();
+  WARREN_TRY(body);
+  server::Entry entry(*body);
+  const Json& value = entry.value("value");
+  WARREN_TRY(entry.status());
+  return submit_put(context, server::SetGlobalParameter{request.at("name"), to_text(value)}, reply);
+}
+
+Result<> delete_global_parameter(Context& context, const Request& request, Reply reply) {
+  return submit_delete(context, server::SetGlobalParameter{request.at("name"), std::nullopt}, reply);
+}
+
+Result<> show_cluster_name(Context& context, const Request& request, Reply reply) {
+  return reply_with_item(request, reply, {{"name", context.node.metadata().read()->cluster_name()}});
+}
+
+Result<> put_cluster_name(Context& context, const Request& request, Reply reply) {
+  const auto body = request.json();
+  WARREN_TRY(body);
+  const auto name = text_field(*body, "name");
+  WARREN_TRY(name);
+  context.node.metadata().submit(server::SetGlobalParameter{"cluster_name", to_text(*name)}, context.executor,
+                                 reply.when_done());
+  return {};
+}
+
+constexpr std::array parameter_table = {
+    Route{Method::Get, "/api/parameters", Access::Policymaker, list_parameters, "List the parameters", list_options},
+    Route{Method::Get, "/api/parameters/{component}", Access::Policymaker, list_parameters,
+          "List a component's parameters", list_options},
+    Route{Method::Get, "/api/parameters/{component}/{vhost}", Access::Policymaker, list_parameters,
+          "List a component's parameters in a vhost", list_options},
+    Route{Method::Get, "/api/parameters/{component}/{vhost}/{name}", Access::Policymaker, show_parameter,
+          "Show a parameter", "columns"},
+    Route{Method::Put, "/api/parameters/{component}/{vhost}/{name}", Access::Policymaker, put_parameter,
+          "Set a parameter of operator_policy or vhost-limits, as an administrator", "",
+          R"({"value":{"max-queues":1000}})"},
+    Route{Method::Delete, "/api/parameters/{component}/{vhost}/{name}", Access::Policymaker, delete_parameter,
+          "Delete a parameter"},
+    Route{Method::Get, "/api/global-parameters", Access::Policymaker, list_global_parameters,
+          "List the global parameters", list_options},
+    Route{Method::Get, "/api/global-parameters/{name}", Access::Policymaker, show_global_parameter,
+          "Show a global parameter", "columns"},
+    Route{Method::Put, "/api/global-parameters/{name}", Access::Administrator, put_global_parameter,
+          "Keep any JSON value under a name", "", R"({"value":{"owner":"billing"}})"},
+    Route{Method::Delete, "/api/global-parameters/{name}", Access::Administrator, delete_global_parameter,
+          "Delete a global parameter"},
+    Route{Method::Get, "/api/cluster-name", Access::Management, show_cluster_name, "Show the cluster's name"},
+    Route{Method::Put, "/api/cluster-name", Access::Administrator, put_cluster_name, "Name the cluster", "",
+          R"({"name":"production"})"},
+};
+
+}  // namespace
+
+Routes parameter_routes() { return parameter_table; }
+
+}  // namespace warren::web

@@ -1,0 +1,160 @@
+// Listing, declaring, purging and deleting queues.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <nlohmann/json.hpp>
+
+#include "server/node/node.hpp"
+#include "web/api/cluster/nodes.hpp"
+#include "web/api/handling.hpp"
+#include "web/api/monitoring/connections.hpp"
+#include "web/api/monitoring/history.hpp"
+#include "web/api/request_channel.hpp"
+#include "web/api/routes.hpp"
+#include "web/api/topology/queue_description.hpp"
+#include "web/list.hpp"
+
+namespace warren::web {
+namespace {
+
+struct QueueFilter {
+  std::string_view name;
+  bool (*keeps)(const server::Safety&, const server::QueueFigures&);
+};
+
+constexpr std::array<QueueFilter, 8> queue_filters = {{
+    {"at_risk", [](auto& safety, auto&) { return safety.at_risk(); }},
+    {"single_copy", [](auto& safety, auto&) { return safety.single_copy(); }},
+    {"syncing", [](auto& safety, auto&) { return safety.syncing; }},
+    {"no_master", [](auto& safety, auto&) { return !safety.has_master; }},
+    {"mirrored", [](auto& safety, auto&) { return safety.mirrored(); }},
+    {"unmirrored", [](auto& safety, auto&) { return !safety.mirrored(); }},
+    {"no_consumers", [](auto&, auto& figures) { return figures.report.consumers == 0; }},
+    {"growing", [](auto&, auto& figures) { return figures.growth_rate() > 0; }},
+}};
+
+// Null if the request names none.
+Result<const QueueFilter*> read_queue_filter(const Request& request) {
+  const std::string_view name = request.option("filter");
+  std::string known;
+  for (const QueueFilter& filter : queue_filters) {
+    if (filter.name == name) return &filter;
+    known += fmt::format("{}{}", known.empty() ? "" : ", ", filter.name);
+  }
+  if (name.empty()) return static_cast<const QueueFilter*>(nullptr);
+  return Error{ErrorCode::Invalid, fmt::format("'filter' must be one of {}.", known)};
+}
+
+std::vector<server::QueuePtr> queues_in_scope(Context& context, const Request& request) {
+  std::vector<server::QueuePtr> queues;
+  const auto catalog = context.node.metadata().read();
+  for (const server::Vhost* vhost : vhosts_in_scope(*catalog, request)) {
+    for (const auto& [name, queue] : vhost->queues) queues.push_back(queue);
+  }
+  return queues;
+}
+
+Result<> list_queues(Context& context, const Request& request, const Reply& reply) {
+  const auto filter = read_queue_filter(request);
+  const auto node = request.option("node").empty() ? NodeId() : node_named(context, request.option("node"));
+  WARREN_TRY(filter);
+  WARREN_TRY(node);
+  const auto queues = queues_in_scope(context, request);
+  const QueueDescriber describer(context);
+  const auto keep = [&](std::size_t i) {
+    if (*node && !queues[i]->placement.includes(*node)) return false;
+    return !*filter || (*filter)->keeps(describer.safety(*queues[i]), describer.figures(*queues[i]));
+  };
+  return reply_with_list(
+      request, reply,
+      LazyList{.size = queues.size(),
+               .name = [&](std::size_t i) -> std::string_view { return queues[i]->name; },
+               .item = [&](std::size_t i) { return describer.describe(*queues[i]); },
+               .field = [&](std::size_t i, std::string_view name) { return describer.field(*queues[i], name); },
+               .keep = keep});
+}
+
+Result<> show_queue(Context& context, const Request& request, const Reply& reply) {
+  const auto queue = context.node.metadata().read()->queue(request.at("vhost"), request.at("queue"));
+  if (!queue) return not_found();
+  const QueueDescriber describer(context);
+  Json item = describer.describe(*queue);
+  WARREN_TRY(put_samples(item, item["message_stats"], context, request, {&describer.figures(*queue).timeline}));
+  item["policy_candidates"] = describer.policy_candidates(*queue);
+  item["allowed"] = describe_rights(context, request);
+  item["consumer_details"] = Json::array();
+  if (describer.figures(*queue).report.consumers == 0) return reply_with_item(request, reply, item);
+
+  const auto view = context.node.consensus().view();
+  context.node.statistics().clients().list(queue->id, [=](const server::ClientSnapshotPtr& clients) mutable {
+    item["consumer_details"] = describe_consumers(
+        *clients, *view, [&](const auto& /*connection*/, const auto& consumer) { return consumer.queue == queue->id; });
+    reply.fail_if(reply_with_item(request, reply, item));
+  });
+  return {};
+}
+
+Result<> declare_queue(Context& context, const Request& request, Reply reply) {
+  const auto body = request.json();
+  WARREN_TRY(body);
+  const auto durable = bool_field(*body, "durable", false);
+  const auto auto_delete = bool_field(*body, "auto_delete", false);
+  const auto arguments = table_field(*body, "arguments");
+  const auto node_name = text_field(*body, "node", "");
+  WARREN_TRY(durable);
+  WARREN_TRY(auto_delete);
+  WARREN_TRY(arguments);
+  WARREN_TRY(node_name);
+  const auto node = node_name->empty() ? NodeId() : node_named(context, *node_name);
+  WARREN_TRY(node);
+  const server::DeclareQueue command{.vhost = request.at("vhost"),
+                                     .name = request.at("queue"),
+                                     .durable = *durable,
+                                     .auto_delete = *auto_delete,
+                                     .arguments = *arguments,
+                                     .node = *node};
+  topology_for(context, request).submit(command, answer_put(reply));
+  return {};
+}
+
+Result<> delete_queue(Context& context, const Request& request, Reply reply) {
+  WARREN_TRY(usable_queue(context, request));
+  const server::DeleteConditions conditions{.if_unused = request.flag("if-unused"),
+                                            .if_empty = request.flag("if-empty")};
+  const auto remove = [name = request.at("queue"), conditions](RequestChannel& channel) {
+    return channel.core().queues().remove(name, conditions, [&](std::uint64_t) { channel.finish({.status = 204}); });
+  };
+  return RequestChannel::start(context, request.caller, request.at("vhost"), reply, remove);
+}
+
+Result<> purge_queue(Context& context, const Request& request, Reply reply) {
+  WARREN_TRY(usable_queue(context, request));
+  const auto purge = [name = request.at("queue")](RequestChannel& channel) {
+    return channel.core().queues().purge(name, [&](std::uint64_t) { channel.finish({.status = 204}); });
+  };
+  return RequestChannel::start(context, request.caller, request.at("vhost"), reply, purge);
+}
+
+constexpr std::string_view queue_list_options = "sort sort_reverse columns page page_size name use_regex filter node";
+
+constexpr std::array queue_table = {
+    Route{Method::Get, "/api/queues", Access::Management, with_statistics<list_queues>, "List the queues",
+          queue_list_options},
+    Route{Method::Get, "/api/queues/{vhost}", Access::Management, with_statistics<list_queues>, "List a vhost's queues",
+          queue_list_options},
+    Route{Method::Get, "/api/queues/{vhost}/{queue}", Access::Management, with_statistics<show_queue>,
+          "Show a queue with its replicas, consumers and matching policies", sample_options},
+    Route{Method::Put, "/api/queues/{vhost}/{queue}", Access::Configure, declare_queue, "Declare a queue", "",
+          R"({"durable":true,"auto_delete":false,"arguments":{}})"},
+    Route{Method::Delete, "/api/queues/{vhost}/{queue}", Access::Configure, delete_queue,
+          "Delete a queue and its messages", "if-empty if-unused"},
+    Route{Method::Delete, "/api/queues/{vhost}/{queue}/contents", Access::Read, purge_queue,
+          "Remove a queue's ready messages"},
+};
+
+}  // namespace
+
+Routes queue_routes() { return queue_table; }
+
+}  // namespace warren::web
