@@ -16,7 +16,8 @@ include(cmake/dependencies.cmake)
 include(cmake/folders.cmake)
 
 # Each folder may use only what it names here, and only folders above it. The build refuses any other include.
-warren_folder(base USES fmt::fmt spdlog::spdlog OpenSSL::Crypto PkgConfig::PCRE2 Boost::headers Threads::Threads)
+warren_folder(base USES fmt::fmt spdlog::spdlog OpenSSL::Crypto PkgConfig::PCRE2 Boost::headers Threads::Threads
+              Iconv::Iconv)
 warren_folder(base/io USES base OpenSSL::SSL)
 warren_folder(cluster/storage USES base PkgConfig::XXHASH)
 warren_folder(cluster/peers USES base)
@@ -35,7 +36,7 @@ warren_folder(server/operations USES server/queue)
 warren_folder(server/stats USES server/session)
 warren_folder(server/node USES server/amqp server/stats server/operations server/definitions)
 warren_folder(web/http USES base/io)
-warren_folder(web USES web/http server/node)
+warren_folder(web USES web/http server/node Boost::url)
 warren_folder(web/api USES web)
 warren_folder(cli USES web/api CLI11::CLI11)
 

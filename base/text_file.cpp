@@ -1,9 +1,9 @@
 #include "base/text_file.hpp"
 
 #include <fmt/core.h>
+#include <iconv.h>
 
 #include <algorithm>
-#include <array>
 #include <cstdint>
 
 #include "base/text.hpp"
@@ -11,45 +11,38 @@
 namespace warren::text {
 namespace {
 
-void append_code_point(std::string& out, std::uint32_t point) {
-  constexpr std::array<std::uint32_t, 4> leads{0x00, 0xc0, 0xe0, 0xf0};
-  std::uint32_t trailing = 0U + (point >= 0x80) + (point >= 0x800) + (point >= 0x10000);
-  out += static_cast<char>(leads[trailing] | (point >> (6 * trailing)));
-  while (trailing-- > 0) out += static_cast<char>(0x80 | ((point >> (6 * trailing)) & 0x3f));
-}
+constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
 
-// A lone surrogate or half a unit comes out as invalid UTF-8, for the caller to report along with its line.
-std::string from_utf16(std::string_view bytes, bool big_endian) {
-  const auto unit_at = [&](std::size_t at) -> std::uint32_t {
-    if (at + 1 >= bytes.size()) return 0;
-    const std::uint32_t first = static_cast<unsigned char>(bytes[at]);
-    const std::uint32_t second = static_cast<unsigned char>(bytes[at + 1]);
-    return big_endian ? (first << 8) | second : (second << 8) | first;
-  };
-  std::string out;
-  for (std::size_t at = 0; at + 1 < bytes.size(); at += 2) {
-    std::uint32_t point = unit_at(at);
-    if ((point & 0xfc00) == 0xd800 && (unit_at(at + 2) & 0xfc00) == 0xdc00) {
-      at += 2;
-      point = 0x10000 + ((point & 0x3ff) << 10) + (unit_at(at) & 0x3ff);
-    }
-    append_code_point(out, point);
-  }
-  if (bytes.size() % 2 != 0) out += '\xff';
+// Stops at the first unit that it cannot convert, and leaves a byte there that is not UTF-8, so that the caller reports
+// its line.
+std::string convert_to_utf8(std::string bytes, const char* encoding) {
+  iconv_t converter = iconv_open("UTF-8", encoding);
+  if (reinterpret_cast<std::intptr_t>(converter) == -1) return "\xff";
+  std::string out(bytes.size() * 2, '\0');
+  char* from = bytes.data();
+  char* to = out.data();
+  std::size_t unread = bytes.size();
+  std::size_t room = out.size();
+  iconv(converter, &from, &unread, &to, &room);
+  iconv_close(converter);
+  out.resize(out.size() - room);
+  if (unread > 0) out += '\xff';
   return out;
 }
 
-// Without a mark, UTF-16 shows in the zero byte of its first character.
+// JSON and configuration files begin with an ASCII character or a byte-order mark, which only their own encoding shows.
 std::string to_utf8(std::string_view bytes) {
-  if (bytes.starts_with("\xfe\xff") || (bytes.size() > 1 && bytes[0] == '\0')) return from_utf16(bytes, true);
-  if (bytes.starts_with("\xff\xfe") || (bytes.size() > 1 && bytes[1] == '\0')) return from_utf16(bytes, false);
+  for (const char* encoding : {"UTF-16LE", "UTF-16BE"}) {
+    const std::string first = convert_to_utf8(std::string(bytes.substr(0, 2)), encoding);
+    const bool fits = first == byte_order_mark || (first.size() == 1 && is_utf8(first));
+    if (fits) return convert_to_utf8(std::string(bytes), encoding);
+  }
   return std::string(bytes);
 }
 
 }  // namespace
 
 Result<std::string> decode_file(std::string_view bytes) {
-  constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
   const std::string decoded = to_utf8(bytes);
   std::string_view rest = decoded;
   while (rest.starts_with(byte_order_mark)) rest.remove_prefix(byte_order_mark.size());

@@ -1,7 +1,9 @@
 # The libraries that Warren builds on.
 
 find_package(Threads REQUIRED)
-find_package(Boost 1.81 REQUIRED CONFIG)
+set(Boost_USE_STATIC_LIBS ON)  # So that the program needs no Boost at run time.
+find_package(Boost 1.81 REQUIRED CONFIG COMPONENTS url)
+find_package(Iconv REQUIRED)
 find_package(OpenSSL 3 REQUIRED)
 find_package(SQLite3 REQUIRED)
 find_package(fmt REQUIRED)

@@ -21,10 +21,4 @@ Result<Target> parse_target(std::string_view target);
 std::string percent_encode(std::string_view text);
 Result<std::string> percent_decode(std::string_view text);
 
-// Keeps empty parts.
-std::vector<std::string_view> split(std::string_view text, char separator);
-
-// Without the spaces around each, and without empty ones.
-std::vector<std::string> split_words(std::string_view text, char separator);
-
 }  // namespace warren::web

@@ -38,6 +38,11 @@ TEST_CASE("a file reads the same however it was saved") {
     CHECK(*text::decode_file(saved) == "k\n😀");
   }
   CHECK(text::decode_file("one\r\ncaf\xe9").error().message == "line 2 is not valid text: save the file as UTF-8");
+  CHECK(*text::decode_file("\0#\x4e\0"sv) == "#一");
+  CHECK(text::decode_file("")->empty());
+  for (const auto damaged : {"a\0\n\0\x3d\xd8k\0"sv, "a\0\n\0k"sv}) {
+    CHECK(text::decode_file(damaged).error().message.starts_with("line 2 "));
+  }
 }
 
 TEST_CASE("a misspelt word finds its nearest, and a strange one nothing") {

@@ -23,6 +23,21 @@ TEST_CASE("a stray percent sign is refused") {
   for (const char* target : {"/100%", "/%4", "/%zz", "/%-1", "/a?b=%", "no-slash"}) CHECK_FALSE(parse_target(target));
 }
 
+TEST_CASE("what a client should have escaped is taken as it is") {
+  Random random(5);
+  for (int round = 0; round < 2000; ++round) {
+    std::string name(1 + random.below(6), ' ');
+    for (char& byte : name)
+      byte = random.one_in(2) ? "{}|[]#:@\"^ ."[random.below(12)] : static_cast<char>(random.next());
+    if (name.find_first_of("%/?&=+") != std::string::npos) continue;
+    const auto target = parse_target("/api/" + name + "//%41" + name + "?" + name + "=" + name + "%20&z=1");
+    REQUIRE(target);
+    CHECK(target->segments == Segments{"api", name, "", "A" + name});
+    CHECK(target->query == Parameters{{name, name + " "}, {"z", "1"}});
+  }
+  CHECK(parse_target("//api/..")->segments == Segments{"", "api", ".."});
+}
+
 TEST_CASE("any bytes survive as one segment") {
   Random random(3);
   for (int round = 0; round < 500; ++round) {
