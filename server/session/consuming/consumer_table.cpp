@@ -15,6 +15,7 @@ ConsumerId ConsumerTable::start(ClientId client, Consumer consumer, ConsumerOpti
   options.on_demand = consumer.on_demand;
 
   const ConsumerId id = gateway_.consume(client, consumer.queue, options, std::move(done));
+  consumer.id = id;
   by_tag_.emplace(consumer.tag, id);
   consumers_.emplace(id, std::move(consumer));
   touch(id);

@@ -13,6 +13,7 @@
 namespace warren::server::session {
 
 struct Consumer : ConsumerReport {
+  ConsumerId id;
   std::int64_t held = 0;          // Deliveries not yet settled.
   std::int64_t credit = 0;        // Messages that were granted, and have been neither delivered nor returned.
   std::int64_t window_bytes = 0;  // How far deliveries may run ahead of what the client has read.

@@ -193,6 +193,10 @@ Executor& SimulatedNode::management() const { return process_->node->management(
 Executor& SimulatedNode::loop(std::size_t index) const { return *process_->loops.at(index); }
 server::Gateway& SimulatedNode::gateway(std::size_t loop) const { return process_->node->loops().at(loop).gateway; }
 
+server::session::Registry& SimulatedNode::sessions(std::size_t loop) const {
+  return process_->node->loops().at(loop).sessions;
+}
+
 std::optional<server::QueueReport> SimulatedNode::report(QueueId queue) const {
   return process_->node->loops().at(queue.value() % loop_count()).queues.report(queue);
 }

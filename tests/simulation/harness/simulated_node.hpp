@@ -14,6 +14,7 @@
 #include "server/operations/operations.hpp"
 #include "server/queue/gateway.hpp"
 #include "server/queue/queue_report.hpp"
+#include "server/session/registry.hpp"
 #include "tests/simulation/harness/ledger.hpp"
 #include "tests/support/memory_raft_store.hpp"
 #include "tests/support/virtual_disk.hpp"
@@ -74,6 +75,7 @@ class SimulatedNode {
   std::size_t loop_count() const { return machine_.loops; }
   Executor& loop(std::size_t index) const;
   server::Gateway& gateway(std::size_t loop) const;
+  server::session::Registry& sessions(std::size_t loop) const;
   std::optional<server::QueueReport> report(QueueId queue) const;  // Only the master has one.
 
   // Expires when the process ends.
