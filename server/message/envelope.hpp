@@ -21,7 +21,7 @@ struct Envelope {
   std::string_view properties;  // The flags and the property list of the content header.
   std::string_view body;
   std::optional<Milliseconds> expiration;  // Parsed once, so that a queue need not look into the properties.
-  std::string_view blind_keys;             // Those of the BCC header, as long strings. Only dead-lettering reads them.
+  std::string_view blind_keys;             // The BCC header's routing keys, as long strings, for dead-lettering.
 
   static Envelope of(const Bytes& payload);  // Constant time.
   Bytes pack() const;
@@ -37,7 +37,8 @@ struct Publication {
   std::uint8_t priority = 0;
   bool persistent = false;
   bool maybe_repeated = false;  // A consumer may have seen it, so it is delivered as redelivered.
-  bool passed_on = false;       // By another queue, which will forget it: so it must not be dropped as a duplicate.
+  // It comes from another queue, which will remove its own copy. So it must not be dropped as a duplicate.
+  bool passed_on = false;
 };
 
 enum class DeathReason : std::uint8_t { Rejected, Expired, MaxLength, DeliveryLimit };
@@ -54,15 +55,16 @@ struct DeadLetter {
   Publication publication;                // With x-death brought up to date and no expiration.
   std::vector<std::string> routing_keys;  // With those of CC and BCC.
   FieldTable headers;
-  std::vector<std::string> cycle;  // Queues that must not get it: it has been there since it was last rejected.
+  // Queues that it has died in since a consumer last rejected it. Sending it to one of them would make a cycle.
+  std::vector<std::string> cycle;
 };
 
 DeadLetter make_dead_letter(const Bytes& payload, const Death& death);
 
-// A copy with one header set.
+// Returns a copy of the payload with this header set.
 Bytes with_header(const Bytes& payload, std::string_view name, FieldValue value);
 
-// Empty if it has none.
+// Decodes the payload's headers. The table is empty if it has none.
 FieldTable headers_of(const Bytes& payload);
 
 }  // namespace warren::server

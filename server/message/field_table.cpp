@@ -179,7 +179,8 @@ std::string_view FieldValue::type_name() const {
 }
 
 bool FieldValue::operator==(const FieldValue& other) const {
-  // By bits, so that a binding whose argument is NaN equals itself and can be removed.
+  // Floating-point values are compared by their bits, so that a binding whose argument is NaN equals itself and can be
+  // removed.
   const auto* mine = std::get_if<double>(&value);
   const auto* theirs = std::get_if<double>(&other.value);
   if (type != other.type) return false;

@@ -61,7 +61,7 @@ const FieldValue* find_field(const FieldTable& table, std::string_view name);
 void set_field(FieldTable& table, std::string_view name, FieldValue value);
 void erase_field(FieldTable& table, std::string_view name);
 
-// The entries of a table, without the length in front.
+// These work on a table's encoded entries, without the length that precedes them on the wire.
 Result<FieldTable> decode_table(std::string_view entries);
 void encode_table(const FieldTable& table, Buffer& out);
 
@@ -69,11 +69,11 @@ void encode_table(const FieldTable& table, Buffer& out);
 Result<> check_table(std::string_view entries);
 std::optional<FieldValue> find_encoded_field(std::string_view entries, std::string_view name);
 
-// As the management API shows and takes them, which loses the widths of numbers.
+// These convert to and from the management API's JSON, which does not keep the widths of numbers.
 nlohmann::json table_to_json(const FieldTable& table);
 Result<FieldTable> table_from_json(const nlohmann::json& object);
 
-// Text as it is, and other bytes in base64 with a note that says so. JSON can hold either.
+// Makes any bytes fit for JSON. Valid UTF-8 is returned as it is, and anything else in base64 with a note that says so.
 std::string as_utf8(std::string_view bytes);
 
 }  // namespace warren::server

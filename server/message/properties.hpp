@@ -1,4 +1,4 @@
-// The properties of a message, read where they lie. Messages keep them as bytes.
+// The properties of a message. They are stored as they arrived, and parsed in place when they are needed.
 #pragma once
 
 #include <cstdint>
@@ -33,7 +33,7 @@ struct Properties {
   // Takes the flags and the property list of a content header. Does not look inside the headers.
   static std::optional<Properties> parse(std::string_view encoded);
 
-  // For those that were checked on their way in.
+  // For properties that are known to be well formed, because they were checked when the message was published.
   static Properties of(std::string_view encoded) { return parse(encoded).value_or(Properties{}); }
 
   std::string encode() const;
@@ -43,13 +43,13 @@ struct Properties {
   bool operator==(const Properties&) const = default;
 };
 
-// Of every time to live and every delay, as in RabbitMQ. It keeps a due time far from overflowing.
+// The longest TTL or delay, as in RabbitMQ. The limit also keeps a due time from overflowing.
 inline constexpr Milliseconds longest_period = std::chrono::days(3650);
 
 // The `expiration` property as a time. PreconditionFailed unless it is a number of milliseconds within ten years.
 Result<Milliseconds> parse_expiration(std::string_view text);
 
-// Between the encoded form and the management API's. Unknown keys are ignored.
+// These convert between the encoded form and the management API's JSON. Unknown keys are ignored.
 nlohmann::json properties_to_json(std::string_view encoded);
 Result<std::string> properties_from_json(const nlohmann::json& object);
 

@@ -55,7 +55,7 @@ Result<> add_copy_keys(const FieldTable& headers, std::string_view name, std::ve
     return Error{ErrorCode::PreconditionFailed,
                  fmt::format("invalid message: {{unacceptable_type_in_header,\"{}\",{}}}", name, header->type_name())};
   }
-  std::set<std::string_view> seen;  // Each repeat would list all its matches again.
+  std::set<std::string_view> seen;  // A repeated key would only be routed again.
   for (const FieldValue& item : *header->as_array()) {
     if (item.type == 'S' && seen.insert(*item.as_text()).second) keys.push_back(*item.as_text());
   }

@@ -1,4 +1,4 @@
-// What a publisher hands in, checked and made ready for routing.
+// A message from a publisher, checked and prepared for routing.
 #pragma once
 
 #include <optional>

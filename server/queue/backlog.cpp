@@ -15,7 +15,7 @@ constexpr std::size_t smallest_message_bytes = 128;
 constexpr std::uint64_t most_loaded_bytes = 4 << 20;
 constexpr Duration idle_read_ahead = 5s;
 
-// A copy, since a payload may be a slice of everything that was read with it.
+// Copies what it keeps, because a payload may be a slice of a large buffer that was read in one piece.
 cluster::Message without_body(cluster::Message message) {
   const std::size_t body_bytes = Envelope::of(message.payload).body.size();
   message.payload = Bytes::copy_of(message.payload.view().substr(0, message.payload.size() - body_bytes));
@@ -38,15 +38,16 @@ void Backlog::add_all_held() {
     plain.erase(ids);
     if (priority == marker_priority) continue;
     size_ += ids.size();
-    lane_of(priority).ids = std::move(ids);
+    level_of(priority).ids = std::move(ids);
   }
   size_ += plain.size();
-  lane_of(0).ids = std::move(plain);
+  level_of(0).ids = std::move(plain);
 }
 
-Backlog::Lane& Backlog::lane_of(std::uint8_t priority) {
-  const auto place = std::ranges::lower_bound(lanes_, priority, std::greater{}, &Lane::priority);
-  return place != lanes_.end() && place->priority == priority ? *place : *lanes_.insert(place, {.priority = priority});
+Backlog::PriorityLevel& Backlog::level_of(std::uint8_t priority) {
+  const auto place = std::ranges::lower_bound(levels_, priority, std::greater{}, &PriorityLevel::priority);
+  return place != levels_.end() && place->priority == priority ? *place
+                                                               : *levels_.insert(place, {.priority = priority});
 }
 
 void Backlog::add(const cluster::Messages& messages, cluster::MessageId first) {
@@ -54,32 +55,32 @@ void Backlog::add(const cluster::Messages& messages, cluster::MessageId first) {
     const auto end =
         std::find_if(run, messages.end(), [&](const auto& next) { return next.priority != run->priority; });
     const auto count = static_cast<std::uint64_t>(end - run);
-    size_ += lane_of(run->priority).ids.insert(cluster::IdRange{first, count});
+    size_ += level_of(run->priority).ids.insert(cluster::IdRange{first, count});
     first.counter += count;
     run = end;
   }
 }
 
 void Backlog::put_back(cluster::MessageId id, std::uint8_t priority) {
-  if (lane_of(priority).ids.insert(id)) ++size_;
+  if (level_of(priority).ids.insert(id)) ++size_;
 }
 
 std::optional<std::uint8_t> Backlog::remove(cluster::MessageId id) {
-  for (Lane& lane : lanes_) {
-    if (!lane.ids.erase(id)) continue;
+  for (PriorityLevel& level : levels_) {
+    if (!level.ids.erase(id)) continue;
     --size_;
     if (!loaded_.empty()) unload(id);
-    return lane.priority;
+    return level.priority;
   }
   return std::nullopt;
 }
 
 cluster::IdSet Backlog::remove_through(cluster::MessageId last) {
   cluster::IdSet removed;
-  for (Lane& lane : lanes_) {
-    cluster::IdSet later(lane.ids.ranges(last));
-    lane.ids.erase(later);
-    removed.insert(std::exchange(lane.ids, std::move(later)));
+  for (PriorityLevel& level : levels_) {
+    cluster::IdSet later(level.ids.ranges(last));
+    level.ids.erase(later);
+    removed.insert(std::exchange(level.ids, std::move(later)));
   }
   size_ -= removed.size();
   keep_only_heads();
@@ -87,73 +88,73 @@ cluster::IdSet Backlog::remove_through(cluster::MessageId last) {
 }
 
 bool Backlog::contains(cluster::MessageId id) const {
-  return std::ranges::any_of(lanes_, [id](const Lane& lane) { return lane.ids.contains(id); });
+  return std::ranges::any_of(levels_, [id](const PriorityLevel& level) { return level.ids.contains(id); });
 }
 
 cluster::IdRanges Backlog::ids_between(cluster::MessageId after, cluster::MessageId last, std::uint64_t most) const {
   cluster::IdSet ids;
-  for (const Lane& lane : lanes_) ids.insert(cluster::IdSet(lane.ids.ranges(after, most)));
+  for (const PriorityLevel& level : levels_) ids.insert(cluster::IdSet(level.ids.ranges(after, most)));
   ids.erase(cluster::IdSet(ids.ranges(last)));
   return ids.ranges({}, most);
 }
 
 bool Backlog::has_any_through(cluster::MessageId last) const {
-  return std::ranges::any_of(lanes_,
-                             [last](const Lane& lane) { return !lane.ids.empty() && lane.ids.first() <= last; });
+  return std::ranges::any_of(
+      levels_, [last](const PriorityLevel& level) { return !level.ids.empty() && level.ids.first() <= last; });
 }
 
 const cluster::Message* Backlog::head(cluster::MessageId last) {
-  for (Lane& lane : lanes_) {
-    if (const auto id = lane.ids.first(); id && *id <= last) return find(lane, *id);
+  for (PriorityLevel& level : levels_) {
+    if (const auto id = level.ids.first(); id && *id <= last) return find(level, *id);
   }
   return nullptr;
 }
 
 Backlog::Run Backlog::head_run(cluster::MessageId last, std::uint64_t most) const {
-  for (const Lane& lane : lanes_) {
-    cluster::IdRange ids = lane.ids.first_run(most);
+  for (const PriorityLevel& level : levels_) {
+    cluster::IdRange ids = level.ids.first_run(most);
     if (ids.count == 0 || ids.first > last) continue;
     if (ids.last() > last) ids.count = last.counter - ids.first.counter + 1;
-    return {ids, lane.priority};
+    return {ids, level.priority};
   }
   return {};
 }
 
 void Backlog::remove_run(const Run& run) {
   if (run.ids.count == 0) return;
-  size_ -= lane_of(run.priority).ids.erase(run.ids);
+  size_ -= level_of(run.priority).ids.erase(run.ids);
   if (!loaded_.empty()) cluster::for_each_id({run.ids}, [this](cluster::MessageId id) { unload(id); });
 }
 
-const cluster::Message* Backlog::head_of_lane(std::size_t lane, cluster::MessageId last) {
-  const auto id = lanes_[lane].ids.first();
+const cluster::Message* Backlog::head_of_level(std::size_t level, cluster::MessageId last) {
+  const auto id = levels_[level].ids.first();
   if (!id || *id > last) return nullptr;
   if (const cluster::Message* cached = replica_.cached(*id)) return cached;
   if (const auto loaded = loaded_.find(*id); loaded != loaded_.end()) return &loaded->second;
-  load(lanes_[lane], {});
+  load(levels_[level], {});
   return nullptr;
 }
 
-const cluster::Message* Backlog::find(Lane& lane, cluster::MessageId id) {
+const cluster::Message* Backlog::find(PriorityLevel& level, cluster::MessageId id) {
   if (const cluster::Message* cached = replica_.cached(id)) return cached;
   bodies_wanted_ = true;
   const auto loaded = loaded_.find(id);
   if (loaded == loaded_.end() || !has_body(loaded->second)) {
-    load(lane, {});
+    load(level, {});
     return nullptr;
   }
   // Under steady demand the next read overlaps the delivery of this one.
   if (!loading_ && read_bytes_ == largest_read_bytes && loaded_bytes_ < largest_read_bytes / 2) {
-    const auto next = lane.ids.first_after(lane.loaded_through);
-    if (next && !replica_.cached(*next)) load(lane, lane.loaded_through);
+    const auto next = level.ids.first_after(level.loaded_through);
+    if (next && !replica_.cached(*next)) load(level, level.loaded_through);
   }
   return &loaded->second;
 }
 
-void Backlog::load(const Lane& lane, cluster::MessageId after) {
+void Backlog::load(const PriorityLevel& level, cluster::MessageId after) {
   if (std::exchange(loading_, true)) return;
-  replica_.read(lane.ids.ranges(after, read_bytes_ / smallest_message_bytes), read_bytes_,
-                lifetime_.guard([this, priority = lane.priority](cluster::Messages messages) {
+  replica_.read(level.ids.ranges(after, read_bytes_ / smallest_message_bytes), read_bytes_,
+                lifetime_.guard([this, priority = level.priority](cluster::Messages messages) {
                   keep_loaded(priority, std::move(messages));
                   on_loaded_();
                 }));
@@ -162,11 +163,11 @@ void Backlog::load(const Lane& lane, cluster::MessageId after) {
 void Backlog::keep_loaded(std::uint8_t priority, cluster::Messages messages) {
   loading_ = false;
   read_bytes_ = std::min(2 * read_bytes_, largest_read_bytes);
-  Lane& lane = lane_of(priority);
+  PriorityLevel& level = level_of(priority);
   if (loaded_bytes_ > most_loaded_bytes) keep_only_heads();
   for (cluster::Message& message : messages) {
-    lane.loaded_through = message.id;
-    if (lane.ids.contains(message.id)) keep(bodies_wanted_ ? std::move(message) : without_body(std::move(message)));
+    level.loaded_through = message.id;
+    if (level.ids.contains(message.id)) keep(bodies_wanted_ ? std::move(message) : without_body(std::move(message)));
   }
   idle_.start(idle_read_ahead, [this] {
     keep_only_heads();
@@ -188,16 +189,16 @@ void Backlog::unload(cluster::MessageId id) {
   loaded_.erase(loaded);
 }
 
-// The heads stay, without their bodies, because the queue looks at them for their expiry, and would only read them
-// again.
+// The first message of each priority stays, without its body. The queue keeps checking whether it has expired, and
+// would otherwise read it again at once.
 void Backlog::keep_only_heads() {
   const auto loaded = std::exchange(loaded_, {});
   loaded_bytes_ = 0;
-  for (Lane& lane : lanes_) {
-    const auto head = loaded.find(lane.ids.first().value_or(cluster::MessageId{}));
+  for (PriorityLevel& level : levels_) {
+    const auto head = loaded.find(level.ids.first().value_or(cluster::MessageId{}));
     if (head == loaded.end()) continue;
     keep(without_body(head->second));
-    lane.loaded_through = head->first;
+    level.loaded_through = head->first;
   }
 }
 

@@ -14,7 +14,7 @@ namespace warren::server {
 
 class Backlog {
  public:
-  // `on_loaded` follows each read.
+  // `on_loaded` is called each time that a read from the replica has finished.
   Backlog(cluster::Replica& replica, Executor& executor, Task on_loaded);
 
   void add_all_held();
@@ -22,7 +22,7 @@ class Backlog {
   void add(const cluster::Messages& messages, cluster::MessageId first);
   void put_back(cluster::MessageId id, std::uint8_t priority);
 
-  // Gives its priority if it was there.
+  // Returns the message's priority, or nothing if it was not in the backlog.
   std::optional<std::uint8_t> remove(cluster::MessageId id);
   cluster::IdSet remove_through(cluster::MessageId last);
 
@@ -33,11 +33,12 @@ class Backlog {
   // The lowest `most` ids above `after` and up to `last`, whatever their priority.
   cluster::IdRanges ids_between(cluster::MessageId after, cluster::MessageId last, std::uint64_t most) const;
 
-  // The next message among those up to `last`. Null if there is none, or while it is being read. The pointer is
-  // good until the backlog or the replica changes.
+  // The next message to deliver, among those with ids up to `last`. Null if there is none, or if it must first be read
+  // from disk, which this call starts. The pointer is valid until the backlog or the replica changes.
   const cluster::Message* head(cluster::MessageId last);
 
-  // The next message and those whose ids directly follow it in its priority. `remove_run` takes the first few of them.
+  // The next message, and those of the same priority whose ids follow it without a gap. The caller shortens the run to
+  // what it has delivered, and passes it to remove_run().
   struct Run {
     cluster::IdRange ids;
     std::uint8_t priority = 0;
@@ -45,23 +46,23 @@ class Backlog {
   Run head_run(cluster::MessageId last, std::uint64_t most) const;
   void remove_run(const Run& run);
 
-  // Like head() for one priority, but it may lack its body. Priorities are numbered from 0, the highest first.
-  const cluster::Message* head_of_lane(std::size_t lane, cluster::MessageId last);
-  std::size_t lanes() const { return lanes_.size(); }
+  // Like head(), but for one priority level, and the message may lack its body. Level 0 is the highest priority.
+  const cluster::Message* head_of_level(std::size_t level, cluster::MessageId last);
+  std::size_t levels() const { return levels_.size(); }
 
   bool loading() const { return loading_; }
   std::uint64_t loaded_bytes() const { return loaded_bytes_; }
 
  private:
-  struct Lane {
+  struct PriorityLevel {
     std::uint8_t priority = 0;
     cluster::IdSet ids;
     cluster::MessageId loaded_through;
   };
 
-  Lane& lane_of(std::uint8_t priority);
-  const cluster::Message* find(Lane& lane, cluster::MessageId id);
-  void load(const Lane& lane, cluster::MessageId after);
+  PriorityLevel& level_of(std::uint8_t priority);
+  const cluster::Message* find(PriorityLevel& level, cluster::MessageId id);
+  void load(const PriorityLevel& level, cluster::MessageId after);
   void keep_loaded(std::uint8_t priority, cluster::Messages messages);
   void keep(cluster::Message message);
   void unload(cluster::MessageId id);
@@ -69,7 +70,7 @@ class Backlog {
 
   cluster::Replica& replica_;
   Task on_loaded_;
-  std::vector<Lane> lanes_;
+  std::vector<PriorityLevel> levels_;
   std::uint64_t size_ = 0;
 
   boost::unordered_flat_map<cluster::MessageId, cluster::Message> loaded_;
@@ -77,7 +78,7 @@ class Backlog {
   std::size_t read_bytes_;
   bool loading_ = false;
   Timer idle_;
-  bool bodies_wanted_ = false;  // Since it was last idle.
+  bool bodies_wanted_ = false;  // Whether a consumer has asked since the backlog was last idle.
   Lifetime lifetime_;
 };
 

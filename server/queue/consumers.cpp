@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
-#include "server/queue/session.hpp"
+#include "server/queue/link_session.hpp"
 
 namespace warren::server {
 
-bool Consumers::add(Session& session, cluster::OriginId origin, const ConsumerState& state) {
+bool Consumers::add(LinkSession& session, cluster::OriginId origin, const ConsumerState& state) {
   if (state.options.exclusive && mode_ == Mode::SingleActive) return false;
   if (!all_.empty() && (state.options.exclusive || all_.begin()->second.state.options.exclusive)) return false;
   remove(origin, state.id);
@@ -61,7 +61,7 @@ void Consumers::set_on_demand(cluster::OriginId origin, ConsumerId id, bool on_d
   if (!on_demand) return;
   ++on_demand_;
 
-  // Also if it was on already: a link sends only the last of several switches.
+  // This applies even if it was on already, because a link sends only the last of several switches.
   return_credit(*consumer);
 }
 
@@ -78,7 +78,8 @@ void Consumers::update_turn(Consumer& consumer) {
   if (turns.empty()) turns_.erase(priority);
 }
 
-// The active consumer is chosen as late as possible, so that after a failover all have had time to return.
+// The active consumer is chosen only when one is needed. After a failover that gives every consumer time to come back,
+// so that the oldest is chosen again.
 bool Consumers::is_active(const Consumer& consumer) {
   if (mode_ == Mode::Shared) return true;
   if (!active_)
@@ -126,7 +127,7 @@ std::size_t Consumers::with_credit() const {
   return count;
 }
 
-std::uint64_t Consumers::appetite(std::uint64_t enough, std::int64_t cost) const {
+std::uint64_t Consumers::capacity(std::uint64_t enough, std::int64_t cost) const {
   std::uint64_t total = 0;
   for (const auto& [priority, turns] : turns_) {
     for (const Consumer* consumer : turns) {

@@ -1,4 +1,5 @@
-// A queue's consumers, and whose turn it is: the highest priority that has credit, in rotation.
+// A queue's consumers, and which of them gets the next message: those of the highest priority that have credit take
+// turns.
 #pragma once
 
 #include <functional>
@@ -10,12 +11,12 @@
 
 namespace warren::server {
 
-class Session;
+class LinkSession;
 
 class Consumers {
  public:
   struct Consumer {
-    Session* session = nullptr;
+    LinkSession* session = nullptr;
     ConsumerState state;
     bool told_waiting = false;
     std::optional<std::list<Consumer*>::iterator> turn;  // Set while it has credit.
@@ -26,8 +27,9 @@ class Consumers {
   enum class Mode { Shared, SingleActive };
   explicit Consumers(Mode mode) : mode_(mode) {}
 
-  // False if it clashes with an exclusive consumer, or is one.
-  bool add(Session& session, cluster::OriginId origin, const ConsumerState& state);
+  // False if an exclusive consumer would have to share the queue, or if a single-active-consumer queue is asked for
+  // one.
+  bool add(LinkSession& session, cluster::OriginId origin, const ConsumerState& state);
   void remove(cluster::OriginId origin, ConsumerId id);
   void remove_all_of(cluster::OriginId origin);
   bool has_any_of(cluster::OriginId origin) const;
@@ -38,18 +40,19 @@ class Consumers {
   Consumer* next();
   void charge(Consumer& consumer, Credit cost);
 
-  // Whether the consumer that next() gave would be given again, for as long as it has credit.
+  // Whether next() would return the same consumer for as long as it has credit, so that it can be sent a whole run.
   bool has_no_rival() const { return mode_ == Mode::SingleActive || turns_.begin()->second.size() == 1; }
 
-  // After a round of deliveries: tells on-demand consumers of waiting messages, or takes back their unused credit.
+  // Call it after a round of deliveries. Consumers that share a prefetch are given credit only on demand, so this tells
+  // them that messages are waiting, or else gives back the credit that they could not use.
   enum class Supply { Exhausted, Waiting };
   void balance_demand(Supply supply);
 
   std::size_t size() const { return all_.size(); }
   std::size_t with_credit() const;
 
-  // How many messages of this cost could be delivered at once, counting no further than `enough`.
-  std::uint64_t appetite(std::uint64_t enough, std::int64_t cost) const;
+  // How many messages of this cost the consumers have credit for. It stops counting at `enough`.
+  std::uint64_t capacity(std::uint64_t enough, std::int64_t cost) const;
 
  private:
   using Key = std::pair<cluster::OriginId, ConsumerId>;

@@ -67,7 +67,8 @@ void DedupWindow::add(const Entry& entry) {
 void DedupWindow::add_marker(cluster::Messages& batch, cluster::MessageId first) {
   if (unmarked_.empty()) return;
   markers_.push_back({{first.epoch, first.counter + batch.size()}, unmarked_.size()});
-  // It follows its messages: alone on a disk, it would turn a publisher's retry away from a queue that has nothing.
+  // The marker comes after its messages. If it came first, a crash could leave it alone on the disk, and the
+  // publisher's retry would be dropped as a repeat of a message that the queue does not have.
   const bool persistent = std::ranges::any_of(batch, &cluster::Message::persistent);
   batch.push_back(message_of(std::exchange(unmarked_, {}), batch.back().enqueued_at, persistent));
 }
@@ -85,13 +86,13 @@ void DedupWindow::evict(const QueueSettings& settings, WallTime now) {
   }
 }
 
-void DedupWindow::settle_spent(cluster::Master& master, const QueueSettings& settings, WallTime now) {
+void DedupWindow::remove_obsolete(cluster::Master& master, const QueueSettings& settings, WallTime now) {
   evict(settings, now);
   for (; !markers_.empty() && markers_.front().entries <= evicted_; markers_.pop_front()) {
     evicted_ -= markers_.front().entries;
-    spent_.add(markers_.front().id);
+    obsolete_.add(markers_.front().id);
   }
-  spent_.settle(master);
+  obsolete_.remove(master);
 }
 
 }  // namespace warren::server

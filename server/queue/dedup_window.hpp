@@ -1,5 +1,5 @@
-// The ids that a deduplicating queue has seen lately. A marker lists the ids of one batch, and is spent when the last
-// of them leaves the window.
+// The ids that a deduplicating queue has seen lately. To replicate them, each batch of messages is followed by a marker
+// that lists its ids. The marker is removed when the last of them has left the window.
 #pragma once
 
 #include <boost/unordered/unordered_flat_map.hpp>
@@ -24,10 +24,11 @@ class DedupWindow {
   // False if the message has no id. `persistent` says how it is stored.
   bool remember(const cluster::Message& message, WallTime now, bool persistent);
 
-  // Ends a batch whose first message will get `first`: adds the marker for what was remembered since the last one.
+  // Appends to `batch` a marker with the ids that were remembered since the last one. `first` is the id that the
+  // batch's first message will get.
   void add_marker(cluster::Messages& batch, cluster::MessageId first);
 
-  void settle_spent(cluster::Master& master, const QueueSettings& settings, WallTime now);
+  void remove_obsolete(cluster::Master& master, const QueueSettings& settings, WallTime now);
 
  private:
   struct Entry {
@@ -39,7 +40,7 @@ class DedupWindow {
     std::uint32_t all = 0;
     std::uint32_t persistent = 0;
   };
-  struct Listing {
+  struct MarkerRef {
     cluster::MessageId id;
     std::size_t entries = 0;
   };
@@ -50,10 +51,11 @@ class DedupWindow {
 
   std::deque<Entry> entries_;
   boost::unordered_flat_map<IdDigest, Count> counts_;
-  std::deque<Listing> markers_;
+  std::deque<MarkerRef> markers_;
   std::vector<IdDigest> unmarked_;
-  std::size_t evicted_ = 0;  // Of the entries that the markers list, from the first on.
-  SpentMarkers spent_;
+  // How many of the entries that `markers_` list have left the window, counting from the oldest.
+  std::size_t evicted_ = 0;
+  ObsoleteMarkers obsolete_;
 };
 
 }  // namespace warren::server

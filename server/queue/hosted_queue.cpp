@@ -44,13 +44,13 @@ void HostedQueue::take_role() {
 
 void HostedQueue::start_leading() {
   led_in_ = queue_->placement.epoch;
-  auto lead = lifetime_.guard([this, epoch = led_in_, id = replica_->id()](Inheritance inheritance) {
+  auto lead = lifetime_.guard([this, epoch = led_in_, id = replica_->id()](TakeoverState takeover) {
     if (queue_->placement.epoch != epoch || replica_->id() != id) return;
-    inheritance.memo = std::exchange(memo_, {});
-    master_ = std::make_unique<QueueMaster>(parts_, queue_, *replica_, std::move(inheritance));
+    takeover.note = std::exchange(memo_, {});
+    master_ = std::make_unique<QueueMaster>(parts_, queue_, *replica_, std::move(takeover));
     on_role_();
   });
-  read_inheritance(parts_.context, *replica_, *queue_, std::move(lead));
+  read_takeover_state(parts_.context, *replica_, *queue_, std::move(lead));
 }
 
 // Only this node can tell that the in-sync set names a replica which it does not have.

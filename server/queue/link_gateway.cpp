@@ -96,7 +96,7 @@ void LinkGateway::settle(QueueId queue, cluster::MessageId message, Disposition 
 }
 
 void LinkGateway::secure_settles(ClientId client, QueueId queue, Completion<> done) {
-  link_to(queue).ask(command::SecureSettles{}, completing(client, std::move(done), nothing), client);
+  link_to(queue).ask(command::SyncSettles{}, completing(client, std::move(done), nothing), client);
 }
 
 void LinkGateway::count(ClientId client, QueueId queue, Completion<QueueCounts> done) {
@@ -143,7 +143,8 @@ ReplyAddress LinkGateway::reply_address(ClientId client) const {
 }
 
 void LinkGateway::reply(const ReplyAddress& to, Bytes payload) {
-  if (parts_.context.courier.congested(to.node)) return;  // Replies have no credit, and no queue to wait in.
+  // Replies have no flow control and no queue to wait in, so they are dropped when the connection is backed up.
+  if (parts_.context.courier.congested(to.node)) return;
   parts_.context.courier.send({to.node, to.loop}, {}, DirectReply{to, std::move(payload)});
 }
 

@@ -11,13 +11,13 @@ cluster::Message message_of(const Marker& marker, WallTime now, bool persistent)
           .payload = Bytes::copy_of(wire::encode(marker))};
 }
 
-void SpentMarkers::settle(cluster::Master& master) {
+void ObsoleteMarkers::remove(cluster::Master& master) {
   while (!older_.empty() || !newer_.empty()) {
     if (older_.empty()) {
       older_.swap(newer_);
-      older_spent_by_ = master.last();
+      older_replaced_by_ = master.last();
     }
-    if (older_spent_by_ > master.committed()) return;
+    if (older_replaced_by_ > master.committed()) return;
     master.settle(std::exchange(older_, {}));
   }
 }

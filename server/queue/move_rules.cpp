@@ -35,14 +35,15 @@ FieldTable latest_death(const Envelope& envelope) {
   return latest ? *latest : FieldTable{};
 }
 
-Result<Addressed> to_queue(const Catalog& catalog, const MoveJob& job, std::string_view name, Bytes payload) {
+Result<RoutedMessage> to_queue(const Catalog& catalog, const MoveJob& job, std::string_view name, Bytes payload) {
   const QueuePtr queue = catalog.queue(job.vhost, name);
   if (!queue) return not_found(Resource::Queue, job.vhost, name);
-  return Addressed{std::move(payload), {queue->id}};
+  return RoutedMessage{std::move(payload), {queue->id}};
 }
 
-// It returns under the exchange and key with which it first arrived. Dead-lettering has removed its expiration.
-Result<Addressed> to_origin(const Catalog& catalog, const MoveJob& job, const Bytes& payload) {
+// The message goes back to the queue that it died in, with the exchange and routing key that it had there.
+// Dead-lettering has removed its expiration.
+Result<RoutedMessage> to_origin(const Catalog& catalog, const MoveJob& job, const Bytes& payload) {
   Envelope envelope = Envelope::of(payload);
   const FieldTable death = latest_death(envelope);
   const auto queue = text_of(find_field(death, "queue"));
@@ -57,14 +58,14 @@ Result<Addressed> to_origin(const Catalog& catalog, const MoveJob& job, const By
   return to_queue(catalog, job, *queue, envelope.pack());
 }
 
-Result<Addressed> to_exchange(const Catalog& catalog, const MoveJob& job, const Bytes& payload) {
+Result<RoutedMessage> to_exchange(const Catalog& catalog, const MoveJob& job, const Bytes& payload) {
   Envelope envelope = Envelope::of(payload);
   envelope.exchange = job.target_name;
   if (job.routing_key) envelope.routing_key = *job.routing_key;
   Routable routable({&envelope.routing_key, 1}, envelope.properties);
-  Addressed addressed{envelope.pack()};
-  route(catalog, job.vhost, job.target_name, routable, addressed.targets);
-  if (!addressed.targets.empty()) return addressed;
+  RoutedMessage routed{envelope.pack()};
+  route(catalog, job.vhost, job.target_name, routable, routed.targets);
+  if (!routed.targets.empty()) return routed;
   return Error{ErrorCode::NotFound,
                fmt::format("a message with the routing key '{}' is unroutable: exchange '{}' sends it to no queue",
                            envelope.routing_key, job.target_name)};
@@ -72,7 +73,7 @@ Result<Addressed> to_exchange(const Catalog& catalog, const MoveJob& job, const 
 
 }  // namespace
 
-bool passes(const MessageFilter& filter, const Bytes& payload) {
+bool matches_filter(const MessageFilter& filter, const Bytes& payload) {
   const Envelope envelope = Envelope::of(payload);
   if (filter.routing_key && envelope.routing_key != *filter.routing_key) return false;
   if (filter.header_name) {
@@ -83,12 +84,13 @@ bool passes(const MessageFilter& filter, const Bytes& payload) {
 }
 
 Publication republished(const cluster::Message& message, Bytes payload) {
-  // The stored priority is capped by this queue's maximum, which is nothing to the next.
+  // The stored priority was capped at this queue's maximum. The target has a maximum of its own, so the property is
+  // read again.
   const std::uint8_t priority = properties_of(Envelope::of(payload)).priority.value_or(0);
   return {std::move(payload), message.body_bytes, priority, message.persistent};
 }
 
-Result<Addressed> address_move(const Catalog& catalog, const MoveJob& job, const Bytes& payload) {
+Result<RoutedMessage> route_move(const Catalog& catalog, const MoveJob& job, const Bytes& payload) {
   if (job.target == MoveJob::Target::Queue) return to_queue(catalog, job, job.target_name, payload);
   if (job.target == MoveJob::Target::Origin) return to_origin(catalog, job, payload);
   return to_exchange(catalog, job, payload);

@@ -1,4 +1,4 @@
-// What browsing and moving make of a single message: whether a filter lets it through, and where a job sends it.
+// The rules of browsing and moving for a single message: whether it matches a filter, and where a job sends it.
 #pragma once
 
 #include <vector>
@@ -11,17 +11,17 @@ namespace warren::server {
 
 struct Catalog;
 
-bool passes(const MessageFilter& filter, const Bytes& payload);
+bool matches_filter(const MessageFilter& filter, const Bytes& payload);
 
-// A stored message, perhaps rewritten, on its way to other queues.
+// Prepares a stored message for publishing to other queues, with a payload that may have been rewritten.
 Publication republished(const cluster::Message& message, Bytes payload);
 
-struct Addressed {
+struct RoutedMessage {
   Bytes payload;
   std::vector<QueueId> targets;
 };
 
-// Fails with the reason for which the job must stop if the message would reach no queue.
-Result<Addressed> address_move(const Catalog& catalog, const MoveJob& job, const Bytes& payload);
+// If the message would reach no queue, the error says why the job must stop.
+Result<RoutedMessage> route_move(const Catalog& catalog, const MoveJob& job, const Bytes& payload);
 
 }  // namespace warren::server

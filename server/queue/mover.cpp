@@ -12,13 +12,13 @@ constexpr std::uint64_t paced_chunks_per_second = 10;
 
 }  // namespace
 
-Mover::Mover(LoopContext& context, Gateway& gateway, const QueuePtr& queue, cluster::Master& master, Contents& contents,
-             Task wake)
+Mover::Mover(LoopContext& context, Gateway& gateway, const QueuePtr& queue, cluster::Master& master,
+             QueueMessages& messages, Task wake)
     : context_(context),
       gateway_(gateway),
       queue_(queue),
       master_(master),
-      contents_(contents),
+      messages_(messages),
       wake_(std::move(wake)),
       client_(gateway.attach(*this)),
       job_(queue->move),
@@ -30,9 +30,9 @@ Mover::Mover(LoopContext& context, Gateway& gateway, const QueuePtr& queue, clus
 
 Mover::~Mover() { gateway_.detach(client_); }
 
-void Mover::advance(bool holding_off) {
-  if (stage_ == Stage::Securing && master_.secured() >= securing_) stage_ = Stage::Between;
-  if (stage_ != Stage::Between || holding_off || master_.committed() < started_after_) return;
+void Mover::advance(bool paused) {
+  if (stage_ == Stage::Syncing && master_.secured() >= sync_round_) stage_ = Stage::Between;
+  if (stage_ != Stage::Between || paused || master_.committed() < started_after_) return;
 
   const bool cancelled = !queue_->move || queue_->move->id != job_->id;
   const bool at_limit = job_->limit && progress_.moved >= *job_->limit;
@@ -42,13 +42,14 @@ void Mover::advance(bool holding_off) {
 
 void Mover::begin_chunk() {
   if (progress_.until == cluster::MessageId{}) {
-    // What arrives from now on stays, or a busy queue, or one that feeds itself, would never be done.
+    // Messages that arrive from now on are left alone. Otherwise a job on a busy queue, or on one that feeds itself,
+    // would never end.
     progress_.until = started_after_;
-    progress_.total = std::min(contents_.ready().messages, job_->limit.value_or(contents_.ready().messages));
+    progress_.total = std::min(messages_.ready().messages, job_->limit.value_or(messages_.ready().messages));
   }
   stage_ = Stage::Working;
   const cluster::MessageId last = repeats_claim_ ? progress_.claimed_through : progress_.until;
-  contents_.read_ready(progress_.done_through, last, std::min(largest_chunk, 4 * chunk_size()),
+  messages_.read_ready(progress_.done_through, last, std::min(largest_chunk, 4 * chunk_size()),
                        lifetime_.guard([this, last](const cluster::Messages& messages, auto next) {
                          choose(messages, next.value_or(last));
                        }));
@@ -66,15 +67,14 @@ void Mover::choose(const cluster::Messages& messages, cluster::MessageId read_th
   {
     const CatalogGuard catalog = context_.metadata.read();
     for (const cluster::Message& message : messages) {
-      if (!passes(job_->filter, message.payload)) continue;
-      auto addressed = address_move(*catalog, *job_, message.payload);
-      if (!addressed) {
-        failure_ = addressed.error().message;
+      if (!matches_filter(job_->filter, message.payload)) continue;
+      auto routed = route_move(*catalog, *job_, message.payload);
+      if (!routed) {
+        failure_ = routed.error().message;
         break;
       }
-      contents_.set_aside(message);
-      chunk_.push_back(
-          {message.id, republished(message, std::move(addressed->payload)), std::move(addressed->targets)});
+      messages_.reserve(message);
+      chunk_.push_back({message.id, republished(message, std::move(routed->payload)), std::move(routed->targets)});
       chunk_.back().publication.maybe_repeated = repeats_claim_;
       chunk_.back().publication.passed_on = true;
       if (chunk_.size() < chunk_size()) continue;
@@ -82,7 +82,7 @@ void Mover::choose(const cluster::Messages& messages, cluster::MessageId read_th
       break;
     }
   }
-  if (chunk_.empty()) return settle_chunk();
+  if (chunk_.empty()) return finish_chunk();
   if (job_->rate) pace_.start(Duration(1s) * chunk_.size() / *job_->rate, wake_);
   if (repeats_claim_) return publish_chunk();
 
@@ -106,10 +106,10 @@ void Mover::on_published(std::span<const std::uint64_t> tokens, PublishOutcome o
     for (const std::uint64_t token : tokens) chunk_[copies_[token].first].refused_by = copies_[token].second;
   }
   unanswered_ -= tokens.size();
-  if (unanswered_ == 0) settle_chunk();
+  if (unanswered_ == 0) finish_chunk();
 }
 
-void Mover::settle_chunk() {
+void Mover::finish_chunk() {
   cluster::IdRanges moved;
   std::uint64_t kept = 0;
   {
@@ -117,13 +117,13 @@ void Mover::settle_chunk() {
     for (const Item& item : chunk_) {
       if (auto reason = why_not_moved(*catalog, item)) {
         if (kept++ == 0) failure_ = std::move(reason);
-        contents_.put_back(item.id);
+        messages_.put_back(item.id);
       } else {
         cluster::add_to(moved, item.id);
       }
     }
   }
-  contents_.settle({.acknowledged = moved}, {});
+  messages_.settle({.acknowledged = moved}, {});
   chunk_.clear();
   copies_.clear();
 
@@ -133,14 +133,15 @@ void Mover::settle_chunk() {
   if (!repeats_claim_) progress_.moved += std::exchange(progress_.claimed, 0);
   exhausted_ = chunk_end_ >= progress_.until;
 
-  // The next record says that this chunk is done, so no failover may bring its messages back.
-  stage_ = moved.empty() ? Stage::Between : Stage::Securing;
-  if (!moved.empty()) securing_ = master_.secure();
+  // The job's next record will say that this chunk is done, so its removal must first be safe on every replica.
+  stage_ = moved.empty() ? Stage::Between : Stage::Syncing;
+  if (!moved.empty()) sync_round_ = master_.secure();
   wake_();
 }
 
 std::optional<std::string> Mover::why_not_moved(const Catalog& catalog, const Item& item) {
-  // A publish to a queue that has just been deleted is confirmed, too.
+  // A confirm does not prove that the message arrived: a publish to a queue that has just been deleted may be confirmed
+  // too.
   if (!std::ranges::all_of(item.targets, [&](QueueId target) { return catalog.queues.contains(target); })) {
     return "the target queue was deleted";
   }
@@ -156,7 +157,8 @@ void Mover::finish() {
   });
 }
 
-// Any answer but Unavailable is final: if the epoch has moved on, this master is about to be destroyed.
+// Only Unavailable is worth a retry. Any other error means that the epoch has moved on, and this master is about to be
+// destroyed.
 void Mover::record(MoveJob::State state, Task then) {
   const std::string reason = state == MoveJob::State::Failed ? *failure_ : "";
   context_.metadata.submit(UpdateMove{job_->id, queue_->placement.epoch, progress_, state, reason}, context_.executor,

@@ -1,6 +1,6 @@
 // Runs a move job at the master of its source queue, a chunk at a time:
 //
-//   read, set aside -> record the claim through Raft -> publish -> settle what the targets committed -> secure
+//   read, reserve -> record the claim through Raft -> publish -> remove what the targets committed -> sync
 //
 // A successor repeats only the claimed chunk, flagged as redelivered, so the count and the limit stay exact.
 #pragma once
@@ -9,27 +9,27 @@
 #include <vector>
 
 #include "server/catalog/move_job.hpp"
-#include "server/queue/contents.hpp"
 #include "server/queue/move_rules.hpp"
+#include "server/queue/queue_messages.hpp"
 
 namespace warren::server {
 
 class Mover final : QueueClient {
  public:
-  // `queue` follows the catalog, and names the job. `wake` asks the owner to call advance().
-  Mover(LoopContext& context, Gateway& gateway, const QueuePtr& queue, cluster::Master& master, Contents& contents,
+  // `queue` refers to the owner's pointer, whose record names the job. `wake` asks the owner to call advance().
+  Mover(LoopContext& context, Gateway& gateway, const QueuePtr& queue, cluster::Master& master, QueueMessages& messages,
         Task wake);
   ~Mover() override;
 
-  // While `holding_off`, it finishes its chunk and starts no other.
-  void advance(bool holding_off);
+  // While `paused`, it finishes its chunk and starts no other.
+  void advance(bool paused);
 
   bool between_chunks() const { return stage_ == Stage::Between || stage_ == Stage::Finished; }
   bool finished() const { return stage_ == Stage::Finished; }
   JobId job() const { return job_->id; }
 
  private:
-  enum class Stage { Between, Working, Securing, Finished };
+  enum class Stage { Between, Working, Syncing, Finished };
 
   struct Item {
     cluster::MessageId id;
@@ -43,7 +43,7 @@ class Mover final : QueueClient {
   void choose(const cluster::Messages& messages, cluster::MessageId read_through);
   void publish_chunk();
   void on_published(std::span<const std::uint64_t> tokens, PublishOutcome outcome) override;
-  void settle_chunk();
+  void finish_chunk();
   static std::optional<std::string> why_not_moved(const Catalog& catalog, const Item& item);
   void finish();
   void record(MoveJob::State state, Task then);
@@ -52,7 +52,7 @@ class Mover final : QueueClient {
   Gateway& gateway_;
   const QueuePtr& queue_;
   cluster::Master& master_;
-  Contents& contents_;
+  QueueMessages& messages_;
   Task wake_;
   ClientId client_;
 
@@ -68,7 +68,7 @@ class Mover final : QueueClient {
   std::vector<std::pair<std::size_t, QueueId>> copies_;  // By token: the item and its target.
   cluster::MessageId chunk_end_;
   std::size_t unanswered_ = 0;
-  cluster::Round securing_;
+  cluster::Round sync_round_;
   Timer pace_;
   Timer retry_;
   Lifetime lifetime_;

@@ -15,7 +15,7 @@ constexpr Duration delete_timeout = 10s;
 
 bool QueueMaster::is_moving() const { return queue_->move || (mover_ && !mover_->between_chunks()); }
 
-// For auto-delete and x-expires.
+// Whether auto-delete or x-expires calls for the queue's deletion now.
 bool QueueMaster::should_delete_itself() {
   if (consumers_.size() > 0 || !lost_consumers_.empty() || !expected_.empty() || is_moving()) {
     expiry_.on_used();
@@ -25,7 +25,7 @@ bool QueueMaster::should_delete_itself() {
   if (!(queue_->auto_delete && had_consumers_) && !(expires && expiry_.has_expired(*expires))) return false;
 
   // A master without a lease may have been replaced, and then its consumers only seem to be gone.
-  return commands_.empty() && context_.consensus.serving(context_.executor.now()) && !contents_.owes_dead_letters();
+  return commands_.empty() && context_.consensus.serving(context_.executor.now()) && !messages_.owes_dead_letters();
 }
 
 void QueueMaster::delete_self() {
@@ -34,14 +34,14 @@ void QueueMaster::delete_self() {
                            [](const Result<Outcome>&) {});
 }
 
-// The origin that asked submits the deletion.
+// Checks the conditions for a client's delete. The origin that asked then submits the deletion.
 void QueueMaster::prepare_delete(DeleteConditions conditions, event::Answered& answer) {
   const auto refuse = [&](const char* why) {
     answer.error = Error{ErrorCode::PreconditionFailed, describe(Resource::Queue, queue_->vhost, queue_->name) + why};
   };
-  answer.counts.ready = contents_.ready_and_uncommitted().messages;
+  answer.counts.ready = messages_.ready_and_uncommitted().messages;
   const bool chunk_may_return = mover_ && !mover_->between_chunks();
-  if (conditions.if_empty && (contents_.holds_undelivered() || chunk_may_return)) return refuse(" not empty");
+  if (conditions.if_empty && (messages_.holds_undelivered() || chunk_may_return)) return refuse(" not empty");
   if (conditions.if_unused && (consumers_.size() > 0 || !expected_.empty() || lost_consumers_.any_may_be_connected())) {
     return refuse(" in use");
   }

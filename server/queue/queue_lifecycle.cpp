@@ -7,7 +7,7 @@
 namespace warren::server {
 namespace {
 
-constexpr Duration hand_over_patience = 1s;
+constexpr Duration hand_over_timeout = 1s;
 constexpr Duration hand_over_retry = 5s;
 
 }  // namespace
@@ -32,33 +32,33 @@ void QueueMaster::review_lifecycle() {
 
 void QueueMaster::pause_for_hand_over() {
   pause_ = {Pause::Purpose::HandOver};
-  pause_timer_.start(hand_over_patience, [this] {
-    pause_->impatient = true;
+  pause_timer_.start(hand_over_timeout, [this] {
+    pause_->timed_out = true;
     advance_.request();
-    pause_timer_.start(hand_over_patience, [this] {
+    pause_timer_.start(hand_over_timeout, [this] {
       if (!pause_->resigned) resume();
     });
   });
 }
 
 void QueueMaster::advance_pause() {
-  if (!intake_.idle() || !commands_.empty() || !securing_.empty()) return;
-  const bool sending = contents_.outflow().on_the_way() || (mover_ && !mover_->between_chunks());
-  if (!pause_->impatient && (sending || !expected_.empty())) return;
+  if (!publishes_.idle() || !commands_.empty() || !syncing_.empty()) return;
+  const bool sending = messages_.forwarder().in_flight() || (mover_ && !mover_->between_chunks());
+  if (!pause_->timed_out && (sending || !expected_.empty())) return;
 
   bool all_replied = true;
   for (auto& [origin, session] : sessions_) {
-    if (session.state == Session::State::Open) {
-      session.state = Session::State::Suspending;
+    if (session.state == LinkSession::State::Open) {
+      session.state = LinkSession::State::Suspending;
       session.tell(event::Suspended{});
     }
-    all_replied &= session.state == Session::State::Suspended;
+    all_replied &= session.state == LinkSession::State::Suspended;
   }
   // Once an origin has replied, it has every delivery and every confirm, and will claim the one and not resend the
   // other. The mirrors have the settles once the round is secured.
   if (pause_->purpose != Pause::Purpose::HandOver) return;
-  if (!pause_->securing) pause_->securing = master_.secure();
-  if ((all_replied || pause_->impatient) && master_.secured() >= *pause_->securing) hand_over();
+  if (!pause_->sync_round) pause_->sync_round = master_.secure();
+  if ((all_replied || pause_->timed_out) && master_.secured() >= *pause_->sync_round) hand_over();
 }
 
 void QueueMaster::hand_over() {
@@ -68,8 +68,8 @@ void QueueMaster::hand_over() {
   if (!stopping_ && !keeper.can_succeed(asked)) return resume();
   pause_->resigned = true;
   // Dead letters that it did not wait for may arrive all the same, so the successor must flag its repeats.
-  const cluster::MessageId in_doubt = pause_->impatient ? contents_.outflow().highest_added() : cluster::MessageId{};
-  keeper.resign(stopping_ ? keeper.best_successor() : asked, std::max(in_doubt, contents_.delivered_through()));
+  const cluster::MessageId in_doubt = pause_->timed_out ? messages_.forwarder().highest_added() : cluster::MessageId{};
+  keeper.resign(stopping_ ? keeper.best_successor() : asked, std::max(in_doubt, messages_.delivered_through()));
 }
 
 void QueueMaster::resume() {
@@ -83,7 +83,7 @@ void QueueMaster::resume() {
   for (auto& [origin, session] : sessions_) {
     if (session.consumes) returning.emplace(origin, session.node());
     lose_consumers(session);
-    session.state = Session::State::Suspended;
+    session.state = LinkSession::State::Suspended;
     session.tell(event::Ended{});
   }
   expect(std::move(returning));

@@ -23,9 +23,9 @@ QueueLink::QueueLink(LinkParts& parts, QueueId id, QueuePtr queue)
       context_(parts.context),
       id_(id),
       queue_(std::move(queue)),
-      subject_(queue_ ? describe(Resource::Queue, queue_->vhost, queue_->name) : "such queue"),
+      description_(queue_ ? describe(Resource::Queue, queue_->vhost, queue_->name) : "such queue"),
       flush_(context_.executor, [this] { flush(); }),
-      gathering_(context_.executor, flush_),
+      batcher_(context_.executor, flush_),
       tick_(context_.executor) {
   flush_.request();
 }
@@ -81,7 +81,7 @@ void QueueLink::set_on_demand(ConsumerId id, bool on_demand) {
   send_changes(found->second);
 }
 
-// A master that has stalled keeps its session, but answers no switch.
+// The session of a master that has stalled stays open, so the switches that it has not answered are limited too.
 bool QueueLink::can_send_changes(const Consumer& consumer) const {
   return state_ == State::Open && consumer.switches_unanswered < most_unanswered_switches;
 }
@@ -136,8 +136,8 @@ void QueueLink::ask(decltype(QueueCommand::action) action, OnAnswer done, Client
   last_command_ = last_command_.next();
   const QueueCommand command{last_command_, std::move(action)};
   commands_.emplace(command.id, PendingCommand{command, std::move(done), context_.executor.now(), client});
-  // A closing channel requeues after it cancels. Both must reach the master together, or the next consumer would be
-  // sent later messages first.
+  // A cancel waits for the end of the batch, because a closing channel requeues its messages right after it cancels.
+  // Both must reach the master together, or the next consumer would be sent later messages first.
   if (state_ == State::Open && !std::holds_alternative<command::Cancel>(command.action)) send_commands();
   flush_.request();
 }
@@ -147,10 +147,10 @@ void QueueLink::flush() {
   if (!tick_.pending()) tick_.start(link_tick, [this] { tick(); });
   if (state_ == State::Open) {
     send_commands();
-    const bool publishes_due = publishes_.has_unsent() && !gathering_.holds_back(publishes_);
+    const bool publishes_due = publishes_.has_unsent() && !batcher_.should_wait(publishes_);
     const bool has_news = publishes_due || !unsent_.settles.empty() || !unsent_.grants.empty();
     if (has_news || unsent_.rewound) send(std::nullopt);
-  } else if (const auto error = absence()) {
+  } else if (const auto error = permanent_absence()) {
     give_up(*error);
   } else if (state_ == State::Closed && has_master()) {
     open();
@@ -165,7 +165,7 @@ void QueueLink::send_commands() {
 
 void QueueLink::send(std::optional<QueueCommand> command) {
   if (!unsent_.settles.empty()) keep_settles();
-  gathering_.on_sent();
+  batcher_.on_sent();
   do {
     Requests requests = std::exchange(unsent_, {.answered_through = unsent_.answered_through});
     publishes_.take_unsent(parts_.origin, epoch_, requests);
@@ -178,7 +178,8 @@ void QueueLink::send_to_master(decltype(ToQueue::body) body) {
   context_.courier.send(LoopAddress::of(master_, id_), id_, ToQueue{parts_.origin, session_, std::move(body)});
 }
 
-// Requeues need no keeping: a message that a new session does not claim is requeued.
+// Keeps the settles until the mirrors have them, in case the master fails. Requeues need not be kept: a message that
+// the next session does not claim becomes ready anyway.
 void QueueLink::keep_settles() {
   settle_count_ = settle_count_.next();
   if (unsent_.settles.acknowledged.empty() && unsent_rejects_.empty()) return;
@@ -206,12 +207,12 @@ void QueueLink::open() {
   }
   OpenSession request{.boot = context_.view->boot, .epoch = epoch_, .held = all.rejected};
   request.settles.acknowledged = all.acknowledged;
-  for (const Receipt& receipt : all.rejected) cluster::add_to(request.settles.rejected, receipt.id);
+  for (const MessageRef& message : all.rejected) cluster::add_to(request.settles.rejected, message.id);
   sent_settles_ = {std::move(all)};
 
   for (const auto& [id, body_bytes] : held_) request.held.push_back({id, body_bytes});
   for (auto& [id, consumer] : consumers_) {
-    consumer.unsent_credit = {};  // Its state includes that.
+    consumer.unsent_credit = {};  // The credit in its state already includes this.
     if (consumer.attached_in) request.consumers.push_back(consumer.state);
   }
   unsent_ = {};
@@ -230,16 +231,16 @@ bool QueueLink::has_master() const {
   return master && master->reachable && master->boot == queue_->placement.master_boot;
 }
 
-// Why there is no point in waiting for a master.
-std::optional<Error> QueueLink::absence() const {
-  if (!queue_) return Error{ErrorCode::NotFound, "no " + subject_};
+// An error if there is no point in waiting for a master: the queue is gone, or has no mirrors and its node is down.
+std::optional<Error> QueueLink::permanent_absence() const {
+  if (!queue_) return Error{ErrorCode::NotFound, "no " + description_};
   const cluster::Placement& placement = queue_->placement;
   const cluster::MemberView* home = context_.view->find(placement.master);
   const bool down = !home || (!home->reachable && !home->available);
   if (!placement.mirrors.empty() || !down || context_.view->service != cluster::Service::Serving) return std::nullopt;
   return Error{ErrorCode::NotFound,
                fmt::format("home node '{}' of {}{} is down or inaccessible", context_.view->name_of(placement.master),
-                           queue_->durable ? "durable " : "", subject_)};
+                           queue_->durable ? "durable " : "", description_)};
 }
 
 void QueueLink::give_up(const Error& error) {
@@ -298,7 +299,8 @@ void QueueLink::forget_consumer(ConsumerId id) {
   if (consumers_.erase(id) > 0) parts_.on_consumer_gone(id);
 }
 
-// Runs while the link has something to wait for, or may become idle.
+// Runs once a second while the link is waiting for something or is unused. It applies the timeouts, and closes an idle
+// link.
 void QueueLink::tick() {
   const bool waiting = !publishes_.empty() || !commands_.empty();
   const bool in_use = !consumers_.empty() || !held_.empty();
@@ -312,10 +314,11 @@ void QueueLink::tick() {
   if (state_ == State::Open && in_use && !waiting) return;
   tick_.start(link_tick, [this] { tick(); });
 
-  const Error no_master{ErrorCode::Unavailable, subject_ + " has had no working master for 30 s"};
+  const Error no_master{ErrorCode::Unavailable, description_ + " has had no working master for 30 s"};
   if (!commands_.empty() && state_ == State::Open) {
     const TimePoint oldest = commands_.begin()->second.asked_at;
-    // In a new session the master forgets the command, instead of running it when nobody expects it any more.
+    // Ending the session makes the master forget the command. Otherwise it could run after its client was told that it
+    // failed.
     if (context_.executor.now() - oldest >= ticks_before_giving_up * link_tick) close();
   }
   if (state_ == State::Open) return;

@@ -1,6 +1,6 @@
-// One event loop's connection to one queue, shared by all its clients. It keeps whatever a master has not finished
-// with: publishes, commands, consumers, delivered messages and recent settles. That is all a new session needs, so
-// clients ride through a failover.
+// One event loop's connection to one queue, shared by all the loop's clients. It keeps whatever a master has not
+// finished with: publishes, commands, consumers, delivered messages and recent settles. That is all it takes to open a
+// session with the next master, which is how clients ride through a failover.
 #pragma once
 
 #include <boost/unordered/unordered_flat_map.hpp>
@@ -8,8 +8,8 @@
 #include <map>
 
 #include "server/catalog/queue.hpp"
-#include "server/queue/gathering.hpp"
 #include "server/queue/loop_context.hpp"
+#include "server/queue/publish_batcher.hpp"
 #include "server/queue/unanswered_publishes.hpp"
 
 namespace warren::server {
@@ -51,7 +51,7 @@ class QueueLink {
 
   // Whether there is a master to ask, as far as this node can tell.
   bool has_master() const;
-  Epoch epoch() const { return epoch_; }  // Of the master that it last spoke to.
+  Epoch epoch() const { return epoch_; }  // The epoch of the master that it last spoke to.
 
   void on(Update update);
   void on_queue(QueuePtr queue);
@@ -82,7 +82,7 @@ class QueueLink {
   struct SentSettles {
     SettleCount count;
     cluster::IdRanges acknowledged;
-    std::vector<Receipt> rejected;
+    std::vector<MessageRef> rejected;
   };
 
   bool can_send_changes(const Consumer& consumer) const;
@@ -97,7 +97,7 @@ class QueueLink {
   void open();
   void close();
   void tick();
-  std::optional<Error> absence() const;
+  std::optional<Error> permanent_absence() const;
   void give_up(const Error& error);
   PublishOutcome outcome_after_deletion() const;
   void drop_useless_commands();
@@ -122,7 +122,7 @@ class QueueLink {
   LoopContext& context_;
   QueueId id_;
   QueuePtr queue_;
-  std::string subject_;  // How errors name the queue, even once it is gone.
+  std::string description_;  // How errors name the queue, even once it is gone.
   bool deleted_unseen_ =
       false;  // The queue was missing from a snapshot of the catalog, so it is not known how it went.
 
@@ -131,7 +131,7 @@ class QueueLink {
   Epoch epoch_;
   NodeId master_;
   Requests unsent_;
-  std::vector<Receipt> unsent_rejects_;
+  std::vector<MessageRef> unsent_rejects_;
 
   UnansweredPublishes publishes_;
   std::map<CommandId, PendingCommand> commands_;
@@ -146,7 +146,7 @@ class QueueLink {
   int ticks_without_session_ = 0;
   int idle_ticks_ = 0;
   Deferred flush_;
-  Gathering gathering_;
+  PublishBatcher batcher_;
   Timer tick_;
 };
 

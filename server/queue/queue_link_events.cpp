@@ -76,7 +76,7 @@ void QueueLink::on(const event::Delivered& delivered, std::span<Delivery> delive
   flush_.request();
 }
 
-// Gives the consumer's client, if both are still there.
+// Takes `used` from the consumer's credit. Returns its client, or null if the consumer or the client has gone.
 QueueClient* QueueLink::charge(ConsumerId consumer, Credit used) {
   const auto found = consumers_.find(consumer);
   if (found == consumers_.end()) return nullptr;

@@ -8,15 +8,15 @@
 
 namespace warren::server {
 
-QueueMaster::QueueMaster(const MasterParts& parts, QueuePtr queue, cluster::Replica& replica, Inheritance inheritance)
+QueueMaster::QueueMaster(const MasterParts& parts, QueuePtr queue, cluster::Replica& replica, TakeoverState takeover)
     : parts_(parts),
       context_(parts.context),
       queue_(std::move(queue)),
       advance_(context_.executor, [this] { advance(); }),
       master_(parts.surroundings, queue_->id, replica, queue_->placement, queue_->settings.mirroring,
               [this] { advance_.request(); }),
-      contents_(context_, parts.gateway, queue_, replica, master_, std::move(inheritance.window),
-                std::move(inheritance.returns), [this] { advance_.request(); }),
+      messages_(context_, parts.gateway, queue_, replica, master_, std::move(takeover.window),
+                std::move(takeover.requeues), [this] { advance_.request(); }),
       consumers_(queue_->settings.single_active_consumer ? Consumers::Mode::SingleActive : Consumers::Mode::Shared),
       lost_consumers_(context_,
                       [this] {
@@ -24,11 +24,11 @@ QueueMaster::QueueMaster(const MasterParts& parts, QueuePtr queue, cluster::Repl
                         advance_.request();
                       }),
       expiry_(context_, [this] { advance_.request(); }),
-      intake_(queue_, master_, contents_, consumers_, std::move(inheritance.highest)),
+      publishes_(queue_, master_, messages_, consumers_, std::move(takeover.highest)),
       expected_timer_(context_.executor),
       lease_timer_(context_.executor),
       pause_timer_(context_.executor) {
-  inherit_note(inheritance.memo);
+  inherit_note(takeover.note);
 }
 
 void QueueMaster::on(LoopAddress from, ToQueue message) {
@@ -36,17 +36,17 @@ void QueueMaster::on(LoopAddress from, ToQueue message) {
   if (const auto* request = std::get_if<OpenSession>(&message.body)) {
     return open(from, message.origin, message.session, *request);
   }
-  Session* session = SessionRef{message.origin, message.session}.in(sessions_);
+  LinkSession* session = LinkSessionRef{message.origin, message.session}.in(sessions_);
   if (auto* requests = std::get_if<Requests>(&message.body)) {
     if (!session) {
       context_.courier.send(from, queue_->id, Update{message.origin, message.session, {}, {event::Ended{}}});
-    } else if (!pause_ && session->state == Session::State::Open) {
+    } else if (!pause_ && session->state == LinkSession::State::Open) {
       take(*session, *requests);
     }
-  } else if (session && session->state == Session::State::Open) {
+  } else if (session && session->state == LinkSession::State::Open) {
     drop(message.origin);
   } else if (session) {
-    session->state = Session::State::Suspended;
+    session->state = LinkSession::State::Suspended;
   }
 }
 
@@ -56,39 +56,39 @@ void QueueMaster::open(LoopAddress from, cluster::OriginId origin, SessionId id,
   if (earlier != sessions_.end()) lose_consumers(earlier->second);
   forget_commands_of(origin);
   note_stale_ = true;
-  Session& session = sessions_.insert_or_assign(origin, Session(from, request.boot, origin, id)).first->second;
+  LinkSession& session = sessions_.insert_or_assign(origin, LinkSession(from, request.boot, origin, id)).first->second;
   session.consumes = !request.consumers.empty() || !request.held.empty() || !request.settles.empty();
-  intake_.on_opened(session);
+  publishes_.on_opened(session);
   if (pause_) return;
 
   expected_.erase(origin);
   lost_consumers_.on_reopened(origin, !request.consumers.empty());
   session.tell(event::Opened{});
-  contents_.set_held(origin, request.held, request.settles);
+  messages_.set_held(origin, request.held, request.settles);
   session.note_settles(master_.round());
   for (const ConsumerState& consumer : request.consumers) add_consumer(session, consumer, std::nullopt);
 }
 
-void QueueMaster::take(Session& session, Requests& requests) {
+void QueueMaster::take(LinkSession& session, Requests& requests) {
   if (!requests.settles.empty()) {
-    contents_.settle(requests.settles, session.origin());
+    messages_.settle(requests.settles, session.origin());
     session.note_settles(master_.round());
   }
   for (const Grant& grant : requests.grants) consumers_.grant(session.origin(), grant);
-  intake_.take(session, requests);
+  publishes_.take(session, requests);
   if (requests.command) begin(session, *requests.command);
 }
 
 void QueueMaster::drop(cluster::OriginId origin) {
   lose_consumers(sessions_.at(origin));
   forget_commands_of(origin);
-  contents_.set_held(origin, {}, {});
+  messages_.set_held(origin, {}, {});
   sessions_.erase(origin);
   note_stale_ = true;
 }
 
 // The session ends although its consumers have not cancelled.
-void QueueMaster::lose_consumers(const Session& session) {
+void QueueMaster::lose_consumers(const LinkSession& session) {
   if (!consumers_.has_any_of(session.origin())) return;
   consumers_.remove_all_of(session.origin());
   lost_consumers_.add(session.origin(), {session.node(), session.boot()});
@@ -98,7 +98,7 @@ void QueueMaster::lose_consumers(const Session& session) {
 void QueueMaster::forget_commands_of(cluster::OriginId origin) {
   const auto is_its = [origin](const auto& waiting) { return waiting.session.origin == origin; };
   commands_.remove_if(is_its);
-  securing_.remove_if(is_its);
+  syncing_.remove_if(is_its);
 }
 
 void QueueMaster::on_queue(QueuePtr queue) {
@@ -113,17 +113,19 @@ void QueueMaster::on_view() {
   note_stale_ = true;  // The feature level may have risen.
   std::erase_if(expected_, [this](const auto& origin) { return !context_.view->reaches(origin.second); });
   for (auto next = sessions_.begin(); next != sessions_.end();) {
-    Session& session = next++->second;
+    LinkSession& session = next++->second;
     const cluster::MemberView* member = context_.view->find(session.node());
     if (member && member->reachable && member->boot == session.boot()) continue;
-    session.tell(event::Ended{});  // In case it is this node's view that is behind.
+    // The origin may be alive and only this node's view behind. Then it must open a new session.
+    session.tell(event::Ended{});
     session.flush(context_.courier, queue_->id, {});
     drop(session.origin());
   }
 }
 
-// Commands on consumers act at once. The others wait until the publishes before them have committed.
-void QueueMaster::begin(Session& session, const QueueCommand& command) {
+// Commands about consumers and deletion act at once. The others wait until the publishes before them have committed, so
+// that they see those messages.
+void QueueMaster::begin(LinkSession& session, const QueueCommand& command) {
   event::Answered answer{command.id};
   std::visit(Overloaded{
                  [&](const command::Consume& consume) { add_consumer(session, consume.consumer, command.id); },
@@ -142,13 +144,13 @@ void QueueMaster::begin(Session& session, const QueueCommand& command) {
                    prepare_delete(prepare.conditions, answer);
                    session.tell(answer);
                  },
-                 [&](const auto&) { commands_.push_back({master_.last(), SessionRef::of(session), command}); },
+                 [&](const auto&) { commands_.push_back({master_.last(), LinkSessionRef::of(session), command}); },
              },
              command.action);
 }
 
-// Without a command, the consumer is one that comes back from an earlier session.
-void QueueMaster::add_consumer(Session& session, const ConsumerState& consumer, std::optional<CommandId> command) {
+// `command` is unset for a consumer that comes back from an earlier session.
+void QueueMaster::add_consumer(LinkSession& session, const ConsumerState& consumer, std::optional<CommandId> command) {
   if (consumers_.add(session, session.origin(), consumer)) {
     session.consumes = had_consumers_ = note_stale_ = true;
     expiry_.on_used();
@@ -165,15 +167,15 @@ void QueueMaster::add_consumer(Session& session, const ConsumerState& consumer, 
 
 void QueueMaster::advance() {
   const WallTime now = context_.clock.now(context_.executor);
-  intake_.answer_committed(sessions_);
-  // A pause lets the commands that it has taken finish, and a get among them must see the limits applied.
+  publishes_.answer_committed(sessions_);
+  // Commands that were accepted before a pause still finish, and a get among them must not return an expired message.
   if ((!pause_ || !commands_.empty()) && may_deliver()) {
     if (!pause_) deliver(now);
-    contents_.enforce_limits(now);
+    messages_.enforce_limits(now);
     finish_commands(now);
   }
   advance_move();
-  answer_secured();
+  answer_synced();
   update_note();
   review_lifecycle();
   for (auto& [origin, session] : sessions_) session.flush(context_.courier, queue_->id, master_.mirrored());
@@ -187,7 +189,7 @@ void QueueMaster::advance_move() {
   if (mover_ && mover_->finished() && (new_job || !queue_->move)) mover_.reset();
   if (new_job && !mover_) {
     mover_ =
-        std::make_unique<Mover>(context_, parts_.gateway, queue_, master_, contents_, [this] { advance_.request(); });
+        std::make_unique<Mover>(context_, parts_.gateway, queue_, master_, messages_, [this] { advance_.request(); });
   }
   if (mover_) mover_->advance(pause_ || !may_deliver());
 }
@@ -196,7 +198,7 @@ void QueueMaster::advance_move() {
 bool QueueMaster::may_deliver() {
   if (!expected_.empty()) return false;
   if (context_.consensus.serving(context_.executor.now())) return true;
-  if (!lease_timer_.pending() && (contents_.has_committed() || !commands_.empty())) {
+  if (!lease_timer_.pending() && (messages_.has_committed() || !commands_.empty())) {
     lease_timer_.start(context_.view->service == cluster::Service::Serving ? 20ms : 1s, [this] { advance_.request(); });
   }
   return false;
@@ -204,36 +206,36 @@ bool QueueMaster::may_deliver() {
 
 void QueueMaster::deliver(WallTime now) {
   while (Consumers::Consumer* consumer = consumers_.next()) {
-    const cluster::Message* message = contents_.next(now);
+    const cluster::Message* message = messages_.next(now);
     if (!message) break;
     const bool takes_all = consumers_.has_no_rival();
-    Delivery delivery = contents_.check_out(*message, consumer->session->origin());
-    hand_to(*consumer, {&delivery, 1});
+    Delivery delivery = messages_.deliver_one(*message, consumer->session->origin());
+    send_to(*consumer, {&delivery, 1});
     if (takes_all && consumer->turn) {
-      std::vector<Delivery> run = contents_.check_out_run(consumer->credit(), consumer->session->origin(), now);
-      if (!run.empty()) hand_to(*consumer, run);
+      std::vector<Delivery> run = messages_.deliver_run(consumer->credit(), consumer->session->origin(), now);
+      if (!run.empty()) send_to(*consumer, run);
     }
     flush_if_full(*consumer->session);
   }
-  consumers_.balance_demand(contents_.has_committed() ? Consumers::Supply::Waiting : Consumers::Supply::Exhausted);
+  consumers_.balance_demand(messages_.has_committed() ? Consumers::Supply::Waiting : Consumers::Supply::Exhausted);
 }
 
-void QueueMaster::hand_to(Consumers::Consumer& consumer, std::span<Delivery> deliveries) {
-  contents_.counters().delivered += deliveries.size();
+void QueueMaster::send_to(Consumers::Consumer& consumer, std::span<Delivery> deliveries) {
+  messages_.counters().delivered += deliveries.size();
   consumers_.charge(consumer, cost_of(deliveries));
   consumer.session->deliver(consumer.state.id, deliveries);
 }
 
 void QueueMaster::finish_commands(WallTime now) {
   while (!commands_.empty() && commands_.front().after <= master_.committed()) {
-    Session* session = commands_.front().session.in(sessions_);
+    LinkSession* session = commands_.front().session.in(sessions_);
     if (session && !finish(*session, commands_.front().command, now)) return;
     commands_.pop_front();
   }
 }
 
-// False if it must wait for a read.
-bool QueueMaster::finish(Session& session, const QueueCommand& command, WallTime now) {
+// False if the command must wait for a read from disk.
+bool QueueMaster::finish(LinkSession& session, const QueueCommand& command, WallTime now) {
   if (const auto* request = std::get_if<BrowseRequest>(&command.action)) {
     browse(session, command.id, *request);
     return true;
@@ -241,59 +243,59 @@ bool QueueMaster::finish(Session& session, const QueueCommand& command, WallTime
 
   event::Answered answer{command.id};
   const bool purge = std::holds_alternative<command::Purge>(command.action);
-  if (purge || std::holds_alternative<command::SecureSettles>(command.action)) {
-    if (purge) answer.counts.ready = contents_.purge();
-    securing_.push_back({master_.secure(), SessionRef::of(session), answer});
+  if (purge || std::holds_alternative<command::SyncSettles>(command.action)) {
+    if (purge) answer.counts.ready = messages_.purge();
+    syncing_.push_back({master_.secure(), LinkSessionRef::of(session), answer});
     return true;
   }
 
   if (std::holds_alternative<command::Get>(command.action)) {
-    if (const cluster::Message* message = contents_.next(now)) {
-      answer.delivery = contents_.check_out(*message, session.origin());
-      ++contents_.counters().fetched;
-      contents_.next(now);  // Expires what has come to the head, which the count must leave out.
+    if (const cluster::Message* message = messages_.next(now)) {
+      answer.delivery = messages_.deliver_one(*message, session.origin());
+      ++messages_.counters().fetched;
+      messages_.next(now);  // Expires the messages behind it, so that the count leaves them out.
       if (!std::exchange(session.consumes, true)) note_stale_ = true;
-    } else if (contents_.has_committed()) {
+    } else if (messages_.has_committed()) {
       return false;
     }
     advance_.request();  // There is a new head, which may have expired.
   }
   expiry_.on_used();
-  answer.counts = {contents_.ready().messages, consumers_.size()};
+  answer.counts = {messages_.ready().messages, consumers_.size()};
   session.tell(std::move(answer));
   flush_if_full(session);
   return true;
 }
 
-void QueueMaster::browse(const Session& session, CommandId command, const BrowseRequest& request) {
+void QueueMaster::browse(const LinkSession& session, CommandId command, const BrowseRequest& request) {
   constexpr std::uint64_t most_examined = 4096;
-  const auto answer = [this, asker = SessionRef::of(session), command, request](const cluster::Messages& messages,
-                                                                                auto next) {
+  const auto answer = [this, asker = LinkSessionRef::of(session), command, request](const cluster::Messages& messages,
+                                                                                    auto next) {
     BrowsedPage page{.next = next};
     for (const cluster::Message& message : messages) {
-      if (!passes(request.filter, message.payload)) continue;
+      if (!matches_filter(request.filter, message.payload)) continue;
       if (!page.messages.empty() && page.messages.size() >= request.most) {
         page.next = page.messages.back().id;
         break;
       }
-      page.messages.push_back(contents_.as_delivery(message));
+      page.messages.push_back(messages_.as_delivery(message));
     }
-    if (Session* session = asker.in(sessions_)) {
+    if (LinkSession* session = asker.in(sessions_)) {
       session->tell(event::Answered{.command = command, .page = std::move(page)});
       flush_if_full(*session);
     }
     advance_.request();
   };
-  contents_.read_ready(request.after, master_.committed(), most_examined, answer);
+  messages_.read_ready(request.after, master_.committed(), most_examined, answer);
 }
 
-void QueueMaster::flush_if_full(Session& session) {
+void QueueMaster::flush_if_full(LinkSession& session) {
   if (session.full()) session.flush(context_.courier, queue_->id, master_.mirrored());
 }
 
-void QueueMaster::answer_secured() {
-  for (; !securing_.empty() && securing_.front().round <= master_.secured(); securing_.pop_front()) {
-    if (Session* session = securing_.front().session.in(sessions_)) session->tell(securing_.front().answer);
+void QueueMaster::answer_synced() {
+  for (; !syncing_.empty() && syncing_.front().round <= master_.secured(); syncing_.pop_front()) {
+    if (LinkSession* session = syncing_.front().session.in(sessions_)) session->tell(syncing_.front().answer);
   }
 }
 
@@ -341,7 +343,7 @@ void QueueMaster::expect(std::map<cluster::OriginId, NodeId> origins) {
 
 QueueReport QueueMaster::report() {
   QueueReport report{.queue = queue_->id, .epoch = queue_->placement.epoch, .active_at = active_at_};
-  contents_.describe(report);
+  messages_.describe(report);
   report.memory_bytes += sizeof *this;
   report.consumers = consumers_.size();
   report.consumers_with_credit = consumers_.with_credit();

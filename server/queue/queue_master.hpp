@@ -1,6 +1,6 @@
-// A queue at the node that leads it, for one epoch: its sessions, their commands, and the deliveries. Input only
-// records what has happened; advance() then does all that follows from it, once for each batch of the event loop.
-// queue_lifecycle.cpp has the part that hands the queue over, and queue_deletion.cpp the part that deletes it.
+// A queue at the node that leads it, for one epoch: its sessions with the links, their commands, and the deliveries.
+// Input only records what has happened. advance() then does all that follows from it, once for each batch of the event
+// loop. queue_lifecycle.cpp has the part that hands the queue over, and queue_deletion.cpp the part that deletes it.
 #pragma once
 
 #include <functional>
@@ -9,9 +9,9 @@
 #include <optional>
 #include <string>
 
-#include "server/queue/intake.hpp"
 #include "server/queue/lost_consumers.hpp"
 #include "server/queue/mover.hpp"
+#include "server/queue/publish_handler.hpp"
 #include "server/queue/queue_expiry.hpp"
 
 namespace warren::server {
@@ -20,18 +20,18 @@ struct MasterParts {
   LoopContext& context;
   Gateway& gateway;
   cluster::Surroundings& surroundings;
-  std::function<void(QueueId)> on_changed;  // Once between two reports.
+  std::function<void(QueueId)> on_changed;  // Called at most once between two reports.
 };
 
 class QueueMaster {
  public:
-  QueueMaster(const MasterParts& parts, QueuePtr queue, cluster::Replica& replica, Inheritance inheritance);
+  QueueMaster(const MasterParts& parts, QueuePtr queue, cluster::Replica& replica, TakeoverState takeover);
 
   void on(LoopAddress from, ToQueue message);
   void on_queue(QueuePtr queue);
   void on_view();
 
-  // Hands over to any in-sync mirror, or else gives the epoch up in good order.
+  // Hands the queue over to any in-sync mirror. If there is none, it ends its epoch without a successor.
   void stop();
 
   cluster::Master& mirroring() { return master_; }
@@ -41,44 +41,44 @@ class QueueMaster {
  private:
   struct WaitingCommand {
     cluster::MessageId after;
-    SessionRef session;
+    LinkSessionRef session;
     QueueCommand command;
   };
-  struct SecuringAnswer {
+  struct AnswerAfterSync {
     cluster::Round round;
-    SessionRef session;
+    LinkSessionRef session;
     event::Answered answer;
   };
 
-  // While it lasts the queue takes nothing in and delivers nothing. It finishes what it has begun, and then suspends
+  // During a pause the queue accepts no requests and delivers nothing. It finishes what it has begun, and then suspends
   // its sessions.
   struct Pause {
     enum class Purpose { HandOver, Delete } purpose;
-    bool impatient = false;  // Goes on without the origins that have not replied.
-    std::optional<cluster::Round> securing;
+    bool timed_out = false;  // The handover no longer waits for origins that have not replied.
+    std::optional<cluster::Round> sync_round;
     bool resigned = false;
     cluster::PlacementVersion until_after;  // If set, a deletion that names this version may still be applied.
   };
 
   void open(LoopAddress from, cluster::OriginId origin, SessionId id, const OpenSession& request);
-  void take(Session& session, Requests& requests);
+  void take(LinkSession& session, Requests& requests);
   void drop(cluster::OriginId origin);
-  void begin(Session& session, const QueueCommand& command);
-  void add_consumer(Session& session, const ConsumerState& consumer, std::optional<CommandId> command);
-  void lose_consumers(const Session& session);
+  void begin(LinkSession& session, const QueueCommand& command);
+  void add_consumer(LinkSession& session, const ConsumerState& consumer, std::optional<CommandId> command);
+  void lose_consumers(const LinkSession& session);
   void forget_commands_of(cluster::OriginId origin);
-  bool finish(Session& session, const QueueCommand& command, WallTime now);
+  bool finish(LinkSession& session, const QueueCommand& command, WallTime now);
 
-  void browse(const Session& session, CommandId command, const BrowseRequest& request);
+  void browse(const LinkSession& session, CommandId command, const BrowseRequest& request);
 
   void advance();
   void advance_move();
   bool may_deliver();
   void deliver(WallTime now);
-  void hand_to(Consumers::Consumer& consumer, std::span<Delivery> deliveries);
+  void send_to(Consumers::Consumer& consumer, std::span<Delivery> deliveries);
   void finish_commands(WallTime now);
-  void flush_if_full(Session& session);
-  void answer_secured();
+  void flush_if_full(LinkSession& session);
+  void answer_synced();
   void inherit_note(const std::string& encoded);
   void update_note();
   void expect(std::map<cluster::OriginId, NodeId> origins);
@@ -101,16 +101,16 @@ class QueueMaster {
   QueuePtr queue_;
   Deferred advance_;
   cluster::Master master_;
-  Contents contents_;
-  Sessions sessions_;
+  QueueMessages messages_;
+  LinkSessions sessions_;
   Consumers consumers_;
   LostConsumers lost_consumers_;
   QueueExpiry expiry_;
-  Intake intake_;
+  PublishHandler publishes_;
   std::unique_ptr<Mover> mover_;
 
   std::list<WaitingCommand> commands_;
-  std::list<SecuringAnswer> securing_;
+  std::list<AnswerAfterSync> syncing_;
   SuccessorNote note_;       // As the mirrors were last sent it.
   bool note_stale_ = false;  // The sessions or the consumers have changed since.
   bool had_consumers_ = false;

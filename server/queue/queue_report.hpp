@@ -1,4 +1,4 @@
-// What a queue's master says of it, for the statistics.
+// The figures that a queue's master reports for the statistics.
 #pragma once
 
 #include <cstdint>
@@ -57,7 +57,7 @@ class QueueReporter {
 
   virtual std::optional<QueueReport> report(QueueId queue) = 0;
 
-  // Those that changed since the last call. Idle queues cost nothing.
+  // Reports for the queues that changed since the last call, so that idle queues cost nothing.
   virtual std::vector<QueueReport> report_changed() = 0;
 };
 

@@ -8,7 +8,7 @@
 namespace warren::server {
 
 struct ReplicaScan {
-  // The ids to read next, which are the lowest `most` of interest above `after`. None ends the scan.
+  // Returns the ids to read next: the lowest `most` of interest above `after`. An empty result ends the scan.
   std::function<cluster::IdRanges(cluster::MessageId after, std::uint64_t most)> choose;
   std::function<void(const cluster::Messages&)> take;
   Task done;

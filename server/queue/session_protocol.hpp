@@ -1,5 +1,6 @@
-// What an event loop's link to a queue and that queue's master say to each other. The same messages serve whether
-// the master is on this loop, another or another node.
+// The messages between a link and its queue's master, whether that is on the same event loop, another loop or another
+// node. An origin is the event loop that a link belongs to. To settle a delivery is to acknowledge, requeue or reject
+// it.
 #pragma once
 
 #include <cstdint>
@@ -13,11 +14,12 @@
 
 namespace warren::server {
 
-// Rises each time an origin opens a session. Whatever arrives under an older one is from before a gap.
+// Rises each time that an origin opens a session. A message with an older id is ignored, since messages after it may
+// have been lost.
 using SessionId = Tagged<struct SessionTag>;
 using CommandId = Tagged<struct CommandTag>;
 
-// Counts a session's batches that carry settles, from 1 for those that open it.
+// Numbers the batches of settles in a session. Those in OpenSession are batch 1.
 using SettleCount = Tagged<struct SettleCountTag>;
 
 struct Settles {
@@ -29,8 +31,8 @@ struct Settles {
   void fields(auto& visit) { visit(acknowledged, requeued, rejected); }
 };
 
-// A message that was delivered and is not settled.
-struct Receipt {
+// Identifies a message, along with its size, which the queue would otherwise have to read from disk.
+struct MessageRef {
   cluster::MessageId id;
   std::uint32_t body_bytes = 0;
 
@@ -45,12 +47,13 @@ struct ConsumerState {
   void fields(auto& visit) { visit(id, options, began); }
 };
 
-// Replaces the origin's last session, and tells the master all that a predecessor knew of it.
+// Replaces the origin's last session. It carries all of the link's state, so a new master needs nothing from the old
+// one.
 struct OpenSession {
   BootId boot;
   Epoch epoch;
   std::vector<ConsumerState> consumers;
-  std::vector<Receipt> held;
+  std::vector<MessageRef> held;
   Settles settles;  // Those that the mirrors may not have.
 
   void fields(auto& visit) { visit(boot, epoch, consumers, held, settles); }
@@ -77,7 +80,7 @@ struct SetOnDemand {
 struct Get {};
 struct Count {};
 struct Purge {};
-struct SecureSettles {};
+struct SyncSettles {};
 
 // Checks the conditions of a deletion. If there are any and they hold, the master pauses, so that they go on holding
 // until the origin has deleted the queue through the catalog.
@@ -92,7 +95,7 @@ struct PrepareDelete {
 struct QueueCommand {
   CommandId id;
   std::variant<command::Consume, command::Cancel, command::SetOnDemand, command::Get, command::Count, command::Purge,
-               command::SecureSettles, command::PrepareDelete, BrowseRequest>
+               command::SyncSettles, command::PrepareDelete, BrowseRequest>
       action;
 
   void fields(auto& visit) { visit(id, action); }
@@ -105,7 +108,7 @@ struct Grant {
   void fields(auto& visit) { visit(consumer, credit); }
 };
 
-// The master takes these in the order of the fields.
+// The master handles these in the order of the fields.
 struct Requests {
   Settles settles;
   std::vector<Grant> grants;
@@ -140,11 +143,12 @@ struct Published {
   void fields(auto& visit) { visit(through, outcome); }
 };
 
-// The unanswered publishes were ignored, because they followed a refusal that the origin had not yet seen. Had one
-// been accepted, the next master would take the refused one for a repeat, and confirm it.
+// Asks the origin to send its unanswered publishes again. They were ignored because they followed a refusal that the
+// origin had not yet seen. Had one of them been accepted, the next master would see the higher sequence, take the
+// refused publish for a repeat, and confirm it.
 struct Rewind {};
 
-// The next so many of Update::deliveries.
+// The next `count` entries of Update::deliveries are for this consumer.
 struct Delivered {
   ConsumerId consumer;
   std::uint32_t count = 0;
@@ -181,11 +185,11 @@ struct CreditReturned {
   void fields(auto& visit) { visit(consumer, messages); }
 };
 
-// The session ends in good order: whatever has no answer was ignored. The origin replies with CloseSession, keeps
-// its consumers and messages, and waits for the placement to change.
+// The master is pausing, and has ignored whatever it has not answered. The origin replies with CloseSession, keeps its
+// consumers and messages, and waits for the placement to change.
 struct Suspended {};
 
-// Open another session now.
+// The master has dropped the session, and the origin should open another now.
 struct Ended {};
 
 }  // namespace event

@@ -14,7 +14,8 @@ void UnansweredPublishes::take_unsent(cluster::OriginId origin, Epoch epoch, Req
     if (!entry.first_sent_in) entry.first_sent_in = epoch;
     bytes += publication.payload.size();
     if (publication.passed_on) requests.passed_on.push_back(entry.sequence);
-    // A master knows exactly what it has appended itself. Only a successor can take a consumed message for a new one.
+    // Only a publish that was first sent to an earlier master is flagged. A master recognises repeats of all that it
+    // appended itself, but its successor cannot recognise one whose original has been consumed.
     batch.push_back({.origin = origin,
                      .sequence = entry.sequence,
                      .body_bytes = publication.body_bytes,
@@ -25,12 +26,12 @@ void UnansweredPublishes::take_unsent(cluster::OriginId origin, Epoch epoch, Req
   }
 }
 
-bool UnansweredPublishes::unsent_is_trickle() const {
-  constexpr std::size_t trickle_bytes_max = 4 << 10;
+bool UnansweredPublishes::unsent_are_few_and_small() const {
+  constexpr std::size_t most_bytes = 4 << 10;
   std::size_t bytes = 0;
   return std::ranges::all_of(std::span(entries_).subspan(first_unsent_), [&](const Entry& entry) {
     bytes += sizeof entry + entry.publication.payload.size();
-    return entry.client == entries_[first_unsent_].client && entry.publication.persistent && bytes < trickle_bytes_max;
+    return entry.client == entries_[first_unsent_].client && entry.publication.persistent && bytes < most_bytes;
   });
 }
 

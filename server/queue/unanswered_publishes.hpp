@@ -17,27 +17,27 @@ class UnansweredPublishes {
     entries_.push_back({sequence, client, token, std::move(publication)});
   }
 
-  // Adds the next of those not yet sent, up to a batch's worth.
+  // Adds the next unsent publishes to `requests`, up to about 1 MiB.
   void take_unsent(cluster::OriginId origin, Epoch epoch, Requests& requests);
   bool has_unsent() const { return first_unsent_ < entries_.size(); }
 
   std::size_t unsent() const { return entries_.size() - first_unsent_; }
 
   // Whether the unsent ones are a few small persistent ones, all from one client.
-  bool unsent_is_trickle() const;
+  bool unsent_are_few_and_small() const;
 
-  // Whether the client of the first unsent one has not waited for the answer to the one before.
-  bool unsent_overlaps() const {
+  // Whether the client of the first unsent publish is still waiting for the confirm of its previous one.
+  bool unsent_are_pipelined() const {
     return first_unsent_ > first_ && entries_[first_unsent_ - 1].client == entries_[first_unsent_].client;
   }
 
   // Makes them all unsent.
   void rewind() { first_unsent_ = first_; }
 
-  // The master of this epoch has said that it appended none of them.
+  // The master of this epoch has said that it appended none of them, so sending them to the next is no repeat.
   void mark_ignored(Epoch epoch);
 
-  // Removes those up to `through`, and reports each run of one client's. The callback may add more.
+  // Removes those up to `through`. The callback gets each run of publishes from one client, and may add new ones.
   void answer(cluster::Sequence through, const OnAnswered& on_answered);
 
   bool empty() const { return first_ == entries_.size(); }

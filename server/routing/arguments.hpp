@@ -7,10 +7,10 @@
 
 namespace warren::server {
 
-// Text as it is, and anything else as JSON.
+// Returns a string value as it is, and any other value as JSON.
 std::string plain_text(const FieldValue& value);
 
-// Disregards the widths of numbers, on which clients do not agree.
+// Compares two values but ignores the widths of numbers, since clients choose them differently.
 bool same_value(const FieldValue& a, const FieldValue& b);
 
 }  // namespace warren::server

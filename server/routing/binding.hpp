@@ -27,8 +27,8 @@ struct Binding {
   void fields(auto& visit) { visit(source, destination_type, destination, routing_key, arguments); }
 };
 
-// Equal for tables that differ only in their order or in the widths of their numbers, which JSON does not keep.
-// Empty for an empty table.
+// An encoding that is equal for tables that differ only in their order or in the widths of their numbers, since JSON
+// keeps neither. It is empty for an empty table.
 std::string canonical_form(const FieldTable& arguments);
 
 // Where a matching binding sends a message.

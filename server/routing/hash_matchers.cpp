@@ -42,24 +42,24 @@ class ConsistentHashMatcher final : public Matcher {
   }
 
   void add(const Binding& binding, const Destination& destination) override {
-    Bidder& bidder = bidders_[destination];
-    bidder.seed = stable_hash(destination.name, destination.queue ? 0 : 1);
-    bidder.weights.insert(weight_of(binding).value_or(1));
+    Candidate& candidate = candidates_[destination];
+    candidate.seed = stable_hash(destination.name, destination.queue ? 0 : 1);
+    candidate.weights.insert(weight_of(binding).value_or(1));
   }
 
   void remove(const Binding& binding, const Destination& destination) override {
-    auto& weights = bidders_.at(destination).weights;
+    auto& weights = candidates_.at(destination).weights;
     weights.erase(weights.find(weight_of(binding).value_or(1)));
-    if (weights.empty()) bidders_.erase(destination);
+    if (weights.empty()) candidates_.erase(destination);
   }
 
   void match(Routable& message, Matches& matches) const override {
     const std::string key = key_of(message);
     const Destination* winner = nullptr;
     double best = 0;
-    for (const auto& [destination, bidder] : bidders_) {
-      const double draw = (static_cast<double>(stable_hash(key, bidder.seed) >> 12) + 0.5) * 0x1p-52;  // In (0, 1).
-      const double score = static_cast<double>(*bidder.weights.rbegin()) / -std::log(draw);
+    for (const auto& [destination, candidate] : candidates_) {
+      const double draw = (static_cast<double>(stable_hash(key, candidate.seed) >> 12) + 0.5) * 0x1p-52;  // In (0, 1).
+      const double score = static_cast<double>(*candidate.weights.rbegin()) / -std::log(draw);
       if (score > best) {
         best = score;
         winner = &destination;
@@ -69,7 +69,7 @@ class ConsistentHashMatcher final : public Matcher {
   }
 
  private:
-  struct Bidder {
+  struct Candidate {
     std::uint64_t seed = 0;
     std::multiset<std::int64_t> weights;  // One for each of its bindings. The greatest counts.
   };
@@ -83,7 +83,7 @@ class ConsistentHashMatcher final : public Matcher {
 
   std::optional<std::string> header_;
   std::optional<std::string> property_;
-  std::map<Destination, Bidder> bidders_;
+  std::map<Destination, Candidate> candidates_;
 };
 
 class ModulusHashMatcher final : public Matcher {

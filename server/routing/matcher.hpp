@@ -16,7 +16,7 @@
 
 namespace warren::server {
 
-// A message as exchanges see it. Its properties are decoded only if one of them asks.
+// A message that is being routed. Its properties are decoded only if an exchange needs them.
 class Routable {
  public:
   // `keys` are the routing key, then those of CC and BCC. `properties` are an Envelope's. Both must outlive this.
@@ -47,14 +47,15 @@ class Matcher {
   virtual void add(const Binding& binding, const Destination& destination) = 0;
   virtual void remove(const Binding& binding, const Destination& destination) = 0;
 
-  // Appends, perhaps with repeats. The result does not depend on the order in which the bindings were added.
+  // Appends the matching destinations, perhaps some of them twice. The result does not depend on the order in which the
+  // bindings were added.
   virtual void match(Routable& message, Matches& matches) const = 0;
 };
 
-// The type by whose rules an exchange matches: its own, or else the x-delayed-type of a delayed exchange.
+// The type that decides how an exchange routes: its own, or the x-delayed-type of a delayed exchange.
 ExchangeType routing_type(ExchangeType type, const FieldTable& exchange_arguments);
 
-// From the x-delay header, which clients send as a number or as text. Nothing unless it is positive.
+// The delay in the x-delay header, which clients send as a number or as text. Unset unless it is positive.
 std::optional<Milliseconds> delay_of(const FieldTable& headers);
 
 std::unique_ptr<Matcher> make_matcher(ExchangeType type, const FieldTable& exchange_arguments);

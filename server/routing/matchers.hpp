@@ -9,7 +9,7 @@
 
 namespace warren::server {
 
-// Several bindings may lead to one place, which stays until the last is gone.
+// A set of destinations that counts the bindings to each, so that one stays until its last binding is removed.
 class Destinations {
  public:
   void add(const Destination& destination) { ++counts_[destination]; }

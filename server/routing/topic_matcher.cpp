@@ -1,5 +1,5 @@
-// Topic patterns share a trie of words. A key walks it once, keeping every node that it may be at, so that no run of
-// '#' can make it backtrack.
+// All patterns are stored in one trie of words. A routing key walks it once and tracks every node that could match so
+// far, so no arrangement of '#' makes it backtrack.
 #include <algorithm>
 #include <boost/unordered/unordered_flat_map.hpp>
 #include <functional>
@@ -24,7 +24,7 @@ std::vector<std::string_view> words_of(std::string_view key) {
   return words;
 }
 
-// A run of '#' matches what one does, at the square of the cost.
+// Several '#' in a row match the same keys as one does, but at quadratic cost, so they are merged.
 std::vector<std::string_view> words_of_pattern(std::string_view pattern) {
   std::vector<std::string_view> words = words_of(pattern);
   const auto both_hashes = [](std::string_view a, std::string_view b) { return a == "#" && b == "#"; };
@@ -82,7 +82,8 @@ class TopicMatcher final : public Matcher {
 
   void match(Routable& message, Matches& matches) const override {
     const bool several = message.keys().size() > 1;
-    std::set<const TopicNode*> listed;  // Or thousands of CC keys would each list all that is bound to '#'.
+    // Each node is listed once. Otherwise thousands of CC keys would each list all that is bound to '#'.
+    std::set<const TopicNode*> listed;
     for (const std::string_view key : message.keys()) {
       for (const TopicNode* node : walk(key)) {
         if (!several || listed.insert(node).second) node->destinations.append_to(matches);
@@ -135,14 +136,15 @@ class TopicMatcher final : public Matcher {
     return current;
   }
 
-  // A '#' may stand for no word at all, so to be at a node is also to be at its '#'.
+  // A '#' can match no word at all, so reaching a node also reaches its '#' child.
   static void enter(const TopicNode* node, Nodes& nodes) {
     for (; node != nullptr; node = node->after_hash.get()) nodes.push_back(node);
   }
 
   TopicNode root_;
 
-  // One table for all nodes: a tree in each would miss the processor's cache at every level, and a table be too large.
+  // One hash table holds the edges of all nodes. A tree in each node would miss the processor's cache at every level,
+  // and a hash table in each would take too much memory.
   boost::unordered_flat_map<Edge<std::string>, std::unique_ptr<TopicNode>, EdgeHash, std::equal_to<>> edges_;
 };
 

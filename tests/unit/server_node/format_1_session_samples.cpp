@@ -47,7 +47,7 @@ void add_requests(Samples& samples) {
   add_action("SetOnDemand", command::SetOnDemand{.consumer = ConsumerId(2), .on_demand = true});
   add_action("Count", command::Count{});
   add_action("Purge", command::Purge{});
-  add_action("SecureSettles", command::SecureSettles{});
+  add_action("SecureSettles", command::SyncSettles{});
   add_action("PrepareDelete", command::PrepareDelete{.conditions = {.if_unused = true, .if_empty = false}});
   add_action("BrowseRequest", BrowseRequest{.after = message_id(1), .most = 2, .filter = {.routing_key = "key"}});
 }
@@ -81,7 +81,7 @@ void add_payloads(Samples& samples) {
   samples.add<Marker>("payload/Marker.ids", std::vector<IdDigest>{{1, 2}});
   samples.add<Marker>(
       "payload/Marker.returns",
-      std::vector<Return>{{.id = message_id(1), .body_bytes = 2, .deliveries = 3, .ready_at = wall_time(4)}});
+      std::vector<RequeueRecord>{{.id = message_id(1), .body_bytes = 2, .deliveries = 3, .ready_at = wall_time(4)}});
   Envelope envelope{.exchange = "exchange", .routing_key = "key", .properties = "properties", .body = "body"};
   samples.add("payload/Envelope", envelope.pack());
   envelope.expiration = 2ms;

@@ -1,4 +1,4 @@
-#include "server/queue/delay_line.hpp"
+#include "server/queue/delayed_messages.hpp"
 
 #include <algorithm>
 #include <tuple>
@@ -13,7 +13,7 @@ constexpr std::size_t most_released_at_once = 1024;
 
 }  // namespace
 
-bool DelayLine::Pending::operator>(const Pending& other) const {
+bool DelayedMessages::Pending::operator>(const Pending& other) const {
   const auto key = [](const Pending& pending) {
     return std::tuple<std::uint64_t, std::int64_t, std::uint64_t>(
         pending.due_ms, -static_cast<std::int64_t>(pending.epochs_ago), pending.counter);
@@ -21,8 +21,8 @@ bool DelayLine::Pending::operator>(const Pending& other) const {
   return key(*this) > key(other);
 }
 
-DelayLine::DelayLine(Executor& executor, const MessageClock& clock, cluster::Replica& replica,
-                     const cluster::Master& master, Task wake)
+DelayedMessages::DelayedMessages(Executor& executor, const MessageClock& clock, cluster::Replica& replica,
+                                 const cluster::Master& master, Task wake)
     : clock_(clock),
       replica_(replica),
       master_(master),
@@ -32,7 +32,7 @@ DelayLine::DelayLine(Executor& executor, const MessageClock& clock, cluster::Rep
   read_inherited();
 }
 
-void DelayLine::read_inherited() {
+void DelayedMessages::read_inherited() {
   const auto choose = [&replica = replica_, own_first = cluster::MessageId{epoch_, 0}](cluster::MessageId after,
                                                                                        std::uint64_t most) {
     return replica.held().ranges_between(after.next(), own_first, most);
@@ -44,19 +44,19 @@ void DelayLine::read_inherited() {
   scan_replica(replica_, {}, {choose, lifetime_.guard(take), [] {}});
 }
 
-void DelayLine::add(const cluster::Messages& messages, cluster::MessageId first) {
+void DelayedMessages::add(const cluster::Messages& messages, cluster::MessageId first) {
   for (const cluster::Message& message : messages) add(message, std::exchange(first, first.next()));
 }
 
-void DelayLine::add(const cluster::Message& message, cluster::MessageId id) {
+void DelayedMessages::add(const cluster::Message& message, cluster::MessageId id) {
   // The time of arrival was rounded down, and no message may come early.
   const WallTime due = clock_.arrival_of(message) + delay_of(headers_of(message.payload)).value_or(0ms) + 1ms;
   pending_.push(
       {static_cast<std::uint64_t>(due.time_since_epoch().count()), epoch_.value() - id.epoch.value(), id.counter});
 }
 
-void DelayLine::release(Outflow& outflow, WallTime now) {
-  if (outflow.has_waiting()) return;
+void DelayedMessages::release(Forwarder& forwarder, WallTime now) {
+  if (forwarder.has_waiting()) return;
   for (std::size_t released = 0; !pending_.empty(); ++released, pending_.pop()) {
     const Pending& next = pending_.top();
     const WallTime due{Milliseconds(std::uint64_t{next.due_ms})};
@@ -65,7 +65,7 @@ void DelayLine::release(Outflow& outflow, WallTime now) {
       return timer_.start(std::clamp<Milliseconds>(due - now, 0ms, 1min), wake_);
     }
     if (id > master_.committed()) return;
-    outflow.add({id}, Outflow::Due{});
+    forwarder.add({id}, Forwarder::Due{});
   }
 }
 

@@ -1,4 +1,5 @@
-// A master's record of one origin, and the update that it is gathering for it.
+// A master's side of its session with one link, and the update that it is collecting for that link. A session lasts
+// until the connection breaks, the master pauses, or the link opens another.
 #pragma once
 
 #include <vector>
@@ -7,7 +8,7 @@
 
 namespace warren::server {
 
-class Session {
+class LinkSession {
  public:
   enum class State {
     Open,
@@ -15,13 +16,13 @@ class Session {
     Suspended,
   };
 
-  Session(LoopAddress address, BootId boot, cluster::OriginId origin, SessionId id)
+  LinkSession(LoopAddress address, BootId boot, cluster::OriginId origin, SessionId id)
       : address_(address), boot_(boot), update_{origin, id} {}
 
   void tell(SessionEvent event);
-  void deliver(ConsumerId consumer, std::span<Delivery> deliveries);  // Moves from them.
+  void deliver(ConsumerId consumer, std::span<Delivery> deliveries);  // Moves out of `deliveries`.
 
-  // Its latest batch of settles goes to the mirrors in this round.
+  // Records that the link's latest batch of settles goes to the mirrors in this round.
   void note_settles(cluster::Round round);
 
   // An update must fit a frame between nodes, so a full one is flushed before it is given more.

@@ -1,4 +1,4 @@
-#include "server/queue/inheritance.hpp"
+#include "server/queue/takeover_state.hpp"
 
 #include "base/log.hpp"
 #include "base/overloaded.hpp"
@@ -9,13 +9,13 @@
 namespace warren::server {
 namespace {
 
-class InheritanceReader : public std::enable_shared_from_this<InheritanceReader> {
+class TakeoverReader : public std::enable_shared_from_this<TakeoverReader> {
  public:
-  InheritanceReader(LoopContext& context, cluster::Replica& replica, const Queue& queue,
-                    std::function<void(Inheritance)> done)
+  TakeoverReader(LoopContext& context, cluster::Replica& replica, const Queue& queue,
+                 std::function<void(TakeoverState)> done)
       : context_(context),
         replica_(replica),
-        subject_(describe(Resource::Queue, queue.vhost, queue.name)),
+        description_(describe(Resource::Queue, queue.vhost, queue.name)),
         done_(std::move(done)),
         markers_(std::move(replica.held_by_priority()[marker_priority])),
         unmarked_bytes_left_(queue.settings.deduplicate ? most_unmarked_bytes : 0) {}
@@ -38,21 +38,23 @@ class InheritanceReader : public std::enable_shared_from_this<InheritanceReader>
     const auto content = wire::parse<Marker>(marker.payload);
     if (!content) {
       log::error("{}: discarding marker {}.{}, so some deduplication ids or delivery counts are forgotten: {}",
-                 subject_, marker.id.epoch.value(), marker.id.counter, content.error().message);
-      return found_.returns.discard(marker.id);
+                 description_, marker.id.epoch.value(), marker.id.counter, content.error().message);
+      return found_.requeues.discard(marker.id);
     }
-    std::visit(
-        Overloaded{
-            [&](const std::vector<IdDigest>& digests) {
-              window().inherit(marker, digests);
-              last_window_marker_ = marker.id;
-            },
-            [&](const std::vector<Return>& returns) { found_.returns.inherit(marker.id, returns, replica_.held()); },
-        },
-        *content);
+    std::visit(Overloaded{
+                   [&](const std::vector<IdDigest>& digests) {
+                     window().inherit(marker, digests);
+                     last_window_marker_ = marker.id;
+                   },
+                   [&](const std::vector<RequeueRecord>& requeues) {
+                     found_.requeues.inherit(marker.id, requeues, replica_.held());
+                   },
+               },
+               *content);
   }
 
-  // A crash can part the last batch from its marker, and those are the very messages that publishers send again.
+  // A crash can leave the last batch without its marker. Those are just the messages that publishers will send again,
+  // so their ids are read from the messages themselves.
   void read_unmarked() {
     scan_replica(replica_, last_window_marker_,
                  {.choose =
@@ -85,19 +87,19 @@ class InheritanceReader : public std::enable_shared_from_this<InheritanceReader>
 
   LoopContext& context_;
   cluster::Replica& replica_;
-  std::string subject_;
-  std::function<void(Inheritance)> done_;
+  std::string description_;
+  std::function<void(TakeoverState)> done_;
   cluster::IdSet markers_;
   cluster::MessageId last_window_marker_;
   std::int64_t unmarked_bytes_left_;
-  Inheritance found_;
+  TakeoverState found_;
 };
 
 }  // namespace
 
-void read_inheritance(LoopContext& context, cluster::Replica& replica, const Queue& queue,
-                      std::function<void(Inheritance)> done) {
-  std::make_shared<InheritanceReader>(context, replica, queue, std::move(done))->read_markers();
+void read_takeover_state(LoopContext& context, cluster::Replica& replica, const Queue& queue,
+                         std::function<void(TakeoverState)> done) {
+  std::make_shared<TakeoverReader>(context, replica, queue, std::move(done))->read_markers();
 }
 
 }  // namespace warren::server

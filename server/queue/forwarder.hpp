@@ -1,5 +1,6 @@
-// Carries messages from a queue to an exchange: dead letters, and delayed messages that have fallen due. A message is
-// settled here only once every target has committed it; until then it stays in the replica, outside the queue's length.
+// Forwards messages from a queue to an exchange: dead letters, and delayed messages that have fallen due. A message is
+// removed from this queue only once every target has committed it. Until then it stays in the replica, but does not
+// count towards the queue's length.
 #pragma once
 
 #include <list>
@@ -11,29 +12,30 @@
 
 namespace warren::server {
 
-class Outflow final : QueueClient {
+class Forwarder final : QueueClient {
  public:
   struct Due {
     bool operator==(const Due&) const = default;
   };
   using Cause = std::variant<DeathReason, Due>;
 
-  // `queue` follows the catalog. `on_progress` is called when letters have been settled.
-  Outflow(LoopContext& context, Gateway& gateway, const QueuePtr& queue, cluster::Replica& replica,
-          cluster::Master& master, Task on_progress);
-  ~Outflow() override;
+  // `queue` refers to the owner's pointer, which is replaced as the catalog changes. `on_progress` is called when
+  // targets have answered or a read has finished.
+  Forwarder(LoopContext& context, Gateway& gateway, const QueuePtr& queue, cluster::Replica& replica,
+            cluster::Master& master, Task on_progress);
+  ~Forwarder() override;
 
   // Takes a committed message that is neither ready nor delivered. It is sent by the next call of send().
-  void add(Receipt message, Cause cause);
+  void add(MessageRef message, Cause cause);
   void send();
 
-  // For a publish that was refused, and so is in no replica. Its publisher knows, so it is dropped if the targets are
-  // 16 MiB behind.
+  // Dead-letters a publish that the queue refused (reject-publish-dlx). No replica holds it, so it can wait only in
+  // memory. It is dropped if 16 MiB are waiting already, which is safe because its publisher was told of the refusal.
   void send_refused(const Bytes& payload);
 
-  bool idle() const { return waiting_.empty() && letters_.empty(); }
+  bool idle() const { return waiting_.empty() && outgoing_.empty(); }
   bool has_waiting() const { return !waiting_.empty(); }
-  bool on_the_way() const { return !copies_.empty() || reading_; }
+  bool in_flight() const { return !copies_.empty() || reading_; }
   cluster::MessageId highest_added() const { return highest_added_; }
   std::uint64_t body_bytes() const { return body_bytes_; }
 
@@ -42,28 +44,28 @@ class Outflow final : QueueClient {
     cluster::IdRange ids;
     Cause cause;
   };
-  struct Letter {
-    Receipt source;
+  struct Outgoing {
+    MessageRef source;
     Cause cause;
     Publication publication;
     std::size_t targets_left = 0;
-    bool taken = false;  // By any target.
+    bool taken = false;  // Whether any target has committed it.
   };
   struct Copy {
-    std::list<Letter>::iterator letter;
+    std::list<Outgoing>::iterator message;
     QueueId target;
   };
 
   cluster::IdRanges next_to_read() const;
-  std::vector<QueueId> address_dead(const Bytes& payload, DeathReason reason, Publication& publication) const;
-  std::vector<QueueId> address_due(const cluster::Message& message, Publication& publication) const;
-  void post(const cluster::Message& message);
+  std::vector<QueueId> route_dead_letter(const Bytes& payload, DeathReason reason, Publication& publication) const;
+  std::vector<QueueId> route_delayed(const cluster::Message& message, Publication& publication) const;
+  void forward(const cluster::Message& message);
   void publish(const Copy& copy, Publication publication);
   void publish_again(const Copy& copy);
   void on_published(std::span<const std::uint64_t> tokens, PublishOutcome outcome) override;
   void end_copy(const Copy& copy);
-  void finish(Receipt source);
-  void settle_finished();
+  void finish(MessageRef source);
+  void remove_finished();
 
   LoopContext& context_;
   Gateway& gateway_;
@@ -74,7 +76,7 @@ class Outflow final : QueueClient {
   ClientId client_;
 
   std::list<Run> waiting_;  // In the order in which they came.
-  std::list<Letter> letters_;
+  std::list<Outgoing> outgoing_;
   std::map<std::uint64_t, Copy> copies_;  // By token.
   std::vector<Copy> refused_;
   std::map<std::uint64_t, std::size_t> unstored_;  // The sizes of those from send_refused(), by token.
@@ -82,7 +84,7 @@ class Outflow final : QueueClient {
   cluster::IdRanges finished_;
   std::uint64_t finished_bytes_ = 0;
   std::uint64_t last_token_ = 0;
-  std::uint64_t letter_bytes_ = 0;
+  std::uint64_t outgoing_bytes_ = 0;
   std::uint64_t body_bytes_ = 0;
   cluster::MessageId highest_added_;
   bool reading_ = false;

@@ -1,25 +1,25 @@
-// When each message of a delayed exchange's own queue falls due, at 16 bytes a message. The bodies stay in the
-// replica. A new master reads the due times back from it in the background.
+// The due time of each message in a delayed exchange's own queue, at 16 bytes a message. The bodies stay in the
+// replica. A new master reads the due times back from there in the background.
 #pragma once
 
 #include <deque>
 #include <queue>
 
+#include "server/queue/forwarder.hpp"
 #include "server/queue/message_clock.hpp"
-#include "server/queue/outflow.hpp"
 
 namespace warren::server {
 
-class DelayLine {
+class DelayedMessages {
  public:
   // `wake` asks the owner to call release().
-  DelayLine(Executor& executor, const MessageClock& clock, cluster::Replica& replica, const cluster::Master& master,
-            Task wake);
+  DelayedMessages(Executor& executor, const MessageClock& clock, cluster::Replica& replica,
+                  const cluster::Master& master, Task wake);
 
   void add(const cluster::Messages& messages, cluster::MessageId first);
 
-  // Passes on some of those that are due and committed, if the outflow has room.
-  void release(Outflow& outflow, WallTime now);
+  // Hands the forwarder some of the messages that are due and committed, unless it still has others waiting.
+  void release(Forwarder& forwarder, WallTime now);
 
  private:
   struct Pending {

@@ -1,4 +1,4 @@
-#include "server/queue/gathering.hpp"
+#include "server/queue/publish_batcher.hpp"
 
 #include <doctest/doctest.h>
 
@@ -8,26 +8,26 @@ namespace warren::server {
 namespace {
 
 // A link, as far as its publishes go.
-struct Trickle {
+struct BatchingLink {
   void publish(std::uint64_t client = 1, std::size_t bytes = 100) {
     last = last.next();
     publishes.add(ClientId(client), last, {.payload = Bytes::copy_of(std::string(bytes, 'x')), .persistent = true}, 0);
-    settle();
+    run_a_moment();
   }
   void answer_all_sent() {
     publishes.answer(last_sent, [](ClientId, std::span<const std::uint64_t>) {});
-    settle();
+    run_a_moment();
   }
-  void settle() {
+  void run_a_moment() {
     flush.request();
     time.run_for(std::chrono::microseconds(100));
   }
   void send_if_due() {
-    if (!publishes.has_unsent() || gathering.holds_back(publishes)) return;
+    if (!publishes.has_unsent() || batcher.should_wait(publishes)) return;
     batches.push_back(publishes.unsent());
     Requests requests;
     publishes.take_unsent({}, Epoch(1), requests);
-    gathering.on_sent();
+    batcher.on_sent();
     last_sent = last;
   }
 
@@ -35,7 +35,7 @@ struct Trickle {
   test::VirtualExecutor executor{time};
   UnansweredPublishes publishes;
   Deferred flush{executor, [this] { send_if_due(); }};
-  Gathering gathering{executor, flush};
+  PublishBatcher batcher{executor, flush};
   cluster::Sequence last;
   cluster::Sequence last_sent;
   std::vector<std::size_t> batches;
@@ -43,7 +43,7 @@ struct Trickle {
 
 using Sizes = std::vector<std::size_t>;
 
-TEST_CASE_FIXTURE(Trickle, "clients that wait for each confirm are never held up") {
+TEST_CASE_FIXTURE(BatchingLink, "clients that wait for each confirm are never held up") {
   for (int round = 0; round < 2; ++round) {
     publish(1);
     publish(2);
@@ -52,7 +52,7 @@ TEST_CASE_FIXTURE(Trickle, "clients that wait for each confirm are never held up
   CHECK(batches == Sizes{1, 1, 1, 1});
 }
 
-TEST_CASE_FIXTURE(Trickle, "the publishes of a client that does not wait travel together") {
+TEST_CASE_FIXTURE(BatchingLink, "the publishes of a client that does not wait travel together") {
   publish();
   publish();
   answer_all_sent();
@@ -60,14 +60,14 @@ TEST_CASE_FIXTURE(Trickle, "the publishes of a client that does not wait travel 
   CHECK(batches == Sizes{1, 2});
 }
 
-TEST_CASE_FIXTURE(Trickle, "a large publish goes at once, with those before it") {
+TEST_CASE_FIXTURE(BatchingLink, "a large publish goes at once, with those before it") {
   publish();
   publish();
   publish(1, 5000);
   CHECK(batches == Sizes{1, 2});
 }
 
-TEST_CASE_FIXTURE(Trickle, "a publish waits a millisecond at most, and the next does not after a wait in vain") {
+TEST_CASE_FIXTURE(BatchingLink, "a publish waits a millisecond at most, and the next does not after a wait in vain") {
   publish();
   publish();
   time.run_for(1ms);

@@ -1,4 +1,4 @@
-#include "server/queue/session.hpp"
+#include "server/queue/link_session.hpp"
 
 #include <algorithm>
 
@@ -14,7 +14,7 @@ std::size_t payload_bytes_of(const event::Answered& answered) {
 
 }  // namespace
 
-void Session::tell(SessionEvent event) {
+void LinkSession::tell(SessionEvent event) {
   if (const auto* answered = std::get_if<event::Answered>(&event)) payload_bytes_ += payload_bytes_of(*answered);
   const auto* answer = std::get_if<event::Published>(&event);
   auto* previous = update_.events.empty() ? nullptr : std::get_if<event::Published>(&update_.events.back());
@@ -25,7 +25,7 @@ void Session::tell(SessionEvent event) {
   }
 }
 
-void Session::deliver(ConsumerId consumer, std::span<Delivery> deliveries) {
+void LinkSession::deliver(ConsumerId consumer, std::span<Delivery> deliveries) {
   const auto count = static_cast<std::uint32_t>(deliveries.size());
   auto* run = update_.events.empty() ? nullptr : std::get_if<event::Delivered>(&update_.events.back());
   if (run && run->consumer == consumer) {
@@ -38,18 +38,19 @@ void Session::deliver(ConsumerId consumer, std::span<Delivery> deliveries) {
                             std::make_move_iterator(deliveries.end()));
 }
 
-void Session::note_settles(cluster::Round round) {
+void LinkSession::note_settles(cluster::Round round) {
   settles_received_ = settles_received_.next();
   if (!unmirrored_.empty() && unmirrored_.back().round == round) unmirrored_.pop_back();
   unmirrored_.push_back({round, settles_received_});
 }
 
-void Session::flush(Courier& courier, QueueId queue, cluster::Round mirrored) {
+void LinkSession::flush(Courier& courier, QueueId queue, cluster::Round mirrored) {
   const auto waiting = std::ranges::upper_bound(unmirrored_, mirrored, {}, &UnmirroredSettles::round);
   if (waiting != unmirrored_.begin()) update_.settles_mirrored = std::prev(waiting)->count;
   unmirrored_.erase(unmirrored_.begin(), waiting);
 
-  // That settles are mirrored only lets the origin forget them, which is rarely worth a parcel of its own.
+  // News that settles have reached the mirrors only lets the link forget them, so it is rarely worth a message of its
+  // own.
   constexpr std::uint64_t worth_reporting = 16;
   if (update_.events.empty() && update_.settles_mirrored.value() < settles_reported_.value() + worth_reporting) return;
   settles_reported_ = update_.settles_mirrored;
