@@ -26,10 +26,10 @@ def _environment(extra: dict[str, str] | None) -> dict[str, str]:
 
 
 def run_warren(
-    *arguments: object, env: dict[str, str] | None = None, stdin: str = ""
+    *arguments: object, env: dict[str, str] | None = None, stdin: str = "", binary: Path | None = None
 ) -> subprocess.CompletedProcess[str]:
     """Runs a command that is expected to end, and leaves its exit code for the caller to judge."""
-    command = [str(word) for word in (warren_binary(), *arguments)]
+    command = [str(word) for word in (binary or warren_binary(), *arguments)]
     return subprocess.run(
         command, env=_environment(env), input=stdin, capture_output=True, text=True, timeout=PATIENCE, check=False
     )
@@ -44,7 +44,7 @@ def _reserve_port() -> socket.socket:
 
 
 class Node:
-    """`flags`, `env` and `wrapper` (a command that runs Warren, such as prlimit) may be changed between starts."""
+    """`binary`, `flags`, `env` and `wrapper` (a command that runs it, such as prlimit) may change between starts."""
 
     def __init__(self, name: str, folder: Path) -> None:
         self._reservations = [_reserve_port() for _ in range(3)]
@@ -56,6 +56,7 @@ class Node:
         self.http_url = f"http://127.0.0.1:{self.http_port}"
         self.cluster_address = f"127.0.0.1:{self.cluster_port}"
         self.api = Api(self.http_url)
+        self.binary = warren_binary()
         self.flags: list[str] = []
         self.env: dict[str, str] = {}
         self.wrapper: Sequence[str] = ()
@@ -68,7 +69,7 @@ class Node:
 
     def start(self, wait: bool = True) -> "Node":
         assert not self.running, f"{self.name} is running already"
-        command = [*self.wrapper, str(warren_binary()), *self.arguments()]
+        command = [*self.wrapper, str(self.binary), *self.arguments()]
         with self.log_file.open("ab") as log:
             self.process = subprocess.Popen(
                 command, env=_environment(self.env), stdin=subprocess.DEVNULL, stdout=log, stderr=log, process_group=0
