@@ -86,6 +86,36 @@ def test_a_cluster_of_version_1_resumes_at_new_addresses_and_fills_its_stale_mir
     wait_for(lambda: stale.api.get("exchanges/%2F/later").get("messages_delayed") == 1, "the delayed message")
 
 
+def rise_and_restart(nodes, ending):
+    """The nodes hold level 1 at first, so that they open version 1 twice: to keep it, and to leave it."""
+    for hold, level in [("true", 1), ("false", 2), ("true", 2)]:
+        for node in nodes:
+            if node.running:
+                getattr(node, ending)()
+            node.env["WARREN_HOLD_LEVEL"] = hold
+        for node in nodes:
+            node.start(wait=False)
+        for node in nodes:
+            node.wait_until_ready()
+            wait_for(lambda node=node, level=level: node.api.get("feature-level")["level"] == level, f"level {level}")
+
+
+@pytest.mark.parametrize("ending", ["stop", "kill"])
+def test_version_1_rises_to_level_2_and_restarts_with_its_messages(old_node, ending):
+    rise_and_restart([old_node], ending)
+    channel = old_node.connect("shop").channel()
+    assert [channel.basic_get("orders")[2] for _ in range(len(ORDERS) + 1)] == [*ORDERS, None]
+    assert [channel.basic_get("../ranked")[2] for _ in range(3)] == [LARGE + b"2", LARGE + b"1", LARGE + b"0"]
+
+
+def test_a_cluster_of_version_1_rises_to_level_2_and_restarts_with_its_messages(start_cluster):
+    cluster = start_cluster(3, start=False)
+    unpack("cluster-v1.tar.gz", cluster.folder)
+    rise_and_restart(cluster, "kill")
+    cluster.wait_for_mirrors("orders", 2)
+    assert take_all(cluster[0], "orders") == [b"order %d" % number for number in range(20)]
+
+
 def raise_catalog_version(directory):
     """From a process that dies, so that the write-ahead log stays."""
     script = "import os, sqlite3, sys; db = sqlite3.connect(sys.argv[1]); db.execute('PRAGMA user_version = 3'); "
