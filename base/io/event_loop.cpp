@@ -6,7 +6,6 @@
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/posix/stream_descriptor.hpp>
 #include <boost/asio/post.hpp>
-#include <boost/asio/steady_timer.hpp>
 #include <csignal>
 #include <cstdlib>
 #include <future>
@@ -16,6 +15,7 @@
 #include <vector>
 
 #include "base/check.hpp"
+#include "base/io/boot_clock.hpp"
 #include "base/log.hpp"
 
 namespace warren {
@@ -142,15 +142,12 @@ class EventLoop::State {
   void ring_by(TimePoint when) {
     if (when >= alarm_set_for_) return;
     alarm_set_for_ = when;
-    alarm_.expires_at(when);
-    alarm_.async_wait([this](boost::system::error_code cancelled) {
-      if (!cancelled) run_timers();
-    });
+    alarm_.expire_at(when);
   }
 
   // Timers started meanwhile wait for the next ring, so that one which restarts itself cannot hold the loop.
   void run_timers() {
-    const TimePoint now = std::chrono::steady_clock::now();
+    const TimePoint now = boot_clock_now();
     const TimerId newest(timers_started_);
     alarm_set_for_ = TimePoint::min();
     while (!timers_.empty()) {
@@ -178,7 +175,7 @@ class EventLoop::State {
   TimePoint alarm_set_for_ = TimePoint::max();
 
   boost::asio::io_context context_{1};
-  boost::asio::steady_timer alarm_{context_};
+  BootClockTimer alarm_{context_, [this] { run_timers(); }};
   boost::asio::posix::stream_descriptor doorbell_{context_, ::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)};
   eventfd_t rings_ = 0;
   std::thread thread_;
@@ -194,7 +191,7 @@ void EventLoop::post(Task task) { state_->post(std::move(task)); }
 void EventLoop::defer(Task task) { state_->defer(std::move(task)); }
 TimerId EventLoop::start_timer(TimePoint when, Task task) { return state_->start_timer(when, std::move(task)); }
 void EventLoop::cancel_timer(TimerId timer) { state_->cancel_timer(timer); }
-TimePoint EventLoop::now() const { return std::chrono::steady_clock::now(); }
+TimePoint EventLoop::now() const { return boot_clock_now(); }
 WallTime EventLoop::wall_time() const { return std::chrono::floor<Milliseconds>(std::chrono::system_clock::now()); }
 
 void EventLoop::run_and_wait(const Task& task) {
