@@ -40,6 +40,8 @@ export interface Overview {
   service: { state: "starting" | "serving" | "paused" | "out"; trouble?: string | null };
   default_password_in_use: boolean;
   alarms: { node: string; resource: "memory" | "disk" }[];
+  /** Sentences about refused nodes, clocks and certificates. */
+  warnings?: string[];
   node_names: string[];
   nodes_total: number;
   nodes_running: number;
@@ -67,6 +69,21 @@ export interface ClusterNode {
   disk_free_alarm?: boolean;
   fd_used?: number;
   fd_total?: number;
+}
+
+export interface MemberRelease {
+  name: string;
+  /** Null, like `highest`, if the node that answers has not met this member since it started. */
+  release: string | null;
+  highest: number | null;
+  holds: boolean;
+}
+
+export interface FeatureLevel {
+  level: number;
+  highest: number;
+  waiting_for: string | null;
+  members: MemberRelease[];
 }
 
 export interface Replica {

@@ -8,18 +8,20 @@ import { NodeCards } from "../../parts/node_cards";
 import { FormDialog, Opener } from "../../ui/dialog";
 import { Card, Page } from "../../ui/layout";
 import { Loaded } from "../../ui/loaded";
-import { Notice } from "../../ui/status";
+import { Notice, Warnings } from "../../ui/status";
 import { Table } from "../../ui/table";
 import { DrainButton } from "./drain";
+import { ReleasesCard } from "./releases";
 import { StopVerdict } from "./stop_impact";
 
 export function NodesPage() {
-  const { nodes } = useSession();
+  const { nodes, overview } = useSession();
   const administrator = useRole("administrator");
   const moving = useResource<{ moving: number }>("rebalance/queues").data?.moving ?? 0;
   return (
     <Page title="Nodes" actions={administrator && <Opener dialog={<RebalanceDialog />}>Rebalance masters</Opener>}>
       {moving > 0 && <Notice tone="busy">{plural(moving, "master is", "masters are")} moving.</Notice>}
+      <Warnings warnings={overview.warnings} />
       <Loaded resource={{ data: nodes }}>
         {(all) => (
           <>
@@ -37,6 +39,7 @@ export function NodesPage() {
                 ]}
               />
             </Card>
+            <ReleasesCard />
           </>
         )}
       </Loaded>

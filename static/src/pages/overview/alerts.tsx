@@ -4,7 +4,7 @@ import { useResource } from "../../api/use_resource";
 import { plural } from "../../lib/format";
 import { url, withQuery } from "../../lib/url";
 import { shardPrefix } from "../../parts/queue_safety";
-import { Notice } from "../../ui/status";
+import { Notice, Warnings } from "../../ui/status";
 
 export function Alerts() {
   const { overview, user } = useSession();
@@ -23,6 +23,7 @@ export function Alerts() {
           Publishers are held back until it has room again. Consumers carry on.
         </Notice>
       ))}
+      <Warnings warnings={overview.warnings} />
       {idleShards > 0 && (
         <Notice tone="warn">
           <a href={withQuery("#/queues", { filter: "no_consumers", search: shardPrefix })}>
