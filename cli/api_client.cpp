@@ -69,26 +69,38 @@ nlohmann::json ApiClient::post(const std::string& path, const nlohmann::json& bo
   return call("POST", path, body.dump());
 }
 
+nlohmann::json ApiClient::get_if_found(const std::string& path) {
+  const web::HttpResponse response = send("GET", path, "");
+  return response.status == 404 ? nlohmann::json() : read_answer(response, path);
+}
+
 nlohmann::json ApiClient::call(std::string method, const std::string& path, std::string body) {
-  const auto response =
-      http_->send({.method = std::move(method),
-                   .target = path_prefix_ + "/" + path,
-                   .headers = {{"Authorization", authorization_}, {"Content-Type", "application/json"}},
-                   .body = std::move(body)});
+  return read_answer(send(std::move(method), path, std::move(body)), path);
+}
+
+web::HttpResponse ApiClient::send(std::string method, const std::string& path, std::string body) {
+  auto response = http_->send({.method = std::move(method),
+                               .target = path_prefix_ + "/" + path,
+                               .headers = {{"Authorization", authorization_}, {"Content-Type", "application/json"}},
+                               .body = std::move(body)});
   if (!response) {
     throw Failure(fmt::format("cannot reach {}: {}", shown_url_, response.error().message), Exit::Unreachable);
   }
-  const bool succeeded = response->status / 100 == 2;
-  if (succeeded && response->body.empty()) return nullptr;
-  auto answer = nlohmann::json::parse(response->body, nullptr, false);
+  return *std::move(response);
+}
+
+nlohmann::json ApiClient::read_answer(const web::HttpResponse& response, const std::string& path) const {
+  const bool succeeded = response.status / 100 == 2;
+  if (succeeded && response.body.empty()) return nullptr;
+  auto answer = nlohmann::json::parse(response.body, nullptr, false);
   if (succeeded && !answer.is_discarded()) return answer;
 
   if (!answer.contains("reason") || !answer["reason"].is_string()) {
-    throw Failure(fmt::format("{} answered {}, and not as Warren would", shown_url_, response->status));
+    throw Failure(fmt::format("{} answered {}, and not as Warren would", shown_url_, response.status));
   }
   const auto reason = answer["reason"].get<std::string>();
-  if (response->status == 404 && reason == "Not Found") throw Failure(fmt::format("there is no {}", path));
-  if (response->status != 401) throw Failure(reason);
+  if (response.status == 404 && reason == "Not Found") throw Failure(fmt::format("there is no {}", path));
+  if (response.status != 401) throw Failure(reason);
   throw Failure(fmt::format("refused as user {}: {} (see --user and --password-file)", user_, reason));
 }
 

@@ -33,10 +33,16 @@ class ApiClient {
   nlohmann::json post(const std::string& path, const nlohmann::json& body);
   nlohmann::json remove(const std::string& path);
 
+  // Null if the node answers 404, as an earlier release does for a route that it lacks.
+  nlohmann::json get_if_found(const std::string& path);
+
   // Null for an empty answer.
   nlohmann::json call(std::string method, const std::string& path, std::string body);
 
  private:
+  web::HttpResponse send(std::string method, const std::string& path, std::string body);
+  nlohmann::json read_answer(const web::HttpResponse& response, const std::string& path) const;
+
   std::string shown_url_;
   std::string path_prefix_;
   std::string user_;

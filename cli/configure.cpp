@@ -106,6 +106,7 @@ bool names_loopback(const Address& address) {
 Result<> settle_cluster(ServeConfig& config, const std::string& host_name) {
   cluster::ClusterConfig& cluster = config.node.cluster;
   WARREN_TRY(load_secret(cluster.secret, config.cluster_secret_file, "cluster-secret"));
+  WARREN_TRY(load_secret(cluster.second_secret, config.second_secret_file, "second-secret"));
   if (cluster.name.empty()) cluster.name = host_name.substr(0, host_name.find('.'));
   if (cluster.alone()) return {};
 

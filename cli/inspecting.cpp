@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/sizes.hpp"
+#include "base/text.hpp"
 #include "cli/client_command.hpp"
 #include "web/url.hpp"
 
@@ -24,8 +25,13 @@ std::string state_word(const nlohmann::json& node) {
   return node.value("voter", true) ? "running" : "joining";
 }
 
-std::string node_table(nlohmann::json nodes) {
+// `level` is the answer of feature-level, which also knows the releases of members that are down. Release 0.1 has none.
+std::string node_table(nlohmann::json nodes, const nlohmann::json& level) {
+  const auto members = level.is_null() ? nlohmann::json::array() : level.at("members");
   for (auto& node : nodes) {
+    for (const auto& member : members) {
+      if (member.at("name") == node["name"]) node["version"] = member.at("release");
+    }
     node["state"] = state_word(node);
     for (const char* size : {"mem_used", "disk_free"}) {
       if (node[size].is_number()) node[size] = text::human_size(node[size].get<std::uint64_t>());
@@ -33,6 +39,7 @@ std::string node_table(nlohmann::json nodes) {
   }
   return table(nodes, {{"NODE", "/name"},
                        {"STATE", "/state"},
+                       {"RELEASE", "/version"},
                        {"LEADER", "/leader"},
                        {"MASTERS", "/masters"},
                        {"MIRRORS", "/mirrors"},
@@ -41,23 +48,34 @@ std::string node_table(nlohmann::json nodes) {
                        {"FREE DISK", "/disk_free"}});
 }
 
+std::string level_line(const nlohmann::json& level) {
+  if (level.is_null()) return "";
+  const std::string line = fmt::format("Feature level {} of {}", shown(level, "/level"), shown(level, "/highest"));
+  return level.at("waiting_for").is_null() ? line + "\n" : fmt::format("{}: {}\n", line, shown(level, "/waiting_for"));
+}
+
 void show_status(Invocation& call) {
   const auto overview = call.api().get("overview");
   const auto nodes = call.api().get("nodes");
+  const auto level = call.api().get_if_found("feature-level");
   const auto at = [&](const char* pointer) { return shown(overview, pointer); };
 
   std::string report = fmt::format("Cluster {}, as {} sees it: {} of {} nodes running\n", at("/cluster_name"),
                                    at("/node"), at("/nodes_running"), at("/nodes_total"));
+  report += level_line(level);
   const bool serving = at("/service/state") == "serving";
   if (!serving) report += fmt::format("{} is not serving: {}\n", at("/node"), at("/service/trouble"));
   for (const auto& alarm : overview.value("alarms", nlohmann::json::array())) {
     report +=
         fmt::format("Publishers are blocked by a {} alarm on {}\n", shown(alarm, "/resource"), shown(alarm, "/node"));
   }
+  for (const auto& warning : overview.value("warnings", nlohmann::json::array())) {
+    report += fmt::format("Warning: {}\n", text::printable(warning.get<std::string>()));
+  }
   report += fmt::format("Queues: {} ({} mirrored, {} at risk, {} syncing, {} without a master). Messages: {}\n\n",
                         at("/safety/queues"), at("/safety/mirrored"), at("/safety/at_risk"), at("/safety/syncing"),
                         at("/safety/no_master"), at("/queue_totals/messages"));
-  call.print({{"overview", overview}, {"nodes", nodes}}, report + node_table(nodes));
+  call.print({{"overview", overview}, {"nodes", nodes}, {"feature_level", level}}, report + node_table(nodes, level));
   if (!serving) throw Failure(fmt::format("{} is not serving", at("/node")));
 }
 

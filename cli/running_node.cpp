@@ -26,6 +26,9 @@ constexpr int descriptors_kept_from_http = 96;
 // Heartbeats have a connection of their own, so they do not show that one for messages has been dropped on the way.
 constexpr std::chrono::seconds peer_silence_limit = 20s;
 
+// A resolver may wait 5 s for each of several dead name servers before it asks one that answers.
+constexpr Duration peer_lookup_limit = 30s;
+
 constexpr Duration import_retry_delay = 1s;
 
 // Within the 30 s that the systemd unit and the Compose file allow.
@@ -52,11 +55,16 @@ std::string checked_definitions(const std::string& file) {
   return definitions;
 }
 
+void warn_of_expiry(const TlsContext& tls) {
+  const WallTime now = std::chrono::floor<Milliseconds>(std::chrono::system_clock::now());
+  if (const auto warning = tls.expiry_warning(now)) log::warning("{}", *warning);
+}
+
 }  // namespace
 
 void RunningNode::check_files(const ServeConfig& config) {
   if (!config.definitions_file.empty()) checked_definitions(config.definitions_file);
-  if (!config.tls.certificate_file.empty()) must(TlsContext::load(config.tls));
+  if (!config.tls.certificate_file.empty()) warn_of_expiry(*must(TlsContext::load(config.tls)));
 }
 
 // What can be refused without touching the data directory comes first.
@@ -68,6 +76,7 @@ RunningNode::RunningNode(ServeConfig config) : config_(std::move(config)) {
 
   open_node();
   open_ports();
+  if (tls_) warn_of_expiry_daily();
   if (imports) node_->before_ready([this](const Task& done) { import_definitions(done); });
   raft_store_->when_full(cluster::RaftStore::WhenFull::Wait);
   node_->start();
@@ -83,6 +92,13 @@ void RunningNode::reload_certificates() {
   const auto reloaded = tls_->reload();
   if (!reloaded) return log::error("keeping the old certificates: {}", reloaded.error().message);
   log::info("reloaded the certificates");
+  warn_of_expiry(*tls_);
+}
+
+void RunningNode::warn_of_expiry_daily() {
+  warn_of_expiry(*tls_);
+  Executor& home = node_->management();
+  home.start_timer(home.now() + 24h, [this] { warn_of_expiry_daily(); });
 }
 
 void RunningNode::stop() {
@@ -114,8 +130,10 @@ void RunningNode::open_node() {
   config_.node.amqp.version = config_.node.cluster.release.version = WARREN_VERSION;
   config_.node.cluster.release.regex_library = Pattern::library_version();
 
-  Network& peer_network =
-      add_network({.tls = config_.cluster_tls ? tls_ : nullptr, .silence_limit = peer_silence_limit});
+  Network& peer_network = add_network({.tls = config_.cluster_tls ? tls_ : nullptr,
+                                       .silence_limit = peer_silence_limit,
+                                       .lookup_limit = peer_lookup_limit,
+                                       .tls_use = config_.cluster_tls.value_or(TcpNetwork::TlsUse::Required)});
   std::vector<Executor*> loops(config_.threads > 0 ? config_.threads : usable_cores());
   for (std::size_t i = 0; i < loops.size(); ++i) loops[i] = &add_thread(fmt::format("loop-{}", i));
   node_ = must(server::Node::open(config_.node, {.loops = loops,
@@ -138,6 +156,7 @@ void RunningNode::open_ports() {
   management_server_ = std::make_unique<web::ManagementServer>(
       *node_, node_->management(), cluster.secret.empty() ? crypto::random_bytes(32) : cluster.secret,
       config_.http_limits);
+  if (tls_) management_server_->report_on(*tls_);
 
   std::string ports;
   const auto announce = [&](const std::string& protocol, const Address& address) {

@@ -38,6 +38,7 @@ class RunningNode {
   Network& add_network(const TcpNetwork::Options& options);
   void open_node();
   void open_ports();
+  void warn_of_expiry_daily();
   void import_definitions(const Task& done);
 
   // In the order of dependence: the parts below are destroyed first.

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 
+#include "base/io/tcp_network.hpp"
 #include "base/io/tls.hpp"
 #include "base/log.hpp"
 #include "base/log_format.hpp"
@@ -27,9 +28,10 @@ struct ServeConfig {
   web::HttpLimits http_limits;
 
   TlsSettings tls;
-  bool cluster_tls = false;
+  std::optional<TcpNetwork::TlsUse> cluster_tls;  // Nothing: the cluster port speaks no TLS.
 
   std::string cluster_secret_file;
+  std::string second_secret_file;
   std::string default_user;
   std::string default_password;
   std::string default_password_file;

@@ -101,6 +101,20 @@ Result<> store_heartbeat(ServeConfig& config, std::string_view text) {
   return {};
 }
 
+Result<> store_cluster_tls(ServeConfig& config, std::string_view text) {
+  const std::string word = text::lower_case(text);
+  if (word == "allow" || word == "prefer") {
+    config.cluster_tls = word == "allow" ? TcpNetwork::TlsUse::Allowed : TcpNetwork::TlsUse::Preferred;
+    return {};
+  }
+  const auto required = parse_switch(text);
+  if (!required)
+    return Error{ErrorCode::Invalid,
+                 fmt::format("expected true or false, or allow or prefer while changing over, not '{}'", text)};
+  if (*required) config.cluster_tls = TcpNetwork::TlsUse::Required;
+  return {};
+}
+
 constexpr std::uint64_t kib = 1024;
 constexpr std::uint64_t mib = 1024 * kib;
 constexpr std::uint64_t tib = mib * mib;
@@ -148,6 +162,10 @@ constexpr Setting cluster_settings[] = {
      [](auto& c, auto v) { return store_text(c.node.cluster.secret, v); }},
     {"cluster-secret-file", "FILE", "", "Holds the secret that the members share [WARREN_CLUSTER_SECRET]",
      [](auto& c, auto v) { return store_text(c.cluster_secret_file, v); }},
+    {"second-secret", "SECRET", "", "Accepted too, while the cluster secret is being changed",
+     [](auto& c, auto v) { return store_text(c.node.cluster.second_secret, v); }},
+    {"second-secret-file", "FILE", "", "Holds a cluster secret that is accepted too [WARREN_SECOND_SECRET]",
+     [](auto& c, auto v) { return store_text(c.second_secret_file, v); }},
 };
 
 constexpr Setting access_settings[] = {
@@ -168,8 +186,8 @@ constexpr Setting tls_settings[] = {
      [](auto& c, auto v) { return store_listener(c.amqps, v, 5671); }},
     {"https", "HOST:PORT", "off", "Where the console and the API are with TLS",
      [](auto& c, auto v) { return store_listener(c.https, v, 15671); }},
-    {"cluster-tls", "BOOL", "false", "Whether nodes speak TLS to each other",
-     [](auto& c, auto v) { return store(c.cluster_tls, parse_switch(v)); }},
+    {"cluster-tls", "MODE", "false", "TLS between nodes: false, true, or allow and prefer on the way between",
+     store_cluster_tls},
     {"tls-cert", "FILE", "", "This node's certificate and its chain, as PEM",
      [](auto& c, auto v) { return store_text(c.tls.certificate_file, v); }},
     {"tls-key", "FILE", "", "Its private key [in the certificate's file]",

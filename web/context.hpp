@@ -9,6 +9,9 @@
 #include "base/executor.hpp"
 #include "web/route.hpp"
 
+namespace warren {
+class TlsContext;
+}
 namespace warren::server {
 class Node;
 }
@@ -22,6 +25,7 @@ struct Context {
   Executor& executor;
   LoginCookies& cookies;
   const std::vector<Route>& routes;
+  const TlsContext* tls = nullptr;  // Null unless some port speaks TLS.
   std::uint64_t aliveness_tests = 0;
   Lifetime lifetime;  // Guards what may complete after the HTTP server has gone.
 

@@ -25,7 +25,7 @@ std::shared_ptr<void> Resolver::resolve(const std::string& host, Callback done) 
   const std::lock_guard lock(mutex_);
   if (!waiting_.contains(host)) {
     try {
-      std::thread([self = shared_from_this(), host] { self->announce(host, resolve_now(host)); }).detach();
+      std::thread([self = shared_from_this(), host] { self->announce(host, self->look_up_(host)); }).detach();
     } catch (const std::system_error& no_thread) {
       done({.failure = no_thread.code()});
       return nullptr;

@@ -61,7 +61,8 @@ class TcpListener final : public Listener {
       accept_next();
       if (takes_a_spare_descriptor(socket)) return warn("few file descriptors are left: raise the limit on open files");
       limit_silence(socket, options_.silence_limit);
-      on_accept_(accepted_stream(loop_, std::move(socket), options_.tls.get()));
+      const bool plain_too = options_.tls_use != TcpNetwork::TlsUse::Required;
+      on_accept_(accepted_stream(loop_, std::move(socket), options_.tls.get(), plain_too));
     }));
   }
 
@@ -97,12 +98,10 @@ class Dialler : public std::enable_shared_from_this<Dialler> {
       : loop_(loop), address_(std::move(address)), options_(std::move(options)), done_(std::move(done)) {}
 
   void start(Resolver& resolver, Duration timeout) {
-    deadline_ = loop_.start_timer(loop_.now() + timeout, [self = shared_from_this()] {
-      self->done_(nullptr, std::make_error_code(std::errc::timed_out));
-    });
-    const auto resolved = [&loop = loop_, weak = weak_from_this()](const Resolution& resolution) {
-      loop.post([weak, resolution] {
-        if (const auto self = weak.lock()) self->try_next(resolution);
+    give_up_after(options_.lookup_limit > 0s ? options_.lookup_limit : timeout);
+    const auto resolved = [&loop = loop_, weak = weak_from_this(), timeout](const Resolution& resolution) {
+      loop.post([weak, resolution, timeout] {
+        if (const auto self = weak.lock()) self->on_resolved(resolution, timeout);
       });
     };
     boost::system::error_code not_numeric;
@@ -112,6 +111,19 @@ class Dialler : public std::enable_shared_from_this<Dialler> {
   }
 
  private:
+  void give_up_after(Duration limit) {
+    const TimerId earlier = deadline_;
+    deadline_ = loop_.start_timer(loop_.now() + limit, [self = shared_from_this()] {
+      self->done_(nullptr, std::make_error_code(std::errc::timed_out));
+    });
+    loop_.cancel_timer(earlier);
+  }
+
+  void on_resolved(const Resolution& resolution, Duration timeout) {
+    if (options_.lookup_limit > 0s) give_up_after(timeout);
+    try_next(resolution);
+  }
+
   void try_next(Resolution untried) {
     if (untried.addresses.empty()) return finish(nullptr, untried.failure);
     const Tcp::endpoint endpoint(untried.addresses.front(), address_.port);
@@ -129,7 +141,8 @@ class Dialler : public std::enable_shared_from_this<Dialler> {
     }
     if (!failure) {
       limit_silence(socket_, options_.silence_limit);
-      return finish(connected_stream(loop_, std::move(socket_), options_.tls.get(), address_.host), {});
+      const TlsContext* tls = options_.tls_use == TcpNetwork::TlsUse::Allowed ? nullptr : options_.tls.get();
+      return finish(connected_stream(loop_, std::move(socket_), tls, address_.host), {});
     }
     untried.failure = {failure.value(), std::system_category()};
     try_next(std::move(untried));
@@ -151,7 +164,10 @@ class Dialler : public std::enable_shared_from_this<Dialler> {
 
 }  // namespace
 
-TcpNetwork::TcpNetwork(Options options) : options_(std::move(options)), resolver_(std::make_shared<Resolver>()) {}
+TcpNetwork::TcpNetwork(Options options) : TcpNetwork(std::move(options), std::make_shared<Resolver>()) {}
+
+TcpNetwork::TcpNetwork(Options options, std::shared_ptr<Resolver> resolver)
+    : options_(std::move(options)), resolver_(std::move(resolver)) {}
 
 Result<std::unique_ptr<Listener>> TcpNetwork::listen(Executor& executor, const Address& address,
                                                      std::function<void(StreamPtr)> on_accept) {

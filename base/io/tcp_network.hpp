@@ -13,8 +13,15 @@ class TlsContext;
 
 class TcpNetwork final : public Network {
  public:
+  // Which streams speak TLS, given a context. The first two let the nodes of a cluster change over one at a time.
+  enum class TlsUse : std::uint8_t {
+    Allowed,    // Listeners take both kinds of stream. Dialled ones are plain.
+    Preferred,  // Listeners take both kinds of stream. Dialled ones speak TLS.
+    Required,
+  };
+
   struct Options {
-    // With it every stream speaks TLS. The handshake happens as the stream is first used, so the time limit of the
+    // Without it every stream is plain. The handshake happens as the stream is first used, so the time limit of the
     // protocol above covers it, and its failure arrives in on_closed.
     std::shared_ptr<TlsContext> tls;
 
@@ -23,10 +30,16 @@ class TcpNetwork final : public Network {
 
     // Unless zero, a stream ends once the other machine has taken nothing for this long, even while it is idle.
     std::chrono::seconds silence_limit{0};
+
+    // Unless zero, looking up a host's name may take this long, and the timeout of connect() begins only afterwards.
+    Duration lookup_limit{0};
+
+    TlsUse tls_use = TlsUse::Required;
   };
 
   TcpNetwork() : TcpNetwork(Options{}) {}
   explicit TcpNetwork(Options options);
+  TcpNetwork(Options options, std::shared_ptr<Resolver> resolver);
 
   Result<std::unique_ptr<Listener>> listen(Executor& executor, const Address& address,
                                            std::function<void(StreamPtr)> on_accept) override;

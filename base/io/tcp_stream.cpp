@@ -63,9 +63,9 @@ StreamInfo prepare(boost::asio::ip::tcp::socket& socket, bool tls) {
 
 }  // namespace
 
-StreamPtr accepted_stream(EventLoop& loop, boost::asio::ip::tcp::socket socket, const TlsContext* tls) {
-  StreamInfo info = prepare(socket, tls != nullptr);
-  auto transport = tls ? tls->as_server(socket.release()) : std::make_unique<Transport>(socket.release());
+StreamPtr accepted_stream(EventLoop& loop, boost::asio::ip::tcp::socket socket, const TlsContext* tls, bool plain_too) {
+  StreamInfo info = prepare(socket, tls && !plain_too);
+  auto transport = tls ? tls->as_server(socket.release(), plain_too) : std::make_unique<Transport>(socket.release());
   return std::make_shared<TcpStream>(loop, std::move(transport), std::move(info));
 }
 

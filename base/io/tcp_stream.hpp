@@ -11,8 +11,9 @@
 
 namespace warren {
 
-// These take the descriptor out of `socket`. `tls` may be null.
-StreamPtr accepted_stream(EventLoop& loop, boost::asio::ip::tcp::socket socket, const TlsContext* tls);
+// These take the descriptor out of `socket`. `tls` may be null. With `plain_too` the client chooses whether to
+// speak TLS, and StreamInfo::tls stays false.
+StreamPtr accepted_stream(EventLoop& loop, boost::asio::ip::tcp::socket socket, const TlsContext* tls, bool plain_too);
 StreamPtr connected_stream(EventLoop& loop, boost::asio::ip::tcp::socket socket, const TlsContext* tls,
                            const std::string& host);
 

@@ -4,9 +4,13 @@
 #include <openssl/err.h>
 #include <openssl/ssl.h>
 #include <openssl/x509v3.h>
+#include <sys/socket.h>
 
+#include <array>
 #include <cerrno>
+#include <utility>
 
+#include "base/io/certificate_dates.hpp"
 #include "base/io/transport.hpp"
 
 namespace warren {
@@ -28,7 +32,7 @@ class TlsCategory final : public std::error_category {
   }
 };
 
-class TlsTransport final : public Transport {
+class TlsTransport : public Transport {
  public:
   TlsTransport(int descriptor, SSL_CTX* context) : Transport(descriptor), session_(SSL_new(context), SSL_free) {
     if (!session_ || SSL_set_fd(session_.get(), descriptor) != 1) throw std::bad_alloc();
@@ -95,6 +99,38 @@ class TlsTransport final : public Transport {
   std::unique_ptr<SSL, decltype(&SSL_free)> session_;
 };
 
+// A server's transport that looks at its client's first bytes to see whether it speaks TLS.
+class TlsOrPlainTransport final : public TlsTransport {
+ public:
+  using TlsTransport::TlsTransport;
+
+  // NOLINTBEGIN(bugprone-parent-virtual-call): the grandparent is the plain transport.
+  Transfer read(std::span<char> space) override {
+    if (!detect()) return {.needs = Readiness::Readable};
+    return *speaks_tls_ ? TlsTransport::read(space) : Transport::read(space);
+  }
+
+  Transfer write(std::string_view bytes) override {
+    if (!detect()) return {.needs = Readiness::Readable};
+    return *speaks_tls_ ? TlsTransport::write(bytes) : Transport::write(bytes);
+  }
+  // NOLINTEND(bugprone-parent-virtual-call)
+
+ private:
+  // False until something has arrived. A connection that has ended counts as plain, and the read then reports its end.
+  bool detect() {
+    if (speaks_tls_) return true;
+    constexpr std::string_view start_of_tls = "\x16\x03";  // A handshake record, and the major version.
+    std::array<char, start_of_tls.size()> first{};
+    const ssize_t count = ::recv(descriptor(), first.data(), first.size(), MSG_PEEK | MSG_DONTWAIT);
+    if (count < 0 && (errno == EAGAIN || errno == EINTR)) return false;
+    speaks_tls_ = count > 0 && start_of_tls.starts_with(std::string_view(first.data(), count));
+    return true;
+  }
+
+  std::optional<bool> speaks_tls_;
+};
+
 Error unusable_file(std::string_view role, std::string_view file) {
   const unsigned long code = ERR_peek_error();
   const bool unparsed = ERR_GET_LIB(code) == ERR_LIB_PEM || ERR_GET_LIB(code) == ERR_LIB_OSSL_DECODER;
@@ -153,13 +189,31 @@ Result<> TlsContext::reload() {
   ERR_clear_error();
   WARREN_TRY(load_identity(fresh.get(), settings_));
   WARREN_TRY(load_authority(fresh.get(), settings_));
+  const auto expiry = check_certificate_dates(fresh.get(), settings_);
+  WARREN_TRY(expiry);
   const std::lock_guard lock(mutex_);
   context_ = std::move(fresh);
+  expiry_ = *expiry;
   return {};
 }
 
-std::unique_ptr<Transport> TlsContext::as_server(int descriptor) const {
-  auto transport = std::make_unique<TlsTransport>(descriptor, current().get());
+std::optional<WallTime> TlsContext::expiry() const {
+  const std::lock_guard lock(mutex_);
+  return expiry_;
+}
+
+std::optional<std::string> TlsContext::expiry_warning(WallTime now) const {
+  constexpr std::chrono::days notice(30);
+  const auto end = expiry();
+  if (!end || *end - now > notice) return std::nullopt;
+  return fmt::format("a TLS certificate of this node {} on {}: renew tls-cert or tls-ca, and send SIGHUP",
+                     *end > now ? "expires" : "expired", certificate_date_text(*end));
+}
+
+std::unique_ptr<Transport> TlsContext::as_server(int descriptor, bool plain_too) const {
+  std::unique_ptr<TlsTransport> transport = plain_too
+                                                ? std::make_unique<TlsOrPlainTransport>(descriptor, current().get())
+                                                : std::make_unique<TlsTransport>(descriptor, current().get());
   SSL_set_accept_state(transport->session());
   return transport;
 }
@@ -169,6 +223,10 @@ std::unique_ptr<Transport> TlsContext::as_client(int descriptor, const std::stri
   SSL* session = transport->session();
   SSL_set_connect_state(session);
   SSL_set_verify(session, SSL_VERIFY_PEER, nullptr);
+  // Where certificates are optional a client gets in with none, but not with one that is for servers only.
+  X509* const own = SSL_get_certificate(session);
+  const bool for_servers_only = own && X509_check_purpose(own, X509_PURPOSE_SSL_CLIENT, 0) != 1;
+  if (for_servers_only && settings_.client_certificates == ClientCertificates::Optional) SSL_certs_clear(session);
   if (X509_VERIFY_PARAM_set1_ip_asc(SSL_get0_param(session), host.c_str()) != 1) {
     SSL_set1_host(session, host.c_str());
     SSL_set_tlsext_host_name(session, host.c_str());

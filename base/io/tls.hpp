@@ -4,9 +4,11 @@
 #include <cstdint>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
 
 #include "base/result.hpp"
+#include "base/time.hpp"
 
 struct ssl_ctx_st;
 
@@ -28,11 +30,20 @@ class TlsContext {
  public:
   static Result<std::shared_ptr<TlsContext>> load(TlsSettings settings);
 
-  // Reads the files again, for the connections made from now on. After a failure the old ones stay in use.
+  // Reads the files again, for the connections made from now on. Certificates that have expired, or are not valid yet,
+  // are refused. After a failure the old ones stay in use.
   Result<> reload();
 
+  // When the certificates in use stop working: the earliest end in the certificate's file, or the latest among the
+  // authorities if that comes sooner. Nothing if neither file was given.
+  std::optional<WallTime> expiry() const;
+
+  // A sentence for the operator, from 30 days before the expiry.
+  std::optional<std::string> expiry_warning(WallTime now) const;
+
   // These take over a connected, non-blocking socket. A client checks that the certificate names `host`.
-  std::unique_ptr<Transport> as_server(int descriptor) const;
+  // With `plain_too`, a server speaks TLS only if the first bytes from its client do.
+  std::unique_ptr<Transport> as_server(int descriptor, bool plain_too) const;
   std::unique_ptr<Transport> as_client(int descriptor, const std::string& host) const;
 
  private:
@@ -41,6 +52,7 @@ class TlsContext {
   TlsSettings settings_;
   mutable std::mutex mutex_;
   std::shared_ptr<ssl_ctx_st> context_;
+  std::optional<WallTime> expiry_;
 };
 
 }  // namespace warren

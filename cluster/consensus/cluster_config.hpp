@@ -38,6 +38,7 @@ struct ClusterConfig {
   std::vector<Founder> founders;  // This node included.
   std::vector<Address> join;      // Members of a running cluster. With these, an empty node never founds one.
   std::string secret;
+  std::string second_secret;  // Accepted too, while the secret is being changed.
   Release release;
 
   ReplicaId store;

@@ -11,6 +11,7 @@
 #include "base/ids.hpp"
 #include "base/network.hpp"
 #include "base/result.hpp"
+#include "base/time.hpp"
 #include "cluster/peers/identity.hpp"
 
 namespace warren::cluster {
@@ -35,6 +36,7 @@ struct MemberView : Member {
   bool dead = false;       // Its process is gone, where one that is merely out of reach may still have clients.
   std::vector<NodeId> cut_from;    // The members that it last said it cannot reach.
   std::optional<Release> release;  // As it last announced it, if this node has met it since starting.
+  Milliseconds clock_offset{0};    // How far its wall clock is ahead of this node's, if that is known.
 
   bool operator==(const MemberView&) const = default;
 };
@@ -56,6 +58,7 @@ struct ClusterView {
   FeatureLevel level = level_1;  // As far as this node has applied the log. It never falls.
   std::string
       level_obstacle;  // Why the level cannot rise to this node's highest, for people. Empty if nothing is in the way.
+  std::vector<std::string> refusals;  // Why connections with other nodes are being refused, for people.
 
   bool operator==(const ClusterView&) const = default;
 

@@ -3,8 +3,12 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <algorithm>
+#include <span>
+
 #include "base/log.hpp"
 #include "cluster/consensus/level_raise.hpp"
+#include "cluster/peers/clock_offset.hpp"
 
 namespace warren::cluster {
 namespace {
@@ -13,6 +17,7 @@ ClusterView view_of_members(const Situation& situation, const std::vector<Incarn
   ClusterView view{.self = situation.self.node, .boot = situation.self.boot, .level = situation.configuration.level()};
   view.level_obstacle = level_obstacle(situation.peers.find(view.self)->identity.release.highest,
                                        situation.configuration, situation.peers);
+  view.refusals = situation.peers.refusals;
   for (const Seat& seat : situation.seating.seats) {
     MemberView& member = view.members.emplace_back(MemberView{static_cast<const Member&>(seat)});
     member.available = std::ranges::count(available, Incarnation{seat.id, seat.boot}) > 0;
@@ -21,6 +26,7 @@ ClusterView view_of_members(const Situation& situation, const std::vector<Incarn
     member.reachable = peer->reachable;
     member.stopping = peer->pulse.stopping;
     member.dead = peer->dead;
+    if (peer->reachable) member.clock_offset = peer->clock_offset;
     member.release = peer->identity.release;
     for (const Seat& other : situation.seating.seats) {
       if (other.id != seat.id && std::ranges::count(peer->pulse.reaches, other.id) == 0)
@@ -41,6 +47,9 @@ std::string cause_of_trouble(const ClusterView& view, const Situation& situation
     if (!member.reachable) unreachable.push_back(member.name);
   }
   const std::string names = fmt::format("{}", fmt::join(unreachable, " or "));
+  // Nodes that refuse each other are not lost, and recovering would split the cluster.
+  if (!facts.majority && !view.refusals.empty())
+    return fmt::format("this node cannot reach {} and so has no majority", names);
   if (!facts.majority) {
     return fmt::format(
         "this node cannot reach {} and so has no majority: start the missing nodes or mend the network. "
@@ -59,8 +68,18 @@ std::string cause_of_trouble(const ClusterView& view, const Situation& situation
 std::string describe_trouble(const ClusterView& view, const Situation& situation, const Standing::Facts& facts) {
   if (!facts.excluded.empty()) return facts.excluded;
   std::string trouble = cause_of_trouble(view, situation, facts);
-  if (!situation.peers.complaints.empty()) trouble += fmt::format(" ({})", situation.peers.complaints.begin()->second);
+  constexpr std::size_t most_refusals = 4;
+  const auto refusals = std::span(view.refusals).first(std::min(view.refusals.size(), most_refusals));
+  for (const std::string& refusal : refusals) trouble += fmt::format(" ({})", refusal);
   return trouble;
+}
+
+void log_clock_skew(const ClusterView& before, const ClusterView& after) {
+  for (const MemberView& member : after.members) {
+    const MemberView* earlier = before.find(member.id);
+    if (earlier && clock_skew_warning(member.name, earlier->clock_offset)) continue;
+    if (const auto warning = clock_skew_warning(member.name, member.clock_offset)) log::warning("{}", *warning);
+  }
 }
 
 void log_changes(const ClusterView& before, const ClusterView& after) {
@@ -129,6 +148,7 @@ Service Standing::next_service(Service current, bool leased, const Situation& si
 void Standing::publish(ClusterView next) {
   if (next == *view_) return;
   log_changes(*view_, next);
+  log_clock_skew(*view_, next);
   auto shared = std::make_shared<const ClusterView>(std::move(next));
   {
     const std::scoped_lock lock(mutex_);

@@ -13,10 +13,14 @@ using ControlFrame = std::variant<Pulse, Bytes>;
 constexpr int reopen_ticks = 2;
 constexpr int dial_back_ticks = 5;
 
-// Past these, the oldest handshake is dropped, a message is dropped (Raft sends it again), a complaint goes unlogged.
+// A node that is just ending may close one connection without an answer, but not so many in a row.
+constexpr int hang_ups_before_logging = 3;
+
+constexpr std::string_view tls_advice = "Check cluster-tls, tls-ca and the certificate on both nodes";
+
+// Past these, the oldest handshake is dropped, and a message is dropped (Raft sends it again).
 constexpr std::size_t max_inbound_links = 1024;
 constexpr std::size_t max_control_backlog_bytes = std::size_t{64} * 1024 * 1024;
-constexpr std::size_t max_complaints = 64;
 
 }  // namespace
 
@@ -156,14 +160,20 @@ void ControlLinks::on_outbound_frame(Outbound& outbound, const Bytes& frame) {
     peer.identity.address = outbound.dialler->address();
     outbound.node = identity.node;
     outbound.grace_ticks = 0;
-    states_.complaints.erase(identity.name);
-    states_.complaints.erase(peer.identity.address.host);
-    states_.complaints.erase(peer.identity.address.text());
+    outbound.hang_ups = 0;
+    outbound.clock = {};
+    refusals_.forget(identity.name);
+    refusals_.forget(peer.identity.address.host);
+    refusals_.forget(peer.identity.address.text());
     std::erase_if(states_.peers, [&](const auto& other) {
       return !other.second.reachable && other.second.identity.name == identity.name;
     });
   }
   peer.pulse = *pulse;
+  if (const auto sent_at = std::exchange(peer.pulse.sent_at, std::nullopt)) {
+    outbound.clock.add_heartbeat(*sent_at, executor_.wall_time());
+    peer.clock_offset = outbound.clock.estimate();
+  }
   publish();
 }
 
@@ -178,11 +188,8 @@ void ControlLinks::on_outbound_end(Outbound& outbound, Dialler::End end, const s
     peer.exited = peer.pulse.stopping;
     lose(outbound, "its link was reset and cannot be reopened");
   }
-  const std::string address = outbound.dialler->address().text();
-  if (refusal && refusal->cause == Refusal::Cause::Mismatch) complain(refusal->name, refusal->text);
-  if (refusal && refusal->cause == Refusal::Cause::Stranger) {
-    complain(address, fmt::format("what answers at {} is not a Warren node's cluster port", address));
-  }
+  outbound.hang_ups = refusal && refusal->cause == Refusal::Cause::HungUp ? outbound.hang_ups + 1 : 0;
+  if (refusal) log_refusal(outbound, *refusal);
   publish();
 }
 
@@ -244,8 +251,7 @@ void ControlLinks::on_frame(Link& link, Bytes frame) {
 }
 
 void ControlLinks::on_end(Link& link) {
-  const auto& refusal = link.refusal();
-  if (refusal && refusal->cause == Refusal::Cause::Mismatch) complain(refusal->name, refusal->text);
+  if (const auto& refusal = link.refusal()) log_refusal(*refusal);
   inbound_.remove_if([&](const Inbound& inbound) { return inbound.link.get() == &link; });
   publish();
 }
@@ -262,13 +268,46 @@ void ControlLinks::hand_over(Link& link) {
   }));
 }
 
-void ControlLinks::complain(const std::string& subject, const std::string& text) {
-  if (states_.complaints.size() >= max_complaints && !states_.complaints.contains(subject)) return;
-  if (std::exchange(states_.complaints[subject], text) != text) log::error("{}", text);
+void ControlLinks::log_refusal(const Outbound& outbound, const Refusal& refusal) {
+  const std::string address = outbound.dialler->address().text();
+  const auto contact = std::ranges::find(contacts_, outbound.dialler->address(), &Contact::address);
+  const bool named = contact != contacts_.end() && !contact->name.empty();
+  const std::string peer = fmt::format("{} at {}", named ? contact->name : "the node", address);
+  const auto add = [&](const std::string& cause) { refusals_.add(address, cause, executor_.now()); };
+  switch (refusal.cause) {
+    case Refusal::Cause::Mismatch:
+      return refusals_.add(refusal.name, refusal.text, executor_.now());
+    case Refusal::Cause::Stranger:
+      return add(fmt::format("what answers at {} is not a Warren node's cluster port", address));
+    case Refusal::Cause::Tls:
+      return add(fmt::format("cannot connect to {}: {}. {}", peer, refusal.text, tls_advice));
+    case Refusal::Cause::HungUp:
+      if (outbound.hang_ups < hang_ups_before_logging) return;
+      return add(fmt::format("{} hangs up without an answer, as when only one end speaks TLS. {}", peer, tls_advice));
+    case Refusal::Cause::Self:
+      return;
+  }
+}
+
+// Of a connection that was accepted. Port scans and health checks end in the other causes, and are not worth a line.
+void ControlLinks::log_refusal(const Refusal& refusal) {
+  if (refusal.cause == Refusal::Cause::Mismatch) refusals_.add(refusal.name, refusal.text, executor_.now());
+  if (refusal.cause != Refusal::Cause::Tls) return;
+  refusals_.add(refusal.name,
+                fmt::format("a connection from {} failed: {}. {}", refusal.name, refusal.text, tls_advice),
+                executor_.now());
 }
 
 void ControlLinks::send_pulse(Link& link) const {
   link.send([this](wire::Writer& out) { out(ControlFrame(pulse_)); });
+}
+
+// For links that a peer has dialled: it reads the pulses of those alone.
+void ControlLinks::send_pulse_with_time(Link& link) const {
+  Pulse pulse = pulse_;
+  const FeatureLevel level = std::min(credentials_.level, link.peer().identity.release.highest);
+  if (level >= level_2) pulse.sent_at = executor_.wall_time();
+  link.send([&](wire::Writer& out) { out(ControlFrame(std::move(pulse))); });
 }
 
 void ControlLinks::send_pulses() {
@@ -277,11 +316,12 @@ void ControlLinks::send_pulses() {
     if (Link* link = outbound.dialler->link()) send_pulse(*link);
   }
   for (const Inbound& inbound : inbound_) {
-    if (inbound.link->open() && !inbound.link->peer().data) send_pulse(*inbound.link);
+    if (inbound.link->open() && !inbound.link->peer().data) send_pulse_with_time(*inbound.link);
   }
 }
 
 void ControlLinks::publish() {
+  states_.refusals = refusals_.current(executor_.now());
   if (states_ != published_) {
     published_ = states_;
     pulse_.reaches = states_.reachable();

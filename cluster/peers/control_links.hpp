@@ -10,8 +10,10 @@
 #include <string>
 #include <vector>
 
+#include "cluster/peers/clock_offset.hpp"
 #include "cluster/peers/dialler.hpp"
 #include "cluster/peers/peer_state.hpp"
+#include "cluster/peers/refusal_log.hpp"
 
 namespace warren::cluster {
 
@@ -53,6 +55,8 @@ class ControlLinks final : private LinkOwner {
     std::unique_ptr<Dialler> dialler;
     NodeId node;          // Whom it reaches, from the first heartbeat until the link is given up for lost.
     int grace_ticks = 0;  // Left for reopening the link after a reset.
+    int hang_ups = 0;     // Attempts in a row that were closed without an answer.
+    ClockOffset clock;
   };
   struct Inbound {
     std::unique_ptr<Link> link;
@@ -76,8 +80,10 @@ class ControlLinks final : private LinkOwner {
   void hand_over(Link& link);
   void hurry_towards(const Identity& peer);
 
-  void complain(const std::string& subject, const std::string& text);
+  void log_refusal(const Outbound& outbound, const Refusal& refusal);
+  void log_refusal(const Refusal& refusal);
   void send_pulse(Link& link) const;
+  void send_pulse_with_time(Link& link) const;
   void send_pulses();
   void publish();
 
@@ -93,6 +99,7 @@ class ControlLinks final : private LinkOwner {
   std::unique_ptr<Listener> listener_;
   Pulse pulse_;
   Pulse pulse_sent_;
+  RefusalLog refusals_;
   PeerStates states_;
   PeerStates published_;
   int ticks_without_progress_ = 0;

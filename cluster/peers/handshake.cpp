@@ -18,6 +18,7 @@ Handshake::Handshake(Side side, Credentials& credentials, const StreamInfo& stre
       self_(credentials.identity),
       level_(credentials.level),
       secret_(credentials.secret),
+      second_secret_(credentials.second_secret),
       remote_host_(stream.remote.host) {
   // Hashed, because one output of the seeded generator would give away all that follow.
   const std::string unique = wire::encode(std::pair(self_.boot, credentials.random.next()));
@@ -56,7 +57,12 @@ Handshake::Step Handshake::receive_hello(std::string_view frame) {
 }
 
 Handshake::Step Handshake::receive_proof(std::string_view frame) {
-  const bool proven = crypto::same_secret(frame, proof_by(side_ == Side::Dialler ? Side::Acceptor : Side::Dialler));
+  const Side other_side = side_ == Side::Dialler ? Side::Acceptor : Side::Dialler;
+  bool proven = crypto::same_secret(frame, proof_by(other_side));
+  if (!proven && side_ == Side::Acceptor && !second_secret_.empty()) {
+    secret_ = second_secret_;
+    proven = crypto::same_secret(frame, proof_by(other_side));
+  }
   Step step;
   if (side_ == Side::Acceptor) step.reply = proven ? proof_by(side_) : "";
   step.refusal = proven ? check_identity()

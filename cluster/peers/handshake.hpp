@@ -2,7 +2,8 @@
 //
 //   dialler: hello    acceptor: hello    dialler: proof    acceptor: proof, or an empty frame to refuse
 //
-// The acceptor proves itself last, so that a stranger who dials learns nothing to guess the secret against.
+// The acceptor proves itself last, so that a stranger who dials learns nothing to guess the secret against. While the
+// secret is being changed it knows two, and answers with the one that the dialler has proved.
 #pragma once
 
 #include <cstdint>
@@ -39,13 +40,20 @@ struct Credentials {
   std::string secret;
   Random random;
   FeatureLevel level = level_1;  // Of its cluster. A peer that cannot work at this level is refused.
+  std::string second_secret;     // Unless empty, a node that dials may prove this one instead.
 };
 
 struct Refusal {
-  enum class Cause { Stranger, Self, Mismatch };
+  enum class Cause {
+    Stranger,  // The other end is no Warren node.
+    Self,
+    Mismatch,  // It is a node that does not belong here. The text is a whole sentence.
+    Tls,       // The text says what is wrong, but not with whom.
+    HungUp,    // It closed the connection without sending a byte.
+  };
 
   Cause cause = Cause::Stranger;
-  std::string name;  // As the other end gave it, if it did.
+  std::string name;  // As the other end gave it, or else its host.
   std::string text;
 };
 
@@ -77,6 +85,7 @@ class Handshake {
   Identity self_;
   FeatureLevel level_;
   std::string secret_;
+  std::string second_secret_;
   std::string remote_host_;
   std::string own_hello_;
   std::string peer_hello_;

@@ -12,13 +12,19 @@ constexpr Duration handshake_limit = 3s;
 // A rejected link stays open this long, so that a peer that sends the same again cannot flood the log.
 constexpr Duration rejection_delay = 500ms;
 
+// Whether what was read as a frame's length is the start of a TLS handshake or alert.
+bool begins_tls_record(std::uint32_t length) {
+  const std::uint32_t type_and_version = length & 0xffff;
+  return type_and_version == 0x0316 || type_and_version == 0x0315;
+}
+
 }  // namespace
 
 Link::Link(Executor& executor, StreamPtr stream, LinkOwner& owner, Credentials& credentials, Handshake::Side side,
            std::optional<DataPurpose> data)
     : stream_(std::move(stream)), owner_(owner), deadline_(executor) {
   const Handshake& handshake = handshake_.emplace(side, credentials, stream_->info(), data);
-  deadline_.start(handshake_limit, [this] { on_closed({}); });
+  deadline_.start(handshake_limit, [this] { on_closed(std::make_error_code(std::errc::timed_out)); });
   stream_->start(*this);
   if (side == Handshake::Side::Dialler) send_raw(handshake.own_hello());
 }
@@ -30,6 +36,7 @@ Link::Link(Executor& executor, StreamPtr stream, LinkOwner& owner, Hello peer)
 
 std::size_t Link::on_bytes(std::string_view bytes) {
   silent_ticks_ = 0;
+  received_any_ = true;
   const std::weak_ptr<char> alive = alive_;
   std::string_view rest = bytes;
   while (!alive.expired() && !holding_) {
@@ -45,8 +52,15 @@ std::size_t Link::on_bytes(std::string_view bytes) {
   return bytes.size() - rest.size();
 }
 
-void Link::on_closed(std::error_code /*cause*/) {
+void Link::on_closed(std::error_code cause) {
   deadline_.cancel();
+  if (!open() && !refusal_) {
+    if (std::string_view(cause.category().name()) == "tls") {
+      refusal_ = {Refusal::Cause::Tls, stream_->info().remote.host, cause.message()};
+    } else if (!received_any_ && cause != std::errc::timed_out) {
+      refusal_ = {Refusal::Cause::HungUp};
+    }
+  }
   owner_.on_end(*this);
 }
 
@@ -58,7 +72,9 @@ std::optional<Bytes> Link::take_frame(std::string_view& bytes) {
     std::memcpy(&length, bytes.data(), sizeof length);
     bytes.remove_prefix(sizeof length);
     if (length > (handshake_ ? max_handshake_frame_bytes : max_frame_bytes)) {
-      refuse({});
+      const Refusal speaks_tls{Refusal::Cause::Tls, stream_->info().remote.host,
+                               "it speaks TLS, and this node does not"};
+      refuse(handshake_ && begins_tls_record(length) ? speaks_tls : Refusal{});
       return std::nullopt;
     }
     frame_ = Bytes::uninitialised(length);

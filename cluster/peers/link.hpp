@@ -91,6 +91,7 @@ class Link final : private StreamHandler {
   std::optional<Bytes> frame_;  // Partly received.
   std::size_t filled_bytes_ = 0;
   int silent_ticks_ = 0;
+  bool received_any_ = false;
   bool holding_ = false;
   std::shared_ptr<char> alive_ = std::make_shared<char>();
 };

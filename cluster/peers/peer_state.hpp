@@ -3,9 +3,11 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "base/time.hpp"
 #include "cluster/peers/identity.hpp"
 
 namespace warren::cluster {
@@ -16,25 +18,30 @@ struct Pulse {
   bool stalled = false;   // Its consensus thread is.
   bool stopping = false;
   std::vector<NodeId> reaches;
+  std::optional<WallTime> sent_at;  // Set only on its way, so that pulses that say the same compare equal.
 
   bool operator==(const Pulse&) const = default;
-  void fields(auto& visit) { visit(troubled, stalled, stopping, reaches); }
+  void fields(auto& visit) {
+    visit(troubled, stalled, stopping, reaches);
+    visit.added(level_2, "sent_at", sent_at);
+  }
 };
 
 struct PeerState {
   Identity identity;  // Its address is the one at which this node reached it.
   Pulse pulse;        // The latest.
   bool reachable = false;
-  bool dead = false;         // Its link was reset and cannot be reopened.
-  bool exited = false;       // It is dead, and had said that it was stopping.
-  std::uint64_t serial = 0;  // Rises with each new link: what was sent before may be lost.
+  bool dead = false;             // Its link was reset and cannot be reopened.
+  bool exited = false;           // It is dead, and had said that it was stopping.
+  std::uint64_t serial = 0;      // Rises with each new link: what was sent before may be lost.
+  Milliseconds clock_offset{0};  // See ClockOffset.
 
   bool operator==(const PeerState&) const = default;
 };
 
 struct PeerStates {
   std::map<NodeId, PeerState> peers;
-  std::map<std::string, std::string> complaints;  // Why a node was refused, by its name or address.
+  std::vector<std::string> refusals;  // Why connections with other nodes are being refused, for people.
 
   bool operator==(const PeerStates&) const = default;
 

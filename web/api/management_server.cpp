@@ -33,6 +33,8 @@ ManagementServer::ManagementServer(server::Node& node, Executor& executor, const
 
 ManagementServer::~ManagementServer() = default;
 
+void ManagementServer::report_on(const TlsContext& tls) { parts_->context.tls = &tls; }
+
 Result<> ManagementServer::listen(Network& network, const Address& address) {
   auto listener = network.listen(parts_->context.executor, address,
                                  [this](StreamPtr stream) { parts_->http.accept(std::move(stream)); });

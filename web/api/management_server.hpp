@@ -10,6 +10,9 @@
 #include "base/result.hpp"
 #include "web/http/limits.hpp"
 
+namespace warren {
+class TlsContext;
+}
 namespace warren::server {
 class Node;
 }
@@ -22,6 +25,9 @@ class ManagementServer {
   // random bytes if there is none.
   ManagementServer(server::Node& node, Executor& executor, const std::string& session_secret, const HttpLimits& limits);
   ~ManagementServer();
+
+  // Shows the expiry of these certificates, which must outlive the server. Call it before the node starts.
+  void report_on(const TlsContext& tls);
 
   // Once for each address, plain or TLS as the network is.
   Result<> listen(Network& network, const Address& address);

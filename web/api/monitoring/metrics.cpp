@@ -6,6 +6,7 @@
 #include <array>
 #include <iterator>
 
+#include "base/io/tls.hpp"
 #include "base/text.hpp"
 #include "server/node/node.hpp"
 #include "server/stats/safety.hpp"
@@ -180,6 +181,20 @@ void expose_node(Exposition& out, Context& context) {
   out.single("rabbitmq_process_max_fds", "The limit on open files and sockets", usage.open_files_limit);
   out.single("rabbitmq_alarms_memory_used_watermark", "Whether the memory alarm is on", usage.memory_alarm);
   out.single("rabbitmq_alarms_free_disk_space_watermark", "Whether the disk alarm is on", usage.disk_alarm);
+  out.family("warren_certificate_expiry_timestamp_seconds", "When this node's TLS certificates stop working");
+  if (const auto expiry = context.tls ? context.tls->expiry() : std::nullopt)
+    out.sample("", expiry->time_since_epoch() / 1s);
+}
+
+void expose_peers(Exposition& out, const cluster::ClusterView& view) {
+  out.single("warren_cluster_feature_level", "The feature level that the cluster works at", view.level.value());
+  out.single("warren_peer_refusals", "Causes for which connections with other nodes are being refused",
+             view.refusals.size());
+  out.family("warren_peer_clock_offset_seconds", "How far a member's clock is ahead of this node's");
+  for (const cluster::MemberView& member : view.members) {
+    if (view.level < level_2 || member.id == view.self || !member.reachable) continue;
+    out.sample(fmt::format("{{peer={}}}", label_value(member.name)), member.clock_offset.count() / 1000.0);
+  }
 }
 
 void expose_cluster(Exposition& out, Context& context, const cluster::ClusterView& view) {
@@ -205,6 +220,7 @@ Result<> show_metrics(Context& context, const Request& request, const Reply& rep
   Exposition out;
   expose_node(out, context);
   expose_cluster(out, context, *view);
+  expose_peers(out, *view);
   expose_traffic(out, context.node.statistics().traffic(), view->self);
   expose_queues(out, context, request, *view);
   expose_delays(out, context, view->self);

@@ -7,6 +7,7 @@
 #include "web/api/cluster/nodes.hpp"
 #include "web/api/monitoring/history.hpp"
 #include "web/api/monitoring/totals.hpp"
+#include "web/api/monitoring/warnings.hpp"
 #include "web/api/routes.hpp"
 #include "web/list.hpp"
 
@@ -46,6 +47,7 @@ void put_cluster(Json& overview, Context& context, const Caller& caller) {
   overview["nodes_total"] = view->members.size();
   overview["nodes_running"] = std::ranges::count(view->members, true, &cluster::MemberView::reachable);
   overview["alarms"] = alarms_in_effect(context);
+  overview["warnings"] = caller.monitoring ? Json(node_warnings(context)) : Json::array();
   overview["listeners"] = caller.monitoring ? describe_listeners(context, *view) : Json::array();
 
   const server::TrafficMeters& traffic = context.node.statistics().traffic();
