@@ -52,7 +52,7 @@ Result<> authorise(const server::Catalog& catalog, const Route& route, const Req
   if (route.access == Access::Anyone) return {};
   WARREN_TRY(check_tag(request.caller, route.access));
   if (const auto vhost = request.find("vhost")) {
-    // To RabbitMQ, the vhost and user of a grant are input rather than the object that is asked for.
+    // When a permission is granted in a vhost that does not exist, RabbitMQ answers 400 and not 404.
     const bool grants = route.method == Method::Put && request.find("user");
     if (grants && !catalog.vhost(*vhost))
       return Error{ErrorCode::Invalid, fmt::format("There is no vhost '{}'.", *vhost)};

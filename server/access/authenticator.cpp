@@ -111,7 +111,7 @@ class Authenticator::State {
     return attempt;
   }
 
-  // It covers the stored hash, so a changed password needs no result to be withdrawn.
+  // The fingerprint includes the stored hash, so results that are remembered for an old password never match again.
   std::string fingerprint(std::string_view password, std::string_view algorithm, std::string_view hash) const {
     Buffer parts;
     wire::Writer{parts}(password, algorithm, hash);

@@ -5,7 +5,8 @@
 
 namespace warren::server {
 
-// After a silence, or at first sight, an increase belongs to an unknown span of time and must not show as a burst.
+// The first reading of a source, or the first after it was silent, covers an unknown span of time. Its increase is
+// added to the total but not to the rate, where it would show as a burst.
 enum class Continuity : std::uint8_t { Continuous, AfterGap };
 
 class Meter {

@@ -25,8 +25,8 @@ bool tick_figures(QueueFigures& figures, std::chrono::seconds now, double elapse
     (figures.*meter).tick(elapsed);
     moving = moving || (figures.*meter).rate() > 0;
   }
-  const Levels before = figures.timeline.latest();
-  const Levels after{
+  const TimelineValues before = figures.timeline.latest();
+  const TimelineValues after{
       .ready = figures.report.ready,
       .unacknowledged = figures.report.unacknowledged,
       .published = before.published + figures.published.rate(),
@@ -42,9 +42,10 @@ bool tick_figures(QueueFigures& figures, std::chrono::seconds now, double elapse
 }  // namespace
 
 std::optional<double> QueueFigures::seconds_to_drain(std::chrono::seconds now) const {
-  // A queue that has only just turned round was lower ten seconds ago, so the last second stands in.
+  // A queue that has only just begun to shrink was shorter ten seconds ago than it is now. Then use the last second's
+  // rate.
   constexpr std::chrono::seconds window = 10s;
-  const Levels earlier = timeline.at(now - window).value_or(Levels{});
+  const TimelineValues earlier = timeline.at(now - window).value_or(TimelineValues{});
   const double steady = change(messages(), earlier.ready + earlier.unacknowledged) / seconds_in(window);
   const double pace = steady > 0 ? steady : -growth_rate();
   if (pace <= 0 || messages() == 0) return std::nullopt;

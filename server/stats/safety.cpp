@@ -35,7 +35,7 @@ Safety safety_of(const Queue& queue, const cluster::ClusterView& view) {
   };
   count(queue.placement.master);
   for (const NodeId mirror : queue.placement.mirrors) count(mirror);
-  // A set that has never reached its floor confirms all the same: only an absent member is waited for.
+  // An in-sync set that never grew to the required size still confirms. Confirms wait only for a member that is absent.
   safety.confirms_wait = safety.in_sync < std::min(safety.required, queue.placement.in_sync.size());
   return safety;
 }

@@ -83,7 +83,7 @@ void Statistics::on_update(NodeId node, const Result<std::string>& answer) {
   Peer& peer = peers_.at(node);
   auto update = answer ? wire::decode<StatsUpdate>(*answer) : std::nullopt;
   if (update) {
-    // All that a node has counted so soon after its start is recent.
+    // A node that has only just started did all its counting lately, so even its first update may count towards rates.
     const bool recent = is_fresh(node) || update->status.uptime < stale_after;
     const Continuity continuity = recent ? Continuity::Continuous : Continuity::AfterGap;
     {

@@ -31,7 +31,7 @@ std::chrono::seconds Timeline::step_for(std::chrono::seconds span) {
   return (found == resolutions.end() ? resolutions.back() : *found).step;
 }
 
-void Timeline::record(std::chrono::seconds time, const Levels& levels) {
+void Timeline::record(std::chrono::seconds time, const TimelineValues& levels) {
   if (!samples_.empty() && samples_.back().levels == levels) return;
   if (samples_.size() == samples_.capacity() && samples_.size() >= samples_between_thinnings) {
     thin_out(time);
@@ -54,7 +54,7 @@ void Timeline::thin_out(std::chrono::seconds now) {
   samples_.resize(kept);
 }
 
-std::optional<Levels> Timeline::at(std::chrono::seconds time) const {
+std::optional<TimelineValues> Timeline::at(std::chrono::seconds time) const {
   const auto after = std::ranges::upper_bound(samples_, time, {}, &Sample::time);
   if (after == samples_.begin()) return std::nullopt;
   return std::prev(after)->levels;

@@ -10,14 +10,14 @@
 
 namespace warren::server {
 
-struct Levels {
+struct TimelineValues {
   std::uint64_t ready = 0;
   std::uint64_t unacknowledged = 0;
   double published = 0;  // These three are running sums of the rate at each tick.
   double delivered = 0;
   double acknowledged = 0;
 
-  bool operator==(const Levels&) const = default;
+  bool operator==(const TimelineValues&) const = default;
 };
 
 class Timeline {
@@ -28,17 +28,17 @@ class Timeline {
   static std::chrono::seconds step_for(std::chrono::seconds span);
 
   // Times count from any fixed start, and must not go back.
-  void record(std::chrono::seconds time, const Levels& levels);
+  void record(std::chrono::seconds time, const TimelineValues& levels);
 
   // Nothing before the first sample.
-  std::optional<Levels> at(std::chrono::seconds time) const;
-  Levels latest() const { return samples_.empty() ? Levels{} : samples_.back().levels; }
+  std::optional<TimelineValues> at(std::chrono::seconds time) const;
+  TimelineValues latest() const { return samples_.empty() ? TimelineValues{} : samples_.back().levels; }
   std::size_t size() const { return samples_.size(); }
 
  private:
   struct Sample {
     std::chrono::seconds time;
-    Levels levels;
+    TimelineValues levels;
   };
 
   void thin_out(std::chrono::seconds now);

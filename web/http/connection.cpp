@@ -14,9 +14,9 @@ namespace http = boost::beast::http;
 
 constexpr std::size_t unsent_limit_bytes = 64 * 1024;
 
-enum class After : std::uint8_t { KeepAlive, Close };
+enum class AfterResponse : std::uint8_t { KeepAlive, Close };
 
-void write_head(const HttpResponse& response, After after, Buffer& out) {
+void write_head(const HttpResponse& response, AfterResponse after, Buffer& out) {
   const std::string_view phrase = http::obsolete_reason(http::int_to_status(response.status));
   out.append(fmt::format("HTTP/1.1 {} {}\r\n", response.status, phrase));
   for (const auto& [name, value] : response.headers) {
@@ -26,7 +26,7 @@ void write_head(const HttpResponse& response, After after, Buffer& out) {
   if (response.status != 204 && response.status != 304) {
     out.append(fmt::format("Content-Length: {}\r\n", response.body.size()));
   }
-  out.append(after == After::Close ? "Connection: close\r\n\r\n" : "Connection: keep-alive\r\n\r\n");
+  out.append(after == AfterResponse::Close ? "Connection: close\r\n\r\n" : "Connection: keep-alive\r\n\r\n");
 }
 
 }  // namespace
@@ -84,7 +84,7 @@ std::size_t HttpConnection::parse(std::string_view bytes) {
 }
 
 void HttpConnection::on_head() {
-  if (parser_->content_length().value_or(limits_.body_bytes) <= limits_.unvetted_body_bytes) return await_body();
+  if (parser_->content_length().value_or(limits_.body_bytes) <= limits_.unchecked_body_bytes) return await_body();
 
   enter(Phase::Answering, limits_.transfer_time);
   stream_->pause_reading();
@@ -125,10 +125,10 @@ HttpRequest HttpConnection::head() const {
 }
 
 void HttpConnection::answer(const HttpResponse& response) {
-  const After after = parser_->keep_alive() ? After::KeepAlive : After::Close;
+  const AfterResponse after = parser_->keep_alive() ? AfterResponse::KeepAlive : AfterResponse::Close;
   write_head(response, after, stream_->outbox());
   if (parser_->get().method() != http::verb::head) stream_->outbox().append(response.body);
-  if (after == After::Close) return close();
+  if (after == AfterResponse::Close) return close();
 
   stream_->flush();
   enter(Phase::Sending, limits_.transfer_time);
@@ -148,7 +148,7 @@ void HttpConnection::refuse(unsigned status, std::string_view reason) {
 }
 
 void HttpConnection::refuse(const HttpResponse& response) {
-  write_head(response, After::Close, stream_->outbox());
+  write_head(response, AfterResponse::Close, stream_->outbox());
   stream_->outbox().append(response.body);
   close();
 }

@@ -45,7 +45,7 @@ class ChannelTable {
   }
 
  private:
-  // Outlives its channel while frames wait, since one of them may open the number anew.
+  // A slot outlives its closed channel while frames wait in it, since one of them may open that channel number again.
   struct Slot {
     std::unique_ptr<Channel> channel;
     Buffer backlog;

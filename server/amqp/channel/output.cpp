@@ -40,7 +40,7 @@ void Output::send_protocol_header() {
 void Output::flush() {
   if (std::exchange(flushed_bytes_, sent_bytes_) == sent_bytes_) return;
   ++writes_;
-  delivery_bytes_ = std::min<std::uint64_t>(delivery_bytes_, unsent_bytes());  // The outbox may never be empty.
+  delivery_bytes_ = std::min<std::uint64_t>(delivery_bytes_, unsent_bytes());  // A busy outbox may never drain.
   stream_.flush();
 }
 

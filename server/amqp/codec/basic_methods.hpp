@@ -33,7 +33,7 @@ struct BasicQos {
   void fields(auto& visit) { visit(prefetch_bytes, prefetch_count, global); }
 };
 
-using BasicQosOk = Bare<method_id(60, 11)>;
+using BasicQosOk = EmptyMethod<method_id(60, 11)>;
 
 struct BasicConsume {
   static constexpr MethodId id = method_id(60, 20);
@@ -138,7 +138,7 @@ struct BasicReject {
 
 using BasicRecoverAsync = Recover<method_id(60, 100)>;
 using BasicRecover = Recover<method_id(60, 110)>;
-using BasicRecoverOk = Bare<method_id(60, 111)>;
+using BasicRecoverOk = EmptyMethod<method_id(60, 111)>;
 
 struct BasicNack {
   static constexpr MethodId id = method_id(60, 120);
@@ -156,12 +156,12 @@ struct ConfirmSelect {
   void fields(auto& visit) { visit(no_wait); }
 };
 
-using ConfirmSelectOk = Bare<method_id(85, 11)>;
-using TxSelect = Bare<method_id(90, 10)>;
-using TxSelectOk = Bare<method_id(90, 11)>;
-using TxCommit = Bare<method_id(90, 20)>;
-using TxCommitOk = Bare<method_id(90, 21)>;
-using TxRollback = Bare<method_id(90, 30)>;
-using TxRollbackOk = Bare<method_id(90, 31)>;
+using ConfirmSelectOk = EmptyMethod<method_id(85, 11)>;
+using TxSelect = EmptyMethod<method_id(90, 10)>;
+using TxSelectOk = EmptyMethod<method_id(90, 11)>;
+using TxCommit = EmptyMethod<method_id(90, 20)>;
+using TxCommitOk = EmptyMethod<method_id(90, 21)>;
+using TxRollback = EmptyMethod<method_id(90, 30)>;
+using TxRollbackOk = EmptyMethod<method_id(90, 31)>;
 
 }  // namespace warren::server::amqp

@@ -77,7 +77,7 @@ struct ConnectionOpenOk {
 };
 
 using ConnectionClose = Close<method_id(10, 50)>;
-using ConnectionCloseOk = Bare<method_id(10, 51)>;
+using ConnectionCloseOk = EmptyMethod<method_id(10, 51)>;
 
 struct ConnectionBlocked {
   static constexpr MethodId id = method_id(10, 60);
@@ -86,7 +86,7 @@ struct ConnectionBlocked {
   void fields(auto& visit) { visit(reason); }
 };
 
-using ConnectionUnblocked = Bare<method_id(10, 61)>;
+using ConnectionUnblocked = EmptyMethod<method_id(10, 61)>;
 
 struct ConnectionUpdateSecret {
   static constexpr MethodId id = method_id(10, 70);
@@ -96,7 +96,7 @@ struct ConnectionUpdateSecret {
   void fields(auto& visit) { visit(secret, reason); }
 };
 
-using ConnectionUpdateSecretOk = Bare<method_id(10, 71)>;
+using ConnectionUpdateSecretOk = EmptyMethod<method_id(10, 71)>;
 
 struct ChannelOpen {
   static constexpr MethodId id = method_id(20, 10);
@@ -115,7 +115,7 @@ struct ChannelOpenOk {
 using ChannelFlow = Flow<method_id(20, 20)>;
 using ChannelFlowOk = Flow<method_id(20, 21)>;
 using ChannelClose = Close<method_id(20, 40)>;
-using ChannelCloseOk = Bare<method_id(20, 41)>;
+using ChannelCloseOk = EmptyMethod<method_id(20, 41)>;
 
 struct AccessRequest {
   static constexpr MethodId id = method_id(30, 10);

@@ -29,7 +29,7 @@ struct LongString {
 
 // A method without arguments.
 template <MethodId Id>
-struct Bare {
+struct EmptyMethod {
   static constexpr MethodId id = Id;
 };
 
@@ -41,7 +41,7 @@ class ArgumentReader {
   bool complete() const { return reader_.ok() && reader_.at_end(); }
 
  private:
-  // No method has two runs of bits.
+  // One octet of bits is enough, because in every method the boolean arguments stand next to each other.
   void get(bool& bit) {
     if (bits_read_ == 0) bits_ = reader_.number<std::uint8_t>();
     bit = (bits_ >> bits_read_++ & 1) != 0;

@@ -46,7 +46,7 @@ struct ExchangeDeclare {
   }
 };
 
-using ExchangeDeclareOk = Bare<method_id(40, 11)>;
+using ExchangeDeclareOk = EmptyMethod<method_id(40, 11)>;
 
 struct ExchangeDelete {
   static constexpr MethodId id = method_id(40, 20);
@@ -58,11 +58,11 @@ struct ExchangeDelete {
   void fields(auto& visit) { visit(reserved, exchange, if_unused, no_wait); }
 };
 
-using ExchangeDeleteOk = Bare<method_id(40, 21)>;
+using ExchangeDeleteOk = EmptyMethod<method_id(40, 21)>;
 using ExchangeBind = ExchangeBinding<method_id(40, 30)>;
-using ExchangeBindOk = Bare<method_id(40, 31)>;
+using ExchangeBindOk = EmptyMethod<method_id(40, 31)>;
 using ExchangeUnbind = ExchangeBinding<method_id(40, 40)>;
-using ExchangeUnbindOk = Bare<method_id(40, 51)>;
+using ExchangeUnbindOk = EmptyMethod<method_id(40, 51)>;
 
 struct QueueDeclare {
   static constexpr MethodId id = method_id(50, 10);
@@ -99,7 +99,7 @@ struct QueueBind {
   void fields(auto& visit) { visit(reserved, queue, exchange, routing_key, no_wait, arguments); }
 };
 
-using QueueBindOk = Bare<method_id(50, 21)>;
+using QueueBindOk = EmptyMethod<method_id(50, 21)>;
 
 struct QueuePurge {
   static constexpr MethodId id = method_id(50, 30);
@@ -136,6 +136,6 @@ struct QueueUnbind {
   void fields(auto& visit) { visit(reserved, queue, exchange, routing_key, arguments); }
 };
 
-using QueueUnbindOk = Bare<method_id(50, 51)>;
+using QueueUnbindOk = EmptyMethod<method_id(50, 51)>;
 
 }  // namespace warren::server::amqp

@@ -113,7 +113,7 @@ void ConsumerTable::top_up(ConsumerId id, Consumer& consumer, Pace pace) {
       consumer.waiting = false;
       gateway_.set_on_demand(id, consumer.on_demand);
     }
-    // Credit is below zero when deliveries crossed with a prefetch that was lowered.
+    // Credit falls below zero if deliveries were already on their way when the prefetch was lowered.
     more.messages =
         (consumer.on_demand ? std::max<std::int64_t>(0, consumer.credit) : room(consumer)) - consumer.credit;
   } else {
@@ -128,20 +128,20 @@ void ConsumerTable::top_up(ConsumerId id, Consumer& consumer, Pace pace) {
 
 // Divides what is free of the shared prefetch among those whose queues have messages, beginning with another each time.
 void ConsumerTable::serve_waiting() {
-  const auto hungry = [this](const Consumer& consumer) {
+  const auto wants_credit = [this](const Consumer& consumer) {
     return consumer.waiting && own_room(consumer) > consumer.credit;
   };
   std::int64_t free = shared_prefetch_ - held_;
   std::int64_t takers = 0;
   for (const auto& [id, consumer] : consumers_) {
     if (consumer.ack_required) free -= consumer.credit;
-    if (hungry(consumer)) ++takers;
+    if (wants_credit(consumer)) ++takers;
   }
 
   for (auto next = consumers_.upper_bound(last_served_); free > 0 && takers > 0; ++next) {
     if (next == consumers_.end()) next = consumers_.begin();
     auto& [id, consumer] = *next;
-    if (!hungry(consumer)) continue;
+    if (!wants_credit(consumer)) continue;
     const std::int64_t share = std::min((free + takers - 1) / takers, own_room(consumer) - consumer.credit);
     consumer.credit += share;
     consumer.waiting = false;

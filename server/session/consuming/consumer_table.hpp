@@ -20,7 +20,7 @@ struct Consumer : ConsumerReport {
   std::int64_t spent_bytes = 0;   // Of the window.
   bool on_demand = false;         // It shares a prefetch, and so gets credit only when its queue has messages.
   bool waiting = false;           // Its queue has messages for it.
-  bool touched = false;           // Since credit was last granted.
+  bool touched = false;           // Its credit must be looked at in the next grant().
 };
 
 class ConsumerTable {
@@ -66,7 +66,7 @@ class ConsumerTable {
   std::vector<ConsumerId> touched_;
   std::int64_t shared_prefetch_ = 0;
   std::int64_t granted_under_ = 0;  // The shared prefetch at the last grant.
-  std::int64_t held_ = 0;           // By all, cancelled consumers too.
+  std::int64_t held_ = 0;           // By all consumers, cancelled ones too.
   std::int64_t acknowledging_ = 0;
   ConsumerId last_served_;
 };

@@ -39,7 +39,8 @@ std::deque<Unacked>::iterator UnackedDeliveries::find(std::uint64_t tag) {
 void UnackedDeliveries::close_gaps() {
   for (; gaps_ > 0 && !entries_.front().queue; --gaps_) entries_.pop_front();
 
-  // Otherwise one delivery that is never settled would keep every later one's place.
+  // Gaps leave only from the front. Without compacting, one delivery that is never settled would make all later gaps
+  // stay.
   constexpr std::size_t tolerated_gaps = 64;
   if (gaps_ > size() + tolerated_gaps) compact();
 }

@@ -37,7 +37,7 @@ TEST_CASE("thinning keeps the timeline small and every point of every chart exac
     for (const seconds span : {60s, 600s, 3600s, 86400s}) {
       const seconds step = Timeline::step_for(span);
       for (seconds time = (now - span) / step * step - step; time <= now; time += step) {
-        REQUIRE(timeline.at(time).value_or(Levels()).ready == truth[time.count()]);
+        REQUIRE(timeline.at(time).value_or(TimelineValues()).ready == truth[time.count()]);
       }
     }
   }

@@ -70,7 +70,7 @@ struct Site {
   test::VirtualExecutor executor{time};
   Echo echo{executor};
   HttpServer server{
-      executor, echo, {.connections = 4, .header_bytes = 512, .unvetted_body_bytes = 16, .body_bytes = 64}};
+      executor, echo, {.connections = 4, .header_bytes = 512, .unchecked_body_bytes = 16, .body_bytes = 64}};
   std::unique_ptr<Listener> listener;
   std::vector<std::unique_ptr<Visitor>> visitors;
 };

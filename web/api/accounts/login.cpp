@@ -25,7 +25,7 @@ Json describe_login(const server::User& user) {
 Result<> show_caller(Context& context, const Request& request, Reply reply) {
   const auto catalog = context.node.metadata().read();
   const server::User* user = catalog->user(request.caller.name);
-  if (!user) return not_found();
+  if (!user || !request.caller.is_catalog_user()) return not_found();
   Json caller = describe_login(*user);
   caller["permissions"] = Json::array();
   for (const auto& [name, vhost] : catalog->vhosts) {
@@ -37,9 +37,10 @@ Result<> show_caller(Context& context, const Request& request, Reply reply) {
   return {};
 }
 
+// A cookie holds only a name, so it can stand for nobody but a user of the catalog.
 HttpResponse issue_cookie(Context& context, const HttpRequest& http, const server::Principal& principal) {
   const auto catalog = context.node.metadata().read();
-  const server::User* user = catalog->user(principal.name);
+  const server::User* user = principal.is_catalog_user() ? catalog->user(principal.name) : nullptr;
   if (!user || !Caller::of(principal, *catalog).management) {
     return login_required({ErrorCode::AccessRefused, "This user has no tag that allows management."}, http);
   }

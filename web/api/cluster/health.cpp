@@ -158,7 +158,7 @@ HttpResponse check_copies(Context& context, const Request& request) {
                        "Queues with fewer copies in sync than they should have");
 }
 
-// RabbitMQ's two checks ask the same of Warren, whose quorum queues are mirrored queues.
+// This serves RabbitMQ's checks for mirrored and for quorum queues, because Warren's quorum queues are mirrored queues.
 HttpResponse check_stop_is_safe(Context& context, const Request& request) {
   const auto view = context.node.consensus().view();
   if (view->members.size() == 1) return healthy({{"reason", "A cluster of one has nothing to fail over to."}});

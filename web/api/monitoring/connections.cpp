@@ -20,7 +20,7 @@ using server::session::ConnectionReport;
 using server::session::ConsumerReport;
 
 // A connection as it is, and as it was a moment ago.
-struct Watched {
+struct ConnectionSample {
   const ConnectionReport* now = nullptr;
   const ConnectionReport* earlier = nullptr;  // Null if it is newer than that.
   double seconds_between = 1;
@@ -53,10 +53,10 @@ Json describe_consumer(const std::string& node, const ConnectionReport& connecti
             {"peer_port", connection.remote.port}}}};
 }
 
-Json describe_connection(const Watched& watched) {
-  const ConnectionReport& connection = *watched.now;
+Json describe_connection(const ConnectionSample& sample) {
+  const ConnectionReport& connection = *sample.now;
   Json item = {{"name", connection.name},
-               {"node", watched.node},
+               {"node", sample.node},
                {"type", "network"},
                {"protocol", "AMQP 0-9-1"},
                {"state", connection.state},
@@ -80,22 +80,22 @@ Json describe_connection(const Watched& watched) {
   if (const auto* name = find_field(connection.client_properties, "connection_name"); name && name->as_text()) {
     item["user_provided_name"] = *name->as_text();
   }
-  const ConnectionReport* earlier = watched.earlier;
-  put_counter(item, "recv_oct", watched.reading(connection.received_bytes, earlier ? earlier->received_bytes : 0));
-  put_counter(item, "send_oct", watched.reading(connection.sent_bytes, earlier ? earlier->sent_bytes : 0));
+  const ConnectionReport* earlier = sample.earlier;
+  put_counter(item, "recv_oct", sample.reading(connection.received_bytes, earlier ? earlier->received_bytes : 0));
+  put_counter(item, "send_oct", sample.reading(connection.sent_bytes, earlier ? earlier->sent_bytes : 0));
   return item;
 }
 
-Json describe_channel(const Watched& watched, const ChannelReport& channel) {
-  const ConnectionReport& connection = *watched.now;
+Json describe_channel(const ConnectionSample& sample, const ChannelReport& channel) {
+  const ConnectionReport& connection = *sample.now;
   server::session::MessageCounters before;
-  if (watched.earlier) {
-    const auto same = std::ranges::find(watched.earlier->channels, channel.number, &ChannelReport::number);
-    if (same != watched.earlier->channels.end()) before = same->counters;
+  if (sample.earlier) {
+    const auto same = std::ranges::find(sample.earlier->channels, channel.number, &ChannelReport::number);
+    if (same != sample.earlier->channels.end()) before = same->counters;
   }
   return {{"name", channel_name(connection, channel)},
           {"number", channel.number},
-          {"node", watched.node},
+          {"node", sample.node},
           {"user", connection.user},
           {"vhost", connection.vhost},
           {"state", connection.state == "flow" ? "flow" : "running"},
@@ -111,7 +111,7 @@ Json describe_channel(const Watched& watched, const ChannelReport& channel) {
           {"connection_details",
            {{"name", connection.name}, {"peer_host", connection.remote.host}, {"peer_port", connection.remote.port}}},
           {"message_stats", message_stats([&](server::Flow flow) {
-             return watched.reading(count_of(flow, channel.counters), count_of(flow, before));
+             return sample.reading(count_of(flow, channel.counters), count_of(flow, before));
            })}};
 }
 
@@ -123,13 +123,13 @@ bool in_scope(const Request& request, const ConnectionReport& connection) {
          request.find("connection").value_or(connection.name) == connection.name;
 }
 
-using ClientsAnswer = Result<> (*)(const Request&, const Reply&, const std::vector<Watched>&);
+using ClientsAnswer = Result<> (*)(const Request&, const Reply&, const std::vector<ConnectionSample>&);
 
 template <ClientsAnswer answer>
 Result<> with_clients(Context& context, const Request& request, Reply reply) {
   const auto view = context.node.consensus().view();
   context.node.statistics().clients().list_with_earlier([=](const auto& now, const auto& earlier) {
-    std::vector<Watched> connections;
+    std::vector<ConnectionSample> connections;
     for (const auto& [key, connection] : now->connections) {
       if (!in_scope(request, connection)) continue;
       const auto before = earlier->connections.find(key);
@@ -142,26 +142,27 @@ Result<> with_clients(Context& context, const Request& request, Reply reply) {
   return {};
 }
 
-Result<> list_connections(const Request& request, const Reply& reply, const std::vector<Watched>& connections) {
+Result<> list_connections(const Request& request, const Reply& reply,
+                          const std::vector<ConnectionSample>& connections) {
   const auto name = [&](std::size_t i) -> std::string_view { return connections[i].now->name; };
   const auto item = [&](std::size_t i) { return describe_connection(connections[i]); };
   return reply_with_list(request, reply, LazyList{.size = connections.size(), .name = name, .item = item});
 }
 
-Result<> show_connection(const Request& request, const Reply& reply, const std::vector<Watched>& connections) {
+Result<> show_connection(const Request& request, const Reply& reply, const std::vector<ConnectionSample>& connections) {
   return reply_with_item(request, reply, describe_connection(connections.front()));
 }
 
-Result<> list_channels(const Request& request, const Reply& reply, const std::vector<Watched>& connections) {
-  struct Listed {
-    const Watched* connection;
+Result<> list_channels(const Request& request, const Reply& reply, const std::vector<ConnectionSample>& connections) {
+  struct ChannelRow {
+    const ConnectionSample* connection;
     const ChannelReport* channel;
     std::string name;
   };
-  std::vector<Listed> channels;
-  for (const Watched& watched : connections) {
-    for (const ChannelReport& channel : watched.now->channels) {
-      channels.push_back({&watched, &channel, channel_name(*watched.now, channel)});
+  std::vector<ChannelRow> channels;
+  for (const ConnectionSample& sample : connections) {
+    for (const ChannelReport& channel : sample.now->channels) {
+      channels.push_back({&sample, &channel, channel_name(*sample.now, channel)});
     }
   }
   const auto name = [&](std::size_t i) -> std::string_view { return channels[i].name; };
@@ -169,14 +170,14 @@ Result<> list_channels(const Request& request, const Reply& reply, const std::ve
   return reply_with_list(request, reply, LazyList{.size = channels.size(), .name = name, .item = item});
 }
 
-Result<> show_channel(const Request& request, const Reply& reply, const std::vector<Watched>& connections) {
-  for (const Watched& watched : connections) {
-    for (const ChannelReport& channel : watched.now->channels) {
-      if (channel_name(*watched.now, channel) != request.at("channel")) continue;
-      Json item = describe_channel(watched, channel);
+Result<> show_channel(const Request& request, const Reply& reply, const std::vector<ConnectionSample>& connections) {
+  for (const ConnectionSample& sample : connections) {
+    for (const ChannelReport& channel : sample.now->channels) {
+      if (channel_name(*sample.now, channel) != request.at("channel")) continue;
+      Json item = describe_channel(sample, channel);
       Json& consumers = item["consumer_details"] = Json::array();
       for (const ConsumerReport& consumer : channel.consumers) {
-        consumers.push_back(describe_consumer(watched.node, *watched.now, channel, consumer));
+        consumers.push_back(describe_consumer(sample.node, *sample.now, channel, consumer));
       }
       return reply_with_item(request, reply, item);
     }

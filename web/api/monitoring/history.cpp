@@ -16,8 +16,8 @@ namespace {
 
 constexpr std::int64_t max_samples = 1500;
 
-std::optional<server::Levels> sum_at(const Timelines& timelines, std::chrono::seconds time) {
-  std::optional<server::Levels> sum;
+std::optional<server::TimelineValues> sum_at(const Timelines& timelines, std::chrono::seconds time) {
+  std::optional<server::TimelineValues> sum;
   for (const server::Timeline* timeline : timelines) {
     const auto levels = timeline->at(time);
     if (!levels) continue;
@@ -42,22 +42,22 @@ Result<> reply_with_history(Context& context, const Request& request, const Repl
 
   Json history = {{"step_seconds", step.count()}};
   std::chrono::seconds time = (end - std::chrono::seconds(*span)) / step * step - step;
-  server::Levels before = sum_at(timelines, time).value_or(server::Levels());
+  server::TimelineValues before = sum_at(timelines, time).value_or(server::TimelineValues());
   while (time < end) {
     const std::chrono::seconds width = std::min(step, end - time);
     time += width;
     const auto known = sum_at(timelines, time);
-    const server::Levels now = known.value_or(server::Levels());
-    const auto rate = [&](double server::Levels::* sum) {
+    const server::TimelineValues now = known.value_or(server::TimelineValues());
+    const auto rate = [&](double server::TimelineValues::* sum) {
       return std::round((now.*sum - before.*sum) / seconds_in(width) * 10) / 10;
     };
     const auto put = [&](const char* column, const Json& value) { history[column].push_back(known ? value : Json()); };
     history["time"].push_back((start + time).count());
     put("messages_ready", now.ready);
     put("messages_unacknowledged", now.unacknowledged);
-    put("publish_rate", rate(&server::Levels::published));
-    put("deliver_rate", rate(&server::Levels::delivered));
-    put("ack_rate", rate(&server::Levels::acknowledged));
+    put("publish_rate", rate(&server::TimelineValues::published));
+    put("deliver_rate", rate(&server::TimelineValues::delivered));
+    put("ack_rate", rate(&server::TimelineValues::acknowledged));
     before = now;
   }
   reply.json(history);
@@ -74,20 +74,20 @@ Result<> show_queue_history(Context& context, const Request& request, Reply repl
   return reply_with_history(context, request, reply, {&context.node.statistics().queues().of(queue->id).timeline});
 }
 
-struct Moment {
+struct ChartPoint {
   std::int64_t timestamp_ms = 0;
-  server::Levels levels;
+  server::TimelineValues levels;
 };
 
 // Newest first, as far back as anything is known. None unless the request has both options.
-Result<std::vector<Moment>> sampled_moments(Context& context, const Request& request, const std::string& prefix,
-                                            const Timelines& timelines) {
+Result<std::vector<ChartPoint>> sampled_moments(Context& context, const Request& request, const std::string& prefix,
+                                                const Timelines& timelines) {
   const auto age = request.number(prefix + "_age", 0, 1, server::Timeline::reach.count());
   const auto step = request.number(prefix + "_incr", 0, 1, server::Timeline::reach.count());
   WARREN_TRY(age);
   WARREN_TRY(step);
-  std::vector<Moment> moments;
-  if (*age == 0 || *step == 0) return moments;
+  std::vector<ChartPoint> points;
+  if (*age == 0 || *step == 0) return points;
   if (*age / *step > max_samples) {
     return Error{ErrorCode::Invalid,
                  fmt::format("That is more than {} samples: raise '{}_incr'.", max_samples, prefix)};
@@ -97,23 +97,22 @@ Result<std::vector<Moment>> sampled_moments(Context& context, const Request& req
     const std::chrono::seconds time = statistics.last_tick() - std::chrono::seconds(back);
     const auto levels = sum_at(timelines, time);
     if (!levels) break;
-    moments.push_back({(statistics.timeline_start() + time).time_since_epoch().count(), *levels});
+    points.push_back({(statistics.timeline_start() + time).time_since_epoch().count(), *levels});
   }
-  return moments;
+  return points;
 }
 
-void put_series(Json& details, const std::vector<Moment>& moments,
-                const std::function<double(const server::Levels&)>& value_of) {
-  if (moments.empty()) return;
+void put_series(Json& details, const std::vector<ChartPoint>& points,
+                const std::function<double(const server::TimelineValues&)>& value_of) {
+  if (points.empty()) return;
   double sum = 0;
-  for (const auto& [timestamp_ms, levels] : moments) {
+  for (const auto& [timestamp_ms, levels] : points) {
     details["samples"].push_back({{"sample", std::llround(value_of(levels))}, {"timestamp", timestamp_ms}});
     sum += value_of(levels);
   }
-  const double seconds = seconds_in(Milliseconds(moments.front().timestamp_ms - moments.back().timestamp_ms));
-  details["avg"] = sum / static_cast<double>(moments.size());
-  details["avg_rate"] =
-      seconds > 0 ? (value_of(moments.front().levels) - value_of(moments.back().levels)) / seconds : 0;
+  const double seconds = seconds_in(Milliseconds(points.front().timestamp_ms - points.back().timestamp_ms));
+  details["avg"] = sum / static_cast<double>(points.size());
+  details["avg_rate"] = seconds > 0 ? (value_of(points.front().levels) - value_of(points.back().levels)) / seconds : 0;
 }
 
 constexpr std::array history_table = {
@@ -137,20 +136,20 @@ Timelines visible_timelines(Context& context, const Request& request) {
 }
 
 Result<> put_samples(Json& depths, Json& stats, Context& context, const Request& request, const Timelines& timelines) {
-  using server::Levels;
+  using server::TimelineValues;
   const auto lengths = sampled_moments(context, request, "lengths", timelines);
   const auto rates = sampled_moments(context, request, "msg_rates", timelines);
   WARREN_TRY(lengths);
   WARREN_TRY(rates);
   put_series(depths["messages_details"], *lengths,
-             [](const Levels& at) { return static_cast<double>(at.ready + at.unacknowledged); });
+             [](const TimelineValues& at) { return static_cast<double>(at.ready + at.unacknowledged); });
   put_series(depths["messages_ready_details"], *lengths,
-             [](const Levels& at) { return static_cast<double>(at.ready); });
+             [](const TimelineValues& at) { return static_cast<double>(at.ready); });
   put_series(depths["messages_unacknowledged_details"], *lengths,
-             [](const Levels& at) { return static_cast<double>(at.unacknowledged); });
-  put_series(stats["publish_details"], *rates, &Levels::published);
-  put_series(stats["deliver_get_details"], *rates, &Levels::delivered);
-  put_series(stats["ack_details"], *rates, &Levels::acknowledged);
+             [](const TimelineValues& at) { return static_cast<double>(at.unacknowledged); });
+  put_series(stats["publish_details"], *rates, &TimelineValues::published);
+  put_series(stats["deliver_get_details"], *rates, &TimelineValues::delivered);
+  put_series(stats["ack_details"], *rates, &TimelineValues::acknowledged);
   return {};
 }
 

@@ -17,7 +17,7 @@
 namespace warren::web {
 namespace {
 
-class Exposition {
+class MetricsText {
  public:
   // A name that ends in _total is a counter's.
   void family(std::string_view name, std::string_view help) {
@@ -49,30 +49,30 @@ std::string label_value(std::string_view name) {
   return quoted + '"';
 }
 
-struct LedQueue {
+struct MasterQueue {
   std::string labels;
   const server::QueueReport* report = nullptr;
   server::Safety safety;
   WallTime now;
 };
 
-std::uint64_t worst_lag(const LedQueue& queue) {
+std::uint64_t worst_lag(const MasterQueue& queue) {
   std::uint64_t lag = 0;
   for (const cluster::MirrorProgress& mirror : queue.report->mirrors) lag = std::max(lag, mirror.lag_messages);
   return lag;
 }
 
-std::uint64_t oldest_age(const LedQueue& queue) {
+std::uint64_t oldest_age(const MasterQueue& queue) {
   return std::max(0ms, queue.now - queue.report->oldest_enqueued_at.value_or(queue.now)) / 1s;
 }
 
-enum class Fold : std::uint8_t { Sum, Max };
+enum class Aggregation : std::uint8_t { Sum, Max };
 
 struct QueueMetric {
   std::string_view name;
   std::string_view help;
-  std::uint64_t (*value)(const LedQueue&);
-  Fold fold = Fold::Sum;
+  std::uint64_t (*value)(const MasterQueue&);
+  Aggregation aggregation = Aggregation::Sum;
 };
 
 constexpr std::array queue_metrics = {
@@ -94,13 +94,14 @@ constexpr std::array queue_metrics = {
                 [](auto& queue) { return std::uint64_t{queue.safety.wanted}; }},
     QueueMetric{"warren_queue_replicas_in_sync", "Complete copies on running nodes, the master among them",
                 [](auto& queue) { return std::uint64_t{queue.safety.in_sync}; }},
-    QueueMetric{"warren_queue_mirror_lag_messages", "Messages that the slowest mirror lacks", worst_lag, Fold::Max},
+    QueueMetric{"warren_queue_mirror_lag_messages", "Messages that the slowest mirror lacks", worst_lag,
+                Aggregation::Max},
     QueueMetric{"warren_queue_oldest_message_age_seconds", "How long the next message has waited", oldest_age,
-                Fold::Max},
+                Aggregation::Max},
 };
 
-void expose_queues(Exposition& out, Context& context, const Request& request, const cluster::ClusterView& view) {
-  std::vector<LedQueue> queues;
+void expose_queues(MetricsText& out, Context& context, const Request& request, const cluster::ClusterView& view) {
+  std::vector<MasterQueue> queues;
   {
     const auto catalog = context.node.metadata().read();
     for (const auto& [id, queue] : catalog->queues) {
@@ -115,16 +116,16 @@ void expose_queues(Exposition& out, Context& context, const Request& request, co
   for (const QueueMetric& metric : queue_metrics) {
     out.family(metric.name, metric.help);
     std::uint64_t folded = 0;
-    for (const LedQueue& queue : queues) {
+    for (const MasterQueue& queue : queues) {
       const std::uint64_t value = metric.value(queue);
-      folded = metric.fold == Fold::Sum ? folded + value : std::max(folded, value);
+      folded = metric.aggregation == Aggregation::Sum ? folded + value : std::max(folded, value);
       if (!aggregate) out.sample(queue.labels, value);
     }
     if (aggregate) out.sample("", folded);
   }
 }
 
-void expose_delays(Exposition& out, Context& context, NodeId self) {
+void expose_delays(MetricsText& out, Context& context, NodeId self) {
   out.family("warren_exchange_messages_delayed", "Messages that wait in a delayed exchange");
   const auto catalog = context.node.metadata().read();
   for (const auto& [id, queue] : catalog->queues) {
@@ -134,7 +135,7 @@ void expose_delays(Exposition& out, Context& context, NodeId self) {
   }
 }
 
-void expose_traffic(Exposition& out, const server::TrafficMeters& traffic, NodeId self) {
+void expose_traffic(MetricsText& out, const server::TrafficMeters& traffic, NodeId self) {
   using server::Flow;
   const auto count = [&](Flow flow) { return traffic.count_on(self, flow); };
   server::ClientCounts clients;
@@ -161,7 +162,7 @@ void expose_traffic(Exposition& out, const server::TrafficMeters& traffic, NodeI
   out.single("rabbitmq_global_messages_acknowledged_total", "Messages acknowledged", count(Flow::Acknowledged));
 }
 
-void expose_node(Exposition& out, Context& context) {
+void expose_node(MetricsText& out, Context& context) {
   const server::NodeStatus status = context.node.statistics().own_status();
   const server::Usage& usage = status.usage;
   out.family("rabbitmq_identity_info", "The names of this node and its cluster");
@@ -197,7 +198,7 @@ void expose_peers(Exposition& out, const cluster::ClusterView& view) {
   }
 }
 
-void expose_cluster(Exposition& out, Context& context, const cluster::ClusterView& view) {
+void expose_cluster(MetricsText& out, Context& context, const cluster::ClusterView& view) {
   const auto catalog = context.node.metadata().read();
   server::SafetySummary safety;  // Delayed exchanges' own queues count too.
   for (const auto& [id, queue] : catalog->queues) safety.add(safety_of(*queue, view));
@@ -217,7 +218,7 @@ void expose_cluster(Exposition& out, Context& context, const cluster::ClusterVie
 
 Result<> show_metrics(Context& context, const Request& request, const Reply& reply) {
   const auto view = context.node.consensus().view();
-  Exposition out;
+  MetricsText out;
   expose_node(out, context);
   expose_cluster(out, context, *view);
   expose_peers(out, *view);

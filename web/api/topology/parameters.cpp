@@ -42,7 +42,7 @@ Result<> show_parameter(Context& context, const Request& request, Reply reply) {
   return reply_with_item(request, reply, found.front());
 }
 
-// These two components are second ways to what only an administrator may change.
+// Operator policies and vhost limits can also be set as parameters, and only an administrator may change them.
 Result<> check_component_access(const Request& request) {
   const std::string& component = request.at("component");
   if (request.caller.administrator || (component != "operator_policy" && component != "vhost-limits")) return {};
