@@ -1,5 +1,6 @@
 #include "server/queue/markers.hpp"
 
+#include "base/log.hpp"
 #include "base/wire.hpp"
 
 namespace warren::server {
@@ -9,6 +10,14 @@ cluster::Message message_of(const Marker& marker, WallTime now, bool persistent)
           .priority = marker_priority,
           .persistent = persistent,
           .payload = Bytes::copy_of(wire::encode(marker))};
+}
+
+std::optional<Marker> read_marker(const cluster::Message& message, std::string_view queue_description) {
+  auto marker = wire::parse<Marker>(message.payload);
+  if (marker) return *std::move(marker);
+  log::error("{}: cannot read marker {}.{}, so some deduplication ids or delivery counts are forgotten: {}",
+             queue_description, message.id.epoch.value(), message.id.counter, marker.error().message);
+  return std::nullopt;
 }
 
 void ObsoleteMarkers::remove(cluster::Master& master) {

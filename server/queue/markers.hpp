@@ -4,6 +4,8 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
+#include <string_view>
 #include <utility>
 #include <variant>
 #include <vector>
@@ -31,6 +33,9 @@ struct RequeueRecord {
 using Marker = std::variant<std::vector<IdDigest>, std::vector<RequeueRecord>>;
 
 cluster::Message message_of(const Marker& marker, WallTime now, bool persistent);
+
+// A marker that cannot be read is logged, under `queue_description`.
+std::optional<Marker> read_marker(const cluster::Message& message, std::string_view queue_description);
 
 // Markers that are waiting to be removed. One that later markers have replaced is removed only when those have
 // committed, because until then a successor might have neither.

@@ -37,7 +37,6 @@ QueueMessages::QueueMessages(LoopContext& context, Gateway& gateway, const Queue
       forwarder_(context, gateway, queue, replica, master, wake),
       window_(std::move(window)),
       requeues_(std::move(requeues)),
-      inherited_through_(master.last()),
       expirable_through_(master.last()),
       expiry_timer_(executor_),
       retry_timer_(executor_),
@@ -371,7 +370,7 @@ bool QueueMessages::owes_dead_letters() const {
   if (!forwarder_.idle()) return true;
 
   // Whether a message has expired is known only once it is committed and has been read.
-  return queue_->settings.dead_letter_exchange && (master_.committed() < inherited_through_ || backlog_.loading());
+  return queue_->settings.dead_letter_exchange && (master_.committed() < master_.last() || backlog_.loading());
 }
 
 MessageTotals QueueMessages::ready_and_uncommitted() const {

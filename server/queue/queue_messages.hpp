@@ -131,7 +131,6 @@ class QueueMessages {
   cluster::IdSet requeued_;
   RequeueLog requeues_;
   cluster::MessageId delivered_through_;
-  cluster::MessageId inherited_through_;
   cluster::MessageId expirable_through_;
   // Whether a requeue has made the queue longer since next() last applied the length limit.
   bool requeued_since_trim_ = false;

@@ -1,8 +1,6 @@
 #include "server/queue/takeover_state.hpp"
 
-#include "base/log.hpp"
 #include "base/overloaded.hpp"
-#include "base/wire.hpp"
 #include "server/catalog/checks.hpp"
 #include "server/queue/replica_scan.hpp"
 
@@ -35,12 +33,8 @@ class TakeoverReader : public std::enable_shared_from_this<TakeoverReader> {
   static constexpr std::int64_t most_unmarked_bytes = 2 << 20;  // More than a batch.
 
   void take_marker(const cluster::Message& marker) {
-    const auto content = wire::parse<Marker>(marker.payload);
-    if (!content) {
-      log::error("{}: discarding marker {}.{}, so some deduplication ids or delivery counts are forgotten: {}",
-                 description_, marker.id.epoch.value(), marker.id.counter, content.error().message);
-      return found_.requeues.discard(marker.id);
-    }
+    const std::optional<Marker> content = read_marker(marker, description_);
+    if (!content) return found_.requeues.discard(marker.id);
     std::visit(Overloaded{
                    [&](const std::vector<IdDigest>& digests) {
                      window().inherit(marker, digests);

@@ -161,6 +161,22 @@ TEST_CASE("a delay queue expires only when its dead letters have arrived") {
   CHECK(cluster.drain(target).bodies() == Bodies{"two lamps"});
 }
 
+TEST_CASE("a delay queue does not expire with a message that it cannot commit yet") {
+  SimulatedCluster cluster({.audits_messages = false});
+  cluster.set_policy("delay", R"({"ha-mode": "all", "ha-min-in-sync": 3})");
+  const QueueId target = cluster.declare_queue("target");
+  const QueueId delay = cluster.declare_queue("delay", {.arguments = R"({"x-message-ttl": 500, "x-expires": 1000,
+      "x-dead-letter-exchange": "", "x-dead-letter-routing-key": "target"})"});
+  cluster["n3"].kill();
+  const Ticket order = cluster.connect("n2").publish(delay, "two lamps");
+  cluster.run_for(15s);
+
+  cluster["n3"].start();
+  cluster.run_until_confirmed(order);
+  cluster.run_until([&] { return cluster.ledger().is_deleted(delay); }, "the expiry");
+  CHECK(cluster.drain(target).bodies() == Bodies{"two lamps"});
+}
+
 TEST_CASE("an auto-delete queue is deleted only when its dead letters have arrived") {
   SimulatedCluster cluster({.audits_messages = false});
   const QueueId failed = cluster.declare_mirrored("failed", R"({"max-length": 0, "overflow": "reject-publish"})");
