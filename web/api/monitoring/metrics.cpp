@@ -187,7 +187,7 @@ void expose_node(MetricsText& out, Context& context) {
     out.sample("", expiry->time_since_epoch() / 1s);
 }
 
-void expose_peers(Exposition& out, const cluster::ClusterView& view) {
+void expose_peers(MetricsText& out, const cluster::ClusterView& view) {
   out.single("warren_cluster_feature_level", "The feature level that the cluster works at", view.level.value());
   out.single("warren_peer_refusals", "Causes for which connections with other nodes are being refused",
              view.refusals.size());
