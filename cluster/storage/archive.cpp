@@ -8,7 +8,6 @@ namespace warren::cluster {
 namespace {
 
 constexpr Duration archive_retry_delay = 250ms;
-constexpr Duration scrub_pause = 200ms;
 constexpr DiskHealth::Source archive_reading{DiskHealth::Part::Reading};
 constexpr DiskHealth::Source archive_tidying{DiskHealth::Part::Tidying};
 
@@ -20,16 +19,16 @@ Archive::Archive(Executor& executor, Inventory inventory, DataFiles& files, Chec
       inventory_(std::move(inventory)),
       files_(files),
       health_(health),
-      segment_bytes_(segment_bytes),
       on_lost_(hooks.on_lost),
       compactor_(inventory_, files, checkpoints, health.progress(), segment_bytes,
                  {.on_lost = [this](QueueId queue, const IdSet& lost) { report_lost(queue, lost); },
                   .on_journal_freed = std::move(hooks.on_journal_freed)}),
+      scrubber_(executor, inventory_, files, health,
+                {.catch_up = [this] { return serve(); },
+                 .on_lost = [this](QueueId queue, const IdSet& lost) { report_lost(queue, lost); }}),
       mailbox_position_(inventory_.applied),
-      first_fresh_segment_(inventory_.next_segment),
       tidy_timer_(executor),
-      retry_timer_(executor),
-      scrub_timer_(executor) {}
+      retry_timer_(executor) {}
 
 void Archive::renew_all_ids(ReplicaId store_id) {
   inventory_.store_id = store_id;
@@ -40,7 +39,7 @@ void Archive::renew_all_ids(ReplicaId store_id) {
 void Archive::start() {
   executor_.post(lifetime_.guard([this] {
     tidy();
-    if (!inventory_.segments.empty()) scrub_timer_.start(scrub_pause, [this] { scrub(); });
+    scrubber_.start();
   }));
 }
 
@@ -68,7 +67,7 @@ void Archive::close(Completion<> done) {
   executor_.post(lifetime_.guard([this, done = std::move(done)] {
     closed_ = true;
     tidy_timer_.cancel();
-    scrub_timer_.cancel();
+    scrubber_.stop();
     Result<> result;
     try {
       catch_up();
@@ -165,33 +164,6 @@ void Archive::tidy() {
   } catch (const DiskError& error) {
     health_.complain(archive_tidying, error);
     tidy_within(archive_retry_delay);
-  }
-}
-
-// Recovery trusts the segments' summaries. Reading their messages once, slowly, finds damage while other nodes can
-// still make up for it.
-void Archive::scrub() {
-  scrub_timer_.start(scrub_pause, [this] { scrub(); });
-  if (!serve()) return;
-  std::uint64_t bytes = 0;
-  try {
-    for (auto at = inventory_.queues.lower_bound(scrubbed_to_.first); at != inventory_.queues.end(); ++at) {
-      const auto& [queue, index] = *at;
-      const MessageId from = queue == scrubbed_to_.first ? scrubbed_to_.second : MessageId{};
-      for (auto part = index.parts().lower_bound(from); part != index.parts().end(); ++part) {
-        const Extent& extent = part->second.extent;
-        if (extent.file.kind != FileKind::Segment || extent.file.number >= first_fresh_segment_) continue;
-        IdSet lost;
-        index.load(files_, part->second, lost);
-        report_lost(queue, lost);
-        scrubbed_to_ = {queue, extent.end};
-        bytes += extent.bytes;
-        if (bytes >= segment_bytes_) return;
-      }
-    }
-    scrub_timer_.cancel();
-  } catch (const DiskError& error) {
-    health_.complain(archive_reading, error);
   }
 }
 

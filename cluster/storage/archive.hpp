@@ -1,5 +1,5 @@
 // The store's background thread. It follows the journal to know where every message lies, reads them back for the
-// loops, and keeps the compactor going. Any thread may call; callbacks run on the archive's.
+// loops, and keeps the compactor and the scrubber going. Any thread may call; callbacks run on the archive's.
 #pragma once
 
 #include <deque>
@@ -10,6 +10,7 @@
 #include "cluster/storage/change.hpp"
 #include "cluster/storage/compactor.hpp"
 #include "cluster/storage/disk_health.hpp"
+#include "cluster/storage/scrubber.hpp"
 
 namespace warren::cluster {
 
@@ -44,16 +45,15 @@ class Archive {
   void apply(Change& change);
   void tidy_within(Duration delay);
   void tidy();
-  void scrub();
   void report_lost(QueueId queue, const IdSet& lost);
 
   Executor& executor_;
   Inventory inventory_;
   DataFiles& files_;
   DiskHealth& health_;
-  std::uint64_t segment_bytes_;
   std::function<void(QueueId, const IdSet&)> on_lost_;
   Compactor compactor_;
+  Scrubber scrubber_;
 
   std::mutex mailbox_mutex_;
   std::deque<ChangeList> mailbox_;
@@ -66,12 +66,9 @@ class Archive {
   std::optional<TimePoint> last_read_;
   TimePoint tidy_at_;
   TimePoint no_tidying_before_;
-  std::pair<QueueId, MessageId> scrubbed_to_;
-  std::uint64_t first_fresh_segment_;
   bool closed_ = false;
   Timer tidy_timer_;
   Timer retry_timer_;
-  Timer scrub_timer_;
   Lifetime lifetime_;
 };
 

@@ -81,11 +81,16 @@ IdRanges unpack_ids(std::string_view packed) {
   return ranges;
 }
 
+// The highest ids come last, where the first release does not look and from where it drops them.
 std::string encode_inventory(const Inventory& inventory) {
   std::vector<SavedQueue> queues;
   queues.reserve(inventory.queues.size());
-  for (const auto& [queue, index] : inventory.queues) queues.push_back({queue, index.id, pack_ids(index.held())});
-  return wire::encode(inventory) + wire::encode(queues);
+  std::vector<MessageId> highest_ids;
+  for (const auto& [queue, index] : inventory.queues) {
+    queues.push_back({queue, index.id, pack_ids(index.held())});
+    highest_ids.push_back(index.highest());
+  }
+  return wire::encode(inventory) + wire::encode(queues) + wire::encode(highest_ids);
 }
 
 std::optional<Inventory> decode_inventory(std::string_view contents) {
@@ -93,18 +98,24 @@ std::optional<Inventory> decode_inventory(std::string_view contents) {
   std::vector<SavedQueue> queues;
   wire::Reader reader(contents);
   reader(inventory, queues);
-  if (!reader.ok()) return std::nullopt;
-  for (const SavedQueue& saved : queues) {
+  std::vector<MessageId> highest_ids(queues.size());
+  if (!reader.rest().empty()) reader(highest_ids);
+  if (!reader.ok() || highest_ids.size() != queues.size()) return std::nullopt;
+  for (auto highest = highest_ids.begin(); const SavedQueue& saved : queues) {
     const IdRanges held = unpack_ids(saved.held);
     if (!plausible(held)) return std::nullopt;
     inventory.queues[saved.queue].id = saved.id;
     inventory.queues[saved.queue].hold(held);
+    inventory.queues[saved.queue].raise_highest(*highest++);
   }
   return inventory;
 }
 
 CheckpointCopy read_checkpoint(File* file) {
   if (file == nullptr) return {};
+  // After a kill it may be only in the page cache, and after a failed sync it may never leave it.
+  file->sync();
+  file->drop_cache();
   std::string bytes(file->size(), '\0');
   bytes.resize(file->read(0, bytes));
   CheckpointEnvelope envelope;
@@ -138,7 +149,6 @@ Result<std::optional<Inventory>> Checkpoints::load() {
   expendable_ = 1 - best;
   if (!found[best].whole) return std::optional<Inventory>();
   if (!found[expendable_].whole) log::warning("{} is unreadable: using its copy", path(expendable_));
-  copies_[best]->sync();  // After a kill it may be only in the page cache, and the other is about to be overwritten.
   number_ = found[best].number;
   return decode_inventory(found[best].contents);
 }

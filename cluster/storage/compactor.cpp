@@ -39,7 +39,7 @@ Compactor::LiveBytes Compactor::measure() {
     index.sweep();
     for (const auto& [first, part] : index.parts()) live[part.extent.file] += part.live_bytes();
   }
-  std::erase_if(inventory_.queues, [](const auto& entry) { return entry.second.held().empty() && !entry.second.id; });
+  std::erase_if(inventory_.queues, [](const auto& entry) { return entry.second.blank(); });
   return live;
 }
 

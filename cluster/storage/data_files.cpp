@@ -26,10 +26,7 @@ std::string DataFiles::path(FileId file) const {
 
 std::optional<Label> DataFiles::journal_label(std::uint64_t generation) const {
   File* file = journal(generation);
-  if (file == nullptr) return std::nullopt;
-  const auto record = RecordScanner(*file, Salt(), 0, Label::bytes).next();
-  const Label* label = record && record->body ? std::get_if<Label>(&*record->body) : nullptr;
-  return label != nullptr ? std::optional(*label) : std::nullopt;
+  return file != nullptr ? read_label(*file) : std::nullopt;
 }
 
 // The files have their full size from the start, so that one that is shorter is known to have been cut.
@@ -44,10 +41,11 @@ void DataFiles::restore_journal(std::uint64_t file_bytes) {
   sync_names();
 }
 
-std::vector<std::uint64_t> DataFiles::list_segments() const {
-  constexpr std::string_view prefix = "segment-";
+std::vector<std::uint64_t> DataFiles::list_segments() const { return list_numbered(system_, directory_, "segment-"); }
+
+std::vector<std::uint64_t> list_numbered(FileSystem& system, const std::string& directory, std::string_view prefix) {
   std::vector<std::uint64_t> numbers;
-  for (const std::string& name : system_.list(directory_)) {
+  for (const std::string& name : system.list(directory)) {
     if (!name.starts_with(prefix)) continue;
     std::uint64_t number = 0;
     const char* end = name.data() + name.size();

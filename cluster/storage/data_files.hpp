@@ -4,11 +4,15 @@
 #include <array>
 #include <memory>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "cluster/storage/records.hpp"
 
 namespace warren::cluster {
+
+// The numbers of the files whose name is this prefix and a number, ascending.
+std::vector<std::uint64_t> list_numbered(FileSystem& system, const std::string& directory, std::string_view prefix);
 
 class DataFiles {
  public:

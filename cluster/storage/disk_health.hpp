@@ -15,7 +15,7 @@ namespace warren::cluster {
 
 class DiskHealth {
  public:
-  enum class Part : std::uint8_t { Journal, Reading, Tidying, Loop };
+  enum class Part : std::uint8_t { Journal, Reading, Tidying, Scrubbing, Loop };
   struct Source {
     Part part;
     std::size_t loop = 0;

@@ -17,9 +17,9 @@ class DiskError : public std::system_error {
   DiskError(int error_number, std::string_view operation, std::string_view path)
       : std::system_error(error_number, std::generic_category(),
                           "cannot " + std::string(operation) + " " + std::string(path)),
-        lacks_room_((error_number == ENOSPC || error_number == EDQUOT) && operation != "sync") {}
+        lacks_room_(error_number == ENOSPC || error_number == EDQUOT) {}
 
-  // Whether the same call will work once there is room. Never so for a sync, which may have dropped its pages.
+  // Whether the call will work once there is room.
   bool lacks_room() const { return lacks_room_; }
 
  private:
@@ -41,8 +41,12 @@ class File {
   // What this adds reads as zeros and takes no space yet.
   virtual void resize(std::uint64_t size) = 0;
 
-  // Makes the contents and the size outlast a power cut. The name needs sync_directory().
+  // Makes the contents and the size outlast a power cut. The name needs sync_directory(). A sync that fails leaves its
+  // pages in the cache and marks them clean, so no later sync stores them unless they are written again.
   virtual void sync() = 0;
+
+  // Asks that the next reads come from the disk and not from clean pages of the cache. A system may ignore this.
+  virtual void drop_cache() = 0;
 };
 
 struct DiskSpace {

@@ -16,6 +16,9 @@ constexpr std::uint64_t most_group_bytes = std::uint64_t{4} << 20;
 // Bounds the archive's index while messages come one by one, or for many queues in turn.
 constexpr std::size_t most_extents_per_file = 16384;
 
+// Bounds the removals that are kept in memory in case their sync fails.
+constexpr std::uint64_t most_unsynced_bytes = std::uint64_t{256} << 10;
+
 constexpr std::uint64_t seal_bytes = 25;
 
 std::optional<RecordBody> record_for(const Change& change) {
@@ -100,6 +103,7 @@ std::optional<std::string> Journal::write_pending() {
       health_.withdraw(journal_writing);
     } catch (const DiskError& error) {
       health_.complain(journal_writing, error);
+      unsynced_in_doubt_ = true;
       if (!error.lacks_room()) broken_ = error.what();
       return error.what();
     }
@@ -122,12 +126,13 @@ Journal::Group Journal::next_group() const {
     group.sync = group.sync || is_one_of<Addition, Renewal, Destruction, SyncRequest>(change);
     if (is_one_of<Addition>(change)) ++extents;
   }
-  group.sync = group.sync || group.fills_file;
+  group.sync = group.sync || group.fills_file || position_.offset + group.bytes - synced_end_ > most_unsynced_bytes;
   return group;
 }
 
 // Until the group is synced nothing here changes, so that a write that failed is repeated byte for byte.
 void Journal::commit(const Group& group) {
+  if (unsynced_in_doubt_) write_unsynced_again();
   std::uint64_t end = position_.offset;
   ChangeList written = write(group, end);
   const bool syncing = group.sync && !synced_;
@@ -136,6 +141,11 @@ void Journal::commit(const Group& group) {
     file().sync();
     synced_ = true;
     synced_end_ = end;
+    unsynced_.clear();
+  } else {
+    for (const Change& change : written) {
+      if (auto record = record_for(change)) unsynced_.emplace_back(change.queue, std::move(*record));
+    }
   }
   ++health_.progress();
   position_.offset = end;
@@ -158,6 +168,7 @@ void Journal::commit(const Group& group) {
   position_ = {position_.generation + 1, Label::bytes};
   extents_in_file_ = 0;
   labelled_ = false;
+  unsynced_.clear();
   archive_->follow({}, position_, Archive::Urgency::Whenever);
 }
 
@@ -167,7 +178,7 @@ ChangeList Journal::write(const Group& group, std::uint64_t& end) {
     if (!labelled_) write_label();
   }
   ChangeList written;
-  RecordWriter out = writer();
+  RecordWriter out = writer(position_.offset);
   for (std::size_t i = 0; i < group.changes; ++i) {
     const Change& change = pending_[i];
     if (const auto* addition = std::get_if<Addition>(&change.what)) {
@@ -186,6 +197,19 @@ ChangeList Journal::write(const Group& group, std::uint64_t& end) {
   end = out.offset();
   WARREN_CHECK(end == position_.offset + group.bytes, "records are as long as was reckoned");
   return written;
+}
+
+void Journal::write_unsynced_again() {
+  if (synced_end_ == 0) labelled_ = false;
+  if (!unsynced_.empty()) {
+    synced_ = false;
+    if (!labelled_) write_label();
+    RecordWriter out = writer(std::max(synced_end_, Label::bytes));
+    for (const auto& [queue, record] : unsynced_) out.add(queue, record);
+    out.flush();
+    WARREN_CHECK(out.offset() == position_.offset, "records are written again where they were");
+  }
+  unsynced_in_doubt_ = false;
 }
 
 void Journal::write_label() {
@@ -216,10 +240,11 @@ void Journal::prepare_blocks(std::uint64_t end) {
 // The seal is not synced for its own sake. Without it, recovery merely takes a flaw in the last group for a torn write.
 void Journal::seal() {
   try {
-    RecordWriter out = writer();
+    RecordWriter out = writer(position_.offset);
     out.add({}, Seal{});
     out.flush();
     position_.offset = out.offset();
+    unsynced_.emplace_back(QueueId{}, Seal{});
   } catch (const DiskError& error) {
     log::debug("the journal could not be sealed: {}", error.what());
   }
@@ -246,9 +271,9 @@ void Journal::finish_closing(Result<> result) {
   });
 }
 
-RecordWriter Journal::writer() {
+RecordWriter Journal::writer(std::uint64_t offset) {
   const Salt salt = files_.salt({FileKind::Journal, position_.generation});
-  return {file(), salt, position_.offset, buffer_, health_.progress()};
+  return {file(), salt, offset, buffer_, health_.progress()};
 }
 
 }  // namespace warren::cluster

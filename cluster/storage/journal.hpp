@@ -5,6 +5,8 @@
 #include <array>
 #include <deque>
 #include <set>
+#include <utility>
+#include <vector>
 
 #include "cluster/storage/archive.hpp"
 
@@ -37,6 +39,7 @@ class Journal {
   Group next_group() const;
   void commit(const Group& group);
   ChangeList write(const Group& group, std::uint64_t& end);
+  void write_unsynced_again();
   void write_label();
   void prepare_blocks(std::uint64_t end);
   void seal();
@@ -44,7 +47,7 @@ class Journal {
   void finish_closing(Result<> result);
 
   File& file() const { return *files_.journal(position_.generation); }
-  RecordWriter writer();
+  RecordWriter writer(std::uint64_t offset);
 
   Executor& executor_;
   DataFiles& files_;
@@ -60,6 +63,10 @@ class Journal {
   bool synced_ = true;
   std::array<std::uint64_t, DataFiles::journal_files> prepared_{};  // How far each file is known to have blocks.
   Buffer buffer_;
+
+  // The records between the last sync and `position_`: a seal and removals. A sync that fails drops them.
+  std::vector<std::pair<QueueId, RecordBody>> unsynced_;
+  bool unsynced_in_doubt_ = false;
 
   std::deque<Change> pending_;
   std::size_t overtaken_ = 0;

@@ -16,6 +16,10 @@ class OpenReplica final : public Replica {
 
   void observe(ReplicaObserver* observer) override { stored_.observe(observer); }
   ReplicaId id() const override { return stored_.id(); }
+  Durability durability() const override { return stored_.durability(); }
+  std::optional<IdSet> lost_since(ReplicaId earlier) const override { return stored_.lost_since(earlier); }
+  MessageId highest() const override { return stored_.highest(); }
+  void skip_to(MessageId id) override { stored_.skip_to(id); }
   WriteMark renew_id() override { return stored_.renew_id(); }
   WriteMark append(std::span<const Message> messages) override { return stored_.append(messages); }
   void remove(const IdRanges& ids, std::optional<std::uint64_t> body_bytes) override {
@@ -69,6 +73,11 @@ std::unique_ptr<Replica> LoopStore::open(QueueId queue, Durability durability) {
   const auto [entry, is_new] = replicas_.try_emplace(queue, *this, queue, durability, RecoveredReplica{.id = id});
   if (is_new && last_destruction_ > feed_.written()) entry->second.suspect_leftovers();
   return std::make_unique<OpenReplica>(entry->second);
+}
+
+void LoopStore::set_aside(QueueId queue, IdSet ids, std::string caption, std::function<void(SetAsideReport)> done) {
+  shared_.set_aside.submit(
+      {queue, std::move(ids), std::move(caption), from_any_thread<SetAsideReport>(std::move(done))});
 }
 
 void LoopStore::destroy(QueueId queue) {

@@ -7,6 +7,7 @@
 #include <memory>
 
 #include "cluster/storage/cache_budget.hpp"
+#include "cluster/storage/set_aside.hpp"
 #include "cluster/storage/stored_replica.hpp"
 
 namespace warren::cluster {
@@ -17,6 +18,7 @@ class LoopStore final : public ReplicaStore {
   struct Shared {
     Journal& journal;
     Archive& archive;
+    SetAsideWriter& set_aside;
     DiskHealth& health;
     CacheBudget& budget;
     ReplicaId store_id;
@@ -33,6 +35,7 @@ class LoopStore final : public ReplicaStore {
   void renew_all_ids(ReplicaId store_id);
 
   std::unique_ptr<Replica> open(QueueId queue, Durability durability) override;
+  void set_aside(QueueId queue, IdSet ids, std::string caption, std::function<void(SetAsideReport)> done) override;
   void destroy(QueueId queue) override;
 
   // Any thread may call these three.

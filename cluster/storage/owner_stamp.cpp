@@ -27,6 +27,7 @@ OwnerStamp::OwnerStamp(FileSystem& system, std::string directory) : system_(syst
   const auto file = system_.open(path());
   if (!file) return;
   file->sync();  // After a kill, what is about to be read may be only in the page cache.
+  file->drop_cache();
   for (std::size_t index = 0; index < 2; ++index) {
     std::string bytes(stamp_copy_bytes, '\0');
     bytes.resize(file->read(index * stamp_copy_bytes, bytes));

@@ -95,15 +95,18 @@ class PosixFile final : public File {
   void resize(std::uint64_t size) override {
     must("resize", [&] { return ::ftruncate(descriptor_, static_cast<off_t>(size)); });
     // The rest stays sparse. This much lets a node that restarts on a full disk record acknowledgements, and be
-    // drained.
+    // drained. Where the file system cannot allocate, the C library writes a zero into each empty block.
     constexpr std::uint64_t claimed_bytes = std::uint64_t{512} << 10;
-    std::ignore = ::fallocate(descriptor_, 0, 0, static_cast<off_t>(std::min(size, claimed_bytes)));
+    std::ignore = ::posix_fallocate(descriptor_, 0, static_cast<off_t>(std::min(size, claimed_bytes)));
   }
   void sync() override {
     must("sync", [&] { return ::fdatasync(descriptor_); });
   }
+  void drop_cache() override { std::ignore = ::posix_fadvise(descriptor_, 0, 0, POSIX_FADV_DONTNEED); }
+
+  // Some file systems, mostly shared ones, have no way to sync a directory, and store its names as they are made.
   void sync_names() {
-    must("sync", [&] { return ::fsync(descriptor_); });
+    must("sync", [&] { return ::fsync(descriptor_) == 0 || errno == EINVAL || errno == ENOTSUP ? 0 : -1; });
   }
 
  private:

@@ -5,12 +5,16 @@
 namespace warren::cluster {
 
 void QueueIndex::hold(const IdRanges& ids) {
-  for (const IdRange& range : ids) held_.insert(range);
+  for (const IdRange& range : ids) {
+    held_.insert(range);
+    raise_highest(range.last());
+  }
 }
 
 void QueueIndex::remove(const IdRanges& ids) {
   for (const IdRange& range : ids) {
     if (held_.erase(range) > 0) swept_ = false;
+    raise_highest(range.last());
   }
 }
 

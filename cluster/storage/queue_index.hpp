@@ -1,6 +1,7 @@
 // What the disk holds of one queue: which messages, and where. It belongs to the archive's thread.
 #pragma once
 
+#include <algorithm>
 #include <map>
 
 #include "cluster/storage/data_files.hpp"
@@ -26,6 +27,13 @@ class QueueIndex {
   void hold(const IdRanges& ids);
   void remove(const IdRanges& ids);
 
+  // The highest id that was ever held or removed.
+  MessageId highest() const { return highest_; }
+  void raise_highest(MessageId id) { highest_ = std::max(highest_, id); }
+
+  // Whether a checkpoint would have anything to say of this queue.
+  bool blank() const { return !id && highest_ == MessageId{}; }
+
   // From now on the extent answers for its span of ids.
   void place(Extent extent);
   void forget(MessageId first) { parts_.erase(first); }
@@ -47,6 +55,7 @@ class QueueIndex {
   const Part* part_for(MessageId id) const;
 
   IdSet held_;
+  MessageId highest_;
   Parts parts_;
   bool swept_ = true;
 };

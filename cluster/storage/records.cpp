@@ -138,6 +138,12 @@ std::optional<Record> RecordScanner::next() {
   return record;
 }
 
+std::optional<Label> read_label(File& file) {
+  const auto record = RecordScanner(file, Salt(), 0, Label::bytes).next();
+  const Label* label = record && record->body ? std::get_if<Label>(&*record->body) : nullptr;
+  return label != nullptr ? std::optional(*label) : std::nullopt;
+}
+
 std::string_view RecordScanner::look_ahead(std::uint64_t least_bytes) {
   if (at_ >= end_) return {};
   if (at_ + least_bytes > window_offset_ + window_.size()) {

@@ -1,4 +1,4 @@
-// The checksummed records of which journal and segment files are made. docs/formats.md gives their layout.
+// The checksummed records of which journal and segment files are made. docs/storage.md gives their layout.
 #pragma once
 
 #include <atomic>
@@ -84,6 +84,8 @@ struct Record {
   std::uint64_t end = 0;
   QueueId queue;
   std::optional<RecordBody> body;  // Nothing if only the header is sound.
+
+  const Message* message() const { return body ? std::get_if<Message>(&*body) : nullptr; }
 };
 
 // Finds the records in a part of a file. It steps over whatever is not one, which shows as a gap in the offsets.
@@ -104,5 +106,8 @@ class RecordScanner {
   Bytes window_;
   std::uint64_t window_offset_ = 0;
 };
+
+// The label with which a file begins, if it has a sound one.
+std::optional<Label> read_label(File& file);
 
 }  // namespace warren::cluster

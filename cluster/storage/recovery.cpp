@@ -10,6 +10,46 @@
 namespace warren::cluster {
 namespace {
 
+struct ByteRange {
+  std::uint64_t begin = 0;
+  std::uint64_t end = 0;
+};
+
+// The sync of these bytes may have failed. If the system has kept their pages although it was asked to drop them, only
+// writing them again makes sure that the disk has what recovery has read.
+void write_again(File& file, ByteRange range) {
+  if (range.begin == range.end) return;
+  try {
+    for (std::uint64_t at = range.begin; at < range.end; at += Extent::most_bytes) {
+      std::string bytes(std::min(Extent::most_bytes, range.end - at), '\0');
+      bytes.resize(file.read(at, bytes));
+      file.write(at, bytes);
+    }
+    file.sync();
+  } catch (const DiskError& error) {
+    // A node must be able to start on a full disk, so that consumers can make room.
+    if (!error.lacks_room()) throw;
+    log::warning("the end of the journal could not be written again: {}", error.what());
+  }
+}
+
+// Whether the checkpoint is older than the files around it, as after a backup was unpacked over them. To go by it would
+// overwrite the newer journal files and delete the newer segments.
+bool is_outdated(const Inventory& saved, const DataFiles& files) {
+  std::optional<std::uint64_t> newest;
+  for (std::uint64_t slot = 0; slot < DataFiles::journal_files; ++slot) {
+    const auto label = files.journal_label(slot);
+    if (label && label->secret == saved.secret) newest = std::max(newest.value_or(0), label->generation);
+  }
+  if (!newest) return false;
+  if (*newest >= saved.first_generation + DataFiles::journal_files) return true;
+
+  // A crash may leave a segment that is newer than the checkpoint, but never removes one that the checkpoint names.
+  const std::vector<std::uint64_t> present = files.list_segments();
+  const auto missing = [&](const auto& segment) { return !std::ranges::binary_search(present, segment.first); };
+  return !present.empty() && present.back() >= saved.next_segment && std::ranges::any_of(saved.segments, missing);
+}
+
 class StoreRecovery {
  public:
   StoreRecovery(DataFiles& files, Random& random) : files_(files), random_(random) {}
@@ -36,7 +76,7 @@ class StoreRecovery {
     files_.set_secret(inventory_.secret);
     if (!newest) return;
 
-    log::error("both checkpoints of the message store are unreadable: messages that were settled may reappear");
+    log::error("the message store has no usable checkpoint: messages that were settled may reappear");
     any_queue_damaged_ = true;
     inventory_.first_generation = *newest - std::min(*newest, DataFiles::journal_files - 1);
     inventory_.applied = {inventory_.first_generation, Label::bytes};
@@ -52,7 +92,7 @@ class StoreRecovery {
     std::map<QueueId, RecoveredReplica> replicas;
     for (auto& [queue, index] : inventory_.queues) {
       RecoveredReplica replica = take_stock(queue, index);
-      if (index.id || !replica.held.empty()) replicas.emplace(queue, std::move(replica));
+      if (!index.blank()) replicas.emplace(queue, std::move(replica));
     }
     // A generation that has been written in is never continued, since a torn write may have left records further on.
     inventory_.applied = {std::max(inventory_.applied.generation, first_unused_generation_), Label::bytes};
@@ -96,13 +136,15 @@ class StoreRecovery {
       const FileId id{FileKind::Journal, inventory_.first_generation + i};
       File* file = files_.journal(id.number);
       if (file == nullptr) continue;
-      file->sync();  // After a kill, what is about to be read may be only in the page cache.
+      // After a kill, what is about to be read may be only in the page cache. After a failed sync it will stay there.
+      file->sync();
+      file->drop_cache();
       if (label_of(id.number)) first_unused_generation_ = id.number + 1;
 
       const JournalPosition applied = inventory_.applied;
       const std::uint64_t replay_from = id.number == applied.generation ? applied.offset : Label::bytes;
       locate(*file, id, id.number < applied.generation ? file->size() : replay_from);
-      if (id.number >= applied.generation) replay(*file, id, replay_from);
+      if (id.number >= applied.generation) write_again(*file, replay(*file, id, replay_from));
       place(std::exchange(found_, {}));
     }
   }
@@ -117,13 +159,15 @@ class StoreRecovery {
     RecordScanner scanner(file, files_.salt(id), Label::bytes, end);
     while (const auto record = scanner.next()) {
       first_unused_generation_ = id.number + 1;
-      const Message* message = record->body ? std::get_if<Message>(&*record->body) : nullptr;
+      const Message* message = record->message();
       if (message != nullptr) summarise(found_, record->queue, *message, id, record->offset);
     }
   }
 
   // A flaw in what is known to have been synced is damage. Any other is a torn write, and the end of this file.
-  void replay(File& file, FileId id, std::uint64_t from) {
+  // Returns the bytes that it applied although no seal follows them.
+  ByteRange replay(File& file, FileId id, std::uint64_t from) {
+    ByteRange unsealed{from, from};
     const auto next_label = label_of(id.number + 1);
     std::uint64_t synced_end = next_label ? next_label->previous_end : 0;
     bool searched = false;
@@ -139,18 +183,20 @@ class StoreRecovery {
       if (!record || record->offset != expected) {
         if (!(record ? was_synced(expected) : expected < synced_end)) {
           if (record) ends_in_flaw_ = true;
-          return;
+          return unsealed;
         }
         note_damage(id, expected, std::nullopt);
-        if (!record || !was_synced(record->offset)) return;
+        if (!record || !was_synced(record->offset)) return unsealed;
       }
       if (record->body) {
         apply(id, *record, *record->body);
+        unsealed.end = record->end;
+        if (std::holds_alternative<Seal>(*record->body)) unsealed.begin = record->end;
       } else if (was_synced(record->offset)) {
         note_damage(id, record->offset, record->queue);
       } else {
         ends_in_flaw_ = true;
-        return;
+        return unsealed;
       }
       expected = record->end;
     }
@@ -192,15 +238,22 @@ class StoreRecovery {
       log::error("queue {} lost {} unreadable messages on this node, and keeps {}", queue.value(), lost.size(),
                  index.held().size());
     }
+    std::optional<Loss> loss;
     if (any_queue_damaged_) {
       index.id = {};
     } else if (!lost.empty() || damaged_queues_.contains(queue)) {
+      if (!damaged_queues_.contains(queue)) loss = {index.id ? index.id : inventory_.store_id, std::move(lost)};
       index.id = random_.id<ReplicaId>();
     }
 
     auto& priorities = priorities_[queue];
     for (auto& [priority, ids] : priorities) ids.intersect(index.held());
-    return {index.id ? index.id : inventory_.store_id, index.held(), std::move(priorities), totals};
+    return {index.id ? index.id : inventory_.store_id,
+            index.held(),
+            std::move(priorities),
+            totals,
+            index.highest(),
+            std::move(loss)};
   }
 
   DataFiles& files_;
@@ -221,10 +274,13 @@ Result<Recovered> recover_store(DataFiles& files, Checkpoints& checkpoints, Rand
   auto saved = checkpoints.load();
   WARREN_TRY(saved);
   StoreRecovery recovery(files, random);
-  if (auto& inventory = *saved) {
-    recovery.resume(std::move(*inventory));
-  } else {
+  if (auto& inventory = *saved; !inventory) {
     recovery.salvage(journal_file_bytes);
+  } else if (is_outdated(*inventory, files)) {
+    log::error("the checkpoints of the message store are older than its other files");
+    recovery.salvage(inventory->journal_file_bytes);
+  } else {
+    recovery.resume(std::move(*inventory));
   }
   Recovered recovered = recovery.finish();
 

@@ -2,11 +2,18 @@
 #pragma once
 
 #include <map>
+#include <optional>
 
 #include "base/random.hpp"
 #include "cluster/storage/checkpoints.hpp"
 
 namespace warren::cluster {
+
+// Messages that a replica found unreadable, for which it gave up an id.
+struct Loss {
+  ReplicaId id_before;
+  IdSet ids;
+};
 
 // What a loop needs to know of a replica that is on the disk.
 struct RecoveredReplica {
@@ -14,6 +21,8 @@ struct RecoveredReplica {
   IdSet held;
   std::map<std::uint8_t, IdSet> priorities;
   Totals totals;
+  MessageId highest;
+  std::optional<Loss> loss;  // Set if recovery renewed the id, and knows exactly what is missing.
 };
 
 struct Recovered {

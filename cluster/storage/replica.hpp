@@ -8,6 +8,7 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <string>
 
 #include "base/executor.hpp"
 #include "cluster/storage/id_set.hpp"
@@ -39,6 +40,13 @@ struct ReplicaUsage {
   std::uint64_t cached_bytes = 0;
 };
 
+// What became of messages that were to be set aside.
+struct SetAsideReport {
+  std::uint64_t file = 0;  // Its number, or zero if nothing was saved.
+  std::uint64_t saved = 0;
+  std::uint64_t without_room = 0;
+};
+
 class Replica {
  public:
   virtual ~Replica() = default;
@@ -47,6 +55,19 @@ class Replica {
 
   // At first the store's id if the queue is durable and the boot's if not, so that a declare can name it unasked.
   virtual ReplicaId id() const = 0;
+
+  virtual Durability durability() const = 0;
+
+  // The messages that it has lost since it went by this id. Nothing if it cannot tell: the damage hid which messages
+  // it hit, or the node has restarted since it found them.
+  virtual std::optional<IdSet> lost_since(ReplicaId earlier) const = 0;
+
+  // The highest id that it has known, settled or not. Unless it was damaged or is a mirror that has fallen behind,
+  // a lower id that it does not hold was settled or never committed. After a restart this is as far as its disk got.
+  virtual MessageId highest() const = 0;
+
+  // Says that the ids above highest() and up to this one were settled before they could get here.
+  virtual void skip_to(MessageId id) = 0;
 
   // Takes a new random id and keeps the messages. Secured once the id would outlast a power cut.
   virtual WriteMark renew_id() = 0;
@@ -101,6 +122,10 @@ class ReplicaStore {
 
   // What was recovered for this queue, or else an empty replica, which costs no I/O. Destroying it keeps its data.
   virtual std::unique_ptr<Replica> open(QueueId queue, Durability durability) = 0;
+
+  // Copies these messages of a replica to a file that only an operator removes, as far as they are persistent and there
+  // is room. `caption` tells the operator what they are. They must stay held until `done` is called.
+  virtual void set_aside(QueueId queue, IdSet ids, std::string caption, std::function<void(SetAsideReport)> done) = 0;
 
   // Deletes the data of a queue whose replica is not open.
   virtual void destroy(QueueId queue) = 0;

@@ -76,7 +76,7 @@ Summaries read_summaries(DataFiles& files, std::uint64_t number, SegmentLayout l
   Summaries found;
   RecordScanner scanner(*file, files.salt(id), 0, layout.message_bytes);
   while (const auto record = scanner.next()) {
-    const Message* message = record->body ? std::get_if<Message>(&*record->body) : nullptr;
+    const Message* message = record->message();
     if (message != nullptr) summarise(found, record->queue, *message, id, record->offset);
   }
   return found;

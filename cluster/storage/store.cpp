@@ -50,9 +50,11 @@ class NodeStore final : public Store {
     archive_ = std::make_unique<Archive>(setup.background, std::move(recovered->inventory), files_, checkpoints_,
                                          health_, setup.options.segment_bytes, std::move(hooks));
     journal_->connect(*archive_);
+    set_aside_.emplace(setup.background, setup.files, setup.directory, *archive_, random_.next());
 
     const LoopStore::Shared shared{.journal = *journal_,
                                    .archive = *archive_,
+                                   .set_aside = *set_aside_,
                                    .health = health_,
                                    .budget = budget_,
                                    .store_id = id_,
@@ -119,6 +121,7 @@ class NodeStore final : public Store {
   ReplicaId id_;
   std::unique_ptr<Journal> journal_;
   std::unique_ptr<Archive> archive_;
+  std::optional<SetAsideWriter> set_aside_;
   std::vector<std::unique_ptr<LoopStore>> loops_;
   std::vector<QueueId> recovered_queues_;
   bool started_ = false;

@@ -22,13 +22,38 @@ StoredReplica::StoredReplica(LoopStore& loop, QueueId queue, Durability durabili
       durability_(durability),
       id_(contents.id),
       held_(std::move(contents.held)),
+      highest_(contents.highest),
       priorities_(std::move(contents.priorities)),
       totals_(contents.totals),
-      used_the_disk_(!held_.empty() || (durability == Durability::Durable && id_ != loop.store_id())) {}
+      used_the_disk_(highest_ != MessageId{} || (durability == Durability::Durable && id_ != loop.store_id())) {
+  if (contents.loss) losses_.push_back(std::move(*contents.loss));
+}
 
 StoredReplica::~StoredReplica() { loop_.share().change(cache_.bytes(), 0); }
 
+std::optional<IdSet> StoredReplica::lost_since(ReplicaId earlier) const {
+  const auto first = std::ranges::find(losses_, earlier, &Loss::id_before);
+  if (first == losses_.end() && earlier != id_) return std::nullopt;
+  IdSet lost;
+  for (auto loss = first; loss != losses_.end(); ++loss) lost.insert(loss->ids);
+  return lost;
+}
+
+// Recovery takes the highest id from removals too.
+void StoredReplica::skip_to(MessageId id) {
+  if (id <= highest_ || id.counter == 0) return;
+  highest_ = id;
+  if (durability_ == Durability::Transient) return;
+  used_the_disk_ = true;
+  loop_.feed().submit_removal(queue_, {id, 1});
+}
+
 WriteMark StoredReplica::renew_id() {
+  losses_.clear();
+  return change_id();
+}
+
+WriteMark StoredReplica::change_id() {
   id_ = loop_.new_id();
   return next_mark(durability_ == Durability::Durable ? submit({queue_, Renewal{id_}}) : Ticket());
 }
@@ -48,6 +73,7 @@ WriteMark StoredReplica::append(std::span<const Message> messages) {
     WARREN_CHECK(is_new && range.first > previous, "appended ids ascend and are not held");
     previous = range.last();
   }
+  highest_ = std::max(highest_, previous);
 
   const std::uint64_t bytes_before = cache_.bytes();
   if (cache_.is_above_all(messages.front().id)) {
@@ -153,12 +179,28 @@ void StoredReplica::on_written() {
 
 void StoredReplica::on_lost(IdSet lost) {
   lost.intersect(held_);
+  rewrite_from_cache(lost);
   if (lost.empty()) return;
   log::error("queue {} lost {} unreadable messages on this node, and keeps {}", queue_.value(), lost.size(),
              held_.size() - lost.size());
-  renew_id();
+  losses_.push_back({id_, lost});
+  change_id();
   remove(lost.ranges(), std::nullopt);
   if (observer_ != nullptr) observer_->on_damaged(lost);
+}
+
+// What is still in memory is not lost: it is written again, and taken out of `lost`.
+void StoredReplica::rewrite_from_cache(IdSet& lost) {
+  const std::uint64_t unreadable = lost.size();
+  for_each_id(lost.ranges(), [&](MessageId id) {
+    const Message* message = cache_.find(id);
+    if (message == nullptr) return;
+    submit({queue_, Addition{{*message}, record_bytes(*message)}});
+    lost.erase(id);
+  });
+  if (lost.size() == unreadable) return;
+  log::error("queue {} had {} unreadable messages on this node's disk, and wrote them again from memory",
+             queue_.value(), unreadable - lost.size());
 }
 
 // Only the disk knows how large an uncached message was.

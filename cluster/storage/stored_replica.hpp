@@ -19,6 +19,10 @@ class StoredReplica final : public Replica {
 
   void observe(ReplicaObserver* observer) override { observer_ = observer; }
   ReplicaId id() const override { return id_; }
+  Durability durability() const override { return durability_; }
+  std::optional<IdSet> lost_since(ReplicaId earlier) const override;
+  MessageId highest() const override { return highest_; }
+  void skip_to(MessageId id) override;
   WriteMark renew_id() override;
   WriteMark append(std::span<const Message> messages) override;
   void remove(const IdRanges& ids, std::optional<std::uint64_t> body_bytes) override;
@@ -33,13 +37,15 @@ class StoredReplica final : public Replica {
   void highest_sequences(std::function<void(std::map<OriginId, Sequence>)> done) override;
   ReplicaUsage usage() const override;
 
-  Durability durability() const { return durability_; }
   bool has_used_the_disk() const { return used_the_disk_; }
   const MessageCache& cache() const { return cache_; }
   void detach_older_than(CacheAge age) { cache_.detach_older_than(age); }
 
   // The disk knows the replica by this id already.
-  void take_id(ReplicaId id) { id_ = id; }
+  void take_id(ReplicaId id) {
+    id_ = id;
+    losses_.clear();
+  }
 
   // The disk may still hold an earlier replica of this queue, until the next barrier.
   void suspect_leftovers() { removals_unsynced_ = true; }
@@ -57,6 +63,8 @@ class StoredReplica final : public Replica {
     Ticket ticket;
   };
 
+  void rewrite_from_cache(IdSet& lost);
+  WriteMark change_id();
   MessageCache::Submit submitter();
   Ticket submit(Change change);
   WriteMark next_mark(Ticket awaited = {});
@@ -69,6 +77,8 @@ class StoredReplica final : public Replica {
   Durability durability_;
   ReplicaId id_;
   IdSet held_;
+  MessageId highest_;
+  std::vector<Loss> losses_;  // Oldest first. Nothing else has changed the id since the first of them.
   std::map<std::uint8_t, IdSet> priorities_;
   MessageCache cache_;
   ReplicaObserver* observer_ = nullptr;

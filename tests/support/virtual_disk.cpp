@@ -4,6 +4,7 @@
 #include <array>
 #include <cerrno>
 #include <cstring>
+#include <utility>
 
 namespace warren::test {
 
@@ -14,6 +15,7 @@ struct VirtualDisk::Inode {
   // Keeps what the platter holds, for a power cut to bring back.
   Sector& change(std::uint64_t number) {
     Sector& sector = sectors[number];
+    if (auto stored = never_written.extract(number)) before_sync.insert(std::move(stored));
     before_sync.try_emplace(number, sector);
     return sector;
   }
@@ -32,6 +34,12 @@ struct VirtualDisk::Inode {
     synced_size = size;
   }
 
+  void fail_sync() { never_written.merge(before_sync); }
+
+  void drop_cache() {
+    for (const auto& [number, sector] : std::exchange(never_written, {})) sectors[number] = sector;
+  }
+
   std::size_t read(std::uint64_t offset, std::span<char> into) const {
     if (offset >= size || into.empty()) return 0;
     const std::uint64_t end = std::min(size, offset + into.size());
@@ -47,6 +55,7 @@ struct VirtualDisk::Inode {
 
   std::map<std::uint64_t, Sector> sectors;
   std::map<std::uint64_t, Sector> before_sync;
+  std::map<std::uint64_t, Sector> never_written;  // What the platter holds where a failed sync has left clean pages.
   std::uint64_t size = 0;
   std::uint64_t synced_size = 0;
 };
@@ -81,8 +90,17 @@ class VirtualDisk::Handle final : public cluster::File {
 
   void sync() override {
     disk_.count_change("sync", path_);
+    if (disk_.syncs_fail()) {
+      --disk_.failing_syncs_;
+      inode_->fail_sync();
+      throw cluster::DiskError(disk_.sync_error_, "sync", path_);
+    }
     ++disk_.syncs_;
     inode_->sync();
+  }
+
+  void drop_cache() override {
+    if (!disk_.keeps_cache_) inode_->drop_cache();
   }
 
  private:
@@ -99,6 +117,7 @@ void VirtualDisk::cut_power(Unsynced fate) {
   }
   names_ = synced_names_;
   for (const auto& [path, inode] : names_) {
+    inode->drop_cache();
     for (const auto& [number, sector] : inode->before_sync) {
       if (!survives()) inode->sectors[number] = sector;
     }
@@ -106,6 +125,22 @@ void VirtualDisk::cut_power(Unsynced fate) {
     inode->sync();
   }
   changes_left_.reset();
+}
+
+VirtualDisk VirtualDisk::copy() const {
+  VirtualDisk other;
+  other.restore(*this);
+  return other;
+}
+
+void VirtualDisk::restore(const VirtualDisk& earlier, std::string_view prefix) {
+  std::erase_if(names_, [prefix](const auto& name) { return name.first.starts_with(prefix); });
+  for (const auto& [path, inode] : earlier.names_) {
+    if (!path.starts_with(prefix)) continue;
+    names_[path] =
+        std::make_shared<Inode>(Inode{.sectors = inode->sectors, .size = inode->size, .synced_size = inode->size});
+  }
+  synced_names_ = names_;
 }
 
 void VirtualDisk::wipe() {

@@ -7,6 +7,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "base/random.hpp"
@@ -23,7 +24,11 @@ class VirtualDisk final : public cluster::FileSystem {
 
   explicit VirtualDisk(std::uint64_t seed = 1) : random_(seed) {}
 
-  // Call these three while no store is open.
+  // The files as a reader sees them now, on a disk of their own: a backup, or a snapshot of the file system.
+  VirtualDisk copy() const;
+
+  // Call these four while no store is open. restore() puts back the files whose path has the prefix, as they were.
+  void restore(const VirtualDisk& earlier, std::string_view prefix = {});
   void cut_power(Unsynced fate = Unsynced::Torn);
   void wipe();
   void truncate(const std::string& path, std::uint64_t size);
@@ -40,6 +45,15 @@ class VirtualDisk final : public cluster::FileSystem {
   // middle of a task. A power cut, or nothing as the count, ends that.
   void fail_after(std::optional<std::uint64_t> changes) { changes_left_ = changes; }
   bool failing() const { return changes_left_ == 0U; }
+
+  // The next syncs of files fail as on Linux: what they should have stored stays readable in the page cache, marked
+  // clean, until the cache is dropped or the power fails.
+  void fail_syncs(std::uint64_t count, int error_number) {
+    failing_syncs_ = count;
+    sync_error_ = error_number;
+  }
+  bool syncs_fail() const { return failing_syncs_ > 0; }
+  void set_keeps_cache(bool keeps) { keeps_cache_ = keeps; }
 
   std::vector<std::string> paths() const;
   std::string contents(const std::string& path) const;
@@ -67,6 +81,9 @@ class VirtualDisk final : public cluster::FileSystem {
   Names synced_names_;
   std::optional<std::uint64_t> capacity_;
   std::optional<std::uint64_t> changes_left_;
+  std::uint64_t failing_syncs_ = 0;
+  int sync_error_ = 0;
+  bool keeps_cache_ = false;  // It ignores drop_cache().
   bool out_of_descriptors_ = false;
   std::uint64_t written_bytes_ = 0;
   std::uint64_t syncs_ = 0;

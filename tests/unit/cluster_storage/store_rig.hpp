@@ -101,6 +101,13 @@ class StoreRig : public cluster::ReplicaObserver {
     replicas_of(id).destroy(QueueId(id));
   }
 
+  cluster::SetAsideReport set_aside(std::uint64_t id, std::string caption) {
+    std::optional<cluster::SetAsideReport> report;
+    replicas_of(id).set_aside(QueueId(id), queue(id).held(), std::move(caption), [&](auto done) { report = done; });
+    REQUIRE(time.run_until([&] { return report.has_value(); }));
+    return report.value_or(cluster::SetAsideReport{});
+  }
+
   void await(cluster::Replica& replica, cluster::WriteMark mark) {
     REQUIRE(time.run_until([&] { return replica.secured() >= mark; }));
   }
