@@ -9,6 +9,7 @@
 #include "cli/client_command.hpp"
 #include "cli/command.hpp"
 #include "cli/recover.hpp"
+#include "cli/salvage.hpp"
 
 namespace warren::cli {
 namespace {
@@ -20,6 +21,7 @@ void add_commands(CLI::App& program) {
   add_client_commands(program, "Operate", operating_commands());
   add_client_commands(program, "Backlogs", backlog_commands());
   add_recover_command(program);
+  add_client_commands(program, "Operate", {salvage_command()});
   add_bench_command(program);
 }
 

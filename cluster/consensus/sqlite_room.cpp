@@ -35,8 +35,10 @@ void claim_room(const std::string& write_ahead_log) {
   const auto bytes =
       static_cast<off_t>(std::min(claimed_log_bytes, std::filesystem::space(write_ahead_log, ignored).capacity / 8));
   const int descriptor = ::open(write_ahead_log.c_str(), O_WRONLY | O_CLOEXEC);
-  if (descriptor < 0 || ::fallocate(descriptor, FALLOC_FL_KEEP_SIZE, 0, bytes) != 0 ||
-      !fill_with_zeros(descriptor, std::min(bytes, usual_log_bytes))) {
+  const bool allocated = descriptor >= 0 && ::fallocate(descriptor, FALLOC_FL_KEEP_SIZE, 0, bytes) == 0;
+  // On a file system that cannot allocate ahead, only writing claims the room.
+  if (descriptor < 0 || (!allocated && errno != EOPNOTSUPP) ||
+      !fill_with_zeros(descriptor, allocated ? std::min(bytes, usual_log_bytes) : bytes)) {
     log::debug("no room is set aside for {}: {}", write_ahead_log, std::generic_category().message(errno));
   }
   if (descriptor >= 0) ::close(descriptor);

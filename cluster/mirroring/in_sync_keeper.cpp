@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "cluster/placement/placed_queue.hpp"
+
 namespace warren::cluster {
 namespace {
 
@@ -25,6 +27,9 @@ InSyncKeeper::InSyncKeeper(const StreamSource& source, std::list<MirrorStream>& 
       inherited_through_(source.last) {}
 
 void InSyncKeeper::on_placement(const Placement& placement, const MirrorRule& rule) {
+  WARREN_CHECK(placement.version >= placement_.version, "rule 4: the version of a placement never falls");
+  WARREN_CHECK(placement.epoch == placement_.epoch && placement.master == placement_.master,
+               "rule 7: a master leads for one epoch, and an epoch has one master");
   if (placement.version != placement_.version) {
     // No earlier proposal can succeed any more.
     joiners_.clear();
@@ -32,6 +37,7 @@ void InSyncKeeper::on_placement(const Placement& placement, const MirrorRule& ru
   }
   placement_ = placement;
   rule_ = rule;
+  if (may_confirm()) confirm_waits_ = false;
 }
 
 const MirrorStream* InSyncKeeper::stream_to(NodeId node) const {
@@ -79,15 +85,40 @@ std::optional<std::string> InSyncKeeper::absence_of(NodeId node) const {
 }
 
 void InSyncKeeper::review(MessageId committed) {
+  committed_ = committed;
+  verify_if_requested();
   choose_joiners();
   set_catch_up_modes();
   if (proposing_) return;
   if (resignation_) {
     propose(*resignation_);
+  } else if (auto repair = new_epoch_for_repair()) {
+    propose(std::move(*repair));
   } else if (auto drop = removal()) {
     propose(std::move(*drop));
-  } else if (auto add = admission(committed)) {
+  } else if (auto add = admission()) {
     propose(std::move(*add));
+  } else if (confirm_waits_) {
+    propose(draft(PlacementCause::EligibilityEnded, {}, {}));
+  } else if (auto checked = checked_copies()) {
+    propose(std::move(*checked));
+  } else if (verified_) {
+    PlacementChange change = draft(PlacementCause::VerificationChanged, {}, {});
+    change.next.verification = Verification::Done;
+    propose(std::move(change));
+  }
+}
+
+// Rule 11. If the replica turns out to be damaged, this master ends before the answer comes.
+void InSyncKeeper::verify_if_requested() {
+  if (placement_.verification != Verification::Requested) {
+    verifying_.reset();
+    verified_ = false;
+  } else if (!verifying_) {
+    source_.replica.verify(verifying_.emplace().guard([this] {
+      verified_ = true;
+      wake_();
+    }));
   }
 }
 
@@ -113,7 +144,7 @@ void InSyncKeeper::set_catch_up_modes() {
     const MemberView* member = source_.surroundings.view().find(stream.node());
     if (awaits(stream)) {
       stream.set_catch_up(CatchUp::Urgent);
-    } else if (!member || !member->available) {
+    } else if (!member || !member->available || source_.surroundings.has_disk_alarm(stream.node())) {
       stream.set_catch_up(CatchUp::Suspended);
     } else {
       stream.set_catch_up(manual && stream.node() != placement_.successor ? CatchUp::Withheld : CatchUp::Paced);
@@ -141,34 +172,72 @@ std::optional<PlacementChange> InSyncKeeper::removal() const {
     const bool replaced = stream && stream->open() && !stream_of(replica);
     if (replica.node != placement_.master && (replica.lost || replaced)) return drop(replica.node, "its copy was lost");
   }
+  // One that is away stays eligible, unless a message is waiting to be confirmed without it already.
+  const bool stays_eligible = tracks_absent_copies(source_.replica.durability(), source_.surroundings.view().level) &&
+                              !confirm_waits_ && source_.last <= std::max(committed_, inherited_through_);
   for (const InSyncReplica& replica : placement_.in_sync) {
-    if (replica.node == placement_.master) continue;
-    if (auto absence = absence_of(replica.node)) return drop(replica.node, std::move(*absence));
+    auto absence = replica.node == placement_.master ? std::nullopt : absence_of(replica.node);
+    if (!absence) continue;
+    PlacementChange change = drop(replica.node, std::move(*absence));
+    if (stays_eligible) change.next.eligible.push_back(replica);
+    return change;
   }
   return std::nullopt;
 }
 
 // Rule 5.
-std::optional<PlacementChange> InSyncKeeper::admission(MessageId committed) {
+std::optional<PlacementChange> InSyncKeeper::admission() {
   for (Joiner& joiner : joiners_) {
     if (auto absence = absence_of(joiner.node)) return draft(PlacementCause::Fenced, joiner.node, std::move(*absence));
 
     const MirrorStream& stream = *stream_to(joiner.node);
-    if (!stream.echoed().round || stream.echoed().through < std::max(committed, inherited_through_)) continue;
+    if (!stream.echoed().round || stream.echoed().through < std::max(committed_, inherited_through_)) continue;
 
     joiner.proposed = true;
     PlacementChange change = draft(PlacementCause::MirrorSynced, joiner.node,
                                    fmt::format("was sent {} messages", stream.progress().sent_messages));
     std::erase_if(change.next.in_sync, [&](const InSyncReplica& replica) { return replica.node == joiner.node; });
+    change.next.end_eligibility_of(joiner.node);
     change.next.in_sync.push_back({joiner.node, stream.replica(), source_.surroundings.view().find(joiner.node)->boot});
     return change;
   }
   return std::nullopt;
 }
 
+// Rule 10. A master cannot put old messages back while it leads, so it starts again in a new epoch and fetches them
+// first. It may deliver until then, which is why everything is flagged as redelivered.
+std::optional<PlacementChange> InSyncKeeper::new_epoch_for_repair() const {
+  for (const MirrorStream& stream : streams_) {
+    const MemberView* member = stream.holds_more() ? source_.surroundings.view().find(stream.node()) : nullptr;
+    if (!member || !member->available) continue;
+    PlacementChange change = draft(PlacementCause::Promoted, placement_.master,
+                                   member->name + " is back with messages that the queue lacks");
+    change.next.epoch = placement_.epoch.next();
+    change.next.redelivered_through = {change.next.epoch, 0};
+    return change;
+  }
+  return std::nullopt;
+}
+
+// Rule 10. What a copy has supplied must be on every replica that could be promoted before its entry is forgotten.
+std::optional<PlacementChange> InSyncKeeper::checked_copies() const {
+  if (committed_ < inherited_through_ || !placement_.eligible.empty()) return std::nullopt;
+  const auto checked = [this](const UncheckedCopy& copy) {
+    const MirrorStream* stream = stream_to(copy.node);
+    return copy.node == placement_.master || (stream && stream->open() && stream->echoed().round);
+  };
+  if (std::ranges::none_of(placement_.unchecked, checked)) return std::nullopt;
+  PlacementChange change = draft(PlacementCause::CopyChecked, {}, {});
+  std::erase_if(change.next.unchecked, checked);
+  return change;
+}
+
+// A mirror whose directory was put back to an older copy is in the in-sync set, but lacks messages until it is
+// refilled.
 bool InSyncKeeper::can_succeed(NodeId node) const {
   const MirrorStream* stream = stream_to(node);
-  return stream && in_sync(*stream) && !absence_of(node) && source_.surroundings.view().find(node)->available;
+  return stream && in_sync(*stream) && stream->echoed().through >= committed_ && !absence_of(node) &&
+         source_.surroundings.view().find(node)->available;
 }
 
 NodeId InSyncKeeper::best_successor() const {
@@ -183,6 +252,7 @@ NodeId InSyncKeeper::best_successor() const {
 }
 
 void InSyncKeeper::resign(NodeId successor, MessageId delivered_through) {
+  WARREN_CHECK(!successor || can_succeed(successor), "rule 7: a master hands over only to a complete replica");
   const bool asked = successor && successor == placement_.successor;
   PlacementChange change =
       draft(successor ? PlacementCause::HandedOver : PlacementCause::MasterStopped,
@@ -191,6 +261,7 @@ void InSyncKeeper::resign(NodeId successor, MessageId delivered_through) {
   next.epoch = next.epoch.next();
   next.redelivered_through = std::max(next.redelivered_through, delivered_through);
   next.successor = {};
+  next.verification = Verification::None;
   next.master_boot = {};
   if (successor) {
     std::ranges::replace(next.mirrors, successor, placement_.master);
@@ -202,10 +273,21 @@ void InSyncKeeper::resign(NodeId successor, MessageId delivered_through) {
 }
 
 PlacementChange InSyncKeeper::draft(PlacementCause cause, NodeId subject, std::string reason) const {
-  return PlacementChange::after(source_.queue, placement_, cause, subject, std::move(reason));
+  PlacementChange change = PlacementChange::after(source_.queue, placement_, cause, subject, std::move(reason));
+  if (confirm_waits_) change.next.eligible.clear();
+  return change;
 }
 
 void InSyncKeeper::propose(PlacementChange change) {
+  const Placement& next = change.next;
+  WARREN_CHECK(next.version == placement_.version.next(), "rule 4: a change is a compare-and-set on the version");
+  WARREN_CHECK(next.in_sync_on(next.master), "rule 7: the master is in the in-sync set");
+  WARREN_CHECK(next.in_sync.size() >= placement_.in_sync.size() || !at_floor(),
+               "rule 6: failures never shrink the in-sync set below its floor");
+  for (const InSyncReplica& replica : next.in_sync) {
+    WARREN_CHECK(placement_.in_sync_on(replica.node) || std::ranges::count(joiners_, replica.node, &Joiner::node) > 0,
+                 "rule 5: a mirror is waited for before it is proposed");
+  }
   proposing_ = true;
   source_.surroundings.propose(std::move(change), lifetime_.guard([this] {
     proposing_ = false;

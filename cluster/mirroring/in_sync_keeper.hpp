@@ -1,4 +1,5 @@
-// A master's side of the placement: whom it must wait for, and which changes it asks Raft for (rules 4 to 6).
+// A master's side of the placement: whom it must wait for, and which changes it asks Raft for (rules 4 to 6,
+// 10 and 11).
 #pragma once
 
 #include <list>
@@ -30,6 +31,11 @@ class InSyncKeeper {
   // Proposes the next change that is due, if none is under way.
   void review(MessageId committed);
 
+  // Rule 6: nothing may be confirmed while a replica outside the in-sync set is still eligible. The second asks Raft to
+  // end that, at the next review.
+  bool may_confirm() const { return placement_.eligible.empty(); }
+  void want_to_confirm() { confirm_waits_ = !may_confirm(); }
+
   // Whether this mirror could take over just now.
   bool can_succeed(NodeId node) const;
   NodeId best_successor() const;
@@ -50,10 +56,13 @@ class InSyncKeeper {
   bool in_sync(const MirrorStream& stream) const;
   std::optional<std::string> absence_of(NodeId node) const;
   bool at_floor() const;
+  void verify_if_requested();
   void choose_joiners();
   void set_catch_up_modes();
   std::optional<PlacementChange> removal() const;
-  std::optional<PlacementChange> admission(MessageId committed);
+  std::optional<PlacementChange> admission();
+  std::optional<PlacementChange> new_epoch_for_repair() const;
+  std::optional<PlacementChange> checked_copies() const;
   PlacementChange draft(PlacementCause cause, NodeId subject, std::string reason) const;
   void propose(PlacementChange change);
 
@@ -63,8 +72,12 @@ class InSyncKeeper {
   MirrorRule rule_;
   Task wake_;
   MessageId inherited_through_;
+  MessageId committed_;  // As of the last review.
   std::vector<Joiner> joiners_;
   std::optional<PlacementChange> resignation_;
+  std::optional<Lifetime> verifying_;  // Set from the planner's request until it is answered or withdrawn.
+  bool verified_ = false;
+  bool confirm_waits_ = false;
   bool proposing_ = false;
   Lifetime lifetime_;
 };

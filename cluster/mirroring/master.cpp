@@ -22,10 +22,14 @@ Master::Master(Surroundings& surroundings, QueueId queue, Replica& replica, cons
       on_progress_(std::move(on_progress)),
       last_numbered_{placement.epoch, 0},
       last_stream_{placement.epoch, 0},
+      inherited_through_(source_.last),
       greeting_timer_(surroundings.executor()),
       settle_timer_(surroundings.executor()),
       watchdog_(surroundings.executor()) {
-  WARREN_CHECK(source_.last < last_numbered_, "a new master holds only messages of earlier epochs");
+  const InSyncReplica* own = placement.in_sync_on(placement.master);
+  WARREN_CHECK(replica.highest() < last_numbered_, "rule 1: an id is never reused");
+  WARREN_CHECK(own && own->replica == replica.id(), "rule 7: only the replica that the placement names may lead");
+  WARREN_CHECK(placement.check == MasterCheck::None, "rule 10: a replica vouches for its copy before it leads");
 
   // What it inherits counts as uncommitted: as a mirror it may have been ahead of the others, or of its own disk.
   own_writes_.push_back({replica.barrier(), {source_.last, source_.round}});
@@ -54,7 +58,18 @@ void Master::settle(const IdRanges& ids, std::optional<std::uint64_t> body_bytes
   send_soon();
 }
 
+void Master::want_to_confirm(MessageId id) {
+  if (id <= confirmable_ || keeper_.may_confirm()) return;
+  keeper_.want_to_confirm();
+  keeper_.review(committed_);
+}
+
 Round Master::secure() {
+  securing_ = source_.round.next();
+  return flush();
+}
+
+Round Master::flush() {
   unsent_.barrier = true;
   last_barrier_ = source_.round.next();
   own_writes_.push_back({source_.replica.barrier(), {source_.last, last_barrier_}});
@@ -90,13 +105,18 @@ void Master::send_changes() {
 void Master::on(NodeId from, const ToMaster& message) {
   const auto stream = std::ranges::find(streams_, from, &MirrorStream::node);
   if (stream == streams_.end()) return;
-  std::visit(Overloaded{
-                 [&](const StreamBroken& broken) {
-                   if (stream->open() && broken.stream == stream->id()) greet(*stream);
-                 },
-                 [&](const auto& answer) { stream->on(answer); },
-             },
-             message);
+  std::visit(
+      Overloaded{
+          [&](const StreamBroken& broken) {
+            if (stream->open() && broken.stream == stream->id()) greet(*stream);
+          },
+          [&](const Holding& holding) {
+            const bool checked = std::ranges::count(checked_copies_, from) > 0;
+            stream->on(holding, checked ? nullptr : keeper_.placement().unchecked_on(from));
+          },
+          [&](const Echo& echo) { stream->on(echo); }, [](const ReadReply&) {},  // Too late for the repair that asked.
+      },
+      message);
   advance();
 }
 
@@ -145,8 +165,17 @@ void Master::advance() {
   own_writes_.erase(own_writes_.begin(), unsecured);
 
   const Position everywhere = keeper_.lowest_awaited({own_.through, source_.round});
-  committed_ = std::max(committed_, everywhere.through);
   mirrored_ = std::max(mirrored_, everywhere.round);
+  if (keeper_.may_confirm()) {
+    confirmable_ = committed_ = std::max(committed_, everywhere.through);
+    secured_ = flushed();
+  } else {
+    // Rule 6. What was inherited may still be delivered: if an eligible replica lacks it, its publisher still has it.
+    committed_ = std::max(committed_, std::min(everywhere.through, inherited_through_));
+    if (source_.last > std::max(committed_, inherited_through_) || securing_ > secured_) keeper_.want_to_confirm();
+  }
+  WARREN_CHECK(confirmable_ <= committed_ && committed_ <= own_.through && own_.through <= source_.last,
+               "rule 2: a message is confirmed once it is committed, and committed once the master has secured it");
 
   keeper_.review(committed_);
   watch();

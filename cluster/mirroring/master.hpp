@@ -4,6 +4,7 @@
 
 #include <list>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "cluster/mirroring/in_sync_keeper.hpp"
@@ -25,19 +26,34 @@ class Master {
   void settle(const IdRanges& ids, std::optional<std::uint64_t> body_bytes = {});
 
   // Starts putting every settle so far on the disk of every in-sync replica: done when secured() reaches the result.
+  // That counts as a confirm, so no replica without those settles is eligible afterwards.
   Round secure();
 
-  // A successor finds this in Mirror::memo(), unless it has restarted.
+  // The same for a handover, which promises nothing to any client: done when flushed() reaches the result.
+  Round flush();
+
+  // Sends the mirrors a note for whichever of them becomes master next, which finds it in Mirror::memo(). Mirrors keep
+  // the note in memory only, so one that has restarted has none.
   void leave_memo(std::string memo);
+  const std::string& memo() const { return source_.memo; }
 
   MessageId last() const { return source_.last; }
   MessageId next_id() const { return last_numbered_.next(); }
   MessageId committed() const { return committed_; }
 
+  // How far publishes may be confirmed. That is committed(), except for inherited messages that an eligible replica may
+  // lack. Their confirms are asked for by id, so that a replica stays eligible while no publisher waits for one.
+  MessageId confirmable() const { return confirmable_; }
+  void want_to_confirm(MessageId id);
+
   // The round that carries the settles so far, and the latest one that every in-sync mirror has received.
   Round round() const { return unsent_.removed.empty() ? source_.round : source_.round.next(); }
   Round mirrored() const { return mirrored_; }
-  Round secured() const { return std::min(mirrored_, own_.round); }
+  Round flushed() const { return std::min(mirrored_, own_.round); }
+  Round secured() const { return secured_; }
+
+  // The repair that came before this master has taken what it wants from these copies, so they may be cut down.
+  void set_checked_copies(std::vector<NodeId> nodes) { checked_copies_ = std::move(nodes); }
 
   void on(NodeId from, const ToMaster& message);
   void on_secured();
@@ -69,12 +85,17 @@ class Master {
 
   MessageId last_numbered_;
   StreamId last_stream_;
+  std::vector<NodeId> checked_copies_;
   Changes unsent_;
   std::vector<OwnWrite> own_writes_;
   Position own_;  // How far this node's replica has secured.
   Round last_barrier_;
+  MessageId inherited_through_;
   MessageId committed_;
+  MessageId confirmable_;
   Round mirrored_;
+  Round securing_;  // The latest round that secure() has returned.
+  Round secured_;
 
   Timer greeting_timer_;  // While it runs, the queue is new and empty, and its mirrors can wait.
   Timer settle_timer_;

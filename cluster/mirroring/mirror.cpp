@@ -1,12 +1,14 @@
 #include "cluster/mirroring/mirror.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace warren::cluster {
 namespace {
 
 // Only a faulty master sends anything else, and it must not take its mirrors down.
-bool can_append(const Messages& messages, const IdSet& held) {
+bool can_append(const Messages& messages, const IdSet& held, Epoch epoch) {
+  if (!messages.empty() && messages.back().id.epoch > epoch) return false;
   const MessageId highest = held.last().value_or(MessageId{});
   MessageId previous;
   return std::ranges::all_of(messages, [&](const Message& message) {
@@ -21,33 +23,73 @@ Mirror::Mirror(Surroundings& surroundings, QueueId queue, Replica& replica, cons
       queue_(queue),
       replica_(replica),
       master_(placement.master),
-      epoch_(placement.epoch) {}
+      epoch_(placement.epoch) {
+  if (const UncheckedCopy* copy = placement.forfeited_on(surroundings.view().self)) forfeited_before_ = copy->before;
+}
 
 void Mirror::on(const Greeting& greeting) {
   if (greeting.stream.epoch != epoch_ || greeting.stream <= stream_) return;
   stream_ = greeting.stream;
   open_ = true;
+  first_batch_ = true;
   owed_.clear();
   surroundings_.send(master_, queue_, Holding{stream_, replica_.id(), replica_.held().ranges()});
 }
 
+void Mirror::on(const HoldingRequest& request) {
+  if (request.epoch != epoch_) return;
+  surroundings_.send(master_, queue_, Holding{{epoch_}, replica_.id(), replica_.held().ranges()});
+}
+
+void Mirror::on(const ReadRequest& request) {
+  constexpr std::size_t most_bytes = 512 << 10;
+  if (request.request.epoch != epoch_ || !plausible(request.ids)) return;
+  replica_.read(IdSet(request.ids).ranges(), most_bytes,
+                lifetime_.guard([this, id = request.request](Messages messages) {
+                  surroundings_.send(master_, queue_, ReadReply{id, std::move(messages)});
+                }));
+}
+
 void Mirror::on(Batch batch) {
-  if (batch.stream.epoch != epoch_) return;
+  if (batch.stream.epoch != epoch_ || setting_aside_) return;
   if (!open_ || batch.stream != stream_) {
     surroundings_.send(master_, queue_, StreamBroken{batch.stream});
     return;
   }
 
   Changes& changes = batch.changes;
+  if (std::exchange(first_batch_, false) && set_aside_first(changes.removed)) return;
   if (!changes.removed.empty()) replica_.remove(changes.removed);
-  if (!can_append(changes.appended, replica_.held())) return break_stream();
+  if (!can_append(changes.appended, replica_.held(), epoch_)) return break_stream();
   if (!changes.appended.empty()) last_mark_ = replica_.append(changes.appended);
+  if (batch.position.through.epoch <= epoch_) replica_.skip_to(batch.position.through);
   if (changes.barrier) last_mark_ = replica_.barrier();
   if (changes.memo) memo_ = std::move(*changes.memo);
 
   if (!owed_.empty() && owed_.back().mark == last_mark_) owed_.pop_back();
   owed_.push_back({last_mark_, batch.position});
   on_secured();
+}
+
+// A stream's first batch removes what the master lacks. If this copy may be the only one of some of that, it is set
+// aside, and the stream starts again afterwards. Returns whether that has begun.
+bool Mirror::set_aside_first(const IdRanges& removed) {
+  const Epoch forfeited_before = std::exchange(forfeited_before_, {});
+  if ((!forfeited_before && replica_.highest().epoch <= epoch_) || !plausible(removed)) return false;
+  IdSet ids(replica_.held().ranges_between({}, {forfeited_before, 0}));
+  ids.insert(IdSet(replica_.held().ranges({epoch_.next(), 0})));
+  ids.intersect(IdSet(removed));
+  if (ids.empty()) return false;
+
+  setting_aside_ = true;
+  const char* reason = forfeited_before ? "the queue was promoted with loss while this copy was away"
+                                        : "this copy is newer than the catalog";
+  surroundings_.set_aside(queue_, replica_, ids, reason, lifetime_.guard([this, ranges = ids.ranges()] {
+    replica_.remove(ranges);
+    setting_aside_ = false;
+    break_stream();
+  }));
+  return true;
 }
 
 void Mirror::on_secured() {

@@ -14,8 +14,11 @@ class Mirror {
  public:
   Mirror(Surroundings& surroundings, QueueId queue, Replica& replica, const Placement& placement);
 
-  // The caller holds a greeting back until it has applied the version in it.
+  // The caller holds these two back until it has applied the version in them.
   void on(const Greeting& greeting);
+  void on(const HoldingRequest& request);
+
+  void on(const ReadRequest& request);
   void on(Batch batch);
   void on_secured();
 
@@ -31,6 +34,8 @@ class Mirror {
     Position position;
   };
 
+  bool set_aside_first(const IdRanges& removed);
+
   Surroundings& surroundings_;
   QueueId queue_;
   Replica& replica_;
@@ -38,9 +43,14 @@ class Mirror {
   Epoch epoch_;
   StreamId stream_;
   bool open_ = false;
+  bool first_batch_ = false;
   WriteMark last_mark_;
   std::vector<OwedEcho> owed_;
   std::string memo_;
+
+  Epoch forfeited_before_;  // The queue has gone on without the messages of earlier epochs that only this copy holds.
+  bool setting_aside_ = false;
+  Lifetime lifetime_;
 };
 
 }  // namespace warren::cluster

@@ -42,6 +42,7 @@ void MirrorStream::greet(StreamId id, PlacementVersion version) {
 void MirrorStream::close() {
   state_ = State::Closed;
   replica_ = {};
+  holds_more_ = false;
   missing_.clear();
   echoed_ = {};
   sent_bytes_ = sent_messages_ = catch_up_messages_ = 0;
@@ -53,19 +54,23 @@ void MirrorStream::close() {
   connection_.reset();
 }
 
-void MirrorStream::on(const Holding& holding) {
+void MirrorStream::on(const Holding& holding, const UncheckedCopy* unchecked) {
   if (!greeting() || holding.stream != id_ || !plausible(holding.held)) return;
+  const IdSet held(holding.held);
+  IdSet surplus = held;
+  surplus.erase(source_.replica.held());
+  holds_more_ = unchecked && !unchecked->wanted_among(surplus).empty();
+  if (holds_more_) return;
+
   state_ = State::Open;
   connection_.emplace();
   replica_ = holding.replica;
   connected_at_ = source_.last;
   silent_ticks_ = 0;
 
-  // The master's messages replace the mirror's. What only the mirror has was settled, or never committed.
-  IdSet surplus(holding.held);
+  // Rule 3: the master's messages replace the mirror's. What only the mirror has was settled, or never committed.
   missing_ = source_.replica.held();
-  missing_.erase(surplus);
-  surplus.erase(source_.replica.held());
+  missing_.erase(held);
   catch_up_messages_ = missing_.size();
 
   send({.removed = surplus.ranges(), .barrier = true, .memo = source_.memo});
@@ -124,10 +129,13 @@ MirrorProgress MirrorStream::progress() const {
 }
 
 void MirrorStream::send(Changes changes) {
+  WARREN_CHECK(open(), "rule 3: a mirror is sent changes only after it has said what it holds");
   sent_bytes_ += stream_bytes(changes.appended);
   sent_messages_ += changes.appended.size();
   const auto gap = missing_.first();
-  const MessageId through = gap ? MessageId{gap->epoch, gap->counter - 1} : source_.last;
+  const MessageId through = gap ? gap->previous() : source_.last;
+  WARREN_CHECK(changes.appended.empty() || changes.appended.back().id <= through,
+               "rule 2: messages go to a mirror in id order");
   source_.surroundings.send(node_, source_.queue,
                             Batch{id_, {through, source_.round, sent_bytes_}, std::move(changes)});
 }

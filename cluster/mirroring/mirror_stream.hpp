@@ -22,7 +22,7 @@ struct StreamSource {
 };
 
 enum class CatchUp {
-  Suspended,  // Its node is not available, and maybe could neither store messages nor free their memory.
+  Suspended,  // Its node is unavailable or short of disk, and maybe could not store messages or free their memory.
   Withheld,   // Manual sync: not until the messages older than the connection have drained.
   Paced,      // In the background.
   Urgent,     // Confirms are waiting for it.
@@ -35,7 +35,8 @@ class MirrorStream {
   void greet(StreamId id, PlacementVersion version);
   void close();
 
-  void on(const Holding& holding);
+  // `unchecked` is the placement's entry for this mirror, if the mirror has yet to be checked.
+  void on(const Holding& holding, const UncheckedCopy* unchecked);
   void on(const Echo& echo);
 
   // Passes on what the master has just done to its own replica.
@@ -52,6 +53,10 @@ class MirrorStream {
   bool closed() const { return state_ == State::Closed; }
   bool greeting() const { return state_ == State::Greeting; }
   bool open() const { return state_ == State::Open; }
+
+  // The mirror has messages that the queue may have lost. The stream stays unopened, so that they are not removed.
+  bool holds_more() const { return holds_more_; }
+
   ReplicaId replica() const { return replica_; }
   const Position& echoed() const { return echoed_; }
   bool behind(const Position& due) const { return echoed_.through < due.through || echoed_.round < due.round; }
@@ -80,6 +85,7 @@ class MirrorStream {
   int greeting_ticks_ = 0;
   int silent_ticks_ = 0;
   ReplicaId replica_;
+  bool holds_more_ = false;
 
   IdSet missing_;  // Unsettled, and not yet sent.
   MessageId connected_at_;

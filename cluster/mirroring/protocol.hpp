@@ -80,7 +80,41 @@ struct StreamBroken {
   void fields(auto& visit) { visit(stream); }
 };
 
-using ToMirror = std::variant<Greeting, Batch>;
-using ToMaster = std::variant<Holding, Echo, StreamBroken>;
+// From a master that does not lead yet. The mirror answers once it has applied this version, with a Holding for stream
+// number zero, which no greeting uses.
+struct HoldingRequest {
+  static constexpr FeatureLevel since = level_2;
+  Epoch epoch;
+  PlacementVersion version;
+
+  void fields(auto& visit) { visit(epoch, version); }
+};
+
+// From the same: asks for the first of these ascending ids that the mirror can read, up to about 512 KiB.
+struct ReadRequest {
+  static constexpr FeatureLevel since = level_2;
+  StreamId request;
+  IdRanges ids;
+
+  void fields(auto& visit) { visit(request, ids); }
+};
+
+struct ReadReply {
+  static constexpr FeatureLevel since = level_2;
+  StreamId request;
+  Messages messages;  // Empty if it can read none of them.
+
+  void fields(auto& visit) { visit(request, messages); }
+};
+
+using ToMirror = std::variant<Greeting, Batch, HoldingRequest, ReadRequest>;
+using ToMaster = std::variant<Holding, Echo, StreamBroken, ReadReply>;
+
+// The placement version that a mirror must have applied before it answers, if the message is one that opens a talk.
+inline std::optional<PlacementVersion> version_needed_for(const ToMirror& message) {
+  if (const auto* greeting = std::get_if<Greeting>(&message)) return greeting->version;
+  if (const auto* request = std::get_if<HoldingRequest>(&message)) return request->version;
+  return std::nullopt;
+}
 
 }  // namespace warren::cluster

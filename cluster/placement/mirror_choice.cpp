@@ -41,6 +41,14 @@ std::vector<const Candidate*> wanted_holders(const PlacedQueue& queue, const Ros
   return nodes;
 }
 
+// `filled` says that the mirrors which the rule wants are in sync. Until then even a durable copy that is behind is
+// kept, since filling them may find the master's copy damaged.
+bool still_needed(const PlacedQueue& queue, NodeId mirror, const Roster& roster, bool filled) {
+  if (!roster.find(mirror)) return false;
+  if (queue.placement.unchecked_on(mirror)) return true;
+  return !filled && (queue.durability == Durability::Durable || in_sync(queue, mirror, roster));
+}
+
 void append_clause(std::string& sentence, const std::string& clause) {
   sentence += sentence.empty() ? clause : ", " + clause;
 }
@@ -106,18 +114,27 @@ std::optional<PlacementChange> choose_mirrors(const PlacedQueue& queue, const Ro
   const std::size_t floor = queue.rule.floor(roster.voters());
   const bool lists_too_few = queue.rule.mode == MirrorRule::Mode::Nodes && wanted.size() < floor;
   const std::size_t keep = lists_too_few ? wanted.size() : floor;
+  const bool verified =
+      !tracks_absent_copies(queue.durability, roster.level()) || placement.verification == Verification::Done;
+  change.next.verification = Verification::None;
   for (const NodeId mirror : placement.mirrors) {
     if (mirror == placement.successor || std::ranges::count(wanted, mirror, &Candidate::id) > 0) continue;
-    if (const InSyncReplica* replica = placement.in_sync_on(mirror)) {
-      const bool still_needed = survives(queue, *replica, roster) && !filled;
-      if (still_needed || change.next.in_sync.size() <= keep) continue;
-      std::erase(change.next.in_sync, *replica);
+    if (still_needed(queue, mirror, roster, filled)) continue;
+    const InSyncReplica* replica = placement.in_sync_on(mirror);
+    if (replica && change.next.in_sync.size() <= keep) continue;
+    if (!verified && roster.find(mirror)) {
+      change.next.verification = Verification::Requested;
+      continue;
     }
+    if (replica) std::erase(change.next.in_sync, *replica);
     std::erase(change.next.mirrors, mirror);
+    change.next.end_eligibility_of(mirror);
     change.subject = mirror;
     append_clause(change.reason, "removed " + roster.name_of(mirror));
   }
-  if (!change.subject) return std::nullopt;
+  if (change.subject) return change;
+  if (change.next.verification == placement.verification) return std::nullopt;
+  change.cause = PlacementCause::VerificationChanged;
   return change;
 }
 

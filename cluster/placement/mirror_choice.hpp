@@ -17,7 +17,8 @@ PlacementChange name_successor(const PlacedQueue& queue, NodeId node, const Rost
 // Moves a master that is draining or not listed, and calls off a move that cannot end.
 std::optional<PlacementChange> choose_successor(const PlacedQueue& queue, const Roster& roster, const NodeLoads& loads);
 
-// Adds the mirrors that the rule wants. Removes an in-sync one only when those are in sync.
+// Adds the mirrors that the rule wants. Removes another only when those are in sync, and the master has
+// verified its own copy.
 std::optional<PlacementChange> choose_mirrors(const PlacedQueue& queue, const Roster& roster, const NodeLoads& loads,
                                               Duration grace);
 

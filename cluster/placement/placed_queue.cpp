@@ -15,6 +15,10 @@ bool in_sync(const PlacedQueue& queue, NodeId node, const Roster& roster) {
   return replica && survives(queue, *replica, roster);
 }
 
+bool tracks_absent_copies(Durability durability, FeatureLevel level) {
+  return durability == Durability::Durable && level >= level_2;
+}
+
 std::string master_trouble(const PlacedQueue& queue, const Roster& roster) {
   const Placement& placement = queue.placement;
   const Candidate* master = roster.find(placement.master);

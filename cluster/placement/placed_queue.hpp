@@ -24,6 +24,10 @@ bool survives(const PlacedQueue& queue, const InSyncReplica& replica, const Rost
 
 bool in_sync(const PlacedQueue& queue, NodeId node, const Roster& roster);
 
+// Whether the queue's placement keeps track of eligible and unchecked copies. Other queues have no disk to fall back
+// on, and at level 1 some members could not read such a placement.
+bool tracks_absent_copies(Durability durability, FeatureLevel level);
+
 // Why the queue has no master that can lead, or empty if it has one.
 std::string master_trouble(const PlacedQueue& queue, const Roster& roster);
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <optional>
 #include <utility>
+#include <vector>
 
 #include "cluster/placement/mirror_choice.hpp"
 #include "cluster/placement/promotion.hpp"
@@ -29,9 +30,25 @@ bool accepts_loss(const PlacedQueue& queue) {
   return promote == MirrorRule::Promote::Always && !queue.exclusive;
 }
 
-bool waited_enough(const PlacedQueue& queue, const Roster& roster, const Patience& patience) {
-  return std::ranges::all_of(queue.placement.in_sync, [&](const InSyncReplica& replica) {
+bool all_given_up(const std::vector<InSyncReplica>& replicas, const PlacedQueue& queue, const Roster& roster,
+                  const Patience& patience) {
+  return std::ranges::all_of(replicas, [&](const InSyncReplica& replica) {
     return !survives(queue, replica, roster) || out_for(replica.node, patience.before_loss, roster);
+  });
+}
+
+bool waited_enough(const PlacedQueue& queue, const Roster& roster, const Patience& patience) {
+  return all_given_up(queue.placement.in_sync, queue, roster, patience) &&
+         all_given_up(queue.placement.eligible, queue, roster, patience);
+}
+
+// Any other copy may have what a damaged one has lost, in sync or not. So the repair waits for all of them, unless the
+// policy prefers to go on.
+bool repair_must_wait(const PlacedQueue& queue, const Roster& roster, const Patience& patience) {
+  if (!tracks_absent_copies(queue.durability, roster.level())) return false;
+  return std::ranges::any_of(roster.all(), [&](const Candidate& node) {
+    if (node.usable() || !queue.placement.includes(node.id) || queue.placement.forfeited_on(node.id)) return false;
+    return !accepts_loss(queue) || !out_for(node.id, patience.before_loss, roster);
   });
 }
 
@@ -42,7 +59,14 @@ Plan plan_without_master(const PlacedQueue& queue, const std::string& trouble, c
   if (abandoned && queue.exclusive) return Abandoned{trouble};
 
   if (auto change = promote_in_sync(queue, trouble, roster, loads)) return std::move(*change);
-  if (auto change = promote_damaged(queue, roster)) return std::move(*change);
+  // An in-sync replica that is only restarting is worth waiting for, since it also knows what was settled.
+  if (all_given_up(queue.placement.in_sync, queue, roster, patience)) {
+    if (auto change = promote_eligible(queue, trouble, roster, loads)) return std::move(*change);
+  }
+  if (const Candidate* damaged = best_damaged_replica(queue, roster)) {
+    if (repair_must_wait(queue, roster, patience)) return Settled{};
+    return promote_damaged(queue, *damaged, roster);
+  }
   if (const Candidate* mirror = best_stale_mirror(queue, roster, loads); mirror && accepts_loss(queue)) {
     if (!waited_enough(queue, roster, patience)) return Settled{};
     return promote_with_loss(queue, *mirror, roster,
@@ -61,6 +85,8 @@ Plan plan(const PlacedQueue& queue, const Roster& roster, const NodeLoads& loads
   }
   // A stopping master is handing over, and a change now would only make its compare-and-set fail.
   if (queue.exclusive || !roster.usable(queue.placement.master)) return Settled{};
+  // A master that has yet to vouch for its copy may need any of the others.
+  if (queue.placement.check != MasterCheck::None) return Settled{};
 
   std::optional<PlacementChange> change = choose_successor(queue, roster, loads);
   if (!change) change = choose_mirrors(queue, roster, loads, patience.before_replacing);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <tuple>
 #include <utility>
+#include <vector>
 
 namespace warren::cluster {
 namespace {
@@ -31,7 +32,12 @@ void crown(Placement& placement, const Candidate& node) {
   std::erase(placement.mirrors, node.id);
   placement.master = node.id;
   placement.master_boot = node.boot;
+  placement.verification = Verification::None;
   if (placement.successor == node.id) placement.successor = {};
+}
+
+bool tracks_absent_copies(const PlacedQueue& queue, const Roster& roster) {
+  return tracks_absent_copies(queue.durability, roster.level());
 }
 
 // Spares the new master a second of waiting for replicas that are known not to answer. The dead go first, so that
@@ -40,12 +46,44 @@ void shed_absent(const PlacedQueue& queue, const Roster& roster, Placement& next
   const auto shed = [&](auto unwanted) {
     for (const InSyncReplica& replica : queue.placement.in_sync) {
       if (next.in_sync.size() <= queue.rule.floor(roster.voters())) return;
-      if (replica.node != next.master && unwanted(replica)) std::erase(next.in_sync, replica);
+      if (replica.node == next.master || !unwanted(replica) || std::erase(next.in_sync, replica) == 0) continue;
+      if (tracks_absent_copies(queue, roster) && survives(queue, replica, roster)) next.eligible.push_back(replica);
     }
   };
   shed([&](const InSyncReplica& replica) { return !survives(queue, replica, roster); });
   shed([&](const InSyncReplica& replica) { return !roster.usable(replica.node); });
   shed([&](const InSyncReplica& replica) { return replica.node == queue.placement.master; });
+}
+
+// `change.next` has the node in its in-sync set.
+PlacementChange promote(PlacementChange change, const PlacedQueue& queue, const Candidate& node, const Roster& roster) {
+  Placement& next = change.next;
+  crown(next, node);
+  InSyncReplica& own = *std::ranges::find(next.in_sync, node.id, &InSyncReplica::node);
+  const bool restarted = own.boot != node.boot;
+  const bool tracked = tracks_absent_copies(queue, roster);
+
+  if (next.check != MasterCheck::None && node.id == queue.placement.master) {
+    // Its last check was cut short, and what that fetched may have left gaps below its highest id.
+    if (next.check == MasterCheck::Restarted) next.check = MasterCheck::Unknown;
+  } else {
+    next.check = tracked && restarted && !next.mirrors.empty() ? MasterCheck::Restarted : MasterCheck::None;
+  }
+  if (next.check == MasterCheck::None) own.boot = node.boot;
+
+  // A node that has restarted may find its copy damaged. Unless the others stay eligible, they must stay in the set.
+  if (tracked || !restarted) shed_absent(queue, roster, next);
+  return change;
+}
+
+// The node's replica, whatever it holds, becomes the only one in sync.
+void crown_alone(Placement& next, const Candidate& node, const Roster& roster) {
+  crown(next, node);
+  next.redelivered_through = {next.epoch, 0};
+  next.in_sync = {{.node = node.id, .replica = ReplicaId{}, .boot = node.boot}};
+  next.eligible.clear();
+  next.check = MasterCheck::None;
+  std::erase_if(next.mirrors, [&](NodeId mirror) { return !roster.find(mirror); });
 }
 
 }  // namespace
@@ -55,24 +93,43 @@ std::optional<PlacementChange> promote_in_sync(const PlacedQueue& queue, const s
   const Candidate* node =
       best_to_lead(queue, roster, loads, [&](const Candidate& each) { return in_sync(queue, each.id, roster); });
   if (!node) return std::nullopt;
-
-  PlacementChange change = next_change(queue, PlacementCause::Promoted, node->id, reason);
-  crown(change.next, *node);
-  shed_absent(queue, roster, change.next);
-  std::ranges::find(change.next.in_sync, node->id, &InSyncReplica::node)->boot = node->boot;
-  return change;
+  return promote(next_change(queue, PlacementCause::Promoted, node->id, reason), queue, *node, roster);
 }
 
-std::optional<PlacementChange> promote_damaged(const PlacedQueue& queue, const Roster& roster) {
+std::optional<PlacementChange> promote_eligible(const PlacedQueue& queue, const std::string& reason,
+                                                const Roster& roster, const NodeLoads& loads) {
+  const Placement& placement = queue.placement;
+  const Candidate* node =
+      best_to_lead(queue, roster, loads, [&](const Candidate& each) { return placement.eligible_on(each.id); });
+  if (!node) return std::nullopt;
+
+  PlacementChange change = next_change(queue, PlacementCause::Promoted, node->id,
+                                       reason + ", and nothing was confirmed without " + node->name);
+  change.next.in_sync.push_back(*std::ranges::find(placement.eligible, node->id, &InSyncReplica::node));
+  change.next.end_eligibility_of(node->id);
+  return promote(std::move(change), queue, *node, roster);
+}
+
+const Candidate* best_damaged_replica(const PlacedQueue& queue, const Roster& roster) {
   const InSyncReplica* damaged = nullptr;
   for (const InSyncReplica& replica : queue.placement.in_sync) {
-    if (survives(queue, replica, roster)) return std::nullopt;
+    if (survives(queue, replica, roster)) return nullptr;
     if (!replica.lost || !roster.usable(replica.node)) continue;
     if (queue.durability == Durability::Transient && roster.find(replica.node)->boot != replica.boot) continue;
     if (!damaged || replica.node == queue.placement.master) damaged = &replica;
   }
-  if (!damaged) return std::nullopt;
-  return promote_with_loss(queue, *roster.find(damaged->node), roster, "no undamaged copy was in sync");
+  return damaged ? roster.find(damaged->node) : nullptr;
+}
+
+PlacementChange promote_damaged(const PlacedQueue& queue, const Candidate& node, const Roster& roster) {
+  PlacementChange change = next_change(queue, PlacementCause::Promoted, node.id,
+                                       "no undamaged copy is in sync, so it first fetches what the others can read");
+  crown_alone(change.next, node, roster);
+  if (change.next.mirrors.empty() || !tracks_absent_copies(queue, roster)) {
+    return promote_with_loss(queue, node, roster, "no undamaged copy was in sync");
+  }
+  change.next.check = MasterCheck::Damaged;
+  return change;
 }
 
 std::optional<PlacementChange> recreate_empty(const PlacedQueue& queue, const Roster& roster, const NodeLoads& loads) {
@@ -95,10 +152,24 @@ PlacementChange promote_with_loss(const PlacedQueue& queue, const Candidate& nod
                                   std::string reason) {
   PlacementChange change = next_change(queue, PlacementCause::PromotedWithLoss, node.id, std::move(reason));
   Placement& next = change.next;
-  crown(next, node);
-  next.redelivered_through = {next.epoch, 0};
-  next.in_sync = {{.node = node.id, .replica = ReplicaId{}, .boot = node.boot}};
-  std::erase_if(next.mirrors, [&](NodeId mirror) { return !roster.find(mirror); });
+  crown_alone(next, node, roster);
+  if (!tracks_absent_copies(queue, roster)) return change;
+
+  // A node that has left the cluster never clears its entry, so only those of the latest loss are kept.
+  std::erase_if(next.unchecked, [&](const UncheckedCopy& copy) {
+    return !roster.find(copy.node) || (roster.usable(copy.node) && next.includes(copy.node));
+  });
+  std::vector<NodeId> holders = queue.placement.mirrors;
+  holders.push_back(queue.placement.master);
+  for (const NodeId holder : holders) {
+    if (holder == node.id) continue;
+    if (roster.usable(holder)) {
+      next.check = MasterCheck::Unknown;
+    } else {
+      std::erase_if(next.unchecked, [holder](const UncheckedCopy& copy) { return copy.node == holder; });
+      next.add_unchecked({.node = holder, .before = next.epoch, .forfeited = true});
+    }
+  }
   return change;
 }
 

@@ -13,8 +13,15 @@ namespace warren::cluster {
 std::optional<PlacementChange> promote_in_sync(const PlacedQueue& queue, const std::string& reason,
                                                const Roster& roster, const NodeLoads& loads);
 
-// When every in-sync replica is damaged or gone for good, a damaged one goes on with what it can read.
-std::optional<PlacementChange> promote_damaged(const PlacedQueue& queue, const Roster& roster);
+// Loses nothing that was confirmed, but brings back what was settled while the replica was away.
+std::optional<PlacementChange> promote_eligible(const PlacedQueue& queue, const std::string& reason,
+                                                const Roster& roster, const NodeLoads& loads);
+
+// When every in-sync replica is damaged or gone for good, a usable node with a damaged one. Otherwise null.
+const Candidate* best_damaged_replica(const PlacedQueue& queue, const Roster& roster);
+
+// The node fetches what the other copies can read, and then goes on with what it has.
+PlacementChange promote_damaged(const PlacedQueue& queue, const Candidate& node, const Roster& roster);
 
 // When every node that held a replica has left the cluster, the queue and its bindings go on without the messages.
 std::optional<PlacementChange> recreate_empty(const PlacedQueue& queue, const Roster& roster, const NodeLoads& loads);
@@ -25,7 +32,7 @@ const Candidate* best_stale_mirror(const PlacedQueue& queue, const Roster& roste
 // The usable node that should lead a queue of which no node has anything, or null.
 const Candidate* best_empty_node(const PlacedQueue& queue, const Roster& roster, const NodeLoads& loads);
 
-// Whatever the node holds becomes the queue.
+// Whatever the node and the other usable ones hold becomes the queue. The remaining copies are forfeited.
 PlacementChange promote_with_loss(const PlacedQueue& queue, const Candidate& node, const Roster& roster,
                                   std::string reason);
 

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <map>
+#include <string_view>
 #include <utility>
 
 #include "cluster/placement/mirror_choice.hpp"
@@ -26,8 +27,10 @@ NodeId idlest_holder(const PlacedQueue& queue, const Roster& roster, const NodeL
 
 std::string loss_warning(const PlacedQueue& queue, const Candidate& to, const Roster& roster) {
   std::vector<std::string> complete;
-  for (const InSyncReplica& replica : queue.placement.in_sync) {
-    if (survives(queue, replica, roster)) complete.push_back(roster.name_of(replica.node));
+  std::vector<std::string> absent;
+  for (const Candidate& node : roster.all()) {
+    if (in_sync(queue, node.id, roster) || queue.placement.eligible_on(node.id)) complete.push_back(node.name);
+    if (!node.usable() && queue.placement.includes(node.id)) absent.push_back(node.name);
   }
   const std::string loss =
       queue.placement.includes(to.id)
@@ -36,9 +39,15 @@ std::string loss_warning(const PlacedQueue& queue, const Candidate& to, const Ro
                 "acknowledged may be delivered again.",
                 to.name)
           : fmt::format("{} has no copy of the queue, so all its messages are lost.", to.name);
-  if (complete.empty()) return loss + " No complete copy is left.";
-  return fmt::format("{} Nothing is lost if you wait for {} instead; after this, the copy there is discarded.", loss,
-                     fmt::join(complete, " or "));
+  const bool sets_aside = tracks_absent_copies(queue.durability, roster.level());
+  const std::string_view fate = sets_aside ? "set aside for 'warren salvage'" : "discarded";
+  if (!complete.empty()) {
+    return fmt::format("{} Nothing is lost if you wait for {} instead; after this, the copy there is {}.", loss,
+                       fmt::join(complete, " or "), fate);
+  }
+  if (absent.empty() || !sets_aside) return loss + " No complete copy is left.";
+  return fmt::format("{} No complete copy is left, but {} may have some of them; after this, those are {}.", loss,
+                     fmt::join(absent, " or "), fate);
 }
 
 }  // namespace
@@ -112,6 +121,10 @@ Result<ForcedPromotion> force_promotion(const PlacedQueue& queue, const Candidat
   }
   if (const auto safe = promote_in_sync(queue, {}, roster, loads)) {
     return refusal(fmt::format("{} is in sync and is being promoted without loss", roster.name_of(safe->subject)));
+  }
+  if (const auto safe = promote_eligible(queue, {}, roster, loads)) {
+    return refusal(fmt::format("{} has every confirmed message and is about to be promoted without loss",
+                               roster.name_of(safe->subject)));
   }
   if (!to) to = best_stale_mirror(queue, roster, loads);
   if (!to) to = best_empty_node(queue, roster, loads);

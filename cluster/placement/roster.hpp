@@ -26,14 +26,17 @@ class Roster {
  public:
   // `members` must be as new as the placements to be planned. The view may lag, and adds only who is up: a boot that
   // it has not heard of is not available yet.
-  Roster(const std::vector<Member>& members, const ClusterView& view) {
+  Roster(const std::vector<Member>& members, const ClusterView& view) : level_(view.level) {
     for (const Member& member : members) {
       const MemberView* seen = view.find(member.id);
       const bool current = seen && seen->boot == member.boot;
       candidates_.push_back({member, current && seen->available, current && seen->stopping, current && seen->dead, {}});
     }
   }
-  explicit Roster(std::vector<Candidate> candidates) : candidates_(std::move(candidates)) {}
+  explicit Roster(std::vector<Candidate> candidates, FeatureLevel level = level_1)
+      : candidates_(std::move(candidates)), level_(level) {}
+
+  FeatureLevel level() const { return level_; }
 
   std::vector<Candidate>& all() { return candidates_; }
   const std::vector<Candidate>& all() const { return candidates_; }
@@ -55,6 +58,7 @@ class Roster {
 
  private:
   std::vector<Candidate> candidates_;
+  FeatureLevel level_;
 };
 
 }  // namespace warren::cluster

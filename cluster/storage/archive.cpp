@@ -63,6 +63,10 @@ void Archive::read(QueueId queue, IdRanges ids, std::size_t most_bytes, std::fun
   }));
 }
 
+void Archive::verify(QueueId queue, Task done) {
+  executor_.post(lifetime_.guard([this, queue, done = std::move(done)] { scrubber_.verify(queue, done); }));
+}
+
 void Archive::close(Completion<> done) {
   executor_.post(lifetime_.guard([this, done = std::move(done)] {
     closed_ = true;

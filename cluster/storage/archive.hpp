@@ -30,6 +30,7 @@ class Archive {
   void follow(ChangeList changes, JournalPosition reached, Urgency urgency);
 
   void read(QueueId queue, IdRanges ids, std::size_t most_bytes, std::function<void(Messages)> done);
+  void verify(QueueId queue, Task done);
   void close(Completion<> done);
 
  private:

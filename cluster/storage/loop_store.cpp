@@ -37,6 +37,7 @@ class OpenReplica final : public Replica {
   void read(const IdRanges& ids, std::size_t most_bytes, std::function<void(Messages)> done) override {
     stored_.read(ids, most_bytes, lifetime_.guard(std::move(done)));
   }
+  void verify(Task done) override { stored_.verify(lifetime_.guard(std::move(done))); }
   void highest_sequences(std::function<void(std::map<OriginId, Sequence>)> done) override {
     stored_.highest_sequences(lifetime_.guard(std::move(done)));
   }

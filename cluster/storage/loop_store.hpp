@@ -44,6 +44,7 @@ class LoopStore final : public ReplicaStore {
   void flush(Task then);
 
   // The rest serves the replicas.
+  Executor& executor() const { return executor_; }
   JournalFeed& feed() { return feed_; }
   Archive& archive() const { return shared_.archive; }
   CacheShare& share() { return share_; }

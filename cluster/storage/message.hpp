@@ -17,6 +17,7 @@ struct MessageId {
   std::uint64_t counter = 0;
 
   MessageId next() const { return {epoch, counter + 1}; }
+  MessageId previous() const { return {epoch, counter - 1}; }
   bool operator==(const MessageId&) const = default;
 
   // Written out because g++ does not inline the default, which the path of each message asks for several times.

@@ -97,6 +97,9 @@ class Replica {
   // The result may include messages that were removed meanwhile. It is dropped if the replica is destroyed first.
   virtual void read(const IdRanges& ids, std::size_t most_bytes, std::function<void(Messages)> done) = 0;
 
+  // Reads every stored message from the disk. Damage is reported to the observer before `done` is called.
+  virtual void verify(Task done) = 0;
+
   // The rest comes from summaries and reads no backlog.
   virtual const IdSet& held() const = 0;
 

@@ -1,6 +1,7 @@
 #include "cluster/storage/scrubber.hpp"
 
 #include <algorithm>
+#include <iterator>
 #include <utility>
 
 namespace warren::cluster {
@@ -16,10 +17,20 @@ constexpr DiskHealth::Source scrubbing{DiskHealth::Part::Scrubbing};
 }  // namespace
 
 Scrubber::Scrubber(Executor& executor, const Inventory& inventory, DataFiles& files, DiskHealth& health, Hooks hooks)
-    : inventory_(inventory), files_(files), health_(health), hooks_(std::move(hooks)), timer_(executor) {}
+    : inventory_(inventory),
+      files_(files),
+      health_(health),
+      hooks_(std::move(hooks)),
+      timer_(executor),
+      verification_timer_(executor) {}
 
 void Scrubber::start() {
   timer_.start(pause_between_files, [this] { begin_pass(); });
+}
+
+void Scrubber::stop() {
+  timer_.cancel();
+  verification_timer_.cancel();
 }
 
 void Scrubber::begin_pass() {
@@ -72,6 +83,53 @@ std::uint64_t Scrubber::check(FileId file) {
     hooks_.on_lost(queue, lost);
   }
   return bytes;
+}
+
+void Scrubber::verify(QueueId queue, Task done) {
+  verifications_.push_back({.queue = queue, .done = std::move(done)});
+  if (!verification_timer_.pending()) verification_timer_.start({}, [this] { verify_some(); });
+}
+
+void Scrubber::verify_some() {
+  Duration pause = pause_between_files;
+  try {
+    if (hooks_.catch_up()) {
+      if (advance(verifications_.front())) {
+        verifications_.front().done();
+        verifications_.pop_front();
+      }
+      pause = {};
+    }
+  } catch (const DiskError& error) {
+    health_.complain(scrubbing, error);
+  }
+  if (!verifications_.empty()) verification_timer_.start(pause, [this] { verify_some(); });
+}
+
+// Reads about a mebibyte, so that consumers get their turns. Returns whether the verification is complete.
+bool Scrubber::advance(Verification& verification) {
+  constexpr std::uint64_t step_bytes = std::uint64_t{1} << 20;
+  const auto found = inventory_.queues.find(verification.queue);
+  if (found == inventory_.queues.end()) return true;
+  const QueueIndex& index = found->second;
+  if (!verification.last) verification.last = index.highest();
+
+  std::uint64_t bytes = 0;
+  auto part = index.parts().upper_bound(verification.next);
+  if (part != index.parts().begin() && std::prev(part)->second.extent.end > verification.next) --part;
+  for (; part != index.parts().end() && part->first <= *verification.last; ++part) {
+    if (bytes >= step_bytes) return false;
+    const Extent& extent = part->second.extent;
+    if (index.held().count_between(part->first, extent.end) == 0) continue;
+    if (File* file = verification.file != extent.file ? files_.find(extent.file) : nullptr) file->drop_cache();
+    verification.file = extent.file;
+    IdSet lost;
+    index.load(files_, part->second, lost);
+    hooks_.on_lost(verification.queue, lost);
+    verification.next = extent.end;
+    bytes += extent.bytes;
+  }
+  return true;
 }
 
 }  // namespace warren::cluster

@@ -2,6 +2,7 @@
 // still make up for it. It belongs to the archive's thread.
 #pragma once
 
+#include <deque>
 #include <functional>
 #include <optional>
 
@@ -21,13 +22,26 @@ class Scrubber {
   Scrubber(Executor& executor, const Inventory& inventory, DataFiles& files, DiskHealth& health, Hooks hooks);
 
   void start();
-  void stop() { timer_.cancel(); }
+  void stop();
+
+  // Checks all that the queue holds now, without waiting for its turn. Requests are served one after another.
+  void verify(QueueId queue, Task done);
 
  private:
+  struct Verification {
+    QueueId queue;
+    Task done;
+    MessageId next;                 // The ids below this one have been checked.
+    std::optional<MessageId> last;  // Set when its turn comes.
+    std::optional<FileId> file;     // The one that it read last.
+  };
+
   void begin_pass();
   void step();
   std::optional<FileId> next_file() const;
   std::uint64_t check(FileId file);
+  void verify_some();
+  bool advance(Verification& verification);
 
   const Inventory& inventory_;
   DataFiles& files_;
@@ -40,6 +54,9 @@ class Scrubber {
   std::uint64_t end_segment_ = 0;
   bool first_pass_ = true;
   Timer timer_;
+
+  std::deque<Verification> verifications_;
+  Timer verification_timer_;
 };
 
 }  // namespace warren::cluster

@@ -144,6 +144,10 @@ void StoredReplica::read(const IdRanges& ids, std::size_t most_bytes, std::funct
   loop_.from_any_thread<Messages>(lifetime_.guard(std::move(done)))(std::move(messages));
 }
 
+void StoredReplica::verify(Task done) {
+  loop_.archive().verify(queue_, [&executor = loop_.executor(), done = std::move(done)] { executor.post(done); });
+}
+
 std::map<std::uint8_t, IdSet> StoredReplica::held_by_priority() const {
   auto found = priorities_;
   std::erase_if(found, [](const auto& entry) { return entry.second.empty(); });

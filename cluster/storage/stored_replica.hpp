@@ -30,6 +30,7 @@ class StoredReplica final : public Replica {
   WriteMark secured() const override;
   const Message* cached(MessageId id) const override { return cache_.find(id); }
   void read(const IdRanges& ids, std::size_t most_bytes, std::function<void(Messages)> done) override;
+  void verify(Task done) override;
   const IdSet& held() const override { return held_; }
   std::map<std::uint8_t, IdSet> held_by_priority() const override;
   std::uint64_t body_bytes() const override { return totals_.body_bytes; }

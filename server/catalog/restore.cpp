@@ -51,6 +51,7 @@ class Cells {
     return std::move(value).value_or(T{});
   }
 
+  bool at_end() const { return at_ >= row_->size(); }
   Cells& skip_to_last() {
     at_ = row_->size() - 1;
     return *this;
@@ -68,6 +69,19 @@ class Cells {
   const cluster::Row* row_;
   std::size_t at_ = 0;
 };
+
+cluster::InSyncReplica replica_from(const nlohmann::json& copy) {
+  return {NodeId(copy.at("node").get<std::uint64_t>()), ReplicaId(copy.at("replica").get<std::uint64_t>()),
+          BootId(copy.at("boot").get<std::uint64_t>()), copy.at("lost").get<bool>()};
+}
+
+cluster::UncheckedCopy unchecked_copy_from(const nlohmann::json& copy) {
+  const auto id = [&copy](const char* key) {
+    return cluster::MessageId{Epoch(copy.at(key).at(0).get<std::uint32_t>()), copy.at(key).at(1).get<std::uint64_t>()};
+  };
+  return {NodeId(copy.at("node").get<std::uint64_t>()), id("after"), Epoch(copy.at("before").get<std::uint32_t>()),
+          id("known"), copy.at("forfeited").get<bool>()};
+}
 
 class Restorer {
  public:
@@ -142,14 +156,15 @@ class Restorer {
     cluster::Placement& placement = placements_[row.id<QueueId>()];
     placement = {row.id<cluster::PlacementVersion>(), row.id<Epoch>(), row.id<NodeId>(), row.id<BootId>()};
     for (const auto& node : row.json()) placement.mirrors.emplace_back(node.get<std::uint64_t>());
-    for (const auto& copy : row.json()) {
-      const auto number = [&copy](const char* key) { return copy.at(key).get<std::uint64_t>(); };
-      placement.in_sync.push_back(
-          {NodeId(number("node")), ReplicaId(number("replica")), BootId(number("boot")), copy.at("lost").get<bool>()});
-    }
+    for (const auto& copy : row.json()) placement.in_sync.push_back(replica_from(copy));
     placement.redelivered_through = {row.id<Epoch>(), row.count()};
     placement.successor = row.id<NodeId>();
     placement.sync_requested = row.flag();
+    if (row.at_end()) return;
+    for (const auto& copy : row.json()) placement.eligible.push_back(replica_from(copy));
+    for (const auto& copy : row.json()) placement.unchecked.push_back(unchecked_copy_from(copy));
+    placement.check = static_cast<cluster::MasterCheck>(row.integer());
+    placement.verification = static_cast<cluster::Verification>(row.integer());
   }
 
   void queue(Cells row) {

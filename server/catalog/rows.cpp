@@ -29,6 +29,26 @@ std::string json_text(const nlohmann::json& value) {
 std::string readable(const FieldTable& table) { return table.empty() ? "{}" : json_text(table_to_json(table)); }
 std::string exact(const FieldTable& table) { return table.empty() ? "" : text::to_base64(wire::encode(table)); }
 
+// A placement's lists are JSON, written by hand because a failover writes thousands of them at once.
+std::string json_of(NodeId node) { return std::to_string(node.value()); }
+
+std::string json_of(const cluster::InSyncReplica& copy) {
+  return fmt::format(R"({{"node":{},"replica":{},"boot":{},"lost":{}}})", copy.node.value(), copy.replica.value(),
+                     copy.boot.value(), copy.lost);
+}
+
+std::string json_of(const cluster::UncheckedCopy& copy) {
+  return fmt::format(R"({{"node":{},"after":[{},{}],"before":{},"known":[{},{}],"forfeited":{}}})", copy.node.value(),
+                     copy.after.epoch.value(), copy.after.counter, copy.before.value(), copy.known.epoch.value(),
+                     copy.known.counter, copy.forfeited);
+}
+
+std::string json_list(const auto& items) {
+  std::string list;
+  for (const auto& item : items) list += (list.empty() ? "" : ",") + json_of(item);
+  return "[" + list + "]";
+}
+
 }  // namespace
 
 const std::vector<cluster::TableSchema>& catalog_schema() {
@@ -49,8 +69,21 @@ const std::vector<cluster::TableSchema>& catalog_schema() {
         "arguments", "arguments_exact", "delays_for"},
        1},
       {"placements",
-       {"queue", "version", "epoch", "master", "master_boot", "mirrors", "in_sync", "redelivered_epoch",
-        "redelivered_counter", "successor", "sync_requested"},
+       {"queue",
+        "version",
+        "epoch",
+        "master",
+        "master_boot",
+        "mirrors",
+        "in_sync",
+        "redelivered_epoch",
+        "redelivered_counter",
+        "successor",
+        "sync_requested",
+        {"eligible", level_2},
+        {"unchecked", level_2},
+        {"master_check", level_2},
+        {"verification", level_2}},
        1},
       {"bindings",
        {"vhost", "source", "destination_type", "destination", "routing_key", "arguments_key", "arguments",
@@ -117,18 +150,16 @@ TableRow row_of(const Queue& queue) {
                 queue.delays_for);
 }
 
-// The two lists are JSON, written by hand because a failover writes thousands of them at once.
 TableRow row_of(QueueId queue, const cluster::Placement& placement) {
-  std::string mirrors;
-  for (const NodeId node : placement.mirrors) mirrors += fmt::format("{}{}", mirrors.empty() ? "" : ",", node.value());
-  std::string in_sync;
-  for (const cluster::InSyncReplica& copy : placement.in_sync) {
-    in_sync += fmt::format(R"({}{{"node":{},"replica":{},"boot":{},"lost":{}}})", in_sync.empty() ? "" : ",",
-                           copy.node.value(), copy.replica.value(), copy.boot.value(), copy.lost);
-  }
-  return row_in(Table::Placements, queue, placement.version, placement.epoch, placement.master, placement.master_boot,
-                "[" + mirrors + "]", "[" + in_sync + "]", placement.redelivered_through.epoch,
-                placement.redelivered_through.counter, placement.successor, placement.sync_requested);
+  const auto row_with = [&](const auto&... added) {
+    return row_in(Table::Placements, queue, placement.version, placement.epoch, placement.master, placement.master_boot,
+                  json_list(placement.mirrors), json_list(placement.in_sync), placement.redelivered_through.epoch,
+                  placement.redelivered_through.counter, placement.successor, placement.sync_requested, added...);
+  };
+  const auto check = static_cast<int>(placement.check);
+  const auto verification = static_cast<int>(placement.verification);
+  if (placement.eligible.empty() && placement.unchecked.empty() && check == 0 && verification == 0) return row_with();
+  return row_with(json_list(placement.eligible), json_list(placement.unchecked), check, verification);
 }
 
 TableRow row_of(const Event& event) {

@@ -189,9 +189,12 @@ void AssembledNode::make_monitoring() {
     metadata_.submit(RecordEvent{EventKind::Alarm, std::move(action), consensus().view()->self, std::move(text)},
                      drivers_.management, [](const Result<Outcome>&) {});
   };
-  alarms_.emplace(config_.alarms,
-                  AlarmSources{drivers_.management, calls(), [this] { return consensus().view(); }, drivers_.resources,
-                               drivers_.files, config_.messages_directory.string(), block_publishers, record});
+  const auto pause_filling = [this](const std::set<NodeId>& nodes) {
+    on_each_loop([nodes](Loop& loop) { loop.host.on_disk_alarms(nodes); });
+  };
+  alarms_.emplace(config_.alarms, AlarmSources{drivers_.management, calls(), [this] { return consensus().view(); },
+                                               drivers_.resources, drivers_.files, config_.messages_directory.string(),
+                                               block_publishers, record, pause_filling});
 
   StatsSources sources{drivers_.management, metadata_, consensus(), calls(), {}, [this] { return alarms_->usage(); }};
   for (const LoopParts& loop : loop_parts_) sources.loops.push_back({loop.executor, loop.queues, loop.sessions});

@@ -12,6 +12,9 @@ namespace warren::server {
 
 class DedupWindow {
  public:
+  // Nothing if the message has no deduplication id.
+  static std::optional<IdDigest> digest_of(const cluster::Message& message);
+
   // Markers must come in id order.
   void inherit(const cluster::Message& marker, const std::vector<IdDigest>& digests);
 
@@ -45,7 +48,6 @@ class DedupWindow {
     std::size_t entries = 0;
   };
 
-  static std::optional<IdDigest> digest_of(const cluster::Message& message);
   void add(const Entry& entry);
   void evict(const QueueSettings& settings, WallTime now);
 

@@ -3,9 +3,12 @@
 
 #include <memory>
 #include <optional>
+#include <string>
 
 #include "cluster/mirroring/mirror.hpp"
+#include "cluster/mirroring/repair.hpp"
 #include "server/queue/queue_master.hpp"
+#include "server/queue/repair_filter.hpp"
 
 namespace warren::server {
 
@@ -16,6 +19,7 @@ class HostedQueue final : cluster::ReplicaObserver {
   ~HostedQueue() override;
 
   void on_queue(QueuePtr queue);
+  void on_link_reset(NodeId peer);
 
   // Whether a parcel that opens a stream or a session has come before this node is ready for it.
   bool too_early_for(const Parcel& parcel) const;
@@ -27,9 +31,16 @@ class HostedQueue final : cluster::ReplicaObserver {
  private:
   void on_secured() override;
   void on_damaged(const cluster::IdSet& lost) override;
+  const cluster::InSyncReplica* own_entry() const;
+  bool named_master() const;
   void take_role();
+  void leave_old_role();
+  void prepare_to_lead();
+  void start_repair();
+  void end_repair();
   void start_leading();
-  void correct_placement();
+  void report_lost_copy();
+  void propose(cluster::PlacementChange change);
 
   const MasterParts& parts_;
   QueuePtr queue_;
@@ -37,10 +48,13 @@ class HostedQueue final : cluster::ReplicaObserver {
   Task on_role_;
 
   std::unique_ptr<cluster::Mirror> mirror_;
+  std::shared_ptr<RepairFilter> repair_filter_;
+  std::unique_ptr<cluster::Repair> repair_;
   std::unique_ptr<QueueMaster> master_;
-  Epoch led_in_;  // A node never starts to lead twice in one epoch, since it would reuse message ids.
+  Epoch led_in_;          // A node never starts to lead twice in one epoch, since it would reuse message ids.
+  ReplicaId in_sync_id_;  // The id by which the in-sync set last named this replica, while it is in the set.
   std::string memo_;
-  bool correcting_ = false;
+  bool proposing_ = false;
   Lifetime lifetime_;
 };
 

@@ -5,7 +5,7 @@
 
 namespace warren::server {
 
-PublishHandler::PublishHandler(const QueuePtr& queue, const cluster::Master& master, QueueMessages& messages,
+PublishHandler::PublishHandler(const QueuePtr& queue, cluster::Master& master, QueueMessages& messages,
                                const Consumers& consumers, HighestSequences highest)
     : queue_(queue), master_(master), messages_(messages), consumers_(consumers), highest_(std::move(highest)) {}
 
@@ -108,7 +108,8 @@ void PublishHandler::refuse(LinkSession& session, const cluster::Message& messag
 }
 
 void PublishHandler::answer_committed(LinkSessions& sessions) {
-  const auto waiting = std::ranges::upper_bound(pending_answers_, master_.committed(), {}, &PendingAnswer::after);
+  if (!pending_answers_.empty()) master_.want_to_confirm(pending_answers_.back().after);
+  const auto waiting = std::ranges::upper_bound(pending_answers_, master_.confirmable(), {}, &PendingAnswer::after);
   for (const PendingAnswer& pending : std::span(pending_answers_.begin(), waiting)) {
     messages_.on_committed(pending.totals);
     if (LinkSession* session = pending.session.in(sessions)) {

@@ -29,8 +29,8 @@ class PublishHandler {
   using HighestSequences = std::map<cluster::OriginId, cluster::Sequence>;
 
   // `highest` has each origin's highest sequence among the messages that the replica holds.
-  PublishHandler(const QueuePtr& queue, const cluster::Master& master, QueueMessages& messages,
-                 const Consumers& consumers, HighestSequences highest);
+  PublishHandler(const QueuePtr& queue, cluster::Master& master, QueueMessages& messages, const Consumers& consumers,
+                 HighestSequences highest);
 
   // Arranges to confirm what the origin published in earlier sessions once it commits, whether or not it is sent again.
   void on_opened(const LinkSession& session);
@@ -54,7 +54,7 @@ class PublishHandler {
   void refuse(LinkSession& session, const cluster::Message& message);
 
   const QueuePtr& queue_;
-  const cluster::Master& master_;
+  cluster::Master& master_;
   QueueMessages& messages_;
   const Consumers& consumers_;
   HighestSequences highest_;

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "base/log.hpp"
 #include "server/catalog/metadata.hpp"
 
 namespace warren::server {
@@ -13,7 +12,8 @@ constexpr Duration held_back_lifetime = 3s;
 bool is_opening(const Parcel& parcel) {
   if (const auto* message = std::get_if<ToQueue>(&parcel.body))
     return std::holds_alternative<OpenSession>(message->body);
-  return std::get_if<cluster::Greeting>(std::get_if<cluster::ToMirror>(&parcel.body)) != nullptr;
+  const auto* message = std::get_if<cluster::ToMirror>(&parcel.body);
+  return message && cluster::version_needed_for(*message);
 }
 
 }  // namespace
@@ -26,6 +26,7 @@ QueueHost::QueueHost(LoopContext& context, Gateway& gateway, cluster::ReplicaSto
       recovered_(std::move(recovered)),
       catch_up_slots_(context.executor),
       proposer_(context),
+      set_aside_(context, store),
       parts_{context, gateway, *this, [this](QueueId queue) { changed_.push_back(queue); }},
       held_back_timer_(context.executor),
       stop_masters_(context.executor, [this] { stop_masters(); }) {}
@@ -69,11 +70,7 @@ void QueueHost::on_view() {
     started_ = true;
     refresh_all();
     for (const QueueId id : std::exchange(recovered_, {})) {
-      if (id.value() % loops_ != context_.index || queues_.contains(id)) continue;
-      if (id > context_.metadata.read()->last_queue) {
-        log::error("the catalog has lost its latest changes: dropping the messages of queue {}", id.value());
-      }
-      store_.destroy(id);
+      if (id.value() % loops_ == context_.index && !queues_.contains(id)) discard(id);
     }
   }
 }
@@ -97,13 +94,14 @@ void QueueHost::refresh_all() {
 }
 
 void QueueHost::refresh(QueueId id) {
-  if (id.value() % loops_ != context_.index) return;
+  if (id.value() % loops_ != context_.index || discarding_.contains(id)) return;
   QueuePtr queue = context_.metadata.read()->queue(id);
   const auto found = queues_.find(id);
   if (!queue || !queue->placement.includes(context_.view->self)) {
     if (found != queues_.end()) {
+      const bool durable = found->second.queue().durable;
       queues_.erase(found);
-      store_.destroy(id);
+      durable ? discard(id) : store_.destroy(id);
     }
   } else if (found != queues_.end()) {
     found->second.on_queue(std::move(queue));
@@ -114,14 +112,56 @@ void QueueHost::refresh(QueueId id) {
   on_role(id);
 }
 
+// Destroys the replica, which is not open, of a queue that this node should not hold.
+void QueueHost::discard(QueueId id) {
+  auto replica = store_.open(id, cluster::Durability::Durable);
+  const auto reason = replica->held().empty() ? std::nullopt : reason_to_set_aside(id, *replica);
+  if (!reason) {
+    replica.reset();
+    return store_.destroy(id);
+  }
+  discarding_.insert(id);
+  set_aside_.save(id, *replica, replica->held(), *reason, [this, id] {
+    store_.destroy(id);
+    discarding_.erase(id);
+    refresh(id);
+  });
+}
+
+// Nothing if the queue was deleted, or if copies that are known to be as good have replaced this one.
+std::optional<std::string> QueueHost::reason_to_set_aside(QueueId id, const cluster::Replica& replica) const {
+  const CatalogGuard catalog = context_.metadata.read();
+  if (id > catalog->last_queue) return "the catalog has lost its latest changes and does not know that queue";
+  const QueuePtr queue = catalog->queue(id);
+  if (!queue || !queue->durable) return std::nullopt;
+
+  const cluster::Placement& placement = queue->placement;
+  if (replica.highest().epoch > placement.epoch) return "this copy is newer than the catalog";
+  // These files may have been a former member's, so its entry counts like this node's own.
+  const auto may_be_this_copy = [&](NodeId node) { return node == context_.view->self || !catalog->member(node); };
+  const auto predates = [&](const cluster::UncheckedCopy& copy) {
+    return may_be_this_copy(copy.node) && replica.highest().epoch < copy.before;
+  };
+  if (std::ranges::any_of(placement.unchecked, predates)) return "the queue went on without this copy";
+  if (std::ranges::all_of(placement.in_sync, may_be_this_copy, &cluster::InSyncReplica::node)) {
+    return "this node no longer holds the queue, and no member has a complete copy";
+  }
+  return std::nullopt;
+}
+
 void QueueHost::on_role(QueueId queue) {
   if (queues_.contains(queue)) offer_held_back(queue);
   if (on_stopped_) stop_masters_.request();
 }
 
 void QueueHost::on_link_reset(NodeId peer) {
+  for (auto& [id, queue] : queues_) queue.on_link_reset(peer);
+}
+
+void QueueHost::on_disk_alarms(std::set<NodeId> nodes) {
+  disk_alarms_ = std::move(nodes);
   for (auto& [id, queue] : queues_) {
-    if (QueueMaster* master = queue.master()) master->mirroring().on_link_reset(peer);
+    if (QueueMaster* master = queue.master()) master->mirroring().on_view();
   }
 }
 
@@ -167,6 +207,11 @@ void QueueHost::send(NodeId to, QueueId queue, cluster::ToMirror message) {
 
 void QueueHost::send(NodeId to, QueueId queue, cluster::ToMaster message) {
   context_.courier.send(LoopAddress::of(to, queue), queue, std::move(message));
+}
+
+void QueueHost::set_aside(QueueId queue, const cluster::Replica& replica, cluster::IdSet ids, const std::string& reason,
+                          Task done) {
+  set_aside_.save(queue, replica, std::move(ids), reason, std::move(done));
 }
 
 void QueueHost::propose(cluster::PlacementChange change, Task done) {

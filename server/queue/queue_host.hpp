@@ -1,14 +1,17 @@
 // The replicas that live on one event loop. It opens and closes them as the catalog says, and hands them their parcels.
 #pragma once
 
-#include <list>
 #include <map>
+#include <optional>
+#include <set>
+#include <string>
 #include <vector>
 
 #include "server/catalog/changes.hpp"
 #include "server/queue/hosted_queue.hpp"
 #include "server/queue/placement_proposer.hpp"
 #include "server/queue/queue_report.hpp"
+#include "server/queue/set_aside.hpp"
 
 namespace warren::server {
 
@@ -23,6 +26,9 @@ class QueueHost final : public QueueReporter, cluster::Surroundings {
   void on_view();
   void on_link_reset(NodeId peer);
 
+  // The other nodes whose disk alarm is raised. Their mirrors are not filled meanwhile.
+  void on_disk_alarms(std::set<NodeId> nodes);
+
   // Hands every master over, and calls `done` when none is left that could be.
   void stop(Task done);
 
@@ -36,10 +42,15 @@ class QueueHost final : public QueueReporter, cluster::Surroundings {
   void send(NodeId to, QueueId queue, cluster::ToMirror message) override;
   void send(NodeId to, QueueId queue, cluster::ToMaster message) override;
   bool congested(NodeId to) const override { return context_.courier.congested(to); }
+  bool has_disk_alarm(NodeId node) const override { return disk_alarms_.contains(node); }
+  void set_aside(QueueId queue, const cluster::Replica& replica, cluster::IdSet ids, const std::string& reason,
+                 Task done) override;
   void propose(cluster::PlacementChange change, Task done) override;
 
   void refresh_all();
   void refresh(QueueId id);
+  void discard(QueueId id);
+  std::optional<std::string> reason_to_set_aside(QueueId id, const cluster::Replica& replica) const;
   void on_role(QueueId queue);
   void hold_back(Parcel parcel);
   void offer_held_back(QueueId queue);
@@ -52,8 +63,11 @@ class QueueHost final : public QueueReporter, cluster::Surroundings {
   std::vector<QueueId> recovered_;
   cluster::CatchUpSlots catch_up_slots_;
   PlacementProposer proposer_;
+  SetAside set_aside_;
   MasterParts parts_;
   std::map<QueueId, HostedQueue> queues_;
+  std::set<QueueId> discarding_;  // Their messages are being set aside, and a new replica must wait for that.
+  std::set<NodeId> disk_alarms_;
   bool started_ = false;
 
   // Openings that came before the catalog change behind them. Their senders try again, so old ones are dropped.

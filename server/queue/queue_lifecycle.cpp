@@ -55,10 +55,10 @@ void QueueMaster::advance_pause() {
     all_replied &= session.state == LinkSession::State::Suspended;
   }
   // Once an origin has replied, it has every delivery and every confirm, and will claim the one and not resend the
-  // other. The mirrors have the settles once the round is secured.
+  // other. The mirrors have the settles once the round is flushed.
   if (pause_->purpose != Pause::Purpose::HandOver) return;
-  if (!pause_->sync_round) pause_->sync_round = master_.secure();
-  if ((all_replied || pause_->timed_out) && master_.secured() >= *pause_->sync_round) hand_over();
+  if (!pause_->sync_round) pause_->sync_round = master_.flush();
+  if ((all_replied || pause_->timed_out) && master_.flushed() >= *pause_->sync_round) hand_over();
 }
 
 void QueueMaster::hand_over() {

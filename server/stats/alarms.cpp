@@ -116,6 +116,14 @@ void Alarms::decide() {
     const bool stale = sources_.executor.now() - report.heard > alarm_report_life;
     return report.reason.empty() || stale || !sources_.view()->reaches(node);
   });
+  std::set<NodeId> disk_alarms;
+  for (const auto& [node, report] : reports_) {
+    if (report.reason.ends_with("disk")) disk_alarms.insert(node);
+  }
+  if (std::exchange(disk_alarms_, disk_alarms) != disk_alarms && sources_.on_disk_alarms) {
+    sources_.on_disk_alarms(disk_alarms);
+  }
+
   std::string reason = own_reason();
   if (reason.empty() && !reports_.empty()) reason = reports_.begin()->second.reason;
 

@@ -5,6 +5,7 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 
 #include "base/executor.hpp"
@@ -30,6 +31,9 @@ struct AlarmSources {
 
   // One of this node's own alarms was "raised" or "cleared".
   std::function<void(std::string action, std::string text)> on_event;
+
+  // The other nodes whose disk alarm is raised, whenever that changes. It may be empty.
+  std::function<void(std::set<NodeId>)> on_disk_alarms;
 };
 
 class Alarms {
@@ -63,6 +67,7 @@ class Alarms {
   Alarm memory_;
   Alarm disk_;
   std::map<NodeId, Report> reports_;
+  std::set<NodeId> disk_alarms_;
   std::string told_;
   TimePoint told_at_;
   TimePoint released_at_;

@@ -20,6 +20,14 @@ bool whole(SimulatedCluster& cluster, QueueId id) {
          std::ranges::count(synced, "wiped") == 0;
 }
 
+bool all_checked(SimulatedCluster& cluster, QueueId id) {
+  const cluster::Placement& placement = cluster.placement(id);
+  const auto unchecked = [&](const SimulatedNode& node) {
+    return placement.includes(node.id()) && placement.unchecked_on(node.id());
+  };
+  return placement.check == cluster::MasterCheck::None && std::ranges::none_of(cluster.nodes(), unchecked);
+}
+
 // A queue whose only in-sync disk was destroyed waits for an operator.
 void promote_orphans(SimulatedCluster& cluster, const std::vector<QueueId>& queues) {
   for (const QueueId queue : queues) {
@@ -39,14 +47,18 @@ void check_empty_after_failover(SimulatedCluster& cluster, QueueId queue) {
 // Gives a digest of the run.
 std::string run_chaos(std::uint64_t seed) {
   Random random(seed);
-  SimulatedCluster cluster({.nodes = random.one_in(6) ? 5U : 3U, .seed = seed, .loops = 1 + random.below(2)});
+  const bool any_disk = random.one_in(2);
+  const FeatureLevel level = !any_disk && random.one_in(5) ? level_1 : highest_level;
+  SimulatedCluster cluster(
+      {.nodes = random.one_in(6) ? 5U : 3U, .seed = seed, .loops = 1 + random.below(2), .level = level});
   const QueueId everywhere = cluster.declare_mirrored("everywhere");
   const QueueId twice = cluster.declare_mirrored("twice", R"({"ha-mode": "exactly", "ha-params": 2})");
   cluster.set_policy("changing|passing", R"({"ha-mode": "all"})");
   const QueueId changing = cluster.declare_queue("changing", {.node = "n2"});
 
   Workload workload(cluster, random.next(), {everywhere, twice}, {changing});
-  Nemesis nemesis(cluster, random.next(), {everywhere, twice, changing});
+  Nemesis nemesis(cluster, random.next(), {everywhere, twice, changing},
+                  any_disk ? Nemesis::Damage::AnyDisk : Nemesis::Damage::OneDisk);
   const std::uint64_t longest_calm_ms = random.one_in(3) ? 400 : 2500;
   for (const TimePoint end = cluster.time().now() + 12s; cluster.time().now() < end && cluster.ledger().intact();) {
     cluster.run_for(random.below(longest_calm_ms) * 1ms);
@@ -57,8 +69,13 @@ std::string run_chaos(std::uint64_t seed) {
 
   nemesis.relent();
   cluster.run_until_serving();
-  if (nemesis.destroyed_data()) promote_orphans(cluster, workload.queues());
+  if (nemesis.victims() > 0) promote_orphans(cluster, workload.queues());
   workload.finish();
+  for (const QueueId queue : workload.queues()) {
+    // A copy that has only just returned may have messages that the queue lacks.
+    const auto checked = [&] { return cluster.ledger().is_deleted(queue) || all_checked(cluster, queue); };
+    cluster.run_until(checked, "every copy to be checked");
+  }
   for (const Entry& entry : cluster.ledger().entries()) {
     if (random.one_in(16)) cluster.check_disks(entry);
   }
@@ -67,7 +84,7 @@ std::string run_chaos(std::uint64_t seed) {
     if (cluster.ledger().is_deleted(queue)) continue;
     cluster.drain(queue);
     cluster.run_until([&] { return whole(cluster, queue); }, "the queue to have all its copies");
-    if (queue == everywhere || !nemesis.destroyed_data()) CHECK_FALSE(cluster.ledger().loss_reported(queue));
+    if (nemesis.victims() <= (queue == everywhere ? 1U : 0U)) CHECK_FALSE(cluster.ledger().loss_reported(queue));
   }
   check_empty_after_failover(cluster, everywhere);
   return fmt::format("{} messages, {} ns", cluster.ledger().entries().size(),

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cerrno>
 #include <utility>
 
 #include "base/log.hpp"
@@ -9,17 +10,23 @@
 
 namespace warren::test {
 
-Nemesis::Nemesis(SimulatedCluster& cluster, std::uint64_t seed, std::vector<QueueId> queues)
-    : cluster_(cluster), random_(seed), queues_(std::move(queues)) {
+Nemesis::Nemesis(SimulatedCluster& cluster, std::uint64_t seed, std::vector<QueueId> queues, Damage damage)
+    : cluster_(cluster), random_(seed), queues_(std::move(queues)), damage_(damage) {
   // Each run draws a few kinds and uses them often, which reaches further than a little of everything would.
-  constexpr std::array all{&Nemesis::kill,          &Nemesis::stop,         &Nemesis::cut_power,
-                           &Nemesis::cut_all_power, &Nemesis::stall,        &Nemesis::fill_disk,
-                           &Nemesis::flip_bits,     &Nemesis::wipe,         &Nemesis::isolate,
-                           &Nemesis::cut_link,      &Nemesis::flap_link,    &Nemesis::reset_connection,
-                           &Nemesis::change_policy, &Nemesis::move_master,  &Nemesis::drain,
-                           &Nemesis::add_member,    &Nemesis::remove_member};
+  constexpr std::array all{&Nemesis::kill,          &Nemesis::stop,          &Nemesis::cut_power,
+                           &Nemesis::cut_all_power, &Nemesis::stall,         &Nemesis::fill_disk,
+                           &Nemesis::flip_bits,     &Nemesis::wipe,          &Nemesis::isolate,
+                           &Nemesis::cut_link,      &Nemesis::flap_link,     &Nemesis::reset_connection,
+                           &Nemesis::change_policy, &Nemesis::move_master,   &Nemesis::drain,
+                           &Nemesis::add_member,    &Nemesis::remove_member, &Nemesis::fail_syncs};
   for (std::uint64_t left = 2 + random_.below(6); left > 0; --left)
     faults_.push_back(all.at(random_.below(all.size())));
+
+  if (damage != Damage::AnyDisk) return;
+  constexpr std::array harmful{&Nemesis::flip_bits, &Nemesis::rot_message, &Nemesis::lose_file, &Nemesis::revert_files};
+  for (std::uint64_t left = 1 + random_.below(3); left > 0; --left) {
+    faults_.push_back(harmful.at(random_.below(harmful.size())));
+  }
 }
 
 void Nemesis::strike() {
@@ -106,23 +113,84 @@ void Nemesis::fill_disk(SimulatedNode& node) {
   later([&node] { node.disk().set_capacity(std::nullopt); });
 }
 
+// After an I/O error the node stores nothing more until it is restarted. After a lack of room it goes on by itself.
+void Nemesis::fail_syncs(SimulatedNode& node) {
+  const int error = random_.one_in(2) ? EIO : ENOSPC;
+  log::info("syncs fail on the disk of {} with error {}", node.name(), error);
+  node.disk().set_keeps_cache(random_.one_in(2));
+  node.disk().fail_syncs(1 + random_.below(3), error);
+  later([&node, error] {
+    node.disk().fail_syncs(0, 0);
+    if (error == EIO) node.kill();
+    if (!node.running()) node.start();
+  });
+}
+
 bool Nemesis::may_destroy(SimulatedNode& node) {
-  if (victim_ && victim_ != &node) return false;
-  victim_ = &node;
-  cluster_.excuse_disk(node);
+  if (damage_ == Damage::OneDisk && !victims_.empty() && !victims_.contains(node.name())) return false;
+  victims_.insert(node.name());
   return true;
 }
+
+// A wiped voter is as good as down for ever, so the others must be able to agree on its replacement without it.
+bool Nemesis::may_replace(SimulatedNode& node) {
+  if (joined_ || !node.serving() || (replaced_ && replaced_ != &node) || !may_destroy(node)) return false;
+  replaced_ = &node;
+  return true;
+}
+
+// Damage is most dangerous when no replica has stayed up, since then none can vouch for its copy.
+void Nemesis::take_down(SimulatedNode& node) { random_.one_in(2) ? cut_all_power(node) : kill(node); }
 
 void Nemesis::flip_bits(SimulatedNode& node) {
   if (!may_destroy(node)) return;
   log::info("bits flip on the disk of {}", node.name());
-  for (std::uint64_t left = 1 + random_.below(3); left > 0; --left) node.disk().flip_random_bit();
+  cluster_.damage(node, [&] {
+    for (std::uint64_t left = 1 + random_.below(3); left > 0; --left) node.disk().flip_random_bit();
+  });
   if (random_.one_in(2)) kill(node);
 }
 
-// A wiped voter is as good as down for ever, so the others must be able to agree on its replacement without it.
+// It aims at messages that are still owed, and most often at the latest, whose damage looks like a torn write.
+void Nemesis::rot_message(SimulatedNode& node) {
+  if (random_.one_in(2)) take_down(node);
+  const std::vector<Entry>& entries = cluster_.ledger().entries();
+  for (auto entry = entries.rbegin(); entry != entries.rend(); ++entry) {
+    if (!cluster_.ledger().on_disk_by_promise(*entry) || random_.one_in(2) || !node.disk_holds(entry->body)) continue;
+    if (!may_destroy(node)) return;
+    log::info("'{}' rots on the disk of {}", entry->label(), node.name());
+    cluster_.damage(node, [&] { node.corrupt(entry->body); });
+    if (random_.one_in(2)) return;
+  }
+}
+
+void Nemesis::lose_file(SimulatedNode& node) {
+  take_down(node);
+  const std::vector<std::string> paths = node.disk().paths();
+  if (paths.empty()) return;
+  const std::string& path = paths[random_.below(paths.size())];
+  if (path == "messages/owner" || !may_destroy(node)) return;
+  log::info("{} loses {}", node.name(), path);
+  cluster_.damage(node, [&] { node.disk().restore(VirtualDisk(), path); });
+}
+
+// Each strike takes a snapshot of every disk that has none, and puts this node's back if it had one.
+void Nemesis::revert_files(SimulatedNode& node) {
+  if (const auto snapshot = snapshots_.extract(node.name()); snapshot && may_destroy(node)) {
+    take_down(node);
+    cluster_.damage(node, [&] { node.revert_messages(snapshot.mapped()); });
+  }
+  for (SimulatedNode& each : cluster_.nodes()) snapshots_.try_emplace(each.name(), each.disk().copy());
+}
+
 void Nemesis::wipe(SimulatedNode& node) {
-  if (joined_ || !node.serving() || !may_destroy(node)) return;
+  if (!may_replace(node)) return;
+  wipe_disk(node);
+}
+
+void Nemesis::wipe_disk(SimulatedNode& node) {
+  cluster_.write_off_disk(node);
+  snapshots_.erase(node.name());
   node.wipe();
   restart_later(node);
 }
@@ -201,17 +269,17 @@ void Nemesis::drain(SimulatedNode& node) {
 }
 
 void Nemesis::add_member(SimulatedNode& /*node*/) {
-  if (!victim_ && !std::exchange(joined_, true)) cluster_.join();
+  if (!replaced_ && !std::exchange(joined_, true)) cluster_.join();
 }
 
 // The machine comes back empty, as a new member.
 void Nemesis::remove_member(SimulatedNode& node) {
   SimulatedNode& via = other_than(node);
-  if (joined_ || !via.serving() || !node.serving() || !may_destroy(node)) return;
+  if (!via.serving() || !may_replace(node)) return;
+  cluster_.write_off_disk(node);
   via.operations().remove_member(node.name(), server::OnLoss::Accept, [](const auto&) {});
   cluster_.run_for(random_.below(500) * 1ms);
-  node.wipe();
-  restart_later(node);
+  wipe_disk(node);
 }
 
 }  // namespace warren::test

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -13,7 +14,11 @@ namespace warren::test {
 
 class Nemesis {
  public:
-  Nemesis(SimulatedCluster& cluster, std::uint64_t seed, std::vector<QueueId> queues);
+  // With the first, a queue that is on every node must lose nothing and keep its order. With the second it may damage
+  // every disk, and also remove files and put back older ones.
+  enum class Damage : std::uint8_t { OneDisk, AnyDisk };
+
+  Nemesis(SimulatedCluster& cluster, std::uint64_t seed, std::vector<QueueId> queues, Damage damage = Damage::OneDisk);
 
   // Starts one fault. Most end by themselves a little later, so they overlap.
   void strike();
@@ -21,8 +26,8 @@ class Nemesis {
   // Ends every fault, and starts the members that are down.
   void relent();
 
-  // Whether it has destroyed data, or let the cluster give some up. It does that to one node only.
-  bool destroyed_data() const { return victim_ != nullptr; }
+  // On how many nodes it has destroyed data.
+  std::size_t victims() const { return victims_.size(); }
 
  private:
   using Fault = void (Nemesis::*)(SimulatedNode&);
@@ -33,7 +38,11 @@ class Nemesis {
   void cut_all_power(SimulatedNode& node);
   void stall(SimulatedNode& node);
   void fill_disk(SimulatedNode& node);
+  void fail_syncs(SimulatedNode& node);
   void flip_bits(SimulatedNode& node);
+  void rot_message(SimulatedNode& node);
+  void lose_file(SimulatedNode& node);
+  void revert_files(SimulatedNode& node);
   void wipe(SimulatedNode& node);
 
   void isolate(SimulatedNode& node);
@@ -48,6 +57,9 @@ class Nemesis {
   void remove_member(SimulatedNode& node);
 
   bool may_destroy(SimulatedNode& node);
+  bool may_replace(SimulatedNode& node);
+  void wipe_disk(SimulatedNode& node);
+  void take_down(SimulatedNode& node);
   void restart_later(SimulatedNode& node);
   void later(Task undo);
   SimulatedNode& any_node();
@@ -59,7 +71,10 @@ class Nemesis {
   std::vector<Fault> faults_;
   std::map<std::uint64_t, Task> undo_;
   std::uint64_t last_undo_ = 0;
-  SimulatedNode* victim_ = nullptr;
+  Damage damage_;
+  std::set<std::string> victims_;
+  std::map<std::string, VirtualDisk> snapshots_;
+  SimulatedNode* replaced_ = nullptr;  // The one node that it wipes or removes.
   bool joined_ = false;
   Lifetime lifetime_;
 };

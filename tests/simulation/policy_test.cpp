@@ -42,7 +42,7 @@ TEST_CASE("ha-mode exactly replaces a mirror that stays away") {
   cluster.run_for(55s);
   CHECK(cluster.holders(orders) == before);
   cluster.run_until_in_sync(orders, {"n1", before.back() == "n2" ? "n3" : "n2"});
-  CHECK(cluster.holders(orders).size() == 2);
+  cluster.run_until([&] { return cluster.holders(orders).size() == 2; }, "the old mirror to go");
 }
 
 TEST_CASE("manual sync waits for the action, or for the older messages to drain") {

@@ -133,6 +133,13 @@ VirtualDisk VirtualDisk::copy() const {
   return other;
 }
 
+VirtualDisk VirtualDisk::copy_of_synced() const {
+  VirtualDisk other;
+  for (const auto& [path, inode] : synced_names_) other.synced_names_[path] = std::make_shared<Inode>(*inode);
+  other.cut_power(Unsynced::Dropped);
+  return other;
+}
+
 void VirtualDisk::restore(const VirtualDisk& earlier, std::string_view prefix) {
   std::erase_if(names_, [prefix](const auto& name) { return name.first.starts_with(prefix); });
   for (const auto& [path, inode] : earlier.names_) {
@@ -171,8 +178,16 @@ bool VirtualDisk::flip_random_bit() {
 }
 
 void VirtualDisk::flip_bit(const std::string& path, std::uint64_t offset) {
-  char& byte = names_.at(path)->sectors[offset / Inode::sector_bytes][offset % Inode::sector_bytes];
-  byte = static_cast<char>(byte ^ (1 << random_.below(8)));
+  Inode& inode = *names_.at(path);
+  const std::uint64_t number = offset / Inode::sector_bytes;
+  const int bit = 1 << random_.below(8);
+  inode.sectors.try_emplace(number);
+  // The platter has the flaw too, where the page cache is ahead of it.
+  for (auto* sectors : {&inode.sectors, &inode.before_sync, &inode.never_written}) {
+    if (!sectors->contains(number)) continue;
+    char& byte = sectors->at(number)[offset % Inode::sector_bytes];
+    byte = static_cast<char>(byte ^ bit);
+  }
 }
 
 std::vector<std::string> VirtualDisk::paths() const {

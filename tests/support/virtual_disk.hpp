@@ -27,6 +27,9 @@ class VirtualDisk final : public cluster::FileSystem {
   // The files as a reader sees them now, on a disk of their own: a backup, or a snapshot of the file system.
   VirtualDisk copy() const;
 
+  // The same, as they would be after a power cut that drops all that was not synced.
+  VirtualDisk copy_of_synced() const;
+
   // Call these four while no store is open. restore() puts back the files whose path has the prefix, as they were.
   void restore(const VirtualDisk& earlier, std::string_view prefix = {});
   void cut_power(Unsynced fate = Unsynced::Torn);

@@ -17,6 +17,14 @@ constexpr int most_reports = 3;
 // A master that is cut off goes on confirming until its lease ends, and clients take a moment more to hear.
 constexpr Duration deposed_master_grace = 10s;
 
+// Only the history says how a repair ended. One event may stand for many queues, so any such event counts.
+bool admits_loss(const cluster::Placement* before, const cluster::Placement& after, const server::Catalog& catalog) {
+  if (after.check == cluster::MasterCheck::Damaged) return false;
+  if (!after.in_sync_on(after.master)->replica) return true;
+  return before && before->check == cluster::MasterCheck::Damaged &&
+         std::ranges::count(catalog.history.newest_first(), "promoted_with_loss", &server::Event::action) > 0;
+}
+
 }  // namespace
 
 void Ledger::broken(const std::string& promise) {
@@ -66,7 +74,11 @@ void Ledger::acknowledged(QueueId queue, const std::string& body) {
   if (Entry* entry = find(queue, body)) entry->acknowledged = true;
 }
 
-void Ledger::applied(const server::Queue& queue) {
+void Ledger::unreadable(QueueId queue, std::string_view body) {
+  if (Entry* entry = find(queue, body)) entry->unreadable = true;
+}
+
+void Ledger::applied(const server::Queue& queue, const server::Catalog& catalog) {
   Story& story = stories_[queue.id];
   story.name = queue.name;
   story.durable = queue.durable;
@@ -77,8 +89,16 @@ void Ledger::applied(const server::Queue& queue) {
 
   const cluster::InSyncReplica* own = placement.in_sync_on(placement.master);
   if (!own) return broken(fmt::format("the master of {} is not in sync", story.name));
-  if (!own->replica) story.loss_reported_at = time_.now();
-  if (stored != story.placements.begin()) check_succession(story, std::prev(stored)->second, placement);
+  const cluster::Placement* before = stored == story.placements.begin() ? nullptr : &std::prev(stored)->second;
+  if (admits_loss(before, placement, catalog)) {
+    story.loss_reported_at = time_.now();
+    const auto survives = [&](const cluster::UncheckedCopy& copy) {
+      return copy.forfeited && !gone_disks_.contains(copy.node);
+    };
+    if (catalog.level < level_2 || std::ranges::any_of(placement.unchecked, survives))
+      story.copy_given_up_at = time_.now();
+  }
+  if (before) check_succession(story, *before, placement);
 }
 
 void Ledger::check_succession(const Story& story, const cluster::Placement& before, const cluster::Placement& after) {
@@ -86,9 +106,10 @@ void Ledger::check_succession(const Story& story, const cluster::Placement& befo
   if (after.epoch < before.epoch || (after.epoch == before.epoch && !same_master)) {
     broken(fmt::format("{} got another master without a new epoch", story.name));
   }
-  const bool admits_loss = !after.in_sync_on(after.master)->replica;
-  if (after.version == before.version.next() && !before.in_sync_on(after.master) && !admits_loss) {
-    broken(fmt::format("{} got a master that was not in sync, and reported no loss", story.name));
+  const bool unnamed = !after.in_sync_on(after.master)->replica;
+  const bool was_complete = before.in_sync_on(after.master) || before.eligible_on(after.master);
+  if (after.version == before.version.next() && !was_complete && !unnamed) {
+    broken(fmt::format("{} got a master that was neither in sync nor eligible, and reported no loss", story.name));
   }
 }
 
@@ -100,9 +121,11 @@ const cluster::Placement* Ledger::placement(QueueId queue) const {
 
 bool Ledger::owed(const Entry& entry) const {
   const Story& story = stories_.at(entry.queue);
-  if (!entry.confirmed() || entry.acknowledged || story.deleted) return false;
-  if (story.loss_reported_at && entry.published_at <= *story.loss_reported_at + deposed_master_grace) return false;
-  return (story.durable && entry.persistence == Persistence::Persistent) || entry.published_at > last_exit_;
+  if (!entry.confirmed() || entry.acknowledged || entry.unreadable || story.deleted) return false;
+  const bool stored = story.durable && entry.persistence == Persistence::Persistent;
+  const std::optional<TimePoint>& excused_at = stored ? story.copy_given_up_at : story.loss_reported_at;
+  if (excused_at && entry.published_at <= *excused_at + deposed_master_grace) return false;
+  return stored || entry.published_at > last_exit_;
 }
 
 bool Ledger::on_disk_by_promise(const Entry& entry) const {

@@ -6,10 +6,11 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
-#include "server/catalog/queue.hpp"
+#include "server/catalog/catalog.hpp"
 #include "server/queue/gateway.hpp"
 #include "tests/support/virtual_time.hpp"
 
@@ -35,6 +36,7 @@ struct Entry {
   std::optional<cluster::MessageId> lowest_id;  // Of the copies that were delivered.
   int unflagged_deliveries = 0;
   bool acknowledged = false;
+  bool unreadable = false;  // A fault has destroyed its last copy.
 
   bool confirmed() const { return outcome == server::PublishOutcome::Committed; }
   std::string_view label() const { return label_of(body); }
@@ -51,7 +53,11 @@ class Ledger {
   void delivered(QueueId queue, const server::Delivery& delivery);
   void acknowledged(QueueId queue, const std::string& body);
 
-  void applied(const server::Queue& queue);
+  // What faults have done to disks. Nothing else excuses a loss, except the choice to go on without a surviving disk.
+  void unreadable(QueueId queue, std::string_view body);
+  void disk_gone(NodeId node) { gone_disks_.insert(node); }
+
+  void applied(const server::Queue& queue, const server::Catalog& catalog);
   void deleted(QueueId queue) { stories_[queue].deleted = true; }
   void process_ended() { last_exit_ = time_.now(); }
 
@@ -81,6 +87,7 @@ class Ledger {
     bool durable = false;
     bool deleted = false;
     std::optional<TimePoint> loss_reported_at;
+    std::optional<TimePoint> copy_given_up_at;
     std::map<cluster::PlacementVersion, cluster::Placement> placements;
     std::map<std::string, Ticket, std::less<>> tickets;  // By body.
   };
@@ -92,6 +99,7 @@ class Ledger {
   bool audits_messages_;
   std::vector<Entry> entries_;
   std::map<QueueId, Story> stories_;
+  std::set<NodeId> gone_disks_;
   PublisherId last_publisher_;
   TimePoint last_exit_;
   int broken_promises_ = 0;

@@ -48,6 +48,7 @@ SimulatedNode& SimulatedCluster::add_node(cluster::ClusterConfig config) {
   config.name = node_name(nodes_.size());
   config.listen = {config.name, cluster_port};
   config.secret = "simulated";
+  config.release.highest = options_.level;
   config.log_entries_kept = options_.log_entries_kept;
   SimulatedNode& node = nodes_.emplace_back(time_, network_, ledger_,
                                             Machine{std::move(config), options_.store, options_.loops, random_.next()});
@@ -226,13 +227,39 @@ const Client& SimulatedCluster::drain(QueueId queue) {
   return client;
 }
 
+void SimulatedCluster::damage(SimulatedNode& node, const Task& fault) {
+  StoredMessages harmed = readable_messages(node.disk());
+  fault();
+  for (const auto& message : readable_messages(node.disk())) harmed.erase(message);
+  write_off(node, std::move(harmed));
+}
+
+void SimulatedCluster::write_off_disk(SimulatedNode& node) {
+  write_off(node, readable_messages(node.disk()));
+  ledger_.disk_gone(node.id());
+}
+
+void SimulatedCluster::write_off(const SimulatedNode& node, StoredMessages harmed) {
+  excuse_disk(node);
+  for (SimulatedNode& other : nodes_) {
+    if (harmed.empty() || &other == &node) continue;
+    for (const auto& message : readable_messages(other.disk())) {
+      const cluster::Placement* placement = ledger_.placement(message.first);
+      if (placement && placement->includes(other.id())) harmed.erase(message);
+    }
+  }
+  for (const auto& [queue, body] : harmed) ledger_.unreadable(queue, body);
+}
+
 void SimulatedCluster::check_disks(const Entry& entry) {
   if (!ledger_.on_disk_by_promise(entry)) return;
-  for (const cluster::InSyncReplica& replica : placement(entry.queue).in_sync) {
+  std::vector<cluster::InSyncReplica> promotable = placement(entry.queue).in_sync;
+  promotable.insert(promotable.end(), placement(entry.queue).eligible.begin(), placement(entry.queue).eligible.end());
+  for (const cluster::InSyncReplica& replica : promotable) {
     const SimulatedNode* node = find(replica.node);
     if (!node || replica.lost || excused_disks_.contains(node->name()) || node->disk_holds(entry.body)) continue;
-    ledger_.broken(
-        fmt::format("'{}' is confirmed, but not on the disk of {}, which is in sync", entry.label(), node->name()));
+    ledger_.broken(fmt::format("'{}' is confirmed, but not on the disk of {}, which may be promoted", entry.label(),
+                               node->name()));
   }
 }
 

@@ -16,6 +16,7 @@
 #include <vector>
 
 #include "tests/simulation/harness/client.hpp"
+#include "tests/simulation/harness/disk_reader.hpp"
 
 namespace warren::test {
 
@@ -30,6 +31,7 @@ struct ClusterOptions {
   // Small, so that a short run reaches checkpoints, segments and snapshots.
   cluster::StoreOptions store{.cache_bytes = 16 << 10, .journal_bytes = 64 << 10, .segment_bytes = 8 << 10};
   std::size_t log_entries_kept = 32;
+  FeatureLevel level = highest_level;  // The highest that the nodes admit to.
 };
 
 struct QueueOptions {
@@ -104,12 +106,20 @@ class SimulatedCluster {
   // Consumes and acknowledges all that is ready, and has the ledger audit the queue. The client tells what it got.
   const Client& drain(QueueId queue);
 
+  // Runs a fault that harms this node's disk. The ledger writes off exactly those messages that the fault has made
+  // unreadable there and that no other holder of their queue can read.
+  void damage(SimulatedNode& node, const Task& fault);
+
+  // The same for a disk that is about to be wiped, or to leave the cluster with its node.
+  void write_off_disk(SimulatedNode& node);
+
   // Promise 1. A disk that the test has damaged is excused.
   void check_disks(const Entry& entry);
   void excuse_disk(const SimulatedNode& node) { excused_disks_.insert(node.name()); }
 
  private:
   SimulatedNode& add_node(cluster::ClusterConfig config);
+  void write_off(const SimulatedNode& node, StoredMessages harmed);
   Names names_of(const std::vector<NodeId>& ids);
 
   ClusterOptions options_;

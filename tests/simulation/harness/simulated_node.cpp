@@ -97,9 +97,9 @@ server::NodeDrivers SimulatedNode::make_drivers() {
 void SimulatedNode::tell_ledger(const server::Changes& changes) {
   const server::CatalogGuard catalog = metadata().read();
   if (changes.everything) {
-    for (const auto& [id, queue] : catalog->queues) ledger_.applied(*queue);
+    for (const auto& [id, queue] : catalog->queues) ledger_.applied(*queue, *catalog);
   }
-  for (const QueueId id : changes.queues) ledger_.applied(*catalog->queue(id));
+  for (const QueueId id : changes.queues) ledger_.applied(*catalog->queue(id), *catalog);
   for (const QueueId id : changes.deleted_queues) ledger_.deleted(id);
 }
 
@@ -144,6 +144,14 @@ void SimulatedNode::corrupt(std::string_view bytes) {
   for (const std::string& path : disk_.paths()) {
     if (const std::size_t at = disk_.contents(path).find(bytes); at != std::string::npos) disk_.flip_bit(path, at);
   }
+}
+
+void SimulatedNode::revert_messages(const VirtualDisk& earlier) {
+  WARREN_CHECK(!running(), "a test reverts the files of a node that is down");
+  note("gets older message files");
+  const VirtualDisk present = disk_.copy();
+  disk_.restore(earlier);
+  disk_.restore(present, "messages/owner");
 }
 
 void SimulatedNode::end_process() {

@@ -56,6 +56,9 @@ class SimulatedNode {
   // Makes the wall clock jump, to be so far ahead of the true time. It stays wrong through restarts.
   void set_clock_error(Milliseconds error);
 
+  // While it is down: puts back the message files of an earlier time, in a way that the node cannot notice.
+  void revert_messages(const VirtualDisk& earlier);
+
   void hold(Part part);
   void release(Part part);
 

@@ -47,6 +47,10 @@ TEST_CASE("exactly replaces a mirror only after the grace period, and only if an
   CHECK(cluster.settled());
   cluster.restart(3);
   cluster.step();
+  CHECK(cluster.holders() == Numbers{1, 2, 3});
+  CHECK(cluster.settled());
+  cluster.fill(3);
+  cluster.step();
   CHECK(cluster.holders() == Numbers{1, 3});
 }
 

@@ -52,7 +52,7 @@ struct PlannedCluster {
   }
 
   PlacedQueue queue() const { return {QueueId(1), placement, rule, durability, exclusive}; }
-  Roster roster() const { return Roster(nodes); }
+  Roster roster() const { return Roster(nodes, level); }
   Plan next() const { return plan(queue(), roster(), loads, {}); }
   bool settled() const { return std::holds_alternative<Settled>(next()); }
   bool abandoned() const { return std::holds_alternative<Abandoned>(next()); }
@@ -103,6 +103,7 @@ struct PlannedCluster {
   NodeLoads loads;
   Durability durability = Durability::Durable;
   bool exclusive = false;
+  FeatureLevel level = level_1;
   std::uint64_t seed = 0;
 };
 

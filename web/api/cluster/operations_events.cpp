@@ -19,7 +19,7 @@ namespace warren::web {
 namespace {
 
 std::string_view severity_of(const server::Event& event) {
-  constexpr std::array<std::string_view, 2> errors = {"promoted_with_loss", "replica_lost"};
+  constexpr std::array<std::string_view, 3> errors = {"promoted_with_loss", "replica_lost", "set_aside"};
   constexpr std::array<std::string_view, 5> warnings = {"promoted", "mirror_dropped", "master_stopped", "queue_deleted",
                                                         "move_cancelled"};
   if (std::ranges::count(errors, event.action) > 0) return "error";

@@ -1,0 +1,194 @@
+#include "cluster/mirroring/repair.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+namespace warren::cluster {
+namespace {
+
+constexpr Duration repair_tick_interval = 250ms;
+constexpr std::uint64_t repair_read_messages = 4096;
+
+// A copy has a second to answer. One that is reading has five, as long as its node is available.
+constexpr int ticks_to_answer = 4;
+constexpr int ticks_to_read = 20;
+
+std::optional<IdSet> known_loss(const Replica& replica, MasterCheck check, ReplicaId in_sync_id) {
+  if (check == MasterCheck::Unknown) return std::nullopt;
+  return check == MasterCheck::Damaged ? replica.lost_since(in_sync_id) : IdSet();
+}
+
+}  // namespace
+
+bool Repair::is_needed(const Placement& placement, const ClusterView& view) {
+  return placement.check != MasterCheck::None || std::ranges::any_of(placement.mirrors, [&](NodeId node) {
+           return placement.unchecked_on(node) && view.reaches(node);
+         });
+}
+
+Repair::Repair(Surroundings& surroundings, QueueId queue, Replica& replica, const Placement& placement,
+               ReplicaId in_sync_id, Filter admit, Task on_done)
+    : surroundings_(surroundings),
+      queue_(queue),
+      replica_(replica),
+      epoch_(placement.epoch),
+      version_(placement.version),
+      check_(placement.check),
+      lost_(known_loss(replica, placement.check, in_sync_id)),
+      last_held_(replica.held().last().value_or(MessageId{})),
+      highest_(replica.highest()),
+      admit_(std::move(admit)),
+      on_done_(std::move(on_done)),
+      timer_(surroundings.executor()) {
+  for (const NodeId node : placement.mirrors) {
+    if (placement.forfeited_on(node) || !surroundings.view().find(node)) continue;
+    Source source{.node = node};
+    if (const UncheckedCopy* earlier = placement.unchecked_on(node)) source.doubts.push_back(*earlier);
+    if (check_ != MasterCheck::None) {
+      // An in-sync copy differs from a sound one only by the last few changes, so all that it holds is wanted.
+      UncheckedCopy doubt = placement.in_sync_on(node) ? UncheckedCopy{.node = node} : own_doubt(node);
+      doubt.before = highest_id.epoch;
+      source.doubts.push_back(doubt);
+    }
+    if (!source.doubts.empty()) send_request(sources_.emplace_back(std::move(source)));
+  }
+  timer_.start(repair_tick_interval, [this] { tick(); });
+  advance();
+}
+
+std::optional<IdSet> Repair::still_lost() const {
+  std::optional<IdSet> lost = lost_;
+  if (lost) lost->erase(replica_.held());
+  return lost;
+}
+
+// A replica that has restarted cannot tell whether its disk has its latest messages: the last write may have been
+// damaged, or the whole directory may be an older copy.
+UncheckedCopy Repair::own_doubt(NodeId node) const {
+  UncheckedCopy doubt{.node = node, .before = epoch_};
+  const std::optional<IdSet> lost = still_lost();
+  if (!lost) return doubt;
+  const MessageId sound_through = lost->empty() ? highest_id : lost->first()->previous();
+  doubt.after = std::min(sound_through, last_held_);
+  doubt.known = std::min(sound_through, highest_);
+  return doubt;
+}
+
+void Repair::on(NodeId from, const ToMaster& message) {
+  const auto source = std::ranges::find(sources_, from, &Source::node);
+  if (source == sources_.end()) return;
+  if (const auto* holding = std::get_if<Holding>(&message)) take(*source, *holding);
+  if (const auto* reply = std::get_if<ReadReply>(&message)) take(*source, *reply);
+  advance();
+}
+
+void Repair::take(Source& source, const Holding& holding) {
+  if (source.wanted || holding.stream != StreamId{epoch_} || !plausible(holding.held)) return;
+  IdSet surplus(holding.held);
+  surplus.erase(replica_.held());
+  source.wanted.emplace();
+  for (const UncheckedCopy& doubt : source.doubts) source.wanted->insert(doubt.wanted_among(surplus));
+  source.silent_ticks = 0;
+}
+
+void Repair::take(Source& source, const ReadReply& reply) {
+  if (source.request == 0 || reply.request != StreamId{epoch_, source.request}) return;
+  Messages fresh;
+  MessageId answered_through;
+  for (const Message& message : reply.messages) {
+    if (message.id <= answered_through) break;  // Only a faulty peer sends them out of order.
+    answered_through = message.id;
+    if (!source.wanted->contains(message.id) || replica_.held().contains(message.id)) continue;
+    if (!admit_ || admit_(message)) fresh.push_back(message);
+  }
+  // What it was asked for and passed over, it could not read either.
+  if (answered_through < source.asked.front().first) answered_through = highest_id;
+  for_each_id(source.asked, [&](MessageId id) {
+    if (id <= answered_through) source.wanted->erase(id);
+  });
+  fetched_ += fresh.size();
+  written_ = source.written = replica_.append(fresh);
+  source.request = 0;
+  source.silent_ticks = 0;
+}
+
+void Repair::send_request(const Source& source) {
+  if (!source.wanted) {
+    surroundings_.send(source.node, queue_, HoldingRequest{epoch_, version_});
+  } else if (source.request != 0) {
+    surroundings_.send(source.node, queue_, ReadRequest{{epoch_, source.request}, source.asked});
+  }
+}
+
+void Repair::on_secured() { advance(); }
+
+void Repair::on_link_reset(NodeId peer) {
+  const auto source = std::ranges::find(sources_, peer, &Source::node);
+  if (source != sources_.end()) send_request(*source);
+}
+
+// A replica that is known to lack messages was promoted because the others were up, so it waits for its own link too.
+bool Repair::given_up(const Source& source) const {
+  const MemberView* member = surroundings_.view().find(source.node);
+  const bool lacks_messages = check_ == MasterCheck::Damaged || check_ == MasterCheck::Unknown;
+  if (!member || (!member->reachable && !lacks_messages)) return true;
+  return source.silent_ticks >= (source.wanted && member->available ? ticks_to_read : ticks_to_answer);
+}
+
+void Repair::advance() {
+  for (Source& source : sources_) {
+    if (!source.wanted || source.request != 0 || source.written > replica_.secured()) continue;
+    source.wanted->erase(replica_.held());
+    if (source.wanted->empty()) continue;
+    source.asked = source.wanted->ranges({}, repair_read_messages);
+    source.request = ++last_request_;
+    send_request(source);
+  }
+  sources_.remove_if([this](const Source& source) {
+    const bool finished = source.wanted && source.wanted->empty();
+    if (!finished && !given_up(source)) return false;
+    (finished ? answered_ : unanswered_).push_back(source.node);
+    return true;
+  });
+  if (done_ || !sources_.empty() || written_ > replica_.secured()) return;
+  timer_.start({}, [this, on_done = on_done_] {
+    done_ = true;
+    on_done();
+  });
+}
+
+void Repair::tick() {
+  timer_.start(repair_tick_interval, [this] { tick(); });
+  for (Source& source : sources_) {
+    if (source.wanted && source.request == 0) continue;  // It is this node's disk that is slow.
+    ++source.silent_ticks;
+    if (!source.wanted) send_request(source);
+  }
+  advance();
+}
+
+PlacementChange Repair::conclusion(const Placement& current) const {
+  WARREN_CHECK(done_ && current.epoch == epoch_, "rule 10: a replica vouches for its copy after asking the others");
+  PlacementChange change = PlacementChange::after(queue_, current, PlacementCause::ReplicaNamed, current.master, {});
+  Placement& next = change.next;
+  next.check = MasterCheck::None;
+  for (const NodeId node : unanswered_) next.add_unchecked(own_doubt(node));
+
+  InSyncReplica& own = *std::ranges::find(next.in_sync, next.master, &InSyncReplica::node);
+  own = {.node = next.master, .replica = replica_.id(), .boot = next.master_boot};
+  const std::optional<IdSet> lost = still_lost();
+  if (check_ == MasterCheck::Damaged && (!lost || !lost->empty())) {
+    change.cause = PlacementCause::PromotedWithLoss;
+    change.reason = fmt::format(
+        "no undamaged copy was in sync. The others supplied {} messages, and {}", fetched_,
+        lost ? fmt::format("{} are still missing", lost->size()) : "the damage hides whether any are still missing");
+  } else if (fetched_ > 0) {
+    change.cause = PlacementCause::MirrorSynced;
+    change.reason = fmt::format("it fetched {} messages from the other copies before leading", fetched_);
+  }
+  return change;
+}
+
+}  // namespace warren::cluster

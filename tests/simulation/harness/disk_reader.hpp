@@ -1,0 +1,22 @@
+// Looks at a node's disk from outside, as a person with the files in hand could.
+#pragma once
+
+#include <set>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "base/ids.hpp"
+#include "tests/support/virtual_disk.hpp"
+
+namespace warren::test {
+
+using StoredMessages = std::set<std::pair<QueueId, std::string>>;
+
+// The messages that a start would find, with or without a power cut before it, by queue and body.
+StoredMessages readable_messages(const VirtualDisk& disk);
+
+// The bodies in all the files that the node has set aside.
+std::vector<std::string> set_aside_bodies(VirtualDisk& disk);
+
+}  // namespace warren::test
