@@ -6,6 +6,7 @@
 
 #include <array>
 
+#include "base/log.hpp"
 #include "base/text.hpp"
 
 namespace warren {
@@ -37,8 +38,8 @@ struct Pattern::Compiled {
   std::unique_ptr<pcre2_code, decltype(&pcre2_code_free)> code{nullptr, pcre2_code_free};
 };
 
-// Patterns match bytes, as RabbitMQ's do. There is no JIT because it counts steps differently, and every node must
-// find the same policy for a queue.
+// Patterns match bytes, as RabbitMQ's do. There is no JIT because it counts steps differently, and at feature level
+// 1 every node must find the same policy for a queue by itself.
 Result<Pattern> Pattern::compile(std::string_view text, Case letter_case) {
   int failure = 0;
   PCRE2_SIZE offset = 0;
@@ -57,6 +58,18 @@ Result<Pattern> Pattern::compile(std::string_view text, Case letter_case) {
   return pattern;
 }
 
+Pattern Pattern::accepted(std::string_view text) {
+  Result<Pattern> compiled = compile(text);
+  if (compiled) return *std::move(compiled);
+  log::error("this node's PCRE2 {} cannot use a pattern of the cluster's, which matches nothing here: {}",
+             library_version(), compiled.error().message);
+  Pattern pattern;
+  pattern.compiled_ = std::make_shared<Compiled>(Compiled{std::string(text)});
+  return pattern;
+}
+
+bool Pattern::usable() const { return compiled_ && compiled_->code; }
+
 std::string Pattern::library_version() {
   std::array<char, 64> version{};
   pcre2_config(PCRE2_CONFIG_VERSION, version.data());
@@ -64,7 +77,7 @@ std::string Pattern::library_version() {
 }
 
 bool Pattern::matches(std::string_view subject) const {
-  if (!compiled_) return false;
+  if (!usable()) return false;
   thread_local const MatchScratch scratch;
   return pcre2_match(compiled_->code.get(), code_units(subject), subject.size(), 0, 0, scratch.data.get(),
                      scratch.limits.get()) >= 0;

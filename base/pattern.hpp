@@ -17,6 +17,10 @@ class Pattern {
   Pattern() = default;  // Matches nothing.
   static Result<Pattern> compile(std::string_view text, Case letter_case = Case::Sensitive);
 
+  // For a pattern that the cluster has accepted. If this node's library cannot compile it, it matches nothing.
+  static Pattern accepted(std::string_view text);
+  bool usable() const;
+
   // The version of the library that compiles and matches, such as "10.42 2022-12-11".
   static std::string library_version();
 

@@ -7,6 +7,7 @@
 #include "base/spelling.hpp"
 #include "cli/command.hpp"
 #include "cli/config_file.hpp"
+#include "cli/data_directory.hpp"
 #include "cli/settings.hpp"
 
 namespace warren::cli {
@@ -107,6 +108,7 @@ Result<> settle_cluster(ServeConfig& config, const std::string& host_name) {
   cluster::ClusterConfig& cluster = config.node.cluster;
   WARREN_TRY(load_secret(cluster.secret, config.cluster_secret_file, "cluster-secret"));
   WARREN_TRY(load_secret(cluster.second_secret, config.second_secret_file, "second-secret"));
+  if (cluster.name.empty()) cluster.name = owner_of_directory(config.data_directory);
   if (cluster.name.empty()) cluster.name = host_name.substr(0, host_name.find('.'));
   if (cluster.alone()) return {};
 

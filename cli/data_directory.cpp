@@ -9,6 +9,7 @@
 #include <cerrno>
 
 #include "cli/command.hpp"
+#include "cluster/consensus/directory_owner.hpp"
 #include "cluster/storage/file_system.hpp"
 
 namespace warren::cli {
@@ -37,5 +38,14 @@ DataDirectory::DataDirectory(const std::filesystem::path& path) {
 }
 
 DataDirectory::~DataDirectory() { ::close(descriptor_); }
+
+std::string owner_of_directory(const std::filesystem::path& path) {
+  const std::filesystem::path file = path / cluster::raft_store_file;
+  if (std::error_code ignored; !std::filesystem::exists(file, ignored)) return {};
+  const auto store = cluster::open_sqlite_store(file);
+  if (!store) return {};
+  const auto owner = cluster::read_directory_owner(**store);
+  return owner ? owner->name : std::string();
+}
 
 }  // namespace warren::cli

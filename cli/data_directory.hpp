@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <string>
 
 namespace warren::cli {
 
@@ -16,5 +17,8 @@ class DataDirectory {
  private:
   int descriptor_;
 };
+
+// The name of the node that the directory belongs to. Empty if it is new, or cannot be read: opening it will say why.
+std::string owner_of_directory(const std::filesystem::path& path);
 
 }  // namespace warren::cli

@@ -22,10 +22,21 @@ void Admission::knock(const Situation& situation, const SendMessage& send) {
   }
 }
 
-void Admission::on_welcome(const Welcome& welcome) {
-  if (!welcome.objection.empty() && welcome.objection != welcome_.objection) log::error("{}", welcome.objection);
+void Admission::on_welcome(const Welcome& welcome, TimePoint now) {
   if (!welcome.members.empty()) welcome_.members = welcome.members;
-  if (!welcome.objection.empty()) welcome_.objection = welcome.objection;
+  if (welcome.objection.empty()) return;
+  if (welcome.objection != welcome_.objection) log::error("{}", welcome.objection);
+  if (objection(now).empty()) first_objection_ = now;
+  last_objection_ = now;
+  welcome_.objection = welcome.objection;
+}
+
+std::string Admission::objection(TimePoint now) const {
+  return now - last_objection_ < config_.timings.silence ? welcome_.objection : std::string();
+}
+
+bool Admission::is_second_of_its_name() const {
+  return last_objection_ - first_objection_ > 2 * config_.timings.silence;
 }
 
 const PeerState* Admission::knocker_named(const std::string& name, const Situation& situation) const {
@@ -61,7 +72,6 @@ std::optional<Configuration> Admission::founding(const Situation& situation) con
 }
 
 std::string Admission::waiting_for(const Situation& situation, const Origin& origin) const {
-  if (!welcome_.objection.empty()) return welcome_.objection;
   if (origin.cluster)
     return "this node is waiting to be added to the cluster, which needs a majority of its members up";
   if (!config_.join.empty()) return "no member of the cluster has answered yet: check the addresses given to --join";
@@ -88,7 +98,11 @@ Welcome Admission::welcome(NodeId knocker, const Origin& origin, const Situation
     welcome.members.push_back({seat.name, seat.address});
     if (peer && seat.id != knocker && seat.name == peer->identity.name && situation.reaches(seat.id)) {
       welcome.objection =
-          fmt::format("the cluster has a running member named {}: give this node another --name", seat.name);
+          situation.seating.find_displaced(knocker)
+              ? fmt::format(
+                    "another node has taken the name {} while this one was away: stop it, and this one will return",
+                    seat.name)
+              : fmt::format("the cluster has a running member named {}: give this node another --name", seat.name);
     }
   }
   return welcome;
@@ -112,6 +126,11 @@ std::vector<Contact> Admission::contacts(const Situation& situation, const Confi
   }
   for (const Seat& seat : situation.seating.seats) add(seat.name, seat.address);
   for (const Server& server : latest.servers) add(server.name, server.address);
+
+  // Until it has announced this start, it calls where it last ran. If it is a clone, the original answers there.
+  const Seat* self = situation.seating.find(situation.self.node);
+  if (self && self->boot && self->boot != situation.self.boot && can_be_dialled(self->address))
+    contacts.push_back({self->name, self->address});
   return contacts;
 }
 

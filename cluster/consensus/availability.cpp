@@ -20,14 +20,14 @@ bool Availability::includes(const Seat& seat) const {
   return std::ranges::count(available_, Incarnation{seat.id, seat.boot}) > 0;
 }
 
-void Availability::judge(const Situation& situation, const LeaseTable& leases) {
+void Availability::judge(const Situation& situation, const LeaseTable& leases, const DigestComparison& digests) {
   if (situation.ticked) {
     applied_at_tick_.push_back(situation.applied);
     if (std::ssize(applied_at_tick_) > situation.silence_ticks() + 1) applied_at_tick_.pop_front();
   }
   std::vector<const Seat*> fit;
   for (const Seat& seat : situation.seating.seats) {
-    if (fault_of(seat, situation, leases).empty()) fit.push_back(&seat);
+    if (fault_of(seat, situation, leases, digests).empty()) fit.push_back(&seat);
   }
   if (situation.ticked) age_cuts(fit, situation);
   const std::vector<const Seat*> chosen = connected_among(fit, situation);
@@ -37,20 +37,22 @@ void Availability::judge(const Situation& situation, const LeaseTable& leases) {
     if (std::ranges::count(chosen, &seat) > 0) {
       next.push_back({seat.id, seat.boot});
     } else if (includes(seat)) {
-      const std::string_view fault = fault_of(seat, situation, leases);
+      const std::string_view fault = fault_of(seat, situation, leases, digests);
       log::info("{} is not available: {}", seat.name, fault.empty() ? "it is cut off from another member" : fault);
     }
   }
   available_ = std::move(next);
 }
 
-std::string_view Availability::fault_of(const Seat& seat, const Situation& situation, const LeaseTable& leases) const {
+std::string_view Availability::fault_of(const Seat& seat, const Situation& situation, const LeaseTable& leases,
+                                        const DigestComparison& digests) const {
   const PeerState* peer = situation.peers.reached(seat.id);
   if (!seat.voter) return "it has no vote yet";
   if (!peer) return "the leader cannot reach it";
   if (peer->identity.boot != seat.boot) return "it has restarted";
   if (peer->pulse.troubled) return "its message store is stuck or has failed";
   if (peer->pulse.stalled) return "its consensus thread has stalled";
+  if (digests.finding(seat) == DigestComparison::Finding::Differs) return "its catalog differs from the majority's";
   // Until the history is full, a member that has not reported yet gets the benefit of the doubt.
   const bool judged = std::ssize(applied_at_tick_) > situation.silence_ticks();
   if (judged && leases.applied_by(seat.id) < applied_at_tick_.front()) return "it has fallen behind the log";

@@ -17,13 +17,14 @@ class Availability {
   // It starts from the last verdict that this node heard, so that a change of leader changes nothing by itself.
   explicit Availability(std::vector<Incarnation> inherited) : available_(std::move(inherited)) {}
 
-  void judge(const Situation& situation, const LeaseTable& leases);
+  void judge(const Situation& situation, const LeaseTable& leases, const DigestComparison& digests);
   const std::vector<Incarnation>& available() const { return available_; }
   bool includes(const Seat& seat) const;
 
  private:
   // Empty if nothing is wrong with the member taken by itself.
-  std::string_view fault_of(const Seat& seat, const Situation& situation, const LeaseTable& leases) const;
+  std::string_view fault_of(const Seat& seat, const Situation& situation, const LeaseTable& leases,
+                            const DigestComparison& digests) const;
   void age_cuts(const std::vector<const Seat*>& fit, const Situation& situation);
   bool lasting_cut(NodeId a, NodeId b, const Situation& situation) const;
   std::vector<const Seat*> connected_among(std::vector<const Seat*> fit, const Situation& situation) const;

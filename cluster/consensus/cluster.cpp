@@ -15,8 +15,9 @@ class AssembledCluster final : public Cluster {
     const auto identity = node_.load();
     WARREN_TRY(identity);
     // Its own stream of numbers: the node has drawn its id from the seed as it is.
-    const Credentials credentials{*identity, config_.secret, Random(~config_.seed), node_.logged_level(),
-                                  config_.second_secret};
+    const Credentials credentials{
+        *identity,           config_.secret, Random(~config_.seed), node_.logged_level(), config_.second_secret,
+        node_.boot_history()};
     Peers::Events events{
         .on_change = [this](PeerStates states) { node_.on_peers(std::move(states)); },
         .on_message = [this](NodeId from, const Bytes& message) { node_.on_message(from, message); },

@@ -21,10 +21,11 @@ struct Member {
   NodeId id;
   std::string name;
   Address address;
-  BootId boot;            // Its latest start. Zero until it has announced one.
-  ReplicaId store;        // The id that its durable replicas have at first.
-  bool voter = false;     // Only voters serve clients and hold replicas.
-  bool draining = false;  // An operator wants no masters on it.
+  BootId boot;             // Its latest start. Zero until it has announced one.
+  ReplicaId store;         // The id that its durable replicas have at first.
+  bool voter = false;      // Only voters serve clients and hold replicas.
+  bool draining = false;   // An operator wants no masters on it.
+  bool displaced = false;  // See Configuration::displaced. Only the state machine hears of such members.
 
   bool operator==(const Member&) const = default;
 };

@@ -2,6 +2,7 @@
 // thread, so a caller posts them home.
 #pragma once
 
+#include <cstdint>
 #include <string>
 
 #include "base/result.hpp"
@@ -14,6 +15,9 @@ enum class AnswerWhen {
   AppliedHere,        // For commands that epochs fence.
   AppliedEverywhere,  // By every lease holder, so that every serving node acts on it.
 };
+
+// Whether a request goes ahead although messages would be lost.
+enum class OnLoss : std::uint8_t { Refuse, Accept };
 
 class Consensus {
  public:
@@ -29,7 +33,7 @@ class Consensus {
   virtual bool serving(TimePoint now) const = 0;
 
   virtual void set_draining(NodeId node, bool draining, Completion<> done) = 0;
-  virtual void remove_member(NodeId node, Completion<> done) = 0;
+  virtual void remove_member(NodeId node, OnLoss on_loss, Completion<> done) = 0;
 
   // While the message store is stuck or has failed, this node is not available.
   virtual void report_store_trouble(bool troubled) = 0;

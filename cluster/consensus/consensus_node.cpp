@@ -16,6 +16,7 @@ ConsensusNode::ConsensusNode(const ClusterConfig& config, const ClusterParts& pa
       standing_(parts.on_view),
       admission_(config, parts.consensus.now()),
       send_([this](NodeId to, ConsensusMessage message) { send(to, std::move(message)); }),
+      inbox_(parts.machine),
       ticker_(executor_),
       settle_(executor_, [this] { settle(); }) {}
 
@@ -48,6 +49,8 @@ void ConsensusNode::tick() {
 
 void ConsensusNode::on_peers(PeerStates states) {
   peer_states_ = std::move(states);
+  if (peer_states_.original_runs && excluded_.empty())
+    refuse_as_copy(fmt::format("it is a copy of the directory that {} is running on", config_.name));
   own_pulse_.reaches = peer_states_.reachable();
   peer_states_.peers[self_.node] = {.identity = identity_, .pulse = own_pulse_, .reachable = true};
   settle_.request();
@@ -63,8 +66,14 @@ void ConsensusNode::on_message(NodeId from, const Bytes& encoded) {
 
   if (auto* knock = std::get_if<Knock>(&message)) return on_knock(from, cluster, std::move(*knock));
   if (auto* welcome = std::get_if<Welcome>(&message)) {
-    admission_.on_welcome(*welcome);
-    if (cluster && !origin_.cluster) invitation_.emplace(cluster, std::move(welcome->founding));
+    admission_.on_welcome(*welcome, executor_.now());
+    if (cluster && cluster == origin_.abandoned) {
+      exclude(
+          "this data directory was prepared to rejoin a recovered cluster, but its cluster has not been recovered: "
+          "empty it");
+    } else if (cluster && !origin_.cluster) {
+      invitation_.emplace(cluster, std::move(welcome->founding));
+    }
   } else if (cluster && raft_) {
     dispatch(from, std::move(message));
   }
@@ -88,17 +97,22 @@ void ConsensusNode::dispatch(NodeId from, ConsensusMessage message) {
         if (!readable) return peers_->reject(from, "a snapshot", readable.error().message);
         raft_->receive(from, std::move(raft), now);
       },
-      [&](Forward& forward) { std::ranges::move(forward.proposals, std::back_inserter(inbox_)); },
-      [&](Verdict& verdict) {
-        if (verdict.term == raft_->state().term) lease_->on_verdict(std::move(verdict));
+      [&](Forward& forward) {
+        const Result<> added = inbox_.add(std::move(forward.proposals));
+        if (!added) peers_->reject(from, "a command", added.error().message);
+      },
+      [&](Verdict& verdict) { on_verdict(std::move(verdict)); },
+      [&](Refill& refill) {
+        const Result<> readable = records_.check_snapshot(refill.snapshot);
+        if (!readable) return peers_->reject(from, "a snapshot", readable.error().message);
+        if (refill.term == raft_->state().term) refill_ = std::move(refill.snapshot);
       },
       [&](ApplyReport& progress) {
-        if (leadership_) leadership_->on_progress(from, progress, now);
+        if (leadership_) leadership_->on_progress(from, progress, situation());
       },
       [&](LeaderLost& notice) { succession_->on_leader_lost(from, notice, now); },
       [&](Dismissal&) {
         exclude("this node was removed from the cluster: stop it, or empty its data directory to let it join again");
-        if (view()->service == Service::Starting) log::error("{}", excluded_);
       },
       [](auto&) {},
   };
@@ -122,7 +136,8 @@ FeatureLevel ConsensusNode::logged_level() {
 void ConsensusNode::settle() {
   if (!peers_) return;
   if (const Result<> advanced = excluded_.empty() ? advance() : Result<>(); !advanced) {
-    exclude(advanced.error().message);
+    excluded_ = advanced.error().message;
+    leadership_.reset();
     peers_->set_condition(true, own_pulse_.stopping);
     parts_.on_fatal(advanced.error());
   }
@@ -135,20 +150,22 @@ void ConsensusNode::settle() {
 
 Result<> ConsensusNode::advance() {
   WARREN_TRY(seek_admission());
-  if (!raft_) return {};
+  if (!raft_ || !excluded_.empty()) return {};
 
   follow_leadership();
   succession_->update(situation(), send_);
-  forward_proposals();
-  append_proposals();
+  WARREN_TRY(forward_proposals());
+  if (!handing_over()) inbox_.append_to(*raft_, situation());
   WARREN_TRY(carry_out(raft_->take_output()));
 
   follow_leadership();
   exchange_leases();
-  forward_proposals();  // What was applied may have been this boot's announcement, or have made it a member.
+  answer_outsiders();
+  WARREN_TRY(send_refills());
+  WARREN_TRY(
+      forward_proposals());  // What was applied may have been this boot's announcement, or have made it a member.
   const bool steered = leadership_ && leadership_->steer(situation());
-  const bool held = raft_->transferring() || (leadership_ && leadership_->handing_over(situation()));
-  if (steered || (!inbox_.empty() && !held)) settle_.request();
+  if (steered || (inbox_.ready(ledger_->mark().position.index) && !handing_over())) settle_.request();
 
   if (raft_->compact()) records_.save_log(raft_->state(), 0);
   return ticked_ ? records_.commit(RaftStore::Sync::Later) : Result<>();
@@ -161,9 +178,14 @@ void ConsensusNode::follow_leadership() {
   }
 }
 
-void ConsensusNode::forward_proposals() {
+Result<> ConsensusNode::forward_proposals() {
   const Seat* seat = ledger_->seating().find(self_.node);
-  if (!seat) return;
+  if (!seat) return {};
+  if (seat->boot != self_.boot) {
+    const Result<bool> allowed = may_announce();
+    WARREN_TRY(allowed);
+    if (!*allowed) return {};
+  }
   const PeerState* leader = peer_states_.reached(raft_->leader());
   const auto route =
       leader ? Proposals::Route{raft_->leader(), raft_->state().term, leader->serial} : Proposals::Route{};
@@ -175,21 +197,12 @@ void ConsensusNode::forward_proposals() {
       send(route.leader, std::move(forward));
     }
   }
+  return {};
 }
 
-// Those that this node cannot append are dropped: their nodes send them again when they learn who leads.
-void ConsensusNode::append_proposals() {
-  if (raft_->transferring() || (leadership_ && leadership_->handing_over(situation()))) return;
-  std::vector<Proposal> batch;
-  std::size_t bytes = 0;
-  for (Proposal& proposal : inbox_) {
-    const bool last = &proposal == &inbox_.back();
-    bytes += batch.emplace_back(std::move(proposal)).size_bytes();
-    if (!last && bytes < proposal_batch_bytes) continue;
-    raft_->append(Bytes::copy_of(wire::encode(std::exchange(batch, {}))), executor_.now());
-    bytes = 0;
-  }
-  inbox_.clear();
+// Proposals wait meanwhile, so that the successor can catch up.
+bool ConsensusNode::handing_over() const {
+  return raft_->transferring() || (leadership_ && leadership_->handing_over(situation()));
 }
 
 Result<> ConsensusNode::carry_out(RaftOutput output) {
@@ -214,40 +227,101 @@ Result<> ConsensusNode::carry_out(RaftOutput output) {
     if (seat && seat->boot == self_.boot) proposals_->on_skipped(seat->last_sequence);
   }
   if (raft_->leading()) peers_->flush();  // So that the followers apply while this node does.
-  proposals_->on_applied(ledger_->apply(output.committed), executor_.now());
-  if (output.snapshot || !output.committed.empty()) parts_.machine.applied();
+  std::span<const LogEntry> entries = output.committed;
+  const LogIndex applied = ledger_->mark().position.index;
+  if (refill_ && refill_->mark.position.index < applied) refill_.reset();  // It came too late, and another will follow.
+  const bool refills = refill_ && refill_->mark.position.index <= applied + entries.size();
+  if (refills) {
+    const std::size_t before_refill = refill_->mark.position.index - applied;
+    WARREN_TRY(apply(entries.first(before_refill)));
+    WARREN_TRY(install_refill());
+    entries = entries.subspan(before_refill);
+  }
+  WARREN_TRY(apply(entries));
+  if (output.snapshot || refills || !output.committed.empty()) parts_.machine.applied();
   return send_snapshots(std::move(output.snapshots_wanted));
+}
+
+Result<> ConsensusNode::apply(std::span<const LogEntry> entries) {
+  auto own = ledger_->apply(entries);
+  WARREN_TRY(own);
+  proposals_->on_applied(std::move(*own), executor_.now());
+  return {};
+}
+
+Result<> ConsensusNode::install_refill() {
+  const RaftSnapshot snapshot = *std::exchange(refill_, std::nullopt);
+  auto state = records_.install_snapshot(snapshot);
+  WARREN_TRY(state);
+  ledger_->restore(std::move(*state), snapshot.mark);
+  log::warning("replaced this node's catalog with the leader's, as of entry {}", snapshot.mark.position.index);
+  return records_.commit(RaftStore::Sync::Now);
 }
 
 void ConsensusNode::send_all(RaftOutput::Messages messages) {
   for (auto& [to, message] : messages) send(to, std::move(message));
 }
 
-Result<> ConsensusNode::send_snapshots(RaftOutput::Messages wanted) {
-  if (wanted.empty()) return {};
+Result<std::optional<RaftSnapshot>> ConsensusNode::take_snapshot() {
   const auto state = records_.take_snapshot(ledger_->mark().configuration.level());
   WARREN_TRY(state);
-  if (state->size() > Link::max_frame_bytes - proposal_batch_bytes) {
-    log::error("the catalog is too large to send to a member that has fallen behind: {}",
-               text::human_size(state->size()));
-    return {};
-  }
-  for (auto& [to, message] : wanted) message.body = RaftSnapshot{ledger_->mark(), *state};
+  if (state->size() <= Link::max_frame_bytes - proposal_batch_bytes)
+    return std::optional(RaftSnapshot{ledger_->mark(), *state});
+  log::error("the catalog is too large to send to another member: {}", text::human_size(state->size()));
+  return std::optional<RaftSnapshot>();
+}
+
+Result<> ConsensusNode::send_snapshots(RaftOutput::Messages wanted) {
+  if (wanted.empty()) return {};
+  const auto snapshot = take_snapshot();
+  WARREN_TRY(snapshot);
+  if (!*snapshot) return {};
+  for (auto& [to, message] : wanted) message.body = **snapshot;
   send_all(std::move(wanted));
   return {};
+}
+
+Result<> ConsensusNode::send_refills() {
+  const std::vector<NodeId> members = leadership_ ? leadership_->take_refills(situation()) : std::vector<NodeId>();
+  if (members.empty()) return {};
+  const auto snapshot = take_snapshot();
+  WARREN_TRY(snapshot);
+  if (!*snapshot) return {};
+  for (const NodeId member : members) send(member, Refill{raft_->state().term, **snapshot});
+  return {};
+}
+
+void ConsensusNode::on_verdict(Verdict verdict) {
+  if (verdict.term != raft_->state().term) return;
+  if (verdict.acknowledged > raft_->state().last_index()) {
+    return refuse_as_copy("it lacks changes that this node had stored, so it is an older copy");
+  }
+  if (!verdict.objection.empty() && verdict.objection != lease_->objection()) log::error("{}", verdict.objection);
+  lease_->on_verdict(std::move(verdict));
 }
 
 void ConsensusNode::exchange_leases() {
   const Situation now = situation();
   const Term term = raft_->state().term;
   if (leadership_) {
-    leadership_->on_progress(self_.node, lease_->progress(term, now, 0), now.now);
-    lease_->on_verdict(leadership_->renew_leases(now, send_));
+    leadership_->on_progress(self_.node, lease_->progress(term, now, 0), now);
+    on_verdict(leadership_->renew_leases(now, {now.applied, records_.digest()}, send_));
   } else if (raft_->leader() && !raft_->leading()) {
-    if (const auto progress = lease_->progress_due(term, now, proposals_->awaited())) send(raft_->leader(), *progress);
+    std::optional<ApplyReport> progress = lease_->progress_due(term, now, proposals_->awaited());
+    if (!progress) return;
+    progress->digest = ledger_->digest_at(lease_->compare_at());
+    send(raft_->leader(), *progress);
   }
+}
+
+// The log no longer reaches a node that was removed or displaced, so it is told where it stands.
+void ConsensusNode::answer_outsiders() {
+  if (!ticked_) return;
+  const Seating& seating = ledger_->seating();
   for (const auto& [node, peer] : peer_states_.peers) {
-    if (ticked_ && ledger_->seating().former.contains(node)) send(node, Dismissal{});
+    if (node == self_.node) continue;
+    if (seating.former.contains(node)) send(node, Dismissal{});
+    if (seating.find_displaced(node)) send(node, Admission::welcome(node, origin_, situation()));
   }
 }
 
@@ -265,11 +339,13 @@ void ConsensusNode::publish_view() {
                          .lease_end = caught_up ? lease_->end(now.applied) : TimePoint(),
                          .available = lease_->available(),
                          .waiting_for = seat ? "" : admission_.waiting_for(now, origin_),
-                         .excluded = excluded_});
+                         .objection = lease_->objection().empty() ? admission_.objection(now.now) : lease_->objection(),
+                         .excluded = excluded_.empty() ? second_cluster_trouble() : excluded_});
 }
 
 void ConsensusNode::exclude(std::string reason) {
   excluded_ = std::move(reason);
+  if (view()->service == Service::Starting) log::error("{}", excluded_);  // Otherwise the change of view is logged.
   leadership_.reset();
 }
 

@@ -13,6 +13,7 @@
 #include "cluster/consensus/leadership.hpp"
 #include "cluster/consensus/lease.hpp"
 #include "cluster/consensus/ledger.hpp"
+#include "cluster/consensus/proposal_inbox.hpp"
 #include "cluster/consensus/proposals.hpp"
 #include "cluster/consensus/standing.hpp"
 #include "cluster/consensus/succession.hpp"
@@ -30,6 +31,8 @@ class ConsensusNode final : public Consensus {
   // The highest level that has been in this node's log, committed or not. It talks to no release that is older.
   FeatureLevel logged_level();
 
+  const BootHistory& boot_history();
+
   // On the consensus thread, as are the two below.
   void start(Peers& peers);
   void on_peers(PeerStates states);
@@ -39,7 +42,7 @@ class ConsensusNode final : public Consensus {
   ClusterViewPtr view() const override { return standing_.view(); }
   bool serving(TimePoint now) const override { return standing_.serving(now); }
   void set_draining(NodeId node, bool draining, Completion<> done) override;
-  void remove_member(NodeId node, Completion<> done) override;
+  void remove_member(NodeId node, OnLoss on_loss, Completion<> done) override;
   void report_store_trouble(bool troubled) override;
   void prepare_to_stop(Completion<> done) override;
 
@@ -60,13 +63,19 @@ class ConsensusNode final : public Consensus {
   void send(NodeId to, ConsensusMessage message);
   void settle();
   Result<> advance();
-  void forward_proposals();
-  void append_proposals();
+  Result<> forward_proposals();
+  bool handing_over() const;
   Result<> carry_out(RaftOutput output);
+  Result<> apply(std::span<const LogEntry> entries);
+  Result<> install_refill();
   void send_all(RaftOutput::Messages messages);
   Result<> send_snapshots(RaftOutput::Messages wanted);
   void follow_leadership();
+  Result<std::optional<RaftSnapshot>> take_snapshot();
+  Result<> send_refills();
+  void on_verdict(Verdict verdict);
   void exchange_leases();
+  void answer_outsiders();
   void publish_view();
   void exclude(std::string reason);
 
@@ -75,6 +84,9 @@ class ConsensusNode final : public Consensus {
   Result<> seek_admission();
   Result<> enter(ClusterId cluster, Configuration founding);
   void start_raft();
+  Result<bool> may_announce();
+  void refuse_as_copy(std::string_view reason);
+  std::string second_cluster_trouble() const;
   void direct_peers();
 
   // consensus_requests.cpp: what other threads ask for.
@@ -110,9 +122,11 @@ class ConsensusNode final : public Consensus {
   std::unique_ptr<Leadership> leadership_;
 
   std::optional<std::pair<ClusterId, Configuration>> invitation_;
-  std::vector<Proposal> inbox_;  // To be appended, if this node leads.
+  ProposalInbox inbox_;
+  std::optional<RaftSnapshot> refill_;  // Replaces the applied state once that has reached the same index.
   std::vector<Wait> waits_;
   std::string excluded_;  // Why this node takes no further part.
+  BootHistory boot_history_;
   FeatureLevel logged_level_ = level_1;
   bool ticked_ = false;
   Timer ticker_;

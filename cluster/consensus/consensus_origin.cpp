@@ -40,7 +40,7 @@ Result<Identity> ConsensusNode::load() {
   // A new catalog would know none of the queues, and their messages would be deleted as leftovers.
   if (!origin_.node && config_.store_holds_queues) {
     return Error{ErrorCode::Io, fmt::format("the data directory has messages, but its {} is missing or empty: restore "
-                                            "that file, or empty the whole directory to start anew",
+                                            "the whole directory, or empty it to start anew",
                                             raft_store_file)};
   }
   if (!origin_.node) origin_ = {.name = config_.name, .node = random_.id<NodeId>()};
@@ -62,6 +62,7 @@ Result<Identity> ConsensusNode::load() {
 }
 
 Result<> ConsensusNode::check_origin() const {
+  if (!origin_.refusal.empty()) return Error{ErrorCode::PreconditionFailed, origin_.refusal};
   if (origin_.name != config_.name) {
     return Error{ErrorCode::Invalid,
                  fmt::format("the data directory belongs to node {0}, not {1}: start it with --name {0}, or give {1} a "
@@ -84,14 +85,21 @@ Result<> ConsensusNode::check_origin() const {
 Result<> ConsensusNode::seek_admission() {
   if (!origin_.cluster && invitation_) {
     WARREN_TRY(enter(invitation_->first, std::move(invitation_->second)));
-  } else if (auto founding = origin_.cluster ? std::nullopt : admission_.founding(situation())) {
+  } else if (auto founding = origin_.cluster || origin_.abandoned ? std::nullopt : admission_.founding(situation())) {
     WARREN_TRY(enter(random_.id<ClusterId>(), std::move(*founding)));
     if (!config_.alone()) log::info("founded a new cluster");
     for (const Server& server : origin_.founding.servers) {
       if (server.id != self_.node) send(server.id, Admission::welcome(server.id, origin_, situation()));
     }
   }
-  if (!ledger_->seating().find(self_.node)) admission_.knock(situation(), send_);
+  if (ledger_->seating().find(self_.node)) return {};
+  if (origin_.boots.empty() && admission_.is_second_of_its_name()) {
+    exclude(fmt::format(
+        "the cluster has a running member named {}, and this node will not replace it: give this node another --name",
+        config_.name));
+  } else {
+    admission_.knock(situation(), send_);
+  }
   return {};
 }
 
@@ -118,6 +126,59 @@ void ConsensusNode::start_raft() {
   succession_ = std::make_unique<Succession>(*raft_);
 }
 
+// Announcing a boot shuts out every other copy of the directory. So the node first hears from the leader, which knows
+// whether this one is out of date, and then makes sure that the directory will remember having announced it.
+Result<bool> ConsensusNode::may_announce() {
+  if (!origin_.boots.empty() && origin_.boots.back() == self_.boot) return true;
+  if (!raft_->leader() || lease_->term() != raft_->state().term) return false;
+  origin_.boots.push_back(self_.boot);
+  if (origin_.boots.size() > BootHistory::most_own) origin_.boots.erase(origin_.boots.begin());
+  records_.save_origin(origin_);
+  WARREN_TRY(records_.sync_log());
+  return true;
+}
+
+// The directory remembers this, since the evidence may be gone by the next start.
+void ConsensusNode::refuse_as_copy(std::string_view reason) {
+  origin_.refusal = fmt::format(
+      "this data directory must not run as {0}: {1}. Start {0} with its latest directory, or "
+      "with an empty one if that is lost. 'warren salvage' can read the messages in this one",
+      config_.name, reason);
+  records_.save_origin(origin_);
+  if (const Result<> saved = records_.sync_log(); !saved) parts_.on_fatal(saved.error());
+  exclude(origin_.refusal);
+}
+
+// It is noted anew only when a member has started, so that the links need not hear of every entry.
+const BootHistory& ConsensusNode::boot_history() {
+  BootHistory now{.applied = boot_history_.applied, .own = origin_.boots};
+  for (const Member& member : ledger_->seating().members()) {
+    if (member.id != self_.node) {
+      // Release 0.1 does not remember its starts, so at level 1 nobody can be held to them.
+      const bool held_to_it = member.boot && ledger_->mark().configuration.level() >= level_2;
+      if (held_to_it && now.latest.size() < BootHistory::most_members) now.latest.emplace(member.id, member.boot);
+    } else if (const auto latest = std::ranges::find(now.own, member.boot); latest != now.own.end()) {
+      now.own.erase(now.own.begin(), latest);
+    } else if (member.boot) {
+      now.own.insert(now.own.begin(), member.boot);
+    }
+  }
+  if (!now.remembers(self_.boot)) now.own.push_back(self_.boot);
+  if (now == boot_history_) return boot_history_;
+  now.applied = ledger_->mark().position.index;
+  return boot_history_ = std::move(now);
+}
+
+// A sole founder that starts empty cannot know whether others once joined it, until they call.
+std::string ConsensusNode::second_cluster_trouble() const {
+  const bool founded_alone = origin_.founding.servers.size() == 1 && ledger_->seating().seats.size() == 1;
+  if (!founded_alone || peer_states_.foreign_caller.empty()) return {};
+  return fmt::format(
+      "{} takes this node for a member of its cluster, but this node started empty and has founded a second "
+      "one: empty its data directory, and start it with --peers naming all the members",
+      peer_states_.foreign_caller);
+}
+
 void ConsensusNode::direct_peers() {
   const Situation now = situation();
   std::vector<NodeId> members;
@@ -125,7 +186,8 @@ void ConsensusNode::direct_peers() {
     if (excluded_.empty()) members.push_back(seat.id);
   }
   const Configuration& latest = (raft_ ? raft_->state() : stored_).configuration();
-  peers_->direct({origin_.cluster, logged_level(), admission_.contacts(now, latest), std::move(members)});
+  peers_->direct(
+      {origin_.cluster, logged_level(), boot_history(), admission_.contacts(now, latest), std::move(members)});
 }
 
 }  // namespace warren::cluster

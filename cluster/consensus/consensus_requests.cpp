@@ -28,12 +28,15 @@ void ConsensusNode::set_draining(NodeId node, bool draining, Completion<> done) 
   });
 }
 
-void ConsensusNode::remove_member(NodeId node, Completion<> done) {
-  post([this, node, done = std::move(done)] {
+void ConsensusNode::remove_member(NodeId node, OnLoss on_loss, Completion<> done) {
+  post([this, node, on_loss, done = std::move(done)] {
     if (const Result<> allowed = check_removal(node); !allowed) return done(allowed);
     // A node that removes itself may be dismissed before it has seen its own request applied.
-    const auto gone = [this, node] { return node == self_.node ? !excluded_.empty() : !ledger_->seating().find(node); };
-    propose(AskToLeave{node}, AnswerWhen::AppliedHere, [=, this](const Result<std::string>& result) {
+    const auto gone = [this, node] {
+      return node == self_.node ? !excluded_.empty() : ledger_->seating().former.contains(node);
+    };
+    const bool unless_lossy = on_loss == OnLoss::Refuse && ledger_->mark().configuration.level() >= level_2;
+    propose(AskToLeave{node, unless_lossy}, AnswerWhen::AppliedHere, [=, this](const Result<std::string>& result) {
       if (!result && (node != self_.node || !gone())) return done(result.error());
       const Error late{ErrorCode::Unavailable, "the member will be removed as soon as a majority of the others is up"};
       waits_.push_back({gone, executor_.now() + config_.timings.command, late, done});

@@ -18,9 +18,7 @@ class Leadership {
 
   Term term() const { return term_; }
 
-  void on_progress(NodeId from, const ApplyReport& progress, TimePoint now) {
-    leases_.on_progress(from, progress, now);
-  }
+  void on_progress(NodeId from, const ApplyReport& progress, const Situation& situation);
   void on_knock(NodeId from) { applicants_.insert(from); }
 
   // Passes the leadership on if this node should not keep it, or else changes the membership if that is due. Returns
@@ -30,8 +28,11 @@ class Leadership {
   // While it is, proposals wait, so that the successor can catch up.
   bool handing_over(const Situation& situation) const { return static_cast<bool>(successor(situation)); }
 
-  // Returns this node's own verdict.
-  Verdict renew_leases(const Situation& situation, const SendMessage& send);
+  // `digest` is this node's, at all that it has applied. Returns this node's own verdict.
+  Verdict renew_leases(const Situation& situation, const IndexedDigest& digest, const SendMessage& send);
+
+  // The members that should be sent this node's state now, because theirs has proved to be wrong.
+  std::vector<NodeId> take_refills(const Situation& situation);
 
  private:
   NodeId successor(const Situation& situation) const;
@@ -44,7 +45,9 @@ class Leadership {
   Term term_;
   LeaseTable leases_;
   Availability availability_;
+  DigestComparison digests_;
   std::set<NodeId> applicants_;
+  TimePoint next_refill_;
 };
 
 }  // namespace warren::cluster

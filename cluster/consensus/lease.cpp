@@ -11,6 +11,7 @@ void Lease::on_verdict(Verdict verdict) {
   applied_everywhere_ = std::max(applied_everywhere_, verdict.applied_everywhere);
   report_wanted_ = report_wanted_ || verdict.wants_report;
   if (std::ranges::count(verdict.available, self_) == 0) end_ = {};
+  if (verdict.compare_at == 0) verdict.compare_at = verdict_.compare_at;  // It is sent only when it changes.
   verdict_ = std::move(verdict);
 }
 

@@ -24,6 +24,9 @@ class Lease {
   TimePoint end(LogIndex applied);
 
   const std::vector<Incarnation>& available() const { return verdict_.available; }
+  Term term() const { return verdict_.term; }
+  LogIndex compare_at() const { return verdict_.compare_at; }
+  const std::string& objection() const { return verdict_.objection; }
   LogIndex applied_everywhere() const { return applied_everywhere_; }
 
  private:

@@ -31,15 +31,21 @@ LogIndex LeaseTable::applied_by(NodeId node) const {
   return found == holders_.end() ? 0 : found->second.progress.applied;
 }
 
-Verdict LeaseTable::renew(const Situation& situation, const Configuration& configuration,
-                          const std::vector<Incarnation>& available, const SendMessage& send) {
+Verdict LeaseTable::renew(const Situation& situation, const RaftCore& raft, const std::vector<Incarnation>& available,
+                          const DigestComparison& digests, const SendMessage& send) {
+  const Configuration& configuration = raft.state().configuration();
+  const bool compares = situation.configuration.level() >= level_2;
   const bool changed = std::exchange(available_, available) != available;
   const TimePoint limit = authority_end(situation, configuration);
   advance_everywhere(situation);
 
   Verdict own;
   for (const Seat& seat : situation.seating.seats) {
-    Verdict verdict = verdict_for(seat, situation, limit);
+    Verdict verdict{.term = term_, .stamp = situation.now, .available = available_, .applied_everywhere = everywhere_};
+    // A member acts on its catalog as soon as it has a lease, so that catalog must first prove to be the right one.
+    const bool proved = !compares || digests.finding(seat) == DigestComparison::Finding::Agrees;
+    if (!proved) verdict.objection = digests.objection(seat);
+    if (proved) grant(verdict, seat, situation, limit);
     if (seat.id == situation.self.node) {
       // Nobody can replace a sole voter, so no stall of its own need pause its clients.
       if (configuration.voters() == 1 && verdict.lease_end != TimePoint()) verdict.lease_end = TimePoint::max();
@@ -49,9 +55,16 @@ Verdict LeaseTable::renew(const Situation& situation, const Configuration& confi
     Holder& holder = holders_[seat.id];
     const bool granted = verdict.lease_end != TimePoint();
     const bool awaited = holder.told_everywhere < std::min(holder.progress.awaited, everywhere_);
-    verdict.wants_report = situation.ticked || !holder.greeted;
+    const PeerState* peer = situation.peers.reached(seat.id);
+    const std::uint64_t link = peer ? peer->serial : 0;
+    verdict.wants_report = situation.ticked || holder.greeted != link;
     if (!verdict.wants_report && !changed && !awaited && granted == holder.granted) continue;
-    holder.greeted = true;
+    const bool news = !proved || holder.greeted != link || holder.told_compare_at != digests.index();
+    if (compares && news) {
+      verdict.acknowledged = raft.match_index(seat.id);
+      verdict.compare_at = holder.told_compare_at = digests.index();
+    }
+    holder.greeted = link;
     holder.granted = granted;
     holder.told_everywhere = everywhere_;
     send(seat.id, std::move(verdict));
@@ -84,18 +97,16 @@ void LeaseTable::advance_everywhere(const Situation& situation) {
 
 // The lease is counted from the holder's own stamp, which is earlier than its arrival here, so no two clocks are ever
 // compared.
-Verdict LeaseTable::verdict_for(const Seat& seat, const Situation& situation, TimePoint authority_end) {
-  Verdict verdict{.term = term_, .stamp = situation.now, .available = available_, .applied_everywhere = everywhere_};
+void LeaseTable::grant(Verdict& verdict, const Seat& seat, const Situation& situation, TimePoint authority_end) {
   Holder& holder = holders_[seat.id];
   const TimePoint end = std::min(authority_end, holder.received + situation.timings.lease);
   const bool available = std::ranges::count(available_, Incarnation{seat.id, seat.boot}) > 0;
-  if (!available || holder.progress.boot != seat.boot || end <= situation.now) return verdict;
+  if (!available || holder.progress.boot != seat.boot || end <= situation.now) return;
 
   const Duration span = end - holder.received;
   holder.lease_end = std::max(holder.lease_end, holder.received + allowing_for_drift(span));
   verdict.lease_end = holder.progress.stamp + span;
   verdict.lease_needs = std::max(barrier_, everywhere_);
-  return verdict;
 }
 
 }  // namespace warren::cluster

@@ -3,8 +3,11 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <vector>
 
+#include "cluster/consensus/digest_comparison.hpp"
+#include "cluster/consensus/raft_core.hpp"
 #include "cluster/consensus/situation.hpp"
 
 namespace warren::cluster {
@@ -18,22 +21,23 @@ class LeaseTable {
   LogIndex applied_by(NodeId node) const;
 
   // Renews leases, and sends a verdict to each member that has something to learn. Returns this node's own.
-  Verdict renew(const Situation& situation, const Configuration& configuration,
-                const std::vector<Incarnation>& available, const SendMessage& send);
+  Verdict renew(const Situation& situation, const RaftCore& raft, const std::vector<Incarnation>& available,
+                const DigestComparison& digests, const SendMessage& send);
 
  private:
   struct Holder {
     ApplyReport progress;
     TimePoint received;
-    TimePoint lease_end;  // On this node's clock, and no earlier than the holder thinks.
-    bool greeted = false;
-    bool granted = false;  // In the last verdict.
+    TimePoint lease_end;            // On this node's clock, and no earlier than the holder thinks.
+    std::optional<std::uint64_t> greeted;  // The serial of the link on which it was last sent a verdict.
+    LogIndex told_compare_at = 0;
+    bool granted = false;           // In the last verdict.
     LogIndex told_everywhere = 0;
   };
 
   TimePoint authority_end(const Situation& situation, const Configuration& configuration);
   void advance_everywhere(const Situation& situation);
-  Verdict verdict_for(const Seat& seat, const Situation& situation, TimePoint authority_end);
+  void grant(Verdict& verdict, const Seat& seat, const Situation& situation, TimePoint authority_end);
 
   Term term_;
   LogIndex barrier_;

@@ -2,6 +2,9 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
+#include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -24,19 +27,24 @@ class Ledger {
 
   void restore(AppliedState state, const AppliedMark& mark);
 
-  // Returns what became of this boot's own proposals.
-  std::vector<AppliedProposal> apply(const std::vector<LogEntry>& entries);
+  // Returns what became of this boot's own proposals. Fails at an entry that cannot be read: nothing may be applied or
+  // stored after that, since to pass over it would leave this node with a state that differs from the others'.
+  Result<std::vector<AppliedProposal>> apply(std::span<const LogEntry> entries);
+
+  // Nothing if that entry has not been applied yet, or was applied long ago.
+  std::optional<IndexedDigest> digest_at(LogIndex index) const;
 
   const Seating& seating() const { return seating_; }
   const AppliedMark& mark() const { return mark_; }
 
  private:
   void apply_configuration(const Configuration& configuration);
-  void apply_proposals(const Bytes& encoded, std::vector<AppliedProposal>& own);
+  void sort_seats(const Configuration& configuration);
+  Result<> apply_proposals(const Bytes& encoded, std::vector<AppliedProposal>& own);
   void announce(Seat& seat, const Proposal& proposal, const AnnounceBoot& boot);
-  Result<std::string> execute(const Proposal& proposal);
+  Result<std::string> execute_own(const Proposal& proposal);
   Result<std::string> set_draining(const SetDraining& change, WallTime time);
-  Result<std::string> ask_to_leave(NodeId node);
+  Result<std::string> ask_to_leave(const AskToLeave& request);
   Seat* seat_of(NodeId node);
 
   Incarnation self_;
@@ -44,6 +52,7 @@ class Ledger {
   Records& records_;
   Seating seating_;
   AppliedMark mark_;
+  std::deque<std::uint64_t> digests_;  // After each of the latest entries.
 };
 
 }  // namespace warren::cluster

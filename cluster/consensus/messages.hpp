@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <string>
 #include <variant>
 #include <vector>
@@ -30,8 +31,12 @@ struct SetDraining {
 
 struct AskToLeave {
   NodeId node;
+  bool unless_lossy = false;  // Refuse if messages would be lost with it.
 
-  void fields(auto& visit) { visit(node); }
+  void fields(auto& visit) {
+    visit(node);
+    visit.added(level_2, "unless_lossy", unless_lossy);
+  }
 };
 
 // A log entry holds a vector of these. One may be in the log many times, and is applied once.
@@ -77,10 +82,26 @@ struct Verdict {
   bool wants_report = false;
   std::vector<Incarnation> available;
   LogIndex applied_everywhere = 0;
-  TimePoint lease_end;       // On the receiver's clock. Zero: none is granted.
-  LogIndex lease_needs = 0;  // The lease counts once the receiver has applied this much.
+  TimePoint lease_end;        // On the receiver's clock. Zero: none is granted.
+  LogIndex lease_needs = 0;   // The lease counts once the receiver has applied this much.
+  LogIndex acknowledged = 0;  // How much of the log the receiver has told this leader that its disk holds.
+  LogIndex compare_at = 0;    // The receiver is to report its digest at this index.
+  std::string objection;      // Why it gets no lease, for people, if that has to do with its digest.
 
-  void fields(auto& visit) { visit(term, stamp, wants_report, available, applied_everywhere, lease_end, lease_needs); }
+  void fields(auto& visit) {
+    visit(term, stamp, wants_report, available, applied_everywhere, lease_end, lease_needs);
+    visit.added(level_2, "acknowledged", acknowledged);
+    visit.added(level_2, "compare_at", compare_at);
+    visit.added(level_2, "objection", objection);
+  }
+};
+
+// The StateDigest of a member that had applied the log up to `index`.
+struct IndexedDigest {
+  LogIndex index = 0;
+  std::uint64_t value = 0;
+
+  void fields(auto& visit) { visit(index, value); }
 };
 
 // To the leader.
@@ -91,8 +112,12 @@ struct ApplyReport {
   TimePoint verdict_stamp;  // Of the latest verdict: the sender still followed this leader after that moment.
   LogIndex applied = 0;
   LogIndex awaited = 0;  // It wants to hear as soon as this much is applied everywhere.
+  std::optional<IndexedDigest> digest;
 
-  void fields(auto& visit) { visit(term, boot, stamp, verdict_stamp, applied, awaited); }
+  void fields(auto& visit) {
+    visit(term, boot, stamp, verdict_stamp, applied, awaited);
+    visit.added(level_2, "digest", digest);
+  }
 };
 
 struct LeaderLost {
@@ -119,8 +144,18 @@ struct Welcome {
 // To a node that has been removed, which the log no longer reaches.
 struct Dismissal {};
 
+// From the leader, to a member whose applied state differs from the majority's.
+struct Refill {
+  static constexpr FeatureLevel since = level_2;
+
+  Term term;
+  RaftSnapshot snapshot;
+
+  void fields(auto& visit) { visit(term, snapshot); }
+};
+
 using ConsensusMessage =
-    std::variant<RaftMessage, Forward, Verdict, ApplyReport, LeaderLost, Knock, Welcome, Dismissal>;
+    std::variant<RaftMessage, Forward, Verdict, ApplyReport, LeaderLost, Knock, Welcome, Dismissal, Refill>;
 
 // A link may be older than its ends' cluster ids, so each message names one.
 struct AddressedMessage {

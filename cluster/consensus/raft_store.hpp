@@ -28,6 +28,9 @@ class RaftStore {
 
   virtual ~RaftStore() = default;
 
+  // The rows of one table, or none if it is missing. It needs no prepare(), and changes nothing.
+  virtual Result<std::vector<Row>> peek(const TableSchema& table) = 0;
+
   // Creates the tables that are missing. From here on a table is named by its position in `schema`.
   virtual Result<> prepare(const std::vector<TableSchema>& schema) = 0;
 

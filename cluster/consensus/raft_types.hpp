@@ -44,10 +44,15 @@ struct Configuration {
   std::vector<Server> servers;
   FeatureLevel raised_to;  // Zero at level 1, whose configurations have no such field.
 
+  // Former servers whose data directory may yet return, oldest first: another directory took their name while they were
+  // away. They have no part in Raft, but the messages that only they hold are not written off.
+  std::vector<NodeId> displaced;
+
   bool operator==(const Configuration&) const = default;
   void fields(auto& visit) {
     visit(time, servers);
     visit.added(level_2, "level", raised_to);
+    visit.added(level_2, "displaced", displaced);
   }
 
   FeatureLevel level() const { return std::max(level_1, raised_to); }
@@ -57,8 +62,10 @@ struct Configuration {
     const auto found = std::ranges::find(servers, id, &Server::id);
     return found == servers.end() ? nullptr : &*found;
   }
+  bool displaces(NodeId id) const { return std::ranges::count(displaced, id) > 0; }
   Configuration without(NodeId id) const {
     Configuration rest = *this;
+    std::erase(rest.displaced, id);
     std::erase_if(rest.servers, [id](const Server& server) { return server.id == id; });
     return rest;
   }

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/wire.hpp"
+#include "cluster/consensus/directory_owner.hpp"
 
 namespace warren::cluster {
 namespace {
@@ -14,9 +15,11 @@ constexpr std::size_t members_table = 2;
 constexpr std::size_t former_table = 3;
 constexpr std::size_t first_machine_table = 4;
 
+TableSchema state_table_schema() { return {"raft_state", {"key", "value"}}; }
+
 std::vector<TableSchema> own_schema() {
   return {
-      {"raft_state", {"key", "value"}},
+      state_table_schema(),
       {"raft_log", {"position", "term", "entry"}},
       {"raft_members",
        {"id", "name", "host", "port", "boot", "store", "voter", "draining", "leaving", "last_sequence"}},
@@ -83,6 +86,9 @@ Result<> load_values(const std::vector<Row>& rows, Origin& origin, RaftState& ra
   if (!founding || !applied) return damaged_store("its list of members cannot be read");
 
   origin = {text_in(values["name"]), NodeId(number("node")), ClusterId(number("cluster")), *founding};
+  origin.boots = wire::decode<std::vector<BootId>>(text_in(values["boots"])).value_or(std::vector<BootId>());
+  origin.abandoned = ClusterId(number("abandoned"));
+  origin.refusal = text_in(values["refusal"]);
   raft.term = Term(number("term"));
   raft.vote = NodeId(number("vote"));
   raft.applied = {{Term(number("applied_term")), number("applied_index")}, *applied, number("configuration_index")};
@@ -108,6 +114,20 @@ RowChange state_value(const char* key, Cell value) {
 
 }  // namespace
 
+Result<DirectoryOwner> read_directory_owner(RaftStore& store) {
+  const auto rows = store.peek(state_table_schema());
+  WARREN_TRY(rows);
+  std::map<std::string, Cell> values;
+  for (const Row& row : *rows) values.emplace(text_in(row[0]), row[1]);
+  return DirectoryOwner{text_in(values["name"]), NodeId(number_in(values["node"])), text_in(values["stamp"]),
+                        text_in(values["next_stamp"])};
+}
+
+Result<> expect_stamps(RaftStore& store, std::string stamp, std::string next_stamp) {
+  return store.write({state_value("stamp", std::move(stamp)), state_value("next_stamp", std::move(next_stamp))},
+                     RaftStore::Sync::Now);
+}
+
 Records::Records(RaftStore& store, const std::vector<TableSchema>& machine_schema)
     : store_(store), schema_(own_schema()) {
   schema_.insert(schema_.end(), machine_schema.begin(), machine_schema.end());
@@ -124,6 +144,7 @@ Result<Records::Loaded> Records::load() {
   WARREN_TRY(load_log(*log, loaded.raft));
   auto tables = read_applied_tables();
   WARREN_TRY(tables);
+  digest_anew(*tables);
   loaded.applied = applied_from(std::move(*tables));
 
   first_stored_ = loaded.raft.first_index;
@@ -137,6 +158,9 @@ void Records::save_origin(const Origin& origin) {
   changes_.push_back(state_value("node", to_cell(origin.node.value())));
   changes_.push_back(state_value("cluster", to_cell(origin.cluster.value())));
   changes_.push_back(state_value("founding", encode_configuration(origin.founding)));
+  changes_.push_back(state_value("boots", wire::encode(origin.boots)));
+  changes_.push_back(state_value("abandoned", to_cell(origin.abandoned.value())));
+  changes_.push_back(state_value("refusal", origin.refusal));
 }
 
 std::string Records::encode_configuration(const Configuration& configuration) {
@@ -177,21 +201,46 @@ void Records::save_applied(const AppliedMark& mark) {
   applied_changes_.push_back(state_value("configuration_index", to_cell(mark.configuration_index)));
 }
 
-void Records::save_seat(const Seat& seat) {
-  applied_changes_.push_back({RowChange::Kind::Put, members_table, seat_to_row(seat)});
+void Records::erase_raft_state() {
+  for (std::size_t table = log_table; table < schema_.size(); ++table)
+    changes_.push_back({RowChange::Kind::EraseAll, table, {}});
+  for (const char* key : {"term", "vote", "applied_index", "applied_term", "configuration", "configuration_index"}) {
+    changes_.push_back({RowChange::Kind::Erase, state_table, {std::string(key)}});
+  }
+}
+
+void Records::save_seat(const Seat& seat) { put_applied(members_table, seat_to_row(seat)); }
+
+// A displaced member is listed among the former ones, and keeps its own row for its return.
+void Records::save_displacement(const Seat& seat) {
+  if (!seat.displaced) return erase_applied(former_table, {to_cell(seat.id.value())});
+  put_applied(former_table, {to_cell(seat.id.value()), seat.name});
 }
 
 void Records::save_departure(const Seat& seat) {
-  applied_changes_.push_back({RowChange::Kind::Erase, members_table, {to_cell(seat.id.value())}});
-  applied_changes_.push_back({RowChange::Kind::Put, former_table, {to_cell(seat.id.value()), seat.name}});
+  erase_applied(members_table, {to_cell(seat.id.value())});
+  put_applied(former_table, {to_cell(seat.id.value()), seat.name});
 }
 
-void Records::put(std::size_t table, Row row) {
-  applied_changes_.push_back({RowChange::Kind::Put, first_machine_table + table, std::move(row)});
+void Records::put(std::size_t table, Row row) { put_applied(first_machine_table + table, std::move(row)); }
+
+void Records::erase(std::size_t table, Row key) { erase_applied(first_machine_table + table, std::move(key)); }
+
+void Records::put_applied(std::size_t table, Row row) {
+  digest_.put(table, row, schema_.at(table).key_columns);
+  applied_changes_.push_back({RowChange::Kind::Put, table, std::move(row)});
 }
 
-void Records::erase(std::size_t table, Row key) {
-  applied_changes_.push_back({RowChange::Kind::Erase, first_machine_table + table, std::move(key)});
+void Records::erase_applied(std::size_t table, Row key) {
+  digest_.erase(table, key);
+  applied_changes_.push_back({RowChange::Kind::Erase, table, std::move(key)});
+}
+
+void Records::digest_anew(const Tables& tables) {
+  digest_ = {};
+  for (std::size_t table = members_table; table < schema_.size(); ++table) {
+    for (const Row& row : tables[table - members_table]) digest_.put(table, row, schema_[table].key_columns);
+  }
 }
 
 Result<> Records::sync_log() {
@@ -259,6 +308,7 @@ Result<AppliedState> Records::install_snapshot(const RaftSnapshot& snapshot) {
     for (const Row& row : (*tables)[table - members_table])
       applied_changes_.push_back({RowChange::Kind::Put, table, row});
   }
+  digest_anew(*tables);
   save_applied(snapshot.mark);
   log_needs_applied_ = true;
   return applied_from(std::move(*tables));

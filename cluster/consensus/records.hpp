@@ -7,6 +7,7 @@
 #include "cluster/consensus/raft_store.hpp"
 #include "cluster/consensus/raft_types.hpp"
 #include "cluster/consensus/seating.hpp"
+#include "cluster/consensus/state_digest.hpp"
 #include "cluster/peers/identity.hpp"
 
 namespace warren::cluster {
@@ -16,7 +17,10 @@ struct Origin {
   std::string name;
   NodeId node;  // Zero in a new store.
   ClusterId cluster;
-  Configuration founding;  // The log's first entry, kept for a founder that has missed it.
+  Configuration founding;     // The log's first entry, kept for a founder that has missed it.
+  std::vector<BootId> boots;  // The last few that this directory has announced, oldest first.
+  ClusterId abandoned;        // A cluster whose log it has erased, and which it must never enter again.
+  std::string refusal;        // Set once it has proved to be a copy: why it must not run.
 };
 
 struct AppliedState {
@@ -42,12 +46,17 @@ class Records final : public RowWriter {
   // `changed_from` is zero if entries were only dropped from the front.
   void save_log(const RaftState& raft, LogIndex changed_from);
   void save_applied(const AppliedMark& mark);
+  void erase_raft_state();  // The vote, the log and all that was applied.
   void save_seat(const Seat& seat);
+  void save_displacement(const Seat& seat);
   void save_departure(const Seat& seat);
 
   // The state machine's rows.
   void put(std::size_t table, Row row) override;
   void erase(std::size_t table, Row key) override;
+
+  // Of the members' rows and the state machine's, committed or not.
+  std::uint64_t digest() const { return digest_.value(); }
 
   Result<> commit(RaftStore::Sync sync);
 
@@ -61,6 +70,9 @@ class Records final : public RowWriter {
   Result<AppliedState> install_snapshot(const RaftSnapshot& snapshot);
 
  private:
+  void put_applied(std::size_t table, Row row);
+  void erase_applied(std::size_t table, Row key);
+  void digest_anew(const Tables& tables);
   Result<Tables> read_applied_tables();
   Result<Tables> decode_snapshot(const RaftSnapshot& snapshot) const;
   std::size_t applied_tables_at(FeatureLevel level) const;
@@ -70,6 +82,7 @@ class Records final : public RowWriter {
   std::vector<TableSchema> schema_;
   std::vector<RowChange> changes_;
   std::vector<RowChange> applied_changes_;
+  StateDigest digest_;
   bool log_needs_applied_ = false;  // Entries have been dropped, or replaced by a snapshot.
   LogIndex first_stored_ = 1;
   LogIndex last_stored_ = 0;

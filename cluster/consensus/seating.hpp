@@ -18,13 +18,24 @@ struct Seat : Member {
 
 struct Seating {
   std::vector<Seat> seats;               // By name.
+  std::vector<Seat> displaced;           // In the order of Configuration::displaced.
   std::map<NodeId, std::string> former;  // Removed members, which never come back under the same id.
 
   const Seat* find(NodeId id) const {
     const auto found = std::ranges::find(seats, id, &Seat::id);
     return found == seats.end() ? nullptr : &*found;
   }
-  std::vector<Member> members() const { return {seats.begin(), seats.end()}; }
+  const Seat* find_displaced(NodeId id) const {
+    const auto found = std::ranges::find(displaced, id, &Seat::id);
+    return found == displaced.end() ? nullptr : &*found;
+  }
+
+  // The displaced ones come last.
+  std::vector<Member> members() const {
+    std::vector<Member> all(seats.begin(), seats.end());
+    all.insert(all.end(), displaced.begin(), displaced.end());
+    return all;
+  }
 };
 
 }  // namespace warren::cluster

@@ -84,6 +84,12 @@ class SqliteStore final : public RaftStore {
     return compile("COMMIT", commit_);
   }
 
+  Result<std::vector<Row>> peek(const TableSchema& table) override {
+    auto found = query(fmt::format("SELECT 1 FROM sqlite_schema WHERE name = '{}'", table.name));
+    if (!found || found->empty()) return found;
+    return query(fmt::format("SELECT {} FROM \"{}\"", list_columns(table, table.columns.size(), "\"{}\""), table.name));
+  }
+
   // The columns have no type, so that SQLite keeps each value as it was given.
   Result<> prepare(const std::vector<TableSchema>& schema) override {
     WARREN_TRY(execute(fmt::format("BEGIN IMMEDIATE; PRAGMA application_id = {}; PRAGMA user_version = {}",

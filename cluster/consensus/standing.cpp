@@ -67,6 +67,7 @@ std::string cause_of_trouble(const ClusterView& view, const Situation& situation
 
 std::string describe_trouble(const ClusterView& view, const Situation& situation, const Standing::Facts& facts) {
   if (!facts.excluded.empty()) return facts.excluded;
+  if (!facts.objection.empty()) return facts.objection;
   std::string trouble = cause_of_trouble(view, situation, facts);
   constexpr std::size_t most_refusals = 4;
   const auto refusals = std::span(view.refusals).first(std::min(view.refusals.size(), most_refusals));

@@ -20,7 +20,8 @@ class Standing {
     TimePoint lease_end;
     const std::vector<Incarnation>& available;
     std::string waiting_for;  // For a node that is not a member yet.
-    std::string excluded;     // Why it will never serve again.
+    std::string objection;    // What another member has said against this node.
+    std::string excluded;     // Why it must not serve, whatever the leader says.
   };
 
   explicit Standing(std::function<void(ClusterViewPtr)> on_view) : on_view_(std::move(on_view)) {}

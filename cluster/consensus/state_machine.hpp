@@ -53,6 +53,13 @@ class RowWriter {
 // The rows of each table, in no particular order.
 using Tables = std::vector<std::vector<Row>>;
 
+// What the leader must have applied before it can decide a command.
+enum class Dependence : std::uint8_t {
+  None,        // There is nothing to decide.
+  Rules,       // The last command that depended on everything, and the last change of members.
+  Everything,  // The whole log. Such a command may change the rules by which later ones are decided.
+};
+
 class StateMachine {
  public:
   virtual ~StateMachine() = default;
@@ -62,8 +69,19 @@ class StateMachine {
   // Replaces the whole state, at start-up or from a snapshot.
   virtual void restore(const Tables& tables, const std::vector<Member>& members, FeatureLevel level) = 0;
 
-  // Deterministic. `time` was stamped by the proposer. The result goes to the node that proposed the command.
-  virtual std::string apply(std::string_view command, WallTime time, RowWriter& rows) = 0;
+  // Fails if the command cannot be read.
+  virtual Result<Dependence> dependence(std::string_view /*command*/) const { return Dependence::None; }
+
+  // On the leader alone, from feature level 2. Works out whatever two nodes might answer differently, such as what a
+  // library says, and returns the command with those answers in it. That is what enters the log.
+  virtual std::string decide(std::string_view command) const { return std::string(command); }
+
+  // Deterministic. Fails if data would be lost with the last of `leaving`, given that the others are lost too.
+  virtual Result<> check_departure(const std::vector<NodeId>& /*leaving*/) const { return {}; }
+
+  // Deterministic. `time` was stamped by the proposer. The answer goes to the node that proposed the command. It fails
+  // only if the command cannot be read, and then this node stops.
+  virtual Result<std::string> apply(std::string_view command, WallTime time, RowWriter& rows) = 0;
 
   // Deterministic, and at the same place in the log on every node: a member joined, left, restarted or changed.
   virtual void apply_members(const std::vector<Member>& members, WallTime time, RowWriter& rows) = 0;

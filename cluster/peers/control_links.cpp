@@ -4,6 +4,7 @@
 #include <variant>
 
 #include "base/log.hpp"
+#include "base/text.hpp"
 
 namespace warren::cluster {
 namespace {
@@ -12,6 +13,9 @@ using ControlFrame = std::variant<Pulse, Bytes>;
 
 constexpr int reopen_ticks = 2;
 constexpr int dial_back_ticks = 5;
+
+// A node that is refused dials again each second.
+constexpr Duration foreign_caller_timeout = 5s;
 
 // A node that is just ending may close one connection without an answer, but not so many in a row.
 constexpr int hang_ups_before_logging = 3;
@@ -49,16 +53,20 @@ void ControlLinks::set_contacts(std::vector<Contact> contacts) {
   publish();
 }
 
-void ControlLinks::set_cluster(ClusterId cluster, FeatureLevel level) {
+void ControlLinks::set_cluster(ClusterId cluster, FeatureLevel level, BootHistory history) {
   credentials_.identity.cluster = cluster;
-  if (std::exchange(credentials_.level, level) == level) return;
-  const auto too_old = [level](const Link* link) { return link && link->peer().identity.release.highest < level; };
-  // A handshake under way began at the former level, so it starts again too.
-  inbound_.remove_if([&](const Inbound& inbound) { return !inbound.link->open() || too_old(inbound.link.get()); });
+  credentials_.history = std::move(history);
+  const bool rose = std::exchange(credentials_.level, level) != level;
+  const auto unfit = [&](const Link* link) {
+    if (!link || !link->open()) return rose;  // A handshake under way began at the former level.
+    const Hello& peer = link->peer();
+    return peer.identity.release.highest < level || credentials_.history.contradicts(peer.identity.node, peer.history);
+  };
+  inbound_.remove_if([&](const Inbound& inbound) { return unfit(inbound.link.get()); });
   for (auto& [address, outbound] : outbound_) {
-    const Link* link = outbound.dialler->link();
-    if (too_old(link)) lose(outbound, "its release is too old for the cluster");
-    if (!link || too_old(link)) outbound.dialler->restart();
+    if (!unfit(outbound.dialler->link())) continue;
+    if (outbound.dialler->link()) lose(outbound, "it no longer fits the cluster");
+    outbound.dialler->restart();
   }
 }
 
@@ -113,6 +121,10 @@ void ControlLinks::tick_outbound(Outbound& outbound) {
 void ControlLinks::tick_inbound() {
   inbound_.remove_if([this](Inbound& inbound) {
     if (!inbound.link->open() || inbound.link->peer().data) return false;
+    if (inbound.held) {
+      review_held(inbound);
+      return inbound.link->count_silent_tick() > silent_tick_limit_;
+    }
     if (states_.reached(inbound.link->peer().identity.node)) inbound.unanswered_ticks = 0;
     // It is not at the address that we know it by.
     if (++inbound.unanswered_ticks > dial_back_ticks) inbound.dial_back = true;
@@ -220,26 +232,49 @@ void ControlLinks::accept(StreamPtr stream) {
 
 void ControlLinks::on_open(Link& link) {
   if (link.peer().data) return hand_over(link);
-  send_pulse(link);
-  const Identity& peer = link.peer().identity;
-  for (Inbound& inbound : inbound_) {
-    if (inbound.link.get() == &link) inbound.dial_back = std::ranges::count(contacts_, peer.name, &Contact::name) == 0;
-  }
-  hurry_towards(peer);
+  Inbound& inbound = *std::ranges::find(inbound_, &link, [](const Inbound& each) { return each.link.get(); });
+  inbound.held = link_to_another_boot(link.peer().identity) != nullptr;
+  if (inbound.held) return send_pulses();  // If that process is gone, writing to it ends its link at once.
+  admit(inbound);
   update_diallers();
   publish();
 }
 
-// The peer is evidently up, so no attempt to reach it should wait for a timeout, nor a link to its former self.
+const Link* ControlLinks::link_to_another_boot(const Identity& peer) const {
+  for (const auto& [address, outbound] : outbound_) {
+    const Link* link = outbound.dialler->link();
+    if (link && link->peer().identity.node == peer.node && link->peer().identity.boot != peer.boot) return link;
+  }
+  return nullptr;
+}
+
+void ControlLinks::admit(Inbound& inbound) {
+  const Identity& peer = inbound.link->peer().identity;
+  inbound.held = false;
+  inbound.dial_back = std::ranges::count(contacts_, peer.name, &Contact::name) == 0;
+  send_pulse(*inbound.link);
+  hurry_towards(peer);
+}
+
+// The node has restarted if its earlier process falls silent, and has been cloned if that goes on answering.
+void ControlLinks::review_held(Inbound& inbound) {
+  const Identity& peer = inbound.link->peer().identity;
+  const Link* earlier = link_to_another_boot(peer);
+  if (!earlier) return admit(inbound);
+  if (++inbound.unanswered_ticks < dial_back_ticks || earlier->silent_ticks() > reopen_ticks) return;
+  refusals_.add(
+      peer.address.text(),
+      fmt::format("a second process runs on a copy of the data directory of {}: stop it", text::printable(peer.name)),
+      executor_.now());
+}
+
+// The peer is evidently up, so no attempt to reach it should wait for a timeout.
 void ControlLinks::hurry_towards(const Identity& peer) {
   for (auto& [text, outbound] : outbound_) {
     const Address& address = outbound.dialler->address();
     if (address != peer.address && std::ranges::count(contacts_, Contact{peer.name, address}) == 0) continue;
     const Link* link = outbound.dialler->link();
     if (!link) outbound.dialler->hurry();
-    if (!link || link->peer().identity.node != peer.node || link->peer().identity.boot == peer.boot) continue;
-    outbound.dialler->restart();
-    lose(outbound, "it has restarted");
   }
 }
 
@@ -247,7 +282,8 @@ void ControlLinks::on_frame(Link& link, Bytes frame) {
   auto decoded = wire::parse<ControlFrame>(frame);
   if (!decoded) return link.reject("a frame", decoded.error().message);
   Bytes* message = std::get_if<Bytes>(&*decoded);
-  if (message) events_.on_message(link.peer().identity.node, std::move(*message));
+  if (message && !link_to_another_boot(link.peer().identity))
+    events_.on_message(link.peer().identity.node, std::move(*message));
 }
 
 void ControlLinks::on_end(Link& link) {
@@ -275,7 +311,11 @@ void ControlLinks::log_refusal(const Outbound& outbound, const Refusal& refusal)
   const std::string peer = fmt::format("{} at {}", named ? contact->name : "the node", address);
   const auto add = [&](const std::string& cause) { refusals_.add(address, cause, executor_.now()); };
   switch (refusal.cause) {
+    case Refusal::Cause::Original:
+      states_.original_runs = true;
+      return;
     case Refusal::Cause::Mismatch:
+    case Refusal::Cause::OtherCluster:
       return refusals_.add(refusal.name, refusal.text, executor_.now());
     case Refusal::Cause::Stranger:
       return add(fmt::format("what answers at {} is not a Warren node's cluster port", address));
@@ -291,7 +331,13 @@ void ControlLinks::log_refusal(const Outbound& outbound, const Refusal& refusal)
 
 // Of a connection that was accepted. Port scans and health checks end in the other causes, and are not worth a line.
 void ControlLinks::log_refusal(const Refusal& refusal) {
-  if (refusal.cause == Refusal::Cause::Mismatch) refusals_.add(refusal.name, refusal.text, executor_.now());
+  if (refusal.cause == Refusal::Cause::Original) states_.original_runs = true;
+  if (refusal.cause == Refusal::Cause::OtherCluster) {
+    states_.foreign_caller = refusal.name;
+    foreign_caller_seen_ = executor_.now();
+  }
+  if (refusal.cause == Refusal::Cause::Mismatch || refusal.cause == Refusal::Cause::OtherCluster)
+    refusals_.add(refusal.name, refusal.text, executor_.now());
   if (refusal.cause != Refusal::Cause::Tls) return;
   refusals_.add(refusal.name,
                 fmt::format("a connection from {} failed: {}. {}", refusal.name, refusal.text, tls_advice),
@@ -316,11 +362,12 @@ void ControlLinks::send_pulses() {
     if (Link* link = outbound.dialler->link()) send_pulse(*link);
   }
   for (const Inbound& inbound : inbound_) {
-    if (inbound.link->open() && !inbound.link->peer().data) send_pulse_with_time(*inbound.link);
+    if (inbound.link->open() && !inbound.link->peer().data && !inbound.held) send_pulse_with_time(*inbound.link);
   }
 }
 
 void ControlLinks::publish() {
+  if (executor_.now() - foreign_caller_seen_ > foreign_caller_timeout) states_.foreign_caller.clear();
   states_.refusals = refusals_.current(executor_.now());
   if (states_ != published_) {
     published_ = states_;

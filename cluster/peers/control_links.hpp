@@ -37,8 +37,8 @@ class ControlLinks final : private LinkOwner {
   // Whoever else dials this node is dialled back.
   void set_contacts(std::vector<Contact> contacts);
 
-  // Ends the links with nodes that are too old for the level.
-  void set_cluster(ClusterId cluster, FeatureLevel level);
+  // Ends the links that a handshake would now refuse.
+  void set_cluster(ClusterId cluster, FeatureLevel level, BootHistory history);
   void set_condition(bool troubled, bool stopping);
 
   // The consensus thread calls for this at each heartbeat. Without it the peers are told that it has stalled.
@@ -62,6 +62,8 @@ class ControlLinks final : private LinkOwner {
     std::unique_ptr<Link> link;
     int unanswered_ticks = 0;  // Since it opened or its node was last reachable.
     bool dial_back = false;
+    bool held =
+        false;  // Another process of its node still has a link, so nothing is taken from this one or sent to it.
   };
 
   void tick();
@@ -77,6 +79,9 @@ class ControlLinks final : private LinkOwner {
   void on_open(Link& link) override;
   void on_frame(Link& link, Bytes frame) override;
   void on_end(Link& link) override;
+  const Link* link_to_another_boot(const Identity& peer) const;
+  void admit(Inbound& inbound);
+  void review_held(Inbound& inbound);
   void hand_over(Link& link);
   void hurry_towards(const Identity& peer);
 
@@ -100,6 +105,7 @@ class ControlLinks final : private LinkOwner {
   Pulse pulse_;
   Pulse pulse_sent_;
   RefusalLog refusals_;
+  TimePoint foreign_caller_seen_;
   PeerStates states_;
   PeerStates published_;
   int ticks_without_progress_ = 0;

@@ -17,13 +17,15 @@ Handshake::Handshake(Side side, Credentials& credentials, const StreamInfo& stre
     : side_(side),
       self_(credentials.identity),
       level_(credentials.level),
+      history_(credentials.history),
       secret_(credentials.secret),
       second_secret_(credentials.second_secret),
       remote_host_(stream.remote.host) {
   // Hashed, because one output of the seeded generator would give away all that follow.
   const std::string unique = wire::encode(std::pair(self_.boot, credentials.random.next()));
   const Hello hello{self_, data, crypto::digest(crypto::Digest::Sha256, unique)};
-  own_hello_ = std::string(hello_magic) + wire::encode(level_) + wire::encode(hello) + wire::encode(self_.release);
+  own_hello_ = std::string(hello_magic) + wire::encode(level_) + wire::encode(hello) + wire::encode(self_.release) +
+               wire::encode(history_);
 }
 
 Handshake::Step Handshake::receive(std::string_view frame) {
@@ -47,7 +49,7 @@ Handshake::Step Handshake::receive_hello(std::string_view frame) {
   reader(peer_);
   // Release 0.1 ends its hello here, and ignores the rest of ours.
   peer_.identity.release = {.version = "0.1.0", .highest = level_1};
-  if (!reader.rest().empty()) reader(peer_.identity.release);
+  if (!reader.rest().empty()) reader(peer_.identity.release, peer_.history);
   if (!reader.ok() || !peer_.identity.node) return {.refusal = Refusal{}};
   if (!can_be_dialled(peer_.identity.address)) peer_.identity.address.host = remote_host_;
 
@@ -81,20 +83,29 @@ std::string Handshake::proof_by(Side side) const {
 std::optional<Refusal> Handshake::check_identity() const {
   const Identity& peer = peer_.identity;
   if (peer.node == self_.node && peer.boot == self_.boot) return Refusal{Refusal::Cause::Self};
+  if (peer.node == self_.node && history_.remembers(peer.boot)) {
+    return mismatch("is running on the data directory that this one was copied from", Refusal::Cause::Original);
+  }
   if (peer.node == self_.node) return mismatch("runs on a copy of this node's data directory: give it an empty one");
   if (peer.release.highest < level_) {
     return mismatch(fmt::format("runs Warren {}, which is too old for this cluster's feature level {}: upgrade it",
                                 text::printable(peer.release.version), level_.value()));
   }
   if (peer.cluster && self_.cluster && peer.cluster != self_.cluster) {
-    return mismatch("belongs to another cluster: the node that is to change clusters needs an empty data directory");
+    return mismatch("belongs to another cluster: the node that is to change clusters needs an empty data directory",
+                    Refusal::Cause::OtherCluster);
+  }
+  if (history_.contradicts(peer.node, peer_.history) || peer_.history.contradicts(self_.node, history_)) {
+    return mismatch(
+        "and this node have different pasts, so one of them runs on an older copy of its data directory, or "
+        "missed a restore. Give whichever the majority refuses its latest directory, or an empty one");
   }
   return std::nullopt;
 }
 
-Refusal Handshake::mismatch(std::string_view problem) const {
+Refusal Handshake::mismatch(std::string_view problem, Refusal::Cause cause) const {
   const std::string name = text::printable(peer_.identity.name);
-  return {Refusal::Cause::Mismatch, name, fmt::format("node {} {}", name, problem)};
+  return {cause, name, fmt::format("node {} {}", name, problem)};
 }
 
 }  // namespace warren::cluster

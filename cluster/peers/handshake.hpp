@@ -12,6 +12,7 @@
 #include <string_view>
 
 #include "base/random.hpp"
+#include "cluster/peers/boot_history.hpp"
 #include "cluster/peers/identity.hpp"
 
 namespace warren::cluster {
@@ -30,6 +31,7 @@ struct Hello {
   Identity identity;
   std::optional<DataPurpose> data;
   std::string nonce;
+  BootHistory history;  // Not among the fields: it follows the release.
 
   void fields(auto& visit) { visit(identity, data, nonce); }
 };
@@ -41,15 +43,18 @@ struct Credentials {
   Random random;
   FeatureLevel level = level_1;  // Of its cluster. A peer that cannot work at this level is refused.
   std::string second_secret;     // Unless empty, a node that dials may prove this one instead.
+  BootHistory history;
 };
 
 struct Refusal {
   enum class Cause {
     Stranger,  // The other end is no Warren node.
     Self,
-    Mismatch,  // It is a node that does not belong here. The text is a whole sentence.
-    Tls,       // The text says what is wrong, but not with whom.
-    HungUp,    // It closed the connection without sending a byte.
+    Mismatch,      // It is a node that does not belong here. The text is a whole sentence.
+    Original,      // As Mismatch, and this node's data directory was copied from that node's.
+    OtherCluster,  // As Mismatch.
+    Tls,           // The text says what is wrong, but not with whom.
+    HungUp,        // It closed the connection without sending a byte.
   };
 
   Cause cause = Cause::Stranger;
@@ -79,11 +84,12 @@ class Handshake {
   Step receive_proof(std::string_view frame);
   std::string proof_by(Side side) const;
   std::optional<Refusal> check_identity() const;
-  Refusal mismatch(std::string_view problem) const;
+  Refusal mismatch(std::string_view problem, Refusal::Cause cause = Refusal::Cause::Mismatch) const;
 
   Side side_;
   Identity self_;
   FeatureLevel level_;
+  BootHistory history_;
   std::string secret_;
   std::string second_secret_;
   std::string remote_host_;

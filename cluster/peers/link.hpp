@@ -70,6 +70,7 @@ class Link final : private StreamHandler {
   // Counts one more tick and returns how many have passed since a byte arrived. Ticks that a frozen or starved
   // process misses are not counted, so it does not blame its peers for its own absence.
   int count_silent_tick() { return ++silent_ticks_; }
+  int silent_ticks() const { return silent_ticks_; }
 
  private:
   using Length = std::uint32_t;

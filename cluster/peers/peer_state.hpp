@@ -42,6 +42,8 @@ struct PeerState {
 struct PeerStates {
   std::map<NodeId, PeerState> peers;
   std::vector<std::string> refusals;  // Why connections with other nodes are being refused, for people.
+  bool original_runs = false;         // This node is a clone, and has met the node that it was copied from.
+  std::string foreign_caller;  // A node of another cluster that keeps dialling this one, as if it were a member there.
 
   bool operator==(const PeerStates&) const = default;
 

@@ -43,7 +43,7 @@ void Peers::direct(Directions directions) {
   directions_given_ = directions;
   post_to_control([this, directions = std::move(directions)] {
     directions_ = directions;
-    control_.set_cluster(directions.cluster, directions.level);
+    control_.set_cluster(directions.cluster, directions.level, directions.history);
     control_.set_contacts(directions.contacts);
     direct_loops();
   });

@@ -28,6 +28,7 @@ class Peers final : private DataLinkHandler {
   struct Directions {
     ClusterId cluster;
     FeatureLevel level = level_1;
+    BootHistory history;
     std::vector<Contact> contacts;  // To keep control links with.
     std::vector<NodeId> members;    // To keep data links with, while they are reachable.
 

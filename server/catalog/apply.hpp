@@ -27,6 +27,9 @@ Result<Outcome> apply(Editor& editor, const DeletePermission& command);
 Result<Outcome> apply(Editor& editor, const PutTopicPermission& command);
 Result<Outcome> apply(Editor& editor, const DeleteTopicPermission& command);
 
+// With {username} and {vhost} filled in.
+std::string expand_topic_pattern(std::string pattern, const PutTopicPermission& command);
+
 // apply_topology.cpp
 Result<Outcome> apply(Editor& editor, const DeclareExchange& command);
 Result<Outcome> apply(Editor& editor, const DeleteExchange& command);
@@ -56,6 +59,7 @@ Result<Outcome> apply(Editor& editor, const UpdateMove& command);
 Result<Outcome> apply(Editor& editor, const ChangePlacements& command);
 Result<Outcome> apply(Editor& editor, const DeleteQueues& command);
 Result<Outcome> apply(Editor& editor, const RecordEvent& command);
+Result<Outcome> apply(Editor& editor, const MakeShards& command);
 void change_members(Editor& editor, std::vector<cluster::Member> members);
 
 }  // namespace warren::server

@@ -26,9 +26,9 @@ Result<Vhost*> vhost_to_grant(Editor& editor, const std::string& vhost, const st
   return found;
 }
 
-Result<> compile_right(std::string_view right, std::string_view source, Pattern& pattern) {
+Result<> compile_right(const Editor& editor, std::string_view right, std::string_view source, Pattern& pattern) {
   if (source.empty()) return {};
-  auto compiled = Pattern::compile(source);
+  auto compiled = editor.pattern(source);
   if (!compiled) return Error{ErrorCode::Invalid, fmt::format("{}: {}", right, compiled.error().message)};
   pattern = std::move(*compiled);
   return {};
@@ -43,18 +43,6 @@ std::string as_literal(std::string_view name) {
     literal += letter;
   }
   return literal;
-}
-
-std::string expand_topic_pattern(std::string pattern, const PutTopicPermission& command) {
-  if (pattern.empty()) return "^$";
-  const std::pair<std::string_view, std::string> variables[] = {{"{username}", as_literal(command.user)},
-                                                                {"{vhost}", as_literal(command.vhost)}};
-  for (const auto& [variable, value] : variables) {
-    for (auto at = pattern.find(variable); at != std::string::npos; at = pattern.find(variable, at + value.size())) {
-      pattern.replace(at, variable.size(), value);
-    }
-  }
-  return pattern;
 }
 
 bool revoke_permission(Editor& editor, Vhost& vhost, const std::string& user) {
@@ -89,6 +77,18 @@ void erase_settings_rows(Editor& editor, const Vhost& vhost) {
 }
 
 }  // namespace
+
+std::string expand_topic_pattern(std::string pattern, const PutTopicPermission& command) {
+  if (pattern.empty()) return "^$";
+  const std::pair<std::string_view, std::string> variables[] = {{"{username}", as_literal(command.user)},
+                                                                {"{vhost}", as_literal(command.vhost)}};
+  for (const auto& [variable, value] : variables) {
+    for (auto at = pattern.find(variable); at != std::string::npos; at = pattern.find(variable, at + value.size())) {
+      pattern.replace(at, variable.size(), value);
+    }
+  }
+  return pattern;
+}
 
 Result<Outcome> apply(Editor& editor, const Seed& command) {
   Catalog& catalog = editor.catalog();
@@ -177,9 +177,9 @@ Result<Outcome> apply(Editor& editor, const PutPermission& command) {
   const auto vhost = vhost_to_grant(editor, command.vhost, command.user);
   WARREN_TRY(vhost);
   Permission permission;
-  WARREN_TRY(compile_right("configure", command.configure, permission.configure));
-  WARREN_TRY(compile_right("write", command.write, permission.write));
-  WARREN_TRY(compile_right("read", command.read, permission.read));
+  WARREN_TRY(compile_right(editor, "configure", command.configure, permission.configure));
+  WARREN_TRY(compile_right(editor, "write", command.write, permission.write));
+  WARREN_TRY(compile_right(editor, "read", command.read, permission.read));
   editor.save(row_of(**vhost, command.user, permission));
   return Outcome{.existed = !(*vhost)->permissions.insert_or_assign(command.user, std::move(permission)).second};
 }
@@ -193,8 +193,8 @@ Result<Outcome> apply(Editor& editor, const PutTopicPermission& command) {
   const auto vhost = vhost_to_grant(editor, command.vhost, command.user);
   WARREN_TRY(vhost);
   TopicPermission permission{.write = command.write, .read = command.read};
-  WARREN_TRY(compile_right("write", expand_topic_pattern(command.write, command), permission.expanded_write));
-  WARREN_TRY(compile_right("read", expand_topic_pattern(command.read, command), permission.expanded_read));
+  WARREN_TRY(compile_right(editor, "write", expand_topic_pattern(command.write, command), permission.expanded_write));
+  WARREN_TRY(compile_right(editor, "read", expand_topic_pattern(command.read, command), permission.expanded_read));
   editor.save(row_of(**vhost, command.user, command.exchange, permission));
   auto& by_exchange = (*vhost)->topic_permissions[command.user];
   return Outcome{.existed = !by_exchange.insert_or_assign(command.exchange, std::move(permission)).second};

@@ -5,6 +5,7 @@
 
 #include "server/catalog/apply.hpp"
 #include "server/catalog/checks.hpp"
+#include "server/catalog/level_1.hpp"
 #include "server/catalog/sharding.hpp"
 
 namespace warren::server {
@@ -63,6 +64,18 @@ void record_member_event(Editor& editor, const cluster::Member& member, std::str
                  .action = std::move(action),
                  .node = member.name,
                  .text = fmt::format("{} {}", member.name, text)});
+}
+
+void record_departure(Editor& editor, const cluster::Member& member) {
+  const Catalog& catalog = editor.catalog();
+  if (std::ranges::count(catalog.displaced, member.id, &cluster::Member::id) == 0) {
+    return record_member_event(editor, member, "left", "left the cluster");
+  }
+  record_member_event(
+      editor, member, "left",
+      fmt::format("left the cluster, and its data directory is now known as {0}. Queues whose last complete copy is "
+                  "there wait until that directory starts again, or until {0} is removed",
+                  catalog.node_name(member.id)));
 }
 
 void record_member_changes(Editor& editor, const cluster::Member* before, const cluster::Member& after) {
@@ -142,15 +155,20 @@ Result<Outcome> apply(Editor& editor, const RecordEvent& command) {
   return Outcome{};
 }
 
+Result<Outcome> apply(Editor& editor, const MakeShards& /*command*/) {
+  make_all_shards(editor);
+  return Outcome{};
+}
+
 void change_members(Editor& editor, std::vector<cluster::Member> members) {
   Catalog& catalog = editor.catalog();
-  std::ranges::sort(members, {}, &cluster::Member::name);
-  const std::vector<cluster::Member> earlier = std::exchange(catalog.members, std::move(members));
+  const std::vector<cluster::Member> earlier = catalog.members;
+  catalog.set_members(std::move(members));
   editor.changes().members = true;
 
   for (const cluster::Member& before : earlier) {
     const cluster::Member* after = catalog.member(before.id);
-    if (!after) record_member_event(editor, before, "left", "left the cluster");
+    if (!after) record_departure(editor, before);
     if (after && (!before.boot || after->boot == before.boot)) continue;
     remove_queues_gone_with(editor, before.id);
     // RabbitMQ forgets these when its last node stops. Only a cluster of one can tell that from a rolling restart.
@@ -160,9 +178,7 @@ void change_members(Editor& editor, std::vector<cluster::Member> members) {
     const auto before = std::ranges::find(earlier, after.id, &cluster::Member::id);
     record_member_changes(editor, before == earlier.end() ? nullptr : &*before, after);
   }
-  for (auto& [vhost_name, vhost] : catalog.vhosts) {
-    for (const auto& [name, exchange] : vhost.exchanges) make_shards(editor, vhost, exchange);
-  }
+  if (catalog.level == level_1) level1::on_members_changed(editor);
 }
 
 }  // namespace warren::server

@@ -19,7 +19,7 @@ ByName<Policy>& policies_to_edit(Vhost& vhost, PolicyKind kind) {
 
 void govern_anew(Editor& editor, const Vhost& vhost, const Queue& before) {
   Queue after = before;
-  govern(after, vhost);
+  editor.govern(after, vhost);
   if (after.settings != before.settings || after.policy != before.policy ||
       after.operator_policy != before.operator_policy) {
     editor.replace_queue(std::move(after));
@@ -31,14 +31,15 @@ void reapply_policy(Editor& editor, Vhost& vhost, PolicyKind kind, const std::st
   const Policy* policy = find_named(vhost.policies_of(kind), name);
   for (const auto& [queue_name, held] : vhost.queues) {
     const std::string& in_force = kind == PolicyKind::Regular ? held->policy : held->operator_policy;
-    if (in_force != name && !(policy && applies_to(*policy, *held))) continue;
+    if (in_force != name && !editor.may_reassign(vhost, target_of(*held), policy)) continue;
     govern_anew(editor, vhost, *held);
   }
   if (kind == PolicyKind::Operator) return;
 
   for (auto& [exchange_name, exchange] : vhost.exchanges) {
-    if (exchange.policy != name && !(policy && applies_to(*policy, exchange))) continue;
-    govern(exchange, vhost.policies);
+    if (exchange.policy != name && !editor.may_reassign(vhost, target_of(exchange), policy)) continue;
+    editor.govern(exchange, vhost);
+    editor.save(row_of(vhost, exchange));
     if (exchange.delay_queue) govern_anew(editor, vhost, *editor.catalog().queue(exchange.delay_queue));
     make_shards(editor, vhost, exchange);
   }
@@ -88,7 +89,7 @@ Result<Outcome> set_limit(Editor& editor, auto& subject, const SetLimit& command
 Result<Outcome> apply(Editor& editor, const PutPolicy& command) {
   Vhost* vhost = editor.vhost(command.vhost);
   if (!vhost) return vhost_not_found(command.vhost);
-  const auto policy = make_policy(command);
+  const auto policy = make_policy(command, editor.pattern(command.pattern));
   WARREN_TRY(policy);
 
   ByName<Policy>& policies = policies_to_edit(*vhost, command.kind);

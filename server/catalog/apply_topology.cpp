@@ -30,7 +30,7 @@ QueueId admit(Editor& editor, Queue queue, NodeId client_node, Locate locate) {
   Catalog& catalog = editor.catalog();
   queue.id = catalog.last_queue = catalog.last_queue.next();
   editor.save(counter_row("last_queue", queue.id.value()));
-  govern(queue, *catalog.vhost(queue.vhost));
+  editor.govern(queue, *catalog.vhost(queue.vhost));
 
   const Origin& origin = editor.occasion().origin;
   cluster::MirrorRule rule = queue.settings.mirroring;

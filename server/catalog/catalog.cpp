@@ -34,9 +34,26 @@ const cluster::Member* Catalog::member(NodeId id) const {
   return found == members.end() ? nullptr : &*found;
 }
 
+void Catalog::set_members(std::vector<cluster::Member> all) {
+  members.clear();
+  displaced.clear();
+  for (cluster::Member& each : all) {
+    if (each.displaced) each.name += ".old";
+    (each.displaced ? displaced : members).push_back(std::move(each));
+  }
+  std::ranges::sort(members, {}, &cluster::Member::name);
+}
+
+std::vector<cluster::Member> Catalog::holders() const {
+  std::vector<cluster::Member> all = members;
+  all.insert(all.end(), displaced.begin(), displaced.end());
+  return all;
+}
+
 std::string Catalog::node_name(NodeId id) const {
-  const cluster::Member* found = member(id);
-  return found ? found->name : "a former member";
+  if (const cluster::Member* found = member(id)) return found->name;
+  const auto found = std::ranges::find(displaced, id, &cluster::Member::id);
+  return found == displaced.end() ? "a former member" : found->name;
 }
 
 std::string Catalog::cluster_name() const {

@@ -25,8 +25,9 @@ struct Catalog {
   bool seeded = false;
   ByName<Vhost> vhosts;
   ByName<User> users;
-  ByName<std::string> global_parameters;  // JSON.
-  std::vector<cluster::Member> members;   // By name.
+  ByName<std::string> global_parameters;   // JSON.
+  std::vector<cluster::Member> members;    // By name.
+  std::vector<cluster::Member> displaced;  // Oldest first, each named NAME.old. See cluster::Configuration.
   History history;
   std::map<JobId, MoveJobPtr> jobs;  // Those that run, and the last hundred that ended.
   JobId last_job;
@@ -50,6 +51,12 @@ struct Catalog {
   QueuePtr queue(QueueId id) const;
   MoveJobPtr job(JobId id) const;
   const cluster::Member* member(NodeId id) const;
+
+  // Sorts them into `members` and `displaced`.
+  void set_members(std::vector<cluster::Member> all);
+
+  // Every node whose disk may hold a replica: the members, then the displaced.
+  std::vector<cluster::Member> holders() const;
 
   std::string node_name(NodeId id) const;
   std::string cluster_name() const;

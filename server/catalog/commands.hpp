@@ -1,5 +1,5 @@
-// The changes that can be asked of the catalog. They are stored in the Raft log, so the order of their fields and of
-// Command's alternatives is part of the disk format: add at the end.
+// The changes that can be asked of the catalog. They are stored in the Raft log, so they grow only as
+// base/wire.hpp describes.
 #pragma once
 
 #include <array>
@@ -12,6 +12,7 @@
 #include "cluster/placement/placement.hpp"
 #include "server/catalog/events.hpp"
 #include "server/catalog/records.hpp"
+#include "base/feature_level.hpp"
 
 namespace warren::server {
 
@@ -267,6 +268,11 @@ struct UpdateMove {
   void fields(auto& visit) { visit(job, epoch, progress, state, reason); }
 };
 
+// Makes the shards that sharded exchanges lack, as on a member that has just joined.
+struct MakeShards {
+  static constexpr FeatureLevel since = level_2;
+};
+
 struct Step;
 
 // All or nothing. It is rehearsed on a copy of the catalog, so it is meant for imports and not for daily work.
@@ -280,7 +286,7 @@ using Command =
     std::variant<Seed, PutVhost, DeleteVhost, PutUser, DeleteUser, PutPermission, DeletePermission, PutTopicPermission,
                  DeleteTopicPermission, DeclareExchange, DeleteExchange, DeclareQueue, DeleteQueue, DeleteQueues,
                  DeleteOwnedQueues, Bind, Unbind, PutPolicy, DeletePolicy, SetParameter, SetGlobalParameter, SetLimit,
-                 ChangePlacements, RecordEvent, Batch, StartMove, CancelMove, UpdateMove>;
+                 ChangePlacements, RecordEvent, Batch, StartMove, CancelMove, UpdateMove, MakeShards>;
 
 struct Step {
   Command command;
@@ -288,6 +294,11 @@ struct Step {
 
   void fields(auto& visit) { visit(command, label); }
 };
+
+template <class... Kinds>
+bool is_one_of(const Command& command) {
+  return (std::holds_alternative<Kinds>(command) || ...);
+}
 
 // Deleting what is not there succeeds, with `existed` false.
 struct Outcome {

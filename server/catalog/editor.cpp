@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "server/catalog/level_1.hpp"
 #include "server/catalog/policies.hpp"
 
 namespace warren::server {
@@ -26,8 +27,8 @@ std::deque<Event>& events_of(Catalog& catalog, EventKind kind) {
 
 }  // namespace
 
-Editor::Editor(Catalog& catalog, cluster::RowWriter* rows, Changes& changes, Occasion occasion)
-    : catalog_(catalog), rows_(rows), changes_(changes), occasion_(std::move(occasion)) {}
+Editor::Editor(Catalog& catalog, cluster::RowWriter* rows, Changes& changes, const Occasion& occasion)
+    : catalog_(catalog), rows_(rows), changes_(changes), occasion_(occasion) {}
 
 Editor::~Editor() {
   for (const auto& [kind, id] : recounted_) {
@@ -40,6 +41,32 @@ Editor::~Editor() {
 Vhost* Editor::vhost(const std::string& name) {
   const auto found = catalog_.vhosts.find(name);
   return found == catalog_.vhosts.end() ? nullptr : &found->second;
+}
+
+Result<Pattern> Editor::pattern(std::string_view text) const {
+  return catalog_.level == level_1 ? Pattern::compile(text) : occasion_.decisions.pattern(text);
+}
+
+bool Editor::may_reassign(const Vhost& vhost, const PolicyTarget& target, const Policy* changed) const {
+  return catalog_.level == level_1 ? level1::may_take_over(changed, target) : policies_for(vhost, target).has_value();
+}
+
+std::optional<PolicyNames> Editor::policies_for(const Vhost& vhost, const PolicyTarget& target) const {
+  if (catalog_.level == level_1) return level1::policies_for(vhost, target);
+  return occasion_.decisions.policies_for(vhost.name, target);
+}
+
+void Editor::govern(Queue& queue, const Vhost& vhost) const {
+  if (auto names = queue.delays_for.empty() ? policies_for(vhost, target_of(queue)) : std::nullopt) {
+    queue.policy = std::move(names->policy);
+    queue.operator_policy = std::move(names->operator_policy);
+  }
+  derive_settings(queue, vhost);
+}
+
+void Editor::govern(Exchange& exchange, const Vhost& vhost) const {
+  if (auto names = policies_for(vhost, target_of(exchange))) exchange.policy = std::move(names->policy);
+  derive_settings(exchange, vhost);
 }
 
 void Editor::save(TableRow row) {
@@ -62,7 +89,7 @@ void Editor::erase(TableRow row) {
 }
 
 void Editor::add_exchange(Vhost& vhost, Exchange exchange) {
-  govern(exchange, vhost.policies);
+  govern(exchange, vhost);
   exchange.matcher = make_matcher(exchange.type, exchange.arguments);
   save(row_of(vhost, exchange));
   const std::string name = exchange.name;
@@ -101,6 +128,8 @@ void Editor::replace_queue(Queue queue) {
     catalog_.loads.add(queue.placement);
     save(row_of(queue.id, queue.placement));
   }
+  const bool reassigned = held->policy != queue.policy || held->operator_policy != queue.operator_policy;
+  if (reassigned && stores()) save(row_of(queue));
   held = std::make_shared<const Queue>(std::move(queue));
   if (held->delays_for.empty()) catalog_.vhosts.at(held->vhost).queues.at(held->name) = held;
   changes_.queues.push_back(held->id);

@@ -10,6 +10,7 @@
 #include "base/time.hpp"
 #include "server/catalog/catalog.hpp"
 #include "server/catalog/changes.hpp"
+#include "server/catalog/decisions.hpp"
 #include "server/catalog/rows.hpp"
 
 namespace warren::server {
@@ -26,12 +27,13 @@ struct Origin {
 struct Occasion {
   Origin origin;
   WallTime time;
+  Decisions decisions;
 };
 
 class Editor {
  public:
-  // Without `rows` nothing is stored.
-  Editor(Catalog& catalog, cluster::RowWriter* rows, Changes& changes, Occasion occasion);
+  // Without `rows` nothing is stored. All four outlive the editor.
+  Editor(Catalog& catalog, cluster::RowWriter* rows, Changes& changes, const Occasion& occasion);
   Editor(const Editor&) = delete;
   Editor& operator=(const Editor&) = delete;
   ~Editor();
@@ -41,6 +43,12 @@ class Editor {
   const Occasion& occasion() const { return occasion_; }
   bool stores() const { return rows_ != nullptr; }
   Vhost* vhost(const std::string& name);
+
+  // What the command's patterns say: from feature level 2, what the leader decided. See decisions.hpp.
+  Result<Pattern> pattern(std::string_view text) const;
+  bool may_reassign(const Vhost& vhost, const PolicyTarget& target, const Policy* changed) const;
+  void govern(Queue& queue, const Vhost& vhost) const;  // Names its policies, and derives its settings from them.
+  void govern(Exchange& exchange, const Vhost& vhost) const;
 
   void save(TableRow row);
   void erase(TableRow row);
@@ -65,13 +73,14 @@ class Editor {
  private:
   using Names = std::vector<std::string>;
 
+  std::optional<PolicyNames> policies_for(const Vhost& vhost, const PolicyTarget& target) const;
   void unlink(Vhost& vhost, const Binding& binding, Names& unused);
   void remove_exchanges(Vhost& vhost, Names names);
 
   Catalog& catalog_;
   cluster::RowWriter* rows_;
   Changes& changes_;
-  Occasion occasion_;
+  const Occasion& occasion_;
   std::vector<std::pair<EventKind, std::uint64_t>> recounted_;  // Events whose rows are written once, at the end.
 };
 

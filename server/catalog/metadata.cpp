@@ -1,5 +1,6 @@
 #include "server/catalog/metadata.hpp"
 
+#include <fmt/core.h>
 #include <algorithm>
 #include <mutex>
 #include <variant>
@@ -9,17 +10,23 @@
 #include "base/wire.hpp"
 #include "cluster/placement/initial_placement.hpp"
 #include "server/catalog/apply.hpp"
+#include "server/catalog/last_copies.hpp"
+#include "server/catalog/level_1.hpp"
 #include "server/catalog/rows.hpp"
 
 namespace warren::server {
 namespace {
 
-// An entry of the Raft log. The command comes last, so that a later release can add fields to it.
+// A command as the Raft log holds it.
 struct Proposal {
   Origin origin;
   Command command;
+  Decisions decisions;
 
-  void fields(auto& visit) { visit(origin, command); }
+  void fields(auto& visit) {
+    visit(origin, command);
+    visit.added(level_2, "decisions", decisions);
+  }
 };
 
 using Verdict = std::variant<Outcome, Error>;
@@ -31,10 +38,7 @@ Result<Outcome> read_verdict(const Result<std::string>& answer) {
   return std::visit([](auto& side) { return Result<Outcome>(std::move(side)); }, *verdict);
 }
 
-bool affects_routing(const Command& command) {
-  return !std::holds_alternative<ChangePlacements>(command) && !std::holds_alternative<RecordEvent>(command) &&
-         !std::holds_alternative<UpdateMove>(command);
-}
+bool affects_routing(const Command& command) { return !is_one_of<ChangePlacements, RecordEvent, UpdateMove>(command); }
 
 // A forced promotion is not fenced by the in-sync set, so it waits until a master that was cut off has lost its lease.
 cluster::AnswerWhen answer_time(const Command& command) {
@@ -55,6 +59,8 @@ struct Metadata::Private {
   std::atomic<cluster::Consensus*> consensus = nullptr;
   std::atomic<std::uint64_t> next_seed = 0;
 
+  PatternCheck check_patterns;
+
   std::mutex subscribers_mutex;
   std::vector<std::function<void(const Changes&)>> subscribers;
 
@@ -67,7 +73,20 @@ Metadata::~Metadata() = default;
 
 void Metadata::attach(cluster::Consensus& consensus) { private_->consensus = &consensus; }
 
+void Metadata::check_patterns_with(PatternCheck check) { private_->check_patterns = std::move(check); }
+
 void Metadata::submit(Command command, Executor& home, Completion<Outcome> done) {
+  const std::vector<std::string> patterns = patterns_in(command);
+  if (patterns.empty() || !private_->check_patterns) return propose(std::move(command), home, std::move(done));
+  private_->check_patterns(
+      patterns, home,
+      [this, command = std::move(command), &home, done = std::move(done)](const Result<>& checked) mutable {
+        if (!checked) return done(checked.error());
+        propose(std::move(command), home, std::move(done));
+      });
+}
+
+void Metadata::propose(Command command, Executor& home, Completion<Outcome> done) {
   cluster::Consensus* consensus = private_->consensus;
   WARREN_CHECK(consensus, "consensus is attached before the first command");
   const cluster::ClusterViewPtr view = consensus->view();
@@ -85,7 +104,8 @@ void Metadata::submit(Command command, Executor& home, Completion<Outcome> done)
 Result<Outcome> Metadata::dry_run(const Command& command) const {
   Catalog copy = scratch_copy(*read());
   Changes ignored;
-  Editor editor(copy, nullptr, ignored, {});
+  const Occasion occasion{.decisions = server::decide(copy, command)};
+  Editor editor(copy, nullptr, ignored, occasion);
   return apply_command(editor, command);
 }
 
@@ -104,31 +124,57 @@ void Metadata::restore(const cluster::Tables& tables, const std::vector<cluster:
   private_->unannounced = {.everything = true, .members = true};
 }
 
-std::string Metadata::apply(std::string_view command, WallTime time, cluster::RowWriter& rows) {
-  auto proposal = wire::decode<Proposal>(command);
-  // To pass over it would leave this node with a catalog that differs from the others'.
-  WARREN_CHECK(proposal, "every command in the log is one that this release knows");
+Result<cluster::Dependence> Metadata::dependence(std::string_view command) const {
+  const auto proposal = wire::parse<Proposal>(command);
+  WARREN_TRY(proposal);
+  return dependence_of(proposal->command);
+}
+
+// This and check_departure() run on the only thread that writes, so they need no lock.
+std::string Metadata::decide(std::string_view command) const {
+  Proposal proposal = *wire::parse<Proposal>(command);
+  proposal.decisions = server::decide(catalog_, proposal.command);
+  return wire::encode(proposal, catalog_.level);
+}
+
+Result<> Metadata::check_departure(const std::vector<NodeId>& leaving) const {
+  return check_no_last_copies(catalog_, leaving);
+}
+
+Result<std::string> Metadata::apply(std::string_view command, WallTime time, cluster::RowWriter& rows) {
+  auto proposal = wire::parse<Proposal>(command);
+  WARREN_TRY(proposal);
+  const Occasion occasion{std::move(proposal->origin), time, std::move(proposal->decisions)};
+  if (occasion.decisions.refusal) return wire::encode(Verdict(*occasion.decisions.refusal));
 
   const std::scoped_lock lock(mutex_);
-  Editor editor(catalog_, &rows, private_->unannounced, {std::move(proposal->origin), time});
+  Editor editor(catalog_, &rows, private_->unannounced, occasion);
   const Result<Outcome> result = apply_command(editor, proposal->command);
   if (result && affects_routing(proposal->command)) ++version_;
   return wire::encode(result ? Verdict(*result) : Verdict(result.error()), catalog_.level);
 }
 
 void Metadata::apply_members(const std::vector<cluster::Member>& members, WallTime time, cluster::RowWriter& rows) {
-  Origin origin;
-  for (const cluster::Member& member : members) origin.available.push_back(member.id);
+  Occasion occasion{.time = time};
+  for (const cluster::Member& member : members) occasion.origin.available.push_back(member.id);
 
   const std::scoped_lock lock(mutex_);
-  Editor editor(catalog_, &rows, private_->unannounced, {std::move(origin), time});
+  Editor editor(catalog_, &rows, private_->unannounced, occasion);
   change_members(editor, members);
   ++version_;
 }
 
-void Metadata::apply_level(FeatureLevel level, WallTime /*time*/, cluster::RowWriter& /*rows*/) {
+void Metadata::apply_level(FeatureLevel level, WallTime time, cluster::RowWriter& rows) {
+  const Occasion occasion{.time = time};
   const std::scoped_lock lock(mutex_);
-  catalog_.level = level;
+  Editor editor(catalog_, &rows, private_->unannounced, occasion);
+  if (std::exchange(catalog_.level, level) == level_1) level1::store_policies(editor);
+  if (!catalog_.seeded) return;  // A cluster that is founded at this level has no news.
+  editor.record(
+      {.kind = EventKind::Membership,
+       .action = "level_raised",
+       .text = fmt::format("the feature level rose to {}, so earlier releases can no longer run in this cluster",
+                           level.value())});
 }
 
 void Metadata::applied() {

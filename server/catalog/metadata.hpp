@@ -40,6 +40,10 @@ class Metadata final : public cluster::StateMachine {
   // Before the first submit. Consensus is made after this, since it needs the state machine.
   void attach(cluster::Consensus& consensus);
 
+  // Before the first submit. A command that stores patterns goes ahead only if this lets it, which it says on `home`.
+  using PatternCheck = std::function<void(const std::vector<std::string>& patterns, Executor& home, Completion<> done)>;
+  void check_patterns_with(PatternCheck check);
+
   CatalogGuard read() const { return {mutex_, catalog_}; }
 
   // Rises with anything that can change a route or a permission, but not with placements. Never zero. It cannot
@@ -59,13 +63,18 @@ class Metadata final : public cluster::StateMachine {
 
   std::vector<cluster::TableSchema> schema() const override;
   void restore(const cluster::Tables& tables, const std::vector<cluster::Member>& members, FeatureLevel level) override;
-  std::string apply(std::string_view command, WallTime time, cluster::RowWriter& rows) override;
+  Result<cluster::Dependence> dependence(std::string_view command) const override;
+  std::string decide(std::string_view command) const override;
+  Result<> check_departure(const std::vector<NodeId>& leaving) const override;
+  Result<std::string> apply(std::string_view command, WallTime time, cluster::RowWriter& rows) override;
   void apply_members(const std::vector<cluster::Member>& members, WallTime time, cluster::RowWriter& rows) override;
   void apply_level(FeatureLevel level, WallTime time, cluster::RowWriter& rows) override;
   void applied() override;
 
  private:
   struct Private;
+
+  void propose(Command command, Executor& home, Completion<Outcome> done);
 
   mutable std::shared_mutex mutex_;
   Catalog catalog_;

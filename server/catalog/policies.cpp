@@ -18,21 +18,38 @@ std::vector<const Policy*> ranked_matches(const ByName<Policy>& policies, const 
   return matching;
 }
 
-const Policy* policy_in_force(const ByName<Policy>& policies, const auto& subject) {
-  const std::vector<const Policy*> matching = ranked_matches(policies, subject);
-  return matching.empty() ? nullptr : matching.front();
+std::string name_in_force(const ByName<Policy>& policies, const PolicyTarget& target) {
+  const std::vector<const Policy*> matching = ranked_matches(policies, target);
+  return matching.empty() ? "" : matching.front()->name;
+}
+
+PolicyTarget::Kind target_kind(const Queue& queue) {
+  return queue.type == QueueType::Quorum ? PolicyTarget::Kind::QuorumQueue : PolicyTarget::Kind::ClassicQueue;
+}
+
+bool covers(const Policy& policy, PolicyTarget::Kind kind) {
+  if (policy.apply_to == "all") return true;
+  if (kind == PolicyTarget::Kind::Exchange) return policy.apply_to == "exchanges";
+  return policy.apply_to == "queues" ||
+         policy.apply_to == (kind == PolicyTarget::Kind::QuorumQueue ? "quorum_queues" : "classic_queues");
 }
 
 }  // namespace
 
+PolicyTarget target_of(const Queue& queue) { return {target_kind(queue), queue.name}; }
+
+PolicyTarget target_of(const Exchange& exchange) { return {PolicyTarget::Kind::Exchange, exchange.name}; }
+
+bool applies_to(const Policy& policy, const PolicyTarget& target) {
+  return covers(policy, target.kind) && policy.pattern.matches(target.name);
+}
+
 bool applies_to(const Policy& policy, const Queue& queue) {
-  const std::string_view own_type = queue.type == QueueType::Quorum ? "quorum_queues" : "classic_queues";
-  return (policy.apply_to == "all" || policy.apply_to == "queues" || policy.apply_to == own_type) &&
-         policy.pattern.matches(queue.name);
+  return covers(policy, target_kind(queue)) && policy.pattern.matches(queue.name);
 }
 
 bool applies_to(const Policy& policy, const Exchange& exchange) {
-  return (policy.apply_to == "all" || policy.apply_to == "exchanges") && policy.pattern.matches(exchange.name);
+  return covers(policy, PolicyTarget::Kind::Exchange) && policy.pattern.matches(exchange.name);
 }
 
 bool outranks(const Policy& a, const Policy& b) {
@@ -60,24 +77,29 @@ FieldTable merge_definitions(const Policy* policy, const Policy* operator_policy
   return merged;
 }
 
+PolicyNames choose_policies(const ByName<Policy>& policies, const ByName<Policy>& operator_policies,
+                            const PolicyTarget& target) {
+  return {name_in_force(policies, target),
+          target.kind == PolicyTarget::Kind::Exchange ? "" : name_in_force(operator_policies, target)};
+}
+
 void govern(Queue& queue, const ByName<Policy>& policies, const ByName<Policy>& operator_policies) {
-  const Policy* policy = policy_in_force(policies, queue);
-  const Policy* operator_policy = policy_in_force(operator_policies, queue);
-  queue.policy = policy ? policy->name : "";
-  queue.operator_policy = operator_policy ? operator_policy->name : "";
-  queue.settings = settings_for(queue, merge_definitions(policy, operator_policy));
+  const PolicyNames names = choose_policies(policies, operator_policies, target_of(queue));
+  queue.policy = names.policy;
+  queue.operator_policy = names.operator_policy;
+  queue.settings = settings_for(queue, merge_definitions(find_named(policies, queue.policy),
+                                                         find_named(operator_policies, queue.operator_policy)));
 }
 
-void govern(Queue& queue, const Vhost& vhost) {
-  if (queue.delays_for.empty()) return govern(queue, vhost.policies, vhost.operator_policies);
-  queue.policy = vhost.exchanges.at(queue.delays_for).policy;
-  const FieldTable definition = merge_definitions(find_named(vhost.policies, queue.policy), nullptr);
-  queue.settings = {.mirroring = settings_for(queue, definition).mirroring};
+void derive_settings(Queue& queue, const Vhost& vhost) {
+  if (!queue.delays_for.empty()) queue.policy = vhost.exchanges.at(queue.delays_for).policy;
+  queue.settings = settings_for(queue, merge_definitions(find_named(vhost.policies, queue.policy),
+                                                         find_named(vhost.operator_policies, queue.operator_policy)));
+  if (!queue.delays_for.empty()) queue.settings = {.mirroring = queue.settings.mirroring};
 }
 
-void govern(Exchange& exchange, const ByName<Policy>& policies) {
-  const Policy* policy = policy_in_force(policies, exchange);
-  exchange.policy = policy ? policy->name : "";
+void derive_settings(Exchange& exchange, const Vhost& vhost) {
+  const Policy* policy = find_named(vhost.policies, exchange.policy);
   const FieldValue* alternate = find_field(exchange.arguments, "alternate-exchange");
   if (!alternate && policy) alternate = find_field(policy->definition, "alternate-exchange");
   exchange.alternate = alternate ? std::optional(plain_text(*alternate)) : std::nullopt;

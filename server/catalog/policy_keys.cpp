@@ -11,6 +11,7 @@
 #include "base/spelling.hpp"
 #include "server/catalog/checks.hpp"
 #include "server/catalog/queue_arguments.hpp"
+#include "server/catalog/sharding.hpp"
 #include "server/routing/arguments.hpp"
 
 namespace warren::server {
@@ -98,7 +99,7 @@ constexpr PolicyKey policy_keys[] = {
     {"cache-size", wants::number<1, std::numeric_limits<std::int32_t>::max()>},
     {"cache-ttl", wants::number<1, max_period_ms>},
     {"alternate-exchange", wants::name},
-    {"shards-per-node", wants::number<0, 256>},
+    {"shards-per-node", wants::number<0, max_shards_per_node>},
     {"routing-key", wants::name, PolicyKey::In::Regular, "shards-per-node"},
 
     // These tune what Warren sees to by itself: it bounds memory, and dead-letters at least once.
@@ -178,9 +179,8 @@ Result<> validate_definition(const PutPolicy& command) {
 
 }  // namespace
 
-Result<Policy> make_policy(const PutPolicy& command) {
+Result<Policy> make_policy(const PutPolicy& command, const Result<Pattern>& pattern) {
   WARREN_TRY(check_name("a policy's name", command.name));
-  const auto pattern = Pattern::compile(command.pattern);
   if (!pattern) return Error{ErrorCode::Invalid, "pattern: " + pattern.error().message};
 
   const FieldValue apply_to = FieldValue::text(command.apply_to);

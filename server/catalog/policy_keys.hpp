@@ -9,7 +9,10 @@
 namespace warren::server {
 
 // Invalid, in a sentence that names the key and its valid values.
-Result<Policy> make_policy(const PutPolicy& command);
+Result<Policy> make_policy(const PutPolicy& command, const Result<Pattern>& pattern);
+inline Result<Policy> make_policy(const PutPolicy& command) {
+  return make_policy(command, Pattern::compile(command.pattern));
+}
 
 // Whether the key is one of RabbitMQ's that would do nothing in a policy of this kind. Only an import may set one.
 bool is_inert(PolicyKind kind, std::string_view key);

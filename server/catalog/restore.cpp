@@ -8,6 +8,7 @@
 #include "base/wire.hpp"
 #include "server/catalog/apply.hpp"
 #include "server/catalog/editor.hpp"
+#include "server/catalog/level_1.hpp"
 #include "server/catalog/policies.hpp"
 #include "server/catalog/rows.hpp"
 
@@ -85,7 +86,9 @@ cluster::UncheckedCopy unchecked_copy_from(const nlohmann::json& copy) {
 
 class Restorer {
  public:
-  explicit Restorer(Catalog& catalog) : catalog_(catalog), editor_(catalog, nullptr, changes_, {}) {}
+  explicit Restorer(Catalog& catalog) : catalog_(catalog), editor_(catalog, nullptr, changes_, occasion_) {}
+
+  Editor& editor() { return editor_; }
 
   void counter(Cells row) {
     const std::string& name = row.text();
@@ -138,7 +141,7 @@ class Restorer {
   void policy(Cells row) {
     Vhost& host = owner(row);
     ByName<Policy>& policies = row.text() == "operator" ? host.operator_policies : host.policies;
-    const Policy policy{row.text(), sound(Pattern::compile(row.text())), row.text(), row.integer(), row.table()};
+    const Policy policy{row.text(), Pattern::accepted(row.text()), row.text(), row.integer(), row.table()};
     policies[policy.name] = policy;
   }
 
@@ -149,7 +152,8 @@ class Restorer {
                                 .durable = row.flag(),
                                 .auto_delete = row.flag(),
                                 .internal = row.flag(),
-                                .arguments = row.table()});
+                                .arguments = row.table(),
+                                .policy = row.text()});
   }
 
   void placement(Cells row) {
@@ -173,8 +177,10 @@ class Restorer {
     if (connection.node) queue.owner = connection;
     queue.arguments = row.table();
     queue.delays_for = row.text();
+    queue.policy = row.text();
+    queue.operator_policy = row.text();
     queue.placement = std::move(placements_.at(queue.id));
-    govern(queue, catalog_.vhosts.at(queue.vhost));
+    derive_settings(queue, catalog_.vhosts.at(queue.vhost));
     editor_.add_queue(std::move(queue));
   }
 
@@ -206,6 +212,7 @@ class Restorer {
 
   Catalog& catalog_;
   Changes changes_;
+  Occasion occasion_;
   Editor editor_;
   std::map<QueueId, cluster::Placement> placements_;
 };
@@ -233,9 +240,8 @@ Catalog restore_catalog(const cluster::Tables& tables, const std::vector<cluster
   };
 
   Catalog catalog;
-  catalog.level = level;
-  catalog.members = members;
-  std::ranges::sort(catalog.members, {}, &cluster::Member::name);
+  catalog.level = highest_level;  // Whatever the rows' level, no pattern in them is judged again.
+  catalog.set_members(members);
   Restorer restorer(catalog);
   for (const auto& [table, read] : readers) {
     const auto index = static_cast<std::size_t>(table);
@@ -243,6 +249,8 @@ Catalog restore_catalog(const cluster::Tables& tables, const std::vector<cluster
     for (const cluster::Row& row : tables[index]) (restorer.*read)(Cells(row));
   }
   for (auto& events : catalog.history.by_kind) std::ranges::sort(events, {}, &Event::id);
+  catalog.level = level;
+  if (level == level_1) level1::find_policies(restorer.editor());
   return catalog;
 }
 

@@ -63,10 +63,32 @@ const std::vector<cluster::TableSchema>& catalog_schema() {
       {"topic_permissions", {"vhost", "user", "exchange", "write", "read"}, 3},
       {"parameters", {"vhost", "component", "name", "value"}, 3},
       {"policies", {"vhost", "kind", "name", "pattern", "apply_to", "priority", "definition", "definition_exact"}, 3},
-      {"exchanges", {"vhost", "name", "type", "durable", "auto_delete", "internal", "arguments", "arguments_exact"}, 2},
+      {"exchanges",
+       {"vhost",
+        "name",
+        "type",
+        "durable",
+        "auto_delete",
+        "internal",
+        "arguments",
+        "arguments_exact",
+        {"policy", level_2}},
+       2},
       {"queues",
-       {"id", "vhost", "name", "type", "durable", "auto_delete", "owner_node", "owner_boot", "owner_connection",
-        "arguments", "arguments_exact", "delays_for"},
+       {"id",
+        "vhost",
+        "name",
+        "type",
+        "durable",
+        "auto_delete",
+        "owner_node",
+        "owner_boot",
+        "owner_connection",
+        "arguments",
+        "arguments_exact",
+        "delays_for",
+        {"policy", level_2},
+        {"operator_policy", level_2}},
        1},
       {"placements",
        {"queue",
@@ -134,7 +156,8 @@ TableRow row_of(const Vhost& vhost, PolicyKind kind, const Policy& policy) {
 
 TableRow row_of(const Vhost& vhost, const Exchange& exchange) {
   return row_in(Table::Exchanges, vhost.name, exchange.name, name_of(exchange.type), exchange.durable,
-                exchange.auto_delete, exchange.internal, readable(exchange.arguments), exact(exchange.arguments));
+                exchange.auto_delete, exchange.internal, readable(exchange.arguments), exact(exchange.arguments),
+                exchange.policy);
 }
 
 TableRow row_of(const Vhost& vhost, const Binding& binding) {
@@ -147,7 +170,7 @@ TableRow row_of(const Queue& queue) {
   const ConnectionRef owner = queue.owner.value_or(ConnectionRef{});
   return row_in(Table::Queues, queue.id, queue.vhost, queue.name, name_of(queue.type), queue.durable, queue.auto_delete,
                 owner.node, owner.boot, owner.connection, readable(queue.arguments), exact(queue.arguments),
-                queue.delays_for);
+                queue.delays_for, queue.delays_for.empty() ? queue.policy : "", queue.operator_policy);
 }
 
 TableRow row_of(QueueId queue, const cluster::Placement& placement) {

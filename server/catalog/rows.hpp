@@ -1,5 +1,5 @@
 // The catalog as tables that an operator can read with sqlite3. Their names, order and columns are part of the disk
-// format: add at the end. What can be derived, such as a queue's settings, is not stored.
+// format: add at the end. What can be derived without a library, such as a queue's settings, is not stored.
 #pragma once
 
 #include <cstdint>

@@ -7,6 +7,17 @@
 namespace warren::server {
 
 class Editor;
+struct Catalog;
+
+inline constexpr std::int64_t max_shards_per_node = 256;
+
+bool can_be_sharded(ExchangeType type);
+std::int64_t shards_per_node(const FieldTable& definition);
+std::string shard_name(std::string_view exchange, std::string_view node, std::int64_t index);
+
+// Whether make_all_shards() would try to make any.
+bool lacks_shards(const Catalog& catalog);
+void make_all_shards(Editor& editor);
 
 // Makes and binds the shards that the exchange lacks.
 void make_shards(Editor& editor, Vhost& vhost, const Exchange& exchange);

@@ -1,14 +1,17 @@
 #include "server/node/node.hpp"
 
 #include <atomic>
+#include <functional>
 
 #include "base/log.hpp"
 #include "base/random.hpp"
 #include "cluster/consensus/cluster.hpp"
 #include "cluster/storage/store.hpp"
 #include "server/amqp/accept.hpp"
+#include "server/node/directory_check.hpp"
 #include "server/node/event_log.hpp"
 #include "server/node/loop.hpp"
+#include "server/node/pattern_check.hpp"
 #include "server/node/shutdown.hpp"
 #include "server/node/startup.hpp"
 #include "server/operations/supervisor.hpp"
@@ -31,12 +34,22 @@ class AssembledNode final : public Node {
 
   Result<> assemble() {
     config_.cluster.boot = random_.id<BootId>();
+    const auto trust = check_directory(drivers_.raft_store, drivers_.files, config_.messages_directory.string());
+    WARREN_TRY(trust);
     WARREN_TRY(open_store());
+    if (*trust == MessageStoreTrust::Unproved) {
+      log::warning("nothing proves that {} belongs with cluster.db, so no copy in it counts as in sync",
+                   config_.messages_directory.string());
+      WARREN_TRY(store_->distrust());
+    }
     WARREN_TRY(open_cluster());
+    WARREN_TRY(stamp_directory(drivers_.raft_store, *store_, config_.cluster.boot));
     make_loops();
     make_monitoring();
     clock_sync_.emplace(ClockSync::Parts{clock_, drivers_.management, consensus(), calls(), drivers_.background,
                                          ClockFile(drivers_.files, config_.messages_directory.string())});
+    metadata_.check_patterns_with(
+        std::bind_front(&PatternCheck::run, PatternCheck(calls(), consensus(), drivers_.management)));
     supervisor_.emplace(drivers_.management, metadata_, consensus());
     startup_.emplace(config_, drivers_, metadata_, consensus());
     metadata_.subscribe([this](const Changes& changes) {

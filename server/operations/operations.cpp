@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "server/catalog/checks.hpp"
+#include "server/catalog/last_copies.hpp"
 #include "server/catalog/placed.hpp"
 
 namespace warren::server {
@@ -37,13 +38,6 @@ Result<cluster::ForcedPromotion> forced(const PlacedQueue& queue, std::string_vi
   return cluster::force_promotion(queue, &*to, roster, loads);
 }
 
-Error last_copy_refusal(std::string_view node, const std::vector<QueuePtr>& queues) {
-  const std::string first = describe(Resource::Queue, queues.front()->vhost, queues.front()->name);
-  return {ErrorCode::PreconditionFailed,
-          fmt::format("{} has the last complete copy of {}{}. Drain it first, or accept the loss of those messages.",
-                      node, first, queues.size() > 1 ? fmt::format(" and of {} more", queues.size() - 1) : "")};
-}
-
 // One command at a time, so that a large rebalance leaves room for the clients' commands.
 void submit_moves(Metadata& metadata, Executor& home, ChangePlacements rest, std::size_t started,
                   Completion<std::size_t> done) {
@@ -69,7 +63,7 @@ Result<T> Operations::look(const auto& answer) const {
     return Error{ErrorCode::Unavailable, view->trouble.empty() ? "this node is not serving" : view->trouble};
   }
   const CatalogGuard catalog = metadata_->read();
-  return answer(*catalog, Roster(catalog->members, *view));
+  return answer(*catalog, Roster(catalog->holders(), *view));
 }
 
 void Operations::drain(std::string_view node, Completion<> done) const { set_draining(node, true, std::move(done)); }
@@ -90,9 +84,8 @@ void Operations::set_draining(std::string_view node, bool draining, Completion<>
 void Operations::remove_member(std::string_view node, OnLoss on_loss, Completion<> done) const {
   const auto member = look<Candidate>([&](const Catalog& catalog, const Roster& roster) -> Result<Candidate> {
     Result<Candidate> found = member_named(roster, node);
-    if (!found || on_loss == OnLoss::Accept) return found;
-    const std::vector<QueuePtr> last_copies = held_only_by(catalog, roster, found->id);
-    if (!last_copies.empty()) return last_copy_refusal(found->name, last_copies);
+    // From feature level 2 this is checked again where the request is ordered.
+    if (found && on_loss == OnLoss::Refuse) WARREN_TRY(check_no_last_copies(catalog, {found->id}));
     return found;
   });
   if (!member) return answer_soon<void>(*home_, std::move(done), member.error());
@@ -106,7 +99,7 @@ void Operations::remove_member(std::string_view node, OnLoss on_loss, Completion
                     {},
                     fmt::format("{} was removed from the cluster on request.", member->name),
                     author_};
-  consensus_->remove_member(member->id, then_record(std::move(event), std::move(done)));
+  consensus_->remove_member(member->id, on_loss, then_record(std::move(event), std::move(done)));
 }
 
 // Membership changes carry no author, so an event of its own says who asked.

@@ -17,7 +17,7 @@
 
 namespace warren::server {
 
-enum class OnLoss : std::uint8_t { Refuse, Accept };
+using cluster::OnLoss;
 
 struct PromotionPreview {
   std::string node;

@@ -78,17 +78,4 @@ DrainProgress drain_progress(const Catalog& catalog, const cluster::Roster& rost
   return progress;
 }
 
-std::vector<QueuePtr> held_only_by(const Catalog& catalog, const cluster::Roster& roster, NodeId node) {
-  std::vector<QueuePtr> queues;
-  for (const auto& [id, record] : catalog.queues) {
-    const cluster::PlacedQueue queue = placed(*record);
-    if (!record->durable || queue.exclusive || !cluster::in_sync(queue, node, roster)) continue;
-    const auto elsewhere = [&](const cluster::InSyncReplica& replica) {
-      return replica.node != node && cluster::survives(queue, replica, roster);
-    };
-    if (std::ranges::none_of(queue.placement.in_sync, elsewhere)) queues.push_back(record);
-  }
-  return queues;
-}
-
 }  // namespace warren::server

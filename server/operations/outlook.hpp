@@ -46,7 +46,4 @@ struct DrainProgress {
 
 DrainProgress drain_progress(const Catalog& catalog, const cluster::Roster& roster, NodeId node);
 
-// The durable queues whose last complete copy is on this node.
-std::vector<QueuePtr> held_only_by(const Catalog& catalog, const cluster::Roster& roster, NodeId node);
-
 }  // namespace warren::server

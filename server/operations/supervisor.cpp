@@ -2,9 +2,12 @@
 
 #include <algorithm>
 #include <optional>
+#include <span>
 #include <utility>
 
+#include "server/catalog/last_copies.hpp"
 #include "server/catalog/placed.hpp"
+#include "server/catalog/sharding.hpp"
 
 namespace warren::server {
 namespace {
@@ -16,6 +19,9 @@ constexpr std::size_t queues_per_round = 500;
 constexpr std::size_t most_proposed = 4 * queues_per_round;
 
 constexpr Duration proposal_retry_delay = 50ms;
+
+// Older ones are forgotten if they hold nobody's last copy, so that nodes which always start empty do not pile up.
+constexpr std::size_t displaced_members_kept = 8;
 
 // The view follows the catalog by a moment, during which a new voter would seem to be unavailable.
 bool knows_every_voter(const cluster::ClusterView& view, const Catalog& catalog) {
@@ -87,18 +93,33 @@ void Supervisor::stand_down() {
   review_all_ = true;
   to_review_.clear();
   proposed_.clear();
+  last_roster_.clear();
   absent_since_.clear();
   next_moment_.reset();
 }
 
 cluster::Roster Supervisor::take_roster(const Catalog& catalog, const cluster::ClusterView& view) {
-  cluster::Roster roster(catalog.members, view);
+  cluster::Roster roster(catalog.holders(), view);
   if (roster.all() != last_roster_) {
     last_roster_ = roster.all();
     review_all_ = true;
+    on_roster_changed(catalog);
   }
   time_absences(roster);
   return roster;
+}
+
+// Neither request is repeated if it fails: that takes a change of leader or of members, which leads here again.
+void Supervisor::on_roster_changed(const Catalog& catalog) {
+  if (catalog.level >= level_2 && lacks_shards(catalog))
+    metadata_.submit(MakeShards{}, executor_, [](const Result<Outcome>&) {});
+
+  if (catalog.displaced.size() <= displaced_members_kept) return;
+  for (const cluster::Member& member :
+       std::span(catalog.displaced).first(catalog.displaced.size() - displaced_members_kept)) {
+    if (check_no_last_copies(catalog, {member.id}))
+      consensus_.remove_member(member.id, cluster::OnLoss::Refuse, [](const Result<>&) {});
+  }
 }
 
 void Supervisor::time_absences(cluster::Roster& roster) {

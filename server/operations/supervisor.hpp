@@ -37,6 +37,7 @@ class Supervisor {
   void review();
   void stand_down();
   cluster::Roster take_roster(const Catalog& catalog, const cluster::ClusterView& view);
+  void on_roster_changed(const Catalog& catalog);
   void time_absences(cluster::Roster& roster);
   void forget_settled(const Catalog& catalog);
   Round plan_round(const Catalog& catalog, const cluster::Roster& roster);

@@ -17,11 +17,13 @@ class MemoryRaftStore final : public cluster::RaftStore {
     return {};
   }
 
-  Result<std::vector<cluster::Row>> read(std::size_t table) override {
+  Result<std::vector<cluster::Row>> peek(const cluster::TableSchema& table) override {
     std::vector<cluster::Row> rows;
-    for (const auto& [key, row] : tables_[schema_.at(table).name]) rows.push_back(row);
+    for (const auto& [key, row] : tables_[table.name]) rows.push_back(row);
     return rows;
   }
+
+  Result<std::vector<cluster::Row>> read(std::size_t table) override { return peek(schema_.at(table)); }
 
   Result<> write(const std::vector<cluster::RowChange>& changes, Sync sync) override {
     if (failing_) return Error{ErrorCode::Io, "cannot write the Raft store: the disk has failed"};
@@ -42,6 +44,7 @@ class MemoryRaftStore final : public cluster::RaftStore {
     }
   }
 
+  void lose_first_row(const std::string& table) { tables_.at(table).erase(tables_.at(table).begin()); }
   void wipe() { *this = {}; }
   void fail_writes(bool failing) { failing_ = failing; }
   std::size_t syncs() const { return syncs_; }

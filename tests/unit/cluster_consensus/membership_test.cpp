@@ -13,7 +13,9 @@ Names members_seen_by(TestCluster& cluster, const std::string& name) {
 }
 
 Result<> remove_through(TestCluster& cluster, const std::string& name, NodeId member) {
-  return cluster.call([&](Completion<> done) { cluster.consensus(name).remove_member(member, std::move(done)); });
+  return cluster.call([&](Completion<> done) {
+    cluster.consensus(name).remove_member(member, cluster::OnLoss::Accept, std::move(done));
+  });
 }
 
 void await_trouble(TestCluster& cluster, const std::string& name, const std::string& words) {

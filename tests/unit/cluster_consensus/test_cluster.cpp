@@ -19,12 +19,19 @@ void CommandList::restore(const cluster::Tables& tables, const std::vector<clust
   ++restores;
 }
 
-std::string CommandList::apply(std::string_view command, WallTime /*time*/, cluster::RowWriter& rows) {
+Result<std::string> CommandList::apply(std::string_view command, WallTime /*time*/, cluster::RowWriter& rows) {
   commands.emplace_back(command);
   rows.put(0, {std::ssize(commands), commands.back()});
   unannounced = true;
   return std::to_string(commands.size());
 }
+
+Result<cluster::Dependence> CommandList::dependence(std::string_view command) const {
+  if (command == "unknown") return Error{ErrorCode::Invalid, "it is of a kind that this release does not know"};
+  return command.starts_with("count") ? cluster::Dependence::Everything : cluster::Dependence::None;
+}
+
+std::string CommandList::decide(std::string_view command) const { return std::string(command) + " " + std::to_string(commands.size()); }
 
 void CommandList::apply_members(const std::vector<cluster::Member>& roster, WallTime /*time*/,
                                 cluster::RowWriter& /*rows*/) {

@@ -17,12 +17,14 @@ namespace warren::test {
 
 using Names = std::vector<std::string>;
 
-// Answers each command with its position.
+// Answers each command with its position. To one that begins with "count", the leader adds how many came before.
 struct CommandList final : cluster::StateMachine {
   std::vector<cluster::TableSchema> schema() const override { return {{"commands", {"position", "command"}}}; }
   void restore(const cluster::Tables& tables, const std::vector<cluster::Member>& roster, FeatureLevel level) override;
-  std::string apply(std::string_view command, WallTime time, cluster::RowWriter& rows) override;
+  Result<std::string> apply(std::string_view command, WallTime time, cluster::RowWriter& rows) override;
   void apply_members(const std::vector<cluster::Member>& roster, WallTime time, cluster::RowWriter& rows) override;
+  Result<cluster::Dependence> dependence(std::string_view command) const override;
+  std::string decide(std::string_view command) const override;
   void apply_level(FeatureLevel /*level*/, WallTime /*time*/, cluster::RowWriter& /*rows*/) override {}
   void applied() override { unannounced = false; }
 

@@ -29,7 +29,7 @@ class LoneConsensus final : public cluster::Consensus, private cluster::RowWrite
   cluster::ClusterViewPtr view() const override { return std::make_shared<cluster::ClusterView>(state); }
   bool serving(TimePoint) const override { return state.service == cluster::Service::Serving; }
   void set_draining(NodeId, bool, Completion<>) override {}
-  void remove_member(NodeId, Completion<>) override {}
+  void remove_member(NodeId, cluster::OnLoss, Completion<>) override {}
   void report_store_trouble(bool) override {}
   void prepare_to_stop(Completion<>) override {}
 

@@ -12,6 +12,7 @@
 
 #include "server/catalog/metadata.hpp"
 #include "server/catalog/route.hpp"
+#include "server/catalog/sharding.hpp"
 #include "server/message/properties.hpp"
 #include "tests/support/virtual_time.hpp"
 
@@ -90,6 +91,8 @@ class CatalogFixture : private cluster::Consensus, private cluster::RowWriter {
   void apply_members() {
     metadata.apply_members(members, executor.wall_time(), *this);
     metadata.applied();
+    if (level >= level_2 && server::lacks_shards(*metadata.read()))
+      must(server::MakeShards{});  // As the supervisor does.
   }
 
   void raise_level(FeatureLevel next) {
@@ -127,13 +130,15 @@ class CatalogFixture : private cluster::Consensus, private cluster::RowWriter {
  private:
   void submit(std::string command, cluster::AnswerWhen when, Completion<std::string> done) override {
     answered = when;
-    std::string result = metadata.apply(command, executor.wall_time(), *this);
+    if (level >= level_2 && *metadata.dependence(command) != cluster::Dependence::None)
+      command = metadata.decide(command);
+    std::string result = *metadata.apply(command, executor.wall_time(), *this);
     metadata.applied();
     done(std::move(result));
   }
   bool serving(TimePoint /*now*/) const override { return true; }
   void set_draining(NodeId /*node*/, bool /*draining*/, Completion<> done) override { done({}); }
-  void remove_member(NodeId /*node*/, Completion<> done) override { done({}); }
+  void remove_member(NodeId /*node*/, cluster::OnLoss /*on_loss*/, Completion<> done) override { done({}); }
   void report_store_trouble(bool /*troubled*/) override {}
   void prepare_to_stop(Completion<> done) override { done({}); }
 

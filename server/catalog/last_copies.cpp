@@ -1,0 +1,41 @@
+#include "server/catalog/last_copies.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "server/catalog/checks.hpp"
+
+namespace warren::server {
+
+Result<> check_no_last_copies(const Catalog& catalog, const std::vector<NodeId>& leaving) {
+  std::set<NodeId> staying;
+  for (const cluster::Member& holder : catalog.holders()) staying.insert(holder.id);
+  for (const NodeId node : leaving) staying.erase(node);
+
+  std::vector<QueuePtr> endangered;
+  for (const auto& [id, queue] : catalog.queues) {
+    if (!queue->durable || queue->owner) continue;
+    const std::vector<NodeId> complete = complete_copies(queue->placement);
+    const bool elsewhere = std::ranges::any_of(complete, [&](NodeId node) { return staying.contains(node); });
+    if (!elsewhere && std::ranges::count(complete, leaving.back()) > 0) endangered.push_back(queue);
+  }
+  if (endangered.empty()) return {};
+  return Error{
+      ErrorCode::PreconditionFailed,
+      fmt::format("{} has the last complete copy of {}{}. Drain it first, or accept the loss of those messages.",
+                  catalog.node_name(leaving.back()),
+                  describe(Resource::Queue, endangered.front()->vhost, endangered.front()->name),
+                  endangered.size() > 1 ? fmt::format(" and of {} more", endangered.size() - 1) : "")};
+}
+
+std::vector<NodeId> complete_copies(const cluster::Placement& placement) {
+  std::vector<NodeId> nodes;
+  for (const cluster::InSyncReplica& replica : placement.in_sync) {
+    if (!replica.lost) nodes.push_back(replica.node);
+  }
+  return nodes;
+}
+
+}  // namespace warren::server

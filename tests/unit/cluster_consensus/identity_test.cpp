@@ -1,0 +1,109 @@
+#include <doctest/doctest.h>
+
+#include "tests/unit/cluster_consensus/test_cluster.hpp"
+
+namespace warren::test {
+namespace {
+
+struct RunningCluster : TestCluster {
+  explicit RunningCluster(std::uint64_t seed = 1) : TestCluster(3, seed) {
+    found();
+    commit("n1", "first");
+    time.run_for(1s);
+  }
+
+  void await_trouble(const std::string& name, std::string_view words) {
+    await([&] { return view(name)->trouble.find(words) != std::string::npos; });
+    CHECK_FALSE(serving(name));
+  }
+  void restart_on(const std::string& name, const MemoryRaftStore& store) {
+    kill(name);
+    host(name).store = store;
+    start(name);
+  }
+};
+
+TEST_CASE("a member that an empty directory displaced returns under its own id, again and again") {
+  for (std::uint64_t seed = 1; seed <= 10; ++seed) {
+    RunningCluster cluster(seed);
+    const NodeId real = cluster.id("n1");
+    for (int round = 0; round < 2; ++round) {
+      cluster.kill("n1");
+      const MemoryRaftStore volume = cluster.host("n1").store;
+      cluster.restart_on("n1", {});
+      cluster.await_serving(cluster.running());
+      for (int i = 0; i < round * 40; ++i) cluster.commit("n1", "meanwhile");  // So many that it needs a snapshot.
+
+      cluster.restart_on("n1", volume);
+      cluster.await_serving(cluster.running());
+      CHECK(cluster.view("n2")->find("n1")->id == real);
+      cluster.commit("n1", "back");
+      CHECK(cluster.commands("n1") == cluster.commands("n2"));
+    }
+  }
+}
+
+TEST_CASE_FIXTURE(RunningCluster, "a copy from before a restart exchanges no vote, and the latest directory returns") {
+  const MemoryRaftStore older = host("n1").store;
+  restart_on("n1", older);
+  await_serving(running());
+  commit("n1", "second");
+  const MemoryRaftStore latest = host("n1").store;
+
+  restart_on("n1", older);
+  await_trouble("n1", "older copy");
+  commit("n2", "third");
+  CHECK_FALSE(view("n2")->find("n1")->reachable);
+
+  restart_on("n1", latest);
+  await_serving(running());
+}
+
+TEST_CASE_FIXTURE(RunningCluster, "a snapshot of a running member is found out by what it had acknowledged") {
+  const std::string member = follower();
+  const MemoryRaftStore older = host(member).store;
+  commit(member, "second");
+  const MemoryRaftStore latest = host(member).store;
+
+  restart_on(member, older);
+  await_trouble(member, "it is an older copy");
+  kill(member);
+  CHECK(try_start(member).error().message.starts_with("this data directory must not run as " + member));
+
+  restart_on(member, latest);
+  await_serving(running());
+}
+
+TEST_CASE_FIXTURE(RunningCluster, "a clone of a running member never serves, even when that member dies") {
+  host("clone").config = host("n1").config;
+  host("clone").config.advertised = Address{"clone", host("n1").config.listen.port};
+  host("clone").store = host("n1").store;
+  start("clone");
+  await_trouble("clone", "it is a copy of the directory that n1 is running on");
+  CHECK(always_served_since_ready("n1"));
+
+  kill("n1");
+  commit("n2", "second");
+  CHECK_FALSE(serving("clone"));
+  kill("clone");
+  start("n1");
+  await_serving(running());
+}
+
+TEST_CASE_FIXTURE(RunningCluster, "a restored majority goes on without the member that was not restored") {
+  const std::map<std::string, MemoryRaftStore> backup = {{"n1", host("n1").store}, {"n2", host("n2").store}};
+  for (const std::string& name : running()) restart_on(name, host(name).store);
+  await_serving(running());
+  commit("n3", "after the backup");
+  time.run_for(1s);
+
+  for (const auto& [name, store] : backup) kill(name);
+  for (const auto& [name, store] : backup) restart_on(name, store);
+  await_serving({"n1", "n2"});
+  await_trouble("n3", "missed a restore");
+  commit("n1", "after the restore");
+  CHECK(commands("n2") == Names{"first", "after the restore"});
+}
+
+}  // namespace
+}  // namespace warren::test
