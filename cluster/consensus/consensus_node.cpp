@@ -82,7 +82,7 @@ void ConsensusNode::on_message(NodeId from, const Bytes& encoded) {
 void ConsensusNode::on_knock(NodeId from, ClusterId cluster, Knock knock) {
   if (origin_.cluster) {
     send(from, Admission::welcome(from, origin_, situation()));
-    if (leadership_) leadership_->on_knock(from);
+    if (leadership_) leadership_->on_knock(from, executor_.now());
   } else if (!cluster) {
     admission_.on_unfounded_knock(from, std::move(knock));
   }

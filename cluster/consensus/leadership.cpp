@@ -102,14 +102,16 @@ std::optional<Configuration> Leadership::with_applicant(const Situation& situati
   const Configuration& current = raft_.state().configuration();
   // A displaced member believes that it still belongs, so it does not ask.
   for (const Seat& seat : situation.seating.displaced) {
-    if (!seat.leaving) applicants_.insert(seat.id);
+    if (!seat.leaving) applicants_[seat.id] = situation.now;
   }
-  std::erase_if(applicants_, [&](NodeId node) {
+  std::erase_if(applicants_, [&](const auto& applicant) {
+    const auto& [node, asked_at] = applicant;
+    if (situation.now - asked_at > 2 * situation.timings.heartbeat) return true;
     const PeerState* peer = situation.peers.reached(node);
     return current.find(node) || situation.seating.former.contains(node) || !peer ||
            peer->identity.release.highest < current.level();
   });
-  for (const NodeId node : applicants_) {
+  for (const auto& [node, asked_at] : applicants_) {
     const Identity& identity = situation.peers.find(node)->identity;
     const auto namesake = std::ranges::find(current.servers, identity.name, &Server::name);
     if (namesake == current.servers.end()) {

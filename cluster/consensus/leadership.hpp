@@ -2,8 +2,8 @@
 // grants leases. It lasts from the moment that its barrier is applied to the end of its term.
 #pragma once
 
+#include <map>
 #include <optional>
-#include <set>
 #include <vector>
 
 #include "cluster/consensus/availability.hpp"
@@ -19,7 +19,7 @@ class Leadership {
   Term term() const { return term_; }
 
   void on_progress(NodeId from, const ApplyReport& progress, const Situation& situation);
-  void on_knock(NodeId from) { applicants_.insert(from); }
+  void on_knock(NodeId from, TimePoint now) { applicants_[from] = now; }
 
   // Passes the leadership on if this node should not keep it, or else changes the membership if that is due. Returns
   // whether it gave Raft any input.
@@ -46,7 +46,7 @@ class Leadership {
   LeaseTable leases_;
   Availability availability_;
   DigestComparison digests_;
-  std::set<NodeId> applicants_;
+  std::map<NodeId, TimePoint> applicants_;  // With when each last asked. One that stops asking has given up.
   TimePoint next_refill_;
 };
 

@@ -88,8 +88,8 @@ def test_an_empty_namesake_does_not_take_the_place_of_a_member_that_restarts(clu
     twin.start(wait=False)
     wait_for(lambda: "will not replace it" in trouble(twin), "the namesake to give up")
 
-    n1.stop()
-    wait_for(lambda: not n2.api.get("nodes/n1")["running"], "n1 to be missed")
+    n1.kill()
+    n2.api.put("vhosts/meanwhile")  # It is answered only once n1's lease has run out.
     n1.start()
 
     assert take(n2, "unmirrored", 1) == [b"a rug"]
