@@ -11,25 +11,29 @@
 namespace warren::server {
 namespace {
 
-struct ClockRecord {
-  Milliseconds lead{};
+struct CheckedClockRecord {
+  ClockRecord record;
   std::uint64_t checksum = 0;
 
-  static ClockRecord of(Milliseconds lead) { return {lead, XXH3_64bits(&lead, sizeof lead)}; }
-  void fields(auto& visit) { visit(lead, checksum); }
+  void fields(auto& visit) { visit(record, checksum); }
 };
+
+std::uint64_t checksum_of(const ClockRecord& record) {
+  const std::string bytes = wire::encode(record);
+  return XXH3_64bits(bytes.data(), bytes.size());
+}
 
 }  // namespace
 
-Milliseconds ClockFile::read() const {
+ClockRecord ClockFile::read() const {
   std::string cause = "it is damaged";
   try {
     const std::unique_ptr<cluster::File> file = files_.open(path());
     if (!file) return {};
-    std::string bytes(sizeof(ClockRecord), '\0');
+    std::string bytes(sizeof(CheckedClockRecord), '\0');
     bytes.resize(file->read(0, bytes));
-    const auto record = wire::decode<ClockRecord>(bytes);
-    if (record && record->checksum == ClockRecord::of(record->lead).checksum) return record->lead;
+    const auto found = wire::decode<CheckedClockRecord>(bytes);
+    if (found && found->checksum == checksum_of(found->record)) return found->record;
   } catch (const cluster::DiskError& error) {
     cause = error.what();
   }
@@ -37,12 +41,13 @@ Milliseconds ClockFile::read() const {
   return {};
 }
 
-// The record is overwritten in place. It lies within one sector, so a power cut leaves the old one or the new.
-Result<> ClockFile::write(Milliseconds lead) const {
+// The record is overwritten in place, which takes no more room on a full disk. It lies within one sector, so a power
+// cut leaves the old one or the new.
+Result<> ClockFile::write(const ClockRecord& record) const {
   try {
     std::unique_ptr<cluster::File> file = files_.open(path());
     if (!file) file = files_.create(path());
-    file->write(0, wire::encode(ClockRecord::of(lead)));
+    file->write(0, wire::encode(CheckedClockRecord{record, checksum_of(record)}));
     file->sync();
     files_.sync_directory(directory_);
     return {};

@@ -1,5 +1,4 @@
-// The file that says how far this node's wall clock is ahead of the ClusterClock, so that a restart does not add that
-// difference to the age of every message. A node whose clock has never been ahead has no such file. Both calls block.
+// The file in which a node keeps what it knows of the ClusterClock, for when every node restarts. Both calls block.
 #pragma once
 
 #include <string>
@@ -11,13 +10,24 @@
 
 namespace warren::server {
 
+struct ClockRecord {
+  // How far the node's wall clock is ahead. Without this, a restart would add that much to the age of every message.
+  Milliseconds wall_clock_lead{};
+
+  // When the record was written. A clock that shows an earlier time has gone back.
+  WallTime written_at;
+
+  bool operator==(const ClockRecord&) const = default;
+  void fields(auto& visit) { visit(wall_clock_lead, written_at); }
+};
+
 class ClockFile {
  public:
   ClockFile(cluster::FileSystem& files, std::string directory) : files_(files), directory_(std::move(directory)) {}
 
-  // Zero if there is no file. One that cannot be read is logged, and counts as zero too.
-  Milliseconds read() const;
-  Result<> write(Milliseconds lead) const;
+  // All zero if there is no file. One that cannot be read is logged, and counts as none.
+  ClockRecord read() const;
+  Result<> write(const ClockRecord& record) const;
 
  private:
   std::string path() const { return directory_ + "/clock"; }

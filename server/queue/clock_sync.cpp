@@ -24,20 +24,21 @@ constexpr Duration reading_timeout = 500ms;
 constexpr Duration proposal_timeout = 1s;
 
 constexpr Milliseconds least_recorded_change = 500ms;
-constexpr Duration clock_write_retry_delay = 30s;
+constexpr Duration clock_write_interval = 1h;
+constexpr Duration clock_write_retry_delay = 1min;
 
 }  // namespace
 
 ClockSync::ClockSync(Parts parts)
-    : parts_(std::move(parts)), wall_clock_lead_(parts_.file.read()), timer_(parts_.executor) {
+    : parts_(std::move(parts)), record_(parts_.file.read()), known_past_(record_.written_at), timer_(parts_.executor) {
   parts_.calls.serve(clock_topic, parts_.executor, [this](NodeId, const std::string&, const Calls::Answer& answer) {
     answer(wire::encode(own_reading()));
   });
 }
 
 auto ClockSync::own_reading() const -> Reading {
-  if (parts_.clock.is_set()) return {parts_.clock.now(parts_.executor), true};
-  return {std::max(WallTime(), parts_.executor.wall_time() - wall_clock_lead_), false};
+  if (parts_.clock.is_set()) return {parts_.clock.now(parts_.executor), true, record_.written_at};
+  return {std::max(WallTime(), parts_.executor.wall_time() - record_.wall_clock_lead), false, record_.written_at};
 }
 
 void ClockSync::advance() {
@@ -56,7 +57,7 @@ void ClockSync::advance() {
   } else if (view->leader && view->leader != view->self) {
     ask(view->leader);
   }
-  if (parts_.clock.is_set()) record_wall_clock_lead();
+  if (parts_.clock.is_set()) update_file();
   timer_.start(!parts_.clock.is_set() && view->leader ? clock_interval_until_set : clock_interval,
                [this] { advance(); });
 }
@@ -80,6 +81,7 @@ void ClockSync::on_reading(NodeId node, Reading reading, Duration round_trip) {
   const TimePoint now = parts_.executor.now();
   const cluster::ClusterViewPtr view = parts_.consensus.view();
   if (!reading.is_set) {
+    known_past_ = std::max(known_past_, reading.last_recorded);
     proposals_[node] = reading.time.time_since_epoch() - now.time_since_epoch();
     if (!parts_.clock.is_set()) choose_time(*view);
     return;
@@ -109,27 +111,37 @@ void ClockSync::choose_time(const cluster::ClusterView& view) {
   if (!choosing_since_) choosing_since_ = now;
   if (anyone_missing && now - *choosing_since_ < proposal_timeout) return;
 
-  // Of two middle values it takes the earlier: a message may expire late, but never early.
+  // Of two middle values it takes the earlier, since a message may expire late but never early. The exception is one
+  // that lies before a time that a member has recorded: that clock has plainly gone back.
   std::ranges::sort(offsets);
-  const Duration median = offsets[(offsets.size() - 1) / 2];
-  parts_.clock.set(WallTime(std::chrono::floor<Milliseconds>(now.time_since_epoch() + median)), now);
+  const auto time_of = [now](Duration offset) {
+    return WallTime(std::chrono::floor<Milliseconds>(now.time_since_epoch() + offset));
+  };
+  const WallTime earlier = time_of(offsets[(offsets.size() - 1) / 2]);
+  parts_.clock.set(earlier >= known_past_ ? earlier : time_of(offsets[offsets.size() / 2]), now);
 }
 
 // A wall clock that is behind is not recorded. If it were put right during a restart, making up for it as well would
 // move the time forward.
-void ClockSync::record_wall_clock_lead() {
-  const Milliseconds lead = std::max(0ms, parts_.executor.wall_time() - parts_.clock.now(parts_.executor));
-  if (std::chrono::abs(lead - wall_clock_lead_) < least_recorded_change || parts_.executor.now() < next_write_) return;
+void ClockSync::update_file() {
+  const TimePoint now = parts_.executor.now();
+  const WallTime time = parts_.clock.now(parts_.executor);
+  const ClockRecord record{std::max(0ms, parts_.executor.wall_time() - time), time};
+  const bool moved = std::chrono::abs(record.wall_clock_lead - record_.wall_clock_lead) >= least_recorded_change;
+  if ((!moved && now < write_due_) || now < write_allowed_) return;
 
-  next_write_ = TimePoint::max();
-  const auto on_written = lifetime_.guard([this, lead](const Result<>& written) {
-    next_write_ = parts_.executor.now() + (written ? Duration() : clock_write_retry_delay);
-    if (!written) return log::warning("cannot record how far this node's clock is ahead: {}", written.error().message);
-    wall_clock_lead_ = lead;
-    log::info("this node's clock is {:.1f} s ahead of the time by which messages age", seconds_in(lead));
+  write_allowed_ = TimePoint::max();
+  const auto on_written = lifetime_.guard([this, record, moved](const Result<>& written) {
+    write_allowed_ = parts_.executor.now() + (written ? Duration() : clock_write_retry_delay);
+    if (!written) return log::warning("cannot record the cluster's time: {}", written.error().message);
+    record_ = record;
+    write_due_ = parts_.executor.now() + clock_write_interval;
+    if (!moved) return;
+    log::info("this node's clock is {:.1f} s ahead of the time by which messages age",
+              seconds_in(record.wall_clock_lead));
   });
-  parts_.disk.post([file = parts_.file, lead, &home = parts_.executor, on_written] {
-    home.post([tell = on_written, written = file.write(lead)]() mutable { tell(written); });
+  parts_.disk.post([file = parts_.file, record, &home = parts_.executor, on_written] {
+    home.post([tell = on_written, written = file.write(record)]() mutable { tell(written); });
   });
 }
 

@@ -38,22 +38,25 @@ class ClockSync {
   struct Reading {
     WallTime time;
     bool is_set = false;  // Otherwise `time` is what the node would propose.
+    WallTime last_recorded;
 
-    void fields(auto& visit) { visit(time, is_set); }
+    void fields(auto& visit) { visit(time, is_set, last_recorded); }
   };
 
   Reading own_reading() const;
   void ask(NodeId node);
   void on_reading(NodeId node, Reading reading, Duration round_trip);
   void choose_time(const cluster::ClusterView& view);
-  void record_wall_clock_lead();
+  void update_file();
 
   Parts parts_;
-  Milliseconds wall_clock_lead_;             // As in the file.
+  ClockRecord record_;                       // As in the file.
+  WallTime known_past_;                      // The latest time that any member has recorded.
   std::map<NodeId, Duration> proposals_;     // Of the other members, as offsets from this node's monotonic clock.
   std::optional<TimePoint> choosing_since_;  // When a majority's proposals were first known.
   std::set<NodeId> asked_;                   // And not yet answered.
-  TimePoint next_write_;
+  TimePoint write_due_;                      // Even if the wall clock has not moved.
+  TimePoint write_allowed_;
   Timer timer_;
   Lifetime lifetime_;
 };

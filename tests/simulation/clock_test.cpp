@@ -116,6 +116,16 @@ TEST_CASE_FIXTURE(TimedMessages, "a wrong clock is outvoted when every node rest
   check_on_time();
 }
 
+TEST_CASE_FIXTURE(TimedMessages, "when only two nodes come back, the one whose clock is wrong does not set the time") {
+  publish();
+  const Milliseconds error = either_way();
+  for (SimulatedNode& node : cluster.nodes()) node.cut_power();
+  cluster["n1"].set_clock_error(error);
+  cluster.run_for(5s);
+  for (const char* name : {"n1", "n2"}) cluster[name].start();
+  check_on_time();
+}
+
 TEST_CASE("a clock that jumped ahead adds nothing to a message's age when every node restarts") {
   for (const std::size_t nodes : {1U, 3U}) {
     CAPTURE(nodes);

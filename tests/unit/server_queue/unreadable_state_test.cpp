@@ -60,12 +60,13 @@ TEST_CASE("a damaged clock file is logged, and corrects nothing") {
   test::VirtualDisk disk(1);
   disk.make_directory("messages");
   const ClockFile file(disk, "messages");
-  REQUIRE(file.write(2h));
+  const ClockRecord record{2h, WallTime(1'700'000'000s)};
+  REQUIRE(file.write(record));
   disk.cut_power(test::VirtualDisk::Unsynced::Dropped);
-  CHECK(file.read().count() == Milliseconds(2h).count());
+  CHECK(file.read() == record);
 
   disk.flip_bit("messages/clock", 2);
-  CHECK(mentions(log_of([&] { CHECK(file.read().count() == 0); }), "ignoring messages/clock"));
+  CHECK(mentions(log_of([&] { CHECK(file.read() == ClockRecord{}); }), "ignoring messages/clock"));
 }
 
 }  // namespace
