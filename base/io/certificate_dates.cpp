@@ -21,7 +21,7 @@ std::vector<const X509*> own_certificates(SSL_CTX* context) {
   if (!leaf) return {};
   std::vector certificates{leaf};
   STACK_OF(X509)* chain = nullptr;
-  SSL_CTX_get0_chain_certs(context, &chain);
+  SSL_CTX_get0_chain_certs(context, static_cast<void*>(&chain));
   for (int i = 0; i < sk_X509_num(chain); ++i) certificates.push_back(sk_X509_value(chain, i));
   return certificates;
 }
