@@ -18,8 +18,7 @@ COPY --from=build /staged/bin/warren /usr/bin/
 COPY --from=build /staged/share/doc/warren /usr/share/doc/warren
 
 USER warren
-# The host name changes with each container, and a node must keep its name.
-ENV WARREN_NAME=n1 WARREN_DATA_DIR=/var/lib/warren
+ENV WARREN_DATA_DIR=/var/lib/warren
 VOLUME /var/lib/warren
 EXPOSE 5672 15672 25672
 HEALTHCHECK --interval=5s --timeout=5s --start-period=30s CMD ["warren", "ready"]

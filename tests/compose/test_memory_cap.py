@@ -24,7 +24,7 @@ def container():
 
 def test_a_node_knows_its_cap_and_takes_a_backlog_of_twice_that(container):
     api = Api(f"http://{docker('port', container, '15672')}")
-    assert wait_for(lambda: api.get("nodes/n1").get("mem_limit")) == CAP_BYTES // 10 * 6
+    assert wait_for(lambda: api.get("nodes")[0].get("mem_limit")) == CAP_BYTES // 10 * 6
 
     for mode in ("fill", "drain"):
         flags = ("--mode", mode, "--size", "64KiB", "--count", "8192", "--json")
