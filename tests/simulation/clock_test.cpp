@@ -37,6 +37,14 @@ struct TimedMessages {
     cluster.run_until_serving();
   }
 
+  void move_masters_to(const std::string& node) {
+    cluster.run_until_serving();
+    for (const QueueId queue : {expiring, unique, retrying, delayed}) {
+      cluster.run_until_in_sync(queue, {"n1", "n2", "n3"});
+      if (cluster.run_until_master_of(queue).name() != node) cluster.move_master(queue, node);
+    }
+  }
+
   std::uint64_t ready(QueueId queue) { return cluster.run_until_master_of(queue).report(queue)->ready; }
 
   // Which of the four waits are over at this age.
@@ -98,11 +106,7 @@ TEST_CASE_FIXTURE(TimedMessages,
   cluster["n2"].kill();
   cluster["n2"].set_clock_error(either_way());
   cluster["n2"].start();
-  cluster.run_until_serving();
-  for (const QueueId queue : {expiring, unique, retrying, delayed}) {
-    cluster.run_until_in_sync(queue, {"n1", "n2", "n3"});
-    cluster.move_master(queue, "n2");
-  }
+  move_masters_to("n2");
   check_on_time();
 }
 
@@ -113,6 +117,7 @@ TEST_CASE_FIXTURE(TimedMessages, "a wrong clock is outvoted when every node rest
     cluster["n1"].set_clock_error(error);
     cluster.run_for(5s);
   });
+  move_masters_to("n1");
   check_on_time();
 }
 
