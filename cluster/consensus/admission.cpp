@@ -96,7 +96,7 @@ Welcome Admission::welcome(NodeId knocker, const Origin& origin, const Situation
   const PeerState* peer = situation.peers.find(knocker);
   for (const Seat& seat : situation.seating.seats) {
     welcome.members.push_back({seat.name, seat.address});
-    if (peer && seat.id != knocker && seat.name == peer->identity.name && situation.reaches(seat.id)) {
+    if (peer && seat.id != knocker && seat.name == peer->identity.name && situation.holds_its_name(seat)) {
       welcome.objection =
           situation.seating.find_displaced(knocker)
               ? fmt::format(

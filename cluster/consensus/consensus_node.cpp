@@ -345,6 +345,7 @@ void ConsensusNode::publish_view() {
 
 void ConsensusNode::exclude(std::string reason) {
   excluded_ = std::move(reason);
+  if (peers_) peers_->withdraw();
   if (view()->service == Service::Starting) log::error("{}", excluded_);  // Otherwise the change of view is logged.
   leadership_.reset();
 }

@@ -108,7 +108,7 @@ std::optional<Configuration> Leadership::with_applicant(const Situation& situati
     const auto& [node, asked_at] = applicant;
     if (situation.now - asked_at > 2 * situation.timings.heartbeat) return true;
     const PeerState* peer = situation.peers.reached(node);
-    return current.find(node) || situation.seating.former.contains(node) || !peer ||
+    return current.find(node) || situation.seating.former.contains(node) || !peer || peer->pulse.stalled ||
            peer->identity.release.highest < current.level();
   });
   for (const auto& [node, asked_at] : applicants_) {
@@ -119,11 +119,12 @@ std::optional<Configuration> Leadership::with_applicant(const Situation& situati
       next.servers.push_back({node, identity.name, identity.address});
       return next;
     }
-    if (situation.reaches(namesake->id)) continue;
+    const Seat* holder = situation.seating.find(namesake->id);
+    if (!holder || situation.holds_its_name(*holder)) continue;
     // The applicant knows nothing of the votes that the member of its name cast, so it cannot stand in for it. That
     // member's disk may be lost, or merely not mounted.
     Configuration next = current.without(namesake->id);
-    if (current.level() >= level_2) next.displaced.push_back(namesake->id);
+    if (holder->boot && current.level() >= level_2) next.displaced.push_back(namesake->id);
     return next;
   }
   return std::nullopt;

@@ -24,6 +24,12 @@ struct Situation {
   bool reaches_majority(const Configuration& configuration) const {
     return configuration.has_majority([this](NodeId node) { return reaches(node); });
   }
+
+  // Whether no other node may take the member's name just now. One that withdrew before it ever took part has no claim.
+  bool holds_its_name(const Seat& seat) const {
+    const PeerState* peer = peers.reached(seat.id);
+    return peer && (seat.boot || !peer->pulse.stalled);
+  }
   int silence_ticks() const { return static_cast<int>(timings.silence / timings.heartbeat); }
 };
 

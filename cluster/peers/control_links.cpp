@@ -81,6 +81,11 @@ void ControlLinks::note_progress() {
   if (std::exchange(pulse_.stalled, false)) publish();
 }
 
+void ControlLinks::withdraw() {
+  pulse_.stalled = true;
+  publish();
+}
+
 void ControlLinks::send(NodeId to, const Bytes& message) {
   for (const auto& [address, outbound] : outbound_) {
     Link* link = outbound.dialler->link();

@@ -44,6 +44,9 @@ class ControlLinks final : private LinkOwner {
   // The consensus thread calls for this at each heartbeat. Without it the peers are told that it has stalled.
   void note_progress();
 
+  // The consensus thread has stopped taking part on purpose. To the peers that is the same as a stall.
+  void withdraw();
+
   // Dropped while there is no link.
   void send(NodeId to, const Bytes& message);
 

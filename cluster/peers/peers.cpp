@@ -82,6 +82,10 @@ void Peers::note_progress() {
   post_to_control([this] { control_.note_progress(); });
 }
 
+void Peers::withdraw() {
+  post_to_control([this] { control_.withdraw(); });
+}
+
 void Peers::post_to_control(Task task) {
   if (listening_) threads_.control.post(lifetime_.guard(std::move(task)));
 }

@@ -53,6 +53,7 @@ class Peers final : private DataLinkHandler {
   void direct(Directions directions);
   void set_condition(bool troubled, bool stopping);
   void note_progress();
+  void withdraw();
 
  private:
   void post_to_control(Task task);

@@ -1,4 +1,5 @@
-// What each command does. All are deterministic, and one that fails has changed nothing.
+// What each command does. All are deterministic, and one that fails has changed nothing that
+// clients can see.
 #pragma once
 
 #include <vector>
@@ -54,6 +55,18 @@ Result<Outcome> apply(Editor& editor, const SetLimit& command);
 Result<Outcome> apply(Editor& editor, const StartMove& command);
 Result<Outcome> apply(Editor& editor, const CancelMove& command);
 Result<Outcome> apply(Editor& editor, const UpdateMove& command);
+
+// apply_imports.cpp
+Result<Outcome> apply(Editor& editor, const StageImport& command);
+Result<Outcome> apply(Editor& editor, const DecideImport& command);
+Result<Outcome> apply(Editor& editor, const ContinueImport& command);
+void drop_uncommitted_imports(Editor& editor, NodeId node);
+
+// Fails if a committed import is about to declare the same queue or exchange differently.
+Result<> check_against_imports(const Catalog& catalog, const Command& command);
+
+// The action of the event that tells of a step which could not be applied after all.
+inline constexpr std::string_view import_step_skipped = "import_step_skipped";
 
 // apply_cluster.cpp
 Result<Outcome> apply(Editor& editor, const ChangePlacements& command);

@@ -171,6 +171,7 @@ void change_members(Editor& editor, std::vector<cluster::Member> members) {
     if (!after) record_departure(editor, before);
     if (after && (!before.boot || after->boot == before.boot)) continue;
     remove_queues_gone_with(editor, before.id);
+    drop_uncommitted_imports(editor, before.id);
     // RabbitMQ forgets these when its last node stops. Only a cluster of one can tell that from a rolling restart.
     if (after && catalog.members.size() == 1) remove_transient_exchanges(editor);
   }

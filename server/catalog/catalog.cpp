@@ -50,6 +50,13 @@ std::vector<cluster::Member> Catalog::holders() const {
   return all;
 }
 
+const Batch* Catalog::next_import_part() const {
+  for (const auto& [id, import] : imports) {
+    if (import.committed) return import.parts.begin()->second.get();
+  }
+  return nullptr;
+}
+
 std::string Catalog::node_name(NodeId id) const {
   if (const cluster::Member* found = member(id)) return found->name;
   const auto found = std::ranges::find(displaced, id, &cluster::Member::id);

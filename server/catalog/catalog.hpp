@@ -17,8 +17,15 @@
 #include "server/catalog/events.hpp"
 #include "server/catalog/queue.hpp"
 #include "server/catalog/records.hpp"
+#include "server/catalog/commands.hpp"
 
 namespace warren::server {
+
+struct StagedImport {
+  NodeId node;  // That asked for it.
+  bool committed = false;
+  std::map<std::uint32_t, std::shared_ptr<const Batch>> parts;  // Those that are still to be applied.
+};
 
 struct Catalog {
   FeatureLevel level = level_1;
@@ -30,6 +37,7 @@ struct Catalog {
   std::vector<cluster::Member> displaced;  // Oldest first, each named NAME.old. See cluster::Configuration.
   History history;
   std::map<JobId, MoveJobPtr> jobs;  // Those that run, and the last hundred that ended.
+  std::map<ImportId, StagedImport> imports;
   JobId last_job;
   QueueId last_queue;
   std::uint64_t last_event = 0;
@@ -57,6 +65,9 @@ struct Catalog {
 
   // Every node whose disk may hold a replica: the members, then the displaced.
   std::vector<cluster::Member> holders() const;
+
+  // What ContinueImport would apply, or null.
+  const Batch* next_import_part() const;
 
   std::string node_name(NodeId id) const;
   std::string cluster_name() const;

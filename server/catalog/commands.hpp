@@ -282,11 +282,40 @@ struct Batch {
   void fields(auto& visit) { visit(steps); }
 };
 
+// An import that is too large for one Batch is first stored in parts. From its commit on, the cluster applies those one
+// by one, whatever becomes of the node that asked.
+using ImportId = Tagged<struct ImportTag>;
+
+struct StageImport {
+  static constexpr FeatureLevel since = level_2;
+
+  ImportId import;
+  std::uint32_t position = 0;
+  Batch part;
+
+  void fields(auto& visit) { visit(import, position, part); }
+};
+
+// A commit fails, and drops the parts, if any is missing or a client has declared something differently meanwhile.
+struct DecideImport {
+  static constexpr FeatureLevel since = level_2;
+
+  ImportId import;
+  std::uint32_t parts = 0;  // Zero abandons it.
+
+  void fields(auto& visit) { visit(import, parts); }
+};
+
+// Applies the next part of a committed import.
+struct ContinueImport {
+  static constexpr FeatureLevel since = level_2;
+};
+
 using Command =
     std::variant<Seed, PutVhost, DeleteVhost, PutUser, DeleteUser, PutPermission, DeletePermission, PutTopicPermission,
                  DeleteTopicPermission, DeclareExchange, DeleteExchange, DeclareQueue, DeleteQueue, DeleteQueues,
                  DeleteOwnedQueues, Bind, Unbind, PutPolicy, DeletePolicy, SetParameter, SetGlobalParameter, SetLimit,
-                 ChangePlacements, RecordEvent, Batch, StartMove, CancelMove, UpdateMove, MakeShards>;
+                 ChangePlacements, RecordEvent, Batch, StartMove, CancelMove, UpdateMove, MakeShards, StageImport, DecideImport, ContinueImport>;
 
 struct Step {
   Command command;

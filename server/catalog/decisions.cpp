@@ -15,7 +15,8 @@ namespace {
 
 // Calls `visitor` with the command, or with each step of a batch.
 void for_each_step(const Command& command, const auto& visitor) {
-  const auto* batch = std::get_if<Batch>(&command);
+  const auto* staged = std::get_if<StageImport>(&command);
+  const Batch* batch = staged ? &staged->part : std::get_if<Batch>(&command);
   if (!batch) return std::visit(visitor, command);
   for (const Step& step : batch->steps) for_each_step(step.command, visitor);
 }
@@ -224,14 +225,17 @@ Result<Pattern> Decisions::pattern(std::string_view text) const {
 }
 
 cluster::Dependence dependence_of(const Command& command) {
-  if (is_one_of<PutPolicy, DeletePolicy, DeleteVhost, Batch, MakeShards>(command))
+  if (is_one_of<PutPolicy, DeletePolicy, DeleteVhost, Batch, MakeShards, ContinueImport>(command))
     return cluster::Dependence::Everything;
   if (is_one_of<DeclareQueue, DeclareExchange, PutPermission, PutTopicPermission>(command))
     return cluster::Dependence::Rules;
   return cluster::Dependence::None;
 }
 
-Decisions decide(const Catalog& catalog, const Command& command) { return Decider(catalog).decide(command); }
+Decisions decide(const Catalog& catalog, const Command& command) {
+  const Batch* part = is_one_of<ContinueImport>(command) ? catalog.next_import_part() : nullptr;
+  return part ? Decider(catalog).decide(*part) : Decider(catalog).decide(command);
+}
 
 std::vector<std::string> patterns_in(const Command& command) {
   std::set<std::string> patterns;

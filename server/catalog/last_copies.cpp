@@ -35,6 +35,7 @@ std::vector<NodeId> complete_copies(const cluster::Placement& placement) {
   for (const cluster::InSyncReplica& replica : placement.in_sync) {
     if (!replica.lost) nodes.push_back(replica.node);
   }
+  for (const cluster::InSyncReplica& replica : placement.eligible) nodes.push_back(replica.node);
   return nodes;
 }
 

@@ -38,7 +38,7 @@ Result<Outcome> read_verdict(const Result<std::string>& answer) {
   return std::visit([](auto& side) { return Result<Outcome>(std::move(side)); }, *verdict);
 }
 
-bool affects_routing(const Command& command) { return !is_one_of<ChangePlacements, RecordEvent, UpdateMove>(command); }
+bool affects_routing(const Command& command) { return !is_one_of<ChangePlacements, RecordEvent, UpdateMove, StageImport>(command); }
 
 // A forced promotion is not fenced by the in-sync set, so it waits until a master that was cut off has lost its lease.
 cluster::AnswerWhen answer_time(const Command& command) {
@@ -101,6 +101,8 @@ void Metadata::propose(Command command, Executor& home, Completion<Outcome> done
                     });
 }
 
+ImportId Metadata::new_import_id() { return Random(private_->next_seed++).id<ImportId>(); }
+
 Result<Outcome> Metadata::dry_run(const Command& command) const {
   Catalog copy = scratch_copy(*read());
   Changes ignored;
@@ -146,6 +148,7 @@ Result<std::string> Metadata::apply(std::string_view command, WallTime time, clu
   WARREN_TRY(proposal);
   const Occasion occasion{std::move(proposal->origin), time, std::move(proposal->decisions)};
   if (occasion.decisions.refusal) return wire::encode(Verdict(*occasion.decisions.refusal));
+  if (const Result<> clear = check_against_imports(catalog_, proposal->command); !clear) return wire::encode(Verdict(clear.error()));
 
   const std::scoped_lock lock(mutex_);
   Editor editor(catalog_, &rows, private_->unannounced, occasion);

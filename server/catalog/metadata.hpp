@@ -55,6 +55,8 @@ class Metadata final : public cluster::StateMachine {
   // applied here, unless a promotion is forced; all else once every serving node has applied it.
   void submit(Command command, Executor& home, Completion<Outcome> done);
 
+  ImportId new_import_id();
+
   // What submitting would answer now. It works on a copy of the catalog.
   Result<Outcome> dry_run(const Command& command) const;
 

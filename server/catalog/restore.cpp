@@ -194,6 +194,17 @@ class Restorer {
 
   void job(Cells row) { editor_.put_job(row.skip_to_last().exact<MoveJob>()); }
 
+  void import_part(Cells row) {
+    StagedImport& import = catalog_.imports[row.id<ImportId>()];
+    const auto position = static_cast<std::uint32_t>(row.count());
+    import.node = row.id<NodeId>();
+    if (position == import_commit_position) {
+      import.committed = true;
+    } else {
+      import.parts[position] = std::make_shared<const Batch>(row.exact<Batch>());
+    }
+  }
+
   void event(Cells row) {
     Event event{.id = row.count(), .time = WallTime(Milliseconds(row.integer()))};
     const std::string& kind_name = row.text();
@@ -237,6 +248,7 @@ Catalog restore_catalog(const cluster::Tables& tables, const std::vector<cluster
       {Table::Bindings, &Restorer::binding},
       {Table::Events, &Restorer::event},
       {Table::Jobs, &Restorer::job},
+      {Table::Imports, &Restorer::import_part},
   };
 
   Catalog catalog;

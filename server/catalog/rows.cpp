@@ -113,6 +113,7 @@ const std::vector<cluster::TableSchema>& catalog_schema() {
        6},
       {"events", {"id", "time_ms", "kind", "what", "node", "vhost", "name", "author", "text", "count"}, 1},
       {"jobs", {"id", "vhost", "queue", "target", "state", "moved", "total", "reason", "author", "job_exact"}, 1},
+      {"imports", {{"id", level_2}, {"position", level_2}, {"node", level_2}, {"part_exact", level_2}}, 2},
   };
   return tables;
 }
@@ -188,6 +189,10 @@ TableRow row_of(QueueId queue, const cluster::Placement& placement) {
 TableRow row_of(const Event& event) {
   return row_in(Table::Events, event.id, event.time.time_since_epoch().count(), name_of(event.kind), event.action,
                 event.node, event.vhost, event.name, event.author, event.text, event.count);
+}
+
+TableRow import_row(ImportId import, std::uint32_t position, NodeId node, const Batch* part) {
+  return row_in(Table::Imports, import, position, node, part ? text::to_base64(wire::encode(*part, highest_level)) : "");
 }
 
 TableRow row_of(const MoveJob& job) {

@@ -26,6 +26,7 @@ enum class Table : std::uint8_t {
   Bindings,
   Events,
   Jobs,
+  Imports,
 };
 
 const std::vector<cluster::TableSchema>& catalog_schema();
@@ -51,6 +52,10 @@ TableRow row_of(const Queue& queue);
 TableRow row_of(QueueId queue, const cluster::Placement& placement);
 TableRow row_of(const Event& event);
 TableRow row_of(const MoveJob& job);
+
+// Without `part`, a row to erase, or the one past the last part that marks the commit.
+TableRow import_row(ImportId import, std::uint32_t position, NodeId node, const Batch* part);
+inline constexpr std::uint32_t import_commit_position = UINT32_MAX;
 
 // The inverse of all the above.
 Catalog restore_catalog(const cluster::Tables& tables, const std::vector<cluster::Member>& members, FeatureLevel level);

@@ -4,10 +4,10 @@
 
 #include <algorithm>
 #include <memory>
-#include <span>
 #include <utility>
 
 #include "server/definitions/preview.hpp"
+#include "server/catalog/apply.hpp"
 
 namespace warren::server {
 namespace {
@@ -16,12 +16,22 @@ namespace {
 constexpr std::size_t steps_in_one_command_max = 10'000;
 constexpr std::size_t steps_per_part = 2000;
 
+constexpr Duration import_poll_interval = 20ms;
+
+// The caller hears that the outcome is unknown if no part has been applied for this long.
+constexpr Duration import_stall_limit = 30s;
+
 struct Import {
   Metadata& metadata;
   Executor& home;
   ImportOptions options;
   Definitions definitions;
   Completion<ImportReport> done;
+
+  // Of one that is too large for one command.
+  std::vector<Batch> parts;
+  ImportId id;
+  std::uint64_t last_event = 0;  // Before it began.
 
   // Whatever a step's own code, such as NotFound or AccessRefused, the fault is in the file.
   void finish(const Result<Outcome>& result) const {
@@ -41,25 +51,76 @@ void warn_of_unknown_nodes(const Catalog& catalog, Definitions& definitions) {
   }
 }
 
-// The whole has passed its rehearsal, so only a client's change in between, or an outage, leaves parts undone.
-void submit_from(const std::shared_ptr<Import>& job, std::size_t first) {
-  std::vector<Step>& steps = job->definitions.batch.steps;
-  const std::size_t most = steps.size() <= steps_in_one_command_max ? steps.size() : steps_per_part;
-  const auto part = std::span(steps).subspan(first, std::min(most, steps.size() - first));
-  Batch batch{{std::make_move_iterator(part.begin()), std::make_move_iterator(part.end())}};
-  const auto go_on = [job, first, next = first + part.size(), all = steps.size()](const Result<Outcome>& result) {
-    if (result && next < all) return submit_from(job, next);
-    if (result || first == 0) return job->finish(result);
+std::vector<Batch> split_into_parts(std::vector<Step> steps) {
+  std::vector<Batch> parts((steps.size() + steps_per_part - 1) / steps_per_part);
+  for (std::size_t i = 0; i < steps.size(); ++i) parts[i / steps_per_part].steps.push_back(std::move(steps[i]));
+  return parts;
+}
+
+// The cluster applies the parts by itself. This only waits, and reports the steps that it had to skip.
+void await_parts(const std::shared_ptr<Import>& job, std::size_t parts_left, TimePoint last_progress) {
+  const TimePoint now = job->home.now();
+  {
+    const CatalogGuard catalog = job->metadata.read();
+    if (const auto found = catalog->imports.find(job->id); found != catalog->imports.end()) {
+      if (std::exchange(parts_left, found->second.parts.size()) != parts_left) last_progress = now;
+    } else {
+      for (const Event* event : catalog->history.newest_first()) {
+        if (event->id > job->last_event && event->action == import_step_skipped) job->definitions.report.warnings.push_back(event->text);
+      }
+      parts_left = 0;
+    }
+  }
+  if (parts_left == 0) {
+    // Like any change, it is answered only once every serving node has it.
+    job->metadata.submit(ContinueImport{}, job->home, [job](const Result<Outcome>&) { job->finish(Outcome{}); });
+  } else if (now - last_progress > import_stall_limit) {
+    job->finish(Error{ErrorCode::Unavailable, "the import is recorded, and the cluster will complete it when it has a majority"});
+  } else {
+    job->home.start_timer(now + import_poll_interval, [=] { await_parts(job, parts_left, last_progress); });
+  }
+}
+
+void stage_part(const std::shared_ptr<Import>& job, std::uint32_t position) {
+  if (position == job->parts.size()) {
+    return job->metadata.submit(DecideImport{job->id, position}, job->home, [job](const Result<Outcome>& result) {
+      result ? await_parts(job, job->parts.size(), job->home.now()) : job->finish(result);
+    });
+  }
+  job->metadata.submit(StageImport{job->id, position, std::move(job->parts[position])}, job->home, [job, position](const Result<Outcome>& result) {
+    if (result) return stage_part(job, position + 1);
+    job->metadata.submit(DecideImport{job->id, 0}, job->home, [](const Result<Outcome>&) {});
+    job->finish(result);
+  });
+}
+
+// For feature level 1, which cannot stage an import. The whole has passed its rehearsal, so only a client's change in
+// between, or an outage, leaves parts undone.
+void apply_part_directly(const std::shared_ptr<Import>& job, std::size_t position) {
+  job->metadata.submit(std::move(job->parts[position]), job->home, [job, position](const Result<Outcome>& result) {
+    if (result && position + 1 < job->parts.size()) return apply_part_directly(job, position + 1);
+    if (result || position == 0) return job->finish(result);
     const auto& [code, cause] = result.error();
-    job->finish(Error{code, fmt::format("{} (the first {} of {} definitions were made)", cause, first, all)});
-  };
-  job->metadata.submit(std::move(batch), job->home, go_on);
+    job->finish(Error{code, fmt::format("{} (the first {} definitions were made)", cause, position * steps_per_part)});
+  });
+}
+
+void submit_import(const std::shared_ptr<Import>& job) {
+  Batch& whole = job->definitions.batch;
+  if (whole.steps.size() <= steps_in_one_command_max) {
+    return job->metadata.submit(std::move(whole), job->home, [job](const Result<Outcome>& result) { job->finish(result); });
+  }
+  job->parts = split_into_parts(std::move(whole.steps));
+  if (job->metadata.read()->level == level_1) return apply_part_directly(job, 0);
+  job->id = job->metadata.new_import_id();
+  job->last_event = job->metadata.read()->last_event;
+  stage_part(job, 0);
 }
 
 // One password at a time, so that logins get their turn on the hashing thread.
 void hash_then_submit(const std::shared_ptr<Import>& job) {
   auto& waiting = job->definitions.plain_passwords;
-  if (waiting.empty()) return submit_from(job, 0);
+  if (waiting.empty()) return submit_import(job);
   PlainPassword next = std::move(waiting.back());
   waiting.pop_back();
   job->options.hash_password(std::move(next.text), [job, step = next.step](Password hashed) {

@@ -45,7 +45,7 @@ Supervisor::Supervisor(Executor& executor, Metadata& metadata, cluster::Consensu
       wake_(lifetime_.guard([this] { review_.request(); })) {
   auto changed = lifetime_.guard([this](const Changes& changes) { on_catalog_changed(changes); });
   metadata.subscribe([&executor, changed](const Changes& changes) {
-    if (!changes.everything && !changes.members && changes.queues.empty()) return;
+    if (!changes.everything && !changes.members && !changes.imports && changes.queues.empty()) return;
     executor.post([tell = changed, changes]() mutable { tell(changes); });
   });
 }
@@ -70,6 +70,7 @@ void Supervisor::review() {
     if (std::exchange(review_all_, false)) {
       for (const auto& [id, queue] : catalog->queues) to_review_.insert(to_review_.end(), id);
     }
+    continue_imports(*catalog);
     forget_settled(*catalog);
     if (proposed_.size() >= most_proposed) return;
     round = plan_round(*catalog, roster);
@@ -120,6 +121,15 @@ void Supervisor::on_roster_changed(const Catalog& catalog) {
     if (check_no_last_copies(catalog, {member.id}))
       consensus_.remove_member(member.id, cluster::OnLoss::Refuse, [](const Result<>&) {});
   }
+}
+
+// One part at a time, so that clients' commands get their turn in between.
+void Supervisor::continue_imports(const Catalog& catalog) {
+  if (!catalog.next_import_part() || std::exchange(importing_, true)) return;
+  metadata_.submit(ContinueImport{}, executor_, lifetime_.guard([this](const Result<Outcome>& outcome) {
+    importing_ = false;
+    outcome ? review_.request() : retry_timer_.start(proposal_retry_delay, wake_);
+  }));
 }
 
 void Supervisor::time_absences(cluster::Roster& roster) {

@@ -38,6 +38,7 @@ class Supervisor {
   void stand_down();
   cluster::Roster take_roster(const Catalog& catalog, const cluster::ClusterView& view);
   void on_roster_changed(const Catalog& catalog);
+  void continue_imports(const Catalog& catalog);
   void time_absences(cluster::Roster& roster);
   void forget_settled(const Catalog& catalog);
   Round plan_round(const Catalog& catalog, const cluster::Roster& roster);
@@ -52,6 +53,7 @@ class Supervisor {
   std::map<NodeId, TimePoint> absent_since_;
   std::optional<TimePoint> next_moment_;  // When an absence next grows long enough to change a plan.
   bool review_all_ = true;
+  bool importing_ = false;
   std::set<QueueId> to_review_;
   std::map<QueueId, Proposal> proposed_;
 
