@@ -25,7 +25,7 @@ std::string level_obstacle(FeatureLevel wanted, const Configuration& configurati
     } else if (peer && peer->identity.release.holds_level) {
       clauses.push_back(fmt::format("restart {} without --hold-level", server.name));
     } else if (!peer || !peer->reachable) {
-      clauses.push_back(fmt::format("start {} on the new release, or remove it", server.name));
+      clauses.push_back(fmt::format("{} must be up and in reach", server.name));
     }
   }
   return fmt::format("{}", fmt::join(clauses, "; "));
