@@ -9,8 +9,8 @@
 #include <cerrno>
 
 #include "cli/command.hpp"
-#include "cluster/consensus/directory_owner.hpp"
-#include "cluster/storage/file_system.hpp"
+#include "cluster/consensus/store/directory_owner.hpp"
+#include "cluster/storage/files/file_system.hpp"
 
 namespace warren::cli {
 

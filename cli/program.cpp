@@ -5,11 +5,11 @@
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "cli/bench.hpp"
-#include "cli/client_command.hpp"
+#include "cli/bench/bench.hpp"
+#include "cli/client/client_command.hpp"
 #include "cli/command.hpp"
-#include "cli/recover.hpp"
-#include "cli/salvage.hpp"
+#include "cli/offline/recover.hpp"
+#include "cli/offline/salvage.hpp"
 
 namespace warren::cli {
 namespace {

@@ -13,7 +13,7 @@ endfunction()
 
 warren_fuzzer(amqp_connection USES server_amqp tests_support)
 warren_fuzzer(amqp_tables USES server_message)
-warren_fuzzer(configuration SOURCES cli/config_file.cpp cli/values.cpp)
+warren_fuzzer(configuration SOURCES cli/serve/config_file.cpp cli/values.cpp)
 warren_fuzzer(definitions USES server_definitions)
 warren_fuzzer(peer_messages USES server_queue)
 warren_fuzzer(store_recovery USES cluster_storage tests_support)

@@ -1,6 +1,6 @@
 #include "cluster/consensus/cluster.hpp"
 
-#include "cluster/consensus/consensus_node.hpp"
+#include "cluster/consensus/node/consensus_node.hpp"
 #include "cluster/peers/peers.hpp"
 
 namespace warren::cluster {
@@ -24,14 +24,14 @@ class AssembledCluster final : public Cluster {
     };
     peers_ = std::make_unique<Peers>(
         parts_.network, Peers::Threads{parts_.control, parts_.consensus, parts_.loops}, credentials,
-        ControlLinks::Settings{config_.timings.heartbeat, config_.timings.silence}, std::move(events));
+        ControlConnections::Settings{config_.timings.heartbeat, config_.timings.silence}, std::move(events));
     return config_.alone() ? Result<>() : peers_->listen(config_.listen);
   }
 
   Consensus& consensus() override { return node_; }
-  DataLinks& links(std::size_t loop) override { return peers_->links(loop); }
+  DataConnections& connections(std::size_t loop) override { return peers_->connections(loop); }
 
-  void start(std::vector<DataLinkHandler*> handlers) override {
+  void start(std::vector<DataConnectionHandler*> handlers) override {
     peers_->start(handlers);
     parts_.consensus.post(lifetime_.guard([this] { node_.start(*peers_); }));
   }

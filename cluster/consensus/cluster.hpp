@@ -1,4 +1,4 @@
-// A node's part in the cluster, assembled: its links to the other nodes and its member of the Raft group.
+// A node's part in the cluster, assembled: its connections to the other nodes and its member of the Raft group.
 // Open and start it before the executors run, and destroy it after they have stopped.
 #pragma once
 
@@ -10,9 +10,9 @@
 #include "base/network.hpp"
 #include "cluster/consensus/cluster_config.hpp"
 #include "cluster/consensus/consensus.hpp"
-#include "cluster/consensus/raft_store.hpp"
 #include "cluster/consensus/state_machine.hpp"
-#include "cluster/peers/data_links.hpp"
+#include "cluster/consensus/store/raft_store.hpp"
+#include "cluster/peers/data_connections.hpp"
 
 namespace warren::cluster {
 
@@ -44,10 +44,10 @@ class Cluster {
   virtual Consensus& consensus() = 0;
 
   // For use on that loop only.
-  virtual DataLinks& links(std::size_t loop) = 0;
+  virtual DataConnections& connections(std::size_t loop) = 0;
 
   // One handler for each loop, called on that loop. No callback runs before this.
-  virtual void start(std::vector<DataLinkHandler*> handlers) = 0;
+  virtual void start(std::vector<DataConnectionHandler*> handlers) = 0;
 };
 
 }  // namespace warren::cluster

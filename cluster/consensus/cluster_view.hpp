@@ -32,9 +32,10 @@ struct Member {
 
 struct MemberView : Member {
   bool reachable = false;  // From this node, just now. True of this node itself.
-  bool available = false;  // The Raft leader's verdict: it is up under `boot`, its disk works, and it may hold a lease.
-  bool stopping = false;   // It is handing its masters over in order to exit.
-  bool dead = false;       // Its process is gone, where one that is merely out of reach may still have clients.
+  bool available =
+      false;  // The Raft leader's lease update: it is up under `boot`, its disk works, and it may hold a lease.
+  bool stopping = false;           // It is handing its masters over in order to exit.
+  bool dead = false;               // Its process is gone, where one that is merely out of reach may still have clients.
   std::vector<NodeId> cut_from;    // The members that it last said it cannot reach.
   std::optional<Release> release;  // As it last announced it, if this node has met it since starting.
   Milliseconds clock_offset{0};    // How far its wall clock is ahead of this node's, if that is known.

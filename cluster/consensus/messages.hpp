@@ -8,7 +8,7 @@
 #include <variant>
 #include <vector>
 
-#include "cluster/consensus/raft_types.hpp"
+#include "cluster/consensus/raft/raft_types.hpp"
 #include "cluster/peers/peer_state.hpp"
 
 namespace warren::cluster {
@@ -76,7 +76,7 @@ struct Incarnation {
 };
 
 // From the leader. Each time below is read only on the node whose clock gave it.
-struct Verdict {
+struct LeaseUpdate {
   Term term;
   TimePoint stamp;
   bool wants_report = false;
@@ -109,13 +109,13 @@ struct ApplyReport {
   Term term;
   BootId boot;
   TimePoint stamp;
-  TimePoint verdict_stamp;  // Of the latest verdict: the sender still followed this leader after that moment.
+  TimePoint update_stamp;  // Of the latest lease update: the sender still followed this leader after that moment.
   LogIndex applied = 0;
   LogIndex awaited = 0;  // It wants to hear as soon as this much is applied everywhere.
   std::optional<IndexedDigest> digest;
 
   void fields(auto& visit) {
-    visit(term, boot, stamp, verdict_stamp, applied, awaited);
+    visit(term, boot, stamp, update_stamp, applied, awaited);
     visit.added(level_2, "digest", digest);
   }
 };
@@ -127,22 +127,22 @@ struct LeaderLost {
 };
 
 // From a node that is not a member yet.
-struct Knock {
+struct JoinRequest {
   std::vector<std::string> founders;  // Sorted. Empty if it will only join.
 
   void fields(auto& visit) { visit(founders); }
 };
 
-struct Welcome {
+struct JoinReply {
   Configuration founding;
   std::vector<Contact> members;
-  std::string objection;  // Why the knocker cannot be let in just now.
+  std::string objection;  // Why the applicant cannot be let in just now.
 
   void fields(auto& visit) { visit(founding, members, objection); }
 };
 
 // To a node that has been removed, which the log no longer reaches.
-struct Dismissal {};
+struct RemovalNotice {};
 
 // From the leader, to a member whose applied state differs from the majority's.
 struct Refill {
@@ -154,10 +154,10 @@ struct Refill {
   void fields(auto& visit) { visit(term, snapshot); }
 };
 
-using ConsensusMessage =
-    std::variant<RaftMessage, Forward, Verdict, ApplyReport, LeaderLost, Knock, Welcome, Dismissal, Refill>;
+using ConsensusMessage = std::variant<RaftMessage, Forward, LeaseUpdate, ApplyReport, LeaderLost, JoinRequest,
+                                      JoinReply, RemovalNotice, Refill>;
 
-// A link may be older than its ends' cluster ids, so each message names one.
+// A connection may be older than its ends' cluster ids, so each message names one.
 struct AddressedMessage {
   ClusterId cluster;
   ConsensusMessage message;

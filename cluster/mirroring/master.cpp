@@ -15,17 +15,17 @@ constexpr Duration first_greeting_interval = 25ms;
 
 }  // namespace
 
-Master::Master(Surroundings& surroundings, QueueId queue, Replica& replica, const Placement& placement,
+Master::Master(MirroringContext& context, QueueId queue, Replica& replica, const Placement& placement,
                const MirrorRule& rule, Task on_progress)
-    : source_{surroundings, queue, replica, replica.held().last().value_or(MessageId{})},
-      keeper_(source_, streams_, placement, rule, [this] { advance(); }),
+    : source_{context, queue, replica, replica.held().last().value_or(MessageId{})},
+      tracker_(source_, streams_, placement, rule, [this] { advance(); }),
       on_progress_(std::move(on_progress)),
       last_numbered_{placement.epoch, 0},
       last_stream_{placement.epoch, 0},
       inherited_through_(source_.last),
-      greeting_timer_(surroundings.executor()),
-      settle_timer_(surroundings.executor()),
-      watchdog_(surroundings.executor()) {
+      greeting_timer_(context.executor()),
+      settle_timer_(context.executor()),
+      watchdog_(context.executor()) {
   const InSyncReplica* own = placement.in_sync_on(placement.master);
   WARREN_CHECK(replica.highest() < last_numbered_, "rule 1: an id is never reused");
   WARREN_CHECK(own && own->replica == replica.id(), "rule 7: only the replica that the placement names may lead");
@@ -34,7 +34,7 @@ Master::Master(Surroundings& surroundings, QueueId queue, Replica& replica, cons
   // What it inherits counts as uncommitted: as a mirror it may have been ahead of the others, or of its own disk.
   own_writes_.push_back({replica.barrier(), {source_.last, source_.round}});
   if (placement.version == PlacementVersion(1) && !placement.mirrors.empty()) {
-    const Duration now = surroundings.executor().now().time_since_epoch();
+    const Duration now = context.executor().now().time_since_epoch();
     greeting_timer_.start(first_greeting_interval - now % first_greeting_interval, [this] { connect(); });
   }
   connect();
@@ -59,13 +59,13 @@ void Master::settle(const IdRanges& ids, std::optional<std::uint64_t> body_bytes
 }
 
 void Master::want_to_confirm(MessageId id) {
-  if (id <= confirmable_ || keeper_.may_confirm()) return;
-  keeper_.want_to_confirm();
-  keeper_.review(committed_);
+  if (id <= confirmable_ || tracker_.may_confirm()) return;
+  tracker_.want_to_confirm();
+  tracker_.review(committed_);
 }
 
-Round Master::secure() {
-  securing_ = source_.round.next();
+Round Master::sync_settles() {
+  syncing_ = source_.round.next();
   return flush();
 }
 
@@ -77,17 +77,17 @@ Round Master::flush() {
   return last_barrier_;
 }
 
-void Master::leave_memo(std::string memo) {
-  source_.memo = memo;
+void Master::set_successor_note(std::string successor_note) {
+  source_.successor_note = successor_note;
   if (streams_.empty()) return;
-  unsent_.memo = std::move(memo);
+  unsent_.successor_note = std::move(successor_note);
   send_soon();
 }
 
 void Master::send_soon() {
   if (settle_timer_.pending()) return;
   settle_timer_.start(settle_delay, [this] {
-    if (!unsent_.removed.empty() || unsent_.memo) send_changes();
+    if (!unsent_.removed.empty() || unsent_.successor_note) send_changes();
   });
 }
 
@@ -105,31 +105,31 @@ void Master::send_changes() {
 void Master::on(NodeId from, const ToMaster& message) {
   const auto stream = std::ranges::find(streams_, from, &MirrorStream::node);
   if (stream == streams_.end()) return;
-  std::visit(
-      Overloaded{
-          [&](const StreamBroken& broken) {
-            if (stream->open() && broken.stream == stream->id()) greet(*stream);
-          },
-          [&](const Holding& holding) {
-            const bool checked = std::ranges::count(checked_copies_, from) > 0;
-            stream->on(holding, checked ? nullptr : keeper_.placement().unchecked_on(from));
-          },
-          [&](const Echo& echo) { stream->on(echo); }, [](const ReadReply&) {},  // Too late for the repair that asked.
-      },
-      message);
+  std::visit(Overloaded{
+                 [&](const StreamBroken& broken) {
+                   if (stream->open() && broken.stream == stream->id()) greet(*stream);
+                 },
+                 [&](const HeldIds& held_ids) {
+                   const bool checked = std::ranges::count(checked_copies_, from) > 0;
+                   stream->on(held_ids, checked ? nullptr : tracker_.placement().unchecked_on(from));
+                 },
+                 [&](const BatchAck& ack) { stream->on(ack); },
+                 [](const ReadReply&) {},  // Too late for the repair that asked.
+             },
+             message);
   advance();
 }
 
-void Master::on_secured() { advance(); }
+void Master::on_synced() { advance(); }
 
 void Master::on_placement(const Placement& placement, const MirrorRule& rule) {
-  keeper_.on_placement(placement, rule);
+  tracker_.on_placement(placement, rule);
   connect();
 }
 
 void Master::on_view() { connect(); }
 
-void Master::on_link_reset(NodeId peer) {
+void Master::on_connection_reset(NodeId peer) {
   const auto stream = std::ranges::find(streams_, peer, &MirrorStream::node);
   if (stream == streams_.end()) return;
   stream->close();
@@ -138,13 +138,13 @@ void Master::on_link_reset(NodeId peer) {
 
 // Leaves a stream for each mirror of the placement, greeted if its node is within reach.
 void Master::connect() {
-  const Placement& placement = keeper_.placement();
+  const Placement& placement = tracker_.placement();
   streams_.remove_if([&](const MirrorStream& stream) { return !placement.includes(stream.node()); });
   for (const NodeId node : placement.mirrors) {
     if (std::ranges::count(streams_, node, &MirrorStream::node) == 0) streams_.emplace_back(source_, node);
   }
   for (MirrorStream& stream : streams_) {
-    if (!source_.surroundings.view().reaches(stream.node())) {
+    if (!source_.context.view().reaches(stream.node())) {
       stream.close();
     } else if (stream.closed() && !greeting_timer_.pending()) {
       greet(stream);
@@ -155,43 +155,43 @@ void Master::connect() {
 
 void Master::greet(MirrorStream& stream) {
   ++last_stream_.number;
-  stream.greet(last_stream_, keeper_.placement().version);
+  stream.greet(last_stream_, tracker_.placement().version);
 }
 
-// Rule 2: a message is committed when this replica and every one that is waited for has secured it.
+// Rule 2: a message is committed when this replica and every one that is waited for has synced it.
 void Master::advance() {
-  const auto unsecured = std::ranges::upper_bound(own_writes_, source_.replica.secured(), {}, &OwnWrite::mark);
-  if (unsecured != own_writes_.begin()) own_ = std::prev(unsecured)->position;
-  own_writes_.erase(own_writes_.begin(), unsecured);
+  const auto unsynced = std::ranges::upper_bound(own_writes_, source_.replica.synced(), {}, &OwnWrite::mark);
+  if (unsynced != own_writes_.begin()) own_ = std::prev(unsynced)->position;
+  own_writes_.erase(own_writes_.begin(), unsynced);
 
-  const Position everywhere = keeper_.lowest_awaited({own_.through, source_.round});
+  const Position everywhere = tracker_.lowest_awaited({own_.through, source_.round});
   mirrored_ = std::max(mirrored_, everywhere.round);
-  if (keeper_.may_confirm()) {
+  if (tracker_.may_confirm()) {
     confirmable_ = committed_ = std::max(committed_, everywhere.through);
-    secured_ = flushed();
+    synced_ = flushed();
   } else {
     // Rule 6. What was inherited may still be delivered: if an eligible replica lacks it, its publisher still has it.
     committed_ = std::max(committed_, std::min(everywhere.through, inherited_through_));
-    if (source_.last > std::max(committed_, inherited_through_) || securing_ > secured_) keeper_.want_to_confirm();
+    if (source_.last > std::max(committed_, inherited_through_) || syncing_ > synced_) tracker_.want_to_confirm();
   }
   WARREN_CHECK(confirmable_ <= committed_ && committed_ <= own_.through && own_.through <= source_.last,
                "rule 2: a message is confirmed once it is committed, and committed once the master has secured it");
 
-  keeper_.review(committed_);
+  tracker_.review(committed_);
   watch();
   on_progress_();
 }
 
-// What a mirror must have echoed by now. A queue that has never held a message asks for nothing.
+// What a mirror must have acknowledged by now. A queue that has never held a message asks for nothing.
 Position Master::due() const { return {own_.through, std::min(own_.round, last_barrier_)}; }
 
 // The timer runs only while a mirror owes an answer, so that an idle queue costs nothing.
 void Master::watch() {
   const auto owes = [this](const MirrorStream& stream) {
-    return stream.greeting() || (stream.open() && stream.behind(due()) && keeper_.awaits(stream));
+    return stream.greeting() || (stream.open() && stream.behind(due()) && tracker_.awaits(stream));
   };
   if (watchdog_.pending() || std::ranges::none_of(streams_, owes)) return;
-  watchdog_.start(InSyncKeeper::tick_interval, [this, owes] {
+  watchdog_.start(InSyncTracker::tick_interval, [this, owes] {
     for (MirrorStream& stream : streams_) {
       if (owes(stream)) stream.tick(due());
     }

@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "cluster/mirroring/in_sync_keeper.hpp"
+#include "cluster/mirroring/in_sync_tracker.hpp"
 #include "cluster/mirroring/mirror_stream.hpp"
 #include "cluster/placement/mirror_rule.hpp"
 
@@ -16,8 +16,8 @@ namespace warren::cluster {
 class Master {
  public:
   // `on_progress` is called, maybe from inside a call, when one of the figures below may have moved.
-  Master(Surroundings& surroundings, QueueId queue, Replica& replica, const Placement& placement,
-         const MirrorRule& rule, Task on_progress);
+  Master(MirroringContext& context, QueueId queue, Replica& replica, const Placement& placement, const MirrorRule& rule,
+         Task on_progress);
 
   // Gives the messages their ids.
   void append(Messages messages);
@@ -25,17 +25,17 @@ class Master {
   // Removes committed messages. The mirrors hear of it with the next append, or a few milliseconds from now.
   void settle(const IdRanges& ids, std::optional<std::uint64_t> body_bytes = {});
 
-  // Starts putting every settle so far on the disk of every in-sync replica: done when secured() reaches the result.
+  // Starts putting every settle so far on the disk of every in-sync replica: done when synced() reaches the result.
   // That counts as a confirm, so no replica without those settles is eligible afterwards.
-  Round secure();
+  Round sync_settles();
 
   // The same for a handover, which promises nothing to any client: done when flushed() reaches the result.
   Round flush();
 
-  // Sends the mirrors a note for whichever of them becomes master next, which finds it in Mirror::memo(). Mirrors keep
-  // the note in memory only, so one that has restarted has none.
-  void leave_memo(std::string memo);
-  const std::string& memo() const { return source_.memo; }
+  // Sends the mirrors a note for whichever of them becomes master next, which finds it in Mirror::successor_note().
+  // Mirrors keep the note in memory only, so one that has restarted has none.
+  void set_successor_note(std::string successor_note);
+  const std::string& successor_note() const { return source_.successor_note; }
 
   MessageId last() const { return source_.last; }
   MessageId next_id() const { return last_numbered_.next(); }
@@ -50,18 +50,18 @@ class Master {
   Round round() const { return unsent_.removed.empty() ? source_.round : source_.round.next(); }
   Round mirrored() const { return mirrored_; }
   Round flushed() const { return std::min(mirrored_, own_.round); }
-  Round secured() const { return secured_; }
+  Round synced() const { return synced_; }
 
   // The repair that came before this master has taken what it wants from these copies, so they may be cut down.
   void set_checked_copies(std::vector<NodeId> nodes) { checked_copies_ = std::move(nodes); }
 
   void on(NodeId from, const ToMaster& message);
-  void on_secured();
+  void on_synced();
   void on_placement(const Placement& placement, const MirrorRule& rule);
   void on_view();
-  void on_link_reset(NodeId peer);
+  void on_connection_reset(NodeId peer);
 
-  InSyncKeeper& keeper() { return keeper_; }
+  InSyncTracker& tracker() { return tracker_; }
   std::vector<MirrorProgress> progress() const;
 
  private:
@@ -80,7 +80,7 @@ class Master {
 
   StreamSource source_;
   std::list<MirrorStream> streams_;
-  InSyncKeeper keeper_;
+  InSyncTracker tracker_;
   Task on_progress_;
 
   MessageId last_numbered_;
@@ -88,14 +88,14 @@ class Master {
   std::vector<NodeId> checked_copies_;
   Changes unsent_;
   std::vector<OwnWrite> own_writes_;
-  Position own_;  // How far this node's replica has secured.
+  Position own_;  // How far this node's replica has synced.
   Round last_barrier_;
   MessageId inherited_through_;
   MessageId committed_;
   MessageId confirmable_;
   Round mirrored_;
-  Round securing_;  // The latest round that secure() has returned.
-  Round secured_;
+  Round syncing_;  // The latest round that sync_settles() has returned.
+  Round synced_;
 
   Timer greeting_timer_;  // While it runs, the queue is new and empty, and its mirrors can wait.
   Timer settle_timer_;

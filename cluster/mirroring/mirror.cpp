@@ -18,13 +18,9 @@ bool can_append(const Messages& messages, const IdSet& held, Epoch epoch) {
 
 }  // namespace
 
-Mirror::Mirror(Surroundings& surroundings, QueueId queue, Replica& replica, const Placement& placement)
-    : surroundings_(surroundings),
-      queue_(queue),
-      replica_(replica),
-      master_(placement.master),
-      epoch_(placement.epoch) {
-  if (const UncheckedCopy* copy = placement.forfeited_on(surroundings.view().self)) forfeited_before_ = copy->before;
+Mirror::Mirror(MirroringContext& context, QueueId queue, Replica& replica, const Placement& placement)
+    : context_(context), queue_(queue), replica_(replica), master_(placement.master), epoch_(placement.epoch) {
+  if (const UncheckedCopy* copy = placement.forfeited_on(context.view().self)) forfeited_before_ = copy->before;
 }
 
 void Mirror::on(const Greeting& greeting) {
@@ -33,12 +29,12 @@ void Mirror::on(const Greeting& greeting) {
   open_ = true;
   first_batch_ = true;
   owed_.clear();
-  surroundings_.send(master_, queue_, Holding{stream_, replica_.id(), replica_.held().ranges()});
+  context_.send(master_, queue_, HeldIds{stream_, replica_.id(), replica_.held().ranges()});
 }
 
-void Mirror::on(const HoldingRequest& request) {
+void Mirror::on(const HeldIdsRequest& request) {
   if (request.epoch != epoch_) return;
-  surroundings_.send(master_, queue_, Holding{{epoch_}, replica_.id(), replica_.held().ranges()});
+  context_.send(master_, queue_, HeldIds{{epoch_}, replica_.id(), replica_.held().ranges()});
 }
 
 void Mirror::on(const ReadRequest& request) {
@@ -46,14 +42,14 @@ void Mirror::on(const ReadRequest& request) {
   if (request.request.epoch != epoch_ || !plausible(request.ids)) return;
   replica_.read(IdSet(request.ids).ranges(), most_bytes,
                 lifetime_.guard([this, id = request.request](Messages messages) {
-                  surroundings_.send(master_, queue_, ReadReply{id, std::move(messages)});
+                  context_.send(master_, queue_, ReadReply{id, std::move(messages)});
                 }));
 }
 
 void Mirror::on(Batch batch) {
   if (batch.stream.epoch != epoch_ || setting_aside_) return;
   if (!open_ || batch.stream != stream_) {
-    surroundings_.send(master_, queue_, StreamBroken{batch.stream});
+    context_.send(master_, queue_, StreamBroken{batch.stream});
     return;
   }
 
@@ -64,11 +60,11 @@ void Mirror::on(Batch batch) {
   if (!changes.appended.empty()) last_mark_ = replica_.append(changes.appended);
   if (batch.position.through.epoch <= epoch_) replica_.skip_to(batch.position.through);
   if (changes.barrier) last_mark_ = replica_.barrier();
-  if (changes.memo) memo_ = std::move(*changes.memo);
+  if (changes.successor_note) successor_note_ = std::move(*changes.successor_note);
 
   if (!owed_.empty() && owed_.back().mark == last_mark_) owed_.pop_back();
   owed_.push_back({last_mark_, batch.position});
-  on_secured();
+  on_synced();
 }
 
 // A stream's first batch removes what the master lacks. If this copy may be the only one of some of that, it is set
@@ -84,7 +80,7 @@ bool Mirror::set_aside_first(const IdRanges& removed) {
   setting_aside_ = true;
   const char* reason = forfeited_before ? "the queue was promoted with loss while this copy was away"
                                         : "this copy is newer than the catalog";
-  surroundings_.set_aside(queue_, replica_, ids, reason, lifetime_.guard([this, ranges = ids.ranges()] {
+  context_.set_aside(queue_, replica_, ids, reason, lifetime_.guard([this, ranges = ids.ranges()] {
     replica_.remove(ranges);
     setting_aside_ = false;
     break_stream();
@@ -92,17 +88,17 @@ bool Mirror::set_aside_first(const IdRanges& removed) {
   return true;
 }
 
-void Mirror::on_secured() {
-  const auto unsecured = std::ranges::upper_bound(owed_, replica_.secured(), {}, &OwedEcho::mark);
-  if (unsecured == owed_.begin()) return;
-  surroundings_.send(master_, queue_, Echo{stream_, std::prev(unsecured)->position});
-  owed_.erase(owed_.begin(), unsecured);
+void Mirror::on_synced() {
+  const auto unsynced = std::ranges::upper_bound(owed_, replica_.synced(), {}, &PendingAck::mark);
+  if (unsynced == owed_.begin()) return;
+  context_.send(master_, queue_, BatchAck{stream_, std::prev(unsynced)->position});
+  owed_.erase(owed_.begin(), unsynced);
 }
 
 void Mirror::break_stream() {
   if (!std::exchange(open_, false)) return;
   owed_.clear();
-  surroundings_.send(master_, queue_, StreamBroken{stream_});
+  context_.send(master_, queue_, StreamBroken{stream_});
 }
 
 }  // namespace warren::cluster

@@ -1,42 +1,42 @@
-// A replica that follows the master of one epoch. It is destroyed when the epoch changes, and with it go the echoes
-// that it still owed: that is what stops a deposed master from committing.
+// A replica that follows the master of one epoch. It is destroyed when the epoch changes, and with it go the
+// acknowledges that it still owed: that is what stops a deposed master from committing.
 #pragma once
 
 #include <string>
 #include <vector>
 
-#include "cluster/mirroring/surroundings.hpp"
+#include "cluster/mirroring/mirroring_context.hpp"
 #include "cluster/storage/replica.hpp"
 
 namespace warren::cluster {
 
 class Mirror {
  public:
-  Mirror(Surroundings& surroundings, QueueId queue, Replica& replica, const Placement& placement);
+  Mirror(MirroringContext& context, QueueId queue, Replica& replica, const Placement& placement);
 
   // The caller holds these two back until it has applied the version in them.
   void on(const Greeting& greeting);
-  void on(const HoldingRequest& request);
+  void on(const HeldIdsRequest& request);
 
   void on(const ReadRequest& request);
   void on(Batch batch);
-  void on_secured();
+  void on_synced();
 
   // The replica has lost messages, so the master's picture of it is wrong.
   void break_stream();
 
   Epoch epoch() const { return epoch_; }
-  const std::string& memo() const { return memo_; }
+  const std::string& successor_note() const { return successor_note_; }
 
  private:
-  struct OwedEcho {
+  struct PendingAck {
     WriteMark mark;
     Position position;
   };
 
   bool set_aside_first(const IdRanges& removed);
 
-  Surroundings& surroundings_;
+  MirroringContext& context_;
   QueueId queue_;
   Replica& replica_;
   NodeId master_;
@@ -45,8 +45,8 @@ class Mirror {
   bool open_ = false;
   bool first_batch_ = false;
   WriteMark last_mark_;
-  std::vector<OwedEcho> owed_;
-  std::string memo_;
+  std::vector<PendingAck> owed_;
+  std::string successor_note_;
 
   Epoch forfeited_before_;  // The queue has gone on without the messages of earlier epochs that only this copy holds.
   bool setting_aside_ = false;

@@ -5,7 +5,7 @@
 namespace warren::cluster {
 namespace {
 
-// Past this much without an echo, messages wait in the replica instead of in the socket's outbox.
+// Past this much without an ack, messages wait in the replica instead of in the socket's outbox.
 constexpr std::uint64_t live_window_bytes = 8 << 20;
 constexpr std::uint64_t catch_up_window_bytes = 2 << 20;
 constexpr std::size_t catch_up_read_bytes = 512 << 10;
@@ -29,14 +29,14 @@ std::uint64_t stream_bytes(const Messages& messages) {
 }  // namespace
 
 MirrorStream::MirrorStream(const StreamSource& source, NodeId node)
-    : source_(source), node_(node), pace_(source.surroundings.executor()) {}
+    : source_(source), node_(node), pace_(source.context.executor()) {}
 
 void MirrorStream::greet(StreamId id, PlacementVersion version) {
   close();
   state_ = State::Greeting;
   id_ = id;
   greeted_version_ = version;
-  source_.surroundings.send(node_, source_.queue, Greeting{id_, version});
+  source_.context.send(node_, source_.queue, Greeting{id_, version});
 }
 
 void MirrorStream::close() {
@@ -44,7 +44,7 @@ void MirrorStream::close() {
   replica_ = {};
   holds_more_ = false;
   missing_.clear();
-  echoed_ = {};
+  acked_ = {};
   sent_bytes_ = sent_messages_ = catch_up_messages_ = 0;
   greeting_ticks_ = 0;
   reading_ = false;
@@ -54,9 +54,9 @@ void MirrorStream::close() {
   connection_.reset();
 }
 
-void MirrorStream::on(const Holding& holding, const UncheckedCopy* unchecked) {
-  if (!greeting() || holding.stream != id_ || !plausible(holding.held)) return;
-  const IdSet held(holding.held);
+void MirrorStream::on(const HeldIds& held_ids, const UncheckedCopy* unchecked) {
+  if (!greeting() || held_ids.stream != id_ || !plausible(held_ids.held)) return;
+  const IdSet held(held_ids.held);
   IdSet surplus = held;
   surplus.erase(source_.replica.held());
   holds_more_ = unchecked && !unchecked->wanted_among(surplus).empty();
@@ -64,7 +64,7 @@ void MirrorStream::on(const Holding& holding, const UncheckedCopy* unchecked) {
 
   state_ = State::Open;
   connection_.emplace();
-  replica_ = holding.replica;
+  replica_ = held_ids.replica;
   connected_at_ = source_.last;
   silent_ticks_ = 0;
 
@@ -73,13 +73,13 @@ void MirrorStream::on(const Holding& holding, const UncheckedCopy* unchecked) {
   missing_.erase(held);
   catch_up_messages_ = missing_.size();
 
-  send({.removed = surplus.ranges(), .barrier = true, .memo = source_.memo});
+  send({.removed = surplus.ranges(), .barrier = true, .successor_note = source_.successor_note});
   catch_up();
 }
 
-void MirrorStream::on(const Echo& echo) {
-  if (!open() || echo.stream != id_) return;
-  echoed_ = echo.position;
+void MirrorStream::on(const BatchAck& ack) {
+  if (!open() || ack.stream != id_) return;
+  acked_ = ack.position;
   silent_ticks_ = 0;
   catch_up();
 }
@@ -92,8 +92,8 @@ void MirrorStream::forward(const Changes& changes) {
     missing_.insert(IdRange{changes.appended.front().id, changes.appended.size()});
     const auto earned = static_cast<std::int64_t>(stream_bytes(changes.appended) * 3 / 2);
     allowance_bytes_ = std::min<std::int64_t>(allowance_bytes_ + earned, live_window_bytes);
-    if (!changes.removed.empty() || changes.barrier || changes.memo) {
-      send({.removed = changes.removed, .barrier = changes.barrier, .memo = changes.memo});
+    if (!changes.removed.empty() || changes.barrier || changes.successor_note) {
+      send({.removed = changes.removed, .barrier = changes.barrier, .successor_note = changes.successor_note});
     }
   }
   catch_up();
@@ -102,7 +102,7 @@ void MirrorStream::forward(const Changes& changes) {
 // The window is for each queue. Publishers' credit bounds the sum only where confirms wait for the mirror.
 bool MirrorStream::takes_live_traffic() const {
   if (!missing_.empty() || bytes_in_flight() >= live_window_bytes || mode_ == CatchUp::Suspended) return false;
-  return mode_ == CatchUp::Urgent || !source_.surroundings.congested(node_);
+  return mode_ == CatchUp::Urgent || !source_.context.congested(node_);
 }
 
 void MirrorStream::on_settled(const IdRanges& ids) {
@@ -117,14 +117,14 @@ void MirrorStream::set_catch_up(CatchUp mode) {
 void MirrorStream::tick(const Position& due) {
   if (behind(due)) ++silent_ticks_;
   if (greeting() && ++greeting_ticks_ % ticks_between_greetings == 0) {
-    source_.surroundings.send(node_, source_.queue, Greeting{id_, greeted_version_});
+    source_.context.send(node_, source_.queue, Greeting{id_, greeted_version_});
   }
 }
 
 MirrorProgress MirrorStream::progress() const {
   if (!open()) return {.node = node_, .lag_messages = source_.replica.held().size()};
   std::uint64_t lag = missing_.size();
-  if (lag == 0 && echoed_.through.epoch == source_.last.epoch) lag = source_.last.counter - echoed_.through.counter;
+  if (lag == 0 && acked_.through.epoch == source_.last.epoch) lag = source_.last.counter - acked_.through.counter;
   return {node_, true, lag, catch_up_messages_, sent_messages_};
 }
 
@@ -136,8 +136,7 @@ void MirrorStream::send(Changes changes) {
   const MessageId through = gap ? gap->previous() : source_.last;
   WARREN_CHECK(changes.appended.empty() || changes.appended.back().id <= through,
                "rule 2: messages go to a mirror in id order");
-  source_.surroundings.send(node_, source_.queue,
-                            Batch{id_, {through, source_.round, sent_bytes_}, std::move(changes)});
+  source_.context.send(node_, source_.queue, Batch{id_, {through, source_.round, sent_bytes_}, std::move(changes)});
 }
 
 void MirrorStream::catch_up() {
@@ -158,7 +157,7 @@ bool MirrorStream::may_read() {
   if (mode_ == CatchUp::Urgent) return true;
   if (!slot_) {
     if (std::exchange(slot_requested_, true)) return false;
-    source_.surroundings.catch_up_slots().request(connection_->guard([this](CatchUpSlots::Slot slot) {
+    source_.context.catch_up_slots().request(connection_->guard([this](CatchUpSlots::Slot slot) {
       slot_requested_ = false;
       slot_ = std::move(slot);
       allowance_bytes_ = pace_bytes;

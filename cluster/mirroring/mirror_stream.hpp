@@ -6,19 +6,19 @@
 #include <string>
 
 #include "cluster/mirroring/mirror_progress.hpp"
-#include "cluster/mirroring/surroundings.hpp"
+#include "cluster/mirroring/mirroring_context.hpp"
 #include "cluster/storage/replica.hpp"
 
 namespace warren::cluster {
 
 // What a master's streams read from.
 struct StreamSource {
-  Surroundings& surroundings;
+  MirroringContext& context;
   QueueId queue;
   Replica& replica;
   MessageId last;  // The highest id that was appended or inherited.
   Round round{1};
-  std::string memo;
+  std::string successor_note;
 };
 
 enum class CatchUp {
@@ -36,15 +36,15 @@ class MirrorStream {
   void close();
 
   // `unchecked` is the placement's entry for this mirror, if the mirror has yet to be checked.
-  void on(const Holding& holding, const UncheckedCopy* unchecked);
-  void on(const Echo& echo);
+  void on(const HeldIds& held_ids, const UncheckedCopy* unchecked);
+  void on(const BatchAck& ack);
 
   // Passes on what the master has just done to its own replica.
   void forward(const Changes& changes);
   void on_settled(const IdRanges& ids);
   void set_catch_up(CatchUp mode);
 
-  // Called at a steady rate while anything is outstanding. `due` is what the master has secured itself, so that
+  // Called at a steady rate while anything is outstanding. `due` is what the master has synced itself, so that
   // a disk that is slow for everyone is not held against the mirror.
   void tick(const Position& due);
 
@@ -58,13 +58,13 @@ class MirrorStream {
   bool holds_more() const { return holds_more_; }
 
   ReplicaId replica() const { return replica_; }
-  const Position& echoed() const { return echoed_; }
-  bool behind(const Position& due) const { return echoed_.through < due.through || echoed_.round < due.round; }
-  std::uint64_t bytes_in_flight() const { return sent_bytes_ - echoed_.bytes; }
+  const Position& acked() const { return acked_; }
+  bool behind(const Position& due) const { return acked_.through < due.through || acked_.round < due.round; }
+  std::uint64_t bytes_in_flight() const { return sent_bytes_ - acked_.bytes; }
   int silent_ticks() const { return silent_ticks_; }
 
   // It answers, and has been sent everything.
-  bool keeping_up() const { return open() && echoed_.round && missing_.empty() && silent_ticks_ <= 1; }
+  bool keeping_up() const { return open() && acked_.round && missing_.empty() && silent_ticks_ <= 1; }
 
   MirrorProgress progress() const;
 
@@ -89,7 +89,7 @@ class MirrorStream {
 
   IdSet missing_;  // Unsettled, and not yet sent.
   MessageId connected_at_;
-  Position echoed_;
+  Position acked_;
   std::uint64_t sent_bytes_ = 0;
   std::uint64_t sent_messages_ = 0;
   std::uint64_t catch_up_messages_ = 0;

@@ -23,7 +23,7 @@ struct StreamId {
 // Settles go to the mirrors in numbered rounds, from 1.
 using Round = Tagged<struct RoundTag>;
 
-// A place in a stream. The mirror echoes it once it has secured all that came before.
+// A place in a stream. The mirror acknowledges it once it has synced all that came before.
 struct Position {
   MessageId through;  // It then holds every unsettled message up to here.
   Round round;
@@ -41,7 +41,7 @@ struct Greeting {
   void fields(auto& visit) { visit(stream, version); }
 };
 
-struct Holding {
+struct HeldIds {
   StreamId stream;
   ReplicaId replica;
   IdRanges held;
@@ -52,10 +52,10 @@ struct Holding {
 struct Changes {
   IdRanges removed;
   Messages appended;
-  bool barrier = false;             // The removals so far must be on disk before the echo.
-  std::optional<std::string> memo;  // What the master wants a successor to know. Kept in memory only.
+  bool barrier = false;                       // The removals so far must be on disk before the ack.
+  std::optional<std::string> successor_note;  // What the master wants a successor to know. Kept in memory only.
 
-  void fields(auto& visit) { visit(removed, appended, barrier, memo); }
+  void fields(auto& visit) { visit(removed, appended, barrier, successor_note); }
 };
 
 struct Batch {
@@ -66,7 +66,7 @@ struct Batch {
   void fields(auto& visit) { visit(stream, position, changes); }
 };
 
-struct Echo {
+struct BatchAck {
   StreamId stream;
   Position position;
 
@@ -80,9 +80,9 @@ struct StreamBroken {
   void fields(auto& visit) { visit(stream); }
 };
 
-// From a master that does not lead yet. The mirror answers once it has applied this version, with a Holding for stream
+// From a master that does not lead yet. The mirror answers once it has applied this version, with a HeldIds for stream
 // number zero, which no greeting uses.
-struct HoldingRequest {
+struct HeldIdsRequest {
   static constexpr FeatureLevel since = level_2;
   Epoch epoch;
   PlacementVersion version;
@@ -107,13 +107,13 @@ struct ReadReply {
   void fields(auto& visit) { visit(request, messages); }
 };
 
-using ToMirror = std::variant<Greeting, Batch, HoldingRequest, ReadRequest>;
-using ToMaster = std::variant<Holding, Echo, StreamBroken, ReadReply>;
+using ToMirror = std::variant<Greeting, Batch, HeldIdsRequest, ReadRequest>;
+using ToMaster = std::variant<HeldIds, BatchAck, StreamBroken, ReadReply>;
 
 // The placement version that a mirror must have applied before it answers, if the message is one that opens a talk.
 inline std::optional<PlacementVersion> version_needed_for(const ToMirror& message) {
   if (const auto* greeting = std::get_if<Greeting>(&message)) return greeting->version;
-  if (const auto* request = std::get_if<HoldingRequest>(&message)) return request->version;
+  if (const auto* request = std::get_if<HeldIdsRequest>(&message)) return request->version;
   return std::nullopt;
 }
 

@@ -28,9 +28,9 @@ bool Repair::is_needed(const Placement& placement, const ClusterView& view) {
          });
 }
 
-Repair::Repair(Surroundings& surroundings, QueueId queue, Replica& replica, const Placement& placement,
+Repair::Repair(MirroringContext& context, QueueId queue, Replica& replica, const Placement& placement,
                ReplicaId in_sync_id, Filter admit, Task on_done)
-    : surroundings_(surroundings),
+    : context_(context),
       queue_(queue),
       replica_(replica),
       epoch_(placement.epoch),
@@ -41,9 +41,9 @@ Repair::Repair(Surroundings& surroundings, QueueId queue, Replica& replica, cons
       highest_(replica.highest()),
       admit_(std::move(admit)),
       on_done_(std::move(on_done)),
-      timer_(surroundings.executor()) {
+      timer_(context.executor()) {
   for (const NodeId node : placement.mirrors) {
-    if (placement.forfeited_on(node) || !surroundings.view().find(node)) continue;
+    if (placement.forfeited_on(node) || !context.view().find(node)) continue;
     Source source{.node = node};
     if (const UncheckedCopy* earlier = placement.unchecked_on(node)) source.doubts.push_back(*earlier);
     if (check_ != MasterCheck::None) {
@@ -79,14 +79,14 @@ UncheckedCopy Repair::own_doubt(NodeId node) const {
 void Repair::on(NodeId from, const ToMaster& message) {
   const auto source = std::ranges::find(sources_, from, &Source::node);
   if (source == sources_.end()) return;
-  if (const auto* holding = std::get_if<Holding>(&message)) take(*source, *holding);
+  if (const auto* held_ids = std::get_if<HeldIds>(&message)) take(*source, *held_ids);
   if (const auto* reply = std::get_if<ReadReply>(&message)) take(*source, *reply);
   advance();
 }
 
-void Repair::take(Source& source, const Holding& holding) {
-  if (source.wanted || holding.stream != StreamId{epoch_} || !plausible(holding.held)) return;
-  IdSet surplus(holding.held);
+void Repair::take(Source& source, const HeldIds& held_ids) {
+  if (source.wanted || held_ids.stream != StreamId{epoch_} || !plausible(held_ids.held)) return;
+  IdSet surplus(held_ids.held);
   surplus.erase(replica_.held());
   source.wanted.emplace();
   for (const UncheckedCopy& doubt : source.doubts) source.wanted->insert(doubt.wanted_among(surplus));
@@ -116,22 +116,22 @@ void Repair::take(Source& source, const ReadReply& reply) {
 
 void Repair::send_request(const Source& source) {
   if (!source.wanted) {
-    surroundings_.send(source.node, queue_, HoldingRequest{epoch_, version_});
+    context_.send(source.node, queue_, HeldIdsRequest{epoch_, version_});
   } else if (source.request != 0) {
-    surroundings_.send(source.node, queue_, ReadRequest{{epoch_, source.request}, source.asked});
+    context_.send(source.node, queue_, ReadRequest{{epoch_, source.request}, source.asked});
   }
 }
 
-void Repair::on_secured() { advance(); }
+void Repair::on_synced() { advance(); }
 
-void Repair::on_link_reset(NodeId peer) {
+void Repair::on_connection_reset(NodeId peer) {
   const auto source = std::ranges::find(sources_, peer, &Source::node);
   if (source != sources_.end()) send_request(*source);
 }
 
 // A replica that is known to lack messages was promoted because the others were up, so it waits for its own link too.
 bool Repair::given_up(const Source& source) const {
-  const MemberView* member = surroundings_.view().find(source.node);
+  const MemberView* member = context_.view().find(source.node);
   const bool lacks_messages = check_ == MasterCheck::Damaged || check_ == MasterCheck::Unknown;
   if (!member || (!member->reachable && !lacks_messages)) return true;
   return source.silent_ticks >= (source.wanted && member->available ? ticks_to_read : ticks_to_answer);
@@ -139,7 +139,7 @@ bool Repair::given_up(const Source& source) const {
 
 void Repair::advance() {
   for (Source& source : sources_) {
-    if (!source.wanted || source.request != 0 || source.written > replica_.secured()) continue;
+    if (!source.wanted || source.request != 0 || source.written > replica_.synced()) continue;
     source.wanted->erase(replica_.held());
     if (source.wanted->empty()) continue;
     source.asked = source.wanted->ranges({}, repair_read_messages);
@@ -152,7 +152,7 @@ void Repair::advance() {
     (finished ? answered_ : unanswered_).push_back(source.node);
     return true;
   });
-  if (done_ || !sources_.empty() || written_ > replica_.secured()) return;
+  if (done_ || !sources_.empty() || written_ > replica_.synced()) return;
   timer_.start({}, [this, on_done = on_done_] {
     done_ = true;
     on_done();

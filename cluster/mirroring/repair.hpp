@@ -9,7 +9,7 @@
 #include <optional>
 #include <vector>
 
-#include "cluster/mirroring/surroundings.hpp"
+#include "cluster/mirroring/mirroring_context.hpp"
 #include "cluster/storage/replica.hpp"
 
 namespace warren::cluster {
@@ -24,12 +24,12 @@ class Repair {
 
   // `in_sync_id` is the id by which the in-sync set last named this replica. `on_done` is called from a task of its
   // own, once all that was fetched is on the disk.
-  Repair(Surroundings& surroundings, QueueId queue, Replica& replica, const Placement& placement, ReplicaId in_sync_id,
+  Repair(MirroringContext& context, QueueId queue, Replica& replica, const Placement& placement, ReplicaId in_sync_id,
          Filter admit, Task on_done);
 
   void on(NodeId from, const ToMaster& message);
-  void on_secured();
-  void on_link_reset(NodeId peer);
+  void on_synced();
+  void on_connection_reset(NodeId peer);
 
   Epoch epoch() const { return epoch_; }
   bool done() const { return done_; }
@@ -53,14 +53,14 @@ class Repair {
 
   std::optional<IdSet> still_lost() const;
   UncheckedCopy own_doubt(NodeId node) const;
-  void take(Source& source, const Holding& holding);
+  void take(Source& source, const HeldIds& held_ids);
   void take(Source& source, const ReadReply& reply);
   void send_request(const Source& source);
   bool given_up(const Source& source) const;
   void advance();
   void tick();
 
-  Surroundings& surroundings_;
+  MirroringContext& context_;
   QueueId queue_;
   Replica& replica_;
   Epoch epoch_;

@@ -7,7 +7,8 @@
 namespace warren::cluster {
 namespace {
 
-// A peer gives a link up after ten unanswered heartbeats, so even a node that was frozen finds fresh ones among these.
+// A peer gives a connection up after ten unanswered heartbeats, so even a node that was frozen finds fresh ones among
+// these.
 constexpr int heartbeats_per_estimate = 20;
 
 constexpr Milliseconds smallest_offset_change = 250ms;

@@ -26,7 +26,7 @@ Dialler::Dialler(Network& network, Executor& executor, Credentials& credentials,
 }
 
 void Dialler::restart() {
-  link_.reset();
+  connection_.reset();
   retry_.cancel();
   began_ = executor_.now();
   attempt_ = std::make_unique<Lifetime>();
@@ -35,25 +35,25 @@ void Dialler::restart() {
 }
 
 void Dialler::hurry() {
-  if (!link_ && (retry_.pending() || executor_.now() - began_ > retry_after_failure)) restart();
+  if (!connection_ && (retry_.pending() || executor_.now() - began_ > retry_after_failure)) restart();
 }
 
 void Dialler::on_connected(StreamPtr stream) {
   if (!stream) return fail(std::nullopt);
-  link_ = std::make_unique<Link>(executor_, std::move(stream), static_cast<LinkOwner&>(*this), credentials_,
-                                 Handshake::Side::Dialler, events_.purpose());
+  connection_ = std::make_unique<PeerConnection>(executor_, std::move(stream), static_cast<PeerConnectionOwner&>(*this),
+                                                 credentials_, Handshake::Side::Dialler, events_.purpose());
 }
 
-void Dialler::on_end(Link& link) {
-  // NOLINTNEXTLINE(performance-unnecessary-copy-initialization): the link is about to be destroyed.
-  const std::optional<Refusal> refusal = link.refusal();
-  if (!link.open()) return fail(refusal);
+void Dialler::on_end(PeerConnection& connection) {
+  // NOLINTNEXTLINE(performance-unnecessary-copy-initialization): the connection is about to be destroyed.
+  const std::optional<Refusal> refusal = connection.refusal();
+  if (!connection.open()) return fail(refusal);
   restart();
   events_.on_end(End::Lost, refusal);
 }
 
 void Dialler::fail(const std::optional<Refusal>& refusal) {
-  link_.reset();
+  connection_.reset();
   retry_.start(retry_delay_after(refusal), [this] { restart(); });
   events_.on_end(End::Failed, refusal);
 }

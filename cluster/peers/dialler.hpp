@@ -1,25 +1,25 @@
-// Keeps one link open to one address, dialling again whenever it ends. It belongs to one executor.
+// Keeps one connection open to one address, dialling again whenever it ends. It belongs to one executor.
 #pragma once
 
 #include <functional>
 #include <memory>
 #include <optional>
 
-#include "cluster/peers/link.hpp"
+#include "cluster/peers/peer_connection.hpp"
 
 namespace warren::cluster {
 
-class Dialler final : private LinkOwner {
+class Dialler final : private PeerConnectionOwner {
  public:
   enum class End {
-    Lost,    // An open link. A new attempt has begun.
+    Lost,    // An open connection. A new attempt has begun.
     Failed,  // An attempt. The next follows after a while.
   };
 
   // None of these may destroy the dialler.
   struct Events {
     std::function<std::optional<DataPurpose>()> purpose;
-    std::function<void(Link&)> on_open;
+    std::function<void(PeerConnection&)> on_open;
     std::function<void(Bytes)> on_frame;
     std::function<void(End, const std::optional<Refusal>&)> on_end;
   };
@@ -27,10 +27,10 @@ class Dialler final : private LinkOwner {
   Dialler(Network& network, Executor& executor, Credentials& credentials, Address address, Events events);
 
   // Null unless it is open.
-  Link* link() const { return link_ && link_->open() ? link_.get() : nullptr; }
+  PeerConnection* connection() const { return connection_ && connection_->open() ? connection_.get() : nullptr; }
   const Address& address() const { return address_; }
 
-  // Gives up the link or the attempt, without an event, and dials now.
+  // Gives up the connection or the attempt, without an event, and dials now.
   void restart();
 
   // Dials now, unless an attempt has only just begun or has got as far as the handshake.
@@ -38,9 +38,9 @@ class Dialler final : private LinkOwner {
 
  private:
   void on_connected(StreamPtr stream);
-  void on_open(Link& link) override { events_.on_open(link); }
-  void on_frame(Link& /*link*/, Bytes frame) override { events_.on_frame(std::move(frame)); }
-  void on_end(Link& link) override;
+  void on_open(PeerConnection& connection) override { events_.on_open(connection); }
+  void on_frame(PeerConnection& /*connection*/, Bytes frame) override { events_.on_frame(std::move(frame)); }
+  void on_end(PeerConnection& connection) override;
   void fail(const std::optional<Refusal>& refusal);
 
   Network& network_;
@@ -48,7 +48,7 @@ class Dialler final : private LinkOwner {
   Credentials& credentials_;
   Address address_;
   Events events_;
-  std::unique_ptr<Link> link_;
+  std::unique_ptr<PeerConnection> connection_;
   Timer retry_;
   TimePoint began_;
   std::unique_ptr<Lifetime> attempt_;

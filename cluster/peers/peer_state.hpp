@@ -1,4 +1,4 @@
-// What a node's control links tell it about the other nodes.
+// What a node's control connections tell it about the other nodes.
 #pragma once
 
 #include <cstdint>
@@ -13,14 +13,14 @@
 namespace warren::cluster {
 
 // What a node says of itself in each heartbeat.
-struct Pulse {
+struct Heartbeat {
   bool troubled = false;  // Its message store is stuck or has failed.
   bool stalled = false;   // Its consensus thread is.
   bool stopping = false;
   std::vector<NodeId> reaches;
-  std::optional<WallTime> sent_at;  // Set only on its way, so that pulses that say the same compare equal.
+  std::optional<WallTime> sent_at;  // Set only on its way, so that heartbeats that say the same compare equal.
 
-  bool operator==(const Pulse&) const = default;
+  bool operator==(const Heartbeat&) const = default;
   void fields(auto& visit) {
     visit(troubled, stalled, stopping, reaches);
     visit.added(level_2, "sent_at", sent_at);
@@ -28,12 +28,12 @@ struct Pulse {
 };
 
 struct PeerState {
-  Identity identity;  // Its address is the one at which this node reached it.
-  Pulse pulse;        // The latest.
+  Identity identity;    // Its address is the one at which this node reached it.
+  Heartbeat heartbeat;  // The latest.
   bool reachable = false;
-  bool dead = false;             // Its link was reset and cannot be reopened.
+  bool dead = false;             // Its connection was reset and cannot be reopened.
   bool exited = false;           // It is dead, and had said that it was stopping.
-  std::uint64_t serial = 0;      // Rises with each new link: what was sent before may be lost.
+  std::uint64_t serial = 0;      // Rises with each new connection: what was sent before may be lost.
   Milliseconds clock_offset{0};  // See ClockOffset.
 
   bool operator==(const PeerState&) const = default;

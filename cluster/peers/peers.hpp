@@ -1,4 +1,4 @@
-// All of a node's links to other nodes, and the posts between the threads that they live on. Its owner is the
+// All of a node's connections to other nodes, and the posts between the threads that they live on. Its owner is the
 // consensus thread. Build and start it before the executors run, and destroy it after they have stopped.
 #pragma once
 
@@ -6,12 +6,12 @@
 #include <memory>
 #include <vector>
 
-#include "cluster/peers/control_links.hpp"
-#include "cluster/peers/loop_links.hpp"
+#include "cluster/peers/control_connections.hpp"
+#include "cluster/peers/loop_connections.hpp"
 
 namespace warren::cluster {
 
-class Peers final : private DataLinkHandler {
+class Peers final : private DataConnectionHandler {
  public:
   struct Threads {
     Executor& control;
@@ -25,32 +25,33 @@ class Peers final : private DataLinkHandler {
     std::function<void(NodeId from, const Bytes& message)> on_message;
   };
 
-  struct Directions {
+  struct Targets {
     ClusterId cluster;
     FeatureLevel level = level_1;
     BootHistory history;
-    std::vector<Contact> contacts;  // To keep control links with.
-    std::vector<NodeId> members;    // To keep data links with, while they are reachable.
+    std::vector<Contact> contacts;  // To keep control connections with.
+    std::vector<NodeId> members;    // To keep data connections with, while they are reachable.
 
-    bool operator==(const Directions&) const = default;
+    bool operator==(const Targets&) const = default;
   };
 
-  Peers(Network& network, Threads threads, Credentials credentials, ControlLinks::Settings settings, Events events);
+  Peers(Network& network, Threads threads, Credentials credentials, ControlConnections::Settings settings,
+        Events events);
 
   // Without this, the control thread is never woken.
   Result<> listen(const Address& address);
-  void start(const std::vector<DataLinkHandler*>& handlers);
-  DataLinks& links(std::size_t loop) { return *loop_links_.at(loop); }
+  void start(const std::vector<DataConnectionHandler*>& handlers);
+  DataConnections& connections(std::size_t loop) { return *loop_connections_.at(loop); }
 
   // For the owner's thread. A message may be lost, or overtaken by a later one.
   void send(NodeId to, Bytes message);
   void flush();  // A step's messages leave now, in one write for each peer.
 
-  // For the owner's thread. Ends the links that carry the peer's messages. See Link::reject.
+  // For the owner's thread. Ends the connections that carry the peer's messages. See PeerConnection::reject.
   void reject(NodeId from, std::string_view what, std::string_view cause);
 
-  // These are ControlLinks', for the owner's thread.
-  void direct(Directions directions);
+  // These are ControlConnections', for the owner's thread.
+  void direct(Targets targets);
   void set_condition(bool troubled, bool stopping);
   void note_progress();
   void withdraw();
@@ -70,15 +71,15 @@ class Peers final : private DataLinkHandler {
   Threads threads_;
   Events events_;
   int silent_beats_max_;
-  ControlLinks control_;
-  std::vector<std::unique_ptr<LoopLinks>> loop_links_;
-  std::unique_ptr<LoopLinks> own_links_;  // The owner's.
+  ControlConnections control_;
+  std::vector<std::unique_ptr<LoopConnections>> loop_connections_;
+  std::unique_ptr<LoopConnections> own_connections_;  // The owner's.
   bool listening_ = false;
   std::vector<std::pair<NodeId, Bytes>> unsent_;
-  Directions directions_given_;  // The owner's copy.
+  Targets targets_given_;  // The owner's copy.
 
   // The control thread's.
-  Directions directions_;
+  Targets targets_;
   PeerStates states_;
   std::vector<std::pair<NodeId, Bytes>> received_;
   Deferred pass_on_received_;

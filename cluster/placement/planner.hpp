@@ -11,7 +11,7 @@
 namespace warren::cluster {
 
 // How long a node must have been absent. Between these moments, time alone changes no plan.
-struct Patience {
+struct AbsenceTimeouts {
   Duration before_loss = 3s;        // Its lease has ended, and nodes that start together have all come up.
   Duration before_deleting = 15s;   // It has closed its clients, who therefore never see their queues vanish.
   Duration before_replacing = 60s;  // It is not merely restarting, so copying a backlog elsewhere is worth it.
@@ -19,16 +19,16 @@ struct Patience {
   std::array<Duration, 3> moments() const { return {before_loss, before_deleting, before_replacing}; }
 };
 
-struct Settled {};
+struct NoChange {};
 
 // The queue is not durable, and no complete copy of it will return.
 struct Abandoned {
   std::string reason;
 };
 
-using Plan = std::variant<Settled, PlacementChange, Abandoned>;
+using Plan = std::variant<NoChange, PlacementChange, Abandoned>;
 
 // One step: plan again when it has been applied.
-Plan plan(const PlacedQueue& queue, const Roster& roster, const NodeLoads& loads, const Patience& patience);
+Plan plan(const PlacedQueue& queue, const Roster& roster, const NodeLoads& loads, const AbsenceTimeouts& timeouts);
 
 }  // namespace warren::cluster

@@ -23,7 +23,7 @@ const Candidate* best_to_lead(const PlacedQueue& queue, const Roster& roster, co
   return best;
 }
 
-void crown(Placement& placement, const Candidate& node) {
+void make_master(Placement& placement, const Candidate& node) {
   // Only a master that stopped in good order, and comes back itself, knows of every delivery.
   const bool resumes = !placement.master_boot && placement.master == node.id;
   placement.epoch = placement.epoch.next();
@@ -42,7 +42,7 @@ bool tracks_absent_copies(const PlacedQueue& queue, const Roster& roster) {
 
 // Spares the new master a second of waiting for replicas that are known not to answer. The dead go first, so that
 // those kept for the floor are complete.
-void shed_absent(const PlacedQueue& queue, const Roster& roster, Placement& next) {
+void drop_absent(const PlacedQueue& queue, const Roster& roster, Placement& next) {
   const auto shed = [&](auto unwanted) {
     for (const InSyncReplica& replica : queue.placement.in_sync) {
       if (next.in_sync.size() <= queue.rule.floor(roster.voters())) return;
@@ -58,7 +58,7 @@ void shed_absent(const PlacedQueue& queue, const Roster& roster, Placement& next
 // `change.next` has the node in its in-sync set.
 PlacementChange promote(PlacementChange change, const PlacedQueue& queue, const Candidate& node, const Roster& roster) {
   Placement& next = change.next;
-  crown(next, node);
+  make_master(next, node);
   InSyncReplica& own = *std::ranges::find(next.in_sync, node.id, &InSyncReplica::node);
   const bool restarted = own.boot != node.boot;
   const bool tracked = tracks_absent_copies(queue, roster);
@@ -72,13 +72,13 @@ PlacementChange promote(PlacementChange change, const PlacedQueue& queue, const 
   if (next.check == MasterCheck::None) own.boot = node.boot;
 
   // A node that has restarted may find its copy damaged. Unless the others stay eligible, they must stay in the set.
-  if (tracked || !restarted) shed_absent(queue, roster, next);
+  if (tracked || !restarted) drop_absent(queue, roster, next);
   return change;
 }
 
 // The node's replica, whatever it holds, becomes the only one in sync.
-void crown_alone(Placement& next, const Candidate& node, const Roster& roster) {
-  crown(next, node);
+void make_sole_master(Placement& next, const Candidate& node, const Roster& roster) {
+  make_master(next, node);
   next.redelivered_through = {next.epoch, 0};
   next.in_sync = {{.node = node.id, .replica = ReplicaId{}, .boot = node.boot}};
   next.eligible.clear();
@@ -124,7 +124,7 @@ const Candidate* best_damaged_replica(const PlacedQueue& queue, const Roster& ro
 PlacementChange promote_damaged(const PlacedQueue& queue, const Candidate& node, const Roster& roster) {
   PlacementChange change = next_change(queue, PlacementCause::Promoted, node.id,
                                        "no undamaged copy is in sync, so it first fetches what the others can read");
-  crown_alone(change.next, node, roster);
+  make_sole_master(change.next, node, roster);
   if (change.next.mirrors.empty() || !tracks_absent_copies(queue, roster)) {
     return promote_with_loss(queue, node, roster, "no undamaged copy was in sync");
   }
@@ -152,7 +152,7 @@ PlacementChange promote_with_loss(const PlacedQueue& queue, const Candidate& nod
                                   std::string reason) {
   PlacementChange change = next_change(queue, PlacementCause::PromotedWithLoss, node.id, std::move(reason));
   Placement& next = change.next;
-  crown_alone(next, node, roster);
+  make_sole_master(next, node, roster);
   if (!tracks_absent_copies(queue, roster)) return change;
 
   // A node that has left the cluster never clears its entry, so only those of the latest loss are kept.

@@ -9,7 +9,7 @@
 
 #include "base/executor.hpp"
 #include "cluster/storage/disk_trouble.hpp"
-#include "cluster/storage/records.hpp"
+#include "cluster/storage/files/records.hpp"
 
 namespace warren::cluster {
 

@@ -5,7 +5,7 @@
 
 #include "base/log.hpp"
 #include "base/overloaded.hpp"
-#include "cluster/storage/segments.hpp"
+#include "cluster/storage/files/segments.hpp"
 
 namespace warren::cluster {
 namespace {
@@ -119,7 +119,7 @@ class StoreRecovery {
     inventory_.next_segment = number + 1;
     Summaries found = read_summaries(files_, number, layout);
     for (const auto& [queue, summary] : found) {
-      inventory_.queues[queue].hold({{summary.extent.first, summary.extent.tally.totals.messages}});
+      inventory_.queues[queue].hold({{summary.extent.first, summary.extent.stats.totals.messages}});
     }
     place(std::move(found));
   }
@@ -232,7 +232,7 @@ class StoreRecovery {
 
   RecoveredReplica take_stock(QueueId queue, QueueIndex& index) {
     IdSet lost = index.unplaced();
-    const Totals totals = index.tally(files_, lost).totals;
+    const Totals totals = index.stats(files_, lost).totals;
     index.remove(lost.ranges());
     if (!lost.empty()) {
       log::error("queue {} lost {} unreadable messages on this node, and keeps {}", queue.value(), lost.size(),

@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "base/random.hpp"
-#include "cluster/storage/checkpoints.hpp"
+#include "cluster/storage/files/checkpoints.hpp"
 
 namespace warren::cluster {
 

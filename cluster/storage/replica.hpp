@@ -27,8 +27,8 @@ class ReplicaObserver {
  public:
   virtual ~ReplicaObserver() = default;
 
-  // secured() has risen.
-  virtual void on_secured() = 0;
+  // synced() has risen.
+  virtual void on_synced() = 0;
 
   // These messages were unreadable and are no longer held. The replica has a new id.
   virtual void on_damaged(const IdSet& lost) = 0;
@@ -69,13 +69,13 @@ class Replica {
   // Says that the ids above highest() and up to this one were settled before they could get here.
   virtual void skip_to(MessageId id) = 0;
 
-  // Takes a new random id and keeps the messages. Secured once the id would outlast a power cut.
+  // Takes a new random id and keeps the messages. Synced once the id would outlast a power cut.
   virtual WriteMark renew_id() = 0;
 
   // The ids ascend and none is held. They are nearly always above all others, but a mirror may be given one that
   // fills a gap, or one that it removed earlier.
   //
-  // The mark is secured once the persistent ones of a durable queue are synced; for the others at once, unless the
+  // The mark is synced once the persistent ones of a durable queue are synced; for the others at once, unless the
   // cache is over its budget and they must wait for the disk. What reaches the disk is a prefix of the changes.
   virtual WriteMark append(std::span<const Message> messages) = 0;
 
@@ -84,11 +84,11 @@ class Replica {
   virtual void remove(const IdRanges& ids, std::optional<std::uint64_t> body_bytes) = 0;
   void remove(const IdRanges& ids) { remove(ids, std::nullopt); }
 
-  // A mark that is secured once all earlier appends are, and all earlier removals would outlast a power cut.
+  // A mark that is synced once all earlier appends are, and all earlier removals would outlast a power cut.
   virtual WriteMark barrier() = 0;
 
-  // Marks are secured in order. One may be secured when it is returned; then on_secured() is not called for it.
-  virtual WriteMark secured() const = 0;
+  // Marks are synced in order. One may be synced when it is returned; then on_synced() is not called for it.
+  virtual WriteMark synced() const = 0;
 
   // The message if it is in memory. The pointer is good until the next change or the end of the task.
   virtual const Message* cached(MessageId id) const = 0;

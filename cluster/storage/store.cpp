@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <atomic>
 
-#include "cluster/storage/loop_store.hpp"
-#include "cluster/storage/owner_stamp.hpp"
+#include "cluster/storage/files/owner_stamp.hpp"
+#include "cluster/storage/replicas/loop_store.hpp"
 
 namespace warren::cluster {
 namespace {
@@ -47,13 +47,14 @@ class NodeStore final : public Store {
     Compactor::Hooks hooks{
         .on_lost = [this](QueueId queue, const IdSet& lost) { loop_of(queue).report_lost(queue, lost); },
         .on_journal_freed = [this](std::uint64_t generation) { journal_->reuse_before(generation); }};
-    archive_ = std::make_unique<Archive>(setup.background, std::move(recovered->inventory), files_, checkpoints_,
-                                         health_, setup.options.segment_bytes, std::move(hooks));
-    journal_->connect(*archive_);
-    set_aside_.emplace(setup.background, setup.files, setup.directory, *archive_, random_.next());
+    background_store_ =
+        std::make_unique<BackgroundStore>(setup.background, std::move(recovered->inventory), files_, checkpoints_,
+                                          health_, setup.options.segment_bytes, std::move(hooks));
+    journal_->connect(*background_store_);
+    set_aside_.emplace(setup.background, setup.files, setup.directory, *background_store_, random_.next());
 
     const LoopStore::Shared shared{.journal = *journal_,
-                                   .archive = *archive_,
+                                   .background_store = *background_store_,
                                    .set_aside = *set_aside_,
                                    .health = health_,
                                    .budget = budget_,
@@ -76,7 +77,7 @@ class NodeStore final : public Store {
     WARREN_CHECK(!started_, "a store is distrusted before it starts");
     id_ = random_.id<ReplicaId>();
     for (const auto& loop : loops_) loop->renew_all_ids(id_);
-    return catching_disk_errors([this] { archive_->renew_all_ids(id_); });
+    return catching_disk_errors([this] { background_store_->renew_all_ids(id_); });
   }
 
   const std::optional<std::string>& owner_stamp() const override { return owner_stamp_.value(); }
@@ -86,7 +87,7 @@ class NodeStore final : public Store {
 
   void start() override {
     started_ = true;
-    archive_->start();
+    background_store_->start();
   }
 
   ReplicaId id() const override { return id_; }
@@ -120,7 +121,7 @@ class NodeStore final : public Store {
   CacheBudget budget_;
   ReplicaId id_;
   std::unique_ptr<Journal> journal_;
-  std::unique_ptr<Archive> archive_;
+  std::unique_ptr<BackgroundStore> background_store_;
   std::optional<SetAsideWriter> set_aside_;
   std::vector<std::unique_ptr<LoopStore>> loops_;
   std::vector<QueueId> recovered_queues_;

@@ -1,5 +1,5 @@
 // All the messages that one node holds. Replicas on the event loops hand their changes to the journal, which syncs
-// them together on its own thread; the archive, on the background thread, reads them back and reclaims space.
+// them together on its own thread; the background store, on the background thread, reads them back and reclaims space.
 #pragma once
 
 #include <cstdint>
@@ -13,7 +13,7 @@
 #include "base/executor.hpp"
 #include "base/result.hpp"
 #include "cluster/storage/disk_trouble.hpp"
-#include "cluster/storage/file_system.hpp"
+#include "cluster/storage/files/file_system.hpp"
 #include "cluster/storage/replica.hpp"
 
 namespace warren::cluster {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "server/catalog/policies.hpp"
-#include "server/catalog/sharding.hpp"
+#include "server/catalog/apply/sharding.hpp"
+#include "server/catalog/policies/policies.hpp"
 
 namespace warren::server {
 

@@ -2,14 +2,14 @@
 
 #include <fmt/core.h>
 
-#include "server/catalog/queue_arguments.hpp"
+#include "server/catalog/policies/queue_arguments.hpp"
 #include "server/routing/arguments.hpp"
 
 namespace warren::server {
 namespace {
 
 Precheck must_submit() { return std::optional<Outcome>(); }
-Precheck settled(Outcome outcome) { return std::optional(std::move(outcome)); }
+Precheck answered(Outcome outcome) { return std::optional(std::move(outcome)); }
 
 // Compares a redeclaration with what exists.
 class Equivalence {
@@ -131,7 +131,7 @@ Precheck precheck(const Catalog& catalog, const DeclareQueue& command) {
   if (!command.server_named) WARREN_TRY(check_not_reserved("queue", command.name));
   if (const QueuePtr* queue = find_named(vhost->queues, command.name)) {
     WARREN_TRY(check_redeclared(**queue, command, *vhost));
-    return settled({.existed = true, .queue = (*queue)->id});
+    return answered({.existed = true, .queue = (*queue)->id});
   }
 
   WARREN_TRY(check_name("a queue's name", command.name));
@@ -155,7 +155,7 @@ Precheck precheck(const Catalog& catalog, const DeclareExchange& command) {
   WARREN_TRY(check_not_default_exchange(command.name));
   if (const Exchange* exchange = find_named(vhost->exchanges, command.name)) {
     WARREN_TRY(check_redeclared(*exchange, command));
-    return settled({.existed = true});
+    return answered({.existed = true});
   }
 
   WARREN_TRY(check_name("an exchange's name", command.name));
@@ -172,7 +172,7 @@ Precheck precheck(const Catalog& catalog, const DeleteExchange& command) {
   if (command.name.starts_with("amq.")) {
     return Error{ErrorCode::AccessRefused, fmt::format("deletion of system {} not allowed", subject)};
   }
-  if (!catalog.exchange(command.vhost, command.name)) return settled({.existed = false});
+  if (!catalog.exchange(command.vhost, command.name)) return answered({.existed = false});
   if (command.if_unused && catalog.vhost(command.vhost)->bindings.has_source(command.name)) {
     return Error{ErrorCode::PreconditionFailed, subject + " in use"};
   }
@@ -196,13 +196,13 @@ Precheck precheck(const Catalog& catalog, const Bind& command) {
 
   if (!binding.routing_key.empty()) WARREN_TRY(check_name("a routing key", binding.routing_key));
   WARREN_TRY(validate_binding(routing_type(source->type, source->arguments), binding));
-  return catalog.vhost(command.vhost)->bindings.contains(binding) ? settled({.existed = true}) : must_submit();
+  return catalog.vhost(command.vhost)->bindings.contains(binding) ? answered({.existed = true}) : must_submit();
 }
 
 Precheck precheck(const Catalog& catalog, const Unbind& command) {
   WARREN_TRY(check_not_default(command.binding));
   const Vhost* vhost = catalog.vhost(command.vhost);
-  if (!vhost || !vhost->bindings.contains(command.binding)) return settled({.existed = false});
+  if (!vhost || !vhost->bindings.contains(command.binding)) return answered({.existed = false});
   if (command.binding.destination_type == Resource::Queue) {
     WARREN_TRY(check_owner(*vhost->queues.at(command.binding.destination), command.connection));
   }

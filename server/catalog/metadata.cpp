@@ -9,36 +9,38 @@
 #include "base/random.hpp"
 #include "base/wire.hpp"
 #include "cluster/placement/initial_placement.hpp"
-#include "server/catalog/apply.hpp"
+#include "server/catalog/apply/apply.hpp"
+#include "server/catalog/apply/level_1.hpp"
 #include "server/catalog/last_copies.hpp"
-#include "server/catalog/level_1.hpp"
-#include "server/catalog/rows.hpp"
+#include "server/catalog/tables/rows.hpp"
 
 namespace warren::server {
 namespace {
 
 // A command as the Raft log holds it.
-struct Proposal {
-  Origin origin;
+struct LoggedCommand {
+  Proposer proposer;
   Command command;
   Decisions decisions;
 
   void fields(auto& visit) {
-    visit(origin, command);
+    visit(proposer, command);
     visit.added(level_2, "decisions", decisions);
   }
 };
 
-using Verdict = std::variant<Outcome, Error>;
+using CommandResult = std::variant<Outcome, Error>;
 
-Result<Outcome> read_verdict(const Result<std::string>& answer) {
+Result<Outcome> read_result(const Result<std::string>& answer) {
   WARREN_TRY(answer);
-  auto verdict = wire::decode<Verdict>(*answer);
-  if (!verdict) return Error{ErrorCode::Unavailable, "the outcome of the change is not known"};
-  return std::visit([](auto& side) { return Result<Outcome>(std::move(side)); }, *verdict);
+  auto decoded = wire::decode<CommandResult>(*answer);
+  if (!decoded) return Error{ErrorCode::Unavailable, "the outcome of the change is not known"};
+  return std::visit([](auto& side) { return Result<Outcome>(std::move(side)); }, *decoded);
 }
 
-bool affects_routing(const Command& command) { return !is_one_of<ChangePlacements, RecordEvent, UpdateMove, StageImport>(command); }
+bool affects_routing(const Command& command) {
+  return !is_one_of<ChangePlacements, RecordEvent, UpdateMove, StageImport>(command);
+}
 
 // A forced promotion is not fenced by the in-sync set, so it waits until a master that was cut off has lost its lease.
 cluster::AnswerWhen answer_time(const Command& command) {
@@ -90,14 +92,14 @@ void Metadata::propose(Command command, Executor& home, Completion<Outcome> done
   cluster::Consensus* consensus = private_->consensus;
   WARREN_CHECK(consensus, "consensus is attached before the first command");
   const cluster::ClusterViewPtr view = consensus->view();
-  const Proposal proposal{{view->self, cluster::nodes_open_to_queues(*view), Random(private_->next_seed++).next()},
-                          std::move(command)};
-  if (const Result<> allowed = view->require(wire::level_needed(proposal), "this change"); !allowed) {
+  const LoggedCommand logged{{view->self, cluster::nodes_open_to_queues(*view), Random(private_->next_seed++).next()},
+                             std::move(command)};
+  if (const Result<> allowed = view->require(wire::level_needed(logged), "this change"); !allowed) {
     return home.post([done = std::move(done), error = allowed.error()] { done(error); });
   }
-  consensus->submit(wire::encode(proposal, view->level), answer_time(proposal.command),
+  consensus->submit(wire::encode(logged, view->level), answer_time(logged.command),
                     [&home, done = std::move(done)](const Result<std::string>& answer) mutable {
-                      home.post([done = std::move(done), result = read_verdict(answer)] { done(result); });
+                      home.post([done = std::move(done), result = read_result(answer)] { done(result); });
                     });
 }
 
@@ -106,8 +108,8 @@ ImportId Metadata::new_import_id() { return Random(private_->next_seed++).id<Imp
 Result<Outcome> Metadata::dry_run(const Command& command) const {
   Catalog copy = scratch_copy(*read());
   Changes ignored;
-  const Occasion occasion{.decisions = server::decide(copy, command)};
-  Editor editor(copy, nullptr, ignored, occasion);
+  const CommandContext context{.decisions = server::decide(copy, command)};
+  Editor editor(copy, nullptr, ignored, context);
   return apply_command(editor, command);
 }
 
@@ -127,16 +129,16 @@ void Metadata::restore(const cluster::Tables& tables, const std::vector<cluster:
 }
 
 Result<cluster::Dependence> Metadata::dependence(std::string_view command) const {
-  const auto proposal = wire::parse<Proposal>(command);
-  WARREN_TRY(proposal);
-  return dependence_of(proposal->command);
+  const auto logged = wire::parse<LoggedCommand>(command);
+  WARREN_TRY(logged);
+  return dependence_of(logged->command);
 }
 
 // This and check_departure() run on the only thread that writes, so they need no lock.
 std::string Metadata::decide(std::string_view command) const {
-  Proposal proposal = *wire::parse<Proposal>(command);
-  proposal.decisions = server::decide(catalog_, proposal.command);
-  return wire::encode(proposal, catalog_.level);
+  LoggedCommand logged = *wire::parse<LoggedCommand>(command);
+  logged.decisions = server::decide(catalog_, logged.command);
+  return wire::encode(logged, catalog_.level);
 }
 
 Result<> Metadata::check_departure(const std::vector<NodeId>& leaving) const {
@@ -144,33 +146,34 @@ Result<> Metadata::check_departure(const std::vector<NodeId>& leaving) const {
 }
 
 Result<std::string> Metadata::apply(std::string_view command, WallTime time, cluster::RowWriter& rows) {
-  auto proposal = wire::parse<Proposal>(command);
-  WARREN_TRY(proposal);
-  const Occasion occasion{std::move(proposal->origin), time, std::move(proposal->decisions)};
-  if (occasion.decisions.refusal) return wire::encode(Verdict(*occasion.decisions.refusal));
-  if (const Result<> clear = check_against_imports(catalog_, proposal->command); !clear) return wire::encode(Verdict(clear.error()));
+  auto logged = wire::parse<LoggedCommand>(command);
+  WARREN_TRY(logged);
+  const CommandContext context{std::move(logged->proposer), time, std::move(logged->decisions)};
+  if (context.decisions.refusal) return wire::encode(CommandResult(*context.decisions.refusal));
+  if (const Result<> clear = check_against_imports(catalog_, logged->command); !clear)
+    return wire::encode(CommandResult(clear.error()));
 
   const std::scoped_lock lock(mutex_);
-  Editor editor(catalog_, &rows, private_->unannounced, occasion);
-  const Result<Outcome> result = apply_command(editor, proposal->command);
-  if (result && affects_routing(proposal->command)) ++version_;
-  return wire::encode(result ? Verdict(*result) : Verdict(result.error()), catalog_.level);
+  Editor editor(catalog_, &rows, private_->unannounced, context);
+  const Result<Outcome> result = apply_command(editor, logged->command);
+  if (result && affects_routing(logged->command)) ++version_;
+  return wire::encode(result ? CommandResult(*result) : CommandResult(result.error()), catalog_.level);
 }
 
 void Metadata::apply_members(const std::vector<cluster::Member>& members, WallTime time, cluster::RowWriter& rows) {
-  Occasion occasion{.time = time};
-  for (const cluster::Member& member : members) occasion.origin.available.push_back(member.id);
+  CommandContext context{.time = time};
+  for (const cluster::Member& member : members) context.proposer.available.push_back(member.id);
 
   const std::scoped_lock lock(mutex_);
-  Editor editor(catalog_, &rows, private_->unannounced, occasion);
+  Editor editor(catalog_, &rows, private_->unannounced, context);
   change_members(editor, members);
   ++version_;
 }
 
 void Metadata::apply_level(FeatureLevel level, WallTime time, cluster::RowWriter& rows) {
-  const Occasion occasion{.time = time};
+  const CommandContext context{.time = time};
   const std::scoped_lock lock(mutex_);
-  Editor editor(catalog_, &rows, private_->unannounced, occasion);
+  Editor editor(catalog_, &rows, private_->unannounced, context);
   if (std::exchange(catalog_.level, level) == level_1) level1::store_policies(editor);
   if (!catalog_.seeded) return;  // A cluster that is founded at this level has no news.
   editor.record(

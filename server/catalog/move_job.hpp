@@ -41,7 +41,7 @@ struct MoveProgress {
 };
 
 struct MoveJob {
-  enum class Target : std::uint8_t { Queue, Exchange, Origin };
+  enum class Target : std::uint8_t { Queue, Exchange, OriginalQueue };
   enum class State : std::uint8_t { Running, Done, Failed, Cancelled };
 
   JobId id;
@@ -67,7 +67,7 @@ struct MoveJob {
   }
 };
 
-constexpr auto last_values(MoveJob::Target /*any*/) { return std::array{MoveJob::Target::Origin}; }
+constexpr auto last_values(MoveJob::Target /*any*/) { return std::array{MoveJob::Target::OriginalQueue}; }
 constexpr auto last_values(MoveJob::State /*any*/) { return std::array{MoveJob::State::Cancelled}; }
 
 using MoveJobPtr = std::shared_ptr<const MoveJob>;

@@ -4,7 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "server/catalog/policy_keys.hpp"
+#include "server/catalog/policies/policy_keys.hpp"
 #include "server/definitions/json_values.hpp"
 
 namespace warren::server {

@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "server/catalog/queue_arguments.hpp"
+#include "server/catalog/policies/queue_arguments.hpp"
 
 namespace warren::server {
 namespace {

@@ -6,8 +6,8 @@
 #include <memory>
 #include <utility>
 
+#include "server/catalog/apply/apply.hpp"
 #include "server/definitions/preview.hpp"
-#include "server/catalog/apply.hpp"
 
 namespace warren::server {
 namespace {
@@ -66,7 +66,8 @@ void await_parts(const std::shared_ptr<Import>& job, std::size_t parts_left, Tim
       if (std::exchange(parts_left, found->second.parts.size()) != parts_left) last_progress = now;
     } else {
       for (const Event* event : catalog->history.newest_first()) {
-        if (event->id > job->last_event && event->action == import_step_skipped) job->definitions.report.warnings.push_back(event->text);
+        if (event->id > job->last_event && event->action == import_step_skipped)
+          job->definitions.report.warnings.push_back(event->text);
       }
       parts_left = 0;
     }
@@ -75,7 +76,8 @@ void await_parts(const std::shared_ptr<Import>& job, std::size_t parts_left, Tim
     // Like any change, it is answered only once every serving node has it.
     job->metadata.submit(ContinueImport{}, job->home, [job](const Result<Outcome>&) { job->finish(Outcome{}); });
   } else if (now - last_progress > import_stall_limit) {
-    job->finish(Error{ErrorCode::Unavailable, "the import is recorded, and the cluster will complete it when it has a majority"});
+    job->finish(Error{ErrorCode::Unavailable,
+                      "the import is recorded, and the cluster will complete it when it has a majority"});
   } else {
     job->home.start_timer(now + import_poll_interval, [=] { await_parts(job, parts_left, last_progress); });
   }
@@ -87,11 +89,12 @@ void stage_part(const std::shared_ptr<Import>& job, std::uint32_t position) {
       result ? await_parts(job, job->parts.size(), job->home.now()) : job->finish(result);
     });
   }
-  job->metadata.submit(StageImport{job->id, position, std::move(job->parts[position])}, job->home, [job, position](const Result<Outcome>& result) {
-    if (result) return stage_part(job, position + 1);
-    job->metadata.submit(DecideImport{job->id, 0}, job->home, [](const Result<Outcome>&) {});
-    job->finish(result);
-  });
+  job->metadata.submit(StageImport{job->id, position, std::move(job->parts[position])}, job->home,
+                       [job, position](const Result<Outcome>& result) {
+                         if (result) return stage_part(job, position + 1);
+                         job->metadata.submit(DecideImport{job->id, 0}, job->home, [](const Result<Outcome>&) {});
+                         job->finish(result);
+                       });
 }
 
 // For feature level 1, which cannot stage an import. The whole has passed its rehearsal, so only a client's change in
@@ -108,7 +111,8 @@ void apply_part_directly(const std::shared_ptr<Import>& job, std::size_t positio
 void submit_import(const std::shared_ptr<Import>& job) {
   Batch& whole = job->definitions.batch;
   if (whole.steps.size() <= steps_in_one_command_max) {
-    return job->metadata.submit(std::move(whole), job->home, [job](const Result<Outcome>& result) { job->finish(result); });
+    return job->metadata.submit(std::move(whole), job->home,
+                                [job](const Result<Outcome>& result) { job->finish(result); });
   }
   job->parts = split_into_parts(std::move(whole.steps));
   if (job->metadata.read()->level == level_1) return apply_part_directly(job, 0);

@@ -11,8 +11,8 @@
 #include "cluster/placement/planner.hpp"
 #include "server/catalog/checks.hpp"
 #include "server/catalog/placed.hpp"
-#include "server/catalog/policies.hpp"
-#include "server/catalog/policy_keys.hpp"
+#include "server/catalog/policies/policies.hpp"
+#include "server/catalog/policies/policy_keys.hpp"
 #include "server/routing/arguments.hpp"
 
 namespace warren::server {
@@ -50,7 +50,7 @@ class Previewer {
     const bool matches = applies_to(policy_, before);
     if (!matches && in_force(before) != policy_.name) return;
     Queue after = before;
-    govern(after, policies_, operator_policies_);
+    assign_policies(after, policies_, operator_policies_);
 
     QueuePreview row{.name = before.name,
                      .node = catalog_.node_name(before.placement.master),
@@ -142,7 +142,8 @@ class Previewer {
     }
     Queue planned = queue;
     planned.settings.mirroring = rule;
-    const auto change = cluster::choose_mirrors(placed(planned), roster_, loads_, cluster::Patience().before_replacing);
+    const auto change =
+        cluster::choose_mirrors(placed(planned), roster_, loads_, cluster::AbsenceTimeouts().before_replacing);
     if (!change) return holders_of(queue.placement);
     loads_.remove(queue.placement);
     loads_.add(change->next);

@@ -14,7 +14,7 @@
 #include "base/text.hpp"
 #include "server/access/password.hpp"
 #include "server/catalog/checks.hpp"
-#include "server/catalog/policy_keys.hpp"
+#include "server/catalog/policies/policy_keys.hpp"
 #include "server/definitions/entry.hpp"
 #include "server/definitions/lenient_json.hpp"
 #include "server/routing/arguments.hpp"

@@ -127,11 +127,11 @@ DeadLetter make_dead_letter(const Bytes& payload, const Death& death) {
 
   if (death.routing_key) {
     envelope.routing_key = death.routing_key->substr(0, short_string_max_bytes);
-    envelope.blind_keys = {};
+    envelope.bcc_keys = {};
     letter.routing_keys = {std::string(envelope.routing_key)};
     erase_field(letter.headers, "CC");
   }
-  for (OctetReader blind(envelope.blind_keys); !blind.at_end();) letter.routing_keys.emplace_back(blind.long_string());
+  for (OctetReader blind(envelope.bcc_keys); !blind.at_end();) letter.routing_keys.emplace_back(blind.long_string());
 
   properties.expiration.reset();
   const std::string encoded = properties.encode_with(letter.headers);

@@ -32,7 +32,7 @@ Envelope Envelope::of(const Bytes& payload) {
   OctetReader reader({head + envelope_fixed_bytes, payload.size() - envelope_fixed_bytes});
   std::optional<Milliseconds> expiration;
   if ((flags & has_expiration) != 0) expiration = Milliseconds(reader.number<std::uint64_t>());
-  const std::string_view blind_keys = (flags & has_blind_keys) != 0 ? reader.long_string() : std::string_view();
+  const std::string_view bcc_keys = (flags & has_blind_keys) != 0 ? reader.long_string() : std::string_view();
   const char* at = reader.take(exchange_bytes + key_bytes + properties_bytes).data();
   WARREN_CHECK(reader.ok() && (flags & envelope_format_mask) == envelope_format, "a payload is a packed envelope");
   return {.exchange = {at, exchange_bytes},
@@ -40,7 +40,7 @@ Envelope Envelope::of(const Bytes& payload) {
           .properties = {at + exchange_bytes + key_bytes, properties_bytes},
           .body = reader.rest(),
           .expiration = expiration,
-          .blind_keys = blind_keys};
+          .bcc_keys = bcc_keys};
 }
 
 Bytes Envelope::pack() const { return pack_incomplete(0); }
@@ -48,10 +48,9 @@ Bytes Envelope::pack() const { return pack_incomplete(0); }
 Bytes Envelope::pack_incomplete(std::size_t missing_bytes) const {
   WARREN_CHECK(exchange.size() <= short_string_max_bytes && routing_key.size() <= short_string_max_bytes,
                "names were checked on their way in");
-  const unsigned flags =
-      envelope_format | (expiration ? has_expiration : 0) | (blind_keys.empty() ? 0 : has_blind_keys);
+  const unsigned flags = envelope_format | (expiration ? has_expiration : 0) | (bcc_keys.empty() ? 0 : has_blind_keys);
   const std::size_t optional_bytes =
-      (expiration ? sizeof(std::uint64_t) : 0) + (blind_keys.empty() ? 0 : sizeof(std::uint32_t) + blind_keys.size());
+      (expiration ? sizeof(std::uint64_t) : 0) + (bcc_keys.empty() ? 0 : sizeof(std::uint32_t) + bcc_keys.size());
   Bytes payload = Bytes::uninitialised(envelope_fixed_bytes + optional_bytes + exchange.size() + routing_key.size() +
                                        properties.size() + body.size() + missing_bytes);
 
@@ -60,8 +59,7 @@ Bytes Envelope::pack_incomplete(std::size_t missing_bytes) const {
   at = store_number(at, static_cast<std::uint8_t>(routing_key.size()));
   at = store_number(at, static_cast<std::uint32_t>(properties.size()));
   if (expiration) at = store_number(at, static_cast<std::uint64_t>(expiration->count()));
-  if (!blind_keys.empty())
-    at = store_bytes(store_number(at, static_cast<std::uint32_t>(blind_keys.size())), blind_keys);
+  if (!bcc_keys.empty()) at = store_bytes(store_number(at, static_cast<std::uint32_t>(bcc_keys.size())), bcc_keys);
   store_bytes(store_bytes(store_bytes(store_bytes(at, exchange), routing_key), properties), body);
   return payload;
 }

@@ -21,7 +21,7 @@ struct Envelope {
   std::string_view properties;  // The flags and the property list of the content header.
   std::string_view body;
   std::optional<Milliseconds> expiration;  // Parsed once, so that a queue need not look into the properties.
-  std::string_view blind_keys;             // The BCC header's routing keys, as long strings, for dead-lettering.
+  std::string_view bcc_keys;               // The BCC header's routing keys, as long strings, for dead-lettering.
 
   static Envelope of(const Bytes& payload);  // Constant time.
   Bytes pack() const;
@@ -38,7 +38,7 @@ struct Publication {
   bool persistent = false;
   bool maybe_repeated = false;  // A consumer may have seen it, so it is delivered as redelivered.
   // It comes from another queue, which will remove its own copy. So it must not be dropped as a duplicate.
-  bool passed_on = false;
+  bool forwarded = false;
 };
 
 enum class DeathReason : std::uint8_t { Rejected, Expired, MaxLength, DeliveryLimit };

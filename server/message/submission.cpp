@@ -31,14 +31,14 @@ Result<Submission> make_submission(std::string_view exchange, std::string_view r
   WARREN_TRY(add_copy_keys(*headers, "CC", keys));
   const std::size_t open_keys = keys.size();
   WARREN_TRY(add_copy_keys(*headers, "BCC", keys));
-  Buffer blind_keys;
+  Buffer bcc_keys;
   std::string without_bcc;
   if (find_field(*headers, "BCC")) {
-    for (const std::string& key : std::span(keys).subspan(open_keys)) put_long_string(blind_keys, key);
+    for (const std::string& key : std::span(keys).subspan(open_keys)) put_long_string(bcc_keys, key);
     erase_field(*headers, "BCC");
     without_bcc = parsed->encode_with(*headers);
     envelope.properties = without_bcc;
-    envelope.blind_keys = blind_keys.view();
+    envelope.bcc_keys = bcc_keys.view();
   }
 
   return Submission{

@@ -5,8 +5,8 @@
 #include <system_error>
 
 #include "base/wire.hpp"
-#include "cluster/consensus/directory_owner.hpp"
-#include "cluster/storage/owner_stamp.hpp"
+#include "cluster/consensus/store/directory_owner.hpp"
+#include "cluster/storage/files/owner_stamp.hpp"
 
 namespace warren::server {
 namespace {

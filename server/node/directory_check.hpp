@@ -6,8 +6,8 @@
 #include <cstdint>
 #include <string>
 
-#include "cluster/consensus/raft_store.hpp"
-#include "cluster/storage/file_system.hpp"
+#include "cluster/consensus/store/raft_store.hpp"
+#include "cluster/storage/files/file_system.hpp"
 #include "cluster/storage/store.hpp"
 
 namespace warren::server {

@@ -7,10 +7,10 @@
 namespace warren::server {
 
 Loop::Loop(const Setup& setup)
-    : switchboard(setup.executor, {setup.cluster.consensus().view()->self, setup.index},
-                  setup.cluster.links(setup.index), setup.extensions),
+    : dispatcher(setup.executor, {setup.cluster.consensus().view()->self, setup.index},
+                 setup.cluster.connections(setup.index), setup.targets),
       context{setup.executor,
-              switchboard,
+              dispatcher,
               setup.metadata,
               setup.cluster.consensus(),
               setup.clock,
@@ -18,21 +18,21 @@ Loop::Loop(const Setup& setup)
               setup.cluster.consensus().view()},
       gateway(context, setup.origin),
       host(context, gateway, setup.store.replicas(setup.index), setup.loop_count, setup.store.recovered_queues()),
-      calls(context) {}
+      rpc(context) {}
 
-void Loop::on_parcel(Parcel parcel) {
+void Loop::on_message(LoopMessage loop_message) {
   std::visit(Overloaded{
-                 [&](Update& update) { gateway.on(parcel.queue, std::move(update)); },
+                 [&](ToLink& update) { gateway.on(loop_message.queue, std::move(update)); },
                  [&](DirectReply& reply) { gateway.on(reply); },
-                 [&](CallMessage& message) { calls.on(parcel.from.node, std::move(message)); },
-                 [&](auto&) { host.on(std::move(parcel)); },
+                 [&](RpcMessage& message) { rpc.on(loop_message.from.node, std::move(message)); },
+                 [&](auto&) { host.on(std::move(loop_message)); },
              },
-             parcel.body);
+             loop_message.body);
 }
 
-void Loop::on_link_reset(NodeId peer) {
-  host.on_link_reset(peer);
-  gateway.on_link_reset(peer);
+void Loop::on_connection_reset(NodeId peer) {
+  host.on_connection_reset(peer);
+  gateway.on_connection_reset(peer);
 }
 
 void Loop::on_view(const cluster::ClusterViewPtr& view) {

@@ -3,10 +3,10 @@
 
 #include <optional>
 
-#include "server/node/courier_calls.hpp"
-#include "server/node/switchboard.hpp"
-#include "server/queue/link_gateway.hpp"
-#include "server/queue/queue_host.hpp"
+#include "server/node/loop_dispatcher.hpp"
+#include "server/node/loop_rpc.hpp"
+#include "server/queue/host/queue_host.hpp"
+#include "server/queue/link/link_gateway.hpp"
 #include "server/session/registry.hpp"
 
 namespace warren::cluster {
@@ -16,7 +16,7 @@ class Store;
 
 namespace warren::server {
 
-struct Loop final : Addressee {
+struct Loop final : LoopReceiver {
   struct Setup {
     std::uint32_t index;
     std::size_t loop_count;
@@ -24,23 +24,23 @@ struct Loop final : Addressee {
     Metadata& metadata;
     cluster::Cluster& cluster;
     cluster::Store& store;
-    const std::vector<Switchboard::Extension>& extensions;
+    const std::vector<LoopDispatcher::Target>& targets;
     cluster::OriginId origin;
     ClusterClock& clock;
   };
 
   explicit Loop(const Setup& setup);
 
-  void on_parcel(Parcel parcel) override;
-  void on_link_reset(NodeId peer) override;
+  void on_message(LoopMessage loop_message) override;
+  void on_connection_reset(NodeId peer) override;
   void on_view(const cluster::ClusterViewPtr& view);
   void on_changes(const Changes& changes);
 
-  Switchboard switchboard;
+  LoopDispatcher dispatcher;
   LoopContext context;
   LinkGateway gateway;
   QueueHost host;
-  CourierCalls calls;                         // Only the first loop's is used.
+  LoopRpc rpc;                                // Only the first loop's is used.
   std::optional<session::Registry> sessions;  // Made last, since it needs the first loop's calls.
 };
 

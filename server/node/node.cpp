@@ -15,7 +15,7 @@
 #include "server/node/shutdown.hpp"
 #include "server/node/startup.hpp"
 #include "server/operations/supervisor.hpp"
-#include "server/queue/clock_sync.hpp"
+#include "server/queue/clock/clock_sync.hpp"
 #include "server/session/client_counter.hpp"
 #include "server/stats/alarms.hpp"
 #include "server/stats/statistics.hpp"
@@ -46,10 +46,10 @@ class AssembledNode final : public Node {
     WARREN_TRY(stamp_directory(drivers_.raft_store, *store_, config_.cluster.boot));
     make_loops();
     make_monitoring();
-    clock_sync_.emplace(ClockSync::Parts{clock_, drivers_.management, consensus(), calls(), drivers_.background,
+    clock_sync_.emplace(ClockSync::Parts{clock_, drivers_.management, consensus(), rpc(), drivers_.background,
                                          ClockFile(drivers_.files, config_.messages_directory.string())});
     metadata_.check_patterns_with(
-        std::bind_front(&PatternCheck::run, PatternCheck(calls(), consensus(), drivers_.management)));
+        std::bind_front(&PatternCheck::run, PatternCheck(rpc(), consensus(), drivers_.management)));
     supervisor_.emplace(drivers_.management, metadata_, consensus());
     startup_.emplace(config_, drivers_, metadata_, consensus());
     metadata_.subscribe([this](const Changes& changes) {
@@ -61,9 +61,9 @@ class AssembledNode final : public Node {
   }
 
   void start() override {
-    std::vector<cluster::DataLinkHandler*> handlers;
+    std::vector<cluster::DataConnectionHandler*> handlers;
     handlers.reserve(loops_.size());
-    for (const auto& loop : loops_) handlers.push_back(&loop->switchboard);
+    for (const auto& loop : loops_) handlers.push_back(&loop->dispatcher);
     drivers_.management.post([this] {
       statistics_->start();
       startup_->advance();
@@ -98,7 +98,7 @@ class AssembledNode final : public Node {
   Executor& management() override { return drivers_.management; }
   Metadata& metadata() override { return metadata_; }
   cluster::Consensus& consensus() override { return cluster_->consensus(); }
-  Calls& calls() override { return loops_.front()->calls; }
+  NodeRpc& rpc() override { return loops_.front()->rpc; }
   Authenticator& authenticator() override { return authenticator_; }
   const std::vector<LoopParts>& loops() override { return loop_parts_; }
   Statistics& statistics() override { return *statistics_; }
@@ -125,7 +125,7 @@ class AssembledNode final : public Node {
   std::unique_ptr<cluster::Store> store_;
   std::unique_ptr<cluster::Cluster> cluster_;
   std::optional<session::ClientCounter> client_counter_;
-  std::vector<Switchboard::Extension> extensions_;
+  std::vector<LoopDispatcher::Target> targets_;
   std::vector<std::unique_ptr<Loop>> loops_;
   std::vector<LoopParts> loop_parts_;
   std::vector<std::unique_ptr<Listener>> listeners_;
@@ -179,12 +179,11 @@ Result<> AssembledNode::open_cluster() {
 void AssembledNode::make_loops() {
   for (Executor* executor : drivers_.loops) {
     const auto index = static_cast<std::uint32_t>(loops_.size());
-    loops_.push_back(
-        std::make_unique<Loop>(Loop::Setup{index, drivers_.loops.size(), *executor, metadata_, *cluster_, *store_,
-                                           extensions_, random_.id<cluster::OriginId>(), clock_}));
-    extensions_.push_back({executor, loops_.back().get()});
+    loops_.push_back(std::make_unique<Loop>(Loop::Setup{index, drivers_.loops.size(), *executor, metadata_, *cluster_,
+                                                        *store_, targets_, random_.id<cluster::OriginId>(), clock_}));
+    targets_.push_back({executor, loops_.back().get()});
   }
-  client_counter_.emplace(calls(), consensus(), drivers_.management);
+  client_counter_.emplace(rpc(), consensus(), drivers_.management);
   for (const auto& loop : loops_) {
     Executor& executor = loop->context.executor;
     loop->sessions.emplace(
@@ -205,11 +204,11 @@ void AssembledNode::make_monitoring() {
   const auto pause_filling = [this](const std::set<NodeId>& nodes) {
     on_each_loop([nodes](Loop& loop) { loop.host.on_disk_alarms(nodes); });
   };
-  alarms_.emplace(config_.alarms, AlarmSources{drivers_.management, calls(), [this] { return consensus().view(); },
+  alarms_.emplace(config_.alarms, AlarmSources{drivers_.management, rpc(), [this] { return consensus().view(); },
                                                drivers_.resources, drivers_.files, config_.messages_directory.string(),
                                                block_publishers, record, pause_filling});
 
-  StatsSources sources{drivers_.management, metadata_, consensus(), calls(), {}, [this] { return alarms_->usage(); }};
+  StatsSources sources{drivers_.management, metadata_, consensus(), rpc(), {}, [this] { return alarms_->usage(); }};
   for (const LoopParts& loop : loop_parts_) sources.loops.push_back({loop.executor, loop.queues, loop.sessions});
   statistics_.emplace(std::move(sources));
 }

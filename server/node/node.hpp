@@ -15,7 +15,7 @@ namespace warren::server {
 namespace session {
 class Registry;
 }
-class Calls;
+class NodeRpc;
 class Gateway;
 class Metadata;
 class QueueReporter;
@@ -56,7 +56,7 @@ class Node {
   virtual Executor& management() = 0;
   virtual Metadata& metadata() = 0;
   virtual cluster::Consensus& consensus() = 0;
-  virtual Calls& calls() = 0;
+  virtual NodeRpc& rpc() = 0;
   virtual Authenticator& authenticator() = 0;
   virtual const std::vector<LoopParts>& loops() = 0;
 

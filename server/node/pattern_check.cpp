@@ -34,9 +34,9 @@ std::vector<cluster::MemberView> members_with_another_library(const cluster::Clu
 
 }  // namespace
 
-PatternCheck::PatternCheck(Calls& calls, const cluster::Consensus& consensus, Executor& executor)
-    : calls_(calls), consensus_(consensus) {
-  calls.serve(pattern_topic, executor, [](NodeId, const std::string& request, const Calls::Answer& answer) {
+PatternCheck::PatternCheck(NodeRpc& rpc, const cluster::Consensus& consensus, Executor& executor)
+    : rpc_(rpc), consensus_(consensus) {
+  rpc.serve(pattern_topic, executor, [](NodeId, const std::string& request, const NodeRpc::Answer& answer) {
     const auto patterns = wire::parse<std::vector<std::string>>(request);
     answer(patterns ? first_pattern_fault(*patterns) : patterns.error().message);
   });
@@ -55,14 +55,14 @@ void PatternCheck::run(const std::vector<std::string>& patterns, Executor& home,
   };
   const auto poll = std::make_shared<Poll>(Poll{members.size(), {}});
   for (const cluster::MemberView& member : members) {
-    calls_.call(member.id, pattern_topic, wire::encode(patterns), pattern_timeout, home,
-                [poll, member, done](const Result<std::string>& fault) {
-                  if (fault && !fault->empty()) {
-                    poll->outcome = Error{ErrorCode::Invalid, fmt::format("for {}, which has PCRE2 {}, {}", member.name,
-                                                                          member.release->regex_library, *fault)};
-                  }
-                  if (--poll->unanswered == 0) done(poll->outcome);
-                });
+    rpc_.call(member.id, pattern_topic, wire::encode(patterns), pattern_timeout, home,
+              [poll, member, done](const Result<std::string>& fault) {
+                if (fault && !fault->empty()) {
+                  poll->outcome = Error{ErrorCode::Invalid, fmt::format("for {}, which has PCRE2 {}, {}", member.name,
+                                                                        member.release->regex_library, *fault)};
+                }
+                if (--poll->unanswered == 0) done(poll->outcome);
+              });
   }
 }
 

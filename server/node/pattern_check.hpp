@@ -6,20 +6,20 @@
 #include <vector>
 
 #include "cluster/consensus/consensus.hpp"
-#include "server/queue/calls.hpp"
+#include "server/queue/node_rpc.hpp"
 
 namespace warren::server {
 
 class PatternCheck {
  public:
   // Construct it before the node starts. It answers the other nodes on `executor`.
-  PatternCheck(Calls& calls, const cluster::Consensus& consensus, Executor& executor);
+  PatternCheck(NodeRpc& rpc, const cluster::Consensus& consensus, Executor& executor);
 
   // On `home`, which may be any executor. It completes there, and before it returns if there is nobody to ask.
   void run(const std::vector<std::string>& patterns, Executor& home, const Completion<>& done) const;
 
  private:
-  Calls& calls_;
+  NodeRpc& rpc_;
   const cluster::Consensus& consensus_;
 };
 

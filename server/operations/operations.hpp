@@ -13,7 +13,7 @@
 #include "base/executor.hpp"
 #include "cluster/placement/requests.hpp"
 #include "server/catalog/metadata.hpp"
-#include "server/operations/outlook.hpp"
+#include "server/operations/impact.hpp"
 
 namespace warren::server {
 

@@ -5,9 +5,9 @@
 #include <span>
 #include <utility>
 
+#include "server/catalog/apply/sharding.hpp"
 #include "server/catalog/last_copies.hpp"
 #include "server/catalog/placed.hpp"
-#include "server/catalog/sharding.hpp"
 
 namespace warren::server {
 namespace {
@@ -34,13 +34,13 @@ bool knows_every_voter(const cluster::ClusterView& view, const Catalog& catalog)
 }  // namespace
 
 Supervisor::Supervisor(Executor& executor, Metadata& metadata, cluster::Consensus& consensus,
-                       cluster::Patience patience)
+                       cluster::AbsenceTimeouts timeouts)
     : executor_(executor),
       metadata_(metadata),
       consensus_(consensus),
-      patience_(patience),
+      timeouts_(timeouts),
       review_(executor, [this] { review(); }),
-      patience_timer_(executor),
+      absence_timer_(executor),
       retry_timer_(executor),
       wake_(lifetime_.guard([this] { review_.request(); })) {
   auto changed = lifetime_.guard([this](const Changes& changes) { on_catalog_changed(changes); });
@@ -71,7 +71,7 @@ void Supervisor::review() {
       for (const auto& [id, queue] : catalog->queues) to_review_.insert(to_review_.end(), id);
     }
     continue_imports(*catalog);
-    forget_settled(*catalog);
+    forget_applied(*catalog);
     if (proposed_.size() >= most_proposed) return;
     round = plan_round(*catalog, roster);
   }
@@ -144,16 +144,16 @@ void Supervisor::time_absences(cluster::Roster& roster) {
     if (node.usable()) continue;
     const TimePoint since = absent_since_.try_emplace(node.id, now).first->second;
     node.absent_for = now - since;
-    for (const Duration moment : patience_.moments()) {
+    for (const Duration moment : timeouts_.moments()) {
       if (moment > node.absent_for) next = std::min(since + moment, next.value_or(TimePoint::max()));
     }
   }
   if (next_moment_ && *next_moment_ <= now) review_all_ = true;
   next_moment_ = next;
-  if (next) patience_timer_.start_at(*next, wake_);
+  if (next) absence_timer_.start_at(*next, wake_);
 }
 
-void Supervisor::forget_settled(const Catalog& catalog) {
+void Supervisor::forget_applied(const Catalog& catalog) {
   std::erase_if(proposed_, [&](const auto& entry) {
     const QueuePtr queue = catalog.queue(entry.first);
     return !queue || queue->placement.version != entry.second.queue->placement.version;
@@ -173,7 +173,7 @@ Supervisor::Round Supervisor::plan_round(const Catalog& catalog, const cluster::
   for (std::size_t seen = 0; seen < queues_per_round && !to_review_.empty(); ++seen) {
     const QueuePtr queue = catalog.queue(to_review_.extract(to_review_.begin()).value());
     if (!queue || proposed_.contains(queue->id)) continue;
-    cluster::Plan plan = cluster::plan(placed(*queue), roster, loads, patience_);
+    cluster::Plan plan = cluster::plan(placed(*queue), roster, loads, timeouts_);
     if (auto* change = std::get_if<cluster::PlacementChange>(&plan)) {
       count_as_done(proposed_[queue->id] = {queue, change->next});
       round.changes.changes.push_back(std::move(*change));

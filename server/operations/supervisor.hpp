@@ -18,7 +18,8 @@ namespace warren::server {
 class Supervisor {
  public:
   // Subscribes to the catalog, so make it before consensus starts. It lives on `executor`.
-  Supervisor(Executor& executor, Metadata& metadata, cluster::Consensus& consensus, cluster::Patience patience = {});
+  Supervisor(Executor& executor, Metadata& metadata, cluster::Consensus& consensus,
+             cluster::AbsenceTimeouts timeouts = {});
 
   // Any thread may call this.
   void on_view_changed();
@@ -40,14 +41,14 @@ class Supervisor {
   void on_roster_changed(const Catalog& catalog);
   void continue_imports(const Catalog& catalog);
   void time_absences(cluster::Roster& roster);
-  void forget_settled(const Catalog& catalog);
+  void forget_applied(const Catalog& catalog);
   Round plan_round(const Catalog& catalog, const cluster::Roster& roster);
   void propose(Command command, std::vector<QueueId> queues);
 
   Executor& executor_;
   Metadata& metadata_;
   cluster::Consensus& consensus_;
-  cluster::Patience patience_;
+  cluster::AbsenceTimeouts timeouts_;
 
   std::vector<cluster::Candidate> last_roster_;
   std::map<NodeId, TimePoint> absent_since_;
@@ -58,7 +59,7 @@ class Supervisor {
   std::map<QueueId, Proposal> proposed_;
 
   Deferred review_;
-  Timer patience_timer_;
+  Timer absence_timer_;
   Timer retry_timer_;
   Lifetime lifetime_;
   Task wake_;  // Made on the executor, so that other threads need only copy it.

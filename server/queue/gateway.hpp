@@ -78,7 +78,7 @@ enum class Disposition : std::uint8_t {
 constexpr auto last_values(Disposition /*any*/) { return std::array{Disposition::Reject}; }
 
 // What a client has done with deliveries by the time that it returns from hearing of them.
-enum class Reception : std::uint8_t {
+enum class DeliveryOutcome : std::uint8_t {
   Held,      // It will settle each of them later.
   Consumed,  // They count as acknowledged.
   Declined,  // They are requeued.
@@ -135,8 +135,9 @@ class QueueClient {
   // Each publish is answered exactly once for each queue that it went to.
   virtual void on_published(std::span<const std::uint64_t> /*tokens*/, PublishOutcome /*outcome*/) {}
 
-  virtual Reception on_deliveries(QueueId /*queue*/, ConsumerId /*consumer*/, std::span<Delivery> /*deliveries*/) {
-    return Reception::Declined;
+  virtual DeliveryOutcome on_deliveries(QueueId /*queue*/, ConsumerId /*consumer*/,
+                                        std::span<Delivery> /*deliveries*/) {
+    return DeliveryOutcome::Declined;
   }
 
   // The queue was deleted, is gone with its node, or failed over under cancel_on_failover.
@@ -178,7 +179,7 @@ class Gateway {
   virtual void settle(QueueId queue, cluster::MessageId message, Disposition disposition) = 0;
 
   // Completes when the earlier settles are safe on every in-sync replica.
-  virtual void secure_settles(ClientId client, QueueId queue, Completion<> done) = 0;
+  virtual void sync_settles(ClientId client, QueueId queue, Completion<> done) = 0;
 
   // This counts as a use of a queue that expires.
   virtual void count(ClientId client, QueueId queue, Completion<QueueCounts> done) = 0;

@@ -3,9 +3,9 @@
 
 #include "base/executor.hpp"
 #include "cluster/consensus/consensus.hpp"
-#include "server/queue/cluster_clock.hpp"
+#include "server/queue/clock/cluster_clock.hpp"
+#include "server/queue/loop_message.hpp"
 #include "server/queue/outage_watch.hpp"
-#include "server/queue/parcel.hpp"
 
 namespace warren::server {
 
@@ -13,7 +13,7 @@ class Metadata;
 
 struct LoopContext {
   Executor& executor;
-  Courier& courier;
+  LoopTransport& transport;
   Metadata& metadata;
   const cluster::Consensus& consensus;
   ClusterClock& clock;

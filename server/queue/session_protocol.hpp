@@ -115,10 +115,10 @@ struct Requests {
   cluster::Sequence answered_through;  // The origin has seen the answers to its publishes up to here.
   bool rewound = false;                // These publishes are the response to event::Rewind.
   cluster::Messages publishes;
-  std::vector<cluster::Sequence> passed_on;  // Those of them that are dead letters or being moved.
+  std::vector<cluster::Sequence> forwarded;  // Those of them that are dead letters or being moved.
   std::optional<QueueCommand> command;
 
-  void fields(auto& visit) { visit(settles, grants, answered_through, rewound, publishes, passed_on, command); }
+  void fields(auto& visit) { visit(settles, grants, answered_through, rewound, publishes, forwarded, command); }
 };
 
 struct CloseSession {};
@@ -148,7 +148,7 @@ struct Published {
 // refused publish for a repeat, and confirm it.
 struct Rewind {};
 
-// The next `count` entries of Update::deliveries are for this consumer.
+// The next `count` entries of ToLink::deliveries are for this consumer.
 struct Delivered {
   ConsumerId consumer;
   std::uint32_t count = 0;
@@ -198,7 +198,7 @@ using SessionEvent =
     std::variant<event::Opened, event::Published, event::Rewind, event::Delivered, event::Answered, event::Cancelled,
                  event::Waiting, event::CreditReturned, event::Suspended, event::Ended>;
 
-struct Update {
+struct ToLink {
   cluster::OriginId origin;
   SessionId session;
   SettleCount settles_mirrored;

@@ -158,7 +158,7 @@ void Channel::close(Task done) {
   subscriber_.cancel_all(awaited);
   if (transaction_) transaction_->roll_back();
   for (const QueueId queue : subscriber_.requeue_all()) {
-    context_.gateway.secure_settles(context_.client, queue, awaited());
+    context_.gateway.sync_settles(context_.client, queue, awaited());
   }
   close_timer_.start(close_timeout, [this] { finish_closing(); });
   touch();
@@ -193,7 +193,7 @@ void Channel::on_published(std::span<const std::uint64_t> tokens, PublishOutcome
   publisher_.on_published(tokens, outcome);
 }
 
-Reception Channel::on_deliveries(QueueId queue, ConsumerId id, std::span<Delivery> deliveries) {
+DeliveryOutcome Channel::on_deliveries(QueueId queue, ConsumerId id, std::span<Delivery> deliveries) {
   return subscriber_.on_deliveries(queue, id, deliveries);
 }
 

@@ -86,7 +86,7 @@ class Channel final : private QueueClient {
 
  private:
   void on_published(std::span<const std::uint64_t> tokens, PublishOutcome outcome) override;
-  Reception on_deliveries(QueueId queue, ConsumerId id, std::span<Delivery> deliveries) override;
+  DeliveryOutcome on_deliveries(QueueId queue, ConsumerId id, std::span<Delivery> deliveries) override;
   void on_cancelled(ConsumerId id) override;
   void on_waiting(ConsumerId id) override;
   void on_credit_returned(ConsumerId id, std::int64_t messages) override;

@@ -12,9 +12,9 @@ constexpr Duration count_timeout = 1s;
 
 }  // namespace
 
-ClientCounter::ClientCounter(Calls& calls, const cluster::Consensus& consensus, Executor& executor)
-    : calls_(calls), consensus_(consensus) {
-  calls.serve(count_topic, executor, [this](NodeId, const std::string& request, const Calls::Answer& answer) {
+ClientCounter::ClientCounter(NodeRpc& rpc, const cluster::Consensus& consensus, Executor& executor)
+    : rpc_(rpc), consensus_(consensus) {
+  rpc.serve(count_topic, executor, [this](NodeId, const std::string& request, const NodeRpc::Answer& answer) {
     const auto subject = wire::decode<Subject>(request);
     answer(wire::encode(subject ? count_here(*subject) : 0));
   });
@@ -52,10 +52,10 @@ void ClientCounter::count_everywhere(const Subject& subject, Executor& executor,
   for (const cluster::MemberView& member : view->members) {
     if (member.id == view->self || !member.reachable) continue;
     ++sum->awaited;
-    calls_.call(member.id, count_topic, wire::encode(subject), count_timeout, executor,
-                [sum](const Result<std::string>& answer) {
-                  sum->add(answer ? wire::decode<std::uint64_t>(*answer).value_or(0) : 0);
-                });
+    rpc_.call(member.id, count_topic, wire::encode(subject), count_timeout, executor,
+              [sum](const Result<std::string>& answer) {
+                sum->add(answer ? wire::decode<std::uint64_t>(*answer).value_or(0) : 0);
+              });
   }
   executor.post([sum, here = count_here(subject)] { sum->add(here); });
 }

@@ -11,7 +11,7 @@
 
 #include "base/executor.hpp"
 #include "cluster/consensus/consensus.hpp"
-#include "server/queue/calls.hpp"
+#include "server/queue/node_rpc.hpp"
 
 namespace warren::server::session {
 
@@ -23,7 +23,7 @@ class ClientCounter {
   using Subject = std::pair<Kind, std::string>;
 
   // Construct it before the node starts. It answers the other nodes on `executor`.
-  ClientCounter(Calls& calls, const cluster::Consensus& consensus, Executor& executor);
+  ClientCounter(NodeRpc& rpc, const cluster::Consensus& consensus, Executor& executor);
 
   // Counts as one for as long as it lives.
   class Entry {
@@ -46,7 +46,7 @@ class ClientCounter {
   void count_everywhere(const Subject& subject, Executor& executor, Completion<std::uint64_t> done);
 
  private:
-  Calls& calls_;
+  NodeRpc& rpc_;
   const cluster::Consensus& consensus_;
   mutable std::mutex mutex_;
   std::map<Subject, std::uint64_t> counts_;

@@ -96,7 +96,7 @@ Result<> Transaction::commit_settles() {
       if (!synced && !channel_.is_deleted(queue)) return partial_commit();
       return --*left == 0 ? succeed(done) : Result<>();
     };
-    channel_.gateway.secure_settles(channel_.client, queue, channel_.await<void>(on_synced));
+    channel_.gateway.sync_settles(channel_.client, queue, channel_.await<void>(on_synced));
   }
   return {};
 }

@@ -22,12 +22,12 @@ constexpr std::uint64_t usual_disk_free_limit = std::uint64_t{256} << 20;
 
 Alarms::Alarms(AlarmSettings settings, AlarmSources sources)
     : settings_(settings), sources_(std::move(sources)), timer_(sources_.executor) {
-  const auto hear = [this](NodeId from, std::string reason, const Calls::Answer& answer) {
+  const auto hear = [this](NodeId from, std::string reason, const NodeRpc::Answer& answer) {
     reports_[from] = {std::move(reason), sources_.executor.now()};
     answer({});
     decide();
   };
-  sources_.calls.serve(alarm_topic, sources_.executor, lifetime_.guard(hear));
+  sources_.rpc.serve(alarm_topic, sources_.executor, lifetime_.guard(hear));
   sources_.executor.post(lifetime_.guard([this] { check(); }));
 }
 
@@ -106,7 +106,7 @@ void Alarms::tell_the_others() {
   const cluster::ClusterViewPtr view = sources_.view();
   for (const cluster::MemberView& member : view->members) {
     if (member.id == view->self || !member.reachable) continue;
-    sources_.calls.call(member.id, alarm_topic, reason, alarm_repeat_interval, sources_.executor, [](const auto&) {});
+    sources_.rpc.call(member.id, alarm_topic, reason, alarm_repeat_interval, sources_.executor, [](const auto&) {});
   }
 }
 

@@ -10,8 +10,8 @@
 
 #include "base/executor.hpp"
 #include "cluster/consensus/cluster_view.hpp"
-#include "cluster/storage/file_system.hpp"
-#include "server/queue/calls.hpp"
+#include "cluster/storage/files/file_system.hpp"
+#include "server/queue/node_rpc.hpp"
 #include "server/stats/alarm_settings.hpp"
 #include "server/stats/resources.hpp"
 #include "server/stats/usage.hpp"
@@ -20,7 +20,7 @@ namespace warren::server {
 
 struct AlarmSources {
   Executor& executor;
-  Calls& calls;
+  NodeRpc& rpc;
   std::function<cluster::ClusterViewPtr()> view;
   Resources* resources = nullptr;  // Without it memory is not watched, as in a simulation.
   cluster::FileSystem& files;

@@ -33,14 +33,14 @@ bool consumes_from(const session::ConnectionReport& connection, QueueId queue) {
 }  // namespace
 
 Clients::Clients(const StatsSources& sources) : sources_(sources), forget_earlier_(sources.executor) {
-  sources.calls.serve(list_topic, sources.executor,
-                      lifetime_.guard([this](NodeId, const std::string& request, const Calls::Answer& answer) {
-                        serve_list(request, answer);
-                      }));
-  sources.calls.serve(close_topic, sources.executor,
-                      lifetime_.guard([this](NodeId, const std::string& request, const Calls::Answer& answer) {
-                        serve_close(request, answer);
-                      }));
+  sources.rpc.serve(list_topic, sources.executor,
+                    lifetime_.guard([this](NodeId, const std::string& request, const NodeRpc::Answer& answer) {
+                      serve_list(request, answer);
+                    }));
+  sources.rpc.serve(close_topic, sources.executor,
+                    lifetime_.guard([this](NodeId, const std::string& request, const NodeRpc::Answer& answer) {
+                      serve_close(request, answer);
+                    }));
 }
 
 void Clients::list(QueueId consuming_from, std::function<void(ClientSnapshotPtr)> done) {
@@ -57,8 +57,8 @@ void Clients::list(QueueId consuming_from, std::function<void(ClientSnapshotPtr)
       }
       if (--*left == 0) done(snapshot);
     };
-    sources_.calls.call(member.id, list_topic, wire::encode(consuming_from), clients_timeout, sources_.executor,
-                        lifetime_.guard(take));
+    sources_.rpc.call(member.id, list_topic, wire::encode(consuming_from), clients_timeout, sources_.executor,
+                      lifetime_.guard(take));
   }
 }
 
@@ -94,11 +94,11 @@ void Clients::close(const std::vector<ClientKey>& connections, const std::string
   };
   for (auto& [node, request] : requests) {
     request.reason = reason;
-    sources_.calls.call(node, close_topic, wire::encode(request), clients_timeout, sources_.executor, take);
+    sources_.rpc.call(node, close_topic, wire::encode(request), clients_timeout, sources_.executor, take);
   }
 }
 
-void Clients::serve_list(const std::string& request, const Calls::Answer& answer) {
+void Clients::serve_list(const std::string& request, const NodeRpc::Answer& answer) {
   const auto all = std::make_shared<ConnectionReports>();
   const auto ask = [queue = wire::decode<QueueId>(request).value_or(QueueId())](const LoopSources& loop) {
     ConnectionReports reports = loop.sessions.report_connections();
@@ -109,7 +109,7 @@ void Clients::serve_list(const std::string& request, const Calls::Answer& answer
   ask_each_loop(sources_, ask, take, [all, answer] { answer(wire::encode(*all)); });
 }
 
-void Clients::serve_close(const std::string& request, const Calls::Answer& answer) {
+void Clients::serve_close(const std::string& request, const NodeRpc::Answer& answer) {
   const auto ask = [wanted = wire::decode<CloseRequest>(request).value_or(CloseRequest())](const LoopSources& loop) {
     return std::ranges::count_if(wanted.connections,
                                  [&](ConnectionId id) { return loop.sessions.close(id, wanted.reason); });

@@ -8,7 +8,7 @@
 
 #include "base/executor.hpp"
 #include "cluster/consensus/consensus.hpp"
-#include "server/queue/calls.hpp"
+#include "server/queue/node_rpc.hpp"
 #include "server/queue/queue_report.hpp"
 #include "server/stats/usage.hpp"
 
@@ -30,7 +30,7 @@ struct StatsSources {
   Executor& executor;  // The management executor.
   const Metadata& metadata;
   const cluster::Consensus& consensus;
-  Calls& calls;
+  NodeRpc& rpc;
   std::vector<LoopSources> loops;
   std::function<Usage()> usage;  // Called on `executor`.
 };

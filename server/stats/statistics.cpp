@@ -28,11 +28,11 @@ Statistics::Statistics(StatsSources sources)
       started_at_(sources_.executor.now()),
       ticked_at_(started_at_),
       ticker_(sources_.executor) {
-  const auto serve = [this](NodeId, const std::string& request, const Calls::Answer& answer) {
+  const auto serve = [this](NodeId, const std::string& request, const NodeRpc::Answer& answer) {
     writer_.write(wire::decode<StatsCursor>(request).value_or(StatsCursor()),
                   [answer](const StatsUpdate& update) { answer(wire::encode(update)); });
   };
-  sources_.calls.serve(update_topic, sources_.executor, lifetime_.guard(serve));
+  sources_.rpc.serve(update_topic, sources_.executor, lifetime_.guard(serve));
 }
 
 void Statistics::start() { schedule_tick(); }
@@ -63,7 +63,7 @@ void Statistics::start_round() {
     Peer& peer = peers_[member.id];
     if (std::exchange(peer.asked, true)) continue;
     awaited_.push_back(member.id);
-    sources_.calls.call(
+    sources_.rpc.call(
         member.id, update_topic, wire::encode(peer.cursor), update_timeout, sources_.executor,
         lifetime_.guard([this, node = member.id](const Result<std::string>& answer) { on_update(node, answer); }));
   }

@@ -1,7 +1,7 @@
 // The configuration file, and every kind of value in it: each is read, or refused with a reason.
 #include "base/sizes.hpp"
 #include "base/text.hpp"
-#include "cli/config_file.hpp"
+#include "cli/serve/config_file.hpp"
 #include "cli/values.hpp"
 #include "tests/fuzz/support/fuzzer.hpp"
 

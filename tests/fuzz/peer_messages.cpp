@@ -2,7 +2,7 @@
 #include "cluster/consensus/messages.hpp"
 #include "cluster/peers/handshake.hpp"
 #include "server/catalog/commands.hpp"
-#include "server/queue/parcel.hpp"
+#include "server/queue/loop_message.hpp"
 #include "tests/fuzz/support/round_trip.hpp"
 
 namespace warren::test {
@@ -23,7 +23,7 @@ void fuzz(std::string_view input) {
   decode_twice<cluster::AddressedMessage>(input);
   decode_twice<std::vector<cluster::Proposal>>(input);
   decode_twice<server::Command>(input);
-  decode_twice<server::Parcel::Body>(input);
+  decode_twice<server::LoopMessage::Body>(input);
 }
 
 }  // namespace warren::test

@@ -1,7 +1,7 @@
 // The input spoils the files of a real store. It must still open, yield no message that was not published, and work.
 #include <fuzzer/FuzzedDataProvider.h>
 
-#include "cluster/storage/records.hpp"
+#include "cluster/storage/files/records.hpp"
 #include "tests/fuzz/support/round_trip.hpp"
 #include "tests/unit/cluster_storage/store_rig.hpp"
 

@@ -12,7 +12,7 @@ TEST_CASE("a consumer's prefetch holds through a failover, and its acknowledgeme
   cluster.publish(orders, numbered("order", 6));
   Client& worker = cluster.connect("n2");
   worker.consume(orders, 2);
-  cluster.run_until([&] { return worker.holding() == 2; }, "two deliveries");
+  cluster.run_until([&] { return worker.held_ids() == 2; }, "two deliveries");
 
   cluster["n1"].kill();
   cluster.run_until_master_of(orders);
@@ -32,7 +32,7 @@ TEST_CASE("a transaction whose client dies before its publishes are committed ha
   Client& worker = cluster.connect("n2");
   worker.use_transactions();
   worker.consume(orders);
-  cluster.run_until([&] { return worker.holding() == 1; }, "the order");
+  cluster.run_until([&] { return worker.held_ids() == 1; }, "the order");
 
   cluster["n3"].hold(Part::Queues);
   worker.acknowledge_all();
@@ -56,7 +56,7 @@ TEST_CASE("a transaction that was answered outlasts a power cut, wherever in it 
     Client& worker = cluster.connect("n2");
     worker.use_transactions();
     worker.consume(orders, 2);
-    cluster.run_until([&] { return worker.holding() == 2; }, "two orders");
+    cluster.run_until([&] { return worker.held_ids() == 2; }, "two orders");
 
     worker.acknowledge_all();
     for (const std::string& body : numbered("invoice", 2)) worker.publish(invoices, body);

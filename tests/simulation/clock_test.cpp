@@ -25,7 +25,7 @@ struct TimedMessages {
     client.publish(expiring, "expiring");
     client.publish(unique, identified("unique"));
     client.publish(delayed, delayed_by(20s, "delayed"));
-    cluster.run_until([&] { return client.unanswered() == 0 && client.holding() == 1; }, "the confirms");
+    cluster.run_until([&] { return client.unanswered() == 0 && client.held_ids() == 1; }, "the confirms");
     client.close();
     cluster.run_for(100ms);
   }
@@ -61,7 +61,7 @@ struct TimedMessages {
     if (ready(expiring) == 0) over.emplace_back("ttl");
     if (ready(due) > 0) over.emplace_back("delay");
     if (ready(unique) > copies) over.emplace_back("deduplication");
-    if (client.holding() > 0) over.emplace_back("retry");
+    if (client.held_ids() > 0) over.emplace_back("retry");
     return over;
   }
 

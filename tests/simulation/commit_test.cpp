@@ -21,7 +21,7 @@ TEST_CASE("rule 1: a settled message leaves every replica") {
   cluster.publish(orders, {"done", "open"});
   Client& worker = cluster.connect("n1");
   worker.get(orders);
-  cluster.run_until([&] { return worker.holding() == 1; }, "a message");
+  cluster.run_until([&] { return worker.held_ids() == 1; }, "a message");
   worker.acknowledge_all();
   cluster.run_for(100ms);
 
@@ -76,7 +76,7 @@ TEST_CASE("rule 2: a message is neither confirmed nor delivered until every in-s
 
   cluster[slow].release(Part::Disk);
   cluster.run_until_confirmed(order);
-  cluster.run_until([&] { return client.holding() == 1; }, "the delivery");
+  cluster.run_until([&] { return client.held_ids() == 1; }, "the delivery");
 }
 
 TEST_CASE("rule 2: a confirmed message outlives a power cut of the whole cluster, whichever two nodes return") {

@@ -31,7 +31,7 @@ TEST_CASE("rule 7: a master that is replaced stays eligible while its successor 
   cluster["n1"].kill();
   Client& worker = cluster.connect(cluster.run_until_master_of(orders));
   worker.consume(orders);
-  cluster.run_until([&] { return worker.holding() == 2; }, "the deliveries");
+  cluster.run_until([&] { return worker.held_ids() == 2; }, "the deliveries");
 
   cluster["n2"].cut_power();
   cluster["n1"].start();

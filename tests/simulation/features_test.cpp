@@ -96,7 +96,7 @@ TEST_CASE("a requeued message waits longer each time, and dies at the limit") {
   worker.consume(jobs);
   cluster.publish(jobs, {"poison"});
   const auto requeue_and_time = [&] {
-    cluster.run_until([&] { return worker.holding() == 1; }, "a delivery");
+    cluster.run_until([&] { return worker.held_ids() == 1; }, "a delivery");
     worker.settle(server::Disposition::Requeue);
     const TimePoint start = cluster.time().now();
     const std::size_t seen = worker.received().size();

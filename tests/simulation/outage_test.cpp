@@ -28,7 +28,7 @@ struct QueueInUse {
     consumer = &cluster.connect(consumer_node);
     consumer->consume(queue, 1, consumer_options);
     cluster.publish(queue, {"two lamps"});
-    cluster.run_until([&] { return consumer->holding() == 1; }, "the delivery");
+    cluster.run_until([&] { return consumer->held_ids() == 1; }, "the delivery");
     cluster.run_for(50ms);
   }
   void mirror_on(std::string_view nodes) {
@@ -186,7 +186,7 @@ TEST_CASE("an auto-delete queue is deleted only when its dead letters have arriv
   Client& worker = cluster.connect("n2");
   worker.consume(jobs);
   cluster.publish(jobs, {"poison"});
-  cluster.run_until([&] { return worker.holding() == 1; }, "the delivery");
+  cluster.run_until([&] { return worker.held_ids() == 1; }, "the delivery");
 
   worker.settle(server::Disposition::Reject);
   worker.close();
@@ -203,7 +203,7 @@ TEST_CASE("only a consumer's own requeue counts towards the delivery limit") {
   Client* worker = &cluster.connect("n2");
   worker->consume(jobs, 1);
   cluster.publish(jobs, {"hard"});
-  cluster.run_until([&] { return worker->holding() == 1; }, "the delivery");
+  cluster.run_until([&] { return worker->held_ids() == 1; }, "the delivery");
 
   SUBCASE("not a stall of its node") {
     for (int stall = 0; stall < 2; ++stall) freeze_for(cluster, "n2", 2500ms);
@@ -212,7 +212,7 @@ TEST_CASE("only a consumer's own requeue counts towards the delivery limit") {
     worker->close();  // Its own requeue, so that the next one would be over the limit.
     worker = &cluster.connect("n1");
     worker->consume(jobs, 1);
-    cluster.run_until([&] { return worker->holding() == 1; }, "the second delivery");
+    cluster.run_until([&] { return worker->held_ids() == 1; }, "the second delivery");
     cut_off_until_out_of_service(cluster, "n1");
     worker->close();
     cluster.network().mend_all();
@@ -233,7 +233,7 @@ TEST_CASE("what clients do while a master is away does not pile up for it") {
   Client& worker = cluster.connect("n3");
   worker.consume(jobs, 1);
   cluster.publish(jobs, {"first"});
-  cluster.run_until([&] { return worker.holding() == 1; }, "the delivery");
+  cluster.run_until([&] { return worker.held_ids() == 1; }, "the delivery");
   const auto bytes_sent = [&] {
     return cluster.network().bytes_sent("n3", "n1") + cluster.network().bytes_sent("n3", "n2");
   };

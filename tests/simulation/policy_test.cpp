@@ -21,7 +21,7 @@ TEST_CASE("a policy adds mirrors to a full queue, and takes them away again") {
   cluster["n1"].kill();
   Client& worker = cluster.connect("n2");
   worker.consume(orders);
-  cluster.run_until([&] { return worker.holding() == 50; }, "every message");
+  cluster.run_until([&] { return worker.held_ids() == 50; }, "every message");
   CHECK(worker.redelivered() == Bodies{});
 }
 

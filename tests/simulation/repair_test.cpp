@@ -143,7 +143,7 @@ TEST_CASE("rule 10: what a reverted master lacks comes back with the absent mirr
   cluster.publish(orders, {"new"});
   Client& worker = cluster.connect("n1");
   worker.consume(orders);
-  cluster.run_until([&] { return worker.holding() == 2; }, "the deliveries");
+  cluster.run_until([&] { return worker.held_ids() == 2; }, "the deliveries");
   worker.acknowledge_all();
   worker.close();
   cluster.run_for(100ms);

@@ -83,7 +83,7 @@ TEST_CASE("rule 8: a consumer keeps its messages through a failover, and its ack
   cluster.publish(orders, numbered("order", 4));
   Client& worker = cluster.connect("n2");
   worker.consume(orders, 3);
-  cluster.run_until([&] { return worker.holding() == 3; }, "deliveries");
+  cluster.run_until([&] { return worker.held_ids() == 3; }, "deliveries");
   cluster.run_for(50ms);
 
   cluster["n1"].hold(Part::Queues);  // This acknowledgement dies with the master.
@@ -134,7 +134,7 @@ TEST_CASE("rule 9: a resend of a message that was consumed meanwhile is flagged"
 
   cluster.network().cut_one_way("n1", "n4");  // The confirm never arrives.
   const Ticket order = shop.publish(orders, "two lamps");
-  cluster.run_until([&] { return worker.holding() == 2; }, "the delivery");
+  cluster.run_until([&] { return worker.held_ids() == 2; }, "the delivery");
   worker.acknowledge_all();
   cluster.run_for(50ms);
   cluster["n1"].cut_power();

@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "cluster/consensus/raft_store.hpp"
+#include "cluster/consensus/store/raft_store.hpp"
 
 namespace warren::test {
 

@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "base/random.hpp"
-#include "cluster/storage/file_system.hpp"
+#include "cluster/storage/files/file_system.hpp"
 
 namespace warren::test {
 

@@ -191,9 +191,9 @@ std::uint64_t Subscriber::record_get(QueueId queue, const Fetched& fetched, bool
   return last_tag_;
 }
 
-Reception Subscriber::on_deliveries(QueueId queue, ConsumerId id, std::span<Delivery> deliveries) {
+DeliveryOutcome Subscriber::on_deliveries(QueueId queue, ConsumerId id, std::span<Delivery> deliveries) {
   const Consumer* consumer = consumers_.find(id);
-  if (!consumer) return Reception::Declined;
+  if (!consumer) return DeliveryOutcome::Declined;
 
   const bool ack_required = consumer->ack_required;
   const std::uint64_t first_tag = last_tag_ + 1;
@@ -208,7 +208,7 @@ Reception Subscriber::on_deliveries(QueueId queue, ConsumerId id, std::span<Deli
   watch_timeout();
   channel_.touch();
   channel_.handler.on_deliveries(*consumer, first_tag, deliveries);
-  return ack_required ? Reception::Held : Reception::Consumed;
+  return ack_required ? DeliveryOutcome::Held : DeliveryOutcome::Consumed;
 }
 
 void Subscriber::on_direct_reply(const Bytes& payload) {

@@ -83,7 +83,7 @@ class Subscriber {
   void cancel_all(const std::function<Completion<>()>& make_completion);
   void describe_in(ChannelReport& report) const;
 
-  Reception on_deliveries(QueueId queue, ConsumerId id, std::span<Delivery> deliveries);
+  DeliveryOutcome on_deliveries(QueueId queue, ConsumerId id, std::span<Delivery> deliveries);
   void on_cancelled(ConsumerId id);
   void on_waiting(ConsumerId id);
   void on_credit_returned(ConsumerId id, std::int64_t messages);

@@ -40,8 +40,8 @@ std::set<QueueId> Subscriber::requeue_all() {
 }
 
 void Subscriber::sync_settles(QueueId queue, OnSuccess<const Result<>&> done) {
-  channel_.gateway.secure_settles(
-      channel_.client, queue, channel_.await<void>([done](const Result<>& synced) { return succeed(done, synced); }));
+  channel_.gateway.sync_settles(channel_.client, queue,
+                                channel_.await<void>([done](const Result<>& synced) { return succeed(done, synced); }));
 }
 
 Error Subscriber::unknown_tag(std::uint64_t tag) {

@@ -122,7 +122,7 @@ void Client::get(QueueId queue) {
 
 void Client::settle(server::Disposition disposition, std::size_t count) {
   with_channel([this, disposition, count](session::Channel& channel) -> Result<> {
-    for (std::size_t left = count; left > 0 && holding() > 0; --left) {
+    for (std::size_t left = count; left > 0 && held_ids() > 0; --left) {
       const Received& message = received_[settled_++];
       const bool kept = disposition == server::Disposition::Requeue;
       log::debug("{} '{}'", kept ? "requeued" : "settled", label_of(message.body));

@@ -58,7 +58,7 @@ class Client final : private server::session::ChannelHandler {
   const std::vector<Received>& received() const { return received_; }
   Bodies bodies() const;
   Bodies redelivered() const;
-  std::size_t holding() const { return received_.size() - settled_; }
+  std::size_t held_ids() const { return received_.size() - settled_; }
   std::size_t unanswered() const { return unanswered_; }
   bool consuming() const { return !consumers_.empty(); }
   const std::vector<QueueId>& cancelled() const { return cancelled_; }

@@ -3,10 +3,10 @@
 #include <doctest/doctest.h>
 
 #include "base/log.hpp"
+#include "cluster/storage/background/set_aside.hpp"
 #include "cluster/storage/recovery.hpp"
-#include "cluster/storage/set_aside.hpp"
 #include "server/message/envelope.hpp"
-#include "server/queue/markers.hpp"
+#include "server/queue/messages/markers.hpp"
 
 namespace warren::test {
 

@@ -213,7 +213,7 @@ const Client& SimulatedCluster::drain(QueueId queue) {
   run_until([&] { return client.consuming(); }, "a consumer");
   const auto empty = [&] {
     const auto report = run_until_master_of(queue).report(queue);
-    return report && report->ready == 0 && client.holding() == 0 && report->unacknowledged == 0;
+    return report && report->ready == 0 && client.held_ids() == 0 && report->unacknowledged == 0;
   };
   const TimePoint deadline = time_.now() + 25s;
   // Twice, since a new master shows what it inherited only when that has been committed.

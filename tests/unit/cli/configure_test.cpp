@@ -1,10 +1,10 @@
-#include "cli/configure.hpp"
+#include "cli/serve/configure.hpp"
 
 #include <doctest/doctest.h>
 
 #include "base/random.hpp"
 #include "cli/command.hpp"
-#include "cli/settings.hpp"
+#include "cli/serve/settings.hpp"
 
 namespace warren::cli {
 namespace {

@@ -1,4 +1,4 @@
-#include "cli/process_resources.hpp"
+#include "cli/serve/process_resources.hpp"
 
 #include <doctest/doctest.h>
 

@@ -1,4 +1,4 @@
-#include "cli/table.hpp"
+#include "cli/client/table.hpp"
 
 #include <doctest/doctest.h>
 

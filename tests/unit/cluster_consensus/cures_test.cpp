@@ -5,7 +5,7 @@
 #include <functional>
 #include <set>
 
-#include "cluster/consensus/raft_core.hpp"
+#include "cluster/consensus/raft/raft_core.hpp"
 
 namespace warren::cluster {
 namespace {

@@ -1,6 +1,6 @@
 #include <doctest/doctest.h>
 
-#include "cluster/consensus/recovery.hpp"
+#include "cluster/consensus/membership/recovery.hpp"
 #include "tests/unit/cluster_consensus/test_cluster.hpp"
 
 namespace warren::test {

@@ -5,8 +5,8 @@
 #include <filesystem>
 #include <fstream>
 
-#include "cluster/consensus/raft_store.hpp"
-#include "cluster/consensus/records.hpp"
+#include "cluster/consensus/store/raft_store.hpp"
+#include "cluster/consensus/store/raft_tables.hpp"
 
 namespace warren::cluster {
 namespace {
@@ -73,14 +73,14 @@ TEST_CASE_FIXTURE(StoreFile, "a file that this release cannot use is refused wit
 
 TEST_CASE_FIXTURE(StoreFile, "a log with an entry missing is reported as damage") {
   const auto store = *open_sqlite_store(file);
-  Records records(*store, {});
-  REQUIRE(records.load());
-  records.save_log({.log = std::deque<LogEntry>(3, {Term(1), Barrier{}})}, 1);
-  REQUIRE(records.commit(RaftStore::Sync::Now));
-  CHECK(records.load()->raft.last_index() == 3);
+  RaftTables raft_tables(*store, {});
+  REQUIRE(raft_tables.load());
+  raft_tables.save_log({.log = std::deque<LogEntry>(3, {Term(1), Barrier{}})}, 1);
+  REQUIRE(raft_tables.commit(RaftStore::Sync::Now));
+  CHECK(raft_tables.load()->raft.last_index() == 3);
 
   execute("DELETE FROM raft_log WHERE position = 2");
-  CHECK(records.load().error().message.find("log entry 2 cannot be read") != std::string::npos);
+  CHECK(raft_tables.load().error().message.find("log entry 2 cannot be read") != std::string::npos);
 }
 
 TEST_CASE_FIXTURE(StoreFile, "a value that has changed in the file is noticed") {

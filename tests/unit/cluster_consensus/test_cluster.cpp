@@ -31,7 +31,9 @@ Result<cluster::Dependence> CommandList::dependence(std::string_view command) co
   return command.starts_with("count") ? cluster::Dependence::Everything : cluster::Dependence::None;
 }
 
-std::string CommandList::decide(std::string_view command) const { return std::string(command) + " " + std::to_string(commands.size()); }
+std::string CommandList::decide(std::string_view command) const {
+  return std::string(command) + " " + std::to_string(commands.size());
+}
 
 void CommandList::apply_members(const std::vector<cluster::Member>& roster, WallTime /*time*/,
                                 cluster::RowWriter& /*rows*/) {
@@ -70,7 +72,7 @@ Result<> TestCluster::try_start(const std::string& name) {
   TestProcess& process = *started;
   process.handlers.resize(own.loops);
   std::vector<Executor*> loops;
-  std::vector<cluster::DataLinkHandler*> handlers;
+  std::vector<cluster::DataConnectionHandler*> handlers;
   for (FrameList& handler : process.handlers) {
     loops.push_back(process.loops.emplace_back(std::make_unique<VirtualExecutor>(time)).get());
     handlers.push_back(&handler);

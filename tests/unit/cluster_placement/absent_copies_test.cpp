@@ -38,7 +38,7 @@ TEST_CASE("an eligible replica is promoted only when the in-sync ones have had t
   cluster.restart(1);
   cluster.take_down(2, 1s);
   CHECK(cluster.settled());
-  cluster.take_down(2, Patience{}.before_loss);
+  cluster.take_down(2, AbsenceTimeouts{}.before_loss);
   CHECK(cluster.step() == PlacementCause::Promoted);
   CHECK(cluster.master() == 1);
   CHECK(cluster.placement.eligible_on(NodeId(2)));

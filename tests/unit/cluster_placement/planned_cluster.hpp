@@ -54,7 +54,7 @@ struct PlannedCluster {
   PlacedQueue queue() const { return {QueueId(1), placement, rule, durability, exclusive}; }
   Roster roster() const { return Roster(nodes, level); }
   Plan next() const { return plan(queue(), roster(), loads, {}); }
-  bool settled() const { return std::holds_alternative<Settled>(next()); }
+  bool settled() const { return std::holds_alternative<NoChange>(next()); }
   bool abandoned() const { return std::holds_alternative<Abandoned>(next()); }
 
   PlacementCause step() {

@@ -88,7 +88,7 @@ TEST_CASE("a mirror that is not in sync is promoted only by the matching policy,
   SUBCASE("on shutdown") { cluster.placement.master_boot = {}; }
   cluster.take_down(1, 1s);
   CHECK(cluster.settled());
-  cluster.take_down(1, Patience{}.before_loss);
+  cluster.take_down(1, AbsenceTimeouts{}.before_loss);
   CHECK(cluster.step() == PlacementCause::PromotedWithLoss);
   CHECK(cluster.placement.in_sync == std::vector<InSyncReplica>{{NodeId(2), ReplicaId{}, cluster.node(2).boot}});
 }
@@ -122,7 +122,7 @@ TEST_CASE("a queue that is not durable is given up once no in-sync replica can r
   cluster.take_down(2, 10s);
   CHECK(cluster.settled());
   SUBCASE("the last one restarts") { cluster.restart(2); }
-  SUBCASE("the last one has closed its clients") { cluster.take_down(2, Patience{}.before_deleting); }
+  SUBCASE("the last one has closed its clients") { cluster.take_down(2, AbsenceTimeouts{}.before_deleting); }
   CHECK(cluster.abandoned());
 }
 

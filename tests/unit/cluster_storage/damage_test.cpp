@@ -172,7 +172,7 @@ TEST_CASE_FIXTURE(StoreRig, "consuming relieves a full disk") {
   disk.set_capacity(disk.used_bytes());
   const auto mark = queue().append(numbered_messages(1001, 300));
   time.run_for(5s);
-  CHECK(queue().secured() < mark);
+  CHECK(queue().synced() < mark);
   CHECK(trouble.value_or("").find("No space left") != std::string::npos);
   CHECK(read_all(queue()).size() == 1300);
 
@@ -218,7 +218,7 @@ TEST_CASE_FIXTURE(StoreRig, "after a failed sync nothing is secured again") {
   disk.fail_after(std::nullopt);
   time.run_for(10s);
 
-  CHECK(queue().secured() < mark);
+  CHECK(queue().synced() < mark);
   CHECK(trouble == "cannot sync store/journal-0: Input/output error");
 }
 

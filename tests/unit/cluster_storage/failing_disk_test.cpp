@@ -39,7 +39,7 @@ TEST_CASE_FIXTURE(StoreRig, "a sync that lacks room is made good once there is s
   disk.fail_syncs(5, ENOSPC);
   const auto mark = queue().append(numbered_messages(61, 1));
   REQUIRE(time.run_until([&] { return trouble.has_value(); }));
-  CHECK(queue().secured() < mark);
+  CHECK(queue().synced() < mark);
 
   await(queue(), mark);
   time.run_for(1ms);

@@ -19,7 +19,7 @@ cluster::Message modelled_message(std::uint64_t counter) {
 struct QueueModel {
   struct Promise {
     cluster::WriteMark mark;
-    IdSet stored;   // Once the mark is secured these must survive,
+    IdSet stored;   // Once the mark is synced these must survive,
     IdSet removed;  // and these must not.
   };
 
@@ -106,8 +106,8 @@ class StoreModel {
     rig_.disk.fail_after(random_.below(30));
     rig_.time.run_until([&] { return rig_.disk.failing(); }, random_.one_in(2) ? 1ms : 3s);
     for (std::size_t i = 0; i < queues_.size(); ++i) {
-      const cluster::WriteMark secured = rig_.queue(i + 1).secured();
-      std::erase_if(queues_[i].promises, [&](const auto& promise) { return promise.mark > secured; });
+      const cluster::WriteMark synced = rig_.queue(i + 1).synced();
+      std::erase_if(queues_[i].promises, [&](const auto& promise) { return promise.mark > synced; });
     }
     // Recovery itself may be cut short, again and again.
     do {

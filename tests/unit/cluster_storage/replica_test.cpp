@@ -15,11 +15,11 @@ TEST_CASE_FIXTURE(StoreRig, "a persistent message is secured only by a sync") {
   const auto mark = queue().append(numbered_messages(1, 1));
   const auto later = queue().append(numbered_messages(2, 1, false));
   time.run_for(1s);
-  CHECK(queue().secured() < mark);
+  CHECK(queue().synced() < mark);
 
   journal_thread().thaw();
   await(queue(), later);
-  CHECK(times_secured == 1);
+  CHECK(times_synced == 1);
   cut_power();
   start();
   CHECK(read_all(queue()) == numbered_messages(1, 1));
@@ -30,7 +30,7 @@ TEST_CASE_FIXTURE(StoreRig, "transient messages that are consumed promptly cost 
   const std::uint64_t written = disk.written_bytes();
   for (std::uint64_t counter = 1; counter < 1000; ++counter) {
     const auto mark = queue().append(numbered_messages(counter, 1, false));
-    REQUIRE(queue().secured() == mark);
+    REQUIRE(queue().synced() == mark);
     queue().remove(ids_from(counter, 1));
     time.run_for(1ms);
   }
@@ -104,7 +104,7 @@ TEST_CASE_FIXTURE(StoreRig, "past the cache's budget, transient messages wait fo
   journal_thread().freeze();
   const auto mark = queue().append(numbered_messages(1, 100, false));
   time.run_for(1s);
-  CHECK(queue().secured() < mark);
+  CHECK(queue().synced() < mark);
   journal_thread().thaw();
   await(queue(), mark);
 }

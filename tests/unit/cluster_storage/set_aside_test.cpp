@@ -1,4 +1,4 @@
-#include "cluster/storage/set_aside.hpp"
+#include "cluster/storage/background/set_aside.hpp"
 
 #include <doctest/doctest.h>
 

@@ -109,10 +109,10 @@ class StoreRig : public cluster::ReplicaObserver {
   }
 
   void await(cluster::Replica& replica, cluster::WriteMark mark) {
-    REQUIRE(time.run_until([&] { return replica.secured() >= mark; }));
+    REQUIRE(time.run_until([&] { return replica.synced() >= mark; }));
   }
 
-  // In batches of ten, each secured before the next.
+  // In batches of ten, each synced before the next.
   void publish(cluster::Replica& replica, std::uint64_t first, std::uint64_t count, bool persistent = true) {
     for (std::uint64_t done = 0; done < count; done += 10) {
       const std::uint64_t size = std::min<std::uint64_t>(10, count - done);
@@ -157,7 +157,7 @@ class StoreRig : public cluster::ReplicaObserver {
 
   VirtualExecutor& journal_thread() { return threads[0]; }
 
-  void on_secured() override { ++times_secured; }
+  void on_synced() override { ++times_synced; }
   void on_damaged(const cluster::IdSet& ids) override { lost.insert(ids); }
 
   VirtualTime time;
@@ -167,7 +167,7 @@ class StoreRig : public cluster::ReplicaObserver {
   std::unique_ptr<cluster::Store> store;
   std::optional<std::string> trouble;
   cluster::IdSet lost;
-  int times_secured = 0;
+  int times_synced = 0;
 
  private:
   cluster::ReplicaStore& replicas_of(std::uint64_t id) { return store->replicas(id % (threads.size() - 2)); }

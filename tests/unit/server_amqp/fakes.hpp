@@ -8,8 +8,8 @@
 
 #include "base/network.hpp"
 #include "server/catalog/metadata.hpp"
-#include "server/queue/calls.hpp"
 #include "server/queue/gateway.hpp"
+#include "server/queue/node_rpc.hpp"
 
 namespace warren::test {
 
@@ -42,7 +42,7 @@ class LoneConsensus final : public cluster::Consensus, private cluster::RowWrite
   server::Metadata& metadata_;
 };
 
-class NoCalls final : public server::Calls {
+class NoRpc final : public server::NodeRpc {
   void serve(std::string, Executor&, Handler) override {}
   void call(NodeId, std::string, std::string, Duration, Executor&, Completion<std::string>) override {}
 };
@@ -78,12 +78,12 @@ class ManualGateway final : public server::Gateway {
       batch.push_back({.id = {Epoch(1), ++last_id_}, .payload = payload});
       to.credit.bytes -= batch.back().cost();
     }
-    const server::Reception reception =
+    const server::DeliveryOutcome outcome =
         clients.at(to.client)->on_deliveries(to.queue, server::ConsumerId(consumer), batch);
-    if (reception != server::Reception::Held) {
-      settles.insert(
-          settles.end(), batch.size(),
-          reception == server::Reception::Consumed ? server::Disposition::Acknowledge : server::Disposition::Requeue);
+    if (outcome != server::DeliveryOutcome::Held) {
+      settles.insert(settles.end(), batch.size(),
+                     outcome == server::DeliveryOutcome::Consumed ? server::Disposition::Acknowledge
+                                                                  : server::Disposition::Requeue);
     }
     return static_cast<int>(batch.size());
   }
@@ -115,7 +115,7 @@ class ManualGateway final : public server::Gateway {
   }
   void cancel(server::ConsumerId, Completion<> done) override { succeed(done); }
   void settle(QueueId, cluster::MessageId, server::Disposition disposition) override { settles.push_back(disposition); }
-  void secure_settles(server::ClientId, QueueId, Completion<> done) override { succeed(done); }
+  void sync_settles(server::ClientId, QueueId, Completion<> done) override { succeed(done); }
   void count(server::ClientId, QueueId, Completion<server::QueueCounts> done) override { counts.push_back(done); }
   void set_on_demand(server::ConsumerId, bool) override {}
   void get(server::ClientId, QueueId, Completion<server::Fetched>) override {}

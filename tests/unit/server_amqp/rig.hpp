@@ -125,10 +125,10 @@ struct Rig {
   test::VirtualExecutor executor{time};
   Metadata metadata{1};
   test::LoneConsensus consensus{metadata};
-  test::NoCalls calls;
+  test::NoRpc rpc;
   test::ManualGateway gateway{executor};
   Authenticator authenticator{metadata, executor, hashing, salt};
-  session::ClientCounter client_counter{calls, consensus, executor};
+  session::ClientCounter client_counter{rpc, consensus, executor};
   const Settings amqp_settings;
   session::Registry sessions;
   std::unique_ptr<Listener> listener;

@@ -10,9 +10,9 @@
 #include <string>
 #include <vector>
 
+#include "server/catalog/apply/sharding.hpp"
 #include "server/catalog/metadata.hpp"
 #include "server/catalog/route.hpp"
-#include "server/catalog/sharding.hpp"
 #include "server/message/properties.hpp"
 #include "tests/support/virtual_time.hpp"
 

@@ -1,7 +1,7 @@
 #include "base/crypto.hpp"
 #include "base/encodings.hpp"
 #include "base/wire.hpp"
-#include "server/catalog/decisions.hpp"
+#include "server/catalog/apply/decisions.hpp"
 #include "tests/unit/server_catalog/random_commands.hpp"
 
 namespace warren::server {
@@ -36,7 +36,7 @@ void check_policies_match_their_patterns(const Catalog& catalog) {
   for (const auto& [vhost_name, vhost] : catalog.vhosts) {
     for (const auto& [name, queue] : vhost.queues) {
       Queue matched = *queue;
-      govern(matched, vhost.policies, vhost.operator_policies);
+      assign_policies(matched, vhost.policies, vhost.operator_policies);
       REQUIRE(queue->policy == matched.policy);
       REQUIRE(queue->settings == matched.settings);
     }
@@ -66,11 +66,13 @@ TEST_CASE("a pattern that this node cannot compile stays in force where the lead
   CatalogFixture catalog;
   catalog.must(CatalogFixture::policy("short", "^orders", R"({"max-length": 5})"));
   catalog.declare("orders");
-  for (auto& [key, row] : catalog.rows) std::ranges::replace(row, cluster::Cell("^orders"), cluster::Cell("(?from-the-future"));
+  for (auto& [key, row] : catalog.rows)
+    std::ranges::replace(row, cluster::Cell("^orders"), cluster::Cell("(?from-the-future"));
   catalog.reload();
   CHECK(catalog.queue("orders")->settings.max_length == 5);
 
-  CHECK(catalog.refusal(DeclareQueue{.vhost = "/", .name = "new"}).ends_with("policy 'short' in vhost '/': change that policy"));
+  CHECK(catalog.refusal(DeclareQueue{.vhost = "/", .name = "new"})
+            .ends_with("policy 'short' in vhost '/': change that policy"));
   catalog.must(DeletePolicy{PolicyKind::Regular, "/", "short"});
   CHECK_FALSE(catalog.queue("orders")->settings.max_length);
   catalog.declare("new");

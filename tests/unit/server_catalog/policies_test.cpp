@@ -1,4 +1,4 @@
-#include "server/catalog/policies.hpp"
+#include "server/catalog/policies/policies.hpp"
 
 #include "tests/unit/server_catalog/catalog_fixture.hpp"
 

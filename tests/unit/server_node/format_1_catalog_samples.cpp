@@ -1,6 +1,6 @@
 // The commands in the Raft log, and their outcomes.
+#include "server/catalog/apply/editor.hpp"
 #include "server/catalog/commands.hpp"
-#include "server/catalog/editor.hpp"
 #include "tests/unit/server_node/format_1_samples.hpp"
 
 namespace warren::format_1 {
@@ -115,7 +115,7 @@ void add_operating_commands(Samples& samples) {
       .queue = QueueId(5),
       .vhost = "vhost",
       .queue_name = "queue",
-      .target = MoveJob::Target::Origin,
+      .target = MoveJob::Target::OriginalQueue,
       .target_name = "target",
       .routing_key = "new key",
       .filter = {.routing_key = "key", .header_name = "header", .header_value = "value", .death_reason = "death"},
@@ -152,7 +152,7 @@ void add_catalog_enums(Samples& samples) {
                                                EventKind::Alarm, EventKind::Policy, EventKind::Operation});
   using Target = MoveJob::Target;
   using State = MoveJob::State;
-  samples.add("catalog/MoveJob.Target", std::vector{Target::Queue, Target::Exchange, Target::Origin});
+  samples.add("catalog/MoveJob.Target", std::vector{Target::Queue, Target::Exchange, Target::OriginalQueue});
   samples.add("catalog/MoveJob.State", std::vector{State::Running, State::Done, State::Failed, State::Cancelled});
   samples.add("catalog/QueueType", std::vector{QueueType::Classic, QueueType::Quorum});
   samples.add("catalog/Resource", std::vector{Resource::Queue, Resource::Exchange});
@@ -168,7 +168,7 @@ void add_catalog_samples(Samples& samples) {
   add_setting_commands(samples);
   add_operating_commands(samples);
   add_catalog_enums(samples);
-  samples.add("catalog/Origin", Origin{.node = NodeId(1), .available = {NodeId(2)}, .seed = 3});
+  samples.add("catalog/Origin", Proposer{.node = NodeId(1), .available = {NodeId(2)}, .seed = 3});
   samples.add("catalog/Outcome", Outcome{.existed = true, .queue = QueueId(2), .accepted = {1, 0}, .job = JobId(3)});
   samples.add("catalog/Error", Error{.code = ErrorCode::Locked, .message = "message"});
   samples.add("catalog/FieldValue",

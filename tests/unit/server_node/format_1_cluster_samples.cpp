@@ -2,9 +2,9 @@
 #include "cluster/consensus/messages.hpp"
 #include "cluster/consensus/state_machine.hpp"
 #include "cluster/peers/handshake.hpp"
-#include "cluster/storage/inventory.hpp"
-#include "cluster/storage/records.hpp"
-#include "server/queue/parcel.hpp"
+#include "cluster/storage/files/inventory.hpp"
+#include "cluster/storage/files/records.hpp"
+#include "server/queue/loop_message.hpp"
 #include "tests/unit/server_node/format_1_samples.hpp"
 
 namespace warren::format_1 {
@@ -49,9 +49,9 @@ void add_peer_samples(Samples& samples) {
   samples.add("peers/Hello", Hello{.identity = identity, .nonce = "nonce"});
   samples.add("peers/Hello.data", Hello{.identity = identity, .data = DataPurpose{.loop = 5, .serial = 6}});
   samples.add("peers/DataPurpose.consensus", DataPurpose{.loop = DataPurpose::consensus, .serial = 1});
-  samples.add("peers/Pulse.troubled", Pulse{.troubled = true, .reaches = {NodeId(1), NodeId(2)}});
-  samples.add("peers/Pulse.stalled", Pulse{.stalled = true});
-  samples.add("peers/Pulse.stopping", Pulse{.stopping = true});
+  samples.add("peers/Pulse.troubled", Heartbeat{.troubled = true, .reaches = {NodeId(1), NodeId(2)}});
+  samples.add("peers/Pulse.stalled", Heartbeat{.stalled = true});
+  samples.add("peers/Pulse.stopping", Heartbeat{.stopping = true});
 }
 
 void add_consensus_samples(Samples& samples) {
@@ -74,25 +74,25 @@ void add_consensus_samples(Samples& samples) {
           AnnounceBoot{.previous = BootId(1), .store = ReplicaId(2), .address = {.host = "host", .port = 3}});
   propose("SetDraining", SetDraining{.node = NodeId(2), .draining = true});
   propose("AskToLeave", AskToLeave{.node = NodeId(1)});
-  add("Verdict", Verdict{.term = Term(2),
-                         .stamp = TimePoint(3ns),
-                         .wants_report = true,
-                         .available = {{.node = NodeId(4), .boot = BootId(5)}},
-                         .applied_everywhere = 6,
-                         .lease_end = TimePoint(7ns),
-                         .lease_needs = 8});
+  add("Verdict", LeaseUpdate{.term = Term(2),
+                             .stamp = TimePoint(3ns),
+                             .wants_report = true,
+                             .available = {{.node = NodeId(4), .boot = BootId(5)}},
+                             .applied_everywhere = 6,
+                             .lease_end = TimePoint(7ns),
+                             .lease_needs = 8});
   add("ApplyReport", ApplyReport{.term = Term(1),
                                  .boot = BootId(2),
                                  .stamp = TimePoint(3ns),
-                                 .verdict_stamp = TimePoint(4ns),
+                                 .update_stamp = TimePoint(4ns),
                                  .applied = 5,
                                  .awaited = 6});
   add("LeaderLost", LeaderLost{.last = log_position()});
-  add("Knock", Knock{.founders = {"first", "second"}});
-  add("Welcome", Welcome{.founding = configuration(),
-                         .members = {{.name = "member", .address = {.host = "elsewhere", .port = 1}}},
-                         .objection = "objection"});
-  add("Dismissal", Dismissal{});
+  add("Knock", JoinRequest{.founders = {"first", "second"}});
+  add("Welcome", JoinReply{.founding = configuration(),
+                           .members = {{.name = "member", .address = {.host = "elsewhere", .port = 1}}},
+                           .objection = "objection"});
+  add("Dismissal", RemovalNotice{});
 }
 
 void add_storage_samples(Samples& samples) {
@@ -103,9 +103,9 @@ void add_storage_samples(Samples& samples) {
   samples.add<RecordBody>("storage/Destruction", Destruction{});
   samples.add<RecordBody>("storage/Seal", Seal{});
   samples.add<RecordBody>("storage/Label", Label{.secret = 1, .generation = 2, .previous_end = 3});
-  const Tally tally{.totals = {.messages = 5, .persistent = 6, .body_bytes = 7},
-                    .highest_sequences = {{OriginId(8), Sequence(9)}}};
-  const Extent extent{.first = message_id(1), .end = message_id(2), .offset = 3, .bytes = 4, .tally = tally};
+  const MessageStats stats{.totals = {.messages = 5, .persistent = 6, .body_bytes = 7},
+                           .highest_sequences = {{OriginId(8), Sequence(9)}}};
+  const Extent extent{.first = message_id(1), .end = message_id(2), .offset = 3, .bytes = 4, .stats = stats};
   samples.add<RecordBody>("storage/Summary", Summary{.extent = extent, .priorities = {{10, id_ranges(11)}}});
   samples.add("storage/Inventory", Inventory{.store_id = ReplicaId(1),
                                              .secret = 2,
@@ -118,16 +118,17 @@ void add_storage_samples(Samples& samples) {
 
 void add_mirroring_samples(Samples& samples) {
   using namespace cluster;
-  const auto add = [&](const std::string& name, const server::Parcel::Body& body) {
+  const auto add = [&](const std::string& name, const server::LoopMessage::Body& body) {
     samples.add("mirroring/" + name, body);
   };
   const StreamId stream{.epoch = Epoch(11), .number = 12};
   const Position position{.through = message_id(13), .round = Round(14), .bytes = 15};
-  const Changes changes{.removed = id_ranges(2), .appended = {stored_message()}, .barrier = true, .memo = "memo"};
+  const Changes changes{
+      .removed = id_ranges(2), .appended = {stored_message()}, .barrier = true, .successor_note = "memo"};
   add("Greeting", ToMirror(Greeting{.stream = stream, .version = PlacementVersion(1)}));
   add("Batch", ToMirror(Batch{.stream = stream, .position = position, .changes = changes}));
-  add("Holding", ToMaster(Holding{.stream = stream, .replica = ReplicaId(1), .held = id_ranges(2)}));
-  add("Echo", ToMaster(Echo{.stream = stream, .position = position}));
+  add("Holding", ToMaster(HeldIds{.stream = stream, .replica = ReplicaId(1), .held = id_ranges(2)}));
+  add("Echo", ToMaster(BatchAck{.stream = stream, .position = position}));
   add("StreamBroken", ToMaster(StreamBroken{.stream = stream}));
 }
 

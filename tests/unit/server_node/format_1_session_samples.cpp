@@ -1,6 +1,6 @@
 // What links and masters say to each other, and the payloads that queues store.
-#include "server/queue/markers.hpp"
-#include "server/queue/parcel.hpp"
+#include "server/queue/loop_message.hpp"
+#include "server/queue/messages/markers.hpp"
 #include "tests/unit/server_node/format_1_samples.hpp"
 
 namespace warren::format_1 {
@@ -17,8 +17,8 @@ server::Delivery delivery() {
 void add_requests(Samples& samples) {
   using namespace server;
   const auto add = [&](const std::string& name, const decltype(ToQueue::body)& body) {
-    samples.add<Parcel::Body>("session/" + name,
-                              ToQueue{.origin = cluster::OriginId(11), .session = SessionId(12), .body = body});
+    samples.add<LoopMessage::Body>("session/" + name,
+                                   ToQueue{.origin = cluster::OriginId(11), .session = SessionId(12), .body = body});
   };
   const Credit credit{.messages = 21, .bytes = 22};
   const ConsumerState consumer{
@@ -34,7 +34,7 @@ void add_requests(Samples& samples) {
                            .answered_through = cluster::Sequence(3),
                            .rewound = true,
                            .publishes = {stored_message()},
-                           .passed_on = {cluster::Sequence(4)},
+                           .forwarded = {cluster::Sequence(4)},
                            .command = QueueCommand{.id = CommandId(5), .action = command::Get{}}});
   add("CloseSession", CloseSession{});
   samples.add("session/ConsumerOptions.on_demand", ConsumerOptions{.on_demand = true});
@@ -54,11 +54,11 @@ void add_requests(Samples& samples) {
 
 void add_updates(Samples& samples) {
   using namespace server;
-  samples.add<Parcel::Body>("session/Update", Update{.origin = cluster::OriginId(1),
-                                                     .session = SessionId(2),
-                                                     .settles_mirrored = SettleCount(3),
-                                                     .events = {event::Opened{}},
-                                                     .deliveries = {delivery()}});
+  samples.add<LoopMessage::Body>("session/Update", ToLink{.origin = cluster::OriginId(1),
+                                                          .session = SessionId(2),
+                                                          .settles_mirrored = SettleCount(3),
+                                                          .events = {event::Opened{}},
+                                                          .deliveries = {delivery()}});
   const auto add = [&](const std::string& name, const SessionEvent& event) { samples.add("session/" + name, event); };
   add("Published.committed", event::Published{.through = cluster::Sequence(2), .outcome = PublishOutcome::Committed});
   add("Published.refused", event::Published{.through = cluster::Sequence(2), .outcome = PublishOutcome::Refused});
@@ -85,7 +85,7 @@ void add_payloads(Samples& samples) {
   Envelope envelope{.exchange = "exchange", .routing_key = "key", .properties = "properties", .body = "body"};
   samples.add("payload/Envelope", envelope.pack());
   envelope.expiration = 2ms;
-  envelope.blind_keys = "blind keys";
+  envelope.bcc_keys = "blind keys";
   samples.add("payload/Envelope.flagged", envelope.pack());
 }
 
@@ -97,9 +97,10 @@ void add_session_samples(Samples& samples) {
   add_updates(samples);
   add_payloads(samples);
   const ReplyAddress address{.node = NodeId(1), .loop = 2, .origin = cluster::OriginId(3), .client = ClientId(4)};
-  samples.add<Parcel::Body>("session/DirectReply", DirectReply{.to = address, .payload = Bytes::copy_of("payload")});
-  samples.add<Parcel::Body>("session/CallMessage",
-                            CallMessage{.caller = BootId(1), .number = 2, .topic = "topic", .content = "content"});
+  samples.add<LoopMessage::Body>("session/DirectReply",
+                                 DirectReply{.to = address, .payload = Bytes::copy_of("payload")});
+  samples.add<LoopMessage::Body>("session/CallMessage",
+                                 RpcMessage{.caller = BootId(1), .number = 2, .topic = "topic", .content = "content"});
 }
 
 }  // namespace warren::format_1

@@ -1,4 +1,4 @@
-#include "server/queue/publish_batcher.hpp"
+#include "server/queue/link/publish_batcher.hpp"
 
 #include <doctest/doctest.h>
 

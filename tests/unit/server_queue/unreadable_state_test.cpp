@@ -7,9 +7,9 @@
 
 #include "base/log.hpp"
 #include "base/wire.hpp"
-#include "server/queue/clock_file.hpp"
-#include "server/queue/markers.hpp"
-#include "server/queue/successor_note.hpp"
+#include "server/queue/clock/clock_file.hpp"
+#include "server/queue/master/successor_note.hpp"
+#include "server/queue/messages/markers.hpp"
 #include "tests/support/virtual_disk.hpp"
 
 namespace warren::server {

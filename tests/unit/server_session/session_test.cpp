@@ -77,10 +77,10 @@ struct SessionFixture {
   test::VirtualExecutor executor{time};
   Metadata metadata{1};
   test::LoneConsensus consensus{metadata};
-  test::NoCalls calls;
+  test::NoRpc rpc;
   test::ManualGateway gateway{executor};
   Authenticator authenticator{metadata, executor, {}, [](std::size_t bytes) { return std::string(bytes, 's'); }};
-  ClientCounter counter{calls, consensus, executor};
+  ClientCounter counter{rpc, consensus, executor};
   Registry registry{{executor, gateway, metadata, authenticator, consensus, counter}, {}, 0, 1};
 };
 

@@ -10,7 +10,7 @@ namespace warren::server {
 namespace {
 
 // One of two nodes, whose calls go straight to the other.
-class AlarmedNode final : public Calls, public Resources {
+class AlarmedNode final : public NodeRpc, public Resources {
  public:
   AlarmedNode(test::VirtualTime& time, NodeId id, NodeId other) : executor(time) {
     log::set_level(log::Level::Off);
@@ -18,7 +18,7 @@ class AlarmedNode final : public Calls, public Resources {
     view->members.push_back({{.id = other}, true});
     alarms.emplace(AlarmSettings{},
                    AlarmSources{.executor = executor,
-                                .calls = *this,
+                                .rpc = *this,
                                 .view = [this] { return view; },
                                 .resources = this,
                                 .files = disk,

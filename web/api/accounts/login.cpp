@@ -7,7 +7,7 @@
 #include "server/catalog/metadata.hpp"
 #include "server/definitions/export.hpp"
 #include "server/node/node.hpp"
-#include "server/queue/calls.hpp"
+#include "server/queue/node_rpc.hpp"
 #include "web/api/routes.hpp"
 #include "web/login_cookies.hpp"
 #include "web/router.hpp"
@@ -77,10 +77,10 @@ Result<> log_out(Context& context, const Request& request, Reply reply) {
   const auto view = context.node.consensus().view();
   const auto left = std::make_shared<std::size_t>(view->members.size());
   for (const cluster::MemberView& member : view->members) {
-    context.node.calls().call(member.id, logout_topic, token, logout_timeout, context.executor,
-                              [=](const Result<std::string>& /*heard*/) {
-                                if (--*left == 0) reply.send(response);
-                              });
+    context.node.rpc().call(member.id, logout_topic, token, logout_timeout, context.executor,
+                            [=](const Result<std::string>& /*heard*/) {
+                              if (--*left == 0) reply.send(response);
+                            });
   }
   return {};
 }
@@ -95,11 +95,11 @@ constexpr std::array login_table = {
 }  // namespace
 
 void serve_logouts(Context& context) {
-  const auto revoke = [&context](NodeId /*from*/, const std::string& token, const server::Calls::Answer& answer) {
+  const auto revoke = [&context](NodeId /*from*/, const std::string& token, const server::NodeRpc::Answer& answer) {
     context.cookies.revoke(token, context.executor.wall_time());
     answer({});
   };
-  context.node.calls().serve(logout_topic, context.executor, context.lifetime.guard(revoke));
+  context.node.rpc().serve(logout_topic, context.executor, context.lifetime.guard(revoke));
 }
 
 Routes login_routes() { return login_table; }

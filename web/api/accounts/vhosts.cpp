@@ -2,7 +2,7 @@
 #include <array>
 #include <nlohmann/json.hpp>
 
-#include "server/catalog/queue_arguments.hpp"
+#include "server/catalog/policies/queue_arguments.hpp"
 #include "server/node/node.hpp"
 #include "web/api/monitoring/totals.hpp"
 #include "web/api/routes.hpp"

@@ -10,7 +10,7 @@
 #include "server/message/properties.hpp"
 #include "server/message/submission.hpp"
 #include "server/node/node.hpp"
-#include "server/operations/outlook.hpp"
+#include "server/operations/impact.hpp"
 #include "server/stats/safety.hpp"
 #include "server/stats/statistics.hpp"
 #include "web/api/cluster/nodes.hpp"

@@ -5,7 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "server/node/node.hpp"
-#include "server/operations/outlook.hpp"
+#include "server/operations/impact.hpp"
 #include "server/stats/statistics.hpp"
 #include "web/api/handling.hpp"
 #include "web/api/routes.hpp"

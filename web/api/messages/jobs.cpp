@@ -22,7 +22,7 @@ using server::MoveJob;
 Result<> read_move_target(const Json& body, MoveJob& job) {
   const Json to = body.value("to", Json());
   if (to == "origin") {
-    job.target = MoveJob::Target::Origin;
+    job.target = MoveJob::Target::OriginalQueue;
     return {};
   }
   if (to.contains("queue") == to.contains("exchange")) {
@@ -89,7 +89,7 @@ Result<> check_may_move(const server::Catalog& catalog, const Caller& caller, co
 }
 
 Json describe_target(const MoveJob& job) {
-  if (job.target == MoveJob::Target::Origin) return "origin";
+  if (job.target == MoveJob::Target::OriginalQueue) return "origin";
   Json to = {{job.target == MoveJob::Target::Queue ? "queue" : "exchange", job.target_name}};
   if (job.routing_key) to["routing_key"] = *job.routing_key;
   return to;

@@ -6,8 +6,8 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
-#include "server/catalog/policies.hpp"
-#include "server/catalog/queue_arguments.hpp"
+#include "server/catalog/policies/policies.hpp"
+#include "server/catalog/policies/queue_arguments.hpp"
 #include "server/node/node.hpp"
 #include "web/api/handling.hpp"
 #include "web/list.hpp"

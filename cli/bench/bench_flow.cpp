@@ -1,0 +1,166 @@
+#include "cli/bench/bench_flow.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "server/amqp/codec/basic_methods.hpp"
+
+namespace warren::cli {
+namespace amqp = server::amqp;
+namespace {
+
+struct BenchStamp {
+  std::uint64_t number = 0;
+  std::int64_t sent_ns = 0;
+};
+static_assert(sizeof(BenchStamp) == BenchPlan::stamp_bytes);
+
+}  // namespace
+
+amqp::QueueDeclare BenchPlan::declaration(std::string_view queue) const {
+  return {.queue = queue, .durable = true, .arguments = {{"x-queue-type", server::FieldValue::text(queue_type)}}};
+}
+
+BenchFlow::BenchFlow(Shared shared, std::string queue)
+    : shared_(std::move(shared)),
+      plan_(shared_.plan),
+      queue_(std::move(queue)),
+      publisher_(shared_.executor, shared_.network, plan_.publish_to,
+                 {shared_.on_failure, [this](const auto& frame) { on_confirm(frame); }, [this] { publish(); }}),
+      consumer_(shared_.executor, shared_.network, plan_.consume_from,
+                {shared_.on_failure, [this](const auto& frame) { on_delivery(frame); }, [this] { publish(); }}) {}
+
+void BenchFlow::prepare(Task done) {
+  publisher_.open([this, done = std::move(done)] { prepare_queue([this, done] { consumer_.open(done); }); });
+}
+
+// A queue that holds messages is someone's, so it is never emptied to make way.
+void BenchFlow::prepare_queue(Task done) {
+  if (!plan_.publishes()) {
+    publisher_.call<amqp::QueueDeclareOk>(amqp::QueueDeclare{.queue = queue_, .passive = true}, std::move(done));
+    return;
+  }
+  encode_message();
+  if (plan_.confirm_window > 0) publisher_.call<amqp::ConfirmSelectOk>(amqp::ConfirmSelect{});
+  publisher_.call<amqp::QueueDeclareOk>(plan_.declaration(queue_), [this, done = std::move(done)] {
+    const auto found = amqp::parse_method<amqp::QueueDeclareOk>(publisher_.reply());
+    if (found && found->message_count > 0) {
+      fail("already holds messages: delete it, or choose another --queue-prefix");
+    } else {
+      done();
+    }
+  });
+}
+
+void BenchFlow::encode_message() {
+  const std::string properties{'\x10', '\0', plan_.persistent ? '\2' : '\1'};  // Only the delivery mode.
+  constexpr std::size_t content_header_bytes = 12;
+  amqp::put_method(message_, BenchConnection::channel, amqp::BasicPublish{.routing_key = queue_});
+  stamp_offset_ =
+      message_.size() + amqp::frame_overhead_bytes + content_header_bytes + properties.size() + amqp::frame_head_bytes;
+  amqp::put_content(message_, BenchConnection::channel, properties, std::string(plan_.body_bytes, 'x'),
+                    publisher_.frame_max_bytes());
+}
+
+void BenchFlow::start() {
+  running_since_ = shared_.executor.now();
+  if (plan_.consumes()) {
+    if (plan_.ack_every > 0) consumer_.call<amqp::BasicQosOk>(amqp::BasicQos{.prefetch_count = plan_.prefetch});
+    consumer_.call<amqp::BasicConsumeOk>(amqp::BasicConsume{.queue = queue_, .no_ack = plan_.ack_every == 0});
+  }
+  publish();
+}
+
+void BenchFlow::publish() {
+  constexpr std::size_t most_unsent_bytes = std::size_t{128} << 10;
+  if (!running_since_) return;
+  const TimePoint now = shared_.executor.now();
+  const std::uint64_t limit = publish_limit(now);
+  const std::uint64_t before = published_;
+  for (; published_ < limit && publisher_.unsent_bytes() < most_unsent_bytes; ++published_) {
+    const BenchStamp stamp{published_, now.time_since_epoch().count()};
+    std::memcpy(message_.data() + stamp_offset_, &stamp, sizeof stamp);
+    publisher_.outbox().append(message_.view());
+    if (plan_.confirm_window > 0) early_confirms_.push_back(false);
+  }
+  if (published_ > before) publisher_.flush();
+  shared_.on_progress();
+}
+
+std::uint64_t BenchFlow::publish_limit(TimePoint now) const {
+  if (!plan_.publishes()) return 0;
+  // The publisher stays close to the consumer, so that the figure is of the whole way and not of a growing backlog.
+  const std::uint64_t most_ahead = std::clamp<std::uint64_t>((std::uint64_t{32} << 20) / plan_.body_bytes, 2, 20'000);
+  std::uint64_t limit = plan_.mode == BenchMode::Fill ? plan_.count : consumed_ + most_ahead;
+  if (plan_.confirm_window > 0) limit = std::min(limit, confirmed_ + plan_.confirm_window);
+  if (plan_.rate == 0) return limit;
+  const double due = seconds_in(now - running_since_.value_or(now)) * static_cast<double>(plan_.rate);
+  return std::min(limit, static_cast<std::uint64_t>(due));
+}
+
+void BenchFlow::finish(Task done) {
+  running_since_.reset();
+  const Task close_publisher = [this, done = std::move(done)] { publisher_.close(done); };
+  consumer_.close([this, close_publisher] {
+    if (plan_.mode == BenchMode::Fill) {
+      close_publisher();
+    } else {
+      publisher_.call<amqp::QueueDeleteOk>(amqp::QueueDelete{.queue = queue_}, close_publisher);
+    }
+  });
+}
+
+std::uint64_t BenchFlow::completed() const {
+  if (!plan_.consumes()) return confirmed_;
+  return plan_.publishes() && plan_.confirm_window > 0 ? std::min(confirmed_, consumed_) : consumed_;
+}
+
+void BenchFlow::on_confirm(const amqp::Frame& frame) {
+  if (frame.type != amqp::FrameType::Method || !running_since_) return;
+  if (amqp::method_of(frame.payload) == amqp::BasicNack::id) fail("refused a message");
+  if (amqp::method_of(frame.payload) != amqp::BasicAck::id) return;
+  const auto ack = amqp::parse_method<amqp::BasicAck>(frame.payload);
+  if (!ack || ack->delivery_tag <= confirmed_ || ack->delivery_tag - confirmed_ > early_confirms_.size()) {
+    fail("confirmed a message that was not waiting for it");
+    return;
+  }
+  const auto last = early_confirms_.begin() + static_cast<std::ptrdiff_t>(ack->delivery_tag - confirmed_ - 1);
+  std::fill(ack->multiple ? early_confirms_.begin() : last, last + 1, true);
+  for (; !early_confirms_.empty() && early_confirms_.front(); ++confirmed_) early_confirms_.pop_front();
+}
+
+// What was delivered amiss may be someone's, so from then on nothing is acknowledged or counted.
+void BenchFlow::on_delivery(const amqp::Frame& frame) {
+  if (failed_) return;
+  if (frame.type == amqp::FrameType::Method && amqp::method_of(frame.payload) == amqp::BasicDeliver::id) {
+    delivery_tag_ = amqp::parse_method<amqp::BasicDeliver>(frame.payload).value_or(amqp::BasicDeliver{}).delivery_tag;
+  } else if (frame.type == amqp::FrameType::Header) {
+    body_left_ = amqp::ContentHeader::parse(frame.payload).value_or(amqp::ContentHeader{}).body_bytes;
+    if (body_left_ != plan_.body_bytes) fail(fmt::format("delivered {} bytes, not {}", body_left_, plan_.body_bytes));
+  } else if (frame.type == amqp::FrameType::Body) {
+    if (body_left_ == plan_.body_bytes) check_stamp(frame.payload);
+    body_left_ -= std::min<std::uint64_t>(body_left_, frame.payload.size());
+    if (body_left_ > 0 || failed_) return;
+    ++consumed_;
+    if (plan_.ack_every == 0 || consumed_ % plan_.ack_every != 0) return;
+    amqp::put_method(consumer_.outbox(), BenchConnection::channel, amqp::BasicAck{delivery_tag_, plan_.ack_every > 1});
+    consumer_.flush();
+  }
+}
+
+void BenchFlow::check_stamp(std::string_view body) {
+  BenchStamp stamp;
+  std::memcpy(&stamp, body.data(), std::min(body.size(), sizeof stamp));
+  if (stamp.number != consumed_) fail(fmt::format("delivered message {} in place of {}", stamp.number, consumed_));
+  if (!plan_.measures_latency()) return;
+  ++shared_.latencies[(shared_.executor.now().time_since_epoch().count() - stamp.sent_ns) / 1000];
+}
+
+void BenchFlow::fail(std::string_view cause) {
+  failed_ = true;
+  shared_.on_failure({ErrorCode::Invalid, fmt::format("the queue {} {}", queue_, cause)});
+}
+
+}  // namespace warren::cli

@@ -1,0 +1,107 @@
+#include "cli/client/api_client.hpp"
+
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
+#include "base/encodings.hpp"
+#include "cli/command.hpp"
+#include "cli/values.hpp"
+#include "web/url.hpp"
+
+namespace warren::cli {
+namespace {
+
+bool take_prefix(std::string_view& text, std::string_view prefix) {
+  if (!text.starts_with(prefix)) return false;
+  text.remove_prefix(prefix.size());
+  return true;
+}
+
+}  // namespace
+
+std::string api_path(std::initializer_list<std::string_view> segments) {
+  std::string path;
+  for (const std::string_view segment : segments) path += (path.empty() ? "" : "/") + web::percent_encode(segment);
+  return path;
+}
+
+ApiClient::ApiClient(const ApiAccess& access) {
+  std::string_view rest = access.url;
+  const bool secure = take_prefix(rest, "https://");
+  const bool has_scheme = secure || take_prefix(rest, "http://");
+  if (rest.find("://") != std::string_view::npos)
+    throw Failure("--url must begin with http:// or https://", Exit::Usage);
+
+  std::string login = access.user + ":" + access.password;
+  if (const std::size_t at = rest.rfind('@'); at != std::string_view::npos) {
+    const auto decoded = web::percent_decode(rest.substr(0, at));
+    login = decoded ? *decoded : std::string(rest.substr(0, at));
+    if (login.find(':') == std::string::npos) login += ":" + access.password;
+    rest.remove_prefix(at + 1);
+  }
+  user_ = login.substr(0, login.find(':'));
+  authorization_ = "Basic " + text::to_base64(login);
+
+  const std::string_view authority = rest.substr(0, rest.find('/'));
+  const std::uint16_t scheme_port = secure ? 443 : 80;
+  const auto server = parse_address(authority, {"127.0.0.1", has_scheme ? scheme_port : std::uint16_t{15672}});
+  if (!server) throw Failure("--url: " + server.error().message, Exit::Usage);
+  shown_url_ = (secure ? "https://" : "http://") + server->text();
+
+  // An address copied from the browser ends in the console's own /#/page.
+  path_prefix_ = rest.substr(0, rest.find_first_of("#?")).substr(authority.size());
+  while (path_prefix_.ends_with('/')) path_prefix_.pop_back();
+  if (!path_prefix_.ends_with("/api")) path_prefix_ += "/api";
+
+  const TcpNetwork::Options options{.tls = secure ? must(TlsContext::load(access.tls), Exit::Usage) : nullptr};
+  http_ = std::make_unique<HttpClient>(*server, options, access.timeout);
+}
+
+nlohmann::json ApiClient::get(const std::string& path) { return call("GET", path, ""); }
+nlohmann::json ApiClient::remove(const std::string& path) { return call("DELETE", path, ""); }
+
+nlohmann::json ApiClient::put(const std::string& path, const nlohmann::json& body) {
+  return call("PUT", path, body.dump());
+}
+
+nlohmann::json ApiClient::post(const std::string& path, const nlohmann::json& body) {
+  return call("POST", path, body.dump());
+}
+
+nlohmann::json ApiClient::get_if_found(const std::string& path) {
+  const web::HttpResponse response = send("GET", path, "");
+  return response.status == 404 ? nlohmann::json() : read_answer(response, path);
+}
+
+nlohmann::json ApiClient::call(std::string method, const std::string& path, std::string body) {
+  return read_answer(send(std::move(method), path, std::move(body)), path);
+}
+
+web::HttpResponse ApiClient::send(std::string method, const std::string& path, std::string body) {
+  auto response = http_->send({.method = std::move(method),
+                               .target = path_prefix_ + "/" + path,
+                               .headers = {{"Authorization", authorization_}, {"Content-Type", "application/json"}},
+                               .body = std::move(body)});
+  if (!response) {
+    throw Failure(fmt::format("cannot reach {}: {}", shown_url_, response.error().message), Exit::Unreachable);
+  }
+  return *std::move(response);
+}
+
+nlohmann::json ApiClient::read_answer(const web::HttpResponse& response, const std::string& path) const {
+  const bool succeeded = response.status / 100 == 2;
+  if (succeeded && response.body.empty()) return nullptr;
+  auto answer = nlohmann::json::parse(response.body, nullptr, false);
+  if (succeeded && !answer.is_discarded()) return answer;
+
+  if (!answer.contains("reason") || !answer["reason"].is_string()) {
+    throw Failure(fmt::format("{} answered {}, and not as Warren would", shown_url_, response.status));
+  }
+  const auto reason = answer["reason"].get<std::string>();
+  if (response.status == 404 && reason == "Not Found") throw Failure(fmt::format("there is no {}", path));
+  if (response.status != 401) throw Failure(reason);
+  throw Failure(fmt::format("refused as user {}: {} (see --user and --password-file)", user_, reason));
+}
+
+}  // namespace warren::cli

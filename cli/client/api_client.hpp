@@ -1,0 +1,53 @@
+// The management API of a running node, as the client commands call it.
+#pragma once
+
+#include <initializer_list>
+#include <memory>
+#include <nlohmann/json_fwd.hpp>
+#include <string>
+#include <string_view>
+
+#include "base/io/tls.hpp"
+#include "cli/client/http_client.hpp"
+
+namespace warren::cli {
+
+struct ApiAccess {
+  std::string url;  // May hold a login, which wins, and the path under which a proxy serves the node.
+  std::string user;
+  std::string password;
+  TlsSettings tls;
+  Duration timeout;
+};
+
+// api_path({"queues", "/", "orders"}) is "queues/%2F/orders".
+std::string api_path(std::initializer_list<std::string_view> segments);
+
+// Every call throws Failure, with the node's own reason if it gave one.
+class ApiClient {
+ public:
+  explicit ApiClient(const ApiAccess& access);
+
+  nlohmann::json get(const std::string& path);
+  nlohmann::json put(const std::string& path, const nlohmann::json& body);
+  nlohmann::json post(const std::string& path, const nlohmann::json& body);
+  nlohmann::json remove(const std::string& path);
+
+  // Null if the node answers 404, as an earlier release does for a route that it lacks.
+  nlohmann::json get_if_found(const std::string& path);
+
+  // Null for an empty answer.
+  nlohmann::json call(std::string method, const std::string& path, std::string body);
+
+ private:
+  web::HttpResponse send(std::string method, const std::string& path, std::string body);
+  nlohmann::json read_answer(const web::HttpResponse& response, const std::string& path) const;
+
+  std::string shown_url_;
+  std::string path_prefix_;
+  std::string user_;
+  std::string authorization_;
+  std::unique_ptr<HttpClient> http_;
+};
+
+}  // namespace warren::cli

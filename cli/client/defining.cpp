@@ -1,0 +1,185 @@
+// The commands that change definitions: policies, users, virtual hosts, or all of them at once.
+#include <fmt/core.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <fstream>
+#include <nlohmann/json.hpp>
+
+#include "base/text.hpp"
+#include "cli/client/client_command.hpp"
+
+namespace warren::cli {
+namespace {
+
+void report_done(const Invocation& call, const std::string& sentence) {
+  call.print({{"status", "ok"}}, text::printable(sentence));
+}
+
+std::string warning_lines(const nlohmann::json& answer) {
+  std::string lines;
+  if (!answer.contains("warnings")) return lines;
+  for (const auto& warning : answer["warnings"]) lines += fmt::format("Warning: {}\n", shown(warning, ""));
+  return lines;
+}
+
+nlohmann::json policy_from(const Invocation& call) {
+  const auto definition = nlohmann::json::parse(call["definition"], nullptr, false);
+  if (!definition.is_object()) {
+    throw Failure(R"(the definition must be a JSON object, such as '{"ha-mode":"all"}')", Exit::Usage);
+  }
+  const auto priority = nlohmann::json::parse(call["--priority"], nullptr, false);
+  if (!priority.is_number_integer()) throw Failure("--priority must be a whole number", Exit::Usage);
+  return {{"pattern", call["pattern"]},
+          {"definition", definition},
+          {"priority", priority},
+          {"apply-to", call["--apply-to"]}};
+}
+
+void set_policy(Invocation& call) {
+  const std::string path = api_path({"policies", call["--vhost"], call["name"]});
+  const auto policy = policy_from(call);
+  const auto preview = call.api().post(path + "/preview", policy);
+  const auto& queues = preview.at("queues");
+  if (call.has("--dry-run")) {
+    const std::vector<Column> columns{{"QUEUE", "/name"},
+                                      {"GAINS", "/mirrors_gained"},
+                                      {"LOSES", "/mirrors_lost"},
+                                      {"BYTES TO COPY", "/bytes_to_copy"}};
+    return call.print(preview, table(queues, columns) + warning_lines(preview) + "Nothing was changed.");
+  }
+  call.api().put(path, policy);
+  call.print(preview, warning_lines(preview) + fmt::format("Policy {} is set.", text::printable(call["name"])));
+}
+
+void delete_policy(Invocation& call) {
+  call.api().remove(api_path({"policies", call["--vhost"], call["name"]}));
+  report_done(call, fmt::format("Policy {} is deleted.", call["name"]));
+}
+
+// It is no argument, because other users of the machine can read those.
+std::string new_password() {
+  if (::isatty(STDIN_FILENO) == 0) return must(read_secret("-", "password on the standard input"), Exit::Usage);
+  const auto ask = [](const char* prompt) {
+    const char* typed = ::getpass(prompt);
+    return std::string(typed ? typed : "");
+  };
+  std::string password = ask("New password: ");
+  if (password.empty() || password != ask("Once more: ")) throw Failure("the passwords are empty or differ");
+  return password;
+}
+
+void grant(Invocation& call, const std::string& user, const nlohmann::json& patterns) {
+  call.api().put(api_path({"permissions", call["--vhost"], user}), patterns);
+}
+
+void add_user(Invocation& call) {
+  const std::string name = call["name"];
+  for (const auto& user : call.api().get("users")) {
+    if (user.at("name") == name) throw Failure(fmt::format("the user {} exists already", name));
+  }
+  if (call.has("--vhost")) call.api().get(api_path({"vhosts", call["--vhost"]}));
+
+  call.api().put(api_path({"users", name}), {{"password", new_password()}, {"tags", call["--tags"]}});
+  if (!call.has("--vhost")) {
+    return report_done(call, fmt::format("User {} is added. Give it a virtual host with set-permissions.", name));
+  }
+  grant(call, name, {{"configure", ".*"}, {"write", ".*"}, {"read", ".*"}});
+  report_done(call, fmt::format("User {} is added, with all rights in {}.", name, call["--vhost"]));
+}
+
+void change_password(Invocation& call) {
+  const std::string path = api_path({"users", call["name"]});
+  const auto user = call.api().get(path);
+  call.api().put(path, {{"password", new_password()}, {"tags", user.at("tags")}});
+  report_done(call, fmt::format("The password of {} is changed.", call["name"]));
+}
+
+void delete_user(Invocation& call) {
+  call.api().remove(api_path({"users", call["name"]}));
+  report_done(call, fmt::format("User {} is deleted.", call["name"]));
+}
+
+void set_permissions(Invocation& call) {
+  grant(call, call["name"], {{"configure", call["configure"]}, {"write", call["write"]}, {"read", call["read"]}});
+  report_done(call, fmt::format("The permissions of {} in {} are set.", call["name"], call["--vhost"]));
+}
+
+void add_vhost(Invocation& call) {
+  call.api().put(api_path({"vhosts", call["name"]}), nlohmann::json::object());
+  report_done(call, fmt::format("Virtual host {} is added.", call["name"]));
+}
+
+std::string definitions_path(const Invocation& call) {
+  return call.has("--vhost") ? api_path({"definitions", call["--vhost"]}) : "definitions";
+}
+
+void export_to_file(Invocation& call) {
+  const std::string definitions = call.api().get(definitions_path(call)).dump(2) + "\n";
+  const std::string file = call["file"];
+  if (file == "-") return fmt::print("{}", definitions);
+
+  ::umask(S_IRWXG | S_IRWXO);  // It holds password hashes.
+  std::ofstream output(file, std::ios::binary);
+  output << definitions << std::flush;
+  if (!output) throw Failure(fmt::format("cannot write {}: {}", file, std::generic_category().message(errno)));
+  report_done(call, fmt::format("The definitions are in {}.", file));
+}
+
+void import_from_file(Invocation& call) {
+  const bool dry_run = call.has("--dry-run");
+  auto answer = call.api().call("POST", definitions_path(call) + (dry_run ? "?dry_run=true" : ""),
+                                must(read_file(call["file"], "definitions file")));
+  if (answer.is_null()) answer = {{"warnings", nlohmann::json::array()}};
+  call.print(answer, warning_lines(answer) + (dry_run ? "It can be imported. Nothing was changed." : "Imported."));
+}
+
+}  // namespace
+
+std::vector<ClientCommand> defining_commands() {
+  using enum Argument::Kind;
+  constexpr Argument policy{"name", "The policy's name", Required};
+  constexpr Argument user{"name", "The user's name", Required};
+  constexpr Argument dry_run{"--dry-run", "Show what would happen, and change nothing", Switch};
+  constexpr Argument one_vhost{"--vhost", "Only this virtual host, without users"};
+  return {
+      {"set-policy",
+       "Create or replace a policy",
+       {policy,
+        {"pattern", "A regular expression for the names it covers", Required},
+        {"definition", R"(A JSON object, such as '{"ha-mode":"all"}')", Required},
+        vhost_argument,
+        {"--priority", "Of the policies that match, the highest wins", Optional, "0"},
+        {"--apply-to", "queues, exchanges or all", Optional, "all"},
+        dry_run},
+       set_policy},
+      {"delete-policy", "Delete a policy", {policy, vhost_argument}, delete_policy},
+      {"add-user",
+       "Add a user; the password is asked for, or read from the standard input",
+       {user,
+        {"--tags", "Any of administrator, monitoring, policymaker and management, with commas"},
+        {"--vhost", "Give the user all rights in this virtual host"}},
+       add_user},
+      {"change-password", "Change a user's password, which is read as for add-user", {user}, change_password},
+      {"delete-user", "Delete a user and close their connections", {user}, delete_user},
+      {"set-permissions",
+       "Say what a user may do in a virtual host",
+       {user,
+        {"configure", "A regular expression for what they may declare and delete", Required},
+        {"write", "For what they may publish to", Required},
+        {"read", "For what they may consume from", Required},
+        vhost_argument},
+       set_permissions},
+      {"add-vhost", "Add a virtual host", {{"name", "Its name", Required}}, add_vhost},
+      {"export",
+       "Save the definitions: users, queues, policies and the rest, without messages",
+       {{"file", "Where to; - is the standard output", Optional, "-"}, one_vhost},
+       export_to_file},
+      {"import",
+       "Load definitions from Warren or RabbitMQ, all or nothing",
+       {{"file", "Where from; - is the standard input", Required}, one_vhost, dry_run},
+       import_from_file},
+  };
+}
+
+}  // namespace warren::cli

@@ -1,0 +1,154 @@
+// The commands that only look.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "base/sizes.hpp"
+#include "base/text.hpp"
+#include "cli/client/client_command.hpp"
+#include "web/url.hpp"
+
+namespace warren::cli {
+namespace {
+
+constexpr Argument only_vhost{"--vhost", "Only those of this virtual host"};
+
+nlohmann::json listing(Invocation& call, std::string_view kind) {
+  return call.api().get(call.has("--vhost") ? api_path({kind, call["--vhost"]}) : api_path({kind}));
+}
+
+std::string state_word(const nlohmann::json& node) {
+  if (!node.value("running", false)) return "down";
+  if (node.value("stopping", false)) return "stopping";
+  if (node.value("draining", false)) return "draining";
+  return node.value("voter", true) ? "running" : "joining";
+}
+
+// `level` is the answer of feature-level, which also knows the releases of members that are down. Release 0.1 has none.
+std::string node_table(nlohmann::json nodes, const nlohmann::json& level) {
+  const auto members = level.is_null() ? nlohmann::json::array() : level.at("members");
+  for (auto& node : nodes) {
+    for (const auto& member : members) {
+      if (member.at("name") == node["name"]) node["version"] = member.at("release");
+    }
+    node["state"] = state_word(node);
+    for (const char* size : {"mem_used", "disk_free"}) {
+      if (node[size].is_number()) node[size] = text::human_size(node[size].get<std::uint64_t>());
+    }
+  }
+  return table(nodes, {{"NODE", "/name"},
+                       {"STATE", "/state"},
+                       {"RELEASE", "/version"},
+                       {"LEADER", "/leader"},
+                       {"MASTERS", "/masters"},
+                       {"MIRRORS", "/mirrors"},
+                       {"CONNECTIONS", "/connections"},
+                       {"MEMORY", "/mem_used"},
+                       {"FREE DISK", "/disk_free"}});
+}
+
+std::string level_line(const nlohmann::json& level) {
+  if (level.is_null()) return "";
+  const std::string line = fmt::format("Feature level {} of {}", shown(level, "/level"), shown(level, "/highest"));
+  return level.at("waiting_for").is_null() ? line + "\n" : fmt::format("{}: {}\n", line, shown(level, "/waiting_for"));
+}
+
+void show_status(Invocation& call) {
+  const auto overview = call.api().get("overview");
+  const auto nodes = call.api().get("nodes");
+  const auto level = call.api().get_if_found("feature-level");
+  const auto at = [&](const char* pointer) { return shown(overview, pointer); };
+
+  std::string report = fmt::format("Cluster {}, as {} sees it: {} of {} nodes running\n", at("/cluster_name"),
+                                   at("/node"), at("/nodes_running"), at("/nodes_total"));
+  report += level_line(level);
+  const bool serving = at("/service/state") == "serving";
+  if (!serving) report += fmt::format("{} is not serving: {}\n", at("/node"), at("/service/trouble"));
+  for (const auto& alarm : overview.value("alarms", nlohmann::json::array())) {
+    report +=
+        fmt::format("Publishers are blocked by a {} alarm on {}\n", shown(alarm, "/resource"), shown(alarm, "/node"));
+  }
+  for (const auto& warning : overview.value("warnings", nlohmann::json::array())) {
+    report += fmt::format("Warning: {}\n", text::printable(warning.get<std::string>()));
+  }
+  report += fmt::format("Queues: {} ({} mirrored, {} at risk, {} syncing, {} without a master). Messages: {}\n\n",
+                        at("/safety/queues"), at("/safety/mirrored"), at("/safety/at_risk"), at("/safety/syncing"),
+                        at("/safety/no_master"), at("/queue_totals/messages"));
+  call.print({{"overview", overview}, {"nodes", nodes}, {"feature_level", level}}, report + node_table(nodes, level));
+  if (!serving) throw Failure(fmt::format("{} is not serving", at("/node")));
+}
+
+void check_ready(Invocation& call) { call.print(call.api().get("health/ready"), "ready"); }
+
+void list_queues(Invocation& call) {
+  call.print_table(listing(call, "queues"), {{"VHOST", "/vhost"},
+                                             {"NAME", "/name"},
+                                             {"READY", "/messages_ready"},
+                                             {"UNACKED", "/messages_unacknowledged"},
+                                             {"CONSUMERS", "/consumers"},
+                                             {"MASTER", "/node"},
+                                             {"IN SYNC", "/synchronised_slave_nodes"},
+                                             {"SAFETY", "/safety/status"},
+                                             {"POLICY", "/policy"}});
+}
+
+void list_policies(Invocation& call) {
+  call.print_table(listing(call, "policies"), {{"VHOST", "/vhost"},
+                                               {"NAME", "/name"},
+                                               {"PATTERN", "/pattern"},
+                                               {"APPLIES TO", "/apply-to"},
+                                               {"PRIORITY", "/priority"},
+                                               {"DEFINITION", "/definition"}});
+}
+
+void list_users(Invocation& call) { call.print_table(call.api().get("users"), {{"NAME", "/name"}, {"TAGS", "/tags"}}); }
+
+void list_vhosts(Invocation& call) {
+  call.print_table(call.api().get("vhosts"), {{"NAME", "/name"}, {"DESCRIPTION", "/description"}});
+}
+
+void list_connections(Invocation& call) {
+  call.print_table(call.api().get("connections"), {{"NAME", "/name"},
+                                                   {"USER", "/user"},
+                                                   {"VHOST", "/vhost"},
+                                                   {"NODE", "/node"},
+                                                   {"STATE", "/state"},
+                                                   {"CHANNELS", "/channels"}});
+}
+
+// People read a history downwards, so the table has the newest last.
+void list_events(Invocation& call) {
+  std::string path = "events?limit=" + web::percent_encode(call["--limit"]);
+  for (const std::string filter : {"vhost", "queue", "node", "kind"}) {
+    if (call.has("--" + filter)) path += fmt::format("&{}={}", filter, web::percent_encode(call["--" + filter]));
+  }
+  const auto events = call.api().get(path);
+  const nlohmann::json oldest_first = nlohmann::json::array_t(events.rbegin(), events.rend());
+  call.print(events, table(oldest_first,
+                           {{"TIME", "/time"}, {"SEVERITY", "/severity"}, {"BY", "/author"}, {"EVENT", "/text"}}));
+}
+
+}  // namespace
+
+std::vector<ClientCommand> inspecting_commands() {
+  return {
+      {"status", "Show the nodes, and how safe the queues are", {}, show_status},
+      {"ready", "Succeed only if the node serves clients; needs no login", {}, check_ready},
+      {"list-queues", "List queues with their masters and mirrors", {only_vhost}, list_queues},
+      {"list-policies", "List policies", {only_vhost}, list_policies},
+      {"list-users", "List users", {}, list_users},
+      {"list-vhosts", "List virtual hosts", {}, list_vhosts},
+      {"list-connections", "List client connections", {}, list_connections},
+      {"events",
+       "Show the history of promotions, members, alarms and policies",
+       {only_vhost,
+        {"--queue", "Only those of this queue"},
+        {"--node", "Only those of this node"},
+        {"--kind", "Only those of this kind"},
+        {"--limit", "How many of the newest", Argument::Kind::Optional, "100"}},
+       list_events},
+  };
+}
+
+}  // namespace warren::cli

@@ -1,0 +1,142 @@
+// The commands that move masters and change the membership.
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
+#include "base/text.hpp"
+#include "cli/client/client_command.hpp"
+#include "web/url.hpp"
+
+namespace warren::cli {
+namespace {
+
+std::string node_path(const Invocation& call, std::string_view action) {
+  return api_path({"nodes", call["node"], action});
+}
+
+std::string queue_path(const Invocation& call, std::string_view action) {
+  return api_path({"queues", call["--vhost"], call["queue"], action});
+}
+
+void show_stop_impact(Invocation& call) {
+  const auto impact = call.api().get(node_path(call, "stop-impact"));
+  const auto& queues = impact.at("queues");
+  const std::string affected = table(queues, {{"VHOST", "/vhost"}, {"QUEUE", "/name"}, {"EFFECT", "/effect"}});
+  call.print(impact, shown(impact, "/summary") + (queues.empty() ? "" : "\n\n" + affected));
+  if (impact.at("safe") != true) throw Failure(fmt::format("it is not safe to stop {} now", call["node"]));
+}
+
+void drain_node(Invocation& call) {
+  const std::string path = node_path(call, "drain");
+  call.api().post(path, nlohmann::json::object());
+  auto progress = call.api().get(path);
+  const auto at = [&](const char* pointer) { return shown(progress, pointer); };
+  if (call.has("--no-wait")) return call.print(progress, fmt::format("{} is draining.", at("/node")));
+
+  for (; progress.at("done") != true; progress = call.api().get(path)) {
+    if (progress.at("draining") != true) throw Failure(fmt::format("{} was resumed meanwhile", at("/node")));
+    if (progress.at("moving") == 0 && progress.at("stuck") != 0) {
+      call.print(progress, table(progress.at("stuck_queues"), {{"VHOST", "/vhost"}, {"QUEUE", "/name"}}));
+      throw Failure(fmt::format("{} of the masters on {} cannot move; it stays draining", at("/stuck"), at("/node")));
+    }
+    call.show_progress(fmt::format("Masters left on {}: {}", at("/node"), at("/masters")));
+  }
+  call.print(progress, fmt::format("{} is drained.", at("/node")));
+}
+
+void resume_node(Invocation& call) {
+  call.api().post(node_path(call, "resume"), nlohmann::json::object());
+  const auto state = call.api().get(node_path(call, "drain"));
+  call.print(state, fmt::format("{} takes masters again. To move some to it now, run warren rebalance.",
+                                shown(state, "/node")));
+}
+
+// Of the first replica that is catching up.
+std::string copy_progress(Invocation& call) {
+  const auto queue = call.api().get(api_path({"queues", call["--vhost"], call["queue"]}));
+  for (const auto& replica : queue.value("replicas", nlohmann::json::array())) {
+    if (!replica.contains("catch_up") || replica["catch_up"].is_null()) continue;
+    return fmt::format("Copying to {}: {} of {} messages", shown(replica, "/node"), shown(replica, "/catch_up/done"),
+                       shown(replica, "/catch_up/total"));
+  }
+  return "Waiting for the replicas";
+}
+
+void move_master(Invocation& call) {
+  const std::string path = queue_path(call, "master");
+  call.api().post(path, {{"node", call["node"]}});
+  auto move = call.api().get(path);
+  if (call.has("--no-wait")) return call.print(move, "The move has begun.");
+
+  for (; !move.at("successor").is_null(); move = call.api().get(path)) call.show_progress(copy_progress(call));
+  const std::string master = shown(move, "/node");
+  if (call["node"] != master && !call["node"].ends_with("@" + master)) {
+    throw Failure(fmt::format("the move was given up, and the master is on {}: warren events says why", master));
+  }
+  call.print(move, fmt::format("The master is on {}.", master));
+}
+
+void sync_queue(Invocation& call) {
+  const bool cancel = call.has("--cancel");
+  call.api().post(queue_path(call, "actions"), {{"action", cancel ? "cancel_sync" : "sync"}});
+  const std::string path = queue_path(call, "master");
+  auto state = call.api().get(path);
+  if (cancel || call.has("--no-wait"))
+    return call.print(state, cancel ? "The sync is cancelled." : "The sync has begun.");
+
+  for (; state.at("sync_requested") == true; state = call.api().get(path)) call.show_progress(copy_progress(call));
+  call.print(state, "The sync has ended.");
+}
+
+void rebalance_masters(Invocation& call) {
+  const std::string path = "rebalance/queues";
+  call.api().post(path, nlohmann::json::object());
+  auto progress = call.api().get(path);
+  for (; progress.at("moving") != 0 && !call.has("--no-wait"); progress = call.api().get(path)) {
+    call.show_progress(fmt::format("Masters left to move: {}", shown(progress, "/moving")));
+  }
+  auto rows = nlohmann::json::array();
+  for (const auto& [node, masters] : progress.at("masters").items()) rows.push_back({node, masters});
+  call.print(progress, table(rows, {{"NODE", "/0"}, {"MASTERS", "/1"}}));
+}
+
+void remove_member(Invocation& call) {
+  call.api().remove(api_path({"nodes", call["node"]}) + (call.has("--accept-loss") ? "?accept_loss=true" : ""));
+  call.print({{"status", "ok"}}, fmt::format("{} is no longer a member.", text::printable(call["node"])));
+}
+
+void force_promotion(Invocation& call) {
+  const std::string path = queue_path(call, "promotion");
+  const auto plan = call.api().get(path + (call.has("--node") ? "?node=" + web::percent_encode(call["--node"]) : ""));
+  confirm(shown(plan, "/warning"), call.has("--accept-loss"));
+  call.api().post(path, {{"node", plan.at("node")}, {"accept_loss", true}});
+  call.print(plan, fmt::format("The master is on {}.", shown(plan, "/node")));
+}
+
+}  // namespace
+
+std::vector<ClientCommand> operating_commands() {
+  using enum Argument::Kind;
+  constexpr Argument node{"node", "The node's name", Required};
+  constexpr Argument queue{"queue", "The queue's name", Required};
+  constexpr Argument no_wait{"--no-wait", "Begin, and return at once", Switch};
+  constexpr Argument accept_loss{"--accept-loss", "Go ahead although messages may be lost", Switch};
+  return {
+      {"stop-impact", "Say what stopping a node would cost; succeed only if it is safe", {node}, show_stop_impact},
+      {"drain", "Move all masters off a node, and keep new ones away", {node, no_wait}, drain_node},
+      {"resume", "Let a drained node take masters again", {node}, resume_node},
+      {"move-master", "Move one queue's master, losing nothing", {queue, node, vhost_argument, no_wait}, move_master},
+      {"rebalance", "Spread the masters evenly over the nodes", {no_wait}, rebalance_masters},
+      {"sync",
+       "Fill the mirrors of a queue whose ha-sync-mode is manual",
+       {queue, vhost_argument, {"--cancel", "Stop a sync instead", Switch}, no_wait},
+       sync_queue},
+      {"remove-member", "Take a node out of the cluster for good", {node, accept_loss}, remove_member},
+      {"force-promotion",
+       "Give a queue without a master one that may lack messages",
+       {queue, vhost_argument, {"--node", "The node to promote, if not the best one"}, accept_loss},
+       force_promotion},
+  };
+}
+
+}  // namespace warren::cli

@@ -1,0 +1,180 @@
+#include "cli/offline/recover.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <chrono>
+#include <map>
+#include <memory>
+#include <random>
+#include <set>
+
+#include "base/text.hpp"
+#include "cli/data_directory.hpp"
+#include "cluster/consensus/membership/recovery.hpp"
+#include "server/catalog/last_copies.hpp"
+#include "server/catalog/metadata.hpp"
+#include "server/node/directory_check.hpp"
+
+namespace warren::cli {
+namespace {
+
+constexpr std::size_t queues_listed = 20;
+
+struct RecoverOptions {
+  std::string data_directory = "warren-data";
+  std::vector<std::string> survivors;
+  bool rejoin = false;
+  bool agreed = false;
+};
+
+struct Losses {
+  std::vector<std::string> waiting;
+  std::vector<std::string> behind;
+  std::vector<std::string> elsewhere;
+  std::map<std::string, std::size_t> complete_on;  // How many of the last two kinds each other node could save.
+};
+
+void list_endangered(const std::vector<std::string>& queues, std::string_view fate) {
+  if (queues.empty()) return;
+  fmt::print("\n{} {}:\n", queues.size() == 1 ? "1 queue" : fmt::format("{} queues", queues.size()), fate);
+  for (std::size_t i = 0; i < std::min(queues.size(), queues_listed); ++i)
+    fmt::print("  {}\n", text::printable(queues[i]));
+  if (queues.size() > queues_listed) fmt::print("  and {} more\n", queues.size() - queues_listed);
+}
+
+// A durable queue of which this node has no complete copy.
+void note_endangered(Losses& losses, const server::Queue& queue, NodeId self, const std::vector<NodeId>& survivors,
+                     const server::Catalog& catalog) {
+  std::string line =
+      fmt::format("{} in vhost {}", queue.delays_for.empty() ? queue.name : queue.delays_for, queue.vhost);
+  const std::vector<NodeId> complete = server::complete_copies(queue.placement);
+  if (std::ranges::find_first_of(complete, survivors) != complete.end())
+    return losses.waiting.push_back(std::move(line));
+  for (const NodeId node : complete) ++losses.complete_on[catalog.node_name(node)];
+  (queue.placement.includes(self) ? losses.behind : losses.elsewhere).push_back(std::move(line));
+}
+
+void describe_losses(const cluster::Survivor& self, const std::vector<NodeId>& survivors,
+                     const server::Catalog& catalog) {
+  Losses losses;
+  std::size_t in_sync = 0;
+  for (const auto& [id, queue] : catalog.queues) {
+    if (!queue->durable || queue->owner) continue;
+    if (std::ranges::count(server::complete_copies(queue->placement), self.node) > 0) {
+      ++in_sync;
+    } else {
+      note_endangered(losses, *queue, self.node, survivors, catalog);
+    }
+  }
+  fmt::print("{} has the cluster's log up to entry {}. If other nodes survive, recover the one with the highest.\n",
+             self.name, self.last_index);
+  fmt::print("Durable queues with a copy here that was in sync at that entry: {}.\n", in_sync);
+  list_endangered(losses.waiting, "with a complete copy on another survivor, which will wait for it to rejoin");
+  list_endangered(losses.behind, "with a copy here that was not in sync, which may lack confirmed messages");
+  list_endangered(losses.elsewhere, "with no copy here, whose messages are all lost");
+  fmt::print("\n");
+  for (const auto& [node, count] : losses.complete_on) {
+    fmt::print("{0} has a complete copy of {1} of these. If its disk survives, add --survivor {0} to keep them.\n",
+               node, count);
+  }
+  std::fflush(stdout);
+}
+
+std::vector<NodeId> other_members_named(const std::vector<std::string>& names, NodeId self,
+                                        const server::Catalog& catalog) {
+  std::set<NodeId> nodes;
+  for (const std::string& name : names) {
+    const auto found = std::ranges::find(catalog.members, name, &cluster::Member::name);
+    if (found == catalog.members.end() || found->id == self) {
+      throw Failure(fmt::format("--survivor: {} is not one of the other members", text::printable(name)));
+    }
+    nodes.insert(found->id);
+  }
+  return {nodes.begin(), nodes.end()};
+}
+
+void accept_mismatched_halves(const RecoverOptions& options, cluster::RaftStore& store) {
+  confirm(
+      "cluster.db and messages/ do not belong together. This lets the node start with both as they are: queues that "
+      "cluster.db does not know are set aside, and messages that messages/ lacks are lost.",
+      options.agreed);
+  must(server::waive_directory_check(store));
+}
+
+void recover_node(const RecoverOptions& options) {
+  const std::filesystem::path directory = options.data_directory;
+  const std::filesystem::path file = directory / cluster::raft_store_file;
+  if (std::error_code failure; !std::filesystem::exists(file, failure)) {
+    if (failure) {
+      throw Failure(fmt::format("cannot look into {}: {}. Run this as the user that runs the node",
+                                options.data_directory, failure.message()));
+    }
+    throw Failure(fmt::format("{} is not a node's data directory: it has no {}", options.data_directory,
+                              cluster::raft_store_file));
+  }
+  const DataDirectory lock(options.data_directory);
+  const auto store = must(cluster::open_sqlite_store(file));
+  server::Metadata metadata(0);
+  const cluster::Survivor survivor = must(cluster::inspect_survivor(*store, metadata));
+  const auto halves =
+      server::check_directory(*store, *cluster::make_posix_file_system(), (directory / "messages").string());
+  const bool mismatched = !halves && halves.error().code == ErrorCode::PreconditionFailed;
+  if (survivor.others.empty()) {
+    if (!mismatched)
+      return fmt::print("{} is the only member of its cluster, so there is nothing to recover.\n", survivor.name);
+    accept_mismatched_halves(options, *store);
+    return fmt::print("{} can start again.\n", survivor.name);
+  }
+  if (options.rejoin) {
+    confirm(
+        fmt::format("This makes {0} forget the old cluster and keep its messages. Do it only if another node has been "
+                    "recovered with --survivor {0}.",
+                    survivor.name),
+        options.agreed);
+    must(cluster::prepare_to_rejoin(*store, metadata));
+    return fmt::print("Start {} as before, and it will join the recovered cluster.\n", survivor.name);
+  }
+
+  const std::vector<NodeId> survivors = other_members_named(options.survivors, survivor.node, *metadata.read());
+  describe_losses(survivor, survivors, *metadata.read());
+  const std::string others = fmt::format("{}", fmt::join(survivor.others, ", "));
+  confirm(
+      fmt::format("This removes {} from the cluster for good; stop them first. Whatever the cluster did after {} last "
+                  "heard from it is lost, messages included.",
+                  others, survivor.name),
+      options.agreed);
+  if (mismatched) accept_mismatched_halves(options, *store);
+
+  std::random_device device;
+  Random random(std::uniform_int_distribution<std::uint64_t>()(device));
+  must(cluster::recover_alone(*store, random, std::chrono::floor<Milliseconds>(std::chrono::system_clock::now()),
+                              survivors));
+  fmt::print("{} is now a cluster of one. Start it as before; {} can join it again with an empty data directory.\n",
+             survivor.name, others);
+  for (const std::string& name : options.survivors) {
+    fmt::print("Do not empty {0}'s: run 'warren recover --rejoin' on it, then start {0} as before.\n", name);
+  }
+}
+
+}  // namespace
+
+void add_recover_command(CLI::App& program) {
+  const auto options = std::make_shared<RecoverOptions>();
+  CLI::App* command =
+      program.add_subcommand("recover", "Make a stopped node a cluster of one, after losing a majority");
+  command->group("Operate")->callback([options] { recover_node(*options); });
+  command->add_option("--data-dir", options->data_directory, "The node's data directory [warren-data]")
+      ->type_name("DIR")
+      ->envname("WARREN_DATA_DIR");
+  CLI::Option* survivor = command
+                              ->add_option("--survivor", options->survivors,
+                                           "Another member whose disk survives, and whose messages are to be kept")
+                              ->type_name("NAME");
+  command->add_flag("--rejoin", options->rejoin, "Prepare such a member to join the node that was recovered")
+      ->excludes(survivor);
+  command->add_flag("--accept-loss,--yes", options->agreed, "Go ahead although messages and definitions may be lost");
+}
+
+}  // namespace warren::cli

@@ -1,0 +1,66 @@
+// `warren serve`.
+#include "base/log.hpp"
+#include "cli/command.hpp"
+#include "cli/serve/configure.hpp"
+#include "cli/serve/process.hpp"
+#include "cli/serve/running_node.hpp"
+#include "cli/serve/settings.hpp"
+
+namespace warren::cli {
+namespace {
+
+ConfigSources sources_for(const CLI::App& command) {
+  ConfigSources sources{.variables = environment_variables(), .host_name = host_name()};
+  for (const CLI::Option* option : command.parse_order()) {
+    sources.flags[option->get_single_name()] = option->results().back();
+  }
+  sources.file_name = sources.flags.contains("config") ? sources.flags["config"] : sources.variables["WARREN_CONFIG"];
+  if (!sources.file_name.empty()) sources.file = must(read_file(sources.file_name, "configuration file"), Exit::Usage);
+  return sources;
+}
+
+void serve(const CLI::App& command) {
+  const ConfigSources sources = sources_for(command);
+  const ServeConfig config = must(configure(sources), Exit::Usage);
+  log::set_level(config.log_level);
+  log::set_format(config.log_format, config.node.cluster.name);
+  for (const std::string& doubt : doubts_about(sources)) log::warning("{}", doubt);
+  if (command.count("--check") > 0) {
+    RunningNode::check_files(config);
+    return fmt::print("The configuration is valid.\n");
+  }
+
+  hold_signals();
+  raise_descriptor_limit();
+  RunningNode node(config);
+  if (config.cluster && config.node.cluster.alone())
+    log::warning("the cluster port stays closed without peers or join");
+  while (next_signal() == Signal::Reload) node.reload_certificates();
+  log::info("stopping");
+  node.stop();
+  log::info("stopped");
+}
+
+}  // namespace
+
+void add_serve_command(CLI::App& program) {
+  CLI::App* command = program.add_subcommand("serve", "Run a node")->group("Run");
+  const auto add = [command](const std::string& flag, std::string_view value_name, const std::string& help) {
+    return command->add_option(flag, CLI::callback_t(), help)->type_name(std::string(value_name))->take_last();
+  };
+  add("--config", "FILE", "A file of key = value lines [WARREN_CONFIG]");
+  command->add_flag("--check")->description("Check the settings and exit");
+  for (const SettingGroup& group : setting_groups()) {
+    for (const Setting& setting : group.settings) {
+      if (!setting.has_flag()) continue;
+      const std::string fallback = setting.fallback.empty() ? "" : fmt::format(" [{}]", setting.fallback);
+      add(setting.flag(), setting.value_name, std::string(setting.help) + fallback)->group(std::string(group.title));
+    }
+  }
+  command->footer(
+      "Each flag is also a variable and a key: --data-dir, WARREN_DATA_DIR, data-dir. A flag wins over a variable,\n"
+      "and a variable over the file. SIGTERM stops the node in good order, and SIGHUP reloads its certificates.");
+  command->callback([command] { serve(*command); });
+}
+
+}  // namespace warren::cli

@@ -1,0 +1,252 @@
+#include "cli/serve/settings.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cctype>
+#include <limits>
+
+#include "base/sizes.hpp"
+#include "base/text.hpp"
+#include "cli/serve/process_resources.hpp"
+#include "cli/serve/serve_config.hpp"
+#include "cli/values.hpp"
+
+namespace warren::cli {
+namespace {
+
+constexpr std::uint16_t cluster_port = 25672;
+
+template <class Field, class Value>
+Result<> store(Field& field, Result<Value> parsed) {
+  WARREN_TRY(parsed);
+  field = static_cast<Field>(*std::move(parsed));
+  return {};
+}
+
+template <class Field>
+Result<> store_text(Field& field, std::string_view text) {
+  field = text;
+  return {};
+}
+
+template <class Choice>
+Result<> store_choice(Choice& field, std::string_view text, std::initializer_list<std::string_view> words_in_order) {
+  const auto* word = std::ranges::find(words_in_order, text::lower_case(text));
+  if (word != words_in_order.end()) return store(field, Result(word - words_in_order.begin()));
+  std::string all;
+  for (const std::string_view each : words_in_order) all += fmt::format("{}{}", all.empty() ? "" : ", ", each);
+  return Error{ErrorCode::Invalid, fmt::format("expected one of {}, not '{}'", all, text)};
+}
+
+Result<> store_listener(std::optional<Address>& field, std::string_view text, std::uint16_t usual_port) {
+  if (text::lower_case(text) != "off") return store(field, parse_address(text, {"0.0.0.0", usual_port}));
+  field.reset();
+  return {};
+}
+
+Result<std::uint64_t> size_between(std::string_view text, std::uint64_t least, std::uint64_t most) {
+  auto size = text::parse_size(text);
+  if (!size || (*size >= least && *size <= most)) return size;
+  return Error{ErrorCode::Invalid, fmt::format("expected a size from {} to {}, not '{}'", text::human_size(least),
+                                               text::human_size(most), text)};
+}
+
+Result<Duration> duration_between(std::string_view text, Duration least, Duration most) {
+  auto span = parse_duration(text);
+  if (!span || (*span >= least && *span <= most)) return span;
+  return Error{ErrorCode::Invalid, fmt::format("expected a time from {:g}s to {:.0f}s, not '{}'", seconds_in(least),
+                                               seconds_in(most), text)};
+}
+
+Result<std::string> parse_node_name(std::string_view text) {
+  const auto fit = [](unsigned char c) { return std::isalnum(c) != 0 || c == '-' || c == '_' || c == '.'; };
+  if (!text.empty() && text.size() <= 64 && std::ranges::all_of(text, fit)) return std::string(text);
+  return Error{ErrorCode::Invalid,
+               fmt::format("a node's name is 1 to 64 letters, digits, dots, dashes and underscores, not '{}'", text)};
+}
+
+// A bare "n1" is short for "n1=n1:25672".
+Result<> store_peers(ServeConfig& config, std::string_view text) {
+  auto& founders = config.node.cluster.founders;
+  for (const std::string_view item : parse_list(text)) {
+    const std::size_t equals = item.find('=');
+    if (equals == std::string_view::npos && item.find(':') != std::string_view::npos) {
+      return Error{ErrorCode::Invalid, fmt::format("expected NAME=HOST:PORT, not '{}'", item)};
+    }
+    cluster::Founder founder;
+    WARREN_TRY(store(founder.name, parse_node_name(item.substr(0, equals))));
+    WARREN_TRY(store(founder.address, parse_address(item.substr(equals + 1), {"", cluster_port})));
+    for (const cluster::Founder& other : founders) {
+      if (other.name != founder.name && other.address != founder.address) continue;
+      const std::string twice = other.name == founder.name ? founder.name : founder.address.text();
+      return Error{ErrorCode::Invalid, fmt::format("{} is listed twice", twice)};
+    }
+    founders.push_back(std::move(founder));
+  }
+  return {};
+}
+
+Result<> store_contacts(ServeConfig& config, std::string_view text) {
+  for (const std::string_view item : parse_list(text)) {
+    WARREN_TRY(store(config.node.cluster.join.emplace_back(), parse_address(item, {"", cluster_port})));
+  }
+  return {};
+}
+
+Result<> store_heartbeat(ServeConfig& config, std::string_view text) {
+  const auto span = duration_between(text, 0s, 65535s);
+  WARREN_TRY(span);
+  config.node.amqp.heartbeat = std::chrono::ceil<std::chrono::seconds>(*span);
+  return {};
+}
+
+Result<> store_cluster_tls(ServeConfig& config, std::string_view text) {
+  const std::string word = text::lower_case(text);
+  if (word == "allow" || word == "prefer") {
+    config.cluster_tls = word == "allow" ? TcpNetwork::TlsUse::Allowed : TcpNetwork::TlsUse::Preferred;
+    return {};
+  }
+  const auto required = parse_switch(text);
+  if (!required)
+    return Error{ErrorCode::Invalid,
+                 fmt::format("expected true or false, or allow or prefer while changing over, not '{}'", text)};
+  if (*required) config.cluster_tls = TcpNetwork::TlsUse::Required;
+  return {};
+}
+
+constexpr std::uint64_t kib = 1024;
+constexpr std::uint64_t mib = 1024 * kib;
+constexpr std::uint64_t tib = mib * mib;
+constexpr std::uint64_t largest_count = std::numeric_limits<std::int32_t>::max();
+
+Result<> store_memory_limit(ServeConfig& config, std::string_view text) {
+  auto& limit = config.node.alarms.memory_limit_bytes;
+  if (!text.ends_with('%')) return store(limit, size_between(text, kib, 1024 * tib));
+  const auto percent = parse_count(text::trim(text.substr(0, text.size() - 1)), 1, 100);
+  WARREN_TRY(percent);
+  limit = make_process_resources()->memory().total / 100 * *percent;
+  return {};
+}
+
+// In each row `c` is the configuration and `v` the value.
+constexpr Setting node_settings[] = {
+    {"name", "NAME", "", "This node's name [the host's name]",
+     [](auto& c, auto v) { return store(c.node.cluster.name, parse_node_name(v)); }},
+    {"data-dir", "DIR", "warren-data", "Where it keeps everything",
+     [](auto& c, auto v) { return store_text(c.data_directory, v); }},
+    {"amqp", "HOST:PORT", "0.0.0.0:5672", "Where AMQP clients connect, or off",
+     [](auto& c, auto v) { return store_listener(c.amqp, v, 5672); }},
+    {"http", "HOST:PORT", "0.0.0.0:15672", "Where the console and the API are, or off",
+     [](auto& c, auto v) { return store_listener(c.http, v, 15672); }},
+    {"threads", "N", "", "Event loops [one for each core]",
+     [](auto& c, auto v) { return store(c.threads, parse_count(v, 1, 256)); }},
+    {"definitions", "FILE", "", "Definitions to import at each start",
+     [](auto& c, auto v) { return store_text(c.definitions_file, v); }},
+    {"log-level", "LEVEL", "info", "debug, info, warning, error or off",
+     [](auto& c, auto v) { return store_choice(c.log_level, v, {"debug", "info", "warning", "error", "off"}); }},
+    {"log-format", "FORMAT", "text", "text or json",
+     [](auto& c, auto v) { return store_choice(c.log_format, v, {"text", "json"}); }},
+};
+
+constexpr Setting cluster_settings[] = {
+    {"peers", "NAME=HOST:PORT,...", "", "The founding members, this node included", store_peers},
+    {"join", "HOST:PORT,...", "", "Members of a running cluster to join", store_contacts},
+    {"hold-level", "BOOL", "false", "Keep the cluster's feature level, so that an upgrade can be undone",
+     [](auto& c, auto v) { return store(c.node.cluster.release.holds_level, parse_switch(v)); }},
+    {"cluster", "HOST:PORT", "", "Where other nodes connect [0.0.0.0, on this node's port in --peers or 25672]",
+     [](auto& c, auto v) { return store(c.cluster, parse_address(v, {"0.0.0.0", cluster_port})); }},
+    {"advertise", "HOST:PORT", "", "The address that other nodes dial [its entry in --peers, or --cluster]",
+     [](auto& c, auto v) { return store(c.node.cluster.advertised, parse_address(v, {"", cluster_port})); }},
+    {"cluster-secret", "SECRET", "", "What the members share",
+     [](auto& c, auto v) { return store_text(c.node.cluster.secret, v); }},
+    {"cluster-secret-file", "FILE", "", "Holds the secret that the members share [WARREN_CLUSTER_SECRET]",
+     [](auto& c, auto v) { return store_text(c.cluster_secret_file, v); }},
+    {"second-secret", "SECRET", "", "Accepted too, while the cluster secret is being changed",
+     [](auto& c, auto v) { return store_text(c.node.cluster.second_secret, v); }},
+    {"second-secret-file", "FILE", "", "Holds a cluster secret that is accepted too [WARREN_SECOND_SECRET]",
+     [](auto& c, auto v) { return store_text(c.second_secret_file, v); }},
+};
+
+constexpr Setting access_settings[] = {
+    {"default-user", "NAME", "", "The first administrator [guest, from loopback only]",
+     [](auto& c, auto v) { return store_text(c.default_user, v); }},
+    {"default-pass", "SECRET", "", "That user's password",
+     [](auto& c, auto v) { return store_text(c.default_password, v); }},
+    {"default-pass-file", "FILE", "", "Holds that user's password [WARREN_DEFAULT_PASS]",
+     [](auto& c, auto v) { return store_text(c.default_password_file, v); }},
+    {"password-hashing", "NAME", "pbkdf2", "For new passwords: pbkdf2, or RabbitMQ's sha256 or sha512",
+     [](auto& c, auto v) { return store(c.node.hashing.algorithm, server::parse_hash_algorithm(v)); }},
+    {"password-iterations", "N", "600000", "How slow pbkdf2 is",
+     [](auto& c, auto v) { return store(c.node.hashing.iterations, parse_count(v, 1000, 5'000'000)); }},
+};
+
+constexpr Setting tls_settings[] = {
+    {"amqps", "HOST:PORT", "off", "Where AMQP clients connect with TLS",
+     [](auto& c, auto v) { return store_listener(c.amqps, v, 5671); }},
+    {"https", "HOST:PORT", "off", "Where the console and the API are with TLS",
+     [](auto& c, auto v) { return store_listener(c.https, v, 15671); }},
+    {"cluster-tls", "MODE", "false", "TLS between nodes: false, true, or allow and prefer on the way between",
+     store_cluster_tls},
+    {"tls-cert", "FILE", "", "This node's certificate and its chain, as PEM",
+     [](auto& c, auto v) { return store_text(c.tls.certificate_file, v); }},
+    {"tls-key", "FILE", "", "Its private key [in the certificate's file]",
+     [](auto& c, auto v) { return store_text(c.tls.key_file, v); }},
+    {"tls-ca", "FILE", "", "The authorities behind clients' and other nodes' certificates",
+     [](auto& c, auto v) { return store_text(c.tls.authority_file, v); }},
+    {"tls-client-certs", "MODE", "ignored", "ignored, optional or required",
+     [](auto& c, auto v) { return store_choice(c.tls.client_certificates, v, {"ignored", "optional", "required"}); }},
+};
+
+constexpr Setting limit_settings[] = {
+    {"memory-limit", "SIZE", "", "Publishers are blocked above this size or share of the memory [60%]",
+     store_memory_limit},
+    {"disk-free-limit", "SIZE", "", "And below this much free disk [256MiB, or a quarter of a small disk]",
+     [](auto& c, auto v) { return store(c.node.alarms.disk_free_limit_bytes, text::parse_size(v)); }},
+    {"cache-size", "SIZE", "28MiB", "Memory for message bodies; the rest wait on disk",
+     [](auto& c, auto v) { return store(c.node.store.cache_bytes, size_between(v, mib, tib)); }},
+    {"max-message-size", "SIZE", "128MiB", "The largest message body",
+     [](auto& c, auto v) { return store(c.node.sessions.message_max_bytes, size_between(v, kib, 512 * mib)); }},
+    {"max-frame-size", "SIZE", "128KiB", "The largest AMQP frame",
+     [](auto& c, auto v) { return store(c.node.amqp.frame_max_bytes, size_between(v, 4 * kib, 16 * mib)); }},
+    {"max-transaction-size", "SIZE", "64MiB", "What a channel may publish before it commits",
+     [](auto& c, auto v) { return store(c.node.sessions.transaction_max_bytes, size_between(v, kib, tib)); }},
+    {"max-connections", "N", "0", "AMQP connections to this node; 0 for no limit",
+     [](auto& c, auto v) { return store(c.node.sessions.connections_max, parse_count(v, 0, largest_count)); }},
+    {"max-channels", "N", "2047", "Channels in one connection",
+     [](auto& c, auto v) { return store(c.node.amqp.channel_max, parse_count(v, 1, 65535)); }},
+    {"max-consumers", "N", "100000", "Consumers in one connection",
+     [](auto& c, auto v) { return store(c.node.sessions.consumers_max, parse_count(v, 1, largest_count)); }},
+    {"max-unacked", "N", "100000", "Deliveries that a consumer without a prefetch may hold",
+     [](auto& c, auto v) { return store(c.node.sessions.unacknowledged_max, parse_count(v, 1, largest_count)); }},
+    {"heartbeat", "TIME", "60s", "The heartbeat timeout proposed to clients; 0 for none", store_heartbeat},
+    {"handshake-timeout", "TIME", "10s", "For a client to log in",
+     [](auto& c, auto v) { return store(c.node.amqp.handshake_timeout, duration_between(v, 100ms, 1h)); }},
+    {"consumer-timeout", "TIME", "30min", "For a delivery to be acknowledged; 0 for no limit",
+     [](auto& c, auto v) { return store(c.node.sessions.consumer_timeout, parse_duration(v)); }},
+    {"max-http-connections", "N", "1024", "HTTP connections to this node",
+     [](auto& c, auto v) { return store(c.http_limits.connections, parse_count(v, 1, largest_count)); }},
+    {"max-http-header-size", "SIZE", "32KiB", "An HTTP request's line and headers",
+     [](auto& c, auto v) { return store(c.http_limits.header_bytes, size_between(v, kib, mib)); }},
+    {"max-http-body-size", "SIZE", "64MiB", "An HTTP request's body",
+     [](auto& c, auto v) { return store(c.http_limits.body_bytes, size_between(v, kib, 512 * mib)); }},
+    {"http-timeout", "TIME", "120s", "For a request's body to arrive, and for its answer to be made and read",
+     [](auto& c, auto v) { return store(c.http_limits.transfer_time, duration_between(v, 100ms, 1h)); }},
+};
+
+constexpr SettingGroup all_setting_groups[] = {
+    {"Node", node_settings}, {"Cluster", cluster_settings}, {"Access", access_settings},
+    {"TLS", tls_settings},   {"Limits", limit_settings},
+};
+
+}  // namespace
+
+std::string Setting::variable() const {
+  std::string name = "WARREN_";
+  for (const char c : key) name += c == '-' ? '_' : static_cast<char>(std::toupper(c));
+  return name;
+}
+
+std::span<const SettingGroup> setting_groups() { return all_setting_groups; }
+
+}  // namespace warren::cli

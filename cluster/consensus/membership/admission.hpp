@@ -1,0 +1,53 @@
+// How a node with an empty data directory comes to belong to a cluster. It asks to join at every node that it reaches.
+// One that belongs to a cluster answers it; only if every founder asks to join too does the first of them found a new
+// one.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cluster/consensus/consensus_context.hpp"
+#include "cluster/consensus/store/raft_tables.hpp"
+
+namespace warren::cluster {
+
+class Admission {
+ public:
+  Admission(const ClusterConfig& config, TimePoint now);
+
+  // For a node that is not a member yet.
+  void join_request(const ConsensusContext& context, const SendMessage& send);
+  void on_founder_request(NodeId from, JoinRequest join_request) { requests_[from] = std::move(join_request); }
+  void on_reply(const JoinReply& reply, TimePoint now);
+
+  // Why a member has just said that this node cannot be let in, or nothing.
+  std::string objection(TimePoint now) const;
+
+  // Whether the member of this node's name has gone on running for longer than it takes to notice a death. Then this
+  // node is no replacement for it, and must not take its place when it next restarts.
+  bool is_second_of_its_name() const;
+
+  std::optional<Configuration> founding(const ConsensusContext& context) const;
+  std::string waiting_for(const ConsensusContext& context, const LocalState& local) const;
+
+  static JoinReply reply(NodeId applicant, const LocalState& local, const ConsensusContext& context);
+
+  // Whom this node dials.
+  std::vector<Contact> contacts(const ConsensusContext& context, const Configuration& latest) const;
+
+ private:
+  const PeerState* applicant_named(const std::string& name, const ConsensusContext& context) const;
+
+  const ClusterConfig& config_;
+  TimePoint started_;
+  JoinRequest own_;
+  std::map<NodeId, JoinRequest> requests_;
+  std::map<NodeId, std::uint64_t> asked_on_connection_;
+  JoinReply reply_;
+  TimePoint first_objection_;  // Of the present run of them.
+  TimePoint last_objection_;
+};
+
+}  // namespace warren::cluster

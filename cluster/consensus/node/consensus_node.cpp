@@ -1,0 +1,355 @@
+#include "cluster/consensus/node/consensus_node.hpp"
+
+#include "base/log.hpp"
+#include "base/overloaded.hpp"
+#include "base/sizes.hpp"
+#include "base/wire.hpp"
+
+namespace warren::cluster {
+
+ConsensusNode::ConsensusNode(const ClusterConfig& config, const ClusterParts& parts)
+    : config_(config),
+      parts_(parts),
+      executor_(parts.consensus),
+      random_(config.seed),
+      raft_tables_(parts.store, parts.machine.schema()),
+      view_publisher_(parts.on_view),
+      admission_(config, parts.consensus.now()),
+      send_([this](NodeId to, ConsensusMessage message) { send(to, std::move(message)); }),
+      inbox_(parts.machine),
+      ticker_(executor_),
+      batch_end_(executor_, [this] { run_batch(); }) {}
+
+void ConsensusNode::start(Peers& peers) {
+  peers_ = &peers;
+  if (local_.cluster) start_raft();
+  tick();
+}
+
+ConsensusContext ConsensusNode::context() const {
+  return {self_,
+          config_.timings,
+          peer_states_,
+          applier_->membership(),
+          applier_->mark().configuration,
+          applier_->mark().position.index,
+          executor_.now(),
+          executor_.wall_time(),
+          ticked_};
+}
+
+void ConsensusNode::tick() {
+  ticker_.start(config_.timings.heartbeat, [this] { tick(); });
+  ticked_ = true;
+  batch_end_.request();
+  if (!excluded_.empty()) return;
+  peers_->note_progress();
+  if (raft_) raft_->tick(executor_.now());
+}
+
+void ConsensusNode::on_peers(PeerStates states) {
+  peer_states_ = std::move(states);
+  if (peer_states_.original_runs && excluded_.empty())
+    refuse_as_copy(fmt::format("it is a copy of the directory that {} is running on", config_.name));
+  own_heartbeat_.reaches = peer_states_.reachable();
+  peer_states_.peers[self_.node] = {.identity = identity_, .heartbeat = own_heartbeat_, .reachable = true};
+  batch_end_.request();
+}
+
+void ConsensusNode::on_message(NodeId from, const Bytes& encoded) {
+  if (!peers_ || !excluded_.empty() || applier_->membership().former.contains(from)) return;
+  auto addressed = wire::parse<AddressedMessage>(encoded);
+  if (!addressed) return peers_->reject(from, "a consensus message", addressed.error().message);
+  batch_end_.request();
+  auto& [cluster, message] = *addressed;
+  if (cluster && local_.cluster && cluster != local_.cluster) return;
+
+  if (auto* join_request = std::get_if<JoinRequest>(&message))
+    return on_join_request(from, cluster, std::move(*join_request));
+  if (auto* reply = std::get_if<JoinReply>(&message)) {
+    admission_.on_reply(*reply, executor_.now());
+    if (cluster && cluster == local_.abandoned) {
+      exclude(
+          "this data directory was prepared to rejoin a recovered cluster, but its cluster has not been recovered: "
+          "empty it");
+    } else if (cluster && !local_.cluster) {
+      invitation_.emplace(cluster, std::move(reply->founding));
+    }
+  } else if (cluster && raft_) {
+    dispatch(from, std::move(message));
+  }
+}
+
+void ConsensusNode::on_join_request(NodeId from, ClusterId cluster, JoinRequest join_request) {
+  if (local_.cluster) {
+    send(from, Admission::reply(from, local_, context()));
+    if (leadership_) leadership_->on_join_request(from, executor_.now());
+  } else if (!cluster) {
+    admission_.on_founder_request(from, std::move(join_request));
+  }
+}
+
+void ConsensusNode::dispatch(NodeId from, ConsensusMessage message) {
+  const TimePoint now = executor_.now();
+  const Overloaded handle{
+      [&](RaftMessage& raft) {
+        const auto* snapshot = std::get_if<RaftSnapshot>(&raft.body);
+        const Result<> readable = snapshot ? raft_tables_.check_snapshot(*snapshot) : Result<>();
+        if (!readable) return peers_->reject(from, "a snapshot", readable.error().message);
+        raft_->receive(from, std::move(raft), now);
+      },
+      [&](Forward& forward) {
+        const Result<> added = inbox_.add(std::move(forward.proposals));
+        if (!added) peers_->reject(from, "a command", added.error().message);
+      },
+      [&](LeaseUpdate& update) { on_lease_update(std::move(update)); },
+      [&](Refill& refill) {
+        const Result<> readable = raft_tables_.check_snapshot(refill.snapshot);
+        if (!readable) return peers_->reject(from, "a snapshot", readable.error().message);
+        if (refill.term == raft_->state().term) refill_ = std::move(refill.snapshot);
+      },
+      [&](ApplyReport& progress) {
+        if (leadership_) leadership_->on_progress(from, progress, context());
+      },
+      [&](LeaderLost& notice) { fast_election_->on_leader_lost(from, notice, now); },
+      [&](RemovalNotice&) {
+        exclude("this node was removed from the cluster: stop it, or empty its data directory to let it join again");
+      },
+      [](auto&) {},
+  };
+  std::visit(handle, message);
+}
+
+// A peer whose consensus thread has stalled would only pile messages up.
+void ConsensusNode::send(NodeId to, ConsensusMessage message) {
+  const PeerState* peer = peer_states_.reached(to);
+  if (!peer || peer->heartbeat.stalled) return;
+  const FeatureLevel understood = peer->identity.release.highest;
+  if (understood < logged_level()) return;
+  peers_->send(to, Bytes::copy_of(wire::encode(AddressedMessage{local_.cluster, std::move(message)}, understood)));
+}
+
+FeatureLevel ConsensusNode::logged_level() {
+  const FeatureLevel latest = (raft_ ? raft_->state() : stored_).configuration().level();
+  return logged_level_ = std::max({logged_level_, latest, local_.founding.level()});
+}
+
+void ConsensusNode::run_batch() {
+  if (!peers_) return;
+  if (const Result<> advanced = excluded_.empty() ? advance() : Result<>(); !advanced) {
+    excluded_ = advanced.error().message;
+    leadership_.reset();
+    peers_->set_condition(true, own_heartbeat_.stopping);
+    parts_.on_fatal(advanced.error());
+  }
+  peers_->flush();
+  direct_peers();
+  publish_view();
+  answer();
+  ticked_ = false;
+}
+
+Result<> ConsensusNode::advance() {
+  WARREN_TRY(seek_admission());
+  if (!raft_ || !excluded_.empty()) return {};
+
+  follow_leadership();
+  fast_election_->update(context(), send_);
+  WARREN_TRY(forward_proposals());
+  if (!handing_over()) inbox_.append_to(*raft_, context());
+  WARREN_TRY(carry_out(raft_->take_output()));
+
+  follow_leadership();
+  exchange_leases();
+  answer_outsiders();
+  WARREN_TRY(send_refills());
+  WARREN_TRY(
+      forward_proposals());  // What was applied may have been this boot's announcement, or have made it a member.
+  const bool steered = leadership_ && leadership_->steer(context());
+  if (steered || (inbox_.ready(applier_->mark().position.index) && !handing_over())) batch_end_.request();
+
+  if (raft_->compact()) raft_tables_.save_log(raft_->state(), 0);
+  return ticked_ ? raft_tables_.commit(RaftStore::Sync::Later) : Result<>();
+}
+
+void ConsensusNode::follow_leadership() {
+  if (leadership_ && (!raft_->established() || leadership_->term() != raft_->state().term)) leadership_.reset();
+  if (!leadership_ && raft_->established() && applier_->mark().position.index >= raft_->barrier_index()) {
+    leadership_ = std::make_unique<Leadership>(*raft_, context(), lease_->available());
+  }
+}
+
+Result<> ConsensusNode::forward_proposals() {
+  const MemberRecord* record = applier_->membership().find(self_.node);
+  if (!record) return {};
+  if (record->boot != self_.boot) {
+    const Result<bool> allowed = may_announce();
+    WARREN_TRY(allowed);
+    if (!*allowed) return {};
+  }
+  const PeerState* leader = peer_states_.reached(raft_->leader());
+  const auto route = leader ? PendingProposals::Route{raft_->leader(), raft_->state().term, leader->serial}
+                            : PendingProposals::Route{};
+  const AnnounceBoot boot{{}, config_.store, identity_.address};
+  for (Forward& forward : proposals_->due(route, *record, boot, executor_.now(), executor_.wall_time())) {
+    if (route.leader == self_.node) {
+      dispatch(self_.node, std::move(forward));
+    } else {
+      send(route.leader, std::move(forward));
+    }
+  }
+  return {};
+}
+
+// Proposals wait meanwhile, so that the successor can catch up.
+bool ConsensusNode::handing_over() const {
+  return raft_->transferring() || (leadership_ && leadership_->handing_over(context()));
+}
+
+Result<> ConsensusNode::carry_out(RaftOutput output) {
+  send_all(std::move(output.before_sync));
+  std::optional<AppliedState> installed;
+  if (output.snapshot) {
+    auto state = raft_tables_.install_snapshot(*output.snapshot);
+    WARREN_TRY(state);
+    installed = std::move(*state);
+  }
+  if (output.vote_changed) raft_tables_.save_vote(raft_->state());
+  if (output.log_changed_from > 0) raft_tables_.save_log(raft_->state(), output.log_changed_from);
+  if (output.needs_sync()) {
+    peers_->flush();
+    WARREN_TRY(raft_tables_.sync_log());
+  }
+  send_all(std::move(output.after_sync));
+
+  if (output.snapshot && installed) {
+    applier_->restore(std::move(*installed), output.snapshot->mark);
+    const MemberRecord* record = applier_->membership().find(self_.node);
+    if (record && record->boot == self_.boot) proposals_->on_skipped(record->last_sequence);
+  }
+  if (raft_->leading()) peers_->flush();  // So that the followers apply while this node does.
+  std::span<const LogEntry> entries = output.committed;
+  const LogIndex applied = applier_->mark().position.index;
+  if (refill_ && refill_->mark.position.index < applied) refill_.reset();  // It came too late, and another will follow.
+  const bool refills = refill_ && refill_->mark.position.index <= applied + entries.size();
+  if (refills) {
+    const std::size_t before_refill = refill_->mark.position.index - applied;
+    WARREN_TRY(apply(entries.first(before_refill)));
+    WARREN_TRY(install_refill());
+    entries = entries.subspan(before_refill);
+  }
+  WARREN_TRY(apply(entries));
+  if (output.snapshot || refills || !output.committed.empty()) parts_.machine.applied();
+  return send_snapshots(std::move(output.snapshots_wanted));
+}
+
+Result<> ConsensusNode::apply(std::span<const LogEntry> entries) {
+  auto own = applier_->apply(entries);
+  WARREN_TRY(own);
+  proposals_->on_applied(std::move(*own), executor_.now());
+  return {};
+}
+
+Result<> ConsensusNode::install_refill() {
+  const RaftSnapshot snapshot = *std::exchange(refill_, std::nullopt);
+  auto state = raft_tables_.install_snapshot(snapshot);
+  WARREN_TRY(state);
+  applier_->restore(std::move(*state), snapshot.mark);
+  log::warning("replaced this node's catalog with the leader's, as of entry {}", snapshot.mark.position.index);
+  return raft_tables_.commit(RaftStore::Sync::Now);
+}
+
+void ConsensusNode::send_all(RaftOutput::Messages messages) {
+  for (auto& [to, message] : messages) send(to, std::move(message));
+}
+
+Result<std::optional<RaftSnapshot>> ConsensusNode::take_snapshot() {
+  const auto state = raft_tables_.take_snapshot(applier_->mark().configuration.level());
+  WARREN_TRY(state);
+  if (state->size() <= PeerConnection::max_frame_bytes - proposal_batch_bytes)
+    return std::optional(RaftSnapshot{applier_->mark(), *state});
+  log::error("the catalog is too large to send to another member: {}", text::human_size(state->size()));
+  return std::optional<RaftSnapshot>();
+}
+
+Result<> ConsensusNode::send_snapshots(RaftOutput::Messages wanted) {
+  if (wanted.empty()) return {};
+  const auto snapshot = take_snapshot();
+  WARREN_TRY(snapshot);
+  if (!*snapshot) return {};
+  for (auto& [to, message] : wanted) message.body = **snapshot;
+  send_all(std::move(wanted));
+  return {};
+}
+
+Result<> ConsensusNode::send_refills() {
+  const std::vector<NodeId> members = leadership_ ? leadership_->take_refills(context()) : std::vector<NodeId>();
+  if (members.empty()) return {};
+  const auto snapshot = take_snapshot();
+  WARREN_TRY(snapshot);
+  if (!*snapshot) return {};
+  for (const NodeId member : members) send(member, Refill{raft_->state().term, **snapshot});
+  return {};
+}
+
+void ConsensusNode::on_lease_update(LeaseUpdate update) {
+  if (update.term != raft_->state().term) return;
+  if (update.acknowledged > raft_->state().last_index()) {
+    return refuse_as_copy("it lacks changes that this node had stored, so it is an older copy");
+  }
+  if (!update.objection.empty() && update.objection != lease_->objection()) log::error("{}", update.objection);
+  lease_->on_lease_update(std::move(update));
+}
+
+void ConsensusNode::exchange_leases() {
+  const ConsensusContext now = context();
+  const Term term = raft_->state().term;
+  if (leadership_) {
+    leadership_->on_progress(self_.node, lease_->progress(term, now, 0), now);
+    on_lease_update(leadership_->renew_leases(now, {now.applied, raft_tables_.digest()}, send_));
+  } else if (raft_->leader() && !raft_->leading()) {
+    std::optional<ApplyReport> progress = lease_->progress_due(term, now, proposals_->awaited());
+    if (!progress) return;
+    progress->digest = applier_->digest_at(lease_->compare_at());
+    send(raft_->leader(), *progress);
+  }
+}
+
+// The log no longer reaches a node that was removed or displaced, so it is told where it stands.
+void ConsensusNode::answer_outsiders() {
+  if (!ticked_) return;
+  const Membership& membership = applier_->membership();
+  for (const auto& [node, peer] : peer_states_.peers) {
+    if (node == self_.node) continue;
+    if (membership.former.contains(node)) send(node, RemovalNotice{});
+    if (membership.find_displaced(node)) send(node, Admission::reply(node, local_, context()));
+  }
+}
+
+void ConsensusNode::publish_view() {
+  const ConsensusContext now = context();
+  // A leader says so only once it knows all that its predecessors did, since others act on that.
+  NodeId leader = raft_ ? raft_->leader() : NodeId();
+  if (leader == self_.node && !leadership_) leader = {};
+  const MemberRecord* record = applier_->membership().find(self_.node);
+  // This boot's announcement is later in the log than all that an earlier boot applied and acted on. The leader knows
+  // only how far that one had reported.
+  const bool caught_up = record && record->boot == self_.boot;
+  view_publisher_.update(
+      now, {.leader = leader,
+            .majority = now.reaches_majority(applier_->mark().configuration),
+            .lease_end = caught_up ? lease_->end(now.applied) : TimePoint(),
+            .available = lease_->available(),
+            .waiting_for = record ? "" : admission_.waiting_for(now, local_),
+            .objection = lease_->objection().empty() ? admission_.objection(now.now) : lease_->objection(),
+            .excluded = excluded_.empty() ? second_cluster_trouble() : excluded_});
+}
+
+void ConsensusNode::exclude(std::string reason) {
+  excluded_ = std::move(reason);
+  if (peers_) peers_->withdraw();
+  if (view()->service == Service::Starting) log::error("{}", excluded_);  // Otherwise the change of view is logged.
+  leadership_.reset();
+}
+
+}  // namespace warren::cluster

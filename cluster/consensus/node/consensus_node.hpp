@@ -1,0 +1,137 @@
+// Drives the parts of consensus on the consensus thread. Inputs only step them; at the end of each batch, run_batch()
+// stores, sends, applies and answers, so that everything that arrived together shares one entry and one sync.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/random.hpp"
+#include "cluster/consensus/cluster.hpp"
+#include "cluster/consensus/leader/leadership.hpp"
+#include "cluster/consensus/leader/proposal_inbox.hpp"
+#include "cluster/consensus/membership/admission.hpp"
+#include "cluster/consensus/node/lease.hpp"
+#include "cluster/consensus/node/log_applier.hpp"
+#include "cluster/consensus/node/pending_proposals.hpp"
+#include "cluster/consensus/node/view_publisher.hpp"
+#include "cluster/consensus/raft/fast_election.hpp"
+#include "cluster/peers/peers.hpp"
+
+namespace warren::cluster {
+
+class ConsensusNode final : public Consensus {
+ public:
+  ConsensusNode(const ClusterConfig& config, const ClusterParts& parts);
+
+  // Returns who this node is.
+  Result<Identity> load();
+
+  // The highest level that has been in this node's log, committed or not. It talks to no release that is older.
+  FeatureLevel logged_level();
+
+  const BootHistory& boot_history();
+
+  // On the consensus thread, as are the two below.
+  void start(Peers& peers);
+  void on_peers(PeerStates states);
+  void on_message(NodeId from, const Bytes& encoded);
+
+  void submit(std::string command, AnswerWhen when, Completion<std::string> done) override;
+  ClusterViewPtr view() const override { return view_publisher_.view(); }
+  bool serving(TimePoint now) const override { return view_publisher_.serving(now); }
+  void set_draining(NodeId node, bool draining, Completion<> done) override;
+  void remove_member(NodeId node, OnLoss on_loss, Completion<> done) override;
+  void report_store_trouble(bool troubled) override;
+  void prepare_to_stop(Completion<> done) override;
+
+ private:
+  // A request that is answered once the cluster has reached some state.
+  struct Wait {
+    std::function<bool()> is_over;
+    TimePoint deadline;
+    Result<> at_deadline;
+    Completion<> done;
+  };
+
+  // consensus_node.cpp: the loop.
+  ConsensusContext context() const;
+  void tick();
+  void dispatch(NodeId from, ConsensusMessage message);
+  void on_join_request(NodeId from, ClusterId cluster, JoinRequest join_request);
+  void send(NodeId to, ConsensusMessage message);
+  void run_batch();
+  Result<> advance();
+  Result<> forward_proposals();
+  bool handing_over() const;
+  Result<> carry_out(RaftOutput output);
+  Result<> apply(std::span<const LogEntry> entries);
+  Result<> install_refill();
+  void send_all(RaftOutput::Messages messages);
+  Result<> send_snapshots(RaftOutput::Messages wanted);
+  void follow_leadership();
+  Result<std::optional<RaftSnapshot>> take_snapshot();
+  Result<> send_refills();
+  void on_lease_update(LeaseUpdate update);
+  void exchange_leases();
+  void answer_outsiders();
+  void publish_view();
+  void exclude(std::string reason);
+
+  // consensus_origin.cpp: how the node comes by its cluster.
+  Result<> check_local_state() const;
+  Result<> seek_admission();
+  Result<> enter(ClusterId cluster, Configuration founding);
+  void start_raft();
+  Result<bool> may_announce();
+  void refuse_as_copy(std::string_view reason);
+  std::string second_cluster_trouble() const;
+  void direct_peers();
+
+  // consensus_requests.cpp: what other threads ask for.
+  void post(Task task);
+  void propose(Proposal::Body body, AnswerWhen when, Completion<std::string> done);
+  Result<> check_removal(NodeId node) const;
+  void set_condition(bool troubled, bool stopping);
+  Error unavailable() const;
+  void answer();
+
+  const ClusterConfig& config_;
+  const ClusterParts& parts_;
+  Executor& executor_;
+  Random random_;
+  RaftTables raft_tables_;
+  ViewPublisher view_publisher_;
+  Admission admission_;
+  LocalState local_;
+  Identity identity_;
+  Incarnation self_;
+  Peers* peers_ = nullptr;
+  PeerStates peer_states_;
+  Heartbeat own_heartbeat_;
+  SendMessage send_;
+
+  // From load() on.
+  std::unique_ptr<LogApplier> applier_;
+  std::unique_ptr<PendingProposals> proposals_;
+  std::unique_ptr<Lease> lease_;
+  RaftState stored_;  // Until Raft starts, which it does once there is a cluster.
+  std::unique_ptr<RaftCore> raft_;
+  std::unique_ptr<FastElection> fast_election_;
+  std::unique_ptr<Leadership> leadership_;
+
+  std::optional<std::pair<ClusterId, Configuration>> invitation_;
+  ProposalInbox inbox_;
+  std::optional<RaftSnapshot> refill_;  // Replaces the applied state once that has reached the same index.
+  std::vector<Wait> waits_;
+  std::string excluded_;  // Why this node takes no further part.
+  BootHistory boot_history_;
+  FeatureLevel logged_level_ = level_1;
+  bool ticked_ = false;
+  Timer ticker_;
+  Deferred batch_end_;
+  Lifetime lifetime_;
+};
+
+}  // namespace warren::cluster

@@ -1,0 +1,48 @@
+// Turns what a node knows into its view of the cluster, and keeps that where any thread can read it.
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "cluster/consensus/cluster_view.hpp"
+#include "cluster/consensus/consensus_context.hpp"
+
+namespace warren::cluster {
+
+class ViewPublisher {
+ public:
+  struct Facts {
+    NodeId leader;
+    bool majority = false;  // Whether this node reaches one.
+    TimePoint lease_end;
+    const std::vector<Incarnation>& available;
+    std::string waiting_for;  // For a node that is not a member yet.
+    std::string objection;    // What another member has said against this node.
+    std::string excluded;     // Why it must not serve, whatever the leader says.
+  };
+
+  explicit ViewPublisher(std::function<void(ClusterViewPtr)> on_view) : on_view_(std::move(on_view)) {}
+
+  // The view before the first update. Nobody is told of it.
+  void begin(const ConsensusContext& context);
+  void update(const ConsensusContext& context, const Facts& facts);
+
+  // Any thread may call these two.
+  ClusterViewPtr view() const;
+  bool serving(TimePoint now) const { return now < serving_until_.load(); }
+
+ private:
+  Service next_service(Service current, bool leased, const ConsensusContext& context);
+  void publish(ClusterView next);
+
+  std::function<void(ClusterViewPtr)> on_view_;
+  mutable std::mutex mutex_;
+  ClusterViewPtr view_;
+  std::atomic<TimePoint> serving_until_{TimePoint()};
+  TimePoint paused_since_;
+};
+
+}  // namespace warren::cluster

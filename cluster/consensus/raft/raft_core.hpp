@@ -1,0 +1,119 @@
+// Raft, by libraft 0.22.1 with a cure for each of its known defects. It does no I/O: inputs go in, and take_output()
+// says what to store, send and apply. docs/consensus.md lists the cures by their numbers.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "cluster/consensus/raft/raft_types.hpp"
+
+struct raft;
+struct raft_event;
+struct raft_update;
+
+namespace warren::cluster {
+
+// To be acted on in the order of its members.
+struct RaftOutput {
+  using Messages = std::vector<std::pair<NodeId, RaftMessage>>;
+
+  Messages before_sync;  // A leader's entries, which its followers may write while it does.
+
+  // To be synced in one transaction.
+  bool vote_changed = false;
+  std::optional<RaftSnapshot> snapshot;  // Replaces the applied state.
+  LogIndex log_changed_from = 0;         // Zero if it has not.
+
+  Messages after_sync;
+  std::vector<LogEntry> committed;
+  Messages snapshots_wanted;  // The caller fills in its applied state.
+
+  bool needs_sync() const { return vote_changed || snapshot || log_changed_from > 0; }
+};
+
+class RaftCore {
+ public:
+  struct Settings {
+    NodeId self;
+    std::uint64_t seed = 0;
+    Duration tick;
+    Duration election_timeout;
+    std::size_t entries_kept = 0;
+  };
+
+  RaftCore(const Settings& settings, RaftState state, TimePoint now);
+  ~RaftCore();
+
+  void tick(TimePoint now);
+  void receive(NodeId from, RaftMessage message, TimePoint now);
+
+  // These three are for a leader, and return whether it could.
+  bool append(Bytes commands, TimePoint now);
+  bool reconfigure(Configuration next, TimePoint now);
+  bool transfer_to(NodeId successor, TimePoint now);
+
+  // While set, this node votes as if its election timer had run out.
+  void set_leader_lost(bool lost) { leader_lost_ = lost; }
+
+  // Stands for election without waiting for the timer. Pre-vote makes it harmless when the others still have a leader.
+  void campaign(TimePoint now);
+
+  RaftOutput take_output();
+
+  // Drops old entries, all of which the caller must have applied. Returns whether there were any.
+  bool compact();
+
+  const RaftState& state() const { return state_; }
+  NodeId leader() const;
+  bool leading() const;
+  bool transferring() const;
+  LogIndex match_index(NodeId follower) const;
+
+  // Whether it leads and has applied all that earlier leaders committed, which is the log up to barrier_index().
+  bool established() const { return barrier_index_ > 0 && state_.applied.position.index >= barrier_index_; }
+  LogIndex barrier_index() const { return barrier_index_; }
+
+ private:
+  // What an event carried, for the update that refers to it.
+  struct EventPayload {
+    LogIndex first_index = 0;
+    std::span<const LogEntry> entries;
+    const RaftSnapshot* snapshot = nullptr;
+  };
+
+  void advance_clock(TimePoint now);
+  void receive_vote_request(NodeId from, RaftMessage message);
+  void receive_append_reply(NodeId from, RaftMessage message);
+  void receive_from_old_term(NodeId from, const RaftMessage& message);
+  void receive_append(NodeId from, const RaftMessage& message, AppendRequest append);
+  void feed(NodeId from, const RaftMessage& message);
+  bool submit(LogEntry::Content content);
+  void confirm_configuration(LogIndex index);
+
+  void must_step(raft_event& event, const EventPayload& payload);
+  int step(raft_event& event, const EventPayload& payload);
+  void store_entries(const raft_update& update, const EventPayload& payload);
+  void store_snapshot(const raft_update& update, const RaftSnapshot& snapshot);
+  void queue_messages(const raft_update& update);
+  void follow_up();
+  void announce_commit();
+
+  Settings settings_;
+  RaftState state_;
+  std::unique_ptr<raft> raft_;
+  RaftOutput output_;
+  TimePoint last_input_;
+  Duration clock_;
+  Duration leader_heard_;
+  bool leader_lost_ = false;
+  LogIndex barrier_index_ = 0;
+  LogIndex compacted_at_ = 0;
+  std::size_t bytes_since_compaction_ = 0;
+  std::map<NodeId, LogIndex> commit_told_;
+};
+
+}  // namespace warren::cluster

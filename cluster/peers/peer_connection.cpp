@@ -1,0 +1,120 @@
+#include "cluster/peers/peer_connection.hpp"
+#include "base/log.hpp"
+#include "base/text.hpp"
+
+#include <algorithm>
+
+namespace warren::cluster {
+namespace {
+
+constexpr Duration handshake_limit = 3s;
+
+// A rejected connection stays open this long, so that a peer that sends the same again cannot flood the log.
+constexpr Duration rejection_delay = 500ms;
+
+// Whether what was read as a frame's length is the start of a TLS handshake or alert.
+bool begins_tls_record(std::uint32_t length) {
+  const std::uint32_t type_and_version = length & 0xffff;
+  return type_and_version == 0x0316 || type_and_version == 0x0315;
+}
+
+}  // namespace
+
+PeerConnection::PeerConnection(Executor& executor, StreamPtr stream, PeerConnectionOwner& owner,
+                               Credentials& credentials, Handshake::Side side, std::optional<DataPurpose> data)
+    : stream_(std::move(stream)), owner_(owner), deadline_(executor) {
+  const Handshake& handshake = handshake_.emplace(side, credentials, stream_->info(), data);
+  deadline_.start(handshake_limit, [this] { on_closed(std::make_error_code(std::errc::timed_out)); });
+  stream_->start(*this);
+  if (side == Handshake::Side::Dialler) send_raw(handshake.own_hello());
+}
+
+PeerConnection::PeerConnection(Executor& executor, StreamPtr stream, PeerConnectionOwner& owner, Hello peer)
+    : stream_(std::move(stream)), owner_(owner), deadline_(executor), peer_(std::move(peer)) {
+  stream_->start(*this);
+}
+
+std::size_t PeerConnection::on_bytes(std::string_view bytes) {
+  silent_ticks_ = 0;
+  received_any_ = true;
+  const std::weak_ptr<char> alive = alive_;
+  std::string_view rest = bytes;
+  while (!alive.expired() && !holding_) {
+    if (refusal_) return bytes.size();
+    std::optional<Bytes> frame = take_frame(rest);
+    if (!frame) break;
+    if (handshake_) {
+      continue_handshake(*handshake_, frame->view());
+    } else {
+      owner_.on_frame(*this, std::move(*frame));
+    }
+  }
+  return bytes.size() - rest.size();
+}
+
+void PeerConnection::on_closed(std::error_code cause) {
+  deadline_.cancel();
+  if (!open() && !refusal_) {
+    if (std::string_view(cause.category().name()) == "tls") {
+      refusal_ = {Refusal::Cause::Tls, stream_->info().remote.host, cause.message()};
+    } else if (!received_any_ && cause != std::errc::timed_out) {
+      refusal_ = {Refusal::Cause::HungUp};
+    }
+  }
+  owner_.on_end(*this);
+}
+
+// A frame is copied out as it arrives, so that a large one is never held twice.
+std::optional<Bytes> PeerConnection::take_frame(std::string_view& bytes) {
+  if (!frame_) {
+    Length length = 0;
+    if (bytes.size() < sizeof length) return std::nullopt;
+    std::memcpy(&length, bytes.data(), sizeof length);
+    bytes.remove_prefix(sizeof length);
+    if (length > (handshake_ ? max_handshake_frame_bytes : max_frame_bytes)) {
+      const Refusal speaks_tls{Refusal::Cause::Tls, stream_->info().remote.host,
+                               "it speaks TLS, and this node does not"};
+      refuse(handshake_ && begins_tls_record(length) ? speaks_tls : Refusal{});
+      return std::nullopt;
+    }
+    frame_ = Bytes::uninitialised(length);
+    filled_bytes_ = 0;
+  }
+  const std::size_t count = std::min(bytes.size(), frame_->size() - filled_bytes_);
+  std::copy_n(bytes.data(), count, frame_->writable() + filled_bytes_);
+  bytes.remove_prefix(count);
+  filled_bytes_ += count;
+  if (filled_bytes_ < frame_->size()) return std::nullopt;
+  return std::exchange(frame_, std::nullopt);
+}
+
+void PeerConnection::continue_handshake(Handshake& handshake, std::string_view frame) {
+  Handshake::Step step = handshake.receive(frame);
+  if (step.reply) send_raw(*step.reply);
+  if (step.refusal) return refuse(std::move(*step.refusal));
+  if (!handshake.complete()) return;
+  peer_ = handshake.peer();
+  handshake_.reset();
+  deadline_.cancel();
+  owner_.on_open(*this);
+}
+
+void PeerConnection::send_raw(std::string_view frame) {
+  wire::Writer{stream_->outbox()}(frame);
+  stream_->flush();
+}
+
+void PeerConnection::reject(std::string_view what, std::string_view cause) {
+  if (refusal_) return;
+  log::error("ending a connection from {}, which sent {} that cannot be read: {}", text::printable(peer_.identity.name),
+             what, cause);
+  refusal_.emplace();
+  deadline_.start(rejection_delay, [this] { on_closed({}); });
+}
+
+void PeerConnection::refuse(Refusal refusal) {
+  refusal_ = std::move(refusal);
+  stream_->finish();
+}
+
+}  // namespace warren::cluster

@@ -1,0 +1,91 @@
+#include "cluster/storage/files/data_files.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <charconv>
+
+#include "base/random.hpp"
+
+namespace warren::cluster {
+
+DataFiles::DataFiles(FileSystem& system, std::string directory) : system_(system), directory_(std::move(directory)) {
+  for (std::uint64_t slot = 0; slot < journal_files; ++slot) {
+    journal_[slot] = system_.open(path({FileKind::Journal, slot}));
+  }
+}
+
+Salt DataFiles::salt(FileId file) const {
+  return Salt(Random(secret_ + 2 * file.number + static_cast<std::uint64_t>(file.kind)).next());
+}
+
+std::string DataFiles::path(FileId file) const {
+  if (file.kind == FileKind::Journal) return fmt::format("{}/journal-{}", directory_, file.number % journal_files);
+  return fmt::format("{}/segment-{:010}", directory_, file.number);
+}
+
+std::optional<Label> DataFiles::journal_label(std::uint64_t generation) const {
+  File* file = journal(generation);
+  return file != nullptr ? read_label(*file) : std::nullopt;
+}
+
+// The files have their full size from the start, so that one that is shorter is known to have been cut.
+void DataFiles::restore_journal(std::uint64_t file_bytes) {
+  for (std::uint64_t slot = 0; slot < journal_files; ++slot) {
+    auto& file = journal_[slot];
+    if (!file) file = system_.create(path({FileKind::Journal, slot}));
+    if (file->size() >= file_bytes) continue;
+    file->resize(file_bytes);
+    file->sync();
+  }
+  sync_names();
+}
+
+std::vector<std::uint64_t> DataFiles::list_segments() const { return list_numbered(system_, directory_, "segment-"); }
+
+std::vector<std::uint64_t> list_numbered(FileSystem& system, const std::string& directory, std::string_view prefix) {
+  std::vector<std::uint64_t> numbers;
+  for (const std::string& name : system.list(directory)) {
+    if (!name.starts_with(prefix)) continue;
+    std::uint64_t number = 0;
+    const char* end = name.data() + name.size();
+    const auto parsed = std::from_chars(name.data() + prefix.size(), end, number);
+    if (parsed.ec == std::errc() && parsed.ptr == end) numbers.push_back(number);
+  }
+  std::ranges::sort(numbers);
+  return numbers;
+}
+
+std::unique_ptr<File> DataFiles::create_segment(std::uint64_t number) {
+  return system_.create(path({FileKind::Segment, number}));
+}
+
+void DataFiles::remove_segment(std::uint64_t number) {
+  if (open_segment_number_ == number) open_segment_.reset();
+  system_.remove(path({FileKind::Segment, number}));
+}
+
+File* DataFiles::find(FileId file) {
+  if (file.kind == FileKind::Journal) return journal(file.number);
+  if (!open_segment_ || open_segment_number_ != file.number) {
+    open_segment_.reset();
+    open_segment_ = system_.open(path(file));
+    open_segment_number_ = file.number;
+  }
+  return open_segment_.get();
+}
+
+Messages DataFiles::load(const Extent& extent) {
+  Messages messages;
+  File* file = find(extent.file);
+  if (file == nullptr) return messages;
+  RecordScanner scanner(*file, salt(extent.file), extent.offset, extent.offset + extent.bytes);
+  while (auto record = scanner.next()) {
+    if (Message* message = record->body ? std::get_if<Message>(&*record->body) : nullptr) {
+      messages.push_back(std::move(*message));
+    }
+  }
+  return messages;
+}
+
+}  // namespace warren::cluster

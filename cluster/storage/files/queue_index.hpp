@@ -1,0 +1,63 @@
+// What the disk holds of one queue: which messages, and where. It belongs to the background store's thread.
+#pragma once
+
+#include <algorithm>
+#include <map>
+
+#include "cluster/storage/files/data_files.hpp"
+#include "cluster/storage/id_set.hpp"
+
+namespace warren::cluster {
+
+class QueueIndex {
+ public:
+  // The part of an extent in which to look for the ids from its `first` to its `end`. Parts never overlap.
+  struct Part {
+    Extent extent;             // Its statistics is of the messages that were held when it was last read.
+    std::uint64_t stored = 0;  // The messages in the whole extent, removed ones too.
+    std::uint64_t live = 0;    // How many of them are held, as of the last sweep.
+
+    std::uint64_t live_bytes() const { return (extent.bytes * live + stored - 1) / stored; }
+  };
+  using Parts = std::map<MessageId, Part>;
+
+  ReplicaId id;  // None while the replica goes by the store's.
+
+  const IdSet& held() const { return held_; }
+  void hold(const IdRanges& ids);
+  void remove(const IdRanges& ids);
+
+  // The highest id that was ever held or removed.
+  MessageId highest() const { return highest_; }
+  void raise_highest(MessageId id) { highest_ = std::max(highest_, id); }
+
+  // Whether a checkpoint would have anything to say of this queue.
+  bool blank() const { return !id && highest_ == MessageId{}; }
+
+  // From now on the extent answers for its span of ids.
+  void place(Extent extent);
+  void forget(MessageId first) { parts_.erase(first); }
+
+  // Counts what each part still holds, and forgets those that hold nothing.
+  void sweep();
+  const Parts& parts() const { return parts_; }
+  IdSet unplaced() const;
+
+  // These read the disk, and add to `lost` the held ids that they fail to find.
+  Messages load(DataFiles& files, const Part& part, IdSet& lost) const;
+  Messages read(DataFiles& files, const IdRanges& ids, std::size_t most_bytes, IdSet& lost) const;
+
+  // Of all that is held. It reads only the extents that are partly removed.
+  MessageStats stats(DataFiles& files, IdSet& lost);
+
+ private:
+  void split_at(MessageId id);
+  const Part* part_for(MessageId id) const;
+
+  IdSet held_;
+  MessageId highest_;
+  Parts parts_;
+  bool swept_ = true;
+};
+
+}  // namespace warren::cluster

@@ -1,0 +1,158 @@
+#include "cluster/storage/files/records.hpp"
+
+#include <xxhash.h>
+
+#include <algorithm>
+#include <cstddef>
+#include <cstring>
+#include <memory>
+
+#include "base/check.hpp"
+#include "base/wire.hpp"
+
+namespace warren::cluster {
+namespace {
+
+struct RecordHeader {
+  std::uint32_t marker = 0;  // Lets a scanner find the next record after damage.
+  std::uint32_t body_bytes = 0;
+  std::uint64_t queue = 0;
+  std::uint32_t body_check = 0;
+  std::uint32_t header_check = 0;
+};
+static_assert(sizeof(RecordHeader) == 24);
+
+constexpr std::size_t message_field_bytes = 48;
+constexpr std::size_t write_buffer_bytes = std::size_t{448} << 10;
+constexpr std::size_t largest_buffered_payload = std::size_t{48} << 10;
+constexpr std::size_t bytes_per_sync = std::size_t{16} << 20;
+
+std::uint32_t marker_of(Salt salt) { return static_cast<std::uint32_t>(salt.value() >> 32) | 1; }
+
+std::uint32_t header_check(const RecordHeader& header, Salt salt, std::uint64_t offset) {
+  const std::uint64_t seed = salt.value() + offset;
+  return static_cast<std::uint32_t>(XXH3_64bits_withSeed(&header, offsetof(RecordHeader, header_check), seed));
+}
+
+std::uint32_t body_check(std::string_view head, std::string_view tail = {}) {
+  if (tail.empty()) return static_cast<std::uint32_t>(checksum_of(head));
+  const std::unique_ptr<XXH3_state_t, decltype(&XXH3_freeState)> state(XXH3_createState(), XXH3_freeState);
+  WARREN_CHECK(state, "there is memory for a checksum");
+  XXH3_64bits_reset(state.get());
+  XXH3_64bits_update(state.get(), head.data(), head.size());
+  XXH3_64bits_update(state.get(), tail.data(), tail.size());
+  return static_cast<std::uint32_t>(XXH3_64bits_digest(state.get()));
+}
+
+}  // namespace
+
+std::uint64_t checksum_of(std::string_view bytes) { return XXH3_64bits(bytes.data(), bytes.size()); }
+
+std::uint64_t record_bytes(const Message& message) {
+  return sizeof(RecordHeader) + message_field_bytes + message.payload.size();
+}
+
+std::uint64_t record_bytes(const RecordBody& body) { return sizeof(RecordHeader) + wire::encode(body).size(); }
+
+RecordWriter::RecordWriter(File& file, Salt salt, std::uint64_t offset, Buffer& buffer, DiskProgress& progress)
+    : file_(file), salt_(salt), flushed_(offset), buffer_(buffer), progress_(progress) {
+  buffer_.clear();
+}
+
+void RecordWriter::add(QueueId queue, const Message& message) {
+  constexpr std::uint8_t kind = 0;
+  const std::size_t start = begin_record();
+  if (message.payload.size() <= largest_buffered_payload) {
+    wire::Writer{buffer_}(kind, message);
+    end_record(start, queue);
+    return;
+  }
+
+  // A large payload goes to the file from where it is. Its length is the last field before it.
+  Message fields = message;
+  fields.payload = {};
+  wire::Writer{buffer_}(kind, fields);
+  buffer_.truncate(buffer_.size() - sizeof(std::uint32_t));
+  wire::Writer{buffer_}(static_cast<std::uint32_t>(message.payload.size()));
+  end_record(start, queue, message.payload.view());
+  flush();
+  for (std::string_view rest = message.payload.view(); !rest.empty();) {
+    const std::string_view slice = rest.substr(0, bytes_per_sync);
+    file_.write(flushed_, slice);
+    flushed_ += slice.size();
+    rest.remove_prefix(slice.size());
+    if (rest.empty()) break;
+    file_.sync();  // One sync of it all would take long enough to pass for a stuck disk.
+    ++progress_;
+  }
+}
+
+void RecordWriter::add(QueueId queue, const RecordBody& body) {
+  const std::size_t start = begin_record();
+  wire::Writer{buffer_}(body);
+  end_record(start, queue);
+}
+
+void RecordWriter::flush() {
+  if (buffer_.empty()) return;
+  file_.write(flushed_, buffer_.view());
+  flushed_ += buffer_.size();
+  buffer_.clear();
+}
+
+std::size_t RecordWriter::begin_record() {
+  if (buffer_.size() >= write_buffer_bytes) flush();
+  buffer_.extend(sizeof(RecordHeader));
+  return buffer_.size() - sizeof(RecordHeader);
+}
+
+void RecordWriter::end_record(std::size_t start, QueueId queue, std::string_view tail) {
+  const std::string_view head = buffer_.view().substr(start + sizeof(RecordHeader));
+  RecordHeader header{.marker = marker_of(salt_),
+                      .body_bytes = static_cast<std::uint32_t>(head.size() + tail.size()),
+                      .queue = queue.value(),
+                      .body_check = body_check(head, tail)};
+  header.header_check = header_check(header, salt_, flushed_ + start);
+  std::memcpy(buffer_.data() + start, &header, sizeof header);
+}
+
+std::optional<Record> RecordScanner::next() {
+  const std::uint32_t marker = marker_of(salt_);
+  RecordHeader header;
+  for (;;) {
+    const std::string_view ahead = look_ahead(sizeof header);
+    if (ahead.size() < sizeof header) return std::nullopt;
+    std::memcpy(&header, ahead.data(), sizeof header);
+    if (header.marker == marker && header.header_check == header_check(header, salt_, at_)) break;
+    const std::size_t found = ahead.find({reinterpret_cast<const char*>(&marker), sizeof marker}, 1);
+    at_ += std::min(found, ahead.size() - (sizeof marker - 1));
+  }
+
+  Record record{.offset = at_, .end = at_ + sizeof header + header.body_bytes, .queue = QueueId(header.queue)};
+  at_ += sizeof header;
+  const std::string_view body = look_ahead(header.body_bytes).substr(0, header.body_bytes);
+  if (body.size() == header.body_bytes && body_check(body) == header.body_check) {
+    record.body = wire::decode<RecordBody>(window_.share(body));
+  }
+  at_ = record.end;
+  return record;
+}
+
+std::optional<Label> read_label(File& file) {
+  const auto record = RecordScanner(file, Salt(), 0, Label::bytes).next();
+  const Label* label = record && record->body ? std::get_if<Label>(&*record->body) : nullptr;
+  return label != nullptr ? std::optional(*label) : std::nullopt;
+}
+
+std::string_view RecordScanner::look_ahead(std::uint64_t least_bytes) {
+  if (at_ >= end_) return {};
+  if (at_ + least_bytes > window_offset_ + window_.size()) {
+    const std::uint64_t wanted = std::min(std::max(least_bytes, Extent::most_bytes), end_ - at_);
+    Bytes fresh = Bytes::uninitialised(wanted);
+    window_ = fresh.share(fresh.view().substr(0, file_.read(at_, {fresh.writable(), wanted})));
+    window_offset_ = at_;
+  }
+  return window_.view().substr(at_ - window_offset_);
+}
+
+}  // namespace warren::cluster

@@ -1,0 +1,85 @@
+#include "cluster/storage/files/segments.hpp"
+
+#include "base/log.hpp"
+
+namespace warren::cluster {
+namespace {
+
+void extend_summary(Summary& summary, const Message& message) {
+  summary.extent.add(message, record_bytes(message));
+  if (message.priority > 0) add_to(summary.priorities[message.priority], message.id);
+}
+
+bool may_extend(const Summaries& summaries, QueueId queue, const Message& message) {
+  if (summaries.empty() || summaries.back().first != queue) return false;
+  return summaries.back().second.extent.has_room_for(record_bytes(message));
+}
+
+std::optional<Summaries> stored_summaries(File& file, FileId id, Salt salt, SegmentLayout layout) {
+  Summaries summaries;
+  std::uint64_t expected = layout.message_bytes;
+  RecordScanner scanner(file, salt, layout.message_bytes, layout.file_bytes);
+  while (auto record = scanner.next()) {
+    Summary* summary = record->body ? std::get_if<Summary>(&*record->body) : nullptr;
+    if (summary == nullptr || record->offset != expected) return std::nullopt;
+    summary->extent.file = id;
+    summaries.emplace_back(record->queue, std::move(*summary));
+    expected = record->end;
+  }
+  if (summaries.empty() || expected != layout.file_bytes) return std::nullopt;
+  return summaries;
+}
+
+}  // namespace
+
+void summarise(Summaries& summaries, QueueId queue, const Message& message, FileId file, std::uint64_t offset) {
+  const Extent* last = may_extend(summaries, queue, message) ? &summaries.back().second.extent : nullptr;
+  if (last == nullptr || last->end != message.id || last->file != file || last->offset + last->bytes != offset) {
+    summaries.emplace_back(queue, Summary{.extent = {.file = file, .offset = offset}});
+  }
+  extend_summary(summaries.back().second, message);
+}
+
+SegmentWriter::SegmentWriter(DataFiles& files, std::uint64_t number, DiskProgress& progress)
+    : id_{FileKind::Segment, number},
+      file_(files.create_segment(number)),
+      writer_(*file_, files.salt(id_), 0, buffer_, progress) {}
+
+void SegmentWriter::add(QueueId queue, const Message& message) {
+  if (!std::exchange(extent_open_, true) || !may_extend(summaries_, queue, message)) {
+    summaries_.emplace_back(queue, Summary{.extent = {.file = id_, .offset = writer_.offset()}});
+  }
+  extend_summary(summaries_.back().second, message);
+  writer_.add(queue, message);
+}
+
+void SegmentWriter::end_extent() { extent_open_ = false; }
+
+SegmentLayout SegmentWriter::finish() {
+  const std::uint64_t message_bytes = writer_.offset();
+  for (const auto& [queue, summary] : summaries_) writer_.add(queue, summary);
+  writer_.flush();
+  file_->sync();
+  return {.message_bytes = message_bytes, .file_bytes = writer_.offset()};
+}
+
+Summaries read_summaries(DataFiles& files, std::uint64_t number, SegmentLayout layout) {
+  const FileId id{FileKind::Segment, number};
+  File* file = files.find(id);
+  if (file == nullptr) {
+    log::error("{} is missing", files.path(id));
+    return {};
+  }
+  if (auto stored = stored_summaries(*file, id, files.salt(id), layout)) return std::move(*stored);
+
+  log::warning("{} has no readable index: searching it for messages", files.path(id));
+  Summaries found;
+  RecordScanner scanner(*file, files.salt(id), 0, layout.message_bytes);
+  while (const auto record = scanner.next()) {
+    const Message* message = record->message();
+    if (message != nullptr) summarise(found, record->queue, *message, id, record->offset);
+  }
+  return found;
+}
+
+}  // namespace warren::cluster

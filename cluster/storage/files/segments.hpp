@@ -1,0 +1,44 @@
+// A segment holds the messages that outlived a journal file or an emptier segment, sorted by queue. All queues share
+// it, so that a checkpoint costs the same few syncs however many are busy. Once written it never changes.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "cluster/storage/files/inventory.hpp"
+
+namespace warren::cluster {
+
+using Summaries = std::vector<std::pair<QueueId, Summary>>;
+
+// Adds a message's record to the last summary if it follows that one's extent without a gap, or else to a new one.
+void summarise(Summaries& summaries, QueueId queue, const Message& message, FileId file, std::uint64_t offset);
+
+class SegmentWriter {
+ public:
+  SegmentWriter(DataFiles& files, std::uint64_t number, DiskProgress& progress);
+
+  void add(QueueId queue, const Message& message);
+
+  // An extent answers for every id in its span, so it must end where the queue has messages elsewhere.
+  void end_extent();
+
+  // Syncs the file, but not its name.
+  SegmentLayout finish();
+
+  std::uint64_t bytes() const { return writer_.offset(); }
+  const Summaries& summaries() const { return summaries_; }
+
+ private:
+  FileId id_;
+  std::unique_ptr<File> file_;
+  Buffer buffer_;
+  RecordWriter writer_;
+  Summaries summaries_;
+  bool extent_open_ = false;
+};
+
+// From the segment's end or, if that is damaged, from its messages.
+Summaries read_summaries(DataFiles& files, std::uint64_t number, SegmentLayout layout);
+
+}  // namespace warren::cluster

@@ -1,0 +1,280 @@
+#include "cluster/storage/journal/journal.hpp"
+
+#include <algorithm>
+
+#include "base/log.hpp"
+
+namespace warren::cluster {
+namespace {
+
+constexpr Duration journal_retry_delay = 100ms;
+constexpr DiskHealth::Source journal_writing{DiskHealth::Part::Journal};
+
+// Bounds how long the first change of a group waits for the last.
+constexpr std::uint64_t most_group_bytes = std::uint64_t{4} << 20;
+
+// Bounds the background store's index while messages come one by one, or for many queues in turn.
+constexpr std::size_t most_extents_per_file = 16384;
+
+// Bounds the removals that are kept in memory in case their sync fails.
+constexpr std::uint64_t most_unsynced_bytes = std::uint64_t{256} << 10;
+
+constexpr std::uint64_t seal_bytes = 25;
+
+std::optional<RecordBody> record_for(const Change& change) {
+  return std::visit(
+      []<class What>(const What& what) -> std::optional<RecordBody> {
+        if constexpr (std::is_same_v<What, Removal> || std::is_same_v<What, Renewal> ||
+                      std::is_same_v<What, Destruction>) {
+          return what;
+        }
+        return std::nullopt;
+      },
+      change.what);
+}
+
+std::uint64_t journal_bytes_for(const Change& change) {
+  if (const auto* addition = std::get_if<Addition>(&change.what)) return addition->record_bytes;
+  const auto record = record_for(change);
+  return record ? record_bytes(*record) : 0;
+}
+
+template <class... Kinds>
+bool is_one_of(const Change& change) {
+  return (std::holds_alternative<Kinds>(change.what) || ...);
+}
+
+}  // namespace
+
+Journal::Journal(Executor& executor, const Inventory& inventory, DataFiles& files, DiskHealth& health)
+    : executor_(executor),
+      files_(files),
+      health_(health),
+      file_bytes_(inventory.journal_file_bytes),
+      first_generation_(inventory.first_generation),
+      position_(inventory.applied),
+      commit_soon_(executor, [this] { commit(); }),
+      retry_timer_(executor) {}
+
+void Journal::submit(ChangeList changes) {
+  executor_.post(lifetime_.guard([this, changes = std::move(changes)]() mutable {
+    if (closed_) return;
+    std::ranges::move(changes, std::back_inserter(pending_));
+    if (!retry_timer_.pending()) commit_soon_.request();
+  }));
+}
+
+void Journal::reuse_before(std::uint64_t generation) {
+  executor_.post(lifetime_.guard([this, generation] {
+    first_generation_ = generation;
+    commit_soon_.request();
+  }));
+}
+
+void Journal::close(Completion<> done) {
+  executor_.post(lifetime_.guard([this, done = std::move(done)] {
+    on_closed_ = done;
+    pending_.push_back({.what = SyncRequest{}});
+    commit_soon_.request();
+  }));
+}
+
+void Journal::commit() {
+  retry_timer_.cancel();
+  if (closed_) return;
+  if (const auto cause = write_pending()) {
+    let_removals_overtake();
+    if (on_closed_) finish_closing(Error{ErrorCode::Io, *cause});
+  } else if (pending_.empty()) {
+    if (on_closed_) finish_closing({});
+    return;
+  }
+  retry_timer_.start(journal_retry_delay, [this] { commit(); });
+}
+
+// Returns what failed, if anything. Having to wait for the background store to free a file is no failure.
+std::optional<std::string> Journal::write_pending() {
+  while (!broken_ && !pending_.empty()) {
+    if (position_.generation - first_generation_ >= DataFiles::journal_files) {
+      return health_.complaint({DiskHealth::Part::Tidying});
+    }
+    try {
+      commit(next_group());
+      health_.withdraw(journal_writing);
+    } catch (const DiskError& error) {
+      health_.complain(journal_writing, error);
+      unsynced_in_doubt_ = true;
+      if (!error.lacks_room()) broken_ = error.what();
+      return error.what();
+    }
+  }
+  return broken_;
+}
+
+Journal::Group Journal::next_group() const {
+  Group group;
+  std::size_t extents = extents_in_file_;
+  for (const Change& change : pending_) {
+    const std::uint64_t bytes = journal_bytes_for(change);
+    const std::uint64_t offset = position_.offset + group.bytes;
+    const bool fits = offset + bytes + seal_bytes <= file_bytes_ && extents < most_extents_per_file;
+    // What is larger than a file makes one grow, and has it to itself.
+    group.fills_file = group.fills_file || (bytes > 0 && !fits);
+    if (bytes > 0 && ((!fits && offset > Label::bytes) || group.bytes >= most_group_bytes)) break;
+    ++group.changes;
+    group.bytes += bytes;
+    group.sync = group.sync || is_one_of<Addition, Renewal, Destruction, SyncRequest>(change);
+    if (is_one_of<Addition>(change)) ++extents;
+  }
+  group.sync = group.sync || group.fills_file || position_.offset + group.bytes - synced_end_ > most_unsynced_bytes;
+  return group;
+}
+
+// Until the group is synced nothing here changes, so that a write that failed is repeated byte for byte.
+void Journal::commit(const Group& group) {
+  if (unsynced_in_doubt_) write_unsynced_again();
+  std::uint64_t end = position_.offset;
+  ChangeList written = write(group, end);
+  const bool syncing = group.sync && !synced_;
+  if (syncing) {
+    prepare_blocks(end);
+    file().sync();
+    synced_ = true;
+    synced_end_ = end;
+    unsynced_.clear();
+  } else {
+    for (const Change& change : written) {
+      if (auto record = record_for(change)) unsynced_.emplace_back(change.queue, std::move(*record));
+    }
+  }
+  ++health_.progress();
+  position_.offset = end;
+  extents_in_file_ += static_cast<std::size_t>(std::ranges::count_if(written, is_one_of<Extent>));
+
+  // The background store hears first: a loop may evict a message and ask for it as soon as it has the completion.
+  const bool surveyed = std::ranges::any_of(written, is_one_of<StatsRequest>);
+  background_store_->follow(std::move(written), position_,
+                            surveyed ? BackgroundStore::Urgency::Now : BackgroundStore::Urgency::Whenever);
+  const auto done = pending_.begin() + static_cast<std::ptrdiff_t>(group.changes);
+  for (auto change = pending_.begin(); change != done; ++change) {
+    if (const auto* batch_done = std::get_if<BatchDone>(&change->what)) batch_done->deliver();
+  }
+  pending_.erase(pending_.begin(), done);
+  overtaken_ = 0;
+  awaiting_renewal_.clear();
+  if (syncing) seal();
+
+  if (!group.fills_file) return;
+  previous_end_ = std::exchange(synced_end_, 0);
+  position_ = {position_.generation + 1, Label::bytes};
+  extents_in_file_ = 0;
+  labelled_ = false;
+  unsynced_.clear();
+  background_store_->follow({}, position_, BackgroundStore::Urgency::Whenever);
+}
+
+ChangeList Journal::write(const Group& group, std::uint64_t& end) {
+  if (group.bytes > 0) {
+    synced_ = false;
+    if (!labelled_) write_label();
+  }
+  ChangeList written;
+  RecordWriter out = writer(position_.offset);
+  for (std::size_t i = 0; i < group.changes; ++i) {
+    const Change& change = pending_[i];
+    if (const auto* addition = std::get_if<Addition>(&change.what)) {
+      Extent extent{.file = {FileKind::Journal, position_.generation}, .offset = out.offset()};
+      for (const Message& message : addition->messages) {
+        out.add(change.queue, message);
+        extent.add(message, record_bytes(message));
+      }
+      written.push_back({change.queue, std::move(extent)});
+    } else if (!is_one_of<SyncRequest, BatchDone>(change)) {
+      if (const auto record = record_for(change)) out.add(change.queue, *record);
+      written.push_back(change);
+    }
+  }
+  out.flush();
+  end = out.offset();
+  WARREN_CHECK(end == position_.offset + group.bytes, "records are as long as was reckoned");
+  return written;
+}
+
+void Journal::write_unsynced_again() {
+  if (synced_end_ == 0) labelled_ = false;
+  if (!unsynced_.empty()) {
+    synced_ = false;
+    if (!labelled_) write_label();
+    RecordWriter out = writer(std::max(synced_end_, Label::bytes));
+    for (const auto& [queue, record] : unsynced_) out.add(queue, record);
+    out.flush();
+    WARREN_CHECK(out.offset() == position_.offset, "records are written again where they were");
+  }
+  unsynced_in_doubt_ = false;
+}
+
+void Journal::write_label() {
+  if (file().size() > file_bytes_) {
+    file().resize(file_bytes_);
+    prepared_[position_.generation % prepared_.size()] = 0;
+  }
+  RecordWriter out(file(), Salt(), 0, buffer_, health_.progress());
+  out.add({}, Label{.secret = files_.secret(), .generation = position_.generation, .previous_end = previous_end_});
+  out.flush();
+  labelled_ = true;
+}
+
+// A sync that gives a file new blocks must also commit the file system's own journal. Zeros written ahead make one
+// small sync in hundreds pay for that, instead of one in ten.
+void Journal::prepare_blocks(std::uint64_t end) {
+  constexpr std::uint64_t step_bytes = std::uint64_t{256} << 10;
+  std::uint64_t& prepared = prepared_[position_.generation % prepared_.size()];
+  if (end <= prepared || end >= file_bytes_ || end - position_.offset > step_bytes / 8) return;
+  prepared = std::min(file_bytes_, end + step_bytes);
+  try {
+    file().write(end, std::string(prepared - end, '\0'));
+  } catch (const DiskError& error) {
+    log::debug("the journal could not be prepared: {}", error.what());
+  }
+}
+
+// The seal is not synced for its own sake. Without it, recovery merely takes a flaw in the last group for a torn write.
+void Journal::seal() {
+  try {
+    RecordWriter out = writer(position_.offset);
+    out.add({}, Seal{});
+    out.flush();
+    position_.offset = out.offset();
+    unsynced_.emplace_back(QueueId{}, Seal{});
+  } catch (const DiskError& error) {
+    log::debug("the journal could not be sealed: {}", error.what());
+  }
+}
+
+// A full disk is relieved only by removals, which would otherwise wait behind the additions that do not fit. They
+// never pass a new replica id, so that no checkpoint shows the old id with fewer messages.
+void Journal::let_removals_overtake() {
+  ChangeList removals;
+  for (; overtaken_ < pending_.size(); ++overtaken_) {
+    const Change& change = pending_[overtaken_];
+    if (is_one_of<Renewal>(change)) awaiting_renewal_.insert(change.queue);
+    if (is_one_of<Removal, Destruction>(change) && !awaiting_renewal_.contains(change.queue)) {
+      removals.push_back(change);
+    }
+  }
+  if (!removals.empty()) background_store_->follow(std::move(removals), position_, BackgroundStore::Urgency::Whenever);
+}
+
+void Journal::finish_closing(Result<> result) {
+  closed_ = true;
+  background_store_->close([result = std::move(result), done = std::move(on_closed_)](const Result<>& saved) {
+    done(result ? saved : result);
+  });
+}
+
+RecordWriter Journal::writer(std::uint64_t offset) {
+  const Salt salt = files_.salt({FileKind::Journal, position_.generation});
+  return {file(), salt, offset, buffer_, health_.progress()};
+}
+
+}  // namespace warren::cluster

@@ -1,0 +1,82 @@
+// Writes every queue's changes to one ring of files, and syncs together all that arrived during the last sync. It has
+// a thread of its own; any thread may call.
+#pragma once
+
+#include <array>
+#include <deque>
+#include <set>
+#include <utility>
+#include <vector>
+
+#include "cluster/storage/background/background_store.hpp"
+
+namespace warren::cluster {
+
+class Journal {
+ public:
+  // It begins at the inventory's position, which is the start of an unused generation.
+  Journal(Executor& executor, const Inventory& inventory, DataFiles& files, DiskHealth& health);
+
+  void connect(BackgroundStore& background_store) { background_store_ = &background_store; }
+
+  void submit(ChangeList changes);
+
+  // The files of all earlier generations may be overwritten.
+  void reuse_before(std::uint64_t generation);
+
+  void close(Completion<> done);
+
+ private:
+  struct Group {
+    std::size_t changes = 0;
+    std::uint64_t bytes = 0;
+    bool sync = false;
+    bool fills_file = false;
+  };
+
+  void commit();
+  std::optional<std::string> write_pending();
+  Group next_group() const;
+  void commit(const Group& group);
+  ChangeList write(const Group& group, std::uint64_t& end);
+  void write_unsynced_again();
+  void write_label();
+  void prepare_blocks(std::uint64_t end);
+  void seal();
+  void let_removals_overtake();
+  void finish_closing(Result<> result);
+
+  File& file() const { return *files_.journal(position_.generation); }
+  RecordWriter writer(std::uint64_t offset);
+
+  Executor& executor_;
+  DataFiles& files_;
+  DiskHealth& health_;
+  BackgroundStore* background_store_ = nullptr;
+  std::uint64_t file_bytes_;
+  std::uint64_t first_generation_;
+  JournalPosition position_;
+  std::uint64_t synced_end_ = 0;
+  std::uint64_t previous_end_ = 0;
+  std::size_t extents_in_file_ = 0;
+  bool labelled_ = false;
+  bool synced_ = true;
+  std::array<std::uint64_t, DataFiles::journal_files> prepared_{};  // How far each file is known to have blocks.
+  Buffer buffer_;
+
+  // The records between the last sync and `position_`: a seal and removals. A sync that fails drops them.
+  std::vector<std::pair<QueueId, RecordBody>> unsynced_;
+  bool unsynced_in_doubt_ = false;
+
+  std::deque<Change> pending_;
+  std::size_t overtaken_ = 0;
+  std::set<QueueId> awaiting_renewal_;
+  std::optional<std::string> broken_;
+  Completion<> on_closed_;
+  bool closed_ = false;
+  Deferred commit_soon_;
+  Timer retry_timer_;
+  Lifetime lifetime_;
+};
+
+}  // namespace warren::cluster

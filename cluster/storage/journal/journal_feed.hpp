@@ -1,0 +1,46 @@
+// One loop's line to the journal: it gathers a turn's changes into one batch, and notices when no completions come.
+#pragma once
+
+#include "cluster/storage/journal/journal.hpp"
+
+namespace warren::cluster {
+
+class JournalFeed {
+ public:
+  JournalFeed(Executor& executor, std::size_t loop, Journal& journal, DiskHealth& health, Duration stuck_after,
+              Task on_written);
+
+  BatchNumber submit(Change change);
+
+  // Removals wait a moment for other changes to travel with, so that they delay no sync.
+  void submit_removal(QueueId queue, IdRange ids);
+
+  void hand_over();
+
+  // The journal is done with all batches up to this one.
+  BatchNumber written() const { return written_; }
+  bool busy() const { return !batch_.empty() || written_ < handed_over_; }
+
+ private:
+  void on_batch_done(BatchNumber batch_number);
+  void watch();
+
+  Executor& executor_;
+  DiskHealth::Source source_;
+  Journal& journal_;
+  DiskHealth& health_;
+  Duration stuck_after_;
+  Task on_written_;
+  ChangeList batch_;
+  BatchNumber handed_over_;
+  BatchNumber written_;
+  std::uint64_t progress_seen_ = 0;
+  int idle_checks_ = 0;
+  bool complained_ = false;
+  Deferred hand_over_soon_;
+  Timer removal_timer_;
+  Timer watch_timer_;
+  Lifetime lifetime_;
+};
+
+}  // namespace warren::cluster

@@ -1,0 +1,171 @@
+#include "cluster/storage/replicas/loop_store.hpp"
+
+#include <algorithm>
+
+namespace warren::cluster {
+namespace {
+
+constexpr Duration recount_delay = 50ms;
+constexpr std::uint32_t ages_per_budget = 8;
+
+// What open() hands out. The messages outlive it, and the callbacks that were given to it do not.
+class OpenReplica final : public Replica {
+ public:
+  explicit OpenReplica(StoredReplica& stored) : stored_(stored) {}
+  ~OpenReplica() override { stored_.observe(nullptr); }
+
+  void observe(ReplicaObserver* observer) override { stored_.observe(observer); }
+  ReplicaId id() const override { return stored_.id(); }
+  Durability durability() const override { return stored_.durability(); }
+  std::optional<IdSet> lost_since(ReplicaId earlier) const override { return stored_.lost_since(earlier); }
+  MessageId highest() const override { return stored_.highest(); }
+  void skip_to(MessageId id) override { stored_.skip_to(id); }
+  WriteMark renew_id() override { return stored_.renew_id(); }
+  WriteMark append(std::span<const Message> messages) override { return stored_.append(messages); }
+  void remove(const IdRanges& ids, std::optional<std::uint64_t> body_bytes) override {
+    stored_.remove(ids, body_bytes);
+  }
+  WriteMark barrier() override { return stored_.barrier(); }
+  WriteMark synced() const override { return stored_.synced(); }
+  const Message* cached(MessageId id) const override { return stored_.cached(id); }
+  const IdSet& held() const override { return stored_.held(); }
+  std::map<std::uint8_t, IdSet> held_by_priority() const override { return stored_.held_by_priority(); }
+  std::uint64_t body_bytes() const override { return stored_.body_bytes(); }
+  bool body_bytes_exact() const override { return stored_.body_bytes_exact(); }
+  ReplicaUsage usage() const override { return stored_.usage(); }
+
+  void read(const IdRanges& ids, std::size_t most_bytes, std::function<void(Messages)> done) override {
+    stored_.read(ids, most_bytes, lifetime_.guard(std::move(done)));
+  }
+  void verify(Task done) override { stored_.verify(lifetime_.guard(std::move(done))); }
+  void highest_sequences(std::function<void(std::map<OriginId, Sequence>)> done) override {
+    stored_.highest_sequences(lifetime_.guard(std::move(done)));
+  }
+
+ private:
+  StoredReplica& stored_;
+  Lifetime lifetime_;
+};
+
+}  // namespace
+
+LoopStore::LoopStore(Executor& executor, std::size_t number, Shared shared, std::uint64_t seed)
+    : executor_(executor),
+      shared_(std::move(shared)),
+      random_(seed),
+      share_(shared_.budget),
+      feed_(executor, number, shared_.journal, shared_.health, shared_.stuck_after, [this] { on_written(); }),
+      tend_cache_soon_(executor, [this] { tend_cache(); }),
+      recount_timer_(executor) {}
+
+// The files do not say which queues are transient: open() finds out, and discards what they had spilled.
+void LoopStore::adopt(QueueId queue, RecoveredReplica contents) {
+  replicas_.try_emplace(queue, *this, queue, Durability::Durable, std::move(contents));
+}
+
+void LoopStore::renew_all_ids(ReplicaId store_id) {
+  shared_.store_id = store_id;
+  for (auto& [queue, replica] : replicas_) replica.take_id(store_id);
+}
+
+std::unique_ptr<Replica> LoopStore::open(QueueId queue, Durability durability) {
+  if (const StoredReplica* known = find(queue); known != nullptr && known->durability() != durability) destroy(queue);
+  const ReplicaId id = durability == Durability::Durable ? shared_.store_id : shared_.boot_id;
+  const auto [entry, is_new] = replicas_.try_emplace(queue, *this, queue, durability, RecoveredReplica{.id = id});
+  if (is_new && last_destruction_ > feed_.written()) entry->second.suspect_leftovers();
+  return std::make_unique<OpenReplica>(entry->second);
+}
+
+void LoopStore::set_aside(QueueId queue, IdSet ids, std::string caption, std::function<void(SetAsideReport)> done) {
+  shared_.set_aside.submit(
+      {queue, std::move(ids), std::move(caption), from_any_thread<SetAsideReport>(std::move(done))});
+}
+
+void LoopStore::destroy(QueueId queue) {
+  const auto replica = replicas_.extract(queue);
+  if (replica && replica.mapped().has_used_the_disk()) last_destruction_ = feed_.submit({queue, Destruction{}});
+}
+
+void LoopStore::ask_for_memory() {
+  if (asked_for_memory_.exchange(true)) return;
+  executor_.post(lifetime_.guard([this] {
+    asked_for_memory_ = false;
+    spill();
+  }));
+}
+
+void LoopStore::report_lost(QueueId queue, IdSet lost) {
+  executor_.post(lifetime_.guard([this, queue, lost = std::move(lost)] {
+    if (StoredReplica* replica = find(queue)) replica->on_lost(lost);
+  }));
+}
+
+void LoopStore::flush(Task then) {
+  executor_.post(lifetime_.guard([this, then = std::move(then)] {
+    feed_.hand_over();
+    then();
+  }));
+}
+
+void LoopStore::on_cached(std::uint64_t bytes_before, std::uint64_t bytes_after) {
+  share_.change(bytes_before, bytes_after);
+  bytes_this_age_ += bytes_after - bytes_before;
+  const bool aged = bytes_this_age_ >= share_.limit() / ages_per_budget;
+  if (aged) {
+    bytes_this_age_ = 0;
+    cache_age_ = cache_age_.next();
+  }
+  if (aged || share_.tight()) tend_cache_soon_.request();
+}
+
+void LoopStore::recount_later(QueueId queue) {
+  miscounted_.push_back(queue);
+  if (recount_timer_.pending()) return;
+  recount_timer_.start(recount_delay, [this] {
+    for (const QueueId each : std::exchange(miscounted_, {})) {
+      if (StoredReplica* replica = find(each)) replica->recount();
+    }
+  });
+}
+
+StoredReplica* LoopStore::find(QueueId queue) {
+  const auto found = replicas_.find(queue);
+  return found == replicas_.end() ? nullptr : &found->second;
+}
+
+void LoopStore::on_written() {
+  spill_awaits_journal_ = false;
+  if (share_.tight()) tend_cache_soon_.request();
+  while (!waiting_.empty() && waiting_.front().first <= feed_.written()) {
+    StoredReplica* replica = find(waiting_.front().second);
+    waiting_.pop_front();
+    if (replica != nullptr) replica->on_written();
+  }
+}
+
+void LoopStore::tend_cache() {
+  if (share_.tight() && share_.own_excess() < share_.excess()) shared_.ask_all_for_memory();
+  spill();
+
+  // Frames are thereby pinned for no longer than two budgets' worth of traffic.
+  if (cache_age_.value() - detached_at_.value() < ages_per_budget) return;
+  for (auto& [queue, replica] : replicas_) replica.detach_older_than(detached_at_);
+  detached_at_ = cache_age_;
+}
+
+// The queues whose messages have waited longest go first, which spares those that are consumed promptly.
+void LoopStore::spill() {
+  std::uint64_t excess = share_.own_excess();
+  if (excess == 0 || spill_awaits_journal_) return;
+  std::vector<std::pair<CacheAge, QueueId>> candidates;
+  for (auto& [queue, replica] : replicas_) {
+    if (replica.cache().bytes() > 0) candidates.emplace_back(replica.cache().oldest(), queue);
+  }
+  std::ranges::sort(candidates);
+  for (const auto& [age, queue] : candidates) {
+    if (excess > 0) excess -= replicas_.at(queue).shed(excess);
+  }
+  spill_awaits_journal_ = share_.own_excess() > 0 && feed_.busy();
+}
+
+}  // namespace warren::cluster

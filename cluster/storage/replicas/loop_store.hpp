@@ -1,0 +1,92 @@
+// The replicas of one event loop, and what they share: the line to the journal and a part of the cache.
+#pragma once
+
+#include <atomic>
+#include <deque>
+#include <map>
+#include <memory>
+
+#include "cluster/storage/background/set_aside.hpp"
+#include "cluster/storage/replicas/cache_budget.hpp"
+#include "cluster/storage/replicas/stored_replica.hpp"
+
+namespace warren::cluster {
+
+class LoopStore final : public ReplicaStore {
+ public:
+  // The same for all loops.
+  struct Shared {
+    Journal& journal;
+    BackgroundStore& background_store;
+    SetAsideWriter& set_aside;
+    DiskHealth& health;
+    CacheBudget& budget;
+    ReplicaId store_id;
+    ReplicaId boot_id;
+    std::uint64_t addition_bytes = 0;
+    Duration stuck_after;
+    Task ask_all_for_memory;
+  };
+
+  LoopStore(Executor& executor, std::size_t number, Shared shared, std::uint64_t seed);
+
+  // These two are for the time between recovery and the start.
+  void adopt(QueueId queue, RecoveredReplica contents);
+  void renew_all_ids(ReplicaId store_id);
+
+  std::unique_ptr<Replica> open(QueueId queue, Durability durability) override;
+  void set_aside(QueueId queue, IdSet ids, std::string caption, std::function<void(SetAsideReport)> done) override;
+  void destroy(QueueId queue) override;
+
+  // Any thread may call these three.
+  void ask_for_memory();
+  void report_lost(QueueId queue, IdSet lost);
+  void flush(Task then);
+
+  // The rest serves the replicas.
+  Executor& executor() const { return executor_; }
+  JournalFeed& feed() { return feed_; }
+  BackgroundStore& background_store() const { return shared_.background_store; }
+  CacheShare& share() { return share_; }
+  ReplicaId store_id() const { return shared_.store_id; }
+  ReplicaId new_id() { return random_.id<ReplicaId>(); }
+  std::uint64_t addition_bytes() const { return shared_.addition_bytes; }
+  CacheAge cache_age() const { return cache_age_; }
+  void on_cached(std::uint64_t bytes_before, std::uint64_t bytes_after);
+  void notify_when_written(QueueId queue, BatchNumber batch_number) { waiting_.emplace_back(batch_number, queue); }
+  void recount_later(QueueId queue);
+
+  // Turns a callback into one that runs it later, on this loop.
+  template <class Value>
+  std::function<void(Value)> from_any_thread(std::function<void(Value)> callback) {
+    return [&executor = executor_, callback = std::move(callback)](Value value) {
+      executor.post([callback, value = std::move(value)]() mutable { callback(std::move(value)); });
+    };
+  }
+
+ private:
+  StoredReplica* find(QueueId queue);
+  void on_written();
+  void tend_cache();
+  void spill();
+
+  Executor& executor_;
+  Shared shared_;
+  Random random_;
+  CacheShare share_;
+  JournalFeed feed_;
+  std::map<QueueId, StoredReplica> replicas_;
+  std::deque<std::pair<BatchNumber, QueueId>> waiting_;
+  std::vector<QueueId> miscounted_;
+  BatchNumber last_destruction_;
+  CacheAge cache_age_;
+  CacheAge detached_at_;
+  std::uint64_t bytes_this_age_ = 0;
+  bool spill_awaits_journal_ = false;
+  std::atomic<bool> asked_for_memory_ = false;
+  Deferred tend_cache_soon_;
+  Timer recount_timer_;
+  Lifetime lifetime_;
+};
+
+}  // namespace warren::cluster

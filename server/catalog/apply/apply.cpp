@@ -1,0 +1,45 @@
+#include "server/catalog/apply/apply.hpp"
+
+#include "base/check.hpp"
+
+namespace warren::server {
+namespace {
+
+Result<Outcome> apply_steps(Editor& editor, const Batch& batch) {
+  for (const Step& step : batch.steps) {
+    const auto result = apply_command(editor, step.command);
+    if (result) continue;
+    if (step.label.empty()) return result.error();
+    return Error{result.error().code, step.label + ": " + result.error().message};
+  }
+  return Outcome{};
+}
+
+}  // namespace
+
+Result<Outcome> apply_command(Editor& editor, const Command& command) {
+  return std::visit([&editor](const auto& alternative) { return server::apply(editor, alternative); }, command);
+}
+
+Result<Outcome> apply(Editor& editor, const Batch& command) {
+  if (!editor.stores()) return apply_steps(editor, command);  // This is a rehearsal already.
+
+  Catalog copy = scratch_copy(editor.catalog());
+  Changes ignored;
+  Editor rehearsal(copy, nullptr, ignored, editor.context());
+  WARREN_TRY(apply_steps(rehearsal, command));
+
+  auto result = apply_steps(editor, command);
+  WARREN_CHECK(result, "a batch does what it did in rehearsal");
+  return result;
+}
+
+Catalog scratch_copy(const Catalog& catalog) {
+  Catalog copy = catalog;
+  for (auto& [vhost_name, vhost] : copy.vhosts) {
+    for (auto& [name, exchange] : vhost.exchanges) exchange.matcher = nullptr;
+  }
+  return copy;
+}
+
+}  // namespace warren::server

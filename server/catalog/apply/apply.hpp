@@ -1,0 +1,78 @@
+// What each command does. All are deterministic, and one that fails has changed nothing that
+// clients can see.
+#pragma once
+
+#include <vector>
+
+#include "base/result.hpp"
+#include "server/catalog/apply/editor.hpp"
+#include "server/catalog/commands.hpp"
+
+namespace warren::server {
+
+// apply.cpp
+Result<Outcome> apply_command(Editor& editor, const Command& command);
+Result<Outcome> apply(Editor& editor, const Batch& command);
+
+// For a rehearsal. It cannot route, and what is done to it leaves the original alone.
+Catalog scratch_copy(const Catalog& catalog);
+
+// apply_accounts.cpp
+Result<Outcome> apply(Editor& editor, const Seed& command);
+Result<Outcome> apply(Editor& editor, const PutVhost& command);
+Result<Outcome> apply(Editor& editor, const DeleteVhost& command);
+Result<Outcome> apply(Editor& editor, const PutUser& command);
+Result<Outcome> apply(Editor& editor, const DeleteUser& command);
+Result<Outcome> apply(Editor& editor, const PutPermission& command);
+Result<Outcome> apply(Editor& editor, const DeletePermission& command);
+Result<Outcome> apply(Editor& editor, const PutTopicPermission& command);
+Result<Outcome> apply(Editor& editor, const DeleteTopicPermission& command);
+
+// With {username} and {vhost} filled in.
+std::string expand_topic_pattern(std::string pattern, const PutTopicPermission& command);
+
+// apply_topology.cpp
+Result<Outcome> apply(Editor& editor, const DeclareExchange& command);
+Result<Outcome> apply(Editor& editor, const DeleteExchange& command);
+Result<Outcome> apply(Editor& editor, const DeclareQueue& command);
+Result<Outcome> apply(Editor& editor, const DeleteQueue& command);
+Result<Outcome> apply(Editor& editor, const DeleteOwnedQueues& command);
+Result<Outcome> apply(Editor& editor, const Bind& command);
+Result<Outcome> apply(Editor& editor, const Unbind& command);
+
+// Makes a queue that precheck() has passed. Under Stay, its master is on `command.node` whatever its locator says.
+enum class Locate : std::uint8_t { ByRule, Stay };
+Result<Outcome> create_queue(Editor& editor, const DeclareQueue& command, Locate locate);
+
+// apply_settings.cpp
+Result<Outcome> apply(Editor& editor, const PutPolicy& command);
+Result<Outcome> apply(Editor& editor, const DeletePolicy& command);
+Result<Outcome> apply(Editor& editor, const SetParameter& command);
+Result<Outcome> apply(Editor& editor, const SetGlobalParameter& command);
+Result<Outcome> apply(Editor& editor, const SetLimit& command);
+
+// apply_moves.cpp
+Result<Outcome> apply(Editor& editor, const StartMove& command);
+Result<Outcome> apply(Editor& editor, const CancelMove& command);
+Result<Outcome> apply(Editor& editor, const UpdateMove& command);
+
+// apply_imports.cpp
+Result<Outcome> apply(Editor& editor, const StageImport& command);
+Result<Outcome> apply(Editor& editor, const DecideImport& command);
+Result<Outcome> apply(Editor& editor, const ContinueImport& command);
+void drop_uncommitted_imports(Editor& editor, NodeId node);
+
+// Fails if a committed import is about to declare the same queue or exchange differently.
+Result<> check_against_imports(const Catalog& catalog, const Command& command);
+
+// The action of the event that tells of a step which could not be applied after all.
+inline constexpr std::string_view import_step_skipped = "import_step_skipped";
+
+// apply_cluster.cpp
+Result<Outcome> apply(Editor& editor, const ChangePlacements& command);
+Result<Outcome> apply(Editor& editor, const DeleteQueues& command);
+Result<Outcome> apply(Editor& editor, const RecordEvent& command);
+Result<Outcome> apply(Editor& editor, const MakeShards& command);
+void change_members(Editor& editor, std::vector<cluster::Member> members);
+
+}  // namespace warren::server

@@ -1,0 +1,254 @@
+#include "server/catalog/apply/decisions.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <deque>
+#include <set>
+
+#include "base/overloaded.hpp"
+#include "server/catalog/apply/apply.hpp"
+#include "server/catalog/apply/sharding.hpp"
+
+namespace warren::server {
+namespace {
+
+// Calls `visitor` with the command, or with each step of a batch.
+void for_each_step(const Command& command, const auto& visitor) {
+  const auto* staged = std::get_if<StageImport>(&command);
+  const Batch* batch = staged ? &staged->part : std::get_if<Batch>(&command);
+  if (!batch) return std::visit(visitor, command);
+  for (const Step& step : batch->steps) for_each_step(step.command, visitor);
+}
+
+// The policies of one kind in one vhost, as a command will leave them.
+class PolicySet {
+ public:
+  void start_from(const ByName<Policy>& existing) {
+    for (const auto& [name, policy] : existing) policies_.emplace(name, &policy);
+  }
+  void put(Policy policy) {
+    const Policy& kept = added_.emplace_back(std::move(policy));
+    policies_[kept.name] = &kept;
+    changed_.insert(kept.name);
+  }
+  void erase(const std::string& name) {
+    policies_.erase(name);
+    changed_.insert(name);
+  }
+
+  bool changed() const { return !changed_.empty(); }
+
+  // A policy whose pattern this node cannot compile, or null.
+  const Policy* unusable() const {
+    const auto found =
+        std::ranges::find_if(policies_, [](const auto& entry) { return !entry.second->pattern.usable(); });
+    return found == policies_.end() ? nullptr : found->second;
+  }
+
+  // A policy that this node cannot evaluate keeps what it governs, so that such policies can be deleted one by one.
+  std::string choose(const PolicyTarget& target, const std::string& current) const {
+    const Policy* best = nullptr;
+    for (const auto& [name, policy] : policies_) {
+      if (best && !outranks(*policy, *best)) continue;
+      if (policy->pattern.usable() ? applies_to(*policy, target) : name == current) best = policy;
+    }
+    return best ? best->name : "";
+  }
+
+  // As choose(), but it spares the matching where the changes cannot matter.
+  std::string choose_again(const PolicyTarget& target, const std::string& current) const {
+    const auto applies = [&](const Policy& policy) { return applies_to(policy, target); };
+    return changed_.contains(current) || std::ranges::any_of(added_, applies) ? choose(target, current) : current;
+  }
+
+ private:
+  std::map<std::string_view, const Policy*> policies_;
+  std::deque<Policy> added_;
+  std::set<std::string> changed_;
+};
+
+// What a command does to one vhost, as far as policies care.
+struct VhostPlan {
+  const Vhost* existing = nullptr;
+  PolicySet policies;
+  PolicySet operator_policies;
+  std::vector<PolicyTarget> declared;
+  std::vector<std::string> sharded_exchanges;  // Those that might gain shards.
+  std::int64_t most_shards = 0;                // That any policy, old or new, wants on a node.
+
+  PolicySet& of_kind(PolicyKind kind) { return kind == PolicyKind::Regular ? policies : operator_policies; }
+};
+
+class Decider {
+ public:
+  explicit Decider(const Catalog& catalog) : catalog_(catalog) {}
+
+  Decisions decide(const Command& command) && {
+    for (const std::string& text : patterns_in(command)) {
+      if (const auto compiled = Pattern::compile(text); !compiled)
+        decisions_.invalid_patterns[text] = compiled.error().message;
+    }
+    for_each_step(command, [this](const auto& step) { note(step); });
+    for (auto& [vhost, plan] : plans_) {
+      if (plan.existing && (plan.policies.changed() || plan.operator_policies.changed()))
+        reassign_existing(vhost, plan);
+      assign_declared(vhost, plan);
+      assign_shards(vhost, plan);
+    }
+    return std::move(decisions_);
+  }
+
+ private:
+  void note(const auto& /*other*/) {}
+  void note(const DeleteVhost& step) { plans_[step.name] = {}; }
+  void note(const DeletePolicy& step) { plan_for(step.vhost).of_kind(step.kind).erase(step.name); }
+  void note(const PutPolicy& step) {
+    if (decisions_.invalid_patterns.contains(step.pattern)) return;
+    VhostPlan& plan = plan_for(step.vhost);
+    plan.of_kind(step.kind).put({step.name, Pattern::accepted(step.pattern), step.apply_to, step.priority});
+    plan.most_shards = std::max(plan.most_shards, shards_per_node(step.definition));
+  }
+  void note(const PutVhost& step) {
+    VhostPlan& plan = plan_for(step.name);
+    if (plan.existing) return;
+    for (const Exchange& exchange : standard_exchanges()) plan.declared.push_back(target_of(exchange));
+  }
+  void note(const DeclareExchange& step) {
+    VhostPlan& plan = plan_for(step.vhost);
+    plan.declared.push_back({PolicyTarget::Kind::Exchange, step.name});
+    if (const auto type = exchange_type_named(step.type); type && can_be_sharded(*type))
+      plan.sharded_exchanges.push_back(step.name);
+  }
+  // Its type may depend on the vhost's default, which can change before this command is applied.
+  void note(const DeclareQueue& step) {
+    VhostPlan& plan = plan_for(step.vhost);
+    plan.declared.push_back({PolicyTarget::Kind::ClassicQueue, step.name});
+    if (step.durable) plan.declared.push_back({PolicyTarget::Kind::QuorumQueue, step.name});
+  }
+  void note(const MakeShards& /*step*/) {
+    for (const auto& [name, vhost] : catalog_.vhosts) note_sharded_exchanges(plan_for(name));
+  }
+
+  static void note_sharded_exchanges(VhostPlan& plan) {
+    for (const auto& [name, exchange] : plan.existing->exchanges) {
+      if (can_be_sharded(exchange.type)) plan.sharded_exchanges.push_back(name);
+    }
+  }
+
+  VhostPlan& plan_for(const std::string& vhost) {
+    const auto [entry, is_new] = plans_.try_emplace(vhost);
+    VhostPlan& plan = entry->second;
+    if (!is_new) return plan;
+    plan.existing = catalog_.vhost(vhost);
+    if (!plan.existing) return plan;
+    plan.policies.start_from(plan.existing->policies);
+    plan.operator_policies.start_from(plan.existing->operator_policies);
+    for (const auto& [name, policy] : plan.existing->policies) {
+      plan.most_shards = std::max(plan.most_shards, shards_per_node(policy.definition));
+    }
+    return plan;
+  }
+
+  void reassign_existing(const std::string& vhost, VhostPlan& plan) {
+    for (const auto& [name, queue] : plan.existing->queues) {
+      PolicyTarget target = target_of(*queue);
+      const PolicyNames names{plan.policies.choose_again(target, queue->policy),
+                              plan.operator_policies.choose_again(target, queue->operator_policy)};
+      if (names != PolicyNames{queue->policy, queue->operator_policy}) assign(vhost, std::move(target), names);
+    }
+    for (const auto& [name, exchange] : plan.existing->exchanges) {
+      const std::string policy = plan.policies.choose_again(target_of(exchange), exchange.policy);
+      if (policy != exchange.policy) assign(vhost, target_of(exchange), {policy});
+    }
+    note_sharded_exchanges(plan);
+  }
+
+  void assign_declared(const std::string& vhost, VhostPlan& plan) {
+    const Policy* unusable = plan.policies.unusable() ? plan.policies.unusable() : plan.operator_policies.unusable();
+    if (unusable && !plan.declared.empty()) {
+      decisions_.refusal = {
+          ErrorCode::PreconditionFailed,
+          fmt::format(
+              "the leading node's PCRE2 {} cannot compile the pattern of policy '{}' in vhost '{}': change that policy",
+              Pattern::library_version(), unusable->name, vhost)};
+    }
+    for (PolicyTarget& target : plan.declared) assign_new(vhost, plan, std::move(target));
+  }
+
+  // Names that are never made do no harm, so this does not work out which of the shards will be.
+  void assign_shards(const std::string& vhost, const VhostPlan& plan) {
+    for (const std::string& exchange : plan.sharded_exchanges) {
+      for (const cluster::Member& member : catalog_.members) {
+        for (std::int64_t index = 0; index < plan.most_shards; ++index) {
+          const std::string name = shard_name(exchange, member.name, index);
+          assign_new(vhost, plan, {PolicyTarget::Kind::ClassicQueue, name});
+          assign_new(vhost, plan, {PolicyTarget::Kind::QuorumQueue, name});
+        }
+      }
+    }
+  }
+
+  void assign_new(const std::string& vhost, const VhostPlan& plan, PolicyTarget target) {
+    const bool is_queue = target.kind != PolicyTarget::Kind::Exchange;
+    const PolicyNames names{plan.policies.choose(target, ""),
+                            is_queue ? plan.operator_policies.choose(target, "") : ""};
+    if (names != PolicyNames{}) assign(vhost, std::move(target), names);
+  }
+
+  void assign(const std::string& vhost, PolicyTarget target, const PolicyNames& names) {
+    const auto position = static_cast<std::uint32_t>(decisions_.choices.size());
+    const auto [choice, is_new] = positions_.try_emplace({names.policy, names.operator_policy}, position);
+    if (is_new) decisions_.choices.push_back(names);
+    decisions_.assignments[vhost].emplace(std::move(target), choice->second);
+  }
+
+  const Catalog& catalog_;
+  ByName<VhostPlan> plans_;
+  std::map<std::pair<std::string, std::string>, std::uint32_t> positions_;  // In decisions_.choices.
+  Decisions decisions_;
+};
+
+}  // namespace
+
+std::optional<PolicyNames> Decisions::policies_for(std::string_view vhost, const PolicyTarget& target) const {
+  const auto* of_vhost = find_named(assignments, vhost);
+  if (!of_vhost) return std::nullopt;
+  const auto found = of_vhost->find(target);
+  if (found == of_vhost->end() || found->second >= choices.size()) return std::nullopt;
+  return choices[found->second];
+}
+
+Result<Pattern> Decisions::pattern(std::string_view text) const {
+  if (const std::string* fault = find_named(invalid_patterns, text)) return Error{ErrorCode::Invalid, *fault};
+  return Pattern::accepted(text);
+}
+
+cluster::Dependence dependence_of(const Command& command) {
+  if (is_one_of<PutPolicy, DeletePolicy, DeleteVhost, Batch, MakeShards, ContinueImport>(command))
+    return cluster::Dependence::Everything;
+  if (is_one_of<DeclareQueue, DeclareExchange, PutPermission, PutTopicPermission>(command))
+    return cluster::Dependence::Rules;
+  return cluster::Dependence::None;
+}
+
+Decisions decide(const Catalog& catalog, const Command& command) {
+  const Batch* part = is_one_of<ContinueImport>(command) ? catalog.next_import_part() : nullptr;
+  return part ? Decider(catalog).decide(*part) : Decider(catalog).decide(command);
+}
+
+std::vector<std::string> patterns_in(const Command& command) {
+  std::set<std::string> patterns;
+  for_each_step(command,
+                Overloaded{
+                    [&](const PutPolicy& step) { patterns.insert(step.pattern); },
+                    [&](const PutPermission& step) { patterns.insert({step.configure, step.write, step.read}); },
+                    [&](const PutTopicPermission& step) {
+                      patterns.insert({expand_topic_pattern(step.write, step), expand_topic_pattern(step.read, step)});
+                    },
+                    [](const auto&) {},
+                });
+  return {patterns.begin(), patterns.end()};
+}
+
+}  // namespace warren::server

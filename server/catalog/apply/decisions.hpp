@@ -1,0 +1,43 @@
+// What regular expressions say about a command. Two nodes may have versions of PCRE2 that disagree, so the Raft leader
+// alone compiles and matches, and its answers travel with the command. Applying the command only stores them.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cluster/consensus/state_machine.hpp"
+#include "server/catalog/catalog.hpp"
+#include "server/catalog/commands.hpp"
+#include "server/catalog/policies/policies.hpp"
+
+namespace warren::server {
+
+struct Decisions {
+  ByName<std::string> invalid_patterns;  // With what is wrong with each.
+
+  // By vhost, the policies in force once the whole command has been applied, as positions in `choices`. What exists
+  // and is not listed keeps its policies. What is new and is not listed has none.
+  ByName<std::map<PolicyTarget, std::uint32_t>> assignments;
+  std::vector<PolicyNames> choices;
+
+  std::optional<Error> refusal;  // The leader could not decide, so the command fails.
+
+  bool empty() const { return invalid_patterns.empty() && assignments.empty() && !refusal; }
+  void fields(auto& visit) { visit(invalid_patterns, assignments, choices, refusal); }
+
+  std::optional<PolicyNames> policies_for(std::string_view vhost, const PolicyTarget& target) const;
+  Result<Pattern> pattern(std::string_view text) const;
+};
+
+cluster::Dependence dependence_of(const Command& command);
+
+// `catalog` must hold all that the command depends on.
+Decisions decide(const Catalog& catalog, const Command& command);
+
+// The patterns that the command would store, without repeats.
+std::vector<std::string> patterns_in(const Command& command);
+
+}  // namespace warren::server

@@ -1,0 +1,238 @@
+#include "server/catalog/apply/editor.hpp"
+
+#include <algorithm>
+
+#include "server/catalog/apply/level_1.hpp"
+#include "server/catalog/policies/policies.hpp"
+
+namespace warren::server {
+namespace {
+
+constexpr auto burst_length = 10s;
+constexpr std::size_t events_per_burst = 10;
+constexpr std::size_t burst_look_back = 200;
+
+Destination destination_of(const Vhost& vhost, const Binding& binding) {
+  const bool to_queue = binding.destination_type == Resource::Queue;
+  return {binding.destination, to_queue ? vhost.queues.at(binding.destination)->id : QueueId()};
+}
+
+auto ownership(const ConnectionRef& owner, QueueId queue) {
+  return std::tuple(owner.node, owner.boot, owner.connection, queue);
+}
+
+std::deque<Event>& events_of(Catalog& catalog, EventKind kind) {
+  return catalog.history.by_kind.at(static_cast<std::size_t>(kind));
+}
+
+}  // namespace
+
+Editor::Editor(Catalog& catalog, cluster::RowWriter* rows, Changes& changes, const CommandContext& context)
+    : catalog_(catalog), rows_(rows), changes_(changes), context_(context) {}
+
+Editor::~Editor() {
+  for (const auto& [kind, id] : recounted_) {
+    const auto& events = events_of(catalog_, kind);
+    const auto found = std::ranges::lower_bound(events, id, {}, &Event::id);
+    if (found != events.end() && found->id == id) save(row_of(*found));
+  }
+}
+
+Vhost* Editor::vhost(const std::string& name) {
+  const auto found = catalog_.vhosts.find(name);
+  return found == catalog_.vhosts.end() ? nullptr : &found->second;
+}
+
+Result<Pattern> Editor::pattern(std::string_view text) const {
+  return catalog_.level == level_1 ? Pattern::compile(text) : context_.decisions.pattern(text);
+}
+
+bool Editor::may_reassign(const Vhost& vhost, const PolicyTarget& target, const Policy* changed) const {
+  return catalog_.level == level_1 ? level1::may_take_over(changed, target) : policies_for(vhost, target).has_value();
+}
+
+std::optional<PolicyNames> Editor::policies_for(const Vhost& vhost, const PolicyTarget& target) const {
+  if (catalog_.level == level_1) return level1::policies_for(vhost, target);
+  return context_.decisions.policies_for(vhost.name, target);
+}
+
+void Editor::assign_policies(Queue& queue, const Vhost& vhost) const {
+  if (auto names = queue.delays_for.empty() ? policies_for(vhost, target_of(queue)) : std::nullopt) {
+    queue.policy = std::move(names->policy);
+    queue.operator_policy = std::move(names->operator_policy);
+  }
+  derive_settings(queue, vhost);
+}
+
+void Editor::assign_policies(Exchange& exchange, const Vhost& vhost) const {
+  if (auto names = policies_for(vhost, target_of(exchange))) exchange.policy = std::move(names->policy);
+  derive_settings(exchange, vhost);
+}
+
+void Editor::save(TableRow row) {
+  if (!rows_) return;
+  const auto table = static_cast<std::size_t>(row.table);
+  const cluster::TableSchema& schema = catalog_schema()[table];
+  // A cell that a later level added is left off while it is empty, so a row that is written again equals one that is
+  // not.
+  const auto blank = [](const cluster::Cell& cell) { return cell == cluster::Cell() || cell == cluster::Cell(""); };
+  row.cells.resize(std::min(row.cells.size(), schema.width_at(catalog_.level)));
+  while (row.cells.size() > schema.width_at(schema.since()) && blank(row.cells.back())) row.cells.pop_back();
+  rows_->put(table, std::move(row.cells));
+}
+
+void Editor::erase(TableRow row) {
+  if (!rows_) return;
+  const auto table = static_cast<std::size_t>(row.table);
+  row.cells.resize(catalog_schema()[table].key_columns);
+  rows_->erase(table, std::move(row.cells));
+}
+
+void Editor::add_exchange(Vhost& vhost, Exchange exchange) {
+  assign_policies(exchange, vhost);
+  exchange.matcher = make_matcher(exchange.type, exchange.arguments);
+  save(row_of(vhost, exchange));
+  const std::string name = exchange.name;
+  vhost.exchanges.emplace(name, std::move(exchange));
+}
+
+void Editor::add_binding(Vhost& vhost, const Binding& binding) {
+  if (const auto& matcher = vhost.exchanges.at(binding.source).matcher) {
+    matcher->add(binding, destination_of(vhost, binding));
+  }
+  if (stores()) save(row_of(vhost, binding));
+  vhost.bindings.insert(binding);
+}
+
+void Editor::add_queue(Queue queue) {
+  const auto added = std::make_shared<const Queue>(std::move(queue));
+  catalog_.queues.emplace(added->id, added);
+  Vhost& vhost = catalog_.vhosts.at(added->vhost);
+  if (added->delays_for.empty()) {
+    vhost.queues.emplace(added->name, added);
+  } else {
+    vhost.exchanges.at(added->delays_for).delay_queue = added->id;
+  }
+  catalog_.loads.add(added->placement);
+  if (const auto& owner = added->owner) catalog_.owned.insert(ownership(*owner, added->id));
+  changes_.queues.push_back(added->id);
+  if (!stores()) return;
+  save(row_of(*added));
+  save(row_of(added->id, added->placement));
+}
+
+void Editor::replace_queue(Queue queue) {
+  QueuePtr& held = catalog_.queues.at(queue.id);
+  if (held->placement != queue.placement) {
+    catalog_.loads.remove(held->placement);
+    catalog_.loads.add(queue.placement);
+    save(row_of(queue.id, queue.placement));
+  }
+  const bool reassigned = held->policy != queue.policy || held->operator_policy != queue.operator_policy;
+  if (reassigned && stores()) save(row_of(queue));
+  held = std::make_shared<const Queue>(std::move(queue));
+  if (held->delays_for.empty()) catalog_.vhosts.at(held->vhost).queues.at(held->name) = held;
+  changes_.queues.push_back(held->id);
+}
+
+void Editor::put_job(MoveJob job) {
+  const auto held = std::make_shared<const MoveJob>(std::move(job));
+  catalog_.jobs[held->id] = held;
+  save(row_of(*held));
+
+  const QueuePtr before = catalog_.queue(held->queue);
+  const bool running = held->state == MoveJob::State::Running;
+  if (!before || !(running || (before->move && before->move->id == held->id))) return;
+  Queue after = *before;
+  after.move = running ? held : nullptr;
+  replace_queue(std::move(after));
+}
+
+void Editor::remove_exchange(Vhost& vhost, const std::string& name) { remove_exchanges(vhost, {name}); }
+
+void Editor::remove_binding(Vhost& vhost, const Binding& binding) {
+  Names unused;
+  unlink(vhost, binding, unused);
+  remove_exchanges(vhost, std::move(unused));
+}
+
+void Editor::remove_queue(QueueId id) {
+  const QueuePtr queue = catalog_.queues.at(id);
+  Vhost& vhost = catalog_.vhosts.at(queue->vhost);
+  if (queue->delays_for.empty()) {
+    Names unused;
+    for (const Binding* binding : vhost.bindings.to(Resource::Queue, queue->name)) unlink(vhost, *binding, unused);
+    remove_exchanges(vhost, std::move(unused));
+    vhost.queues.erase(queue->name);
+  }
+
+  catalog_.queues.erase(id);
+  catalog_.loads.remove(queue->placement);
+  if (const auto& owner = queue->owner) catalog_.owned.erase(ownership(*owner, id));
+  changes_.deleted_queues.push_back(id);
+  erase(row_of(*queue));
+  erase(row_of(id, queue->placement));
+  if (!queue->move) return;
+
+  MoveJob job = *queue->move;
+  job.state = MoveJob::State::Failed;
+  job.reason = "the queue was deleted";
+  job.updated_at = context_.time;
+  put_job(std::move(job));
+}
+
+void Editor::unlink(Vhost& vhost, const Binding& binding, Names& unused) {
+  const Binding removed = vhost.bindings.extract(binding);
+  const Exchange& source = vhost.exchanges.at(removed.source);
+  if (source.matcher) source.matcher->remove(removed, destination_of(vhost, removed));
+  erase(row_of(vhost, removed));
+  if (source.auto_delete && !vhost.bindings.has_source(source.name)) unused.push_back(source.name);
+}
+
+// A list and not recursion, because a client decides how long a chain of auto-delete exchanges is.
+void Editor::remove_exchanges(Vhost& vhost, Names names) {
+  while (!names.empty()) {
+    const std::string name = std::move(names.back());
+    names.pop_back();
+    const auto found = vhost.exchanges.find(name);
+    if (found == vhost.exchanges.end()) continue;
+
+    for (const Binding* binding : vhost.bindings.from(name)) unlink(vhost, *binding, names);
+    for (const Binding* binding : vhost.bindings.to(Resource::Exchange, name)) unlink(vhost, *binding, names);
+    if (found->second.delay_queue) remove_queue(found->second.delay_queue);
+    erase(row_of(vhost, found->second));
+    vhost.exchanges.erase(found);
+  }
+}
+
+void Editor::record(Event event) {
+  event.id = ++catalog_.last_event;
+  event.time = context_.time;
+  save(counter_row("last_event", event.id));
+  save(row_of(event));
+
+  auto& events = events_of(catalog_, event.kind);
+  events.push_back(std::move(event));
+  if (events.size() <= History::events_per_kind) return;
+  erase(row_of(events.front()));
+  events.pop_front();
+}
+
+void Editor::record_one_of_many(Event event) {
+  auto& events = events_of(catalog_, event.kind);
+  Event* latest = nullptr;
+  std::size_t alike = 0;
+  for (std::size_t back = 1; back <= std::min(events.size(), burst_look_back) && alike < events_per_burst; ++back) {
+    Event& earlier = events[events.size() - back];
+    if (std::chrono::abs(context_.time - earlier.time) > burst_length) break;
+    if (earlier.action != event.action || earlier.node != event.node || earlier.author != event.author) continue;
+    if (alike++ == 0) latest = &earlier;
+  }
+  if (alike < events_per_burst) return record(std::move(event));
+
+  ++latest->count;
+  const std::pair key(latest->kind, latest->id);
+  if (std::ranges::count(recounted_, key) == 0) recounted_.push_back(key);
+}
+
+}  // namespace warren::server

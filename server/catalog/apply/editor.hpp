@@ -1,0 +1,88 @@
+// Changes the catalog for the length of one command, keeping its indexes, its rows and the list of changes in step.
+// It validates nothing. It runs on the consensus thread under the write lock, or on a private copy.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "base/time.hpp"
+#include "server/catalog/apply/decisions.hpp"
+#include "server/catalog/catalog.hpp"
+#include "server/catalog/changes.hpp"
+#include "server/catalog/tables/rows.hpp"
+
+namespace warren::server {
+
+// What only the proposer knows. It travels with the command, so that every node decides alike.
+struct Proposer {
+  NodeId node;
+  std::vector<NodeId> available;
+  std::uint64_t seed = 0;
+
+  void fields(auto& visit) { visit(node, available, seed); }
+};
+
+struct CommandContext {
+  Proposer proposer;
+  WallTime time;
+  Decisions decisions;
+};
+
+class Editor {
+ public:
+  // Without `rows` nothing is stored. All four outlive the editor.
+  Editor(Catalog& catalog, cluster::RowWriter* rows, Changes& changes, const CommandContext& context);
+  Editor(const Editor&) = delete;
+  Editor& operator=(const Editor&) = delete;
+  ~Editor();
+
+  Catalog& catalog() { return catalog_; }
+  Changes& changes() { return changes_; }
+  const CommandContext& context() const { return context_; }
+  bool stores() const { return rows_ != nullptr; }
+  Vhost* vhost(const std::string& name);
+
+  // What the command's patterns say: from feature level 2, what the leader decided. See decisions.hpp.
+  Result<Pattern> pattern(std::string_view text) const;
+  bool may_reassign(const Vhost& vhost, const PolicyTarget& target, const Policy* changed) const;
+  void assign_policies(Queue& queue,
+                       const Vhost& vhost) const;  // Names its policies, and derives its settings from them.
+  void assign_policies(Exchange& exchange, const Vhost& vhost) const;
+
+  void save(TableRow row);
+  void erase(TableRow row);
+
+  void add_exchange(Vhost& vhost, Exchange exchange);
+  void add_binding(Vhost& vhost, const Binding& binding);
+  void add_queue(Queue queue);
+  void replace_queue(Queue queue);  // With new settings or a new placement.
+  void put_job(MoveJob job);        // Its queue points to it while it runs.
+
+  // Each takes with it the bindings at either end, and the auto-delete exchanges that are then left without any.
+  void remove_exchange(Vhost& vhost, const std::string& name);
+  void remove_binding(Vhost& vhost, const Binding& binding);
+  void remove_queue(QueueId id);
+
+  // Stamps the event with its id and time.
+  void record(Event event);
+
+  // Like record(), except that past the first few of a burst it only raises the count of the last.
+  void record_one_of_many(Event event);
+
+ private:
+  using Names = std::vector<std::string>;
+
+  std::optional<PolicyNames> policies_for(const Vhost& vhost, const PolicyTarget& target) const;
+  void unlink(Vhost& vhost, const Binding& binding, Names& unused);
+  void remove_exchanges(Vhost& vhost, Names names);
+
+  Catalog& catalog_;
+  cluster::RowWriter* rows_;
+  Changes& changes_;
+  const CommandContext& context_;
+  std::vector<std::pair<EventKind, std::uint64_t>> recounted_;  // Events whose rows are written once, at the end.
+};
+
+}  // namespace warren::server

@@ -1,0 +1,125 @@
+// Imports that are too large for one command.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <tuple>
+
+#include "server/catalog/apply/apply.hpp"
+#include "server/catalog/checks.hpp"
+#include "server/routing/arguments.hpp"
+
+namespace warren::server {
+namespace {
+
+void drop_import(Editor& editor, ImportId id) {
+  const auto dropped = editor.catalog().imports.extract(id);
+  if (!dropped) return;
+  for (const auto& [position, part] : dropped.mapped().parts) editor.erase(import_row(id, position, {}, nullptr));
+  editor.erase(import_row(id, import_commit_position, {}, nullptr));
+}
+
+// The whole import passed a rehearsal before it was staged. This finds what clients have declared since.
+Result<> check_redeclarations(const Catalog& catalog, const Batch& part) {
+  for (const Step& step : part.steps) {
+    const auto* queue = std::get_if<DeclareQueue>(&step.command);
+    const auto* exchange = std::get_if<DeclareExchange>(&step.command);
+    Precheck checked = std::optional<Outcome>();
+    if (queue && catalog.queue(queue->vhost, queue->name)) checked = precheck(catalog, *queue);
+    if (exchange && catalog.exchange(exchange->vhost, exchange->name)) checked = precheck(catalog, *exchange);
+    if (!checked) return Error{checked.error().code, step.label + ": " + checked.error().message};
+  }
+  return {};
+}
+
+Result<> check_complete(const Catalog& catalog, const DecideImport& command) {
+  const auto found = catalog.imports.find(command.import);
+  if (found == catalog.imports.end() || found->second.parts.size() != command.parts) {
+    return Error{ErrorCode::Unavailable, "a part of the import was lost on its way, so nothing was changed"};
+  }
+  for (const auto& [position, part] : found->second.parts) WARREN_TRY(check_redeclarations(catalog, *part));
+  return {};
+}
+
+auto properties_of(const DeclareQueue& queue) {
+  return std::tuple(queue.durable, queue.auto_delete, queue.exclusive, canonical_form(queue.arguments));
+}
+auto properties_of(const DeclareExchange& exchange) {
+  return std::tuple(exchange.type, exchange.durable, exchange.auto_delete, exchange.internal,
+                    canonical_form(exchange.arguments));
+}
+
+template <class Declare>
+Result<> check_not_imported_differently(const Catalog& catalog, Resource type, const Declare& command) {
+  const auto differs = [&](const Step& step) {
+    const auto* other = std::get_if<Declare>(&step.command);
+    return other && other->name == command.name && other->vhost == command.vhost &&
+           properties_of(*other) != properties_of(command);
+  };
+  for (const auto& [id, import] : catalog.imports) {
+    for (const auto& [position, part] : import.parts) {
+      if (!import.committed || std::ranges::none_of(part->steps, differs)) continue;
+      return Error{ErrorCode::PreconditionFailed, fmt::format("an import that is under way declares {} differently",
+                                                              describe(type, command.vhost, command.name))};
+    }
+  }
+  return {};
+}
+
+}  // namespace
+
+Result<Outcome> apply(Editor& editor, const StageImport& command) {
+  StagedImport& import = editor.catalog().imports[command.import];
+  import.node = editor.context().proposer.node;
+  import.parts[command.position] = std::make_shared<const Batch>(command.part);
+  editor.save(import_row(command.import, command.position, import.node, &command.part));
+  return Outcome{};
+}
+
+Result<Outcome> apply(Editor& editor, const DecideImport& command) {
+  if (const Result<> complete = check_complete(editor.catalog(), command); !complete) {
+    drop_import(editor, command.import);
+    return complete.error();
+  }
+  StagedImport& import = editor.catalog().imports.at(command.import);
+  import.committed = editor.changes().imports = true;
+  editor.save(import_row(command.import, import_commit_position, import.node, nullptr));
+  return Outcome{};
+}
+
+// A step can still fail, as when a client has deleted the queue that it binds. That is as if the import had come first.
+Result<Outcome> apply(Editor& editor, const ContinueImport& /*command*/) {
+  auto& imports = editor.catalog().imports;
+  const auto found = std::ranges::find_if(imports, [](const auto& entry) { return entry.second.committed; });
+  if (found == imports.end()) return Outcome{};
+  const auto part = found->second.parts.extract(found->second.parts.begin());
+  editor.erase(import_row(found->first, part.key(), {}, nullptr));
+  if (found->second.parts.empty()) drop_import(editor, found->first);
+
+  for (const Step& step : part.mapped()->steps) {
+    const Result<Outcome> result = apply_command(editor, step.command);
+    if (result) continue;
+    editor.record_one_of_many({.kind = EventKind::Operation,
+                               .action = std::string(import_step_skipped),
+                               .text = fmt::format("an import skipped {}: {}", step.label, result.error().message)});
+  }
+  editor.changes().imports = true;
+  return Outcome{};
+}
+
+void drop_uncommitted_imports(Editor& editor, NodeId node) {
+  std::vector<ImportId> orphans;
+  for (const auto& [id, import] : editor.catalog().imports) {
+    if (import.node == node && !import.committed) orphans.push_back(id);
+  }
+  for (const ImportId id : orphans) drop_import(editor, id);
+}
+
+Result<> check_against_imports(const Catalog& catalog, const Command& command) {
+  if (const auto* queue = std::get_if<DeclareQueue>(&command))
+    return check_not_imported_differently(catalog, Resource::Queue, *queue);
+  if (const auto* exchange = std::get_if<DeclareExchange>(&command))
+    return check_not_imported_differently(catalog, Resource::Exchange, *exchange);
+  return {};
+}
+
+}  // namespace warren::server

@@ -1,0 +1,156 @@
+// Policies, parameters and limits.
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
+#include "server/catalog/apply/apply.hpp"
+#include "server/catalog/apply/sharding.hpp"
+#include "server/catalog/checks.hpp"
+#include "server/catalog/policies/policies.hpp"
+#include "server/catalog/policies/policy_keys.hpp"
+#include "server/routing/arguments.hpp"
+
+namespace warren::server {
+namespace {
+
+ByName<Policy>& policies_to_edit(Vhost& vhost, PolicyKind kind) {
+  return kind == PolicyKind::Regular ? vhost.policies : vhost.operator_policies;
+}
+
+void reassign_policies(Editor& editor, const Vhost& vhost, const Queue& before) {
+  Queue after = before;
+  editor.assign_policies(after, vhost);
+  if (after.settings != before.settings || after.policy != before.policy ||
+      after.operator_policy != before.operator_policy) {
+    editor.replace_queue(std::move(after));
+  }
+}
+
+// Only what the named policy governed or now matches can be affected.
+void reapply_policy(Editor& editor, Vhost& vhost, PolicyKind kind, const std::string& name) {
+  const Policy* policy = find_named(vhost.policies_of(kind), name);
+  for (const auto& [queue_name, held] : vhost.queues) {
+    const std::string& in_force = kind == PolicyKind::Regular ? held->policy : held->operator_policy;
+    if (in_force != name && !editor.may_reassign(vhost, target_of(*held), policy)) continue;
+    reassign_policies(editor, vhost, *held);
+  }
+  if (kind == PolicyKind::Operator) return;
+
+  for (auto& [exchange_name, exchange] : vhost.exchanges) {
+    if (exchange.policy != name && !editor.may_reassign(vhost, target_of(exchange), policy)) continue;
+    editor.assign_policies(exchange, vhost);
+    editor.save(row_of(vhost, exchange));
+    if (exchange.delay_queue) reassign_policies(editor, vhost, *editor.catalog().queue(exchange.delay_queue));
+    make_shards(editor, vhost, exchange);
+  }
+}
+
+void record_policy_event(Editor& editor, const auto& command, std::string_view verb, std::string_view detail) {
+  const std::string_view what = command.kind == PolicyKind::Operator ? "operator policy" : "policy";
+  editor.record({.kind = EventKind::Policy,
+                 .action = fmt::format("policy_{}", verb),
+                 .vhost = command.vhost,
+                 .name = command.name,
+                 .author = command.author,
+                 .text = fmt::format("{} '{}' in vhost '{}' was {}{}{}{}", what, command.name, command.vhost, verb,
+                                     command.author.empty() ? "" : " by ", command.author, detail)});
+}
+
+bool same_policy(const Policy& a, const Policy& b) {
+  return a.pattern.text() == b.pattern.text() && a.apply_to == b.apply_to && a.priority == b.priority &&
+         canonical_form(a.definition) == canonical_form(b.definition);
+}
+
+Result<> check_parameter(const std::string& name, const std::optional<std::string>& json) {
+  if (!json) return {};
+  WARREN_TRY(check_name("a parameter's name", name));
+  if (nlohmann::json::accept(*json)) return {};
+  return Error{ErrorCode::Invalid, fmt::format("the value of '{}' is not JSON", name)};
+}
+
+// Gives whether there was one before.
+template <class T>
+bool assign_or_erase(ByName<T>& values, const std::string& name, const std::optional<T>& value) {
+  return value ? !values.insert_or_assign(name, *value).second : values.erase(name) > 0;
+}
+
+Result<Outcome> set_limit(Editor& editor, auto& subject, const SetLimit& command, std::string_view other_name) {
+  if (command.name != "max-connections" && command.name != other_name) {
+    return Error{ErrorCode::Invalid,
+                 fmt::format("'{}' is not a limit. The limits are max-connections and {}", command.name, other_name)};
+  }
+  const bool existed = assign_or_erase(subject.limits, command.name, command.value);
+  editor.save(row_of(subject));
+  return Outcome{.existed = existed};
+}
+
+}  // namespace
+
+Result<Outcome> apply(Editor& editor, const PutPolicy& command) {
+  Vhost* vhost = editor.vhost(command.vhost);
+  if (!vhost) return vhost_not_found(command.vhost);
+  const auto policy = make_policy(command, editor.pattern(command.pattern));
+  WARREN_TRY(policy);
+
+  ByName<Policy>& policies = policies_to_edit(*vhost, command.kind);
+  const Policy* before = find_named(policies, command.name);
+  const Outcome outcome{.existed = before != nullptr};
+  if (!before || !same_policy(*before, *policy)) {
+    record_policy_event(
+        editor, command, "set",
+        fmt::format(": {} matching '{}' get {} at priority {}",
+                    command.apply_to == "all" ? "queues and exchanges" : command.apply_to, command.pattern,
+                    plain_text(FieldValue::table(command.definition)), command.priority));
+  }
+  policies[command.name] = *policy;
+  editor.save(row_of(*vhost, command.kind, *policy));
+  reapply_policy(editor, *vhost, command.kind, command.name);
+  return outcome;
+}
+
+Result<Outcome> apply(Editor& editor, const DeletePolicy& command) {
+  Vhost* vhost = editor.vhost(command.vhost);
+  if (!vhost) return Outcome{};
+  const auto removed = policies_to_edit(*vhost, command.kind).extract(command.name);
+  if (!removed) return Outcome{};
+  editor.erase(row_of(*vhost, command.kind, removed.mapped()));
+  record_policy_event(editor, command, "deleted", "");
+  reapply_policy(editor, *vhost, command.kind, command.name);
+  return Outcome{.existed = true};
+}
+
+Result<Outcome> apply(Editor& editor, const SetParameter& command) {
+  Vhost* vhost = editor.vhost(command.vhost);
+  if (!vhost) return vhost_not_found(command.vhost);
+  WARREN_TRY(check_parameter(command.name, command.json));
+
+  auto& by_name = vhost->parameters[command.component];
+  const bool existed = assign_or_erase(by_name, command.name, command.json);
+  if (by_name.empty()) vhost->parameters.erase(command.component);
+  TableRow row = parameter_row(*vhost, command.component, command.name, command.json.value_or(""));
+  command.json ? editor.save(std::move(row)) : editor.erase(std::move(row));
+  return Outcome{.existed = existed};
+}
+
+Result<Outcome> apply(Editor& editor, const SetGlobalParameter& command) {
+  WARREN_TRY(check_parameter(command.name, command.json));
+  const bool existed = assign_or_erase(editor.catalog().global_parameters, command.name, command.json);
+  TableRow row = global_parameter_row(command.name, command.json.value_or(""));
+  command.json ? editor.save(std::move(row)) : editor.erase(std::move(row));
+  return Outcome{.existed = existed};
+}
+
+Result<Outcome> apply(Editor& editor, const SetLimit& command) {
+  if (command.scope == LimitScope::Vhost) {
+    Vhost* vhost = editor.vhost(command.subject);
+    if (!vhost) return vhost_not_found(command.subject);
+    return set_limit(editor, *vhost, command, "max-queues");
+  }
+  const auto user = editor.catalog().users.find(command.subject);
+  if (user == editor.catalog().users.end()) {
+    return Error{ErrorCode::Invalid, fmt::format("user '{}' does not exist", command.subject)};
+  }
+  return set_limit(editor, user->second, command, "max-channels");
+}
+
+}  // namespace warren::server

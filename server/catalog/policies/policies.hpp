@@ -1,0 +1,64 @@
+// Which policy governs a queue or an exchange, and what it then comes to.
+#pragma once
+
+#include <array>
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include "server/catalog/queue.hpp"
+#include "server/catalog/records.hpp"
+
+namespace warren::server {
+
+// All that a policy looks at in a queue or an exchange.
+struct PolicyTarget {
+  enum class Kind : std::uint8_t { ClassicQueue, QuorumQueue, Exchange };
+
+  Kind kind = Kind::ClassicQueue;
+  std::string name;
+
+  bool operator<(const PolicyTarget& other) const { return std::tie(kind, name) < std::tie(other.kind, other.name); }
+  void fields(auto& visit) { visit(kind, name); }
+};
+constexpr auto last_values(PolicyTarget::Kind /*any*/) { return std::array{PolicyTarget::Kind::Exchange}; }
+
+PolicyTarget target_of(const Queue& queue);
+PolicyTarget target_of(const Exchange& exchange);
+
+// The policies in force on a target. Each is empty if there is none.
+struct PolicyNames {
+  std::string policy;
+  std::string operator_policy;
+
+  bool operator==(const PolicyNames&) const = default;
+  void fields(auto& visit) { visit(policy, operator_policy); }
+};
+
+// These match patterns, so from feature level 2 nothing that applies a command may call them: see decisions.hpp.
+bool applies_to(const Policy& policy, const PolicyTarget& target);
+bool applies_to(const Policy& policy, const Queue& queue);
+bool applies_to(const Policy& policy, const Exchange& exchange);
+
+// The higher priority wins, and among equals the name that sorts first, so that every node agrees.
+bool outranks(const Policy& a, const Policy& b);
+
+// Those that match, the one in force first.
+std::vector<const Policy*> matching_policies(const ByName<Policy>& policies, const Queue& queue);
+std::vector<const Policy*> matching_policies(const ByName<Policy>& policies, const Exchange& exchange);
+
+PolicyNames choose_policies(const ByName<Policy>& policies, const ByName<Policy>& operator_policies,
+                            const PolicyTarget& target);
+
+// Where both set a number the lower wins, and otherwise the operator. Either may be null.
+FieldTable merge_definitions(const Policy* policy, const Policy* operator_policy);
+
+// Sets the queue's settings and the names of its policies from its arguments and these.
+void assign_policies(Queue& queue, const ByName<Policy>& policies, const ByName<Policy>& operator_policies);
+
+// Works out what follows from the policies that it names. The queue of a delayed exchange is mirrored as that
+// exchange's policy says.
+void derive_settings(Queue& queue, const Vhost& vhost);
+void derive_settings(Exchange& exchange, const Vhost& vhost);
+
+}  // namespace warren::server

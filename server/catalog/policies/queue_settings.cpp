@@ -1,0 +1,128 @@
+#include "server/catalog/policies/queue_settings.hpp"
+
+#include <algorithm>
+#include <string>
+#include <string_view>
+
+#include "server/routing/arguments.hpp"
+
+namespace warren::server {
+namespace {
+
+using cluster::MirrorRule;
+
+constexpr std::uint32_t default_quorum_size = 3;
+
+std::optional<std::string> text_of(const FieldValue* value) {
+  return value ? std::optional(plain_text(*value)) : std::nullopt;
+}
+
+template <class T>
+std::optional<T> number_as(std::optional<std::int64_t> number) {
+  return number ? std::optional(static_cast<T>(*number)) : std::nullopt;
+}
+
+template <class T>
+std::optional<T> number_of(const FieldValue* value) {
+  return number_as<T>(value ? value->as_integer() : std::nullopt);
+}
+
+// A setting can be given as the argument x-KEY and as the policy key KEY.
+struct SettingSources {
+  const FieldTable* arguments = nullptr;
+  const FieldTable* definition = nullptr;
+
+  const FieldValue* argument(std::string_view key) const { return find_field(*arguments, "x-" + std::string(key)); }
+  const FieldValue* policy(std::string_view key) const { return find_field(*definition, key); }
+  const FieldValue* argument_first(std::string_view key) const {
+    const FieldValue* value = argument(key);
+    return value ? value : policy(key);
+  }
+  template <class T>
+  std::optional<T> lower(std::string_view key) const {
+    return number_as<T>(lower_limit(argument(key), policy(key)));
+  }
+};
+
+MirrorRule::Locator locator_from(const SettingSources& sources) {
+  for (const FieldValue* value : {sources.argument("queue-master-locator"), sources.argument("queue-leader-locator"),
+                                  sources.policy("queue-master-locator"), sources.policy("queue-leader-locator")}) {
+    if (!value) continue;
+    const std::string name = plain_text(*value);
+    if (name == "client-local") break;
+    return name == "random" ? MirrorRule::Locator::Random : MirrorRule::Locator::Balanced;
+  }
+  return MirrorRule::Locator::ClientLocal;
+}
+
+void read_ha_keys(const SettingSources& sources, MirrorRule& rule) {
+  const auto mode = text_of(sources.policy("ha-mode"));
+  if (mode == "all") {
+    rule.mode = MirrorRule::Mode::All;
+  } else if (mode == "exactly") {
+    rule.mode = MirrorRule::Mode::Exactly;
+    rule.count = number_of<std::uint32_t>(sources.policy("ha-params")).value_or(1);
+  } else if (mode == "nodes") {
+    rule.mode = MirrorRule::Mode::Nodes;
+    for (const FieldValue& node : *sources.policy("ha-params")->as_array()) {
+      // A name given twice must not count twice towards the floor.
+      if (std::string name = plain_text(node); !rule.lists(name)) rule.nodes.push_back(std::move(name));
+    }
+  }
+  if (text_of(sources.policy("ha-sync-mode")) == "manual") rule.sync = MirrorRule::Sync::Manual;
+  if (text_of(sources.policy("ha-promote-on-failure")) == "always") rule.on_failure = MirrorRule::Promote::Always;
+  if (text_of(sources.policy("ha-promote-on-shutdown")) == "always") rule.on_shutdown = MirrorRule::Promote::Always;
+  rule.min_in_sync = number_of<std::uint32_t>(sources.policy("ha-min-in-sync"));
+}
+
+MirrorRule mirror_rule_for(const Queue& queue, const SettingSources& sources) {
+  MirrorRule rule;
+  if (queue.owner) return rule;
+  rule.locator = locator_from(sources);
+  if (queue.type == QueueType::Quorum) {
+    // No policy may weaken what the application asked for by naming this type.
+    rule.mode = MirrorRule::Mode::Exactly;
+    rule.count = number_of<std::uint32_t>(sources.argument("quorum-initial-group-size")).value_or(default_quorum_size);
+  } else {
+    read_ha_keys(sources, rule);
+  }
+  return rule;
+}
+
+}  // namespace
+
+QueueSettings settings_for(const Queue& queue, const FieldTable& definition) {
+  const SettingSources sources{&queue.arguments, &definition};
+  const auto overflow = text_of(sources.argument_first("overflow"));
+  return {
+      .message_ttl = sources.lower<Milliseconds>("message-ttl"),
+      .expires = sources.lower<Milliseconds>("expires"),
+      .max_length = sources.lower<std::uint64_t>("max-length"),
+      .max_length_bytes = sources.lower<std::uint64_t>("max-length-bytes"),
+      .overflow = overflow == "reject-publish"       ? Overflow::RejectPublish
+                  : overflow == "reject-publish-dlx" ? Overflow::RejectPublishDlx
+                                                     : Overflow::DropHead,
+      .dead_letter_exchange = text_of(sources.argument_first("dead-letter-exchange")),
+      .dead_letter_routing_key = text_of(sources.argument_first("dead-letter-routing-key")),
+      .delivery_limit = sources.lower<std::uint64_t>("delivery-limit"),
+      .retry_min = number_of<Milliseconds>(sources.argument_first("delayed-retry-min")),
+      .retry_max = number_of<Milliseconds>(sources.argument_first("delayed-retry-max")),
+      .max_priority = number_of<std::uint8_t>(sources.argument("max-priority")).value_or(0),
+      .single_active_consumer = text_of(sources.argument("single-active-consumer")) == "true",
+      .deduplicate = text_of(sources.argument_first("message-deduplication")) == "true",
+      .dedup_size = sources.lower<std::uint64_t>("cache-size"),
+      .dedup_ttl = sources.lower<Milliseconds>("cache-ttl"),
+      .mirroring = mirror_rule_for(queue, sources),
+  };
+}
+
+std::optional<std::int64_t> lower_limit(const FieldValue* a, const FieldValue* b) {
+  std::optional<std::int64_t> lower;
+  for (const FieldValue* value : {a, b}) {
+    const auto limit = number_of<std::int64_t>(value);
+    if (limit && *limit >= 0) lower = std::min(*limit, lower.value_or(*limit));
+  }
+  return lower;
+}
+
+}  // namespace warren::server

@@ -1,0 +1,73 @@
+#include "server/node/loop_rpc.hpp"
+
+#include "base/log.hpp"
+#include "base/sizes.hpp"
+
+namespace warren::server {
+namespace {
+
+// It must fit a frame between nodes. The caller of a larger one hears nothing.
+constexpr std::size_t answer_max_bytes = std::size_t{512} << 20;
+
+}  // namespace
+
+void LoopRpc::serve(std::string topic, Executor& executor, Handler handler) {
+  services_.emplace(std::move(topic), Service{&executor, std::move(handler)});
+}
+
+void LoopRpc::call(NodeId node, std::string topic, std::string request, Duration timeout, Executor& executor,
+                   Completion<std::string> done) {
+  RpcMessage message{.topic = std::move(topic), .content = std::move(request)};
+  context_.executor.post(
+      [this, node, timeout, message = std::move(message), caller = Caller{&executor, std::move(done)}]() mutable {
+        begin(node, std::move(message), timeout, std::move(caller));
+      });
+}
+
+void LoopRpc::begin(NodeId node, RpcMessage message, Duration timeout, Caller caller) {
+  const std::uint64_t number = message.number = ++last_number_;
+  message.caller = context_.view->boot;
+  const std::string name = context_.view->name_of(node);
+  caller.timeout = context_.executor.start_timer(context_.executor.now() + timeout, [this, number, name] {
+    complete(number, Error{ErrorCode::Unavailable, name + " did not answer in time"});
+  });
+  callers_.emplace(number, std::move(caller));
+
+  if (node == context_.view->self || context_.view->reaches(node)) {
+    context_.transport.send({node, 0}, {}, std::move(message));
+  } else {
+    complete(number, Error{ErrorCode::Unavailable, name + " is out of reach"});
+  }
+}
+
+void LoopRpc::on(NodeId from, RpcMessage message) {
+  if (!message.topic) {
+    if (message.caller == context_.view->boot) complete(message.number, std::move(message.content));
+    return;
+  }
+  const auto service = services_.find(*message.topic);
+  if (service == services_.end())
+    return context_.transport.reject(from, "a request", "this release does not know its topic");
+
+  Answer answer = [this, from, caller = message.caller, number = message.number](std::string content) {
+    if (content.size() > answer_max_bytes) {
+      return log::warning("an answer of {} is too large to send", text::human_size(content.size()));
+    }
+    context_.executor.post([this, from, reply = RpcMessage{caller, number, {}, std::move(content)}]() mutable {
+      context_.transport.send({from, 0}, {}, std::move(reply));
+    });
+  };
+  service->second.executor->post([&handler = service->second.handler, from, request = std::move(message.content),
+                                  answer = std::move(answer)]() mutable { handler(from, std::move(request), answer); });
+}
+
+void LoopRpc::complete(std::uint64_t number, Result<std::string> result) {
+  const auto found = callers_.extract(number);
+  if (!found) return;
+  Caller& caller = found.mapped();
+  context_.executor.cancel_timer(caller.timeout);
+  caller.executor->post(
+      [done = std::move(caller.done), result = std::move(result)]() mutable { done(std::move(result)); });
+}
+
+}  // namespace warren::server

@@ -1,0 +1,198 @@
+#include "server/queue/forwarding/forwarder.hpp"
+
+#include <algorithm>
+
+#include "server/catalog/metadata.hpp"
+#include "server/catalog/route.hpp"
+#include "server/queue/forwarding/move_rules.hpp"
+
+namespace warren::server {
+namespace {
+
+constexpr std::size_t most_outgoing = 2048;
+constexpr std::size_t most_outgoing_bytes = 1 << 20;
+constexpr std::size_t most_unstored_bytes = 16 << 20;
+constexpr std::size_t unstored_overhead_bytes = 512;
+constexpr Duration refusal_retry_delay = 250ms;
+
+}  // namespace
+
+Forwarder::Forwarder(LoopContext& context, Gateway& gateway, const QueuePtr& queue, cluster::Replica& replica,
+                     cluster::Master& master, Task on_progress)
+    : context_(context),
+      gateway_(gateway),
+      queue_(queue),
+      replica_(replica),
+      master_(master),
+      on_progress_(std::move(on_progress)),
+      client_(gateway.attach(*this)),
+      retry_(context.executor) {}
+
+Forwarder::~Forwarder() { gateway_.detach(client_); }
+
+void Forwarder::add(MessageRef message, Cause cause) {
+  body_bytes_ += message.body_bytes;
+  highest_added_ = std::max(highest_added_, message.id);
+  if (cause != Cause(Due{}) && !queue_->settings.dead_letter_exchange) {
+    finish(message);
+  } else if (!waiting_.empty() && waiting_.back().cause == cause && waiting_.back().ids.last().next() == message.id) {
+    ++waiting_.back().ids.count;
+  } else {
+    waiting_.push_back({{message.id, 1}, cause});
+  }
+}
+
+void Forwarder::send() {
+  while (!waiting_.empty() && !reading_ && outgoing_.size() < most_outgoing && outgoing_bytes_ < most_outgoing_bytes) {
+    if (const cluster::Message* message = replica_.cached(waiting_.front().ids.first)) {
+      forward(*message);
+      continue;
+    }
+    reading_ = true;
+    replica_.read(next_to_read(), most_outgoing_bytes, lifetime_.guard([this](const cluster::Messages& messages) {
+      reading_ = false;
+      for (const cluster::Message& message : messages) forward(message);
+      remove_finished();
+      on_progress_();
+    }));
+  }
+  remove_finished();
+}
+
+// A read must name its ids in ascending order, so this stops at the first run that goes back.
+cluster::IdRanges Forwarder::next_to_read() const {
+  cluster::IdRanges ids;
+  std::uint64_t room = most_outgoing;
+  for (const Run& run : waiting_) {
+    if (room == 0 || (!ids.empty() && run.ids.first < ids.back().first)) break;
+    ids.push_back({run.ids.first, std::min(run.ids.count, room)});
+    room -= ids.back().count;
+  }
+  return ids;
+}
+
+void Forwarder::forward(const cluster::Message& message) {
+  Run& run = waiting_.front();
+  // The read skipped a damaged message. This master is about to be replaced because of that damage.
+  if (message.id != run.ids.first) return;
+
+  const MessageRef source{message.id, message.body_bytes};
+  Publication publication;
+  const Cause cause = run.cause;
+  const auto* reason = std::get_if<DeathReason>(&cause);
+  const std::vector<QueueId> targets =
+      reason ? route_dead_letter(message.payload, *reason, publication) : route_delayed(message, publication);
+  run.ids.first = run.ids.first.next();
+  if (--run.ids.count == 0) waiting_.pop_front();
+  if (targets.empty()) return finish(source);
+
+  // An earlier master may have sent it already.
+  publication.maybe_repeated = message.resent || message.id <= queue_->placement.redelivered_through;
+  outgoing_bytes_ += publication.payload.size();
+  const auto outgoing = outgoing_.insert(outgoing_.end(), {source, cause, std::move(publication), targets.size()});
+  for (const QueueId target : targets) publish({outgoing, target}, outgoing->publication);
+}
+
+void Forwarder::send_refused(const Bytes& payload) {
+  if (unstored_bytes_ >= most_unstored_bytes) return;
+  Publication publication;
+  for (const QueueId target : route_dead_letter(payload, DeathReason::MaxLength, publication)) {
+    if (target == queue_->id) continue;
+    unstored_bytes_ += unstored_[++last_token_] = payload.size() + unstored_overhead_bytes;
+    gateway_.publish(client_, target, publication, last_token_);
+  }
+}
+
+std::vector<QueueId> Forwarder::route_dead_letter(const Bytes& payload, DeathReason reason,
+                                                  Publication& publication) const {
+  const QueueSettings& settings = queue_->settings;
+  if (!settings.dead_letter_exchange) return {};
+  DeadLetter letter = make_dead_letter(payload, {reason, queue_->name, context_.executor.wall_time(),
+                                                 *settings.dead_letter_exchange, settings.dead_letter_routing_key});
+  publication = std::move(letter.publication);
+  publication.forwarded = true;
+
+  const std::vector<std::string_view> keys(letter.routing_keys.begin(), letter.routing_keys.end());
+  Routable routable(keys, Envelope::of(publication.payload).properties);
+  std::vector<QueueId> targets;
+  const CatalogGuard catalog = context_.metadata.read();
+  route(*catalog, queue_->vhost, *settings.dead_letter_exchange, routable, targets);
+  std::erase_if(targets,
+                [&](QueueId target) { return std::ranges::count(letter.cycle, catalog->queue(target)->name) > 0; });
+  return targets;
+}
+
+// The x-delay header is negated, as RabbitMQ's plugin does. The exchange then routes the message by its bindings
+// instead of delaying it again.
+std::vector<QueueId> Forwarder::route_delayed(const cluster::Message& message, Publication& publication) const {
+  const Milliseconds delay = delay_of(headers_of(message.payload)).value_or(0ms);
+  publication = republished(message, with_header(message.payload, "x-delay", FieldValue::integer(-delay.count())));
+  const Envelope envelope = Envelope::of(publication.payload);
+  Routable routable({&envelope.routing_key, 1}, envelope.properties);
+  std::vector<QueueId> targets;
+  route(*context_.metadata.read(), queue_->vhost, queue_->delays_for, routable, targets);
+  return targets;
+}
+
+void Forwarder::publish(const Copy& copy, Publication publication) {
+  copies_.emplace(++last_token_, copy);
+  gateway_.publish(client_, copy.target, std::move(publication), last_token_);
+}
+
+// A target with reject-publish-dlx dead-lettered this message when it refused it, so a consumer may have seen it
+// already.
+void Forwarder::publish_again(const Copy& copy) {
+  Publication publication = copy.message->publication;
+  const QueuePtr target = context_.metadata.read()->queue(copy.target);
+  if (target && target->settings.overflow == Overflow::RejectPublishDlx) {
+    publication.maybe_repeated = publication.forwarded = true;
+  }
+  publish(copy, std::move(publication));
+}
+
+void Forwarder::on_published(std::span<const std::uint64_t> tokens, PublishOutcome outcome) {
+  for (const std::uint64_t token : tokens) {
+    if (const auto unstored = unstored_.extract(token)) unstored_bytes_ -= unstored.mapped();
+    const auto answered = copies_.extract(token);
+    if (!answered) continue;
+    const Copy& copy = answered.mapped();
+    if (outcome == PublishOutcome::Committed) copy.message->taken = true;
+    if (outcome == PublishOutcome::Refused && context_.metadata.read()->queue(copy.target)) {
+      refused_.push_back(copy);
+    } else {
+      end_copy(copy);
+    }
+  }
+  if (!refused_.empty() && !retry_.pending()) {
+    retry_.start(refusal_retry_delay, [this] {
+      for (const Copy& copy : std::exchange(refused_, {})) publish_again(copy);
+    });
+  }
+  remove_finished();
+  on_progress_();
+}
+
+// If every target was deleted before it took the message, the message is routed again, as if it had come later.
+void Forwarder::end_copy(const Copy& copy) {
+  Outgoing& outgoing = *copy.message;
+  if (--outgoing.targets_left > 0) return;
+  if (outgoing.taken) {
+    finish(outgoing.source);
+  } else {
+    waiting_.push_back({{outgoing.source.id, 1}, outgoing.cause});
+  }
+  outgoing_bytes_ -= outgoing.publication.payload.size();
+  outgoing_.erase(copy.message);
+}
+
+void Forwarder::finish(MessageRef source) {
+  finished_bytes_ += source.body_bytes;
+  cluster::add_to(finished_, source.id);
+}
+
+void Forwarder::remove_finished() {
+  body_bytes_ -= std::min(body_bytes_, finished_bytes_);
+  master_.settle(std::exchange(finished_, {}), std::exchange(finished_bytes_, 0));
+}
+
+}  // namespace warren::server

@@ -1,0 +1,77 @@
+// Runs a move job at the master of its source queue, a chunk at a time:
+//
+//   read, reserve -> record the claim through Raft -> publish -> remove what the targets committed -> sync
+//
+// A successor repeats only the claimed chunk, flagged as redelivered, so the count and the limit stay exact.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "server/catalog/move_job.hpp"
+#include "server/queue/forwarding/move_rules.hpp"
+#include "server/queue/messages/queue_messages.hpp"
+
+namespace warren::server {
+
+class Mover final : QueueClient {
+ public:
+  // `queue` refers to the owner's pointer, whose record names the job. `wake` asks the owner to call advance().
+  Mover(LoopContext& context, Gateway& gateway, const QueuePtr& queue, cluster::Master& master, QueueMessages& messages,
+        Task wake);
+  ~Mover() override;
+
+  // While `paused`, it finishes its chunk and starts no other.
+  void advance(bool paused);
+
+  bool between_chunks() const { return stage_ == Stage::Between || stage_ == Stage::Finished; }
+  bool finished() const { return stage_ == Stage::Finished; }
+  JobId job() const { return job_->id; }
+
+ private:
+  enum class Stage { Between, Working, Syncing, Finished };
+
+  struct Item {
+    cluster::MessageId id;
+    Publication publication;
+    std::vector<QueueId> targets;
+    std::optional<QueueId> refused_by;
+  };
+
+  void begin_chunk();
+  std::uint64_t chunk_size() const;
+  void choose(const cluster::Messages& messages, cluster::MessageId read_through);
+  void publish_chunk();
+  void on_published(std::span<const std::uint64_t> tokens, PublishOutcome outcome) override;
+  void finish_chunk();
+  static std::optional<std::string> why_not_moved(const Catalog& catalog, const Item& item);
+  void finish();
+  void record(MoveJob::State state, Task then);
+
+  LoopContext& context_;
+  Gateway& gateway_;
+  const QueuePtr& queue_;
+  cluster::Master& master_;
+  QueueMessages& messages_;
+  Task wake_;
+  ClientId client_;
+
+  std::shared_ptr<const MoveJob> job_;
+  MoveProgress progress_;
+  cluster::MessageId started_after_;
+  bool repeats_claim_;  // The last master claimed a chunk, and may have sent some of it.
+  bool exhausted_ = false;
+  std::optional<std::string> failure_;
+
+  Stage stage_ = Stage::Between;
+  std::vector<Item> chunk_;
+  std::vector<std::pair<std::size_t, QueueId>> copies_;  // By token: the item and its target.
+  cluster::MessageId chunk_end_;
+  std::size_t unanswered_ = 0;
+  cluster::Round sync_round_;
+  Timer pace_;
+  Timer retry_;
+  Lifetime lifetime_;
+};
+
+}  // namespace warren::server

@@ -1,0 +1,221 @@
+#include "server/queue/host/queue_host.hpp"
+
+#include <algorithm>
+
+#include "server/catalog/metadata.hpp"
+
+namespace warren::server {
+namespace {
+
+constexpr Duration held_back_lifetime = 3s;
+
+bool is_opening(const LoopMessage& loop_message) {
+  if (const auto* message = std::get_if<ToQueue>(&loop_message.body))
+    return std::holds_alternative<OpenSession>(message->body);
+  const auto* message = std::get_if<cluster::ToMirror>(&loop_message.body);
+  return message && cluster::version_needed_for(*message);
+}
+
+}  // namespace
+
+QueueHost::QueueHost(LoopContext& context, Gateway& gateway, cluster::ReplicaStore& store, std::size_t loops,
+                     std::vector<QueueId> recovered)
+    : context_(context),
+      store_(store),
+      loops_(loops),
+      recovered_(std::move(recovered)),
+      catch_up_slots_(context.executor),
+      proposer_(context),
+      set_aside_(context, store),
+      parts_{context, gateway, *this, [this](QueueId queue) { changed_.push_back(queue); }},
+      held_back_timer_(context.executor),
+      stop_masters_(context.executor, [this] { stop_masters(); }) {}
+
+void QueueHost::on(LoopMessage loop_message) {
+  const auto found = queues_.find(loop_message.queue);
+  if (found == queues_.end() ? is_opening(loop_message) : found->second.too_early_for(loop_message)) {
+    hold_back(std::move(loop_message));
+  } else if (found != queues_.end()) {
+    found->second.on(std::move(loop_message));
+  }
+}
+
+void QueueHost::hold_back(LoopMessage loop_message) {
+  const QueueId queue = loop_message.queue;
+  held_back_.emplace(queue, std::pair(context_.executor.now(), std::move(loop_message)));
+  if (held_back_timer_.pending()) return;
+  held_back_timer_.start(2 * held_back_lifetime, [this] {
+    const TimePoint too_old = context_.executor.now() - held_back_lifetime;
+    std::erase_if(held_back_, [too_old](const auto& entry) { return entry.second.first < too_old; });
+  });
+}
+
+void QueueHost::offer_held_back(QueueId queue) {
+  const auto [first, last] = held_back_.equal_range(queue);
+  std::vector<LoopMessage> loop_messages;
+  for (auto held = first; held != last; ++held) loop_messages.push_back(std::move(held->second.second));
+  held_back_.erase(first, last);
+  for (LoopMessage& loop_message : loop_messages) on(std::move(loop_message));
+}
+
+// Nothing starts until this boot has caught up with the catalog. A replica therefore never acts on a placement older
+// than one that it acted on before a crash, and nothing is deleted on the strength of an outdated one.
+void QueueHost::on_view() {
+  if (started_) {
+    for (auto& [id, queue] : queues_) {
+      if (QueueMaster* master = queue.master()) master->on_view();
+    }
+    if (on_stopped_) stop_masters_.request();
+  } else if (context_.view->service != cluster::Service::Starting) {
+    started_ = true;
+    refresh_all();
+    for (const QueueId id : std::exchange(recovered_, {})) {
+      if (id.value() % loops_ == context_.index && !queues_.contains(id)) discard(id);
+    }
+  }
+}
+
+void QueueHost::on_changes(const Changes& changes) {
+  if (!started_) return;
+  if (changes.everything) refresh_all();
+  for (const QueueId id : changes.queues) refresh(id);
+  for (const QueueId id : changes.deleted_queues) refresh(id);
+}
+
+void QueueHost::refresh_all() {
+  std::vector<QueueId> ids;
+  ids.reserve(queues_.size());
+  for (const auto& [id, queue] : queues_) ids.push_back(id);
+  {
+    const CatalogGuard catalog = context_.metadata.read();
+    for (const auto& [id, queue] : catalog->queues) ids.push_back(id);
+  }
+  for (const QueueId id : ids) refresh(id);
+}
+
+void QueueHost::refresh(QueueId id) {
+  if (id.value() % loops_ != context_.index || discarding_.contains(id)) return;
+  QueuePtr queue = context_.metadata.read()->queue(id);
+  const auto found = queues_.find(id);
+  if (!queue || !queue->placement.includes(context_.view->self)) {
+    if (found != queues_.end()) {
+      const bool durable = found->second.queue().durable;
+      queues_.erase(found);
+      durable ? discard(id) : store_.destroy(id);
+    }
+  } else if (found != queues_.end()) {
+    found->second.on_queue(std::move(queue));
+  } else {
+    auto replica = store_.open(id, queue->durable ? cluster::Durability::Durable : cluster::Durability::Transient);
+    queues_.try_emplace(id, parts_, std::move(queue), std::move(replica), [this, id] { on_role(id); });
+  }
+  on_role(id);
+}
+
+// Destroys the replica, which is not open, of a queue that this node should not hold.
+void QueueHost::discard(QueueId id) {
+  auto replica = store_.open(id, cluster::Durability::Durable);
+  const auto reason = replica->held().empty() ? std::nullopt : reason_to_set_aside(id, *replica);
+  if (!reason) {
+    replica.reset();
+    return store_.destroy(id);
+  }
+  discarding_.insert(id);
+  set_aside_.save(id, *replica, replica->held(), *reason, [this, id] {
+    store_.destroy(id);
+    discarding_.erase(id);
+    refresh(id);
+  });
+}
+
+// Nothing if the queue was deleted, or if copies that are known to be as good have replaced this one.
+std::optional<std::string> QueueHost::reason_to_set_aside(QueueId id, const cluster::Replica& replica) const {
+  const CatalogGuard catalog = context_.metadata.read();
+  if (id > catalog->last_queue) return "the catalog has lost its latest changes and does not know that queue";
+  const QueuePtr queue = catalog->queue(id);
+  if (!queue || !queue->durable) return std::nullopt;
+
+  const cluster::Placement& placement = queue->placement;
+  if (replica.highest().epoch > placement.epoch) return "this copy is newer than the catalog";
+  // These files may have been a former member's, so its entry counts like this node's own.
+  const auto may_be_this_copy = [&](NodeId node) { return node == context_.view->self || !catalog->member(node); };
+  const auto predates = [&](const cluster::UncheckedCopy& copy) {
+    return may_be_this_copy(copy.node) && replica.highest().epoch < copy.before;
+  };
+  if (std::ranges::any_of(placement.unchecked, predates)) return "the queue went on without this copy";
+  if (std::ranges::all_of(placement.in_sync, may_be_this_copy, &cluster::InSyncReplica::node)) {
+    return "this node no longer holds the queue, and no member has a complete copy";
+  }
+  return std::nullopt;
+}
+
+void QueueHost::on_role(QueueId queue) {
+  if (queues_.contains(queue)) offer_held_back(queue);
+  if (on_stopped_) stop_masters_.request();
+}
+
+void QueueHost::on_connection_reset(NodeId peer) {
+  for (auto& [id, queue] : queues_) queue.on_connection_reset(peer);
+}
+
+void QueueHost::on_disk_alarms(std::set<NodeId> nodes) {
+  disk_alarms_ = std::move(nodes);
+  for (auto& [id, queue] : queues_) {
+    if (QueueMaster* master = queue.master()) master->mirroring().on_view();
+  }
+}
+
+void QueueHost::stop(Task done) {
+  on_stopped_ = std::move(done);
+  stop_masters_.request();
+}
+
+void QueueHost::stop_masters() {
+  bool any_left = false;
+  for (auto& [id, hosted] : queues_) {
+    const bool outlives_this_boot = hosted.queue().durable || !hosted.queue().placement.mirrors.empty();
+    if (!hosted.master() || !outlives_this_boot || hosted.queue().owner) continue;
+    hosted.master()->stop();
+    any_left = true;
+  }
+  // Without a majority nothing can be handed over.
+  if (context_.view->service != cluster::Service::Serving) any_left = false;
+  if (!any_left && on_stopped_) std::exchange(on_stopped_, {})();
+}
+
+QueueMaster* QueueHost::master_of(QueueId queue) {
+  const auto found = queues_.find(queue);
+  return found == queues_.end() ? nullptr : found->second.master();
+}
+
+std::optional<QueueReport> QueueHost::report(QueueId queue) {
+  QueueMaster* master = master_of(queue);
+  return master ? std::optional(master->report()) : std::nullopt;
+}
+
+std::vector<QueueReport> QueueHost::report_changed() {
+  std::vector<QueueReport> reports;
+  for (const QueueId id : std::exchange(changed_, {})) {
+    if (QueueMaster* master = master_of(id)) reports.push_back(master->report_change());
+  }
+  return reports;
+}
+
+void QueueHost::send(NodeId to, QueueId queue, cluster::ToMirror message) {
+  context_.transport.send(LoopAddress::of(to, queue), queue, std::move(message));
+}
+
+void QueueHost::send(NodeId to, QueueId queue, cluster::ToMaster message) {
+  context_.transport.send(LoopAddress::of(to, queue), queue, std::move(message));
+}
+
+void QueueHost::set_aside(QueueId queue, const cluster::Replica& replica, cluster::IdSet ids, const std::string& reason,
+                          Task done) {
+  set_aside_.save(queue, replica, std::move(ids), reason, std::move(done));
+}
+
+void QueueHost::propose(cluster::PlacementChange change, Task done) {
+  proposer_.propose(std::move(change), std::move(done));
+}
+
+}  // namespace warren::server

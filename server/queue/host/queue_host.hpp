@@ -1,0 +1,83 @@
+// The replicas that live on one event loop. It opens and closes them as the catalog says, and hands them their
+// messages.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "server/catalog/changes.hpp"
+#include "server/queue/host/hosted_queue.hpp"
+#include "server/queue/host/placement_proposer.hpp"
+#include "server/queue/host/set_aside.hpp"
+#include "server/queue/queue_report.hpp"
+
+namespace warren::server {
+
+class QueueHost final : public QueueReporter, cluster::MirroringContext {
+ public:
+  // `recovered` lists the queues of every loop that have data in the store.
+  QueueHost(LoopContext& context, Gateway& gateway, cluster::ReplicaStore& store, std::size_t loops,
+            std::vector<QueueId> recovered);
+
+  void on(LoopMessage loop_message);
+  void on_changes(const Changes& changes);
+  void on_view();
+  void on_connection_reset(NodeId peer);
+
+  // The other nodes whose disk alarm is raised. Their mirrors are not filled meanwhile.
+  void on_disk_alarms(std::set<NodeId> nodes);
+
+  // Hands every master over, and calls `done` when none is left that could be.
+  void stop(Task done);
+
+  std::optional<QueueReport> report(QueueId queue) override;
+  std::vector<QueueReport> report_changed() override;
+
+ private:
+  Executor& executor() override { return context_.executor; }
+  const cluster::ClusterView& view() const override { return *context_.view; }
+  cluster::CatchUpSlots& catch_up_slots() override { return catch_up_slots_; }
+  void send(NodeId to, QueueId queue, cluster::ToMirror message) override;
+  void send(NodeId to, QueueId queue, cluster::ToMaster message) override;
+  bool congested(NodeId to) const override { return context_.transport.congested(to); }
+  bool has_disk_alarm(NodeId node) const override { return disk_alarms_.contains(node); }
+  void set_aside(QueueId queue, const cluster::Replica& replica, cluster::IdSet ids, const std::string& reason,
+                 Task done) override;
+  void propose(cluster::PlacementChange change, Task done) override;
+
+  void refresh_all();
+  void refresh(QueueId id);
+  void discard(QueueId id);
+  std::optional<std::string> reason_to_set_aside(QueueId id, const cluster::Replica& replica) const;
+  void on_role(QueueId queue);
+  void hold_back(LoopMessage loop_message);
+  void offer_held_back(QueueId queue);
+  void stop_masters();
+  QueueMaster* master_of(QueueId queue);
+
+  LoopContext& context_;
+  cluster::ReplicaStore& store_;
+  std::size_t loops_;
+  std::vector<QueueId> recovered_;
+  cluster::CatchUpSlots catch_up_slots_;
+  PlacementProposer proposer_;
+  SetAside set_aside_;
+  MasterParts parts_;
+  std::map<QueueId, HostedQueue> queues_;
+  std::set<QueueId> discarding_;  // Their messages are being set aside, and a new replica must wait for that.
+  std::set<NodeId> disk_alarms_;
+  bool started_ = false;
+
+  // Openings that came before the catalog change behind them. Their senders try again, so old ones are dropped.
+  std::multimap<QueueId, std::pair<TimePoint, LoopMessage>> held_back_;
+  Timer held_back_timer_;
+
+  std::vector<QueueId> changed_;
+  Task on_stopped_;
+  Deferred stop_masters_;
+};
+
+}  // namespace warren::server

@@ -1,0 +1,183 @@
+#include "server/queue/link/link_gateway.hpp"
+
+#include "server/catalog/metadata.hpp"
+
+namespace warren::server {
+namespace {
+
+Result<> nothing(const event::Answered& /*answer*/) { return {}; }
+
+}  // namespace
+
+LinkGateway::LinkGateway(LoopContext& context, cluster::OriginId origin) : parts_{context, origin} {
+  parts_.on_consumer_gone = [this](ConsumerId consumer) {
+    if (const auto home = consumers_.extract(consumer)) consumers_by_client_.erase({home.mapped().client, consumer});
+  };
+  parts_.on_idle = [this](QueueId queue) {
+    last_link_ = {};
+    links_.erase(queue);
+  };
+}
+
+QueueLink& LinkGateway::find_link(QueueId queue) {
+  auto found = links_.find(queue);
+  if (found == links_.end()) found = links_.try_emplace(queue, parts_, queue, record_of(queue)).first;
+  last_link_ = {queue, &found->second};
+  return found->second;
+}
+
+QueueLink* LinkGateway::link_of(ConsumerId consumer) {
+  const auto found = consumers_.find(consumer);
+  return found == consumers_.end() ? nullptr : &link_to(found->second.queue);
+}
+
+template <class T, class Extract>
+QueueLink::OnAnswer LinkGateway::completing(ClientId client, Completion<T> done, Extract extract) {
+  return [this, client, done = std::move(done), extract](const event::Answered& answer) {
+    if (parts_.client(client)) done(answer.error ? Result<T>(*answer.error) : Result<T>(extract(answer)));
+  };
+}
+
+ClientId LinkGateway::attach(QueueClient& client) {
+  last_client_ = last_client_.next();
+  parts_.clients.emplace(last_client_, &client);
+  return last_client_;
+}
+
+void LinkGateway::detach(ClientId client) {
+  parts_.clients.erase(client);
+  auto next = consumers_by_client_.lower_bound({client, {}});
+  for (; next != consumers_by_client_.end() && next->first == client; ++next) {
+    link_of(next->second)->cancel(next->second, [](const event::Answered&) {});
+  }
+}
+
+void LinkGateway::publish(ClientId client, QueueId queue, Publication publication, std::uint64_t token) {
+  last_sequence_ = last_sequence_.next();
+  link_to(queue).publish(client, last_sequence_, std::move(publication), token);
+}
+
+ConsumerId LinkGateway::consume(ClientId client, QueueId queue, ConsumerOptions options, Completion<> done) {
+  const ConsumerId id = last_consumer_ = last_consumer_.next();
+  consumers_.emplace(id, ConsumerHome{client, queue});
+  consumers_by_client_.emplace(client, id);
+  link_to(queue).consume(client, {id, options, parts_.context.clock.now(parts_.context.executor)},
+                         completing(client, std::move(done), nothing));
+  return id;
+}
+
+void LinkGateway::grant(ConsumerId consumer, Credit credit) {
+  if (QueueLink* link = link_of(consumer)) link->grant(consumer, credit);
+}
+
+void LinkGateway::set_on_demand(ConsumerId consumer, bool on_demand) {
+  if (QueueLink* link = link_of(consumer)) link->set_on_demand(consumer, on_demand);
+}
+
+void LinkGateway::cancel(ConsumerId consumer, Completion<> done) {
+  const auto home = consumers_.find(consumer);
+  if (home == consumers_.end()) return parts_.context.executor.defer([done = std::move(done)] { done({}); });
+  link_to(home->second.queue).cancel(consumer, completing(home->second.client, std::move(done), nothing));
+}
+
+void LinkGateway::get(ClientId client, QueueId queue, Completion<Fetched> done) {
+  auto complete = completing(client, std::move(done), [](const event::Answered& answer) {
+    return Fetched{answer.delivery, answer.counts.ready};
+  });
+  auto on_answer = [this, client, queue, complete = std::move(complete)](event::Answered answer) {
+    if (answer.delivery && !parts_.client(client)) settle(queue, answer.delivery->id, Disposition::Requeue);
+    complete(std::move(answer));
+  };
+  link_to(queue).ask(command::Get{}, std::move(on_answer), client);
+}
+
+void LinkGateway::settle(QueueId queue, cluster::MessageId message, Disposition disposition) {
+  link_to(queue).settle(message, disposition);
+}
+
+void LinkGateway::sync_settles(ClientId client, QueueId queue, Completion<> done) {
+  link_to(queue).ask(command::SyncSettles{}, completing(client, std::move(done), nothing), client);
+}
+
+void LinkGateway::count(ClientId client, QueueId queue, Completion<QueueCounts> done) {
+  const auto counts = [](const event::Answered& answer) { return answer.counts; };
+  link_to(queue).ask(command::Count{}, completing(client, std::move(done), counts), client);
+}
+
+void LinkGateway::browse(ClientId client, QueueId queue, BrowseRequest request, Completion<BrowsedPage> done) {
+  const auto page = [](const event::Answered& answer) { return answer.page.value_or(BrowsedPage{}); };
+  link_to(queue).ask(std::move(request), completing(client, std::move(done), page), client);
+}
+
+void LinkGateway::purge(ClientId client, QueueId queue, Completion<std::uint64_t> done) {
+  link_to(queue).ask(command::Purge{}, completing(client, std::move(done),
+                                                  [](const event::Answered& answer) { return answer.counts.ready; }));
+}
+
+// The master that checked the conditions keeps them true only while the placement stays the same. If that changes
+// first, the catalog answers Conflict, and the conditions are checked again.
+void LinkGateway::remove(ClientId client, QueueId queue, DeleteConditions conditions, Completion<std::uint64_t> done) {
+  const auto submit = [=, this](const DeleteQueue& deletion, std::uint64_t messages) {
+    const auto conclude = [=, this](const Result<Outcome>& outcome) {
+      if (!parts_.client(client)) return;
+      if (!outcome && outcome.error().code == ErrorCode::Conflict) return remove(client, queue, conditions, done);
+      done(outcome ? Result<std::uint64_t>(messages) : outcome.error());
+    };
+    parts_.context.metadata.submit(deletion, parts_.context.executor, lifetime_.guard(conclude));
+  };
+  QueueLink& link = link_to(queue);
+  const bool conditional = conditions.if_empty || conditions.if_unused;
+  if (!conditional && !link.has_master()) return submit({queue}, 0);
+
+  link.ask(command::PrepareDelete{conditions}, [=, this, &link](const event::Answered& answer) {
+    if (!answer.error || !conditional) {
+      submit({queue, answer.checked_version, conditional ? link.epoch() : Epoch()}, answer.counts.ready);
+    } else if (parts_.client(client)) {
+      done(*answer.error);
+    }
+  });
+}
+
+ReplyAddress LinkGateway::reply_address(ClientId client) const {
+  return {parts_.context.view->self, parts_.context.index, parts_.origin, client};
+}
+
+void LinkGateway::reply(const ReplyAddress& to, Bytes payload) {
+  // Replies have no flow control and no queue to wait in, so they are dropped when the connection is backed up.
+  if (parts_.context.transport.congested(to.node)) return;
+  parts_.context.transport.send({to.node, to.loop}, {}, DirectReply{to, std::move(payload)});
+}
+
+void LinkGateway::on(const DirectReply& reply) {
+  if (reply.to.origin != parts_.origin) return;
+  if (QueueClient* client = parts_.client(reply.to.client)) client->on_reply(reply.payload);
+}
+
+void LinkGateway::on(QueueId queue, ToLink update) {
+  if (const auto found = links_.find(queue); found != links_.end()) found->second.on(std::move(update));
+}
+
+void LinkGateway::on_changes(const Changes& changes) {
+  if (changes.everything) {
+    for (auto& [queue, link] : links_) link.on_catalog_replaced(record_of(queue));
+  }
+  for (const QueueId queue : changes.queues) refresh(queue);
+  for (const QueueId queue : changes.deleted_queues) refresh(queue);
+}
+
+void LinkGateway::refresh(QueueId queue) {
+  const auto found = links_.find(queue);
+  if (found != links_.end()) found->second.on_queue(record_of(queue));
+}
+
+QueuePtr LinkGateway::record_of(QueueId queue) const { return parts_.context.metadata.read()->queue(queue); }
+
+void LinkGateway::on_view() {
+  for (auto& [queue, link] : links_) link.on_view();
+}
+
+void LinkGateway::on_connection_reset(NodeId peer) {
+  for (auto& [queue, link] : links_) link.on_connection_reset(peer);
+}
+
+}  // namespace warren::server

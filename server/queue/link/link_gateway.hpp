@@ -1,0 +1,67 @@
+// The Gateway of one event loop: a link for each queue that its clients use, made on demand and dropped when idle.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <set>
+
+#include "server/catalog/changes.hpp"
+#include "server/queue/link/queue_link.hpp"
+
+namespace warren::server {
+
+class LinkGateway final : public Gateway {
+ public:
+  LinkGateway(LoopContext& context, cluster::OriginId origin);
+
+  ClientId attach(QueueClient& client) override;
+  void detach(ClientId client) override;
+  void publish(ClientId client, QueueId queue, Publication publication, std::uint64_t token) override;
+  ConsumerId consume(ClientId client, QueueId queue, ConsumerOptions options, Completion<> done) override;
+  void grant(ConsumerId consumer, Credit credit) override;
+  void set_on_demand(ConsumerId consumer, bool on_demand) override;
+  void cancel(ConsumerId consumer, Completion<> done) override;
+  void get(ClientId client, QueueId queue, Completion<Fetched> done) override;
+  void settle(QueueId queue, cluster::MessageId message, Disposition disposition) override;
+  void sync_settles(ClientId client, QueueId queue, Completion<> done) override;
+  void count(ClientId client, QueueId queue, Completion<QueueCounts> done) override;
+  void browse(ClientId client, QueueId queue, BrowseRequest request, Completion<BrowsedPage> done) override;
+  void purge(ClientId client, QueueId queue, Completion<std::uint64_t> done) override;
+  void remove(ClientId client, QueueId queue, DeleteConditions conditions, Completion<std::uint64_t> done) override;
+  ReplyAddress reply_address(ClientId client) const override;
+  void reply(const ReplyAddress& to, Bytes payload) override;
+
+  void on(QueueId queue, ToLink update);
+  void on(const DirectReply& reply);
+  void on_changes(const Changes& changes);
+  void on_view();
+  void on_connection_reset(NodeId peer);
+
+ private:
+  struct ConsumerHome {
+    ClientId client;
+    QueueId queue;
+  };
+
+  QueueLink& link_to(QueueId queue) {
+    return last_link_.second && last_link_.first == queue ? *last_link_.second : find_link(queue);
+  }
+  QueueLink& find_link(QueueId queue);
+  QueueLink* link_of(ConsumerId consumer);
+  void refresh(QueueId queue);
+  QueuePtr record_of(QueueId queue) const;
+  template <class T, class Extract>
+  QueueLink::OnAnswer completing(ClientId client, Completion<T> done, Extract extract);
+
+  LinkParts parts_;
+  std::map<QueueId, QueueLink> links_;
+  std::pair<QueueId, QueueLink*> last_link_;  // Most batches are for one queue.
+  std::map<ConsumerId, ConsumerHome> consumers_;
+  std::set<std::pair<ClientId, ConsumerId>> consumers_by_client_;
+  ClientId last_client_;
+  ConsumerId last_consumer_;
+  cluster::Sequence last_sequence_;
+  Lifetime lifetime_;
+};
+
+}  // namespace warren::server

@@ -1,0 +1,153 @@
+// One event loop's connection to one queue, shared by all the loop's clients. It keeps whatever a master has not
+// finished with: publishes, commands, consumers, delivered messages and recent settles. That is all it takes to open a
+// session with the next master, which is how clients ride through a failover.
+#pragma once
+
+#include <boost/unordered/unordered_flat_map.hpp>
+#include <functional>
+#include <map>
+
+#include "server/catalog/queue.hpp"
+#include "server/queue/link/publish_batcher.hpp"
+#include "server/queue/link/unanswered_publishes.hpp"
+#include "server/queue/loop_context.hpp"
+
+namespace warren::server {
+
+// What the links of one gateway share.
+struct LinkParts {
+  LoopContext& context;
+  cluster::OriginId origin;
+  boost::unordered_flat_map<ClientId, QueueClient*> clients;
+  std::function<void(ConsumerId)> on_consumer_gone;
+  std::function<void(QueueId)> on_idle;  // Destroys the link.
+  SessionId last_session;
+
+  QueueClient* client(ClientId id) const {
+    const auto found = clients.find(id);
+    return found == clients.end() ? nullptr : found->second;
+  }
+};
+
+class QueueLink {
+ public:
+  using OnAnswer = std::function<void(event::Answered)>;
+
+  // `queue` is null if it does not exist.
+  QueueLink(LinkParts& parts, QueueId id, QueuePtr queue);
+
+  void publish(ClientId client, cluster::Sequence sequence, Publication&& publication, std::uint64_t token) {
+    publishes_.add(client, sequence, std::move(publication), token);
+    flush_.request();
+  }
+  void settle(cluster::MessageId message, Disposition disposition);
+  void consume(ClientId client, const ConsumerState& consumer, OnAnswer done);
+  void grant(ConsumerId consumer, Credit credit);
+  void set_on_demand(ConsumerId consumer, bool on_demand);
+  void cancel(ConsumerId consumer, OnAnswer done);
+
+  // Name a `client` if the command is of no use once that client has gone. It is then not kept for a later master.
+  void ask(decltype(QueueCommand::action) action, OnAnswer done, ClientId client = {});
+
+  // Whether there is a master to ask, as far as this node can tell.
+  bool has_master() const;
+  Epoch epoch() const { return epoch_; }  // The epoch of the master that it last spoke to.
+
+  void on(ToLink update);
+  void on_queue(QueuePtr queue);
+  void on_catalog_replaced(QueuePtr queue);
+  void on_view();
+  void on_connection_reset(NodeId peer);
+
+ private:
+  enum class State { Closed, Opening, Open, Suspended };
+
+  struct Consumer {
+    ClientId client;
+    ConsumerState state;
+    Epoch attached_in;  // Zero until the master has accepted it.
+
+    // Changes wait here while the master cannot be told, so that any number of them takes no more memory than one.
+    Credit unsent_credit;
+    bool wants_on_demand = false;
+    bool switch_unsent = false;
+    int switches_unanswered = 0;
+  };
+  struct PendingCommand {
+    QueueCommand command;
+    OnAnswer done;
+    TimePoint asked_at;
+    ClientId client;
+  };
+  struct SentSettles {
+    SettleCount count;
+    cluster::IdRanges acknowledged;
+    std::vector<MessageRef> rejected;
+  };
+
+  bool can_send_changes(const Consumer& consumer) const;
+  void send_changes(Consumer& consumer);
+  bool restart_if_closing_clients();
+
+  void flush();
+  void send_commands();
+  void send(std::optional<QueueCommand> command);
+  void send_to_master(decltype(ToQueue::body) body);
+  void keep_settles();
+  void open();
+  void close();
+  void tick();
+  std::optional<Error> permanent_absence() const;
+  void give_up(const Error& error);
+  PublishOutcome outcome_after_deletion() const;
+  void drop_useless_commands();
+  void fail_commands(const Error& error, TimePoint asked_before);
+  void end_consumers(const std::function<bool(const Consumer&)>& which);
+  void forget_consumer(ConsumerId id);
+
+  void on(const event::Opened& opened);
+  void on(const event::Published& published);
+  void on(const event::Rewind& rewind);
+  void on(const event::Delivered& delivered, std::span<Delivery> deliveries);
+  void on(event::Answered& answered);
+  void on(const event::Cancelled& cancelled);
+  void on(const event::Waiting& waiting);
+  void on(const event::CreditReturned& returned);
+  void on(const event::Suspended& suspended);
+  void on(const event::Ended& ended);
+  QueueClient* charge(ConsumerId consumer, Credit used);
+  void answer_publishes(cluster::Sequence through, PublishOutcome outcome);
+
+  LinkParts& parts_;
+  LoopContext& context_;
+  QueueId id_;
+  QueuePtr queue_;
+  std::string description_;  // How errors name the queue, even once it is gone.
+  bool deleted_unseen_ =
+      false;  // The queue was missing from a snapshot of the catalog, so it is not known how it went.
+
+  State state_ = State::Closed;
+  SessionId session_;
+  Epoch epoch_;
+  NodeId master_;
+  Requests unsent_;
+  std::vector<MessageRef> unsent_rejects_;
+
+  UnansweredPublishes publishes_;
+  std::map<CommandId, PendingCommand> commands_;
+  CommandId last_command_;
+  CommandId last_sent_command_;
+  std::map<ConsumerId, Consumer> consumers_;
+  boost::unordered_flat_map<cluster::MessageId, std::uint32_t> held_;  // With their body_bytes.
+  std::vector<SentSettles> sent_settles_;
+  SettleCount settle_count_;
+
+  int ticks_in_state_ = 0;
+  int ticks_without_session_ = 0;
+  int idle_ticks_ = 0;
+  Deferred flush_;
+  PublishBatcher batcher_;
+  Timer tick_;
+};
+
+}  // namespace warren::server

@@ -1,0 +1,143 @@
+#include "server/queue/master/consumers.hpp"
+
+#include <algorithm>
+
+#include "server/queue/master/link_session.hpp"
+
+namespace warren::server {
+
+bool Consumers::add(LinkSession& session, cluster::OriginId origin, const ConsumerState& state) {
+  if (state.options.exclusive && mode_ == Mode::SingleActive) return false;
+  if (!all_.empty() && (state.options.exclusive || all_.begin()->second.state.options.exclusive)) return false;
+  remove(origin, state.id);
+  Consumer& consumer = all_[{origin, state.id}] = {&session, state};
+  if (state.options.on_demand) ++on_demand_;
+  update_turn(consumer);
+  return true;
+}
+
+void Consumers::remove(cluster::OriginId origin, ConsumerId id) {
+  if (const auto found = all_.find({origin, id}); found != all_.end()) erase(found);
+}
+
+void Consumers::remove_all_of(cluster::OriginId origin) {
+  auto place = all_.lower_bound({origin, {}});
+  while (place != all_.end() && place->first.first == origin) place = erase(place);
+}
+
+bool Consumers::has_any_of(cluster::OriginId origin) const {
+  const auto first = all_.lower_bound({origin, {}});
+  return first != all_.end() && first->first.first == origin;
+}
+
+auto Consumers::erase(std::map<Key, Consumer>::iterator place) -> std::map<Key, Consumer>::iterator {
+  Consumer& consumer = place->second;
+  consumer.credit() = {};
+  update_turn(consumer);
+  if (consumer.state.options.on_demand) --on_demand_;
+  if (active_ == &consumer) active_ = nullptr;
+  return all_.erase(place);
+}
+
+Consumers::Consumer* Consumers::find(cluster::OriginId origin, ConsumerId id) {
+  const auto found = all_.find({origin, id});
+  return found == all_.end() ? nullptr : &found->second;
+}
+
+void Consumers::grant(cluster::OriginId origin, const Grant& grant) {
+  Consumer* consumer = find(origin, grant.consumer);
+  if (!consumer) return;
+  consumer->credit().messages += grant.credit.messages;
+  consumer->credit().bytes += grant.credit.bytes;
+  if (grant.credit.messages > 0) consumer->told_waiting = false;
+  update_turn(*consumer);
+}
+
+void Consumers::set_on_demand(cluster::OriginId origin, ConsumerId id, bool on_demand) {
+  Consumer* consumer = find(origin, id);
+  if (!consumer) return;
+  if (std::exchange(consumer->state.options.on_demand, on_demand)) --on_demand_;
+  consumer->told_waiting = false;
+  if (!on_demand) return;
+  ++on_demand_;
+
+  // This applies even if it was on already, because a link sends only the last of several switches.
+  return_credit(*consumer);
+}
+
+void Consumers::update_turn(Consumer& consumer) {
+  const bool has_credit = consumer.credit().messages > 0 && consumer.credit().bytes > 0;
+  if (has_credit == consumer.turn.has_value()) return;
+  const std::int32_t priority = consumer.state.options.priority;
+  std::list<Consumer*>& turns = turns_[priority];
+  if (has_credit) {
+    consumer.turn = turns.insert(turns.end(), &consumer);
+    return;
+  }
+  turns.erase(*std::exchange(consumer.turn, std::nullopt));
+  if (turns.empty()) turns_.erase(priority);
+}
+
+// The active consumer is chosen only when one is needed. After a failover that gives every consumer time to come back,
+// so that the oldest is chosen again.
+bool Consumers::is_active(const Consumer& consumer) {
+  if (mode_ == Mode::Shared) return true;
+  if (!active_)
+    active_ = &std::ranges::min_element(all_, {}, [](const auto& entry) { return entry.second.state.began; })->second;
+  return active_ == &consumer;
+}
+
+Consumers::Consumer* Consumers::next() {
+  if (turns_.empty()) return nullptr;
+  Consumer* first = turns_.begin()->second.front();
+  if (is_active(*first)) return first;
+  return active_->turn ? active_ : nullptr;
+}
+
+void Consumers::charge(Consumer& consumer, Credit cost) {
+  consumer.credit().messages -= cost.messages;
+  consumer.credit().bytes -= cost.bytes;
+  update_turn(consumer);
+  if (!consumer.turn || mode_ == Mode::SingleActive) return;
+  std::list<Consumer*>& turns = turns_.begin()->second;
+  turns.splice(turns.end(), turns, *consumer.turn);
+}
+
+void Consumers::balance_demand(Supply supply) {
+  if (on_demand_ == 0) return;
+  for (auto& [key, consumer] : all_) {
+    if (!consumer.state.options.on_demand) continue;
+    if (supply == Supply::Exhausted || !is_active(consumer)) {
+      return_credit(consumer);
+    } else if (consumer.credit().messages <= 0 && !std::exchange(consumer.told_waiting, true)) {
+      consumer.session->tell(event::Waiting{consumer.state.id});
+    }
+  }
+}
+
+void Consumers::return_credit(Consumer& consumer) {
+  if (consumer.credit().messages <= 0) return;
+  consumer.session->tell(event::CreditReturned{consumer.state.id, std::exchange(consumer.credit().messages, 0)});
+  update_turn(consumer);
+}
+
+std::size_t Consumers::with_credit() const {
+  std::size_t count = 0;
+  for (const auto& [priority, turns] : turns_) count += turns.size();
+  return count;
+}
+
+std::uint64_t Consumers::capacity(std::uint64_t enough, std::int64_t cost) const {
+  std::uint64_t total = 0;
+  for (const auto& [priority, turns] : turns_) {
+    for (const Consumer* consumer : turns) {
+      if (active_ && active_ != consumer) continue;
+      const Credit& credit = consumer->state.options.credit;
+      total += static_cast<std::uint64_t>(std::min(credit.messages, (credit.bytes + cost - 1) / cost));
+      if (total >= enough) return enough;
+    }
+  }
+  return total;
+}
+
+}  // namespace warren::server

@@ -1,0 +1,122 @@
+#include "server/queue/master/publish_handler.hpp"
+
+#include <algorithm>
+#include <limits>
+
+namespace warren::server {
+
+PublishHandler::PublishHandler(const QueuePtr& queue, cluster::Master& master, QueueMessages& messages,
+                               const Consumers& consumers, HighestSequences highest)
+    : queue_(queue), master_(master), messages_(messages), consumers_(consumers), highest_(std::move(highest)) {}
+
+void PublishHandler::on_opened(const LinkSession& session) {
+  if (const auto highest = highest_.find(session.origin()); highest != highest_.end()) {
+    pending_answers_.push_back({master_.last(), LinkSessionRef::of(session), event::Published{highest->second}});
+  }
+}
+
+void PublishHandler::take(LinkSession& session, Requests& requests) {
+  if (requests.rewound) session.rewinding = false;
+  cluster::Messages& messages = requests.publishes;
+  if (messages.empty() || session.rewinding) return;
+
+  // Publishes that an earlier session appended are skipped. on_opened() has arranged their confirms.
+  const cluster::Sequence highest = highest_[session.origin()];
+  messages.erase(messages.begin(), std::ranges::upper_bound(messages, highest, {}, &cluster::Message::sequence));
+  if (messages.empty()) return;
+
+  const QueueSettings& settings = queue_->settings;
+  const bool takes_any = settings.overflow == Overflow::DropHead && !settings.deduplicate;
+  if (!takes_any || requests.answered_through < session.refused_through) return accept_or_refuse(session, requests);
+  const cluster::Sequence through = messages.back().sequence;
+  accept(session, std::move(messages), through);
+}
+
+void PublishHandler::accept_or_refuse(LinkSession& session, Requests& requests) {
+  cluster::Messages& messages = requests.publishes;
+  MessageTotals totals = messages_.ready_and_uncommitted();
+  const std::uint64_t capacity = consumer_capacity(messages, totals);
+  const auto is_passed_on = [&](const cluster::Message& message) {
+    return std::ranges::binary_search(requests.forwarded, message.sequence);
+  };
+  const auto is_duplicate = [&](const cluster::Message& message) {
+    return messages_.is_duplicate(message) && !is_passed_on(message);
+  };
+  cluster::Sequence through;
+  auto kept = messages.begin();
+  auto next = messages.begin();
+  for (; next != messages.end() && requests.answered_through >= session.refused_through; ++next) {
+    const bool duplicate = is_duplicate(*next);
+    if (!duplicate && !fits(totals, capacity, *next)) break;
+    through = next->sequence;
+    if (duplicate) {
+      ++messages_.counters().duplicates;
+      continue;
+    }
+    totals = {totals.messages + 1, totals.bytes + next->body_bytes};
+    messages_.admit(*next);
+    if (kept++ != next) *std::prev(kept) = std::move(*next);
+  }
+  const cluster::Messages rest(next, messages.end());
+  messages.erase(kept, messages.end());
+  if (through) accept(session, std::move(messages), through);
+
+  for (const cluster::Message& message : rest) {
+    if (is_duplicate(message) || fits(totals, capacity, message)) {
+      session.rewinding = true;
+      pending_answers_.push_back({master_.last(), LinkSessionRef::of(session), event::Rewind{}});
+      return;
+    }
+    // Another queue sends its dead letter again until it is accepted. Dead-lettering it at every refusal would make a
+    // copy each time.
+    const bool refused_before = message.resent && is_passed_on(message);
+    if (queue_->settings.overflow == Overflow::RejectPublishDlx && !refused_before) {
+      messages_.forwarder().send_refused(message.payload);
+    }
+    refuse(session, message);
+  }
+}
+
+std::uint64_t PublishHandler::consumer_capacity(const cluster::Messages& messages, MessageTotals totals) const {
+  if (queue_->settings.overflow == Overflow::DropHead) return 0;
+  return consumers_.capacity(totals.messages + messages.size(), Delivery{.payload = messages.front().payload}.cost());
+}
+
+// The first `capacity` messages go to consumers as soon as they commit, and never count towards the length.
+bool PublishHandler::fits(MessageTotals totals, std::uint64_t capacity, const cluster::Message& message) const {
+  constexpr auto no_limit = std::numeric_limits<std::uint64_t>::max();
+  const QueueSettings& settings = queue_->settings;
+  if (settings.overflow == Overflow::DropHead) return true;
+  if (totals.messages < capacity) {  // The queue is in effect empty, but may be too small for any message.
+    return settings.max_length != 0U && message.body_bytes <= settings.max_length_bytes.value_or(no_limit);
+  }
+  return totals.messages - capacity < settings.max_length.value_or(no_limit) &&
+         totals.bytes + message.body_bytes <= settings.max_length_bytes.value_or(no_limit);
+}
+
+// Even a batch of nothing but duplicates waits for all that has been appended, since the originals may be among that.
+void PublishHandler::accept(const LinkSession& session, cluster::Messages messages, cluster::Sequence through) {
+  highest_[session.origin()] = through;
+  const MessageTotals totals = messages.empty() ? MessageTotals{} : messages_.append(std::move(messages));
+  pending_answers_.push_back({master_.last(), LinkSessionRef::of(session), event::Published{through}, totals});
+}
+
+void PublishHandler::refuse(LinkSession& session, const cluster::Message& message) {
+  session.refused_through = message.sequence;
+  pending_answers_.push_back(
+      {master_.last(), LinkSessionRef::of(session), event::Published{message.sequence, PublishOutcome::Refused}});
+}
+
+void PublishHandler::answer_committed(LinkSessions& sessions) {
+  if (!pending_answers_.empty()) master_.want_to_confirm(pending_answers_.back().after);
+  const auto waiting = std::ranges::upper_bound(pending_answers_, master_.confirmable(), {}, &PendingAnswer::after);
+  for (const PendingAnswer& pending : std::span(pending_answers_.begin(), waiting)) {
+    messages_.on_committed(pending.totals);
+    if (LinkSession* session = pending.session.in(sessions)) {
+      std::visit([session](const auto& answer) { session->tell(answer); }, pending.answer);
+    }
+  }
+  pending_answers_.erase(pending_answers_.begin(), waiting);
+}
+
+}  // namespace warren::server

@@ -1,0 +1,93 @@
+// How a master hands its queue over. It pauses first, so that a planned move redelivers nothing. A deletion uses the
+// same pause.
+#include <algorithm>
+
+#include "server/queue/master/queue_master.hpp"
+
+namespace warren::server {
+namespace {
+
+constexpr Duration hand_over_timeout = 1s;
+constexpr Duration hand_over_retry = 5s;
+
+}  // namespace
+
+void QueueMaster::stop() {
+  stopping_ = true;
+  if (!pause_) pause_timer_.cancel();
+  advance_.request();
+}
+
+void QueueMaster::review_lifecycle() {
+  if (!pause_) {
+    const bool cooling_off = pause_timer_.pending();
+    if (!cooling_off && (stopping_ || master_.tracker().can_succeed(queue_->placement.successor))) {
+      pause_for_hand_over();
+    } else if (should_delete_itself()) {
+      delete_self();
+    }
+  }
+  if (pause_) advance_pause();
+}
+
+void QueueMaster::pause_for_hand_over() {
+  pause_ = {Pause::Purpose::HandOver};
+  pause_timer_.start(hand_over_timeout, [this] {
+    pause_->timed_out = true;
+    advance_.request();
+    pause_timer_.start(hand_over_timeout, [this] {
+      if (!pause_->resigned) resume();
+    });
+  });
+}
+
+void QueueMaster::advance_pause() {
+  if (!publishes_.idle() || !commands_.empty() || !syncing_.empty()) return;
+  const bool sending = messages_.forwarder().in_flight() || (mover_ && !mover_->between_chunks());
+  if (!pause_->timed_out && (sending || !expected_.empty())) return;
+
+  bool all_replied = true;
+  for (auto& [origin, session] : sessions_) {
+    if (session.state == LinkSession::State::Open) {
+      session.state = LinkSession::State::Suspending;
+      session.tell(event::Suspended{});
+    }
+    all_replied &= session.state == LinkSession::State::Suspended;
+  }
+  // Once an origin has replied, it has every delivery and every confirm, and will claim the one and not resend the
+  // other. The mirrors have the settles once the round is flushed.
+  if (pause_->purpose != Pause::Purpose::HandOver) return;
+  if (!pause_->sync_round) pause_->sync_round = master_.flush();
+  if ((all_replied || pause_->timed_out) && master_.flushed() >= *pause_->sync_round) hand_over();
+}
+
+void QueueMaster::hand_over() {
+  cluster::InSyncTracker& tracker = master_.tracker();
+  if (tracker.resigning()) return;
+  const NodeId asked = queue_->placement.successor;
+  if (!stopping_ && !tracker.can_succeed(asked)) return resume();
+  pause_->resigned = true;
+  // Dead letters that it did not wait for may arrive all the same, so the successor must flag its repeats.
+  const cluster::MessageId in_doubt = pause_->timed_out ? messages_.forwarder().highest_added() : cluster::MessageId{};
+  tracker.resign(stopping_ ? tracker.best_successor() : asked, std::max(in_doubt, messages_.delivered_through()));
+}
+
+void QueueMaster::resume() {
+  const bool was_handing_over = pause_ && pause_->purpose == Pause::Purpose::HandOver;
+  pause_.reset();
+  pause_timer_.cancel();
+  if (was_handing_over) pause_timer_.start(hand_over_retry, [this] { advance_.request(); });
+
+  // Requests were ignored meanwhile, so each origin must start afresh.
+  std::map<cluster::OriginId, NodeId> returning;
+  for (auto& [origin, session] : sessions_) {
+    if (session.consumes) returning.emplace(origin, session.node());
+    lose_consumers(session);
+    session.state = LinkSession::State::Suspended;
+    session.tell(event::Ended{});
+  }
+  expect(std::move(returning));
+  advance_.request();
+}
+
+}  // namespace warren::server

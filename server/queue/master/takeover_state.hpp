@@ -1,0 +1,28 @@
+// What a new master reads from its replica before it leads. It comes from markers and summaries, so a long backlog does
+// not slow a failover down.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <string>
+
+#include "server/queue/loop_context.hpp"
+#include "server/queue/messages/dedup_window.hpp"
+#include "server/queue/messages/requeue_log.hpp"
+
+namespace warren::server {
+
+struct TakeoverState {
+  std::map<cluster::OriginId, cluster::Sequence> highest;
+  std::unique_ptr<DedupWindow> window;  // Null until it is needed.
+  RequeueLog requeues;
+  std::string note;  // The last master's SuccessorNote, if this node was its mirror.
+};
+
+// Fills in all but the note, and then waits until the cluster's clock is usable. The caller must guard `done`, which
+// may be called after the replica has been destroyed, or never.
+void read_takeover_state(LoopContext& context, cluster::Replica& replica, const Queue& queue,
+                         std::function<void(TakeoverState)> done);
+
+}  // namespace warren::server

@@ -1,0 +1,146 @@
+// The state of each message at a queue's master: ready, delivered and unacknowledged, waiting out a retry delay, or
+// being dead-lettered. Who holds a message is not replicated. After a failover each origin says what its consumers
+// hold, and all other messages are ready.
+#pragma once
+
+#include <boost/unordered/unordered_flat_map.hpp>
+#include <map>
+
+#include "server/queue/forwarding/forwarder.hpp"
+#include "server/queue/master/takeover_state.hpp"
+#include "server/queue/messages/backlog.hpp"
+#include "server/queue/messages/delayed_messages.hpp"
+#include "server/queue/messages/message_clock.hpp"
+#include "server/queue/queue_report.hpp"
+
+namespace warren::server {
+
+struct MessageTotals {
+  std::uint64_t messages = 0;
+  std::uint64_t bytes = 0;
+};
+
+class QueueMessages {
+ public:
+  // `queue` refers to the owner's pointer, which is replaced as the catalog changes. `wake` is called when a read or a
+  // timer has finished, and asks the owner to deliver and apply the limits again.
+  QueueMessages(LoopContext& context, Gateway& gateway, const QueuePtr& queue, cluster::Replica& replica,
+                cluster::Master& master, std::unique_ptr<DedupWindow> window, RequeueLog requeues, const Task& wake);
+
+  // Whether the message repeats a recent deduplication id, and so is to be confirmed and dropped. For a message that is
+  // accepted instead, admit() remembers the id.
+  bool is_duplicate(const cluster::Message& message);
+  void admit(cluster::Message& message);
+
+  // Appends and replicates admitted messages. The caller passes the result to on_committed() once they have committed.
+  MessageTotals append(cluster::Messages messages);
+  void on_committed(MessageTotals totals);
+
+  // The next message to deliver. Expired messages in front of it are dead-lettered first. Null if there is none, or
+  // while it is being read from disk.
+  const cluster::Message* next(WallTime now);
+  bool has_committed() const { return retries_.size() < most_retries && backlog_.has_any_through(master_.committed()); }
+  Delivery as_delivery(const cluster::Message& message) const;
+  Delivery deliver_one(const cluster::Message& message, cluster::OriginId holder);
+
+  // After deliver_one(), takes as many more as the credit allows, for as long as their ids are consecutive and they are
+  // in memory.
+  std::vector<Delivery> deliver_run(Credit credit, cluster::OriginId holder, WallTime now);
+
+  // Applies TTLs and length limits. Call it after delivering, since a newly committed message that a consumer can take
+  // at once neither expires nor counts towards the length.
+  void enforce_limits(WallTime now);
+
+  void settle(const Settles& settles, cluster::OriginId holder);
+
+  // Records that the origin holds exactly `held`. Those that are ready become its own. Any others that it held become
+  // ready again, which does not count as a delivery, since no consumer gave them back.
+  void set_held(cluster::OriginId holder, const std::vector<MessageRef>& held, const Settles& settles);
+
+  std::uint64_t purge();
+
+  // Reads some of the ready messages above `after` and up to `last`, in id order, and changes nothing. Also gives
+  // the id to go on from, if there may be more.
+  using OnRead = std::function<void(const cluster::Messages&, std::optional<cluster::MessageId> next)>;
+  void read_ready(cluster::MessageId after, cluster::MessageId last, std::uint64_t most, OnRead done);
+
+  // Keeps a ready message from consumers while a move job sends it on, until it is acknowledged or put back. That does
+  // not count as a delivery.
+  void reserve(const cluster::Message& message);
+  void put_back(cluster::MessageId id);
+
+  bool holds_undelivered() const { return backlog_.size() > 0 || !retries_.empty() || !forwarder_.idle(); }
+
+  // Whether deleting the queue now could lose a message that is due to be dead-lettered.
+  bool owes_dead_letters() const;
+
+  MessageTotals ready() const;
+  MessageTotals ready_and_uncommitted() const;
+  cluster::MessageId delivered_through() const { return delivered_through_; }
+  Forwarder& forwarder() { return forwarder_; }
+  QueueCounters& counters() { return counters_; }
+  void describe(QueueReport& report);
+
+ private:
+  // Each message that waits out a retry delay costs memory, so deliveries stop while this many do.
+  static constexpr std::size_t most_retries = 100'000;
+
+  struct Unacked {
+    cluster::OriginId holder;
+    std::uint32_t body_bytes = 0;
+    std::uint8_t priority = 0;
+  };
+  struct Retry {
+    cluster::MessageId id;
+    Unacked message;
+  };
+
+  std::optional<WallTime> expiry_of(const cluster::Message& message) const;
+  bool has_expired(const cluster::Message& message, WallTime now) const;
+  void expire(WallTime now);
+  void trim();
+  void dead_letter_ready(const cluster::Message& message, DeathReason reason);
+  void dead_letter(MessageRef message, DeathReason reason);
+  void mark_unacked(MessageRef message, cluster::OriginId holder);
+  void acknowledge(const cluster::IdRanges& ids);
+  std::optional<Unacked> take_unacked(cluster::MessageId id, cluster::OriginId holder);
+  void requeue(cluster::MessageId id, const Unacked& message);
+  void make_ready_again(cluster::MessageId id, const Unacked& message);
+  void delay(cluster::MessageId id, const Unacked& message, Milliseconds span);
+  void resume_retries();
+  void release_retries();
+  void forget(cluster::MessageId id);
+
+  Executor& executor_;
+  MessageClock clock_;
+  const QueuePtr& queue_;
+  cluster::Replica& replica_;
+  cluster::Master& master_;
+  Task wake_;
+  Backlog backlog_;
+  Forwarder forwarder_;
+  std::unique_ptr<DedupWindow> window_;       // Null until it is needed.
+  std::unique_ptr<DelayedMessages> delayed_;  // Takes the backlog's place in a delayed exchange's own queue.
+
+  boost::unordered_flat_map<cluster::MessageId, Unacked> unacked_;
+  std::uint64_t unacked_bytes_ = 0;
+  std::multimap<TimePoint, Retry> retries_;
+  std::uint64_t retry_bytes_ = 0;
+  MessageTotals uncommitted_;
+
+  cluster::IdSet requeued_;
+  RequeueLog requeues_;
+  cluster::MessageId delivered_through_;
+  cluster::MessageId expirable_through_;
+  // Whether a requeue has made the queue longer since next() last applied the length limit.
+  bool requeued_since_trim_ = false;
+
+  QueueCounters counters_;
+  std::optional<WallTime> next_expiry_;
+  Timer expiry_timer_;
+  Timer retry_timer_;
+  Timer trim_timer_;
+  Lifetime lifetime_;
+};
+
+}  // namespace warren::server

@@ -1,0 +1,135 @@
+#include "cluster/peers/peer_connection.hpp"
+
+#include <doctest/doctest.h>
+
+#include "tests/support/virtual_network.hpp"
+
+namespace warren::cluster {
+namespace {
+
+using Side = Handshake::Side;
+
+struct ConnectionEnd final : PeerConnectionOwner {
+  ConnectionEnd(const std::string& name, std::uint64_t id)
+      : credentials{{ClusterId(1), NodeId(id), BootId(id), name, {"0.0.0.0", 1}}, "burrow", Random(id)} {}
+
+  void on_open(PeerConnection& /*connection*/) override { opened = true; }
+  void on_frame(PeerConnection& /*connection*/, Bytes frame) override { frames.emplace_back(frame.view()); }
+  void on_end(PeerConnection& ending) override {
+    ended = true;
+    refusal = ending.refusal().value_or(Refusal{}).text;
+    connection.reset();
+  }
+
+  Credentials credentials;
+  std::unique_ptr<PeerConnection> connection;
+  std::vector<std::string> frames;
+  std::string refusal;
+  bool opened = false;
+  bool ended = false;
+};
+
+struct ConnectedPair {
+  ConnectedPair() {
+    listener = *network.host("b").listen(executor, {"b", 1}, [this](StreamPtr stream) {
+      b.connection = std::make_unique<PeerConnection>(executor, std::move(stream), b, b.credentials, Side::Acceptor);
+    });
+  }
+
+  StreamPtr dial() {
+    StreamPtr dialled;
+    network.host("a").connect(executor, {"b", 1}, 1s,
+                              [&](StreamPtr stream, std::error_code) { dialled = std::move(stream); });
+    REQUIRE(time.run_until([&] { return dialled != nullptr; }));
+    return dialled;
+  }
+  StreamPtr connect() {
+    StreamPtr stream = dial();
+    a.connection = std::make_unique<PeerConnection>(executor, stream, a, a.credentials, Side::Dialler);
+    time.run_for(20ms);
+    return stream;
+  }
+  void send_bytes(const StreamPtr& stream, std::string_view bytes) {
+    stream->outbox().append(bytes);
+    stream->flush();
+    time.run_for(20ms);
+  }
+
+  test::VirtualTime time;
+  test::VirtualNetwork network{time, 1, {.split_one_in = 1}};
+  test::VirtualExecutor executor{time};
+  ConnectionEnd a{"a", 1};
+  ConnectionEnd b{"b", 2};
+  std::unique_ptr<Listener> listener;
+};
+
+}  // namespace
+
+TEST_CASE_FIXTURE(ConnectedPair, "two nodes with one secret learn who the other is, and exchange frames") {
+  connect();
+  REQUIRE((a.opened && b.opened));
+  CHECK(a.connection->peer().identity.name == "b");
+  CHECK(b.connection->peer().identity.address == Address{"a", 1});
+
+  a.connection->send([](wire::Writer& out) { out('h', 'i'); });
+  a.connection->send([](wire::Writer&) {});
+  time.run_for(20ms);
+  CHECK(b.frames == std::vector<std::string>{"hi", ""});
+}
+
+TEST_CASE_FIXTURE(ConnectedPair, "both ends of a mismatch are told its cause") {
+  std::string cause;
+  SUBCASE("the secret") {
+    a.credentials.secret = "hutch";
+    cause = "has a different cluster secret";
+  }
+  SUBCASE("the cluster") {
+    a.credentials.identity.cluster = ClusterId(2);
+    cause = "belongs to another cluster";
+  }
+  SUBCASE("a copied data directory") {
+    a.credentials.identity.node = b.credentials.identity.node;
+    cause = "runs on a copy of this node's data directory";
+  }
+  connect();
+
+  CHECK_FALSE((a.opened || b.opened));
+  CHECK(a.refusal.starts_with("node b " + cause));
+  CHECK(b.refusal.starts_with("node a " + cause));
+}
+
+TEST_CASE_FIXTURE(ConnectedPair, "a newer format is refused before anything else is read") {
+  send_bytes(dial(), wire::encode("WARREN" + wire::encode(std::uint16_t{3}) + "who knows what"));
+  CHECK(b.refusal == "the node at a speaks cluster format 3, and this one only 2: upgrade this node");
+}
+
+TEST_CASE_FIXTURE(ConnectedPair, "a client that dials the cluster port by mistake is hung up on") {
+  const StreamPtr stream = dial();
+  SUBCASE("AMQP") { send_bytes(stream, std::string_view("AMQP\0\0\x09\x01", 8)); }
+  SUBCASE("HTTP") { send_bytes(stream, "GET / HTTP/1.1\r\n\r\n"); }
+  SUBCASE("half a hello") { send_bytes(stream, wire::encode("WARREN" + wire::encode(highest_level.value()) + "ab")); }
+  SUBCASE("silence") { time.run_for(4s); }
+  CHECK(b.ended);
+  CHECK_FALSE(b.opened);
+}
+
+TEST_CASE_FIXTURE(ConnectedPair, "a frame past the bound ends the connection") {
+  send_bytes(connect(), wire::encode(static_cast<std::uint32_t>(PeerConnection::max_frame_bytes + 1)));
+  CHECK((b.opened && b.ended));
+}
+
+TEST_CASE_FIXTURE(ConnectedPair, "a proof is good for one connection and one direction") {
+  Handshake dialler(Side::Dialler, a.credentials, {}, {});
+  Handshake acceptor(Side::Acceptor, b.credentials, {}, {});
+  Handshake later(Side::Acceptor, b.credentials, {}, {});
+  acceptor.receive(dialler.own_hello());
+  later.receive(dialler.own_hello());
+  const std::string proof = dialler.receive(acceptor.own_hello()).reply.value_or("");
+
+  CHECK_FALSE(acceptor.receive(proof).refusal);
+  CHECK(later.receive(proof).reply == "");
+  CHECK_FALSE(later.complete());
+  CHECK(dialler.receive(proof).refusal);
+}
+
+}  // namespace warren::cluster
