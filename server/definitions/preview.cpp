@@ -142,6 +142,8 @@ class Previewer {
     }
     Queue planned = queue;
     planned.settings.mirroring = rule;
+    planned.placement.verification =
+        cluster::Verification::Done;  // So that the planner skips to the step that removes mirrors.
     const auto change =
         cluster::choose_mirrors(placed(planned), roster_, loads_, cluster::AbsenceTimeouts().before_replacing);
     if (!change) return holders_of(queue.placement);
