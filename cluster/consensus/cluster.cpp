@@ -14,7 +14,8 @@ class AssembledCluster final : public Cluster {
   Result<> open() {
     const auto identity = node_.load();
     WARREN_TRY(identity);
-    // Its own stream of numbers: the node has drawn its id from the seed as it is.
+    // The seed is inverted to get a separate stream of random numbers, since the node's id was drawn from the plain
+    // seed.
     const Credentials credentials{
         *identity,           config_.secret, Random(~config_.seed), node_.logged_level(), config_.second_secret,
         node_.boot_history()};

@@ -25,7 +25,7 @@ struct ClusterParts {
   RaftStore& store;
   StateMachine& machine;
 
-  // Only when the view differs from the last, and after StateMachine::applied for the entries behind it.
+  // Called when the view has changed, and after StateMachine::applied() for the entries that changed it.
   std::function<void(ClusterViewPtr)> on_view;
 
   // The store failed, and this node takes no further part. The process should exit.
@@ -40,10 +40,10 @@ class Cluster {
 
   virtual ~Cluster() = default;
 
-  // Its view names this node from the start.
+  // Its view has this node's id from the start, even before the node is a member.
   virtual Consensus& consensus() = 0;
 
-  // For use on that loop only.
+  // The peer connections of one event loop. Use them on that loop only.
   virtual DataConnections& connections(std::size_t loop) = 0;
 
   // One handler for each loop, called on that loop. No callback runs before this.

@@ -1,4 +1,4 @@
-// Who a node is, where it finds the others, and how patient it is with them.
+// Who a node is, where it finds the others, and how long it waits for them.
 #pragma once
 
 #include <cstdint>
@@ -20,10 +20,12 @@ struct Founder {
 
 struct ClusterTimings {
   Duration heartbeat = 100ms;
-  Duration silence = 1s;    // A peer or a disk that says nothing for this long has failed.
-  Duration lease = 2500ms;  // Outlasts the silence and the election that follows it. The same on every node.
-  Duration pause = 5s;      // From Service::Paused to Service::Out.
-  Duration command = 8s;    // A command that is not answered by then fails.
+  Duration silence = 1s;  // A peer or a disk that says nothing for this long has failed.
+  // Longer than `silence` plus the election that follows it, so that a change of leader pauses no client. It must be
+  // the same on every node.
+  Duration lease = 2500ms;
+  Duration pause = 5s;    // How long a node stays in Service::Paused before Service::Out.
+  Duration command = 8s;  // A command that is not answered by then fails.
 };
 
 struct ClusterConfig {

@@ -21,21 +21,22 @@ struct Member {
   NodeId id;
   std::string name;
   Address address;
-  BootId boot;             // Its latest start. Zero until it has announced one.
-  ReplicaId store;         // The id that its durable replicas have at first.
-  bool voter = false;      // Only voters serve clients and hold replicas.
-  bool draining = false;   // An operator wants no masters on it.
-  bool displaced = false;  // See Configuration::displaced. Only the state machine hears of such members.
+  BootId boot;            // Its latest start. Zero until it has announced one.
+  ReplicaId store;        // The id that its durable replicas have at first.
+  bool voter = false;     // Only voters serve clients and hold replicas.
+  bool draining = false;  // An operator wants no masters on it.
+  // Another data directory took its name: see Configuration::displaced. Only the state machine is told of such members.
+  bool displaced = false;
 
   bool operator==(const Member&) const = default;
 };
 
 struct MemberView : Member {
-  bool reachable = false;  // From this node, just now. True of this node itself.
-  bool available =
-      false;  // The Raft leader's lease update: it is up under `boot`, its disk works, and it may hold a lease.
+  bool reachable = false;  // Whether this node reaches it just now. True of this node itself.
+  // As the Raft leader judges: the member is up under `boot`, its disk works, and it may hold a lease.
+  bool available = false;
   bool stopping = false;           // It is handing its masters over in order to exit.
-  bool dead = false;               // Its process is gone, where one that is merely out of reach may still have clients.
+  bool dead = false;               // Its process is gone. One that is merely unreachable may still have clients.
   std::vector<NodeId> cut_from;    // The members that it last said it cannot reach.
   std::optional<Release> release;  // As it last announced it, if this node has met it since starting.
   Milliseconds clock_offset{0};    // How far its wall clock is ahead of this node's, if that is known.
@@ -47,7 +48,7 @@ enum class Service {
   Starting,  // This boot has not yet caught up with the catalog.
   Serving,
   Paused,  // The lease has lapsed: clients wait.
-  Out,     // It lapsed some seconds ago: clients are closed so that they move.
+  Out,     // The lease lapsed some seconds ago: clients are closed, so that they reconnect to another node.
 };
 
 struct ClusterView {

@@ -1,5 +1,5 @@
-// The one Raft group, as the rest of the node uses it. Any thread may call it; completions run on the consensus
-// thread, so a caller posts them home.
+// The one Raft group, as the rest of the node uses it. Any thread may call it. Completions run on the consensus thread,
+// so a caller must post them back to its own executor.
 #pragma once
 
 #include <cstdint>
@@ -12,8 +12,8 @@
 namespace warren::cluster {
 
 enum class AnswerWhen {
-  AppliedHere,        // For commands that epochs fence.
-  AppliedEverywhere,  // By every lease holder, so that every serving node acts on it.
+  AppliedHere,        // Enough for commands that a queue's epoch protects from nodes that have not applied them yet.
+  AppliedEverywhere,  // Once every lease holder has applied it, so that every serving node acts on it.
 };
 
 // Whether a request goes ahead although messages would be lost.
@@ -29,7 +29,8 @@ class Consensus {
 
   virtual ClusterViewPtr view() const = 0;
 
-  // Whether this node holds a lease and reaches a majority. Cheap. Unlike the view, it is right just after a freeze.
+  // Whether this node holds a lease and reaches a majority. Cheap. It compares `now` with the end of the lease, so it
+  // is right even just after the process was frozen, when the view is still out of date.
   virtual bool serving(TimePoint now) const = 0;
 
   virtual void set_draining(NodeId node, bool draining, Completion<> done) = 0;

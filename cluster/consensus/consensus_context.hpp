@@ -25,7 +25,8 @@ struct ConsensusContext {
     return configuration.has_majority([this](NodeId node) { return reaches(node); });
   }
 
-  // Whether no other node may take the member's name just now. One that withdrew before it ever took part has no claim.
+  // Whether the member is running, so that no other node may take its name. A member that gave up before it announced
+  // its first start does not count.
   bool holds_its_name(const MemberRecord& record) const {
     const PeerState* peer = peers.reached(record.id);
     return peer && (record.boot || !peer->heartbeat.stalled);

@@ -13,7 +13,8 @@
 
 namespace warren::cluster {
 
-// A compare-and-set, so that a late announcement from an earlier boot cannot undo a later one's.
+// Records that a member has started. It applies only if `previous` is the member's recorded boot, so that a delayed
+// announcement from an earlier start cannot replace a later one.
 struct AnnounceBoot {
   BootId previous;
   ReplicaId store;
@@ -39,14 +40,14 @@ struct AskToLeave {
   }
 };
 
-// A log entry holds a vector of these. One may be in the log many times, and is applied once.
+// A log entry holds a vector of these. A proposal that was resent may be in the log many times, but is applied once.
 struct Proposal {
   using Body = std::variant<Bytes, AnnounceBoot, SetDraining, AskToLeave>;
 
   NodeId node;
   BootId boot;
   std::uint64_t sequence = 0;
-  std::uint64_t oldest_wanted = 0;  // Its node has given up on those before this one.
+  std::uint64_t oldest_wanted = 0;  // The proposer has given up on lower sequence numbers, so they may be skipped.
   WallTime time;
   Body body;
 
@@ -58,7 +59,7 @@ struct Proposal {
   }
 };
 
-// A message or an entry takes no more proposals once it has this much.
+// A message or a log entry takes no more proposals once it holds this many bytes.
 inline constexpr std::size_t proposal_batch_bytes = std::size_t{1024} * 1024;
 
 struct Forward {
@@ -75,7 +76,8 @@ struct Incarnation {
   void fields(auto& visit) { visit(node, boot); }
 };
 
-// From the leader. Each time below is read only on the node whose clock gave it.
+// From the leader to a member: who is available, and the member's lease. Each time in it is interpreted only by the
+// node whose clock produced it.
 struct LeaseUpdate {
   Term term;
   TimePoint stamp;
@@ -104,14 +106,16 @@ struct IndexedDigest {
   void fields(auto& visit) { visit(index, value); }
 };
 
-// To the leader.
+// From a member to the leader: how far it has applied the log. The leader renews the member's lease from it.
 struct ApplyReport {
   Term term;
   BootId boot;
   TimePoint stamp;
-  TimePoint update_stamp;  // Of the latest lease update: the sender still followed this leader after that moment.
+  // The `stamp` of the latest LeaseUpdate received. It proves that the sender still followed this leader after that
+  // moment.
+  TimePoint update_stamp;
   LogIndex applied = 0;
-  LogIndex awaited = 0;  // It wants to hear as soon as this much is applied everywhere.
+  LogIndex awaited = 0;  // The sender wants to hear as soon as this index is applied everywhere.
   std::optional<IndexedDigest> digest;
 
   void fields(auto& visit) {
@@ -128,7 +132,7 @@ struct LeaderLost {
 
 // From a node that is not a member yet.
 struct JoinRequest {
-  std::vector<std::string> founders;  // Sorted. Empty if it will only join.
+  std::vector<std::string> founders;  // The founders' names, sorted. Empty if the sender will not found a cluster.
 
   void fields(auto& visit) { visit(founders); }
 };
@@ -141,7 +145,7 @@ struct JoinReply {
   void fields(auto& visit) { visit(founding, members, objection); }
 };
 
-// To a node that has been removed, which the log no longer reaches.
+// Tells a node that it has been removed. It cannot learn that from the log, which it is no longer sent.
 struct RemovalNotice {};
 
 // From the leader, to a member whose applied state differs from the majority's.
@@ -157,7 +161,7 @@ struct Refill {
 using ConsensusMessage = std::variant<RaftMessage, Forward, LeaseUpdate, ApplyReport, LeaderLost, JoinRequest,
                                       JoinReply, RemovalNotice, Refill>;
 
-// A connection may be older than its ends' cluster ids, so each message names one.
+// Each message names its cluster, because a connection may have opened before its ends had a cluster id to compare.
 struct AddressedMessage {
   ClusterId cluster;
   ConsensusMessage message;

@@ -30,7 +30,7 @@ struct Column {
 struct TableSchema {
   std::string name;
   std::vector<Column> columns;
-  std::size_t key_columns = 1;  // The first so many are the primary key.
+  std::size_t key_columns = 1;  // How many of the leading columns form the primary key.
 
   FeatureLevel since() const { return columns.front().since; }
   std::size_t width_at(FeatureLevel level) const {
@@ -56,7 +56,7 @@ using Tables = std::vector<std::vector<Row>>;
 // What the leader must have applied before it can decide a command.
 enum class Dependence : std::uint8_t {
   None,        // There is nothing to decide.
-  Rules,       // The last command that depended on everything, and the last change of members.
+  Rules,       // Up to the last command that depended on Everything, and the last change of members.
   Everything,  // The whole log. Such a command may change the rules by which later ones are decided.
 };
 
@@ -76,7 +76,7 @@ class StateMachine {
   // library says, and returns the command with those answers in it. That is what enters the log.
   virtual std::string decide(std::string_view command) const { return std::string(command); }
 
-  // Deterministic. Fails if data would be lost with the last of `leaving`, given that the others are lost too.
+  // Deterministic. Fails if removing the last node in `leaving` would lose data, assuming that the others are gone too.
   virtual Result<> check_departure(const std::vector<NodeId>& /*leaving*/) const { return {}; }
 
   // Deterministic. `time` was stamped by the proposer. The answer goes to the node that proposed the command. It fails
@@ -89,7 +89,7 @@ class StateMachine {
   // Likewise: the cluster's feature level has risen. Until the first call it is 1.
   virtual void apply_level(FeatureLevel level, WallTime time, RowWriter& rows) = 0;
 
-  // A run of the calls above has ended. Comes before anyone is told that they were applied.
+  // Called after a run of the calls above, and before any proposer is told that its command was applied.
   virtual void applied() = 0;
 };
 

@@ -20,8 +20,8 @@ struct BootHistory {
   static constexpr std::size_t most_members = 16;
 
   std::uint64_t applied = 0;        // How far the node had applied the log when it noted the rest.
-  std::vector<BootId> own;          // Its directory's start that was the latest at that entry, and all since.
-  std::map<NodeId, BootId> latest;  // Each other member's at that entry.
+  std::vector<BootId> own;          // The starts of its own directory, from the one that was the latest at `applied`.
+  std::map<NodeId, BootId> latest;  // Each other member's latest start at `applied`.
 
   bool operator==(const BootHistory&) const = default;
   void fields(auto& visit) { visit(applied, own, latest); }

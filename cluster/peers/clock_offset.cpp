@@ -7,8 +7,8 @@
 namespace warren::cluster {
 namespace {
 
-// A peer gives a connection up after ten unanswered heartbeats, so even a node that was frozen finds fresh ones among
-// these.
+// A node that was frozen first reads stale heartbeats. A peer gives a connection up after ten unanswered ones, so a
+// sample of this size always has fresh ones too.
 constexpr int heartbeats_per_estimate = 20;
 
 constexpr Milliseconds smallest_offset_change = 250ms;

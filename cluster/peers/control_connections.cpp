@@ -58,7 +58,8 @@ void ControlConnections::set_cluster(ClusterId cluster, FeatureLevel level, Boot
   credentials_.history = std::move(history);
   const bool rose = std::exchange(credentials_.level, level) != level;
   const auto unfit = [&](const PeerConnection* connection) {
-    if (!connection || !connection->open()) return rose;  // A handshake under way began at the former level.
+    // A handshake that is under way announced the old level, so it ends if the level rose.
+    if (!connection || !connection->open()) return rose;
     const Hello& peer = connection->peer();
     return peer.identity.release.highest < level || credentials_.history.contradicts(peer.identity.node, peer.history);
   };
@@ -132,7 +133,7 @@ void ControlConnections::tick_inbound() {
       return inbound.connection->count_silent_tick() > silent_tick_limit_;
     }
     if (states_.reached(inbound.connection->peer().identity.node)) inbound.unanswered_ticks = 0;
-    // It is not at the address that we know it by.
+    // The peer reaches us, but we do not reach it at the address that we know. Dial the address that it gave.
     if (++inbound.unanswered_ticks > dial_back_ticks) inbound.dial_back = true;
     return inbound.connection->count_silent_tick() > silent_tick_limit_;
   });
@@ -244,7 +245,8 @@ void ControlConnections::on_open(PeerConnection& connection) {
   Inbound& inbound =
       *std::ranges::find(inbound_, &connection, [](const Inbound& each) { return each.connection.get(); });
   inbound.held = connection_to_another_boot(connection.peer().identity) != nullptr;
-  if (inbound.held) return send_heartbeats();  // If that process is gone, writing to it ends its connection at once.
+  // If the earlier process is gone, writing to it ends its connection at once.
+  if (inbound.held) return send_heartbeats();
   admit(inbound);
   update_diallers();
   publish();
@@ -267,7 +269,8 @@ void ControlConnections::admit(Inbound& inbound) {
   hurry_towards(peer);
 }
 
-// The node has restarted if its earlier process falls silent, and has been cloned if that goes on answering.
+// Decides about a connection that is held because another process has the same node id. If that earlier process falls
+// silent, the node has restarted. If it keeps answering, the new one is a clone.
 void ControlConnections::review_held(Inbound& inbound) {
   const Identity& peer = inbound.connection->peer().identity;
   const PeerConnection* earlier = connection_to_another_boot(peer);
@@ -279,7 +282,7 @@ void ControlConnections::review_held(Inbound& inbound) {
       executor_.now());
 }
 
-// The peer is evidently up, so no attempt to reach it should wait for a timeout.
+// The peer has just dialled us, so it is up. Dial it now instead of waiting for a retry timer.
 void ControlConnections::hurry_towards(const Identity& peer) {
   for (auto& [text, outbound] : outbound_) {
     const Address& address = outbound.dialler->address();
@@ -303,7 +306,8 @@ void ControlConnections::on_end(PeerConnection& connection) {
   publish();
 }
 
-// From a task of its own, because a stream cannot move while it is offering bytes.
+// Passes a data connection on to its thread. This needs a task of its own, because a stream cannot be moved from inside
+// on_bytes().
 void ControlConnections::hand_over(PeerConnection& connection) {
   connection.hold();
   executor_.post(lifetime_.guard([this] {
@@ -340,7 +344,7 @@ void ControlConnections::log_refusal(const Outbound& outbound, const Refusal& re
   }
 }
 
-// Of a connection that was accepted. Port scans and health checks end in the other causes, and are not worth a line.
+// Logs why an inbound connection was refused. The causes left out here are those of port scans and health checks.
 void ControlConnections::log_refusal(const Refusal& refusal) {
   if (refusal.cause == Refusal::Cause::Original) states_.original_runs = true;
   if (refusal.cause == Refusal::Cause::OtherCluster) {
@@ -359,7 +363,7 @@ void ControlConnections::send_heartbeat(PeerConnection& connection) const {
   connection.send([this](wire::Writer& out) { out(ControlFrame(heartbeat_)); });
 }
 
-// For connections that a peer has dialled: it reads the heartbeats of those alone.
+// Used on connections that the peer dialled, since those are the only ones on which it reads heartbeats.
 void ControlConnections::send_heartbeat_with_time(PeerConnection& connection) const {
   Heartbeat heartbeat = heartbeat_;
   const FeatureLevel level = std::min(credentials_.level, connection.peer().identity.release.highest);

@@ -1,6 +1,6 @@
-// The cluster port, and the connections that carry heartbeats and, failing a better way, Raft. They decide which peers
-// are reachable. A node sends on the connection that it dialled, so each pair has two. It belongs to the control
-// executor, where nothing blocks.
+// The cluster port, and the peer connections that carry heartbeats and so decide which peers are reachable. They also
+// carry Raft's messages when the consensus thread's own connection is not open. A node sends on the connection that it
+// dialled, so each pair of nodes has two. It belongs to the control executor, where nothing blocks.
 #pragma once
 
 #include <functional>
@@ -34,14 +34,14 @@ class ControlConnections final : private PeerConnectionOwner {
   Result<> listen(const Address& address);
   void start();
 
-  // Whoever else dials this node is dialled back.
+  // Sets the nodes to dial. Any other node that dials this one is dialled back.
   void set_contacts(std::vector<Contact> contacts);
 
   // Ends the connections that a handshake would now refuse.
   void set_cluster(ClusterId cluster, FeatureLevel level, BootHistory history);
   void set_condition(bool troubled, bool stopping);
 
-  // The consensus thread calls for this at each heartbeat. Without it the peers are told that it has stalled.
+  // The consensus thread has this called at each heartbeat. If the calls stop, the peers are told that it has stalled.
   void note_progress();
 
   // The consensus thread has stopped taking part on purpose. To the peers that is the same as a stall.
@@ -56,8 +56,8 @@ class ControlConnections final : private PeerConnectionOwner {
  private:
   struct Outbound {
     std::unique_ptr<Dialler> dialler;
-    NodeId node;          // Whom it reaches, from the first heartbeat until the connection is given up for lost.
-    int grace_ticks = 0;  // Left for reopening the connection after a reset.
+    NodeId node;  // The node at the other end. Set from its first heartbeat until the connection is given up for lost.
+    int grace_ticks = 0;  // Heartbeats left in which to reopen the connection after a reset.
     int hang_ups = 0;     // Attempts in a row that were closed without an answer.
     ClockOffset clock;
   };
@@ -65,8 +65,9 @@ class ControlConnections final : private PeerConnectionOwner {
     std::unique_ptr<PeerConnection> connection;
     int unanswered_ticks = 0;  // Since it opened or its node was last reachable.
     bool dial_back = false;
-    bool held =
-        false;  // Another process of its node still has a connection, so nothing is taken from this one or sent to it.
+    // Set while another process with the same node id still has a connection. Nothing is then taken from this one or
+    // sent to it.
+    bool held = false;
   };
 
   void tick();

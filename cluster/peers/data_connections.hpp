@@ -1,5 +1,6 @@
-// One event loop's connections for queue traffic. It sends to each peer on a connection that it dials itself, and is
-// given some of those that peers dial. Frames from one loop to one node arrive in order; a gap is always announced.
+// One event loop's peer connections for queue traffic. The loop sends to each peer on a connection that it dials
+// itself, and receives on some of those that peers dial. Frames from one loop to one node arrive in order. Where frames
+// may have been lost, the handler is always told that a new connection has opened.
 #pragma once
 
 #include <functional>
@@ -18,11 +19,11 @@ class DataConnectionHandler {
   // Each frame is an allocation of its own.
   virtual void on_frame(NodeId from, Bytes frame) = 0;
 
-  // This loop's connection to the peer is new. What it sent before may be lost; what it sends now follows the gap.
+  // This loop has a new connection to the peer. Frames that it sent before may have been lost.
   virtual void on_outbound_opened(NodeId peer) = 0;
 
-  // A connection from one of the peer's loops is new. No frame of the one it replaces will follow, and all that the
-  // loop sends from now on takes this one.
+  // One of the peer's loops has a new connection to this node. No more frames will come from the old connection, and
+  // some of them may have been lost.
   virtual void on_inbound_opened(NodeId peer) = 0;
 };
 
@@ -30,14 +31,14 @@ class DataConnections {
  public:
   virtual ~DataConnections() = default;
 
-  // Frames what `encode` writes, which must be something, to go out at the end of the batch. Does nothing while there
+  // Sends what `encode` writes, which must not be empty, as one frame at the end of the batch. Does nothing while there
   // is no connection.
   virtual void send(NodeId to, const std::function<void(wire::Writer&)>& encode) = 0;
 
   // Ends the peer's connections to this loop, and logs that `what` could not be read. See PeerConnection::reject.
   virtual void reject(NodeId from, std::string_view what, std::string_view cause) = 0;
 
-  // Whether the peer has left so much unread that only traffic with a bound of its own should be added.
+  // Whether the peer has left so much unread that the caller should add only traffic that has its own flow control.
   virtual bool congested(NodeId to) const = 0;
 };
 

@@ -3,11 +3,13 @@
 namespace warren::cluster {
 namespace {
 
-// A peer that comes back dials this node, so nobody waits this out. Looking up its name has a limit of its own.
+// This need not be short: a peer that comes back dials this node, which then dials it at once. Looking up the host name
+// has a separate limit.
 constexpr Duration connect_limit = 2s;
 constexpr Duration retry_after_failure = 200ms;
 
-// A name that leads back to this node may be out of date, as when two containers have swapped their addresses.
+// Even an address that leads back to this node is tried again, slowly: its DNS entry may be out of date, as when two
+// containers have swapped their addresses.
 Duration retry_delay_after(const std::optional<Refusal>& refusal) {
   if (!refusal || refusal->cause == Refusal::Cause::HungUp) return retry_after_failure;
   return refusal->cause == Refusal::Cause::Self ? 5s : 1s;

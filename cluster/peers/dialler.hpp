@@ -12,8 +12,8 @@ namespace warren::cluster {
 class Dialler final : private PeerConnectionOwner {
  public:
   enum class End {
-    Lost,    // An open connection. A new attempt has begun.
-    Failed,  // An attempt. The next follows after a while.
+    Lost,    // An open connection ended. A new attempt has begun.
+    Failed,  // An attempt to connect failed. The next follows after a delay.
   };
 
   // None of these may destroy the dialler.

@@ -21,7 +21,7 @@ Handshake::Handshake(Side side, Credentials& credentials, const StreamInfo& stre
       secret_(credentials.secret),
       second_secret_(credentials.second_secret),
       remote_host_(stream.remote.host) {
-  // Hashed, because one output of the seeded generator would give away all that follow.
+  // The nonce is hashed, because one raw output of the seeded generator would reveal all the later ones.
   const std::string unique = wire::encode(std::pair(self_.boot, credentials.random.next()));
   const Hello hello{self_, data, crypto::digest(crypto::Digest::Sha256, unique)};
   own_hello_ = std::string(hello_magic) + wire::encode(level_) + wire::encode(hello) + wire::encode(self_.release) +
@@ -73,8 +73,8 @@ Handshake::Step Handshake::receive_proof(std::string_view frame) {
   return step;
 }
 
-// It covers both hellos, so that it is good for this connection alone, and its author's side, so that it cannot be
-// sent back.
+// The proof covers both hellos, so that it cannot be replayed on another connection. It also covers its author's side,
+// so that the other end cannot pass it off as its own.
 std::string Handshake::proof_by(Side side) const {
   const auto hellos = side_ == Side::Dialler ? std::pair(own_hello_, peer_hello_) : std::pair(peer_hello_, own_hello_);
   return crypto::hmac_sha256(secret_, (side == Side::Dialler ? "dialler" : "acceptor") + wire::encode(hellos));

@@ -17,11 +17,11 @@
 
 namespace warren::cluster {
 
-// Marks a connection that carries no heartbeats.
+// Marks a data connection, which carries queue traffic or Raft's messages, as opposed to a control connection.
 struct DataPurpose {
-  static constexpr std::uint32_t consensus = UINT32_MAX;  // In place of a loop.
+  static constexpr std::uint32_t consensus = UINT32_MAX;  // The value of `loop` for the consensus thread's connection.
 
-  std::uint32_t loop = 0;    // Of the dialler.
+  std::uint32_t loop = 0;    // The dialler's event loop.
   std::uint64_t serial = 0;  // Rises with each connection from that loop.
 
   void fields(auto& visit) { visit(loop, serial); }
@@ -31,7 +31,7 @@ struct Hello {
   Identity identity;
   std::optional<DataPurpose> data;
   std::string nonce;
-  BootHistory history;  // Not among the fields: it follows the release.
+  BootHistory history;  // Not in fields(): the handshake encodes it after the release.
 
   void fields(auto& visit) { visit(identity, data, nonce); }
 };
@@ -51,14 +51,14 @@ struct Refusal {
     Stranger,  // The other end is no Warren node.
     Self,
     Mismatch,      // It is a node that does not belong here. The text is a whole sentence.
-    Original,      // As Mismatch, and this node's data directory was copied from that node's.
-    OtherCluster,  // As Mismatch.
-    Tls,           // The text says what is wrong, but not with whom.
+    Original,      // As Mismatch, and this node's data directory is a copy of the other end's.
+    OtherCluster,  // As Mismatch: the other end belongs to another cluster.
+    Tls,           // The text says what is wrong, but does not name the other end.
     HungUp,        // It closed the connection without sending a byte.
   };
 
   Cause cause = Cause::Stranger;
-  std::string name;  // As the other end gave it, or else its host.
+  std::string name;  // The name that the other end gave, or else its host.
   std::string text;
 };
 

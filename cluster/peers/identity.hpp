@@ -12,8 +12,8 @@ namespace warren::cluster {
 // Random, and minted when a cluster is founded or recovered. Zero until a node belongs to one.
 using ClusterId = Tagged<struct ClusterTag>;
 
-// The program that a node runs, as it announces it to each peer. Every release reads this from every other, so it never
-// changes.
+// The program that a node runs, as it announces it to each peer. Every release must be able to read this from every
+// other, so its fields never change.
 struct Release {
   std::string version;
   FeatureLevel highest = highest_level;
@@ -30,7 +30,7 @@ struct Identity {
   BootId boot;
   std::string name;
   Address address;  // Where it can be dialled.
-  Release release;  // Not among the fields: the handshake sends it apart.
+  Release release;  // Not in fields(): the handshake encodes it separately.
 
   bool operator==(const Identity&) const = default;
   void fields(auto& visit) { visit(cluster, node, boot, name, address); }

@@ -94,19 +94,20 @@ void LoopConnections::hurry() {
 void LoopConnections::adopt(const Hello& peer, StreamPtr stream) {
   if (!peer.data) return;
   const Identity& identity = peer.identity;
-  // A former boot may have had more loops, whose connections no new one would replace.
+  // Drop the connections of the peer's earlier boot. It may have had more loops, so new connections might not replace
+  // all.
   std::erase_if(inbound_, [&](const auto& entry) {
     return entry.first.first == identity.node && entry.second.boot != identity.boot;
   });
   Inbound& inbound = inbound_[{identity.node, peer.data->loop}];
-  if (peer.data->serial < inbound.serial) return;  // Its handshake was overtaken by its successor's.
+  if (peer.data->serial < inbound.serial) return;  // A newer connection from that loop finished its handshake first.
   inbound = {
       identity.boot, peer.data->serial,
       std::make_unique<PeerConnection>(loop_, std::move(stream), static_cast<PeerConnectionOwner&>(*this), peer)};
 }
 
-// A dialler begins with an empty frame. Announcing the connection any sooner would invite requests that the dialler,
-// still in its handshake, could not answer.
+// A dialler sends an empty frame once its own handshake is complete. The connection is announced only then, since
+// sooner the handler might send requests that the dialler could not yet answer.
 void LoopConnections::on_frame(PeerConnection& connection, Bytes frame) {
   const NodeId peer = connection.peer().identity.node;
   if (frame.empty()) return handler_->on_inbound_opened(peer);

@@ -1,5 +1,5 @@
-// The data connections of one thread, to which it belongs. They follow the control connections: a peer that is
-// unreachable has none.
+// The data connections of one thread, which alone may use this. They are kept only to peers that the control
+// connections report as reachable.
 #pragma once
 
 #include <cstdint>
@@ -31,8 +31,8 @@ class LoopConnections final : public DataConnections, private PeerConnectionOwne
   bool connected_both_ways(NodeId peer) const;
   bool understands(NodeId peer, FeatureLevel level) const;
 
-  // For connections whose silence must be noticed as soon as a control connection's. At each heartbeat this answers the
-  // peers that have dialled, and dials again where such answers have stopped.
+  // Call this at each heartbeat where silence must be noticed as quickly as on a control connection. It sends a
+  // heartbeat to the peers that have dialled, and redials those whose heartbeats have stopped.
   void exchange_heartbeats(int silent_beats_max);
 
   // As Stream::hurry.

@@ -67,8 +67,8 @@ class PeerConnection final : private StreamHandler {
   void hurry() { stream_->hurry(); }
   std::size_t unsent_bytes() const { return stream_->unsent_bytes(); }
 
-  // Counts one more tick and returns how many have passed since a byte arrived. Ticks that a frozen or starved
-  // process misses are not counted, so it does not blame its peers for its own absence.
+  // Counts one more tick and returns how many have passed since a byte arrived. A frozen or starved process misses
+  // ticks and so does not count them, which keeps it from mistaking its own pause for a peer's silence.
   int count_silent_tick() { return ++silent_ticks_; }
   int silent_ticks() const { return silent_ticks_; }
 

@@ -15,10 +15,11 @@ namespace warren::cluster {
 // What a node says of itself in each heartbeat.
 struct Heartbeat {
   bool troubled = false;  // Its message store is stuck or has failed.
-  bool stalled = false;   // Its consensus thread is.
+  bool stalled = false;   // Its consensus thread has stopped making progress.
   bool stopping = false;
   std::vector<NodeId> reaches;
-  std::optional<WallTime> sent_at;  // Set only on its way, so that heartbeats that say the same compare equal.
+  // Set only in transit, so that stored heartbeats with the same content compare equal.
+  std::optional<WallTime> sent_at;
 
   bool operator==(const Heartbeat&) const = default;
   void fields(auto& visit) {

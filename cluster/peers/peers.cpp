@@ -50,8 +50,8 @@ void Peers::direct(Targets targets) {
   });
 }
 
-// The owner's own connections spare a message two changes of thread. Only members have them, and a peer shows that it
-// reads them by dialling one too. All else goes by the control connections.
+// Sending on the consensus thread's own connection avoids two hops between threads. Only members have such connections,
+// and a peer shows that it reads them by dialling one too. Otherwise the message takes the control connection.
 void Peers::send(NodeId to, Bytes message) {
   if (!own_connections_->connected_both_ways(to) || !own_connections_->understands(to, targets_given_.level)) {
     unsent_.emplace_back(to, std::move(message));

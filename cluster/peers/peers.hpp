@@ -1,4 +1,4 @@
-// All of a node's connections to other nodes, and the posts between the threads that they live on. Its owner is the
+// All of a node's peer connections, and the hand-offs between the threads that they live on. The "owner" below is the
 // consensus thread. Build and start it before the executors run, and destroy it after they have stopped.
 #pragma once
 
@@ -38,19 +38,19 @@ class Peers final : private DataConnectionHandler {
   Peers(Network& network, Threads threads, Credentials credentials, ControlConnections::Settings settings,
         Events events);
 
-  // Without this, the control thread is never woken.
+  // A cluster of one skips this, and its control thread is then never woken.
   Result<> listen(const Address& address);
   void start(const std::vector<DataConnectionHandler*>& handlers);
   DataConnections& connections(std::size_t loop) { return *loop_connections_.at(loop); }
 
   // For the owner's thread. A message may be lost, or overtaken by a later one.
   void send(NodeId to, Bytes message);
-  void flush();  // A step's messages leave now, in one write for each peer.
+  void flush();  // Sends the messages gathered so far, in one write for each peer.
 
   // For the owner's thread. Ends the connections that carry the peer's messages. See PeerConnection::reject.
   void reject(NodeId from, std::string_view what, std::string_view cause);
 
-  // These are ControlConnections', for the owner's thread.
+  // Called on the owner's thread, and passed on to ControlConnections on the control thread.
   void direct(Targets targets);
   void set_condition(bool troubled, bool stopping);
   void note_progress();
@@ -73,12 +73,12 @@ class Peers final : private DataConnectionHandler {
   int silent_beats_max_;
   ControlConnections control_;
   std::vector<std::unique_ptr<LoopConnections>> loop_connections_;
-  std::unique_ptr<LoopConnections> own_connections_;  // The owner's.
+  std::unique_ptr<LoopConnections> own_connections_;  // The owner thread's connections, for Raft.
   bool listening_ = false;
   std::vector<std::pair<NodeId, Bytes>> unsent_;
   Targets targets_given_;  // The owner's copy.
 
-  // The control thread's.
+  // The rest belongs to the control thread.
   Targets targets_;
   PeerStates states_;
   std::vector<std::pair<NodeId, Bytes>> received_;

@@ -10,7 +10,7 @@ constexpr Duration refusal_current_for = 10s;
 // A cause that returns after this long is logged again.
 constexpr Duration refusal_remembered_for = 10min;
 
-// Anyone who reaches the port can be refused under ever new names. Causes beyond so many current ones are dropped.
+// Anyone who reaches the port can be refused under ever new names, so the number of causes kept is bounded.
 constexpr std::size_t max_refusals = 64;
 
 }  // namespace

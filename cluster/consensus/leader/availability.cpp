@@ -53,7 +53,7 @@ std::string_view Availability::fault_of(const MemberRecord& record, const Consen
   if (peer->heartbeat.troubled) return "its message store is stuck or has failed";
   if (peer->heartbeat.stalled) return "its consensus thread has stalled";
   if (digests.finding(record) == DigestComparison::Finding::Differs) return "its catalog differs from the majority's";
-  // Until the history is full, a member that has not reported yet gets the benefit of the doubt.
+  // During the leader's first second there is no earlier index to compare with, so no member counts as behind.
   const bool judged = std::ssize(applied_at_tick_) > context.silence_ticks();
   if (judged && leases.applied_by(record.id) < applied_at_tick_.front()) return "it has fallen behind the log";
   return {};
@@ -69,8 +69,8 @@ void Availability::age_cuts(const std::vector<const MemberRecord*>& fit, const C
   }
 }
 
-// A cut that only one end reports is usually the other end's death, which this node is about to notice too. Acting on
-// it at once could punish the witness.
+// Whether two members have been unable to reach each other for long enough to act on. When only one end reports a cut,
+// the other has usually just died. Acting at once could take the surviving end out of service.
 bool Availability::lasting_cut(NodeId a, NodeId b, const ConsensusContext& context) const {
   const auto ticks = [this](NodeId from, NodeId to) {
     const auto found = cut_ticks_.find({from, to});
@@ -81,7 +81,8 @@ bool Availability::lasting_cut(NodeId a, NodeId b, const ConsensusContext& conte
   return std::min(forth, back) >= mutual_cut_ticks || std::max(forth, back) > context.silence_ticks();
 }
 
-// Greedy: the leader, then those with the fewest cuts, and among them those who serve already, so that it is stable.
+// Picks members that all reach each other, greedily: the leader, then those with the fewest cuts. Among equals, those
+// that already serve come first, so that the choice does not flap.
 std::vector<const MemberRecord*> Availability::connected_among(std::vector<const MemberRecord*> fit,
                                                                const ConsensusContext& context) const {
   const std::vector<const MemberRecord*> all = fit;

@@ -14,7 +14,8 @@ namespace warren::cluster {
 
 class Availability {
  public:
-  // It starts from the last lease update that this node heard, so that a change of leader changes nothing by itself.
+  // Starts from the members that the previous leader found available, so that a change of leader by itself takes no
+  // member out of service.
   explicit Availability(std::vector<Incarnation> inherited) : available_(std::move(inherited)) {}
 
   void judge(const ConsensusContext& context, const LeaseTable& leases, const DigestComparison& digests);
@@ -22,7 +23,7 @@ class Availability {
   bool includes(const MemberRecord& record) const;
 
  private:
-  // Empty if nothing is wrong with the member taken by itself.
+  // Why the member cannot serve, apart from cut connections to other members. Empty if it can.
   std::string_view fault_of(const MemberRecord& record, const ConsensusContext& context, const LeaseTable& leases,
                             const DigestComparison& digests) const;
   void age_cuts(const std::vector<const MemberRecord*>& fit, const ConsensusContext& context);
@@ -31,8 +32,10 @@ class Availability {
                                                    const ConsensusContext& context) const;
 
   std::vector<Incarnation> available_;
-  std::deque<LogIndex> applied_at_tick_;                // By this node, over the last span of silence.
-  std::map<std::pair<NodeId, NodeId>, int> cut_ticks_;  // For how long the first has not reached the second.
+  // This node's applied index at each heartbeat of the last ClusterTimings::silence.
+  std::deque<LogIndex> applied_at_tick_;
+  // For how many heartbeats the first node has not reached the second.
+  std::map<std::pair<NodeId, NodeId>, int> cut_ticks_;
 };
 
 }  // namespace warren::cluster

@@ -19,7 +19,7 @@ class DigestComparison {
   void open_round(const IndexedDigest& own, const ConsensusContext& context);
   void on_report(Incarnation from, const IndexedDigest& digest, const ConsensusContext& context);
 
-  // Of the latest round, or zero before the first.
+  // The log index of the latest round, or zero before the first.
   LogIndex index() const { return rounds_.empty() ? 0 : rounds_.rbegin()->first; }
 
   Finding finding(const MemberRecord& record) const;

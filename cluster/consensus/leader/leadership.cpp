@@ -7,7 +7,7 @@ namespace {
 // A non-voter that is no further behind than this will not hold commits up once it votes.
 constexpr LogIndex promotion_lag_entries = 32;
 
-// Reading the whole state is costly, and a member needs time to take it in.
+// The least time between refills. Reading the whole state is costly, and a member needs time to install it.
 constexpr Duration refill_interval = 2s;
 
 }  // namespace
@@ -40,7 +40,7 @@ LeaseUpdate Leadership::renew_leases(const ConsensusContext& context, const Inde
   const bool round_due = context.ticked || digests_.index() == 0;
   if (round_due && context.configuration.level() >= level_2) digests_.open_round(digest, context);
   const Configuration& configuration = raft_.state().configuration();
-  // Without a majority it is this node that is cut off, and it has no standing to judge the others.
+  // Without a majority it is this node that is cut off, so it cannot tell which of the others are available.
   if (context.reaches_majority(configuration)) availability_.judge(context, leases_, digests_);
   return leases_.renew(context, raft_, availability_.available(), digests_, send);
 }
@@ -101,7 +101,7 @@ std::optional<Configuration> Leadership::with_promotion(const ConsensusContext& 
 
 std::optional<Configuration> Leadership::with_applicant(const ConsensusContext& context) {
   const Configuration& current = raft_.state().configuration();
-  // A displaced member believes that it still belongs, so it does not ask.
+  // A displaced member that returns believes that it is still a member, and sends no join request. Make one for it.
   for (const MemberRecord& record : context.membership.displaced) {
     if (!record.leaving) applicants_[record.id] = context.now;
   }
@@ -122,8 +122,8 @@ std::optional<Configuration> Leadership::with_applicant(const ConsensusContext& 
     }
     const MemberRecord* holder = context.membership.find(namesake->id);
     if (!holder || context.holds_its_name(*holder)) continue;
-    // The applicant knows nothing of the votes that the member of its name cast, so it cannot stand in for it. That
-    // member's disk may be lost, or merely not mounted.
+    // The applicant knows nothing of the votes that the earlier member of its name cast, so it must join as a new
+    // member. The earlier one is remembered as displaced, because its disk may be merely unmounted rather than lost.
     Configuration next = current.without(namesake->id);
     if (holder->boot && current.level() >= level_2) next.displaced.push_back(namesake->id);
     return next;

@@ -25,10 +25,10 @@ class Leadership {
   // whether it gave Raft any input.
   bool steer(const ConsensusContext& context);
 
-  // While it is, proposals wait, so that the successor can catch up.
+  // Whether the leadership is about to pass to another node. Proposals wait meanwhile, so that it can catch up.
   bool handing_over(const ConsensusContext& context) const { return static_cast<bool>(successor(context)); }
 
-  // `digest` is this node's, at all that it has applied. Returns this node's own lease update.
+  // Sends the members their lease updates, and returns this node's own. `digest` is of this node's applied state.
   LeaseUpdate renew_leases(const ConsensusContext& context, const IndexedDigest& digest, const SendMessage& send);
 
   // The members that should be sent this node's state now, because theirs has proved to be wrong.
@@ -46,7 +46,8 @@ class Leadership {
   LeaseTable leases_;
   Availability availability_;
   DigestComparison digests_;
-  std::map<NodeId, TimePoint> applicants_;  // With when each last asked. One that stops asking has given up.
+  // Nodes that want to join, and when each last asked. One that stops asking is forgotten.
+  std::map<NodeId, TimePoint> applicants_;
   TimePoint next_refill_;
 };
 

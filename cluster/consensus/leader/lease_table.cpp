@@ -21,7 +21,8 @@ LeaseTable::LeaseTable(Term term, LogIndex barrier, const ConsensusContext& cont
 void LeaseTable::on_progress(NodeId from, const ApplyReport& progress, TimePoint now) {
   if (progress.term != term_) return;
   Holder& holder = holders_[from];
-  if (progress.boot == holder.progress.boot && progress.stamp < holder.progress.stamp) return;  // It was overtaken.
+  // A later report arrived first.
+  if (progress.boot == holder.progress.boot && progress.stamp < holder.progress.stamp) return;
   holder.progress = progress;
   holder.received = now;
 }
@@ -48,7 +49,7 @@ LeaseUpdate LeaseTable::renew(const ConsensusContext& context, const RaftCore& r
     if (!proved) update.objection = digests.objection(record);
     if (proved) grant(update, record, context, limit);
     if (record.id == context.self.node) {
-      // Nobody can replace a sole voter, so no stall of its own need pause its clients.
+      // No other leader can replace a sole voter, so its lease never ends, and a stall does not pause its clients.
       if (configuration.voters() == 1 && update.lease_end != TimePoint()) update.lease_end = TimePoint::max();
       own = std::move(update);
       continue;
@@ -73,8 +74,8 @@ LeaseUpdate LeaseTable::renew(const ConsensusContext& context, const RaftCore& r
   return own;
 }
 
-// A majority still followed this leader at some moment, so any successor is elected later and waits a whole lease from
-// then. No lease may outlast that wait.
+// The time by which every lease from this leader must end: one lease after a majority was last known to follow it. Any
+// successor is elected after that moment and then waits out a whole lease, so no older lease is running when it acts.
 TimePoint LeaseTable::authority_end(const ConsensusContext& context, const Configuration& configuration) {
   std::vector<TimePoint> followed;
   for (const Server& server : configuration.servers) {
@@ -96,8 +97,8 @@ void LeaseTable::advance_everywhere(const ConsensusContext& context) {
   everywhere_ = std::max(everywhere_, lowest);
 }
 
-// The lease is counted from the holder's own stamp, which is earlier than its arrival here, so no two clocks are ever
-// compared.
+// The lease is counted from the time that the holder put in its report, on its own clock. That is earlier than the
+// report's arrival here, so the holder's lease ends first, and two nodes' clocks are never compared.
 void LeaseTable::grant(LeaseUpdate& update, const MemberRecord& record, const ConsensusContext& context,
                        TimePoint authority_end) {
   Holder& holder = holders_[record.id];

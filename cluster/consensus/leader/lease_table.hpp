@@ -14,7 +14,7 @@ namespace warren::cluster {
 
 class LeaseTable {
  public:
-  // Any member may hold a lease from an earlier leader, until a whole lease from now.
+  // Assumes that every member holds a lease from an earlier leader, which runs for a whole lease from now.
   LeaseTable(Term term, LogIndex barrier, const ConsensusContext& context);
 
   void on_progress(NodeId from, const ApplyReport& progress, TimePoint now);
@@ -28,10 +28,10 @@ class LeaseTable {
   struct Holder {
     ApplyReport progress;
     TimePoint received;
-    TimePoint lease_end;                   // On this node's clock, and no earlier than the holder thinks.
+    TimePoint lease_end;                   // On this node's clock. Never earlier than the end that the holder knows.
     std::optional<std::uint64_t> greeted;  // The serial of the connection on which it was last sent a lease update.
     LogIndex told_compare_at = 0;
-    bool granted = false;  // In the last lease update.
+    bool granted = false;  // Whether the last update granted it a lease.
     LogIndex told_everywhere = 0;
   };
 

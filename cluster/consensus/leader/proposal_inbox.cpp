@@ -32,7 +32,8 @@ void ProposalInbox::append_to(RaftCore& raft, const ConsensusContext& context) {
     Proposal& proposal = waiting_.front().proposal;
     const Dependence dependence = decides ? waiting_.front().dependence : Dependence::None;
     if (dependence != Dependence::None) {
-      if (was_applied(proposal, context.membership)) continue;  // It was sent again, and deciding can be costly.
+      // A resend of an applied proposal. Skip it, since deciding can be costly.
+      if (was_applied(proposal, context.membership)) continue;
       if (dependence == Dependence::Everything) flush(raft, context.now);
       if (const LogIndex needed = needed_for(dependence, raft); context.applied < needed) {
         blocked_until_ = needed;
@@ -50,7 +51,7 @@ void ProposalInbox::append_to(RaftCore& raft, const ConsensusContext& context) {
 LogIndex ProposalInbox::needed_for(Dependence dependence, const RaftCore& raft) const {
   const LogIndex last = raft.state().last_index();
   if (dependence == Dependence::Everything) return last;
-  // Whatever an earlier leader appended lies before the barrier.
+  // An earlier leader may have changed the rules too. Waiting for the barrier covers all that it appended.
   return std::max({std::min(rules_changed_at_, last), raft.barrier_index(), raft.state().configuration_index(last)});
 }
 

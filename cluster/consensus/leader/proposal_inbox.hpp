@@ -19,7 +19,8 @@ class ProposalInbox {
   // Fails at a command that cannot be read, which therefore never enters the log.
   Result<> add(std::vector<Proposal> proposals);
 
-  // A node that does not lead drops them instead: their nodes send them again when they learn who does.
+  // Appends the proposals that are ready. A node that does not lead drops them instead, and their proposers send them
+  // again when they learn who leads.
   void append_to(RaftCore& raft, const ConsensusContext& context);
 
   // Whether append_to() would make progress.

@@ -55,7 +55,8 @@ std::optional<Configuration> Admission::founding(const ConsensusContext& context
     return founding;
   }
   if (own_.founders.empty() || own_.founders.front() != config_.name) return std::nullopt;
-  // A sole founder may have lost its disk since others joined it. They get a moment to dial in and say so.
+  // A sole founder that starts empty may have lost the disk of a cluster that others have joined. Wait a moment before
+  // founding a new one, so that those members can connect and say so.
   if (own_.founders.size() == 1 && context.now - started_ < context.timings.silence) return std::nullopt;
 
   for (const Founder& founder : config_.founders) {
@@ -107,7 +108,8 @@ JoinReply Admission::reply(NodeId applicant, const LocalState& local, const Cons
   return reply;
 }
 
-// For each name the first source wins: the operator's word, then the member's own, then what others saw of it.
+// For each name, the first address found is used: the configured one, then the one that the member announced, then the
+// one that it joined with. Until this node is a member, it learns the others' addresses from the reply to its request.
 std::vector<Contact> Admission::contacts(const ConsensusContext& context, const Configuration& latest) const {
   const bool is_member = context.membership.find(context.self.node) != nullptr;
   std::vector<Contact> contacts;
@@ -126,7 +128,8 @@ std::vector<Contact> Admission::contacts(const ConsensusContext& context, const 
   for (const MemberRecord& record : context.membership.records) add(record.name, record.address);
   for (const Server& server : latest.servers) add(server.name, server.address);
 
-  // Until it has announced this start, it calls where it last ran. If it is a clone, the original answers there.
+  // Until it has announced this start, the node also dials the address at which it last ran. If this data directory is
+  // a clone, the original answers there.
   const MemberRecord* self = context.membership.find(context.self.node);
   if (self && self->boot && self->boot != context.self.boot && can_be_dialled(self->address))
     contacts.push_back({self->name, self->address});

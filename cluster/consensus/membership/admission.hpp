@@ -1,6 +1,6 @@
-// How a node with an empty data directory comes to belong to a cluster. It asks to join at every node that it reaches.
-// One that belongs to a cluster answers it; only if every founder asks to join too does the first of them found a new
-// one.
+// How a node with an empty data directory comes to belong to a cluster. It sends a join request to every node that it
+// reaches, and any that belongs to a cluster replies. Only if every founder is asking to join too does the first of
+// them, by name, found a new cluster.
 #pragma once
 
 #include <map>
@@ -17,7 +17,7 @@ class Admission {
  public:
   Admission(const ClusterConfig& config, TimePoint now);
 
-  // For a node that is not a member yet.
+  // Sends join requests to the reachable nodes. Called while this node is not a member.
   void join_request(const ConsensusContext& context, const SendMessage& send);
   void on_founder_request(NodeId from, JoinRequest join_request) { requests_[from] = std::move(join_request); }
   void on_reply(const JoinReply& reply, TimePoint now);
@@ -25,8 +25,8 @@ class Admission {
   // Why a member has just said that this node cannot be let in, or nothing.
   std::string objection(TimePoint now) const;
 
-  // Whether the member of this node's name has gone on running for longer than it takes to notice a death. Then this
-  // node is no replacement for it, and must not take its place when it next restarts.
+  // Whether a member with this node's name has kept running for longer than it takes to notice a death. If so, this
+  // node is a duplicate rather than a replacement, and must not take that member's place when it next restarts.
   bool is_second_of_its_name() const;
 
   std::optional<Configuration> founding(const ConsensusContext& context) const;
@@ -46,7 +46,7 @@ class Admission {
   std::map<NodeId, JoinRequest> requests_;
   std::map<NodeId, std::uint64_t> asked_on_connection_;
   JoinReply reply_;
-  TimePoint first_objection_;  // Of the present run of them.
+  TimePoint first_objection_;  // When the present unbroken run of objections began.
   TimePoint last_objection_;
 };
 

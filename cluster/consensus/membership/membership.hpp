@@ -12,7 +12,7 @@
 namespace warren::cluster {
 
 struct MemberRecord : Member {
-  std::uint64_t last_sequence = 0;  // Of the proposals applied from its latest boot.
+  std::uint64_t last_sequence = 0;  // The sequence number of the last proposal applied from its latest boot.
   bool leaving = false;             // Its removal has been asked for.
 };
 

@@ -23,7 +23,7 @@ Result<Survivor> inspect_survivor(RaftStore& store, StateMachine& machine) {
   WARREN_TRY(loaded);
   const RaftState& raft = loaded->raft;
 
-  // Any entry that it holds may have been committed, so all are kept. The rows that this makes are never written.
+  // Any entry in the survivor's log may have been committed, so all are applied. The resulting rows are never written.
   LogApplier applier({}, machine, raft_tables);
   applier.restore(std::move(loaded->applied), raft.applied);
   for (LogIndex index = raft.applied.position.index + 1; index <= raft.last_index(); ++index) {
@@ -53,7 +53,7 @@ Result<> recover_alone(RaftStore& store, Random& random, WallTime time, const st
   alone.displaced.insert(alone.displaced.end(), survivors.begin(), survivors.end());
   if (!survivors.empty()) alone.set_level(std::max(alone.level(), level_2));
   raft.log.push_back({raft.term, std::move(alone)});
-  // The new id shuts the old members out, should they ever come back: their logs have parted from this one.
+  // A new cluster id shuts the old members out if they ever come back, since their logs have diverged from this one.
   local.cluster = random.id<ClusterId>();
   local.founding = {};
   local.refusal.clear();

@@ -24,8 +24,8 @@ Result<Survivor> inspect_survivor(RaftStore& store, StateMachine& machine);
 // The members named in `survivors` are displaced instead of removed, so the messages that only they hold wait for them.
 Result<> recover_alone(RaftStore& store, Random& random, WallTime time, const std::vector<NodeId>& survivors = {});
 
-// For each of those. It forgets the old cluster's log and keeps its id and its messages, so that it can join the
-// recovered cluster as the member that it was.
+// Run on each of the `survivors` above. The node forgets the old cluster's log but keeps its id and its messages, so
+// that it can join the recovered cluster as the member that it was.
 Result<> prepare_to_rejoin(RaftStore& store, const StateMachine& machine);
 
 }  // namespace warren::cluster

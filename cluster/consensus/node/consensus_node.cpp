@@ -120,7 +120,7 @@ void ConsensusNode::dispatch(NodeId from, ConsensusMessage message) {
   std::visit(handle, message);
 }
 
-// A peer whose consensus thread has stalled would only pile messages up.
+// Nothing is sent to a peer whose consensus thread has stalled, since the messages would only pile up there.
 void ConsensusNode::send(NodeId to, ConsensusMessage message) {
   const PeerState* peer = peer_states_.reached(to);
   if (!peer || peer->heartbeat.stalled) return;
@@ -163,8 +163,8 @@ Result<> ConsensusNode::advance() {
   exchange_leases();
   answer_outsiders();
   WARREN_TRY(send_refills());
-  WARREN_TRY(
-      forward_proposals());  // What was applied may have been this boot's announcement, or have made it a member.
+  // Again, since the entries just applied may have announced this boot or made this node a member.
+  WARREN_TRY(forward_proposals());
   const bool steered = leadership_ && leadership_->steer(context());
   if (steered || (inbox_.ready(applier_->mark().position.index) && !handing_over())) batch_end_.request();
 
@@ -201,7 +201,7 @@ Result<> ConsensusNode::forward_proposals() {
   return {};
 }
 
-// Proposals wait meanwhile, so that the successor can catch up.
+// Whether the leadership is passing to another node. Proposals wait meanwhile, so that it can catch up.
 bool ConsensusNode::handing_over() const {
   return raft_->transferring() || (leadership_ && leadership_->handing_over(context()));
 }
@@ -230,7 +230,8 @@ Result<> ConsensusNode::carry_out(RaftOutput output) {
   if (raft_->leading()) peers_->flush();  // So that the followers apply while this node does.
   std::span<const LogEntry> entries = output.committed;
   const LogIndex applied = applier_->mark().position.index;
-  if (refill_ && refill_->mark.position.index < applied) refill_.reset();  // It came too late, and another will follow.
+  // The refill is older than the applied state. The leader will send another.
+  if (refill_ && refill_->mark.position.index < applied) refill_.reset();
   const bool refills = refill_ && refill_->mark.position.index <= applied + entries.size();
   if (refills) {
     const std::size_t before_refill = refill_->mark.position.index - applied;
@@ -315,7 +316,7 @@ void ConsensusNode::exchange_leases() {
   }
 }
 
-// The log no longer reaches a node that was removed or displaced, so it is told where it stands.
+// A node that was removed or displaced is no longer sent the log, so it must be told of that directly.
 void ConsensusNode::answer_outsiders() {
   if (!ticked_) return;
   const Membership& membership = applier_->membership();
@@ -328,12 +329,13 @@ void ConsensusNode::answer_outsiders() {
 
 void ConsensusNode::publish_view() {
   const ConsensusContext now = context();
-  // A leader says so only once it knows all that its predecessors did, since others act on that.
+  // A new leader appears as such in its own view only once it has applied all that earlier leaders committed, because
+  // the rest of the node then acts on its catalog.
   NodeId leader = raft_ ? raft_->leader() : NodeId();
   if (leader == self_.node && !leadership_) leader = {};
   const MemberRecord* record = applier_->membership().find(self_.node);
-  // This boot's announcement is later in the log than all that an earlier boot applied and acted on. The leader knows
-  // only how far that one had reported.
+  // The lease counts only once this boot's announcement has been applied. That entry follows all that an earlier boot
+  // applied and acted on, which may be more than that boot had reported to the leader.
   const bool caught_up = record && record->boot == self_.boot;
   view_publisher_.update(
       now, {.leader = leader,

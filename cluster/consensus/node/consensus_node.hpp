@@ -1,5 +1,6 @@
-// Drives the parts of consensus on the consensus thread. Inputs only step them; at the end of each batch, run_batch()
-// stores, sends, applies and answers, so that everything that arrived together shares one entry and one sync.
+// Drives the parts of consensus on the consensus thread. An input only updates their state in memory. At the end of
+// each batch of inputs, run_batch() stores, sends, applies and answers, so that everything that arrived together shares
+// one log entry and one sync.
 #pragma once
 
 #include <memory>
@@ -25,10 +26,11 @@ class ConsensusNode final : public Consensus {
  public:
   ConsensusNode(const ClusterConfig& config, const ClusterParts& parts);
 
-  // Returns who this node is.
+  // Loads the store, and returns this node's identity.
   Result<Identity> load();
 
-  // The highest level that has been in this node's log, committed or not. It talks to no release that is older.
+  // The highest feature level that has been in this node's log, committed or not. The node talks to no peer whose
+  // release is too old for it.
   FeatureLevel logged_level();
 
   const BootHistory& boot_history();
@@ -55,7 +57,7 @@ class ConsensusNode final : public Consensus {
     Completion<> done;
   };
 
-  // consensus_node.cpp: the loop.
+  // consensus_node.cpp: handling inputs, and the work at the end of each batch.
   ConsensusContext context() const;
   void tick();
   void dispatch(NodeId from, ConsensusMessage message);
@@ -79,7 +81,7 @@ class ConsensusNode final : public Consensus {
   void publish_view();
   void exclude(std::string reason);
 
-  // consensus_origin.cpp: how the node comes by its cluster.
+  // consensus_node_joining.cpp: how the node founds or joins its cluster.
   Result<> check_local_state() const;
   Result<> seek_admission();
   Result<> enter(ClusterId cluster, Configuration founding);
@@ -89,7 +91,7 @@ class ConsensusNode final : public Consensus {
   std::string second_cluster_trouble() const;
   void direct_peers();
 
-  // consensus_requests.cpp: what other threads ask for.
+  // consensus_node_requests.cpp: what other threads ask for.
   void post(Task task);
   void propose(Proposal::Body body, AnswerWhen when, Completion<std::string> done);
   Result<> check_removal(NodeId node) const;
@@ -112,18 +114,19 @@ class ConsensusNode final : public Consensus {
   Heartbeat own_heartbeat_;
   SendMessage send_;
 
-  // From load() on.
+  // These are set by load().
   std::unique_ptr<LogApplier> applier_;
   std::unique_ptr<PendingProposals> proposals_;
   std::unique_ptr<Lease> lease_;
-  RaftState stored_;  // Until Raft starts, which it does once there is a cluster.
+  RaftState stored_;  // The loaded state, kept here until the node has a cluster and Raft can start.
   std::unique_ptr<RaftCore> raft_;
   std::unique_ptr<FastElection> fast_election_;
   std::unique_ptr<Leadership> leadership_;
 
   std::optional<std::pair<ClusterId, Configuration>> invitation_;
   ProposalInbox inbox_;
-  std::optional<RaftSnapshot> refill_;  // Replaces the applied state once that has reached the same index.
+  // The leader's state, which replaces this node's once it has applied up to the same index.
+  std::optional<RaftSnapshot> refill_;
   std::vector<Wait> waits_;
   std::string excluded_;  // Why this node takes no further part.
   BootHistory boot_history_;

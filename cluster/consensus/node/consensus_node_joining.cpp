@@ -1,4 +1,4 @@
-// How a ConsensusNode comes by its identity and its cluster, and whom it then talks to.
+// How a ConsensusNode gets its identity, founds or joins a cluster, and chooses which peers to connect to.
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -45,7 +45,7 @@ Result<Identity> ConsensusNode::load() {
   }
   if (!local_.node) local_ = {.name = config_.name, .node = random_.id<NodeId>()};
   WARREN_TRY(check_local_state());
-  // Also for a store that is not new: after a crash, what was just read may be in the page cache alone.
+  // Write and sync even if the store is not new: after a crash, what was just read may be only in the page cache.
   raft_tables_.save_local_state(local_);
   raft_tables_.save_boot(config_.boot);
   WARREN_TRY(raft_tables_.commit(RaftStore::Sync::Now));
@@ -103,7 +103,8 @@ Result<> ConsensusNode::seek_admission() {
   return {};
 }
 
-// Only a founder's own disk holds the id that the first entry names. Anyone else starts empty and has no vote.
+// The log's first entry lists the founders by node id, and only a founder's original data directory has such an id. Any
+// other node starts with an empty log and no vote.
 Result<> ConsensusNode::enter(ClusterId cluster, Configuration founding) {
   local_.cluster = cluster;
   local_.founding = std::move(founding);
@@ -126,8 +127,9 @@ void ConsensusNode::start_raft() {
   fast_election_ = std::make_unique<FastElection>(*raft_);
 }
 
-// Announcing a boot shuts out every other copy of the directory. So the node first hears from the leader, which knows
-// whether this one is out of date, and then makes sure that the directory will remember having announced it.
+// Whether this boot may be announced in the log, which shuts out every other copy of the data directory. The node first
+// waits to hear from the leader, which can tell whether this copy is out of date. It then stores the boot, so that the
+// directory remembers having announced it.
 Result<bool> ConsensusNode::may_announce() {
   if (!local_.boots.empty() && local_.boots.back() == self_.boot) return true;
   if (!raft_->leader() || lease_->term() != raft_->state().term) return false;
@@ -138,7 +140,7 @@ Result<bool> ConsensusNode::may_announce() {
   return true;
 }
 
-// The directory remembers this, since the evidence may be gone by the next start.
+// Stores the refusal in the data directory, since the evidence for it may be gone by the next start.
 void ConsensusNode::refuse_as_copy(std::string_view reason) {
   local_.refusal = fmt::format(
       "this data directory must not run as {0}: {1}. Start {0} with its latest directory, or "
@@ -149,12 +151,12 @@ void ConsensusNode::refuse_as_copy(std::string_view reason) {
   exclude(local_.refusal);
 }
 
-// It is noted anew only when a member has started, so that the connections need not hear of every entry.
+// The history changes only when a member has started, so that the peer connections need no update for every entry.
 const BootHistory& ConsensusNode::boot_history() {
   BootHistory now{.applied = boot_history_.applied, .own = local_.boots};
   for (const Member& member : applier_->membership().members()) {
     if (member.id != self_.node) {
-      // Release 0.1 does not remember its starts, so at level 1 nobody can be held to them.
+      // Release 0.1 does not record its starts, so at level 1 no member can be required to remember its latest one.
       const bool held_to_it = member.boot && applier_->mark().configuration.level() >= level_2;
       if (held_to_it && now.latest.size() < BootHistory::most_members) now.latest.emplace(member.id, member.boot);
     } else if (const auto latest = std::ranges::find(now.own, member.boot); latest != now.own.end()) {
@@ -169,7 +171,8 @@ const BootHistory& ConsensusNode::boot_history() {
   return boot_history_ = std::move(now);
 }
 
-// A sole founder that starts empty cannot know whether others once joined it, until they call.
+// A sole founder that starts empty founds a new cluster, and learns that it had one already only when those members
+// dial it. Returns the explanation for the operator, or nothing if that has not happened.
 std::string ConsensusNode::second_cluster_trouble() const {
   const bool founded_alone = local_.founding.servers.size() == 1 && applier_->membership().records.size() == 1;
   if (!founded_alone || peer_states_.foreign_caller.empty()) return {};

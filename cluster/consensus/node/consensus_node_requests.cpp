@@ -31,7 +31,7 @@ void ConsensusNode::set_draining(NodeId node, bool draining, Completion<> done) 
 void ConsensusNode::remove_member(NodeId node, OnLoss on_loss, Completion<> done) {
   post([this, node, on_loss, done = std::move(done)] {
     if (const Result<> allowed = check_removal(node); !allowed) return done(allowed);
-    // A node that removes itself may be dismissed before it has seen its own request applied.
+    // A node that removes itself may get the RemovalNotice before it has seen its own request applied.
     const auto gone = [this, node] {
       return node == self_.node ? !excluded_.empty() : applier_->membership().former.contains(node);
     };

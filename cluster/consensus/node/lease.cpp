@@ -5,7 +5,8 @@
 namespace warren::cluster {
 
 void Lease::on_lease_update(LeaseUpdate update) {
-  // One that was overtaken on its way is a moment older. A sole voter's clock may start anew within its term.
+  // Ignore an update that is slightly older than the last: it arrived out of order. Accept a much older one, because a
+  // sole voter keeps its term through a restart, and its clock may then start anew.
   const Duration older_by = update_.stamp - update.stamp;
   if (update.term == update_.term && older_by > 0s && older_by < 1s) return;
   applied_everywhere_ = std::max(applied_everywhere_, update.applied_everywhere);

@@ -1,4 +1,4 @@
-// One node's side of the lease protocol: it keeps the leader's latest lease update, and says when to report progress.
+// A member's side of the lease protocol: it keeps the leader's latest update, and decides when to report progress.
 #pragma once
 
 #include <optional>
@@ -12,12 +12,12 @@ class Lease {
  public:
   explicit Lease(Incarnation self) : self_(self) {}
 
-  // Only from the leader of this node's current term.
+  // Pass only updates from the leader of this node's current term.
   void on_lease_update(LeaseUpdate update);
 
   ApplyReport progress(Term term, const ConsensusContext& context, LogIndex awaited) const;
 
-  // As progress(), but only if the leader asked or there is news.
+  // As progress(), but gives nothing unless the leader has asked for a report or there is something new to report.
   std::optional<ApplyReport> progress_due(Term term, const ConsensusContext& context, LogIndex awaited);
 
   // When the lease ends, for a node that has applied this much.

@@ -10,7 +10,7 @@
 namespace warren::cluster {
 namespace {
 
-// Far more entries than are applied between the leader's question and a member's answer.
+// Far more entries than a member applies between the leader naming an index and the member reporting its digest there.
 constexpr std::size_t digests_kept = 16'384;
 
 Error no_such_member() { return {ErrorCode::NotFound, "that node is not a member of the cluster"}; }
@@ -73,7 +73,8 @@ void LogApplier::apply_configuration(const Configuration& configuration) {
   for (MemberRecord& record : records) {
     const Server* server = configuration.find(record.id);
     record.voter = server && server->voter;
-    if (server && configuration.servers.size() == 1) record.leaving = false;  // It has been recovered.
+    // The sole member after a recovery must stay.
+    if (server && configuration.servers.size() == 1) record.leaving = false;
     raft_tables_.save_member(record);
     if (std::exchange(record.displaced, !server) != !server) raft_tables_.save_displacement(record);
   }
@@ -81,7 +82,7 @@ void LogApplier::apply_configuration(const Configuration& configuration) {
   machine_.apply_members(membership_.members(), configuration.time, raft_tables_);
 }
 
-// Only the configuration tells a displaced member from a present or a former one.
+// Moves the displaced members' records into Membership::displaced. Only the configuration says which members those are.
 void LogApplier::sort_records(const Configuration& configuration) {
   for (MemberRecord& record : membership_.records) record.displaced = configuration.displaces(record.id);
   for (const NodeId node : configuration.displaced) {
@@ -103,7 +104,8 @@ Result<> LogApplier::apply_proposals(const Bytes& encoded, std::vector<AppliedPr
       announce(*record, proposal, *boot);
       continue;
     }
-    // Only the next in line: a repeat is behind it, and one that overtook a lost proposal will be sent again.
+    // Apply only the proposer's next sequence number. A lower one is a duplicate. A higher one overtook a proposal that
+    // was lost, and will be sent again.
     const std::uint64_t next = std::max(record->last_sequence + 1, proposal.oldest_wanted);
     if (proposal.boot != record->boot || proposal.sequence != next) continue;
     record->last_sequence = next;

@@ -1,4 +1,4 @@
-// Applies committed entries: to the membership, and through it, at most once each, to the state machine. Deterministic.
+// Applies committed entries to the membership and to the state machine, each proposal at most once. Deterministic.
 #pragma once
 
 #include <cstdint>
@@ -31,7 +31,7 @@ class LogApplier {
   // stored after that, since to pass over it would leave this node with a state that differs from the others'.
   Result<std::vector<AppliedProposal>> apply(std::span<const LogEntry> entries);
 
-  // Nothing if that entry has not been applied yet, or was applied long ago.
+  // The state's digest just after that entry. Nothing if it has not been applied yet, or was applied too long ago.
   std::optional<IndexedDigest> digest_at(LogIndex index) const;
 
   const Membership& membership() const { return membership_; }
@@ -52,7 +52,7 @@ class LogApplier {
   RaftTables& raft_tables_;
   Membership membership_;
   AppliedMark mark_;
-  std::deque<std::uint64_t> digests_;  // After each of the latest entries.
+  std::deque<std::uint64_t> digests_;  // The state's digest after each of the latest entries.
 };
 
 }  // namespace warren::cluster

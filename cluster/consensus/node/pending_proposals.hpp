@@ -13,7 +13,7 @@ namespace warren::cluster {
 
 class PendingProposals {
  public:
-  // The way to the leader. Whatever was sent along another may be lost.
+  // The leader and the connection that proposals are sent to. When it changes, what was sent before may have been lost.
   struct Route {
     NodeId leader;
     Term term;
@@ -26,7 +26,7 @@ class PendingProposals {
 
   void add(Proposal::Body body, WallTime time, AnswerWhen when, TimePoint deadline, Completion<std::string> done);
 
-  // What is to be sent now. Until `record` shows this boot, that is its announcement alone.
+  // The messages to send to the leader now. Until `record` shows this boot, only the boot's announcement is sent.
   std::vector<Forward> due(const Route& route, const MemberRecord& record, const AnnounceBoot& boot, TimePoint now,
                            WallTime time);
 

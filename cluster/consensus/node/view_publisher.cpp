@@ -48,7 +48,8 @@ std::string cause_of_trouble(const ClusterView& view, const ConsensusContext& co
     if (!member.reachable) unreachable.push_back(member.name);
   }
   const std::string names = fmt::format("{}", fmt::join(unreachable, " or "));
-  // Nodes that refuse each other are not lost, and recovering would split the cluster.
+  // Nodes that refuse each other's connections are still running, so do not advise recovery: it would split the
+  // cluster.
   if (!facts.majority && !view.refusals.empty())
     return fmt::format("this node cannot reach {} and so has no majority", names);
   if (!facts.majority) {
@@ -118,8 +119,8 @@ ClusterViewPtr ViewPublisher::view() const {
 }
 
 void ViewPublisher::update(const ConsensusContext& context, const Facts& facts) {
-  // Other threads may have seen the lease run out while this one was held up. They wait for a change of view, so they
-  // must get one even if the lease has been renewed since. The margin covers the time that this function takes.
+  // Other threads may have seen the lease run out while this thread was delayed. They resume only on a change of view,
+  // so publish the lapse even if the lease has been renewed since. The margin covers the time that this function takes.
   const TimePoint soon = context.now + context.timings.heartbeat;
   if (view_->service == Service::Serving && !serving(soon)) {
     ClusterView lapsed = *view_;
@@ -135,7 +136,7 @@ void ViewPublisher::update(const ConsensusContext& context, const Facts& facts) 
   next.service = facts.excluded.empty() ? next_service(view_->service, leased, context) : Service::Out;
   if (!leased) next.trouble = describe_trouble(next, context, facts);
 
-  // A node that never caught up must not look as if it had.
+  // A node that has never caught up stays Starting, since Paused and Out imply that it once served.
   if (view_->service == Service::Starting && !leased) next.service = Service::Starting;
   serving_until_ = leased ? facts.lease_end : TimePoint();
   publish(std::move(next));

@@ -16,17 +16,17 @@ class ViewPublisher {
  public:
   struct Facts {
     NodeId leader;
-    bool majority = false;  // Whether this node reaches one.
+    bool majority = false;  // Whether this node reaches a majority.
     TimePoint lease_end;
     const std::vector<Incarnation>& available;
-    std::string waiting_for;  // For a node that is not a member yet.
-    std::string objection;    // What another member has said against this node.
+    std::string waiting_for;  // What keeps this node from becoming a member, if it is not one yet.
+    std::string objection;    // Another member's reason for not admitting this node or not granting it a lease.
     std::string excluded;     // Why it must not serve, whatever the leader says.
   };
 
   explicit ViewPublisher(std::function<void(ClusterViewPtr)> on_view) : on_view_(std::move(on_view)) {}
 
-  // The view before the first update. Nobody is told of it.
+  // Sets the initial view, without calling `on_view`.
   void begin(const ConsensusContext& context);
   void update(const ConsensusContext& context, const Facts& facts);
 

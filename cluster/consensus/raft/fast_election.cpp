@@ -54,7 +54,7 @@ bool FastElection::should_stand(const ConsensusContext& context) const {
     if (const auto notice = notices_.find(server.id); notice != notices_.end()) {
       return std::pair(notice->second.last, server.id) < own;
     }
-    // One that is up may yet speak, with a better log. It has until the next heartbeat.
+    // A reachable voter that has sent no notice yet may have a better log, so wait for it until the next heartbeat.
     const PeerState* peer = context.peers.reached(server.id);
     return context.ticked || !peer || peer->heartbeat.stalled;
   });

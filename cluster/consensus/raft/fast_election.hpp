@@ -29,7 +29,7 @@ class FastElection {
   RaftCore& raft_;
   std::map<NodeId, Notice> notices_;
   Term term_;
-  TimePoint election_ends_;  // An election is under way, and may wait for slow disks.
+  TimePoint election_ends_;  // Until then an election may be under way, waiting for slow disks.
   TimePoint next_campaign_;
   bool lost_ = false;
 };

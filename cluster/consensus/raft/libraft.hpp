@@ -19,8 +19,8 @@ namespace warren::cluster::libraft {
 // The library wants an address for each server, and never uses it.
 inline constexpr const char* no_address = "-";
 
-// What these allocate passes to the library with the event that carries it. The library never looks into commands or
-// snapshots, so it is given placeholders for them.
+// The memory that these functions allocate passes to libraft with the event that carries it. libraft never looks into
+// commands or snapshots, so it is given placeholders for them.
 raft_snapshot_metadata to_metadata(const AppliedMark& mark);
 raft_configuration to_configuration(const Configuration& configuration);
 std::vector<raft_entry> to_entries(std::span<const LogEntry> entries);
@@ -33,7 +33,8 @@ RaftMessage from_message(const raft_message& message, const RaftState& state);
 
 bool same_servers(const raft_configuration& theirs, const Configuration& ours);
 
-// The library trusts its peers: a zero term or a repeated server would corrupt it.
+// Checks a message before libraft sees it. The library trusts its peers: a zero term or a repeated server would corrupt
+// its state.
 bool well_formed(const RaftMessage& message);
 
 }  // namespace warren::cluster::libraft

@@ -66,7 +66,8 @@ LogIndex RaftCore::match_index(NodeId follower) const {
   return raft_match_index(raft_.get(), follower.value(), &index) == 0 ? index : 0;
 }
 
-// Raft's clock skips the time in which this thread did not run, so that it does not blame its leader for that.
+// Raft's clock skips the time in which this thread did not run, so that a node that was frozen does not mistake its own
+// pause for its leader's silence.
 void RaftCore::advance_clock(TimePoint now) {
   clock_ += std::min(now - std::exchange(last_input_, now), 2 * settings_.tick);
 }
@@ -90,7 +91,7 @@ void RaftCore::receive(NodeId from, RaftMessage message, TimePoint now) {
   if (std::holds_alternative<VoteRequest>(message.body)) return receive_vote_request(from, std::move(message));
   if (std::holds_alternative<AppendReply>(message.body)) return receive_append_reply(from, std::move(message));
   if (std::holds_alternative<VoteReply>(message.body)) {
-    // Cure 10: anyone else would read the wrong member of a union.
+    // Cure 10: in any state but candidate, libraft would read the wrong member of a union.
     if (raft_state(raft_.get()) == RAFT_CANDIDATE) feed(from, message);
     return;
   }
@@ -203,7 +204,7 @@ bool RaftCore::reconfigure(Configuration next, TimePoint now) {
 }
 
 bool RaftCore::transfer_to(NodeId successor, TimePoint now) {
-  // Cure 11: a successor that lags would ignore it, while writes stayed refused.
+  // Cure 11: a successor that lags would ignore the transfer, while this leader went on refusing writes.
   if (!leading() || transferring() || match_index(successor) != state_.last_index()) return false;
   advance_clock(now);
   raft_event event = event_of(RAFT_TRANSFER);
@@ -233,7 +234,8 @@ void RaftCore::must_step(raft_event& event, const EventPayload& payload) {
   WARREN_CHECK(status == 0, "Raft accepts what a correct peer sends");
 }
 
-// Writes are reported done at once. That holds because nothing that depends on them leaves before they are synced.
+// libraft is told at once that its writes are done. That is safe because RaftOutput holds back whatever depends on them
+// until the caller has synced.
 int RaftCore::step(raft_event& event, const EventPayload& payload) {
   event.time = static_cast<raft_time>(std::chrono::duration_cast<Milliseconds>(clock_).count());
   raft_update update{};
@@ -268,7 +270,7 @@ void RaftCore::store_entries(const raft_update& update, const EventPayload& payl
                "new entries leave no gap and replace nothing that is applied");
   state_.log.resize(first - state_.first_index);
   for (const raft_entry& entry : std::span(update.entries.batch, update.entries.n)) {
-    // The library makes barriers of its own.
+    // libraft also appends barriers by itself, and those are not in the payload.
     state_.log.push_back(entry.type == RAFT_BARRIER ? LogEntry{Term(entry.term), Barrier{}}
                                                     : payload.entries[state_.last_index() + 1 - payload.first_index]);
   }
@@ -342,8 +344,9 @@ RaftOutput RaftCore::take_output() {
   if (leading()) announce_commit();
   RaftOutput output = std::exchange(output_, {});
 
-  // Cure 8: a sole voter keeps its term through a restart, so entries that it sent and then lost would be replaced
-  // by others of the same term. Any other leader needs a new term after a restart.
+  // A leader may send entries before it has synced them, because it needs a new term after a restart. Cure 8: a sole
+  // voter may not. It keeps its term, so entries that it sent and then lost would be replaced by others of the same
+  // term.
   const bool shares_the_vote = state_.configuration().voters() > 1 && state_.applied.configuration.voters() > 1;
   if (established() && shares_the_vote && !output.vote_changed) {
     for (auto& sent : std::exchange(output.after_sync, {})) {

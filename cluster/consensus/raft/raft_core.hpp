@@ -17,20 +17,20 @@ struct raft_update;
 
 namespace warren::cluster {
 
-// To be acted on in the order of its members.
+// What the caller must store, send and apply, in the order of these fields.
 struct RaftOutput {
   using Messages = std::vector<std::pair<NodeId, RaftMessage>>;
 
-  Messages before_sync;  // A leader's entries, which its followers may write while it does.
+  Messages before_sync;  // A leader's new entries, sent first so that its followers sync while it does.
 
-  // To be synced in one transaction.
+  // The next three are to be stored and synced in one transaction.
   bool vote_changed = false;
   std::optional<RaftSnapshot> snapshot;  // Replaces the applied state.
-  LogIndex log_changed_from = 0;         // Zero if it has not.
+  LogIndex log_changed_from = 0;         // The first index to store. Zero if the log has not changed.
 
   Messages after_sync;
   std::vector<LogEntry> committed;
-  Messages snapshots_wanted;  // The caller fills in its applied state.
+  Messages snapshots_wanted;  // Snapshot messages, into which the caller puts its applied state before it sends them.
 
   bool needs_sync() const { return vote_changed || snapshot || log_changed_from > 0; }
 };
@@ -51,7 +51,7 @@ class RaftCore {
   void tick(TimePoint now);
   void receive(NodeId from, RaftMessage message, TimePoint now);
 
-  // These three are for a leader, and return whether it could.
+  // Only a leader can do these three. Each returns whether it succeeded.
   bool append(Bytes commands, TimePoint now);
   bool reconfigure(Configuration next, TimePoint now);
   bool transfer_to(NodeId successor, TimePoint now);
@@ -78,7 +78,7 @@ class RaftCore {
   LogIndex barrier_index() const { return barrier_index_; }
 
  private:
-  // What an event carried, for the update that refers to it.
+  // The entries or the snapshot behind an event's placeholders, for when libraft's update asks to store them.
   struct EventPayload {
     LogIndex first_index = 0;
     std::span<const LogEntry> entries;

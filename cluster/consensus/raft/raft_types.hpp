@@ -30,7 +30,7 @@ struct LogPosition {
 struct Server {
   NodeId id;
   std::string name;
-  Address address;  // When it joined.
+  Address address;  // Its address when it joined.
   bool voter = false;
 
   bool operator==(const Server&) const = default;
@@ -126,14 +126,14 @@ struct RaftState {
   LogIndex last_index() const { return first_index + log.size() - 1; }
   const LogEntry& at(LogIndex index) const { return log.at(index - first_index); }
 
-  // Zero if the log does not reach there, or no longer.
+  // The term of that entry, or zero if it is past the end of the log or has been compacted away.
   Term term_at(LogIndex index) const {
     if (index == applied.position.index) return applied.position.term;
     return index >= first_index && index <= last_index() ? at(index).term : Term();
   }
   LogPosition last() const { return {term_at(last_index()), last_index()}; }
 
-  // Of the latest configuration up to `end`, committed or not.
+  // The index of the latest configuration entry up to `end`, committed or not.
   LogIndex configuration_index(LogIndex end) const {
     for (LogIndex index = end; index > applied.position.index; --index) {
       if (at(index).configuration()) return index;

@@ -11,7 +11,8 @@ struct DirectoryOwner {
   std::string name;
   NodeId node;  // Zero in a new store.
 
-  // The message store that belongs with this Raft store bears one of these. See server/node/directory_check.hpp.
+  // The message store that belongs with this Raft store has one of these two stamps. There are two because a crash can
+  // come between stamping one store and the other. See server/node/directory_check.hpp.
   std::string stamp;
   std::string next_stamp;
 };

@@ -45,8 +45,8 @@ class RaftStore {
 
   enum class WhenFull { Fail, Wait };
 
-  // What a write does on a full disk, at first Fail. One that waits looks to the others like a disk that hangs. Any
-  // thread may call this, and Fail ends a wait.
+  // Sets what a write does on a full disk. The default is Fail. To the other nodes, a write that waits looks like a
+  // disk that hangs. Any thread may call this, and setting Fail ends a wait that is under way.
   virtual void when_full(WhenFull /*conduct*/) {}
 };
 
@@ -56,7 +56,7 @@ inline constexpr const char* raft_store_file = "cluster.db";
 // Creates the file if there is none. Refuses one that is damaged, not Warren's or of a newer format.
 Result<std::unique_ptr<RaftStore>> open_sqlite_store(const std::filesystem::path& file);
 
-// Says what an operator can do about it.
+// The error for a damaged store, with what an operator can do about it.
 Error damaged_store(std::string_view what);
 
 }  // namespace warren::cluster

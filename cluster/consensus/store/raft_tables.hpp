@@ -12,15 +12,15 @@
 
 namespace warren::cluster {
 
-// What a data directory is, apart from its contents.
+// The identity of a data directory. Unlike the rest of the store, it is not replicated.
 struct LocalState {
   std::string name;
   NodeId node;  // Zero in a new store.
   ClusterId cluster;
   Configuration founding;     // The log's first entry, kept for a founder that has missed it.
-  std::vector<BootId> boots;  // The last few that this directory has announced, oldest first.
+  std::vector<BootId> boots;  // The last few starts that this directory has announced, oldest first.
   ClusterId abandoned;        // A cluster whose log it has erased, and which it must never enter again.
-  std::string refusal;        // Set once it has proved to be a copy: why it must not run.
+  std::string refusal;        // Why this directory must not run. Set once it has proved to be a clone or an older copy.
 };
 
 struct AppliedState {
@@ -55,16 +55,16 @@ class RaftTables final : public RowWriter {
   void put(std::size_t table, Row row) override;
   void erase(std::size_t table, Row key) override;
 
-  // Of the members' rows and the state machine's, committed or not.
+  // The digest of the members' rows and the state machine's, including changes that await commit().
   std::uint64_t digest() const { return digest_.value(); }
 
   Result<> commit(RaftStore::Sync sync);
 
-  // Syncs the vote and the log. What was applied can be replayed from the log, so it waits for a commit() if it can:
-  // each table that a sync touches costs pages.
+  // Syncs the vote and the log. Applied rows can be replayed from the log, so they are left for a later commit() where
+  // possible: each table that a sync touches adds pages to write.
   Result<> sync_log();
 
-  // It holds the tables that exist at this level.
+  // The snapshot holds the tables that exist at this level.
   Result<Bytes> take_snapshot(FeatureLevel level);
   Result<> check_snapshot(const RaftSnapshot& snapshot) const;
   Result<AppliedState> install_snapshot(const RaftSnapshot& snapshot);
@@ -83,7 +83,8 @@ class RaftTables final : public RowWriter {
   std::vector<RowChange> changes_;
   std::vector<RowChange> applied_changes_;
   StateDigest digest_;
-  bool log_needs_applied_ = false;  // Entries have been dropped, or replaced by a snapshot.
+  // Entries have been dropped or replaced by a snapshot, so the applied rows must be synced with the log.
+  bool log_needs_applied_ = false;
   LogIndex first_stored_ = 1;
   LogIndex last_stored_ = 0;
   LogIndex configuration_stored_ = 0;

@@ -5,8 +5,8 @@
 
 namespace warren::cluster {
 
-// Keeps the catalog working on a disk that something else has filled: without it a node could not even record its
-// alarm. Call it between transactions. Failing is no error.
+// Allocates the log's blocks in advance, so that the catalog keeps working on a disk that something else has filled.
+// Otherwise a node could not even record its disk alarm. Call it between transactions. A failure is only logged.
 void claim_room(const std::string& write_ahead_log);
 
 }  // namespace warren::cluster

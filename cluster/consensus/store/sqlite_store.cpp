@@ -73,7 +73,8 @@ class SqliteStore final : public RaftStore {
     const int status = sqlite3_open_v2(file_.c_str(), &database, flags, nullptr);
     database_.reset(database);
     if (status != SQLITE_OK) return failure("open");
-    // A directory that is refused stays as it was, even after a crash. Only `prepare` accepts it.
+    // Closing must not fold a leftover write-ahead log into the file, so that a directory that is refused stays exactly
+    // as it was, even after a crash. prepare() lifts this.
     std::error_code ignored;
     leave_log_on_close(std::filesystem::exists(write_ahead_log(), ignored));
     sqlite3_busy_timeout(database, busy_limit_milliseconds);
@@ -172,7 +173,7 @@ class SqliteStore final : public RaftStore {
     sqlite3_db_config(database_.get(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, leave ? 1 : 0, nullptr);
   }
 
-  // Never true of a sync that failed, which must not be repeated.
+  // Whether the last error was a full disk. Never true of a failed sync, which must not be retried.
   bool lacks_room() const {
     const int code = sqlite3_extended_errcode(database_.get());
     const int cause = sqlite3_system_errno(database_.get());

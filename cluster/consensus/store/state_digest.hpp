@@ -17,7 +17,7 @@ class StateDigest {
   std::uint64_t value() const { return sum_; }
 
  private:
-  boost::unordered_flat_map<std::uint64_t, std::uint64_t> rows_;  // The hash of each, by the hash of its key.
+  boost::unordered_flat_map<std::uint64_t, std::uint64_t> rows_;  // Each row's hash, by the hash of its key.
   std::uint64_t sum_ = 0;
 };
 
