@@ -14,15 +14,15 @@
 
 #include "cluster/consensus/cluster_view.hpp"
 #include "cluster/placement/node_loads.hpp"
+#include "server/catalog/commands.hpp"
 #include "server/catalog/events.hpp"
 #include "server/catalog/queue.hpp"
 #include "server/catalog/records.hpp"
-#include "server/catalog/commands.hpp"
 
 namespace warren::server {
 
 struct StagedImport {
-  NodeId node;  // That asked for it.
+  NodeId node;  // The node that asked for the import.
   bool committed = false;
   std::map<std::uint32_t, std::shared_ptr<const Batch>> parts;  // Those that are still to be applied.
 };
@@ -43,7 +43,7 @@ struct Catalog {
   std::uint64_t last_event = 0;
 
   // Derived from the above.
-  std::map<QueueId, QueuePtr> queues;  // With those of delayed exchanges, which no vhost lists.
+  std::map<QueueId, QueuePtr> queues;  // Includes the queues of delayed exchanges, which no vhost lists.
   cluster::NodeLoads loads;
   std::set<std::tuple<NodeId, BootId, ConnectionId, QueueId>> owned;
 
@@ -75,7 +75,7 @@ struct Catalog {
   // The queues that a consumer who names this exchange chooses among. Empty unless it is sharded.
   std::vector<QueuePtr> shards(std::string_view vhost, std::string_view exchange) const;
 
-  // The queue's policy with its operator policy laid over it, in name order.
+  // The definition of the queue's policy, merged with that of its operator policy, in order of key.
   FieldTable effective_definition(const Queue& queue) const;
 };
 

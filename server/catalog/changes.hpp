@@ -15,7 +15,7 @@ struct Changes {
   std::vector<std::string> deleted_users;
   std::vector<std::string> deleted_vhosts;
   bool members = false;  // One joined, left, restarted or changed.
-  bool imports = false;  // One has a part waiting. Only the supervisor cares, so empty() does not count it.
+  bool imports = false;  // An import has a part to apply. Only the supervisor cares, so empty() does not count it.
 
   bool empty() const {
     return !everything && !members && queues.empty() && deleted_queues.empty() && deleted_users.empty() &&

@@ -34,8 +34,8 @@ Result<> check_not_default_exchange(std::string_view exchange);
 // Locked, if the queue is exclusive to another connection.
 Result<> check_owner(const Queue& queue, const std::optional<ConnectionRef>& connection);
 
-// What applying the command would say now. An error is final, and so is an outcome, which means that there is nothing
-// to change. Only with neither must the command be submitted.
+// What applying the command would give now. An error is final. So is an outcome, which means that there is nothing to
+// change. The command need be submitted only if the result holds neither.
 using Precheck = Result<std::optional<Outcome>>;
 Precheck precheck(const Catalog& catalog, const DeclareQueue& command);
 Precheck precheck(const Catalog& catalog, const DeclareExchange& command);  // Invalid: the type is unknown.

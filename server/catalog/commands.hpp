@@ -9,10 +9,10 @@
 #include <variant>
 #include <vector>
 
+#include "base/feature_level.hpp"
 #include "cluster/placement/placement.hpp"
 #include "server/catalog/events.hpp"
 #include "server/catalog/records.hpp"
-#include "base/feature_level.hpp"
 
 namespace warren::server {
 
@@ -132,16 +132,17 @@ struct DeclareQueue {
   }
 };
 
-// The caller has checked the owner, and with the master that it is unused or empty.
+// The caller has already checked the queue's owner, and asked its master whether it is unused or empty.
 struct DeleteQueue {
   QueueId queue;
   cluster::PlacementVersion if_version;  // Unless zero, fails with Conflict if the placement has moved on.
-  Epoch if_epoch;                        // Likewise, if another master may have taken messages since the check.
+  // Unless zero, fails with Conflict if the queue has had a new master since the check, which may have taken messages.
+  Epoch if_epoch;
 
   void fields(auto& visit) { visit(queue, if_version, if_epoch); }
 };
 
-// For queues that the cluster gives up by itself. One whose placement has moved on is passed over.
+// For queues that the cluster deletes by itself. A queue whose placement has changed meanwhile is skipped.
 struct DeleteQueues {
   std::vector<DeleteQueue> queues;
   std::string reason;  // For the history.
@@ -195,7 +196,7 @@ struct DeletePolicy {
   void fields(auto& visit) { visit(kind, vhost, name, author); }
 };
 
-// In these three, no value deletes.
+// In the next three commands, an absent value deletes the entry.
 struct SetParameter {
   std::string vhost;
   std::string component;
@@ -275,7 +276,8 @@ struct MakeShards {
 
 struct Step;
 
-// All or nothing. It is rehearsed on a copy of the catalog, so it is meant for imports and not for daily work.
+// Applies all of its steps or none. It is first tried on a copy of the catalog, which is costly, so it is meant for
+// imports.
 struct Batch {
   std::vector<Step> steps;
 
@@ -296,12 +298,13 @@ struct StageImport {
   void fields(auto& visit) { visit(import, position, part); }
 };
 
-// A commit fails, and drops the parts, if any is missing or a client has declared something differently meanwhile.
+// Commits or abandons a staged import. A commit fails, and drops the parts, if one is missing or if a client has
+// meanwhile declared something in a way that conflicts.
 struct DecideImport {
   static constexpr FeatureLevel since = level_2;
 
   ImportId import;
-  std::uint32_t parts = 0;  // Zero abandons it.
+  std::uint32_t parts = 0;  // How many parts were staged. Zero abandons the import.
 
   void fields(auto& visit) { visit(import, parts); }
 };
@@ -311,15 +314,15 @@ struct ContinueImport {
   static constexpr FeatureLevel since = level_2;
 };
 
-using Command =
-    std::variant<Seed, PutVhost, DeleteVhost, PutUser, DeleteUser, PutPermission, DeletePermission, PutTopicPermission,
-                 DeleteTopicPermission, DeclareExchange, DeleteExchange, DeclareQueue, DeleteQueue, DeleteQueues,
-                 DeleteOwnedQueues, Bind, Unbind, PutPolicy, DeletePolicy, SetParameter, SetGlobalParameter, SetLimit,
-                 ChangePlacements, RecordEvent, Batch, StartMove, CancelMove, UpdateMove, MakeShards, StageImport, DecideImport, ContinueImport>;
+using Command = std::variant<Seed, PutVhost, DeleteVhost, PutUser, DeleteUser, PutPermission, DeletePermission,
+                             PutTopicPermission, DeleteTopicPermission, DeclareExchange, DeleteExchange, DeclareQueue,
+                             DeleteQueue, DeleteQueues, DeleteOwnedQueues, Bind, Unbind, PutPolicy, DeletePolicy,
+                             SetParameter, SetGlobalParameter, SetLimit, ChangePlacements, RecordEvent, Batch,
+                             StartMove, CancelMove, UpdateMove, MakeShards, StageImport, DecideImport, ContinueImport>;
 
 struct Step {
   Command command;
-  std::string label;  // Put in front of its error.
+  std::string label;  // Names the step at the start of its error message.
 
   void fields(auto& visit) { visit(command, label); }
 };
@@ -331,7 +334,7 @@ bool is_one_of(const Command& command) {
 
 // Deleting what is not there succeeds, with `existed` false.
 struct Outcome {
-  bool existed = false;                // Before the command.
+  bool existed = false;                // Whether the object existed before the command.
   QueueId queue;                       // Of DeclareQueue.
   std::vector<std::uint8_t> accepted;  // Of ChangePlacements and DeleteQueues: 1 or 0 for each.
   JobId job;                           // Of StartMove.

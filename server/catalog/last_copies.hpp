@@ -1,4 +1,4 @@
-// Which messages would go with members that are removed.
+// Finds the queues whose messages would be lost if certain members were removed.
 #pragma once
 
 #include <vector>
@@ -10,9 +10,9 @@ namespace warren::server {
 // The nodes, up or down, that have every confirmed message of a durable queue.
 std::vector<NodeId> complete_copies(const cluster::Placement& placement);
 
-// PreconditionFailed if the last of `leaving` has a complete copy of a durable queue, and no node that stays has one.
-// It is deterministic, so the request is checked where it is ordered: two removals cannot each rely on the other's
-// copy.
+// PreconditionFailed if the last node in `leaving` has a complete copy of a durable queue, and no node that stays has
+// one. It is deterministic, so it can run when the removal is applied from the log. Two concurrent removals therefore
+// cannot each rely on the other's copy.
 Result<> check_no_last_copies(const Catalog& catalog, const std::vector<NodeId>& leaving);
 
 }  // namespace warren::server

@@ -42,7 +42,8 @@ bool affects_routing(const Command& command) {
   return !is_one_of<ChangePlacements, RecordEvent, UpdateMove, StageImport>(command);
 }
 
-// A forced promotion is not fenced by the in-sync set, so it waits until a master that was cut off has lost its lease.
+// After a forced promotion, the in-sync set cannot stop an old master that was cut off from confirming. So the answer
+// waits until that master has lost its lease.
 cluster::AnswerWhen answer_time(const Command& command) {
   const auto* placements = std::get_if<ChangePlacements>(&command);
   const bool forced = placements && std::ranges::count(placements->changes, cluster::PlacementCause::PromotedWithLoss,
@@ -66,7 +67,7 @@ struct Metadata::Private {
   std::mutex subscribers_mutex;
   std::vector<std::function<void(const Changes&)>> subscribers;
 
-  Changes unannounced;  // Of the consensus thread.
+  Changes unannounced;  // Used on the consensus thread only.
 };
 
 Metadata::Metadata(std::uint64_t seed) : private_(std::make_unique<Private>()) { private_->next_seed = seed; }
@@ -175,7 +176,7 @@ void Metadata::apply_level(FeatureLevel level, WallTime time, cluster::RowWriter
   const std::scoped_lock lock(mutex_);
   Editor editor(catalog_, &rows, private_->unannounced, context);
   if (std::exchange(catalog_.level, level) == level_1) level1::store_policies(editor);
-  if (!catalog_.seeded) return;  // A cluster that is founded at this level has no news.
+  if (!catalog_.seeded) return;  // A cluster that is founded at this level needs no event about it.
   editor.record(
       {.kind = EventKind::Membership,
        .action = "level_raised",

@@ -19,7 +19,8 @@
 
 namespace warren::server {
 
-// Holds the writer back while it lives: keep it briefly, and never take a second one inside it.
+// Read access to the catalog, which blocks the writer while it lives. Keep it briefly, and never take a second one
+// while holding it.
 class CatalogGuard {
  public:
   CatalogGuard(std::shared_mutex& mutex, const Catalog& catalog) : lock_(mutex), catalog_(&catalog) {}
@@ -37,10 +38,11 @@ class Metadata final : public cluster::StateMachine {
   explicit Metadata(std::uint64_t seed);
   ~Metadata() override;
 
-  // Before the first submit. Consensus is made after this, since it needs the state machine.
+  // Call this before the first submit. It is separate because Consensus needs the state machine, and so is made later.
   void attach(cluster::Consensus& consensus);
 
-  // Before the first submit. A command that stores patterns goes ahead only if this lets it, which it says on `home`.
+  // Set this before the first submit. A command that stores patterns is submitted only if the check passes. The check
+  // calls `done` on `home`.
   using PatternCheck = std::function<void(const std::vector<std::string>& patterns, Executor& home, Completion<> done)>;
   void check_patterns_with(PatternCheck check);
 

@@ -17,7 +17,7 @@ namespace warren::server {
 
 using JobId = Tagged<struct JobTag>;
 
-// A message passes if all that is set holds.
+// A message passes the filter if it meets every condition that is set.
 struct MessageFilter {
   std::optional<std::string> routing_key;
   std::optional<std::string> header_name;

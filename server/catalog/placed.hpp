@@ -1,4 +1,4 @@
-// A catalog's queue as placement sees it.
+// Adapts a queue of the catalog to what cluster/placement works with.
 #pragma once
 
 #include "cluster/placement/placed_queue.hpp"

@@ -20,7 +20,7 @@ enum class Overflow : std::uint8_t { DropHead, RejectPublish, RejectPublishDlx }
 enum class QueueType : std::uint8_t { Classic, Quorum };
 constexpr auto last_values(QueueType /*any*/) { return std::array{QueueType::Quorum}; }
 
-// What a queue's arguments, policy and operator policy come to.
+// The settings that result from a queue's arguments, policy and operator policy.
 struct QueueSettings {
   std::optional<Milliseconds> message_ttl;
   std::optional<Milliseconds> expires;
@@ -66,7 +66,7 @@ struct Queue {
   cluster::Placement placement;
   MoveJobPtr move;  // Set while a job moves its messages.
 
-  // Unless empty, it holds the waiting messages of this delayed exchange, and is found by its id alone.
+  // If set, the name of the delayed exchange whose waiting messages this queue holds. Such a queue is found only by id.
   std::string delays_for;
 };
 

@@ -83,7 +83,7 @@ struct Exchange {
   FieldTable arguments;
   std::string policy;                    // The name of the policy in force, or empty.
   std::optional<std::string> alternate;  // From its arguments, else from its policy.
-  std::shared_ptr<Matcher> matcher;      // Null in a copy that is made to rehearse a command.
+  std::shared_ptr<Matcher> matcher;      // Null in a scratch copy of the catalog.
   QueueId delay_queue;                   // Of a delayed exchange: where its messages wait.
 };
 

@@ -24,7 +24,8 @@ const nlohmann::json& Entry::value(std::string_view name) {
 std::string Entry::text(std::string_view name, std::optional<std::string_view> fallback) {
   const nlohmann::json* given = find(name);
   if (given && given->is_string()) return given->get<std::string>();
-  if (given && given->is_number_integer()) return given->dump();  // As a generator writes the routing key "1".
+  // A generator may write the routing key "1" as a number.
+  if (given && given->is_number_integer()) return given->dump();
   if (given || !fallback) fail(name, "a string");
   return std::string(fallback.value_or(""));
 }

@@ -1,5 +1,5 @@
 // Reads the fields of one object of a definitions file as leniently as RabbitMQ does: null is absent, "true" is true,
-// "5" is 5 and [] is {}. After a fault, reads give their fallback and status() tells the first.
+// "5" is 5 and [] is {}. After an error, reads return their fallback, and status() gives the first error.
 #pragma once
 
 #include <cstdint>

@@ -38,7 +38,7 @@ void export_contents(const Vhost& vhost, json& file) {
   for (const auto& [name, queue] : vhost.queues) {
     if (!is_exported(*queue)) continue;
     json arguments = table_to_json(queue->arguments);
-    // Or else the import would give it the vhost's default type.
+    // Name the type, or else an import would give the queue the vhost's default type.
     if (queue->type != vhost.default_queue_type) arguments["x-queue-type"] = name_of(queue->type);
     file["queues"].push_back({{"vhost", vhost.name},
                               {"name", name},

@@ -12,7 +12,7 @@
 namespace warren::server {
 namespace {
 
-// A node applies nothing else during one command, and the others take it for stalled after a second of that.
+// A node applies nothing else during one command, and its peers consider it stalled if that takes a second.
 constexpr std::size_t steps_in_one_command_max = 10'000;
 constexpr std::size_t steps_per_part = 2000;
 
@@ -28,10 +28,10 @@ struct Import {
   Definitions definitions;
   Completion<ImportReport> done;
 
-  // Of one that is too large for one command.
+  // These are for an import that is too large for one command.
   std::vector<Batch> parts;
   ImportId id;
-  std::uint64_t last_event = 0;  // Before it began.
+  std::uint64_t last_event = 0;  // The id of the last event before the import began.
 
   // Whatever a step's own code, such as NotFound or AccessRefused, the fault is in the file.
   void finish(const Result<Outcome>& result) const {
@@ -73,7 +73,7 @@ void await_parts(const std::shared_ptr<Import>& job, std::size_t parts_left, Tim
     }
   }
   if (parts_left == 0) {
-    // Like any change, it is answered only once every serving node has it.
+    // One more command, so that the import, like any change, is answered only once every serving node has applied it.
     job->metadata.submit(ContinueImport{}, job->home, [job](const Result<Outcome>&) { job->finish(Outcome{}); });
   } else if (now - last_progress > import_stall_limit) {
     job->finish(Error{ErrorCode::Unavailable,
@@ -97,8 +97,8 @@ void stage_part(const std::shared_ptr<Import>& job, std::uint32_t position) {
                        });
 }
 
-// For feature level 1, which cannot stage an import. The whole has passed its rehearsal, so only a client's change in
-// between, or an outage, leaves parts undone.
+// For feature level 1, which cannot stage an import. The whole import has passed a dry run, so only a client's change
+// in between, or an outage, can leave parts unapplied.
 void apply_part_directly(const std::shared_ptr<Import>& job, std::size_t position) {
   job->metadata.submit(std::move(job->parts[position]), job->home, [job, position](const Result<Outcome>& result) {
     if (result && position + 1 < job->parts.size()) return apply_part_directly(job, position + 1);
@@ -141,7 +141,7 @@ void import_definitions(Metadata& metadata, std::string_view file, const ImportO
   if (!definitions) return home.post([done = std::move(done), error = definitions.error()] { done(error); });
   warn_of_unknown_nodes(*metadata.read(), *definitions);
 
-  // Rehearsing here first spares the hashing, and the other nodes a batch that would fail.
+  // A dry run first avoids hashing passwords, and sending the other nodes a batch, for an import that would fail.
   const Result<Outcome> rehearsed = metadata.dry_run(definitions->batch);
   const auto job = std::make_shared<Import>(Import{metadata, home, options, std::move(*definitions), std::move(done)});
   if (!rehearsed || options.dry_run) return home.post([job, rehearsed] { job->finish(rehearsed); });

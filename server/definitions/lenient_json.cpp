@@ -13,7 +13,7 @@
 namespace warren::server {
 namespace {
 
-// Copying and printing a value recurse, so its depth must not be the file's choice.
+// Copying and printing a value are recursive, so a file that nests too deeply could overflow the stack.
 constexpr int max_nesting = 64;
 
 Error fault_at(std::string_view json, std::size_t offset, std::string_view what) {
@@ -38,7 +38,8 @@ std::size_t skip_comment(std::string_view json, std::size_t at) {
 // Blanks trailing commas in place, so that positions stay as they are in the file. On the way it finds a section that
 // is given twice, of which the parser would silently keep the second.
 Result<> prepare_for_parser(std::string& json) {
-  // The parser takes one for the end of a comment or of the file, and would not see what is checked here.
+  // The parser takes a NUL for the end of a comment or of the file, so it would read different text than is checked
+  // here.
   if (const std::size_t nul = json.find('\0'); nul != std::string::npos)
     return fault_at(json, nul, "not valid JSON: a NUL byte");
   std::set<std::string_view> sections;

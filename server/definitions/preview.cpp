@@ -108,7 +108,7 @@ class Previewer {
     return kind_ == PolicyKind::Regular ? queue.policy : queue.operator_policy;
   }
 
-  // A finding becomes one warning, however many queues it is true of.
+  // Each finding becomes one warning, however many queues it applies to.
   void find(const std::string& text, std::string_view kind, const std::string& name) {
     Affected& affected = findings_[text];
     if (affected.count++ == 0) affected.first = fmt::format("{} '{}'", kind, name);
@@ -187,7 +187,7 @@ class Previewer {
   cluster::NodeLoads loads_;
   PolicyKind kind_;
   Policy policy_;
-  ByName<Policy> policies_;  // These two are as they would be.
+  ByName<Policy> policies_;  // This and the next are as they would be with the policy set.
   ByName<Policy> operator_policies_;
   std::map<std::string, Affected> findings_;
   bool matched_exchange_ = false;

@@ -228,7 +228,7 @@ void DefinitionsReader::topic_permission(Entry& entry) {
 void DefinitionsReader::global_parameter(Entry& entry) {
   const std::string name = entry.text("name");
   if (entry.status()) label_ = fmt::format("global parameter '{}'", name);
-  // That one identifies the cluster that wrote the file.
+  // internal_cluster_id identifies the cluster that wrote the file, so it is not imported.
   if (name != "internal_cluster_id") add(SetGlobalParameter{name, entry.value("value").dump()});
 }
 

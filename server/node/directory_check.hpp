@@ -21,10 +21,10 @@ enum class MessageStoreTrust : std::uint8_t {
 Result<MessageStoreTrust> check_directory(cluster::RaftStore& raft_store, cluster::FileSystem& files,
                                           const std::string& messages);
 
-// Once both halves are open. A crash at any point leaves a directory that passes the check.
+// Stamps both halves, once they are open. A crash at any point leaves a directory that passes the check.
 Result<> stamp_directory(cluster::RaftStore& raft_store, cluster::Store& store, BootId boot);
 
-// An operator's word that the halves are to be used together as they are.
+// Records an operator's decision that the halves are to be used together as they are.
 Result<> waive_directory_check(cluster::RaftStore& raft_store);
 
 }  // namespace warren::server

@@ -10,7 +10,7 @@ namespace warren::server {
 
 void EventLog::catch_up(const Catalog& catalog, cluster::Service service) {
   const std::uint64_t after = std::exchange(logged_through_, catalog.last_event);
-  if (service == cluster::Service::Starting) return;  // What it replays is not news.
+  if (service == cluster::Service::Starting) return;  // Events that are replayed at start-up are old.
 
   std::vector<const Event*> news;
   for (const auto& events : catalog.history.by_kind) {

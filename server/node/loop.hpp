@@ -41,7 +41,7 @@ struct Loop final : LoopReceiver {
   LinkGateway gateway;
   QueueHost host;
   LoopRpc rpc;                                // Only the first loop's is used.
-  std::optional<session::Registry> sessions;  // Made last, since it needs the first loop's calls.
+  std::optional<session::Registry> sessions;  // Made last, since it needs the first loop's `rpc`.
 };
 
 }  // namespace warren::server

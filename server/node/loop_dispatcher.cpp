@@ -27,7 +27,8 @@ void LoopDispatcher::on_frame(NodeId from, Bytes frame) {
 
 void LoopDispatcher::on_outbound_opened(NodeId peer) { loops_[self_.loop].receiver->on_connection_reset(peer); }
 
-// The connection carries messages for every loop, and each must hear of the gap before it gets the next one.
+// A new peer connection means that messages may have been lost. It carries messages for every loop, so each loop must
+// be told before it gets the next one.
 void LoopDispatcher::on_inbound_opened(NodeId peer) {
   flush();
   for (std::size_t loop = 0; loop < loops_.size(); ++loop) {

@@ -1,5 +1,5 @@
-// One event loop's Transport. Messages for this node's loops travel by reference, one hand-over for each loop and
-// batch. Those for other nodes are encoded onto the data links.
+// One event loop's LoopTransport. Messages for this node's loops are passed by reference, in one task for each loop and
+// batch. Those for other nodes are encoded onto the peer connections.
 #pragma once
 
 #include <vector>

@@ -6,7 +6,7 @@
 namespace warren::server {
 namespace {
 
-// It must fit a frame between nodes. The caller of a larger one hears nothing.
+// An answer must fit in one frame between nodes. A larger one is dropped, and its caller gets no reply.
 constexpr std::size_t answer_max_bytes = std::size_t{512} << 20;
 
 }  // namespace

@@ -1,4 +1,4 @@
-// Calls, carried as messages between the first event loops of two nodes.
+// Implements NodeRpc, with messages between the first event loops of two nodes.
 #pragma once
 
 #include <map>

@@ -140,7 +140,7 @@ class AssembledNode final : public Node {
 };
 
 Result<> AssembledNode::open_store() {
-  // With nobody to take its queues over, a node on a full disk goes on serving, so that consumers can make room.
+  // A lone node on a full disk goes on serving, so that consumers can make room. No other node could take its queues.
   const auto on_trouble = [this](const std::optional<cluster::DiskTrouble>& trouble) {
     consensus().report_store_trouble(trouble && !(trouble->full && config_.cluster.alone()));
   };
@@ -223,7 +223,8 @@ void AssembledNode::on_view(const cluster::ClusterViewPtr& view) {
 }
 
 void AssembledNode::accept(const StreamPtr& stream) {
-  // Its user may not exist yet. Clients try again after a closed socket, but give up after a refused login.
+  // Drop the client while start-up is still creating users. Clients try again after a closed socket, but give up after
+  // a refused login.
   if (!startup_->finished() && consensus().view()->service == cluster::Service::Serving) return;
 
   Loop& loop = *loops_[accepted_++ % loops_.size()];

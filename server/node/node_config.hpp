@@ -35,7 +35,7 @@ struct NodeConfig {
   AlarmSettings alarms;
   HashSettings hashing;  // For new passwords.
 
-  // Made once in a cluster's life. Without them it is guest, from loopback only.
+  // Created once in a cluster's life. If unset, it is guest, who may connect from loopback only.
   std::optional<Credentials> first_administrator;
 };
 

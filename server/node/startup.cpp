@@ -31,7 +31,7 @@ void Startup::advance() {
   }
 }
 
-// The slow hash overlaps the founding of the cluster.
+// Hashes the first administrator's password, which is slow, while the cluster is still being founded.
 void Startup::prepare_seed() {
   busy_ = true;
   drivers_.hashing.post([this] {

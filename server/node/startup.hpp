@@ -1,5 +1,5 @@
-// What stands between a node's first lease and its first client: the cluster's first administrator, and then whatever
-// the operator asked to have loaded. It lives on the management executor.
+// The steps between a node's first lease and its first client: creating the cluster's first administrator, then loading
+// whatever the operator asked for. It lives on the management executor.
 #pragma once
 
 #include <atomic>

@@ -27,7 +27,8 @@ struct StopImpact {
 
   std::size_t count(cluster::StopEffect effect) const;
 
-  // No durable queue stops. Exclusive and unmirrored non-durable queues never outlast their node.
+  // Whether no durable queue would stop. Exclusive and unmirrored non-durable queues do not count, since they never
+  // outlast their node.
   bool safe() const;
   std::string summary(std::string_view node) const;
 };

@@ -18,7 +18,8 @@ using cluster::NodeLoads;
 using cluster::PlacedQueue;
 using cluster::Roster;
 
-// A compare-and-set loses only to another change of the same queue, and those come in short runs.
+// A change of placement fails if another change of the same queue comes first. Those come in short runs, so a few
+// attempts are enough.
 constexpr int placement_attempts = 8;
 
 constexpr std::size_t moves_per_command = 500;
@@ -55,7 +56,8 @@ void submit_moves(Metadata& metadata, Executor& home, ChangePlacements rest, std
 
 }  // namespace
 
-// A node without a lease may have an old catalog, and knows nothing of who is up.
+// Answers a question from the catalog, but only while this node serves. Without a lease its catalog may be old, and it
+// does not know who is up.
 template <class T>
 Result<T> Operations::look(const auto& answer) const {
   const cluster::ClusterViewPtr view = consensus_->view();
@@ -84,7 +86,7 @@ void Operations::set_draining(std::string_view node, bool draining, Completion<>
 void Operations::remove_member(std::string_view node, OnLoss on_loss, Completion<> done) const {
   const auto member = look<Candidate>([&](const Catalog& catalog, const Roster& roster) -> Result<Candidate> {
     Result<Candidate> found = member_named(roster, node);
-    // From feature level 2 this is checked again where the request is ordered.
+    // From feature level 2 this is checked again when the removal is applied from the log.
     if (found && on_loss == OnLoss::Refuse) WARREN_TRY(check_no_last_copies(catalog, {found->id}));
     return found;
   });

@@ -41,7 +41,8 @@ class Operations {
   // Gives the number of moves that it started.
   void rebalance(Completion<std::size_t> done) const;
 
-  // With an empty `node`, these take the best there is. Refusing the loss gives the warning as the error.
+  // With an empty `node`, these choose the best candidate. Under OnLoss::Refuse, a promotion that may lose messages
+  // fails, with the warning as its error.
   Result<PromotionPreview> preview_promotion(QueueId queue, std::string_view node) const;
   void force_promotion(QueueId queue, std::string node, OnLoss on_loss, Completion<> done) const;
 

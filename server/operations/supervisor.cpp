@@ -20,10 +20,11 @@ constexpr std::size_t most_proposed = 4 * queues_per_round;
 
 constexpr Duration proposal_retry_delay = 50ms;
 
-// Older ones are forgotten if they hold nobody's last copy, so that nodes which always start empty do not pile up.
+// Older displaced members are removed unless they hold a queue's last copy, so that a node which always starts empty
+// does not pile them up.
 constexpr std::size_t displaced_members_kept = 8;
 
-// The view follows the catalog by a moment, during which a new voter would seem to be unavailable.
+// The view lags the catalog by a moment, during which a new voter would seem to be unavailable.
 bool knows_every_voter(const cluster::ClusterView& view, const Catalog& catalog) {
   return std::ranges::all_of(catalog.members, [&](const cluster::Member& member) {
     const cluster::MemberView* seen = view.find(member.id);
@@ -110,7 +111,7 @@ cluster::Roster Supervisor::take_roster(const Catalog& catalog, const cluster::C
   return roster;
 }
 
-// Neither request is repeated if it fails: that takes a change of leader or of members, which leads here again.
+// Neither request needs a retry. Only a change of leader or of members makes one fail, and that calls this again.
 void Supervisor::on_roster_changed(const Catalog& catalog) {
   if (catalog.level >= level_2 && lacks_shards(catalog))
     metadata_.submit(MakeShards{}, executor_, [](const Result<Outcome>&) {});
@@ -134,7 +135,7 @@ void Supervisor::continue_imports(const Catalog& catalog) {
 
 void Supervisor::time_absences(cluster::Roster& roster) {
   const TimePoint now = executor_.now();
-  // A leader that was frozen or cut off has not been watching, and must not take the time for others' absence.
+  // A leader that was frozen or cut off could not see the other nodes, so that time must not count as their absence.
   if (!consensus_.serving(now)) absent_since_.clear();
   std::erase_if(absent_since_,
                 [&](const auto& entry) { return !roster.find(entry.first) || roster.usable(entry.first); });
@@ -161,7 +162,7 @@ void Supervisor::forget_applied(const Catalog& catalog) {
 }
 
 Supervisor::Round Supervisor::plan_round(const Catalog& catalog, const cluster::Roster& roster) {
-  // Counting what is proposed as done spreads a dead node's masters over all the survivors.
+  // Count proposed placements as if they were applied, so that a dead node's masters spread over all the survivors.
   cluster::NodeLoads loads = catalog.loads;
   const auto count_as_done = [&](const Proposal& proposal) {
     loads.remove(proposal.queue->placement);
@@ -187,7 +188,8 @@ Supervisor::Round Supervisor::plan_round(const Catalog& catalog, const cluster::
 
 void Supervisor::propose(Command command, std::vector<QueueId> queues) {
   auto answered = [this, queues = std::move(queues)](const Result<Outcome>& outcome) {
-    // Whatever moved a placement also brings its queue up for review. These did not move.
+    // A placement that changed comes up for review by itself. The refused ones did not change, so queue them again
+    // here.
     for (std::size_t i = 0; i < queues.size(); ++i) {
       if (outcome && outcome->accepted[i]) continue;
       proposed_.erase(queues[i]);

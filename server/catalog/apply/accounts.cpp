@@ -1,4 +1,4 @@
-// Vhosts, users, and what the ones allow the others.
+// The commands for vhosts, users and permissions.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -34,7 +34,7 @@ Result<> compile_right(const Editor& editor, std::string_view right, std::string
   return {};
 }
 
-// A name stands for itself in a pattern: the user "a.b" must not be given the topics of "axb".
+// Escapes a name for use in a pattern: the user "a.b" must not be given the topics of "axb".
 std::string as_literal(std::string_view name) {
   constexpr std::string_view special = R"(\^$.|?*+()[]{}-)";
   std::string literal;

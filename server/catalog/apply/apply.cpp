@@ -22,7 +22,7 @@ Result<Outcome> apply_command(Editor& editor, const Command& command) {
 }
 
 Result<Outcome> apply(Editor& editor, const Batch& command) {
-  if (!editor.stores()) return apply_steps(editor, command);  // This is a rehearsal already.
+  if (!editor.stores()) return apply_steps(editor, command);  // The editor is already working on a scratch copy.
 
   Catalog copy = scratch_copy(editor.catalog());
   Changes ignored;

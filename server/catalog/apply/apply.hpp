@@ -14,10 +14,10 @@ namespace warren::server {
 Result<Outcome> apply_command(Editor& editor, const Command& command);
 Result<Outcome> apply(Editor& editor, const Batch& command);
 
-// For a rehearsal. It cannot route, and what is done to it leaves the original alone.
+// A copy on which to try a command without changing the original. It cannot route messages.
 Catalog scratch_copy(const Catalog& catalog);
 
-// apply_accounts.cpp
+// accounts.cpp
 Result<Outcome> apply(Editor& editor, const Seed& command);
 Result<Outcome> apply(Editor& editor, const PutVhost& command);
 Result<Outcome> apply(Editor& editor, const DeleteVhost& command);
@@ -31,7 +31,7 @@ Result<Outcome> apply(Editor& editor, const DeleteTopicPermission& command);
 // With {username} and {vhost} filled in.
 std::string expand_topic_pattern(std::string pattern, const PutTopicPermission& command);
 
-// apply_topology.cpp
+// topology.cpp
 Result<Outcome> apply(Editor& editor, const DeclareExchange& command);
 Result<Outcome> apply(Editor& editor, const DeleteExchange& command);
 Result<Outcome> apply(Editor& editor, const DeclareQueue& command);
@@ -44,19 +44,19 @@ Result<Outcome> apply(Editor& editor, const Unbind& command);
 enum class Locate : std::uint8_t { ByRule, Stay };
 Result<Outcome> create_queue(Editor& editor, const DeclareQueue& command, Locate locate);
 
-// apply_settings.cpp
+// settings.cpp
 Result<Outcome> apply(Editor& editor, const PutPolicy& command);
 Result<Outcome> apply(Editor& editor, const DeletePolicy& command);
 Result<Outcome> apply(Editor& editor, const SetParameter& command);
 Result<Outcome> apply(Editor& editor, const SetGlobalParameter& command);
 Result<Outcome> apply(Editor& editor, const SetLimit& command);
 
-// apply_moves.cpp
+// moves.cpp
 Result<Outcome> apply(Editor& editor, const StartMove& command);
 Result<Outcome> apply(Editor& editor, const CancelMove& command);
 Result<Outcome> apply(Editor& editor, const UpdateMove& command);
 
-// apply_imports.cpp
+// imports.cpp
 Result<Outcome> apply(Editor& editor, const StageImport& command);
 Result<Outcome> apply(Editor& editor, const DecideImport& command);
 Result<Outcome> apply(Editor& editor, const ContinueImport& command);
@@ -65,10 +65,10 @@ void drop_uncommitted_imports(Editor& editor, NodeId node);
 // Fails if a committed import is about to declare the same queue or exchange differently.
 Result<> check_against_imports(const Catalog& catalog, const Command& command);
 
-// The action of the event that tells of a step which could not be applied after all.
+// The action of the event that reports a step of a committed import which could not be applied.
 inline constexpr std::string_view import_step_skipped = "import_step_skipped";
 
-// apply_cluster.cpp
+// cluster.cpp
 Result<Outcome> apply(Editor& editor, const ChangePlacements& command);
 Result<Outcome> apply(Editor& editor, const DeleteQueues& command);
 Result<Outcome> apply(Editor& editor, const RecordEvent& command);

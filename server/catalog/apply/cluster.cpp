@@ -86,7 +86,7 @@ void record_member_changes(Editor& editor, const cluster::Member* before, const 
   if (!after.draining && before->draining) record_member_event(editor, after, "resumed", "takes masters again");
 }
 
-// What lived only in the memory of a node that restarted or left.
+// Deletes the exclusive queues, and the unmirrored non-durable ones, of a node that restarted or left.
 void remove_queues_gone_with(Editor& editor, NodeId node) {
   std::vector<QueueId> gone;
   for (const auto& [id, queue] : editor.catalog().queues) {
@@ -172,7 +172,8 @@ void change_members(Editor& editor, std::vector<cluster::Member> members) {
     if (after && (!before.boot || after->boot == before.boot)) continue;
     remove_queues_gone_with(editor, before.id);
     drop_uncommitted_imports(editor, before.id);
-    // RabbitMQ forgets these when its last node stops. Only a cluster of one can tell that from a rolling restart.
+    // RabbitMQ forgets transient exchanges when its last node stops. Only a cluster of one can tell such a stop from a
+    // rolling restart.
     if (after && catalog.members.size() == 1) remove_transient_exchanges(editor);
   }
   for (const cluster::Member& after : catalog.members) {

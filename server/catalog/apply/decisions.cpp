@@ -56,7 +56,8 @@ class PolicySet {
     return best ? best->name : "";
   }
 
-  // As choose(), but it spares the matching where the changes cannot matter.
+  // As choose(), but it keeps `current` without matching every policy when the command's changes cannot affect the
+  // target.
   std::string choose_again(const PolicyTarget& target, const std::string& current) const {
     const auto applies = [&](const Policy& policy) { return applies_to(policy, target); };
     return changed_.contains(current) || std::ranges::any_of(added_, applies) ? choose(target, current) : current;
@@ -75,7 +76,7 @@ struct VhostPlan {
   PolicySet operator_policies;
   std::vector<PolicyTarget> declared;
   std::vector<std::string> sharded_exchanges;  // Those that might gain shards.
-  std::int64_t most_shards = 0;                // That any policy, old or new, wants on a node.
+  std::int64_t most_shards = 0;                // The highest shards-per-node of any policy, old or new.
 
   PolicySet& of_kind(PolicyKind kind) { return kind == PolicyKind::Regular ? policies : operator_policies; }
 };
@@ -120,7 +121,8 @@ class Decider {
     if (const auto type = exchange_type_named(step.type); type && can_be_sharded(*type))
       plan.sharded_exchanges.push_back(step.name);
   }
-  // Its type may depend on the vhost's default, which can change before this command is applied.
+  // The queue's type may depend on the vhost's default, which can change before this command is applied. So decide the
+  // policies for both types.
   void note(const DeclareQueue& step) {
     VhostPlan& plan = plan_for(step.vhost);
     plan.declared.push_back({PolicyTarget::Kind::ClassicQueue, step.name});
@@ -176,7 +178,7 @@ class Decider {
     for (PolicyTarget& target : plan.declared) assign_new(vhost, plan, std::move(target));
   }
 
-  // Names that are never made do no harm, so this does not work out which of the shards will be.
+  // Decides the policies of every shard that might be made. A decision for a name that is never used does no harm.
   void assign_shards(const std::string& vhost, const VhostPlan& plan) {
     for (const std::string& exchange : plan.sharded_exchanges) {
       for (const cluster::Member& member : catalog_.members) {

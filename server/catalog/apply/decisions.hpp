@@ -1,5 +1,5 @@
-// What regular expressions say about a command. Two nodes may have versions of PCRE2 that disagree, so the Raft leader
-// alone compiles and matches, and its answers travel with the command. Applying the command only stores them.
+// The results of the regular expressions that a command involves. Two nodes may have versions of PCRE2 that disagree,
+// so only the Raft leader compiles and matches, and its answers travel with the command. Applying it only stores them.
 #pragma once
 
 #include <cstdint>

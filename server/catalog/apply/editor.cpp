@@ -73,8 +73,8 @@ void Editor::save(TableRow row) {
   if (!rows_) return;
   const auto table = static_cast<std::size_t>(row.table);
   const cluster::TableSchema& schema = catalog_schema()[table];
-  // A cell that a later level added is left off while it is empty, so a row that is written again equals one that is
-  // not.
+  // Leave off the empty trailing cells that later levels added. A row then has the same form whether or not it has been
+  // rewritten since the level rose.
   const auto blank = [](const cluster::Cell& cell) { return cell == cluster::Cell() || cell == cluster::Cell(""); };
   row.cells.resize(std::min(row.cells.size(), schema.width_at(catalog_.level)));
   while (row.cells.size() > schema.width_at(schema.since()) && blank(row.cells.back())) row.cells.pop_back();

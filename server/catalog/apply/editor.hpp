@@ -15,7 +15,8 @@
 
 namespace warren::server {
 
-// What only the proposer knows. It travels with the command, so that every node decides alike.
+// The node that proposed a command, and the members that it saw as available. This travels with the command, so that
+// every node that applies it decides alike.
 struct Proposer {
   NodeId node;
   std::vector<NodeId> available;
@@ -44,7 +45,7 @@ class Editor {
   bool stores() const { return rows_ != nullptr; }
   Vhost* vhost(const std::string& name);
 
-  // What the command's patterns say: from feature level 2, what the leader decided. See decisions.hpp.
+  // These use what the leader decided about the command's patterns, from feature level 2. See decisions.hpp.
   Result<Pattern> pattern(std::string_view text) const;
   bool may_reassign(const Vhost& vhost, const PolicyTarget& target, const Policy* changed) const;
   void assign_policies(Queue& queue,
@@ -68,7 +69,7 @@ class Editor {
   // Stamps the event with its id and time.
   void record(Event event);
 
-  // Like record(), except that past the first few of a burst it only raises the count of the last.
+  // Like record(), but past the first few events of a burst it only raises the `count` of the last one.
   void record_one_of_many(Event event);
 
  private:

@@ -18,7 +18,7 @@ void drop_import(Editor& editor, ImportId id) {
   editor.erase(import_row(id, import_commit_position, {}, nullptr));
 }
 
-// The whole import passed a rehearsal before it was staged. This finds what clients have declared since.
+// The whole import passed a dry run before it was staged. This finds conflicts with what clients have declared since.
 Result<> check_redeclarations(const Catalog& catalog, const Batch& part) {
   for (const Step& step : part.steps) {
     const auto* queue = std::get_if<DeclareQueue>(&step.command);
@@ -86,7 +86,8 @@ Result<Outcome> apply(Editor& editor, const DecideImport& command) {
   return Outcome{};
 }
 
-// A step can still fail, as when a client has deleted the queue that it binds. That is as if the import had come first.
+// A step can still fail, as when a client has deleted the queue that it binds. It is skipped, which gives the same
+// result as if the import had come before the client's change.
 Result<Outcome> apply(Editor& editor, const ContinueImport& /*command*/) {
   auto& imports = editor.catalog().imports;
   const auto found = std::ranges::find_if(imports, [](const auto& entry) { return entry.second.committed; });

@@ -24,7 +24,7 @@ void find_policies(Editor& editor);
 // Release 0.1 makes shards in the very step in which the members change.
 void on_members_changed(Editor& editor);
 
-// The way out: writes down which policies are in force, as level 2 expects.
+// Called when the cluster leaves level 1. Stores which policies are in force, as level 2 expects.
 void store_policies(Editor& editor);
 
 }  // namespace level1

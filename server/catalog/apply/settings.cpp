@@ -26,7 +26,7 @@ void reassign_policies(Editor& editor, const Vhost& vhost, const Queue& before) 
   }
 }
 
-// Only what the named policy governed or now matches can be affected.
+// Reassigns policies after one has changed. Only what that policy governed or now matches can be affected.
 void reapply_policy(Editor& editor, Vhost& vhost, PolicyKind kind, const std::string& name) {
   const Policy* policy = find_named(vhost.policies_of(kind), name);
   for (const auto& [queue_name, held] : vhost.queues) {
@@ -68,7 +68,7 @@ Result<> check_parameter(const std::string& name, const std::optional<std::strin
   return Error{ErrorCode::Invalid, fmt::format("the value of '{}' is not JSON", name)};
 }
 
-// Gives whether there was one before.
+// Returns whether the name had a value before.
 template <class T>
 bool assign_or_erase(ByName<T>& values, const std::string& name, const std::optional<T>& value) {
   return value ? !values.insert_or_assign(name, *value).second : values.erase(name) > 0;

@@ -18,7 +18,8 @@ void make_shard(Editor& editor, Vhost& vhost, const DeclareQueue& shard, const B
   }
   if (!apply(editor, Bind{vhost.name, binding})) return;
 
-  // Those under an earlier routing key go second, so that an auto-delete exchange is never left unused.
+  // Remove the bindings with an earlier routing key only now, so that an auto-delete exchange is never left without
+  // any.
   for (const Binding* other : vhost.bindings.to(Resource::Queue, shard.name)) {
     if (other->source == binding.source && other->routing_key != binding.routing_key) {
       editor.remove_binding(vhost, *other);

@@ -25,7 +25,7 @@ Result<> check_formed(const Catalog& catalog) {
   return Error{ErrorCode::Unavailable, "the cluster has not formed yet"};
 }
 
-// Gives the queue its id, its settings and its place.
+// Gives the queue its id, its settings and its placement.
 QueueId admit(Editor& editor, Queue queue, NodeId client_node, Locate locate) {
   Catalog& catalog = editor.catalog();
   queue.id = catalog.last_queue = catalog.last_queue.next();
@@ -93,7 +93,7 @@ Result<Outcome> create_queue(Editor& editor, const DeclareQueue& command, Locate
               .owner = command.exclusive ? command.connection : std::nullopt,
               .arguments = command.arguments};
   if (queue.owner) {
-    // A declare can outlive its node's restart in the log, and nothing would ever delete that queue.
+    // The owner's node may have restarted before this declare was applied. Nothing would ever delete the queue then.
     const cluster::Member* home = catalog.member(queue.owner->node);
     if (!home || home->boot != queue.owner->boot)
       return Error{ErrorCode::Unavailable, "the owner's node has restarted"};

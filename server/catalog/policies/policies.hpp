@@ -1,4 +1,4 @@
-// Which policy governs a queue or an exchange, and what it then comes to.
+// Which policy governs a queue or an exchange, and the settings that result.
 #pragma once
 
 #include <array>
@@ -43,7 +43,7 @@ bool applies_to(const Policy& policy, const Exchange& exchange);
 // The higher priority wins, and among equals the name that sorts first, so that every node agrees.
 bool outranks(const Policy& a, const Policy& b);
 
-// Those that match, the one in force first.
+// The policies that match, starting with the one in force.
 std::vector<const Policy*> matching_policies(const ByName<Policy>& policies, const Queue& queue);
 std::vector<const Policy*> matching_policies(const ByName<Policy>& policies, const Exchange& exchange);
 
@@ -56,8 +56,8 @@ FieldTable merge_definitions(const Policy* policy, const Policy* operator_policy
 // Sets the queue's settings and the names of its policies from its arguments and these.
 void assign_policies(Queue& queue, const ByName<Policy>& policies, const ByName<Policy>& operator_policies);
 
-// Works out what follows from the policies that it names. The queue of a delayed exchange is mirrored as that
-// exchange's policy says.
+// Derives the settings from the policies that the queue or exchange names. The queue of a delayed exchange is mirrored
+// as that exchange's policy says.
 void derive_settings(Queue& queue, const Vhost& vhost);
 void derive_settings(Exchange& exchange, const Vhost& vhost);
 

@@ -17,7 +17,7 @@
 namespace warren::server {
 namespace {
 
-// Each gives what the value must be, or nothing if it is.
+// Each of these checks a value. It returns a description of the valid values, or nothing if the value is valid.
 namespace wants {
 
 constexpr std::int64_t unbounded = std::numeric_limits<std::int64_t>::max();
@@ -102,7 +102,7 @@ constexpr PolicyKey policy_keys[] = {
     {"shards-per-node", wants::number<0, max_shards_per_node>},
     {"routing-key", wants::name, PolicyKey::In::Regular, "shards-per-node"},
 
-    // These tune what Warren sees to by itself: it bounds memory, and dead-letters at least once.
+    // Accepted for compatibility only: Warren always bounds memory, and always dead-letters at least once.
     {"queue-mode", wants::queue_mode},
     {"queue-version", wants::number<1, 2>},
     {"max-in-memory-length", wants::number<0>, PolicyKey::In::Both},

@@ -8,7 +8,7 @@
 
 namespace warren::server {
 
-// Invalid, in a sentence that names the key and its valid values.
+// Validates the command. Fails with Invalid, in a sentence that names the key and its valid values.
 Result<Policy> make_policy(const PutPolicy& command, const Result<Pattern>& pattern);
 inline Result<Policy> make_policy(const PutPolicy& command) {
   return make_policy(command, Pattern::compile(command.pattern));

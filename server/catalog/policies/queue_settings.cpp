@@ -65,7 +65,7 @@ void read_ha_keys(const SettingSources& sources, MirrorRule& rule) {
   } else if (mode == "nodes") {
     rule.mode = MirrorRule::Mode::Nodes;
     for (const FieldValue& node : *sources.policy("ha-params")->as_array()) {
-      // A name given twice must not count twice towards the floor.
+      // A node that is named twice must not count twice towards the minimum of in-sync copies.
       if (std::string name = plain_text(node); !rule.lists(name)) rule.nodes.push_back(std::move(name));
     }
   }

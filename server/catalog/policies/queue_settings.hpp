@@ -1,4 +1,4 @@
-// What a queue's arguments and the definition of its policies come to, with RabbitMQ's precedence.
+// The settings that result from a queue's arguments and its policies' definition, with RabbitMQ's precedence.
 #pragma once
 
 #include <cstdint>
@@ -8,10 +8,10 @@
 
 namespace warren::server {
 
-// Both have been validated.
+// The arguments and the definition must have been validated.
 QueueSettings settings_for(const Queue& queue, const FieldTable& definition);
 
-// One that is null or negative is no limit.
+// The lower of two limits. A null or negative one means no limit.
 std::optional<std::int64_t> lower_limit(const FieldValue* a, const FieldValue* b);
 
 }  // namespace warren::server

@@ -39,7 +39,7 @@ class Cells {
   QueueType queue_type() { return text() == "quorum" ? QueueType::Quorum : QueueType::Classic; }
 
   FieldTable table() {
-    text();  // The copy for people.
+    text();  // Skips the readable JSON copy.
     return exact<FieldTable>();
   }
 
@@ -252,7 +252,8 @@ Catalog restore_catalog(const cluster::Tables& tables, const std::vector<cluster
   };
 
   Catalog catalog;
-  catalog.level = highest_level;  // Whatever the rows' level, no pattern in them is judged again.
+  // Restore as at the highest level, so that stored patterns are accepted without being validated again.
+  catalog.level = highest_level;
   catalog.set_members(members);
   Restorer restorer(catalog);
   for (const auto& [table, read] : readers) {

@@ -25,7 +25,8 @@ std::string json_text(const nlohmann::json& value) {
   return value.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
 }
 
-// JSON loses the types of numbers and the order of fields, so a table is stored twice: for people, and exactly.
+// JSON loses the types of numbers and the order of fields, so a table is stored twice: as JSON for people to read, and
+// in the exact binary encoding.
 std::string readable(const FieldTable& table) { return table.empty() ? "{}" : json_text(table_to_json(table)); }
 std::string exact(const FieldTable& table) { return table.empty() ? "" : text::to_base64(wire::encode(table)); }
 

@@ -53,11 +53,11 @@ TableRow row_of(QueueId queue, const cluster::Placement& placement);
 TableRow row_of(const Event& event);
 TableRow row_of(const MoveJob& job);
 
-// Without `part`, a row to erase, or the one past the last part that marks the commit.
+// A null `part` gives either the key of a row to erase or, at import_commit_position, the row that marks the commit.
 TableRow import_row(ImportId import, std::uint32_t position, NodeId node, const Batch* part);
 inline constexpr std::uint32_t import_commit_position = UINT32_MAX;
 
-// The inverse of all the above.
+// Rebuilds the catalog from rows that the functions above made.
 Catalog restore_catalog(const cluster::Tables& tables, const std::vector<cluster::Member>& members, FeatureLevel level);
 
 }  // namespace warren::server
