@@ -14,7 +14,8 @@ void Buffer::swap(Buffer& other) noexcept {
 void Buffer::make_room(std::size_t count) {
   constexpr std::size_t smallest_bytes = 256;
   const std::size_t used = size();
-  // Sliding only when at least as much was consumed as remains keeps appends amortised constant.
+  // Move the contents to the front only if at least as much was consumed as remains, which keeps appends amortised
+  // O(1).
   if (begin_ >= used && used + count <= capacity_) {
     std::memmove(storage_.get(), data(), used);
   } else {

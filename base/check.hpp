@@ -1,4 +1,5 @@
-// Invariant checks, on in every build: a dead replica can be replaced, one that spreads bad state cannot.
+// Invariant checks, enabled in every build. A replica that aborts can be replaced, while one that carries on may spread
+// its bad state to the others.
 #pragma once
 
 namespace warren {

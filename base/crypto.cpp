@@ -11,7 +11,7 @@
 namespace warren::crypto {
 namespace {
 
-// OpenSSL reads a null key as "the previous one", and an empty view may be null.
+// OpenSSL takes a null key to mean "reuse the previous key", and an empty view's data() may be null.
 const unsigned char* octets(std::string_view text) {
   return reinterpret_cast<const unsigned char*>(text.empty() ? "" : text.data());
 }

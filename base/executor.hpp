@@ -1,4 +1,5 @@
-// A thread as logic sees it: a place to run tasks, and a clock. base/io has the real one, the tests a virtual one.
+// A thread as the broker's logic sees it: a place to run tasks, and a clock. base/io has the real implementation, and
+// the tests have a virtual one.
 #pragma once
 
 #include <functional>
@@ -21,7 +22,8 @@ class Executor {
   // Tasks posted by one thread run in the order of posting.
   virtual void post(Task task) = 0;
 
-  // Runs the task once the input that is ready now has been handled, before the thread sleeps. Batches end here.
+  // Runs the task once the input that is ready now has been handled, before the thread sleeps. That input is a "batch",
+  // and this is how work is done once at its end.
   virtual void defer(Task task) = 0;
 
   virtual TimerId start_timer(TimePoint when, Task task) = 0;

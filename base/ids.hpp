@@ -5,13 +5,14 @@
 
 namespace warren {
 
-// Random, and minted with the data directory: a wiped node keeps its name and becomes another node.
+// Random, and drawn when the data directory is created. A wiped node keeps its name but gets a new id.
 using NodeId = Tagged<struct NodeTag>;
 
 // Random, and minted each time the process starts.
 using BootId = Tagged<struct BootTag>;
 
-// Counted by the catalog and never reused, so that late traffic for a deleted queue cannot touch its namesake.
+// Counted by the catalog and never reused, so that late traffic for a deleted queue cannot reach a new one of that
+// name.
 using QueueId = Tagged<struct QueueTag>;
 
 // Names one copy of a queue on one node. It is renewed whenever that copy loses messages.

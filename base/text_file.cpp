@@ -30,7 +30,8 @@ std::string convert_to_utf8(std::string bytes, const char* encoding) {
   return out;
 }
 
-// JSON and configuration files begin with an ASCII character or a byte-order mark, which only their own encoding shows.
+// Detects UTF-16 from the first two bytes. JSON and configuration files begin with an ASCII character or a byte-order
+// mark, and those bytes decode to one only in the file's own encoding.
 std::string to_utf8(std::string_view bytes) {
   for (const char* encoding : {"UTF-16LE", "UTF-16BE"}) {
     const std::string first = convert_to_utf8(std::string(bytes.substr(0, 2)), encoding);

@@ -53,7 +53,8 @@ constexpr FeatureLevel level_of(Enum value) {
   return {};
 }
 
-// Where an added field belongs: after so many bytes of the frozen fields, in a struct that is nested so deep.
+// Identifies the struct that an added field belongs to: by its offset among the frozen fields' bytes, and its depth of
+// nesting.
 struct FieldPlace {
   std::uint64_t offset = 0;
   std::uint32_t depth = 0;
@@ -118,7 +119,8 @@ class Writer {
       std::memcpy(out_.extend(sizeof value), &value, sizeof value);
     } else if constexpr (!std::is_empty_v<T>) {
       ++depth_;
-      const_cast<T&>(value).fields(*this);  // One member list serves both directions; this one only reads.
+      // fields() is non-const because the Reader uses it too. The Writer changes nothing.
+      const_cast<T&>(value).fields(*this);
       --depth_;
     }
   }

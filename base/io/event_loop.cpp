@@ -24,7 +24,8 @@ namespace {
 // One read takes at most this much, after which the loop's other sockets have their turn.
 constexpr std::size_t read_space_bytes = std::size_t{256} * 1024;
 
-// Enough for a batch to pass from channel to queue to socket. A task that defers itself for ever still lets input in.
+// Enough rounds for a batch to pass from channel to queue to socket. The bound keeps a task that always defers itself
+// from starving input.
 constexpr int deferred_rounds_per_turn = 8;
 
 // Writing to a closed socket is to fail with EPIPE, also inside OpenSSL, instead of ending the process.
@@ -41,7 +42,8 @@ class EventLoop::State {
  public:
   explicit State(std::string name) : name_(std::move(name)) {}
 
-  // Pending tasks own objects whose destructors cancel timers and post, so they go first and the rest stays whole.
+  // Pending tasks own objects whose destructors cancel timers and post tasks. So destroy them first, while the other
+  // members are still intact.
   ~State() {
     stop();
     while (!posted_.empty() || !deferred_.empty() || !timers_.empty()) {
@@ -67,7 +69,8 @@ class EventLoop::State {
     if (!first_of_batch) return;
     if (context_.get_executor().running_in_this_thread()) return boost::asio::post(context_, [this] { run_posted(); });
 
-    // Asio would wake the thread while holding a lock that it needs at once, which costs two more context switches.
+    // Wake the thread through an eventfd. Asio's own post would wake it while holding a lock that it needs at once,
+    // which costs two more context switches.
     ::eventfd_write(doorbell_.native_handle(), 1);
   }
 
@@ -85,7 +88,7 @@ class EventLoop::State {
     return id;
   }
 
-  // The alarm stays set: ringing in vain now and then is cheaper than a system call for each cancellation.
+  // The system timer stays set: an occasional needless wake-up is cheaper than a system call for each cancellation.
   void cancel_timer(TimerId id) {
     const auto deadline = deadlines_.extract(id);
     if (deadline) timers_.extract({deadline.mapped(), id});
@@ -145,7 +148,7 @@ class EventLoop::State {
     alarm_.expire_at(when);
   }
 
-  // Timers started meanwhile wait for the next ring, so that one which restarts itself cannot hold the loop.
+  // Timers started during this call wait for the next wake-up, so that one which restarts itself cannot hold the loop.
   void run_timers() {
     const TimePoint now = boot_clock_now();
     const TimerId newest(timers_started_);

@@ -23,7 +23,8 @@ class EventLoop final : public Executor {
   explicit EventLoop(std::string name, Start when = Start::Now);
   ~EventLoop() override;
 
-  // After Start::Later. Until then the loop's maker may act as its thread.
+  // Starts the thread of a loop that was made with Start::Later. Until then, the thread that made it may act as its
+  // thread.
   void start();
 
   void post(Task task) override;

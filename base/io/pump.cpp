@@ -9,11 +9,12 @@ namespace {
 // A remainder up to this size is copied in front of the next read. A larger one grows where it is.
 constexpr std::size_t carried_bytes_max = std::size_t{16} * 1024;
 
-// A buffer of this size is not worth a timer.
+// A buffer up to this size is kept, since freeing it is not worth a timer.
 constexpr std::size_t kept_bytes_max = 2048;
 constexpr Duration tidying_period = 1s;
 
-// A short pause for credit must not cost a client the last bytes that it sent before leaving.
+// How often a paused stream checks whether its peer has hung up. The delay lets a stream that is paused briefly for
+// flow control still read the last bytes that its client sent.
 constexpr Duration hang_up_check_period = 1s;
 
 constexpr Duration finish_stall_limit = 30s;
@@ -46,7 +47,7 @@ void Pump::flush() {
   });
 }
 
-// Whatever stops this write also stops the one that is due, which may tell the handler.
+// Errors are ignored here. The write that is already scheduled meets the same error, and can safely tell the handler.
 void Pump::hurry() {
   if (!write_due_ || !attached() || phase_ != Phase::Open || state_.outbox.empty()) return;
   state_.outbox.consume(state_.transport->write(state_.outbox.view()).bytes);
@@ -62,7 +63,8 @@ void Pump::resume_reading() {
   request_offer();
 }
 
-// Input is read and dropped from here on: closing with unread bytes sends a reset, which discards our last words.
+// Input is read and dropped from here on. Closing with unread bytes would send a TCP reset, which can discard the last
+// bytes that we sent.
 void Pump::finish() {
   if (phase_ != Phase::Open || !attached()) return;
   phase_ = Phase::Finishing;
@@ -135,7 +137,7 @@ void Pump::read() {
   }
   if (!attached()) return;
 
-  // An end that came along with bytes is met again by the next read, once the handler has taken them.
+  // If an orderly end came together with bytes, deliver those first. The next read reports the end again.
   if (got.end && (got.bytes == 0 || *got.end)) return on_end_of_input(*got.end);
   if (got.needs) {
     read_needs_ = got.needs;
@@ -219,7 +221,8 @@ void Pump::note_buffer_use() {
   tidying_.start(tidying_period, [this] { return_spare_memory(); });
 }
 
-// A buffer is judged by a whole period's use, so a busy one is not freed between two batches.
+// Shrinks buffers that were much larger than needed for a whole period, so that a busy one is not freed between
+// batches.
 void Pump::return_spare_memory() {
   for (Buffer* buffer : {&state_.outbox, &state_.unread}) {
     if (buffer->capacity() <= 4 * std::max(most_buffered_bytes_, buffer->size())) continue;

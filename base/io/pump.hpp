@@ -13,7 +13,7 @@
 
 namespace warren {
 
-// All of a stream that survives a move.
+// The state of a stream that is carried over when it moves to another event loop.
 struct SocketState {
   std::unique_ptr<Transport> transport;  // Null once it has ended.
   std::error_code end_cause;

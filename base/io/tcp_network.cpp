@@ -19,7 +19,8 @@ using Tcp = boost::asio::ip::tcp;
 constexpr Duration accept_retry_delay = 100ms;
 constexpr Duration refusal_warning_period = 10s;
 
-// The probes also keep a firewall from forgetting a connection that is idle.
+// Ends the connection after `limit` without an acknowledgement. Its keep-alive probes also keep a firewall from
+// forgetting an idle connection.
 void limit_silence(Tcp::socket& socket, std::chrono::seconds limit) {
   if (limit == 0s) return;
   const auto set = [&](int option, std::int64_t count) {
@@ -90,7 +91,7 @@ class TcpListener final : public Listener {
   Lifetime lifetime_;
 };
 
-// Tries each address of a host in turn. Its deadline's task owns it.
+// Tries each address of a host in turn. The task of its deadline timer keeps it alive.
 class Dialler : public std::enable_shared_from_this<Dialler> {
  public:
   Dialler(EventLoop& loop, Address address, TcpNetwork::Options options,

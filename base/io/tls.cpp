@@ -223,7 +223,8 @@ std::unique_ptr<Transport> TlsContext::as_client(int descriptor, const std::stri
   SSL* session = transport->session();
   SSL_set_connect_state(session);
   SSL_set_verify(session, SSL_VERIFY_PEER, nullptr);
-  // Where certificates are optional a client gets in with none, but not with one that is for servers only.
+  // Where client certificates are optional, a server accepts none at all but refuses one that is for servers only. So
+  // do not present such a one.
   X509* const own = SSL_get_certificate(session);
   const bool for_servers_only = own && X509_check_purpose(own, X509_PURPOSE_SSL_CLIENT, 0) != 1;
   if (for_servers_only && settings_.client_certificates == ClientCertificates::Optional) SSL_certs_clear(session);

@@ -18,7 +18,8 @@ Transfer failed_transfer(Readiness needed) {
 
 Transport::~Transport() { ::close(descriptor_); }
 
-// Waiting after every read spares the call that would only answer EAGAIN, and gives other sockets their turn.
+// Ask the caller to wait after every read. That saves a call that would only return EAGAIN, and gives other sockets
+// their turn.
 Transfer Transport::read(std::span<char> space) {
   const ssize_t count = ::recv(descriptor_, space.data(), space.size(), MSG_DONTWAIT);
   if (count < 0) return failed_transfer(Readiness::Readable);

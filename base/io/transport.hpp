@@ -34,7 +34,7 @@ class Transport {
   virtual Transfer write(std::string_view bytes);
   virtual void end_writing();
 
-  // Tells without reading.
+  // Finds out without consuming any input.
   bool peer_hung_up() const;
   int descriptor() const { return descriptor_; }
 

@@ -54,7 +54,7 @@ BenchPlan plan_from(const BenchFlags& flags) {
   plan.length = std::chrono::duration_cast<Duration>(std::chrono::duration<double>(flags.seconds));
   plan.warm_up = std::chrono::duration_cast<Duration>(std::chrono::duration<double>(flags.warm_up_seconds));
 
-  // A drain must find what a fill left. Other runs take fresh names, so that they meet nobody's queues.
+  // A drain must find the queues that a fill left. Other runs use fresh names, so that they touch no existing queue.
   const bool leaves_or_finds = plan.mode == BenchMode::Fill || plan.mode == BenchMode::Drain;
   if (!leaves_or_finds) plan.queue_prefix += text::to_hex(crypto::random_bytes(4)) + "-";
   if (plan.mode == BenchMode::Fill && plan.confirm_window == 0) plan.confirm_window = 1000;

@@ -26,7 +26,8 @@ class BenchConnection final : private StreamHandler {
 
   struct Callbacks {
     std::function<void(Error)> on_failure;
-    std::function<void(const server::amqp::Frame&)> on_frame = [](const auto&) {};  // Those that answer no call.
+    // Gets the frames that are not answers to call().
+    std::function<void(const server::amqp::Frame&)> on_frame = [](const auto&) {};
     Task on_batch = [] {};  // What had arrived has been handled, or what was sent has left.
   };
 

@@ -36,7 +36,7 @@ void BenchFlow::prepare(Task done) {
   publisher_.open([this, done = std::move(done)] { prepare_queue([this, done] { consumer_.open(done); }); });
 }
 
-// A queue that holds messages is someone's, so it is never emptied to make way.
+// A queue that already holds messages may be in real use, so it is never purged for a benchmark.
 void BenchFlow::prepare_queue(Task done) {
   if (!plan_.publishes()) {
     publisher_.call<amqp::QueueDeclareOk>(amqp::QueueDeclare{.queue = queue_, .passive = true}, std::move(done));
@@ -91,7 +91,7 @@ void BenchFlow::publish() {
 
 std::uint64_t BenchFlow::publish_limit(TimePoint now) const {
   if (!plan_.publishes()) return 0;
-  // The publisher stays close to the consumer, so that the figure is of the whole way and not of a growing backlog.
+  // The publisher may get only so far ahead of the consumer, so that the rate is end to end, without a growing backlog.
   const std::uint64_t most_ahead = std::clamp<std::uint64_t>((std::uint64_t{32} << 20) / plan_.body_bytes, 2, 20'000);
   std::uint64_t limit = plan_.mode == BenchMode::Fill ? plan_.count : consumed_ + most_ahead;
   if (plan_.confirm_window > 0) limit = std::min(limit, confirmed_ + plan_.confirm_window);
@@ -131,7 +131,7 @@ void BenchFlow::on_confirm(const amqp::Frame& frame) {
   for (; !early_confirms_.empty() && early_confirms_.front(); ++confirmed_) early_confirms_.pop_front();
 }
 
-// What was delivered amiss may be someone's, so from then on nothing is acknowledged or counted.
+// An unexpected message may be someone's real data, so after one nothing more is acknowledged or counted.
 void BenchFlow::on_delivery(const amqp::Frame& frame) {
   if (failed_) return;
   if (frame.type == amqp::FrameType::Method && amqp::method_of(frame.payload) == amqp::BasicDeliver::id) {

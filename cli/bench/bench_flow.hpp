@@ -36,7 +36,7 @@ struct BenchPlan {
   bool publishes() const { return mode == BenchMode::Flow || mode == BenchMode::Fill; }
   bool consumes() const { return mode == BenchMode::Flow || mode == BenchMode::Drain; }
 
-  // With more in flight, the figure would measure only the window.
+  // With an unlimited rate and several messages in flight, latency would only reflect the size of the window.
   bool measures_latency() const { return mode == BenchMode::Flow && (rate > 0 || confirm_window == 1); }
 
   std::string queue_name(std::uint64_t number) const { return queue_prefix + std::to_string(number); }
@@ -90,7 +90,7 @@ class BenchFlow {
   std::size_t stamp_offset_ = 0;
   std::uint64_t published_ = 0;
   std::uint64_t confirmed_ = 0;
-  std::deque<bool> early_confirms_;  // One for each publish after the last that is confirmed with all before it.
+  std::deque<bool> early_confirms_;  // For each publish after the last in-order confirm, whether it has been confirmed.
 
   std::uint64_t consumed_ = 0;
   std::uint64_t delivery_tag_ = 0;

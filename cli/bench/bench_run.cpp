@@ -111,7 +111,7 @@ void BenchRun::end_load() {
   second_timer_.cancel();
   figures_ = {
       .count = completed() - count_at_start_, .elapsed = executor_.now() - measured_from_, .latencies = latencies_};
-  // A broker that has blocked the publisher reads no goodbye either, and the figures are worth having without one.
+  // A broker that has blocked the publisher does not read its close either, so report the figures after a timeout.
   phase_timer_.start(10s + declared_ * 100ms, [this] { complete(figures_); });
   if (flows_.empty()) delete_declared();
   const Task finished = after_all_flows([this] { complete(figures_); });
