@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/log.hpp"
+
 namespace warren::cluster {
 namespace {
 
@@ -43,7 +45,7 @@ Repair::Repair(MirroringContext& context, QueueId queue, Replica& replica, const
       on_done_(std::move(on_done)),
       timer_(context.executor()) {
   for (const NodeId node : placement.mirrors) {
-    if (placement.forfeited_on(node) || !context.view().find(node)) continue;
+    if (placement.forfeited_on(node)) continue;
     Source source{.node = node};
     if (const UncheckedCopy* earlier = placement.unchecked_on(node)) source.doubts.push_back(*earlier);
     if (check_ != MasterCheck::None) {
@@ -91,6 +93,12 @@ void Repair::take(Source& source, const HeldIds& held_ids) {
   source.wanted.emplace();
   for (const UncheckedCopy& doubt : source.doubts) source.wanted->insert(doubt.wanted_among(surplus));
   source.silent_ticks = 0;
+  if (check_ != MasterCheck::Restarted || source.wanted->empty()) return;
+
+  const MessageId after = source.wanted->first()->previous();
+  postponed_.push_back(
+      {.node = source.node, .after = after, .before = source.wanted->last()->epoch.next(), .known = after});
+  source.wanted->clear();
 }
 
 void Repair::take(Source& source, const ReadReply& reply) {
@@ -155,6 +163,7 @@ void Repair::advance() {
   if (done_ || !sources_.empty() || written_ > replica_.synced()) return;
   timer_.start({}, [this, on_done = on_done_] {
     done_ = true;
+    if (fetched_ > 0) log::info("queue {} fetched {} messages from its other copies", queue_.value(), fetched_);
     on_done();
   });
 }
@@ -175,6 +184,7 @@ PlacementChange Repair::conclusion(const Placement& current) const {
   Placement& next = change.next;
   next.check = MasterCheck::None;
   for (const NodeId node : unanswered_) next.add_unchecked(own_doubt(node));
+  for (const UncheckedCopy& copy : postponed_) next.add_unchecked(copy);
 
   InSyncReplica& own = *std::ranges::find(next.in_sync, next.master, &InSyncReplica::node);
   own = {.node = next.master, .replica = replica_.id(), .boot = next.master_boot};

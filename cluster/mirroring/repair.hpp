@@ -34,6 +34,10 @@ class Repair {
   Epoch epoch() const { return epoch_; }
   bool done() const { return done_; }
 
+  // After a restart it fetches nothing, and its conclusion only notes the copies that have more. A second repair must
+  // follow. If the first fetched too, a crash could leave gaps below the highest id with nothing to show for them.
+  bool needs_second_round() const { return !postponed_.empty(); }
+
   // The copies of which it has all that it wants.
   const std::vector<NodeId>& answered() const { return answered_; }
 
@@ -73,6 +77,7 @@ class Repair {
   Task on_done_;
 
   std::list<Source> sources_;
+  std::vector<UncheckedCopy> postponed_;
   std::vector<NodeId> answered_;
   std::vector<NodeId> unanswered_;
   std::uint32_t last_request_ = 0;

@@ -44,8 +44,10 @@ std::vector<const Candidate*> wanted_holders(const PlacedQueue& queue, const Ros
 // `filled` says that the mirrors which the rule wants are in sync. Until then even a durable copy that is behind is
 // kept, since filling them may find the master's copy damaged.
 bool still_needed(const PlacedQueue& queue, NodeId mirror, const Roster& roster, bool filled) {
-  if (!roster.find(mirror)) return false;
-  if (queue.placement.unchecked_on(mirror)) return true;
+  const Candidate* node = roster.find(mirror);
+  if (!node) return false;
+  // A displaced directory will hardly return. If it does, its entry has it set its messages aside.
+  if (queue.placement.unchecked_on(mirror) && !node->displaced) return true;
   return !filled && (queue.durability == Durability::Durable || in_sync(queue, mirror, roster));
 }
 

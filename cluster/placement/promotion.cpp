@@ -63,10 +63,8 @@ PlacementChange promote(PlacementChange change, const PlacedQueue& queue, const 
   const bool restarted = own.boot != node.boot;
   const bool tracked = tracks_absent_copies(queue, roster);
 
-  if (next.check != MasterCheck::None && node.id == queue.placement.master) {
-    // Its last check was cut short, and what that fetched may have left gaps below its highest id.
-    if (next.check == MasterCheck::Restarted) next.check = MasterCheck::Unknown;
-  } else {
+  // An unnamed replica has yet to finish the check that it began in an earlier epoch.
+  if (own.replica || next.check == MasterCheck::None) {
     next.check = tracked && restarted && !next.mirrors.empty() ? MasterCheck::Restarted : MasterCheck::None;
   }
   if (next.check == MasterCheck::None) own.boot = node.boot;

@@ -18,8 +18,15 @@ Result<> check_no_last_copies(const Catalog& catalog, const std::vector<NodeId>&
   for (const auto& [id, queue] : catalog.queues) {
     if (!queue->durable || queue->owner) continue;
     const std::vector<NodeId> complete = complete_copies(queue->placement);
-    const bool elsewhere = std::ranges::any_of(complete, [&](NodeId node) { return staying.contains(node); });
-    if (!elsewhere && std::ranges::count(complete, leaving.back()) > 0) endangered.push_back(queue);
+    // An eligible copy does not stand in for one that is in sync, whose next confirm would end its eligibility.
+    const bool in_sync = queue->placement.in_sync_on(leaving.back()) != nullptr;
+    const bool elsewhere = std::ranges::any_of(complete, [&](NodeId node) {
+      return staying.contains(node) && !(in_sync && queue->placement.eligible_on(node));
+    });
+    // With no complete copy, any other may have what the damaged ones lack.
+    const bool needed =
+        complete.empty() ? queue->placement.includes(leaving.back()) : std::ranges::count(complete, leaving.back()) > 0;
+    if (!elsewhere && needed) endangered.push_back(queue);
   }
   if (endangered.empty()) return {};
   return Error{

@@ -38,6 +38,15 @@ void promote_orphans(SimulatedCluster& cluster, const std::vector<QueueId>& queu
   }
 }
 
+// Damaged copies wait for any directory that may return, so the operator says that the wiped ones will not.
+void remove_displaced(SimulatedCluster& cluster) {
+  const std::vector<cluster::Member> displaced = cluster.any_serving().metadata().read()->displaced;
+  for (const cluster::Member& member : displaced) {
+    const server::Operations operations = cluster.any_serving().operations();
+    CHECK(cluster.await([&](auto done) { operations.remove_member(member.name, server::OnLoss::Accept, done); }));
+  }
+}
+
 // An acknowledged message must be gone from every replica, not only from the master's.
 void check_empty_after_failover(SimulatedCluster& cluster, QueueId queue) {
   cluster.run_until_master_of(queue).cut_power();
@@ -70,6 +79,7 @@ std::string run_chaos(std::uint64_t seed) {
   nemesis.relent();
   cluster.run_until_serving();
   if (nemesis.victims() > 0) promote_orphans(cluster, workload.queues());
+  if (nemesis.victims() > 1) remove_displaced(cluster);
   workload.finish();
   for (const QueueId queue : workload.queues()) {
     // A copy that has only just returned may have messages that the queue lacks.

@@ -90,6 +90,23 @@ TEST_CASE("rule 6: a purge ends eligibility, so that what it removed cannot retu
   CHECK(cluster.placement(orders).eligible.empty());
 }
 
+TEST_CASE("a node that a damaged queue waits for is not removed without accepting the loss") {
+  SimulatedCluster cluster;
+  const QueueId orders = declare_two_copies(cluster);
+  cluster.publish(orders, long_backlog());
+  cluster["n2"].kill();
+  SUBCASE("it is eligible") {}
+  SUBCASE("it is behind") { cluster.publish(orders, {"late"}); }
+  cluster["n1"].corrupt("order 20.");
+  cluster.run_until_in_sync(orders, {});
+
+  const server::Operations operations = cluster.any_serving().operations();
+  const Result<> removed =
+      cluster.await([&](auto done) { operations.remove_member("n2", server::OnLoss::Refuse, done); });
+  REQUIRE_FALSE(removed);
+  CHECK(removed.error().code == ErrorCode::PreconditionFailed);
+}
+
 TEST_CASE("rule 7: a master that restarts with a damaged copy does not displace an absent in-sync mirror") {
   ClusterOptions options;
   SUBCASE("at level 2") {}

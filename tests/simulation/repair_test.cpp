@@ -166,6 +166,12 @@ TEST_CASE("rule 10: a restart brings back nothing from a mirror that only missed
   cluster["n2"].kill();
   cluster.drain(orders);
   cluster["n1"].kill();
+  SUBCASE("once") {}
+  SUBCASE("twice, the second time before the master has checked its copy") {
+    cluster["n1"].start();
+    cluster.run_until([&] { return cluster.placement(orders).check != cluster::MasterCheck::None; }, "the promotion");
+    cluster["n1"].kill();
+  }
 
   start_nodes(cluster, {"n1", "n2"});
   run_until_whole(cluster, orders);

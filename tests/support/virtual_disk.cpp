@@ -36,8 +36,11 @@ struct VirtualDisk::Inode {
 
   void fail_sync() { never_written.merge(before_sync); }
 
-  void drop_cache() {
-    for (const auto& [number, sector] : std::exchange(never_written, {})) sectors[number] = sector;
+  void drop_cache(std::uint64_t offset, std::uint64_t end) {
+    auto at = never_written.lower_bound(offset / sector_bytes);
+    for (; at != never_written.end() && at->first * sector_bytes < end; at = never_written.erase(at)) {
+      sectors[at->first] = at->second;
+    }
   }
 
   std::size_t read(std::uint64_t offset, std::span<char> into) const {
@@ -99,8 +102,8 @@ class VirtualDisk::Handle final : public cluster::File {
     inode_->sync();
   }
 
-  void drop_cache() override {
-    if (!disk_.keeps_cache_) inode_->drop_cache();
+  void drop_cache(std::uint64_t offset, std::uint64_t bytes) override {
+    if (!disk_.keeps_cache_) inode_->drop_cache(offset, offset + bytes);
   }
 
  private:
@@ -117,7 +120,7 @@ void VirtualDisk::cut_power(Unsynced fate) {
   }
   names_ = synced_names_;
   for (const auto& [path, inode] : names_) {
-    inode->drop_cache();
+    inode->drop_cache(0, UINT64_MAX);
     for (const auto& [number, sector] : inode->before_sync) {
       if (!survives()) inode->sectors[number] = sector;
     }

@@ -68,6 +68,18 @@ std::optional<FileId> Scrubber::next_file() const {
   return FileId{FileKind::Segment, segment->first};
 }
 
+// The page cache may still have what the disk has lost. Of a journal file only the extent is dropped, which is about to
+// be read back: a small write to a page that is not cached would have to wait for a read.
+void Scrubber::bypass_cache(const Extent& extent, bool first_in_file) {
+  File* file = files_.find(extent.file);
+  if (file == nullptr) return;
+  if (extent.file.kind == FileKind::Journal) {
+    file->drop_cache(extent.offset, extent.bytes);
+  } else if (first_in_file) {
+    file->drop_cache();
+  }
+}
+
 // Returns how many bytes it read.
 std::uint64_t Scrubber::check(FileId file) {
   std::uint64_t bytes = 0;
@@ -75,8 +87,7 @@ std::uint64_t Scrubber::check(FileId file) {
     IdSet lost;
     for (const auto& [first, part] : index.parts()) {
       if (part.extent.file != file || index.held().count_between(first, part.extent.end) == 0) continue;
-      // The page cache may still have what the disk has lost.
-      if (File* found = bytes == 0 ? files_.find(file) : nullptr) found->drop_cache();
+      bypass_cache(part.extent, bytes == 0);
       index.load(files_, part, lost);
       bytes += part.extent.bytes;
     }
@@ -121,8 +132,7 @@ bool Scrubber::advance(Verification& verification) {
     if (bytes >= step_bytes) return false;
     const Extent& extent = part->second.extent;
     if (index.held().count_between(part->first, extent.end) == 0) continue;
-    if (File* file = verification.file != extent.file ? files_.find(extent.file) : nullptr) file->drop_cache();
-    verification.file = extent.file;
+    bypass_cache(extent, std::exchange(verification.file, extent.file) != extent.file);
     IdSet lost;
     index.load(files_, part->second, lost);
     hooks_.on_lost(verification.queue, lost);

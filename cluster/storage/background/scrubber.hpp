@@ -39,6 +39,7 @@ class Scrubber {
   void begin_pass();
   void step();
   std::optional<FileId> next_file() const;
+  void bypass_cache(const Extent& extent, bool first_in_file);
   std::uint64_t check(FileId file);
   void verify_some();
   bool advance(Verification& verification);

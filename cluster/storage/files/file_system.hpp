@@ -45,8 +45,10 @@ class File {
   // pages in the cache and marks them clean, so no later sync stores them unless they are written again.
   virtual void sync() = 0;
 
-  // Asks that the next reads come from the disk and not from clean pages of the cache. A system may ignore this.
-  virtual void drop_cache() = 0;
+  // Asks that the next reads of these bytes come from the disk and not from clean pages of the cache. A system may
+  // ignore this.
+  virtual void drop_cache(std::uint64_t offset, std::uint64_t bytes) = 0;
+  void drop_cache() { drop_cache(0, size()); }
 };
 
 struct DiskSpace {

@@ -102,7 +102,14 @@ class PosixFile final : public File {
   void sync() override {
     must("sync", [&] { return ::fdatasync(descriptor_); });
   }
-  void drop_cache() override { std::ignore = ::posix_fadvise(descriptor_, 0, 0, POSIX_FADV_DONTNEED); }
+  // The system drops only the pages that lie wholly within the range.
+  void drop_cache(std::uint64_t offset, std::uint64_t bytes) override {
+    const auto page = static_cast<std::uint64_t>(::sysconf(_SC_PAGESIZE));
+    const std::uint64_t begin = offset / page * page;
+    const std::uint64_t end = (offset + bytes + page - 1) / page * page;
+    std::ignore =
+        ::posix_fadvise(descriptor_, static_cast<off_t>(begin), static_cast<off_t>(end - begin), POSIX_FADV_DONTNEED);
+  }
 
   // Some file systems, mostly shared ones, have no way to sync a directory, and store its names as they are made.
   void sync_names() {

@@ -77,6 +77,7 @@ void HostedQueue::leave_old_role() {
 // Takes the next step towards leading. Each step that has to wait ends in take_role().
 void HostedQueue::prepare_to_lead() {
   const cluster::Placement& placement = queue_->placement;
+  if (repair_ && repair_->needs_second_round() && placement.check == cluster::MasterCheck::None) repair_.reset();
   if (!repair_ && cluster::Repair::is_needed(placement, *parts_.context.view)) return start_repair();
   if (repair_ && !repair_->done()) return;
   if (placement.check != cluster::MasterCheck::None) return propose(repair_->conclusion(placement));

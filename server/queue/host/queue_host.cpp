@@ -56,6 +56,9 @@ void QueueHost::offer_held_back(QueueId queue) {
   for (auto held = first; held != last; ++held) loop_messages.push_back(std::move(held->second.second));
   held_back_.erase(first, last);
   for (LoopMessage& loop_message : loop_messages) on(std::move(loop_message));
+
+  // A sender may have died while its message waited, and no later view need come to say so.
+  if (QueueMaster* master = loop_messages.empty() ? nullptr : master_of(queue)) master->on_view();
 }
 
 // Nothing starts until this boot has caught up with the catalog. A replica therefore never acts on a placement older

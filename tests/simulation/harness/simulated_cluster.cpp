@@ -218,7 +218,11 @@ const Client& SimulatedCluster::drain(QueueId queue) {
   const TimePoint deadline = time_.now() + 25s;
   // Twice, since a new master shows what it inherited only when that has been committed.
   for (int quiet_rounds = 0; quiet_rounds < 2; quiet_rounds = empty() ? quiet_rounds + 1 : 0) {
-    if (time_.now() > deadline) FAIL(fmt::format("queue {} never ran dry", queue.value()));
+    if (time_.now() > deadline) {
+      const auto report = run_until_master_of(queue).report(queue).value_or(server::QueueReport{});
+      FAIL(fmt::format("queue {} never ran dry: {} are ready, and {} unacknowledged", queue.value(), report.ready,
+                       report.unacknowledged));
+    }
     client.acknowledge_all();
     run_for(50ms);
   }

@@ -5,7 +5,7 @@ import shutil
 
 from stress import publish_all, take_all
 
-from support import wait_for
+from support import run_warren, wait_for
 
 BODIES = [b"<message %03d>" % number for number in range(25)]
 TWO_COPIES = {"ha-mode": "nodes", "ha-params": ["n1", "n2"]}
@@ -99,6 +99,8 @@ def test_a_catalog_that_is_older_than_the_messages_destroys_none(node):
         node.stop()
     catalog.write_bytes(backup)
 
+    assert "is newer than cluster.db" in run_warren(*node.arguments()).stderr
+    assert run_warren("recover", "--data-dir", node.data_dir, "--accept-loss").returncode == 0
     node.start()
     assert take_all(node, "orders") == BODIES
     wait_for(lambda: "set_aside" in actions(node), "the event")
