@@ -236,8 +236,8 @@ std::optional<PlacementChange> InSyncTracker::checked_copies() const {
 // refilled.
 bool InSyncTracker::can_succeed(NodeId node) const {
   const MirrorStream* stream = stream_to(node);
-  return stream && in_sync(*stream) && stream->acked().through >= committed_ && !absence_of(node) &&
-         source_.context.view().find(node)->available;
+  return stream && in_sync(*stream) && stream->acked().through >= std::max(committed_, inherited_through_) &&
+         !absence_of(node) && source_.context.view().find(node)->available;
 }
 
 NodeId InSyncTracker::best_successor() const {
