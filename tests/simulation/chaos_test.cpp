@@ -28,8 +28,9 @@ bool all_checked(SimulatedCluster& cluster, QueueId id) {
   return placement.check == cluster::MasterCheck::None && std::ranges::none_of(cluster.nodes(), unchecked);
 }
 
-// A queue whose only in-sync disk was destroyed waits for an operator.
-void promote_orphans(SimulatedCluster& cluster, const std::vector<QueueId>& queues) {
+// A queue whose only in-sync disk was destroyed waits for an operator. The list is a copy, since the workload goes on
+// declaring queues meanwhile.
+void promote_orphans(SimulatedCluster& cluster, std::vector<QueueId> queues) {
   for (const QueueId queue : queues) {
     const server::Operations operations = cluster.any_serving().operations();
     if (!operations.preview_promotion(queue, {})) continue;

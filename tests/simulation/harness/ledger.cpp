@@ -86,6 +86,10 @@ void Ledger::applied(const server::Queue& queue, const server::Catalog& catalog)
   const auto [stored, fresh] = story.placements.emplace(placement.version, placement);
   if (stored->second != placement) broken(fmt::format("two nodes disagree on a placement of {}", story.name));
   if (!fresh) return;
+  // The history has one event for a burst of queues, and none for bookkeeping.
+  log::debug("{} has version {}, epoch {}, {} in sync, {} eligible, {} unchecked, check {}", story.name,
+             placement.version.value(), placement.epoch.value(), placement.in_sync.size(), placement.eligible.size(),
+             placement.unchecked.size(), static_cast<int>(placement.check));
 
   const cluster::InSyncReplica* own = placement.in_sync_on(placement.master);
   if (!own) return broken(fmt::format("the master of {} is not in sync", story.name));
