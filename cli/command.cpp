@@ -38,7 +38,7 @@ Result<std::string> read_file(const std::filesystem::path& file, std::string_vie
 Result<std::string> read_secret(const std::filesystem::path& file, std::string_view role) {
   const auto bytes = read_file(file, role);
   WARREN_TRY(bytes);
-  // Random bytes make a fine secret, though they are no text.
+  // A secret may be random bytes that are not valid text.
   const auto decoded = text::decode_file(*bytes);
   std::string secret = decoded ? *decoded : *bytes;
   while (secret.ends_with('\n')) secret.pop_back();

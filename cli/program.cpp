@@ -43,7 +43,7 @@ std::vector<std::string> words_known_to(const CLI::App& command) {
   return words;
 }
 
-// A misspelt word usually causes the parser's complaint, whatever that is, so it is named first.
+// Report a misspelt word first, since it is usually the cause of whatever the parser complains of.
 std::string explain_misuse(const CLI::App& program, const CLI::ParseError& error) {
   const CLI::App& command = innermost_command(program);
   const std::string pointer = fmt::format(" (see {} --help)", full_name(command));

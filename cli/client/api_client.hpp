@@ -13,7 +13,7 @@
 namespace warren::cli {
 
 struct ApiAccess {
-  std::string url;  // May hold a login, which wins, and the path under which a proxy serves the node.
+  std::string url;  // May hold a login, which overrides the user and password, and a proxy's path.
   std::string user;
   std::string password;
   TlsSettings tls;

@@ -59,7 +59,8 @@ ApiAccess access_for(const CLI::App& command) {
   const std::string url = given_or_variable(value("--url"), "WARREN_URL");
   const std::string user = given_or_variable(value("--user"), "WARREN_USER");
 
-  // A node's own variables let the commands work unaided in its container. Its password goes to no other address.
+  // Fall back on the variables that configure a node, so that the commands need no options in its container. That
+  // node's password is never sent to another address.
   const bool own_login = url.empty() && user.empty();
   return {
       .url = url.empty() ? own_url() : url,

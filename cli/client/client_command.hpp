@@ -1,4 +1,4 @@
-// The frame of the sub-commands that call a running node: their common options, arguments and output.
+// What the sub-commands that call a running node have in common: options, arguments and output.
 #pragma once
 
 #include <cstdint>
@@ -28,7 +28,7 @@ class Invocation {
   void print(const nlohmann::json& answer, std::string_view for_people) const;
   void print_table(const nlohmann::json& rows, const std::vector<Column>& columns) const;
 
-  // For loops that poll: shows the line if it is news, and waits a moment. On a terminal it replaces the last one.
+  // For loops that poll: shows the line if it has changed, and waits a moment. On a terminal it replaces the last one.
   void show_progress(const std::string& line);
 
  private:

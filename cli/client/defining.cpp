@@ -57,7 +57,7 @@ void delete_policy(Invocation& call) {
   report_done(call, fmt::format("Policy {} is deleted.", call["name"]));
 }
 
-// It is no argument, because other users of the machine can read those.
+// The password is never a command-line argument, because other users of the machine can read those.
 std::string new_password() {
   if (::isatty(STDIN_FILENO) == 0) return must(read_secret("-", "password on the standard input"), Exit::Usage);
   const auto ask = [](const char* prompt) {

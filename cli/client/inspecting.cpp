@@ -1,4 +1,4 @@
-// The commands that only look.
+// The commands that inspect the cluster and change nothing.
 #include <fmt/core.h>
 
 #include <algorithm>

@@ -58,7 +58,7 @@ cluster::SetAsideReader open_set_aside_file(const Invocation& call, cluster::Fil
                             call["number"]));
 }
 
-// The message goes to this queue alone and under the operator's name, so it loses the properties that say otherwise.
+// Drops the CC header and user_id, since the message must reach this queue alone and is published as the operator.
 void publish_again(Invocation& call, web::Json message) {
   message["routing_key"] = call["--to-queue"];
   web::Json& properties = message["properties"];

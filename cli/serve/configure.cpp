@@ -139,7 +139,7 @@ Result<> complete_tls(ServeConfig& config) {
   if (!used && !tls.certificate_file.empty()) {
     return misconfigured("tls-cert is set, but no port speaks TLS: set amqps, https or cluster-tls");
   }
-  // The system's authorities would vouch for anyone who has a web site.
+  // Require tls-ca here: the system's authorities would admit anyone who has a certificate for a web site.
   if (tls.client_certificates != ClientCertificates::Ignored && tls.authority_file.empty()) {
     return misconfigured("tls-client-certs needs tls-ca, the authority that signs them");
   }

@@ -23,7 +23,8 @@ namespace {
 constexpr int descriptors_kept_from_amqp = 192;
 constexpr int descriptors_kept_from_http = 96;
 
-// Heartbeats have a connection of their own, so they do not show that one for messages has been dropped on the way.
+// Heartbeats have a peer connection of their own, so they cannot reveal that the network has silently dropped one that
+// carries messages. This timeout does.
 constexpr std::chrono::seconds peer_silence_limit = 20s;
 
 // A resolver may wait 5 s for each of several dead name servers before it asks one that answers.
