@@ -24,6 +24,11 @@ void LoopRpc::call(NodeId node, std::string topic, std::string request, Duration
       });
 }
 
+void LoopRpc::reject(NodeId from, std::string cause) {
+  context_.executor.post(
+      [this, from, cause = std::move(cause)] { context_.transport.reject(from, "a request or an answer", cause); });
+}
+
 void LoopRpc::begin(NodeId node, RpcMessage message, Duration timeout, Caller caller) {
   const std::uint64_t number = message.number = ++last_number_;
   message.caller = context_.view->boot;

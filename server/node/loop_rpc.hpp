@@ -30,6 +30,7 @@ class LoopRpc final : public NodeRpc {
     TimerId timeout;
   };
 
+  void reject(NodeId from, std::string cause) override;
   void begin(NodeId node, RpcMessage message, Duration timeout, Caller caller);
   void complete(std::uint64_t number, Result<std::string> result);
 

@@ -36,9 +36,8 @@ std::vector<cluster::MemberView> members_with_another_library(const cluster::Clu
 
 PatternCheck::PatternCheck(NodeRpc& rpc, const cluster::Consensus& consensus, Executor& executor)
     : rpc_(rpc), consensus_(consensus) {
-  rpc.serve(pattern_topic, executor, [](NodeId, const std::string& request, const NodeRpc::Answer& answer) {
-    const auto patterns = wire::parse<std::vector<std::string>>(request);
-    answer(patterns ? first_pattern_fault(*patterns) : patterns.error().message);
+  rpc.serve(pattern_topic, executor, [&rpc](NodeId from, const std::string& request, const NodeRpc::Answer& answer) {
+    if (const auto patterns = rpc.read<std::vector<std::string>>(from, request)) answer(first_pattern_fault(*patterns));
   });
 }
 

@@ -3,11 +3,14 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <string>
+#include <utility>
 
 #include "base/executor.hpp"
 #include "base/ids.hpp"
 #include "base/result.hpp"
+#include "base/wire.hpp"
 
 namespace warren::server {
 
@@ -25,6 +28,19 @@ class NodeRpc {
   // the timeout.
   virtual void call(NodeId node, std::string topic, std::string request, Duration timeout, Executor& executor,
                     Completion<std::string> done) = 0;
+
+  // Decodes a request or an answer. One that cannot be read ends the peer connection that it came by, with a logged
+  // cause.
+  template <class T>
+  std::optional<T> read(NodeId from, const std::string& encoded) {
+    Result<T> value = wire::parse<T>(encoded);
+    if (value) return *std::move(value);
+    reject(from, value.error().message);
+    return std::nullopt;
+  }
+
+ private:
+  virtual void reject(NodeId from, std::string cause) = 0;
 };
 
 }  // namespace warren::server

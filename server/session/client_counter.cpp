@@ -14,9 +14,8 @@ constexpr Duration count_timeout = 1s;
 
 ClientCounter::ClientCounter(NodeRpc& rpc, const cluster::Consensus& consensus, Executor& executor)
     : rpc_(rpc), consensus_(consensus) {
-  rpc.serve(count_topic, executor, [this](NodeId, const std::string& request, const NodeRpc::Answer& answer) {
-    const auto subject = wire::decode<Subject>(request);
-    answer(wire::encode(subject ? count_here(*subject) : 0));
+  rpc.serve(count_topic, executor, [this](NodeId from, const std::string& request, const NodeRpc::Answer& answer) {
+    if (const auto subject = rpc_.read<Subject>(from, request)) answer(wire::encode(count_here(*subject)));
   });
 }
 
@@ -53,8 +52,8 @@ void ClientCounter::count_everywhere(const Subject& subject, Executor& executor,
     if (member.id == view->self || !member.reachable) continue;
     ++sum->awaited;
     rpc_.call(member.id, count_topic, wire::encode(subject), count_timeout, executor,
-              [sum](const Result<std::string>& answer) {
-                sum->add(answer ? wire::decode<std::uint64_t>(*answer).value_or(0) : 0);
+              [&rpc = rpc_, node = member.id, sum](const Result<std::string>& answer) {
+                sum->add(answer ? rpc.read<std::uint64_t>(node, *answer).value_or(0) : 0);
               });
   }
   executor.post([sum, here = count_here(subject)] { sum->add(here); });

@@ -34,12 +34,12 @@ bool consumes_from(const session::ConnectionReport& connection, QueueId queue) {
 
 Clients::Clients(const StatsSources& sources) : sources_(sources), forget_earlier_(sources.executor) {
   sources.rpc.serve(list_topic, sources.executor,
-                    lifetime_.guard([this](NodeId, const std::string& request, const NodeRpc::Answer& answer) {
-                      serve_list(request, answer);
+                    lifetime_.guard([this](NodeId from, const std::string& request, const NodeRpc::Answer& answer) {
+                      serve_list(from, request, answer);
                     }));
   sources.rpc.serve(close_topic, sources.executor,
-                    lifetime_.guard([this](NodeId, const std::string& request, const NodeRpc::Answer& answer) {
-                      serve_close(request, answer);
+                    lifetime_.guard([this](NodeId from, const std::string& request, const NodeRpc::Answer& answer) {
+                      serve_close(from, request, answer);
                     }));
 }
 
@@ -51,8 +51,8 @@ void Clients::list(QueueId consuming_from, std::function<void(ClientSnapshotPtr)
 
   const auto left = std::make_shared<std::size_t>(view->members.size());
   for (const cluster::MemberView& member : view->members) {
-    const auto take = [=, node = member.id](const Result<std::string>& answer) {
-      if (auto reports = answer ? wire::decode<ConnectionReports>(*answer) : std::nullopt) {
+    const auto take = [=, &rpc = sources_.rpc, node = member.id](const Result<std::string>& answer) {
+      if (auto reports = answer ? rpc.read<ConnectionReports>(node, *answer) : std::nullopt) {
         for (auto& report : *reports) snapshot->connections.emplace(ClientKey{node, report.id}, std::move(report));
       }
       if (--*left == 0) done(snapshot);
@@ -98,9 +98,11 @@ void Clients::close(const std::vector<ClientKey>& connections, const std::string
   }
 }
 
-void Clients::serve_list(const std::string& request, const NodeRpc::Answer& answer) {
+void Clients::serve_list(NodeId from, const std::string& request, const NodeRpc::Answer& answer) {
+  const auto consuming_from = sources_.rpc.read<QueueId>(from, request);
+  if (!consuming_from) return;
   const auto all = std::make_shared<ConnectionReports>();
-  const auto ask = [queue = wire::decode<QueueId>(request).value_or(QueueId())](const LoopSources& loop) {
+  const auto ask = [queue = *consuming_from](const LoopSources& loop) {
     ConnectionReports reports = loop.sessions.report_connections();
     if (queue) std::erase_if(reports, [&](const auto& report) { return !consumes_from(report, queue); });
     return reports;
@@ -109,8 +111,10 @@ void Clients::serve_list(const std::string& request, const NodeRpc::Answer& answ
   ask_each_loop(sources_, ask, take, [all, answer] { answer(wire::encode(*all)); });
 }
 
-void Clients::serve_close(const std::string& request, const NodeRpc::Answer& answer) {
-  const auto ask = [wanted = wire::decode<CloseRequest>(request).value_or(CloseRequest())](const LoopSources& loop) {
+void Clients::serve_close(NodeId from, const std::string& request, const NodeRpc::Answer& answer) {
+  const auto close = sources_.rpc.read<CloseRequest>(from, request);
+  if (!close) return;
+  const auto ask = [wanted = *close](const LoopSources& loop) {
     return std::ranges::count_if(wanted.connections,
                                  [&](ConnectionId id) { return loop.sessions.close(id, wanted.reason); });
   };

@@ -37,8 +37,8 @@ class Clients {
   void close(const std::vector<ClientKey>& connections, const std::string& reason, Completion<> done);
 
  private:
-  void serve_list(const std::string& request, const NodeRpc::Answer& answer);
-  void serve_close(const std::string& request, const NodeRpc::Answer& answer);
+  void serve_list(NodeId from, const std::string& request, const NodeRpc::Answer& answer);
+  void serve_close(NodeId from, const std::string& request, const NodeRpc::Answer& answer);
   void keep_as_earlier(ClientSnapshotPtr snapshot);
 
   const StatsSources& sources_;

@@ -28,9 +28,9 @@ Statistics::Statistics(StatsSources sources)
       started_at_(sources_.executor.now()),
       ticked_at_(started_at_),
       ticker_(sources_.executor) {
-  const auto serve = [this](NodeId, const std::string& request, const NodeRpc::Answer& answer) {
-    writer_.write(wire::decode<StatsCursor>(request).value_or(StatsCursor()),
-                  [answer](const StatsUpdate& update) { answer(wire::encode(update)); });
+  const auto serve = [this](NodeId from, const std::string& request, const NodeRpc::Answer& answer) {
+    const auto cursor = sources_.rpc.read<StatsCursor>(from, request);
+    if (cursor) writer_.write(*cursor, [answer](const StatsUpdate& update) { answer(wire::encode(update)); });
   };
   sources_.rpc.serve(update_topic, sources_.executor, lifetime_.guard(serve));
 }
@@ -81,7 +81,7 @@ void Statistics::finish_round() {
 
 void Statistics::on_update(NodeId node, const Result<std::string>& answer) {
   Peer& peer = peers_.at(node);
-  auto update = answer ? wire::decode<StatsUpdate>(*answer) : std::nullopt;
+  auto update = answer ? sources_.rpc.read<StatsUpdate>(node, *answer) : std::nullopt;
   if (update) {
     // A node that has only just started did all its counting lately, so even its first update may count towards rates.
     const bool recent = is_fresh(node) || update->status.uptime < stale_after;

@@ -69,10 +69,7 @@ void ClockSync::ask(NodeId node) {
     asked_.erase(node);
     const Duration round_trip = parts_.executor.now() - asked_at;
     if (!answer || round_trip > reading_timeout) return;
-    const auto reading = wire::parse<Reading>(*answer);
-    if (reading) return on_reading(node, *reading, round_trip);
-    log::warning("cannot read the time that {} sent: {}", parts_.consensus.view()->name_of(node),
-                 reading.error().message);
+    if (const auto reading = parts_.rpc.read<Reading>(node, *answer)) on_reading(node, *reading, round_trip);
   };
   parts_.rpc.call(node, clock_topic, {}, reading_timeout, parts_.executor, lifetime_.guard(on_answer));
 }

@@ -49,6 +49,7 @@ class SimulatedNode {
   // Nobody is told, and what was not synced is lost. The host stays silent until it starts again.
   void cut_power(VirtualDisk::Unsynced fate = VirtualDisk::Unsynced::Dropped);
   void wipe();
+  void install(cluster::Release release) { machine_.cluster.release = std::move(release); }  // For its next start.
 
   // Flips a bit wherever these bytes lie on the disk.
   void corrupt(std::string_view bytes);

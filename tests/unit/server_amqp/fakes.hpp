@@ -45,6 +45,7 @@ class LoneConsensus final : public cluster::Consensus, private cluster::RowWrite
 class NoRpc final : public server::NodeRpc {
   void serve(std::string, Executor&, Handler) override {}
   void call(NodeId, std::string, std::string, Duration, Executor&, Completion<std::string>) override {}
+  void reject(NodeId, std::string) override {}
 };
 
 // Queues that answer a publish or a count only when the test says so.
