@@ -50,8 +50,10 @@ void note_endangered(Losses& losses, const server::Queue& queue, NodeId self, co
   std::string line =
       fmt::format("{} in vhost {}", queue.delays_for.empty() ? queue.name : queue.delays_for, queue.vhost);
   const std::vector<NodeId> complete = server::complete_copies(queue.placement);
-  if (std::ranges::find_first_of(complete, survivors) != complete.end())
-    return losses.waiting.push_back(std::move(line));
+  const auto waits = [&](NodeId node) {
+    return std::ranges::count(survivors, node) + std::ranges::count(catalog.displaced, node, &cluster::Member::id) > 0;
+  };
+  if (std::ranges::any_of(complete, waits)) return losses.waiting.push_back(std::move(line));
   for (const NodeId node : complete) ++losses.complete_on[catalog.node_name(node)];
   (queue.placement.includes(self) ? losses.behind : losses.elsewhere).push_back(std::move(line));
 }
@@ -86,6 +88,8 @@ std::vector<NodeId> other_members_named(const std::vector<std::string>& names, N
                                         const server::Catalog& catalog) {
   std::set<NodeId> nodes;
   for (const std::string& name : names) {
+    // A displaced member's messages wait for it in any case.
+    if (std::ranges::count(catalog.displaced, name, &cluster::Member::name) > 0) continue;
     const auto found = std::ranges::find(catalog.members, name, &cluster::Member::name);
     if (found == catalog.members.end() || found->id == self) {
       throw Failure(fmt::format("--survivor: {} is not one of the other members", text::printable(name)));
@@ -130,8 +134,9 @@ void recover_node(const RecoverOptions& options) {
   if (options.rejoin) {
     confirm(
         fmt::format("This makes {0} forget the old cluster and keep its messages. Do it only if another node has been "
-                    "recovered with --survivor {0}.",
-                    survivor.name),
+                    "recovered with --survivor {0}, and had the log up to entry {1} or further: otherwise messages "
+                    "that only {0} has are lost.",
+                    survivor.name, survivor.last_index),
         options.agreed);
     must(cluster::prepare_to_rejoin(*store, metadata));
     return fmt::print("Start {} as before, and it will join the recovered cluster.\n", survivor.name);
@@ -139,6 +144,11 @@ void recover_node(const RecoverOptions& options) {
 
   const std::vector<NodeId> survivors = other_members_named(options.survivors, survivor.node, *metadata.read());
   describe_losses(survivor, survivors, *metadata.read());
+  if (!survivors.empty() && metadata.read()->level == level_1) {
+    fmt::print(
+        "Keeping a survivor raises the feature level to 2, even if it is held, so release 0.1 cannot run here "
+        "again.\n");
+  }
   const std::string others = fmt::format("{}", fmt::join(survivor.others, ", "));
   confirm(
       fmt::format("This removes {} from the cluster for good; stop them first. Whatever the cluster did after {} last "
@@ -152,7 +162,7 @@ void recover_node(const RecoverOptions& options) {
   must(cluster::recover_alone(*store, random, std::chrono::floor<Milliseconds>(std::chrono::system_clock::now()),
                               survivors));
   fmt::print("{} is now a cluster of one. Start it as before; {} can join it again with an empty data directory.\n",
-             survivor.name, others);
+             survivor.name, options.survivors.empty() ? others : "any node that is no survivor");
   for (const std::string& name : options.survivors) {
     fmt::print("Do not empty {0}'s: run 'warren recover --rejoin' on it, then start {0} as before.\n", name);
   }

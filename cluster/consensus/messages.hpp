@@ -84,17 +84,19 @@ struct LeaseUpdate {
   bool wants_report = false;
   std::vector<Incarnation> available;
   LogIndex applied_everywhere = 0;
-  TimePoint lease_end;        // On the receiver's clock. Zero: none is granted.
-  LogIndex lease_needs = 0;   // The lease counts once the receiver has applied this much.
-  LogIndex acknowledged = 0;  // How much of the log the receiver has told this leader that its disk holds.
-  LogIndex compare_at = 0;    // The receiver is to report its digest at this index.
-  std::string objection;      // Why it gets no lease, for people, if that has to do with its digest.
+  TimePoint lease_end;            // On the receiver's clock. Zero: none is granted.
+  LogIndex lease_needs = 0;       // The lease counts once the receiver has applied this much.
+  LogIndex acknowledged = 0;      // How much of the log the receiver has told this leader that its disk holds.
+  LogIndex compare_at = 0;        // The receiver is to report its digest at this index.
+  std::string objection;          // Why it gets no lease, for people, if that has to do with its digest.
+  std::vector<NodeId> differing;  // The members whose digests keep the level from rising.
 
   void fields(auto& visit) {
     visit(term, stamp, wants_report, available, applied_everywhere, lease_end, lease_needs);
     visit.added(level_2, "acknowledged", acknowledged);
     visit.added(level_2, "compare_at", compare_at);
     visit.added(level_2, "objection", objection);
+    visit.added(level_2, "differing", differing);
   }
 };
 

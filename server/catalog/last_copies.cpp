@@ -26,15 +26,16 @@ Result<> check_no_last_copies(const Catalog& catalog, const std::vector<NodeId>&
     // With no complete copy, any other may have what the damaged ones lack.
     const bool needed =
         complete.empty() ? queue->placement.includes(leaving.back()) : std::ranges::count(complete, leaving.back()) > 0;
-    if (!elsewhere && needed) endangered.push_back(queue);
+    const bool unchecked = queue->placement.includes(leaving.back()) && queue->placement.unchecked_on(leaving.back());
+    if ((!elsewhere && needed) || unchecked) endangered.push_back(queue);
   }
   if (endangered.empty()) return {};
-  return Error{
-      ErrorCode::PreconditionFailed,
-      fmt::format("{} has the last complete copy of {}{}. Drain it first, or accept the loss of those messages.",
-                  catalog.node_name(leaving.back()),
-                  describe(Resource::Queue, endangered.front()->vhost, endangered.front()->name),
-                  endangered.size() > 1 ? fmt::format(" and of {} more", endangered.size() - 1) : "")};
+  return Error{ErrorCode::PreconditionFailed,
+               fmt::format("{} has the last complete copy of {}{}. {}, or accept the loss of those messages.",
+                           catalog.node_name(leaving.back()),
+                           describe(Resource::Queue, endangered.front()->vhost, endangered.front()->name),
+                           endangered.size() > 1 ? fmt::format(" and of {} more", endangered.size() - 1) : "",
+                           catalog.member(leaving.back()) ? "Drain it first" : "Start the node on that directory")};
 }
 
 std::vector<NodeId> complete_copies(const cluster::Placement& placement) {

@@ -51,6 +51,11 @@ cluster::AnswerWhen answer_time(const Command& command) {
   return forced || affects_routing(command) ? cluster::AnswerWhen::AppliedEverywhere : cluster::AnswerWhen::AppliedHere;
 }
 
+bool may_change_patterns(const Command& command) {
+  return is_one_of<PutPolicy, DeletePolicy, PutPermission, DeletePermission, PutTopicPermission, DeleteTopicPermission,
+                   DeleteUser, DeleteVhost, Batch, ContinueImport>(command);
+}
+
 void make_distinct(std::vector<QueueId>& ids) {
   std::ranges::sort(ids);
   ids.erase(std::ranges::unique(ids).begin(), ids.end());
@@ -66,6 +71,9 @@ struct Metadata::Private {
 
   std::mutex subscribers_mutex;
   std::vector<std::function<void(const Changes&)>> subscribers;
+
+  // What find_unusable_pattern() last said. Unset after a change that may matter. Of the consensus thread.
+  std::optional<std::string> unusable_pattern;
 
   Changes unannounced;  // Used on the consensus thread only.
 };
@@ -125,8 +133,19 @@ void Metadata::restore(const cluster::Tables& tables, const std::vector<cluster:
   Catalog restored = restore_catalog(tables, members, level);
   const std::scoped_lock lock(mutex_);
   std::swap(catalog_, restored);
+  private_->unusable_pattern.reset();
   ++version_;
   private_->unannounced = {.everything = true, .members = true};
+}
+
+std::string Metadata::trouble() const {
+  std::optional<std::string>& holder = private_->unusable_pattern;
+  if (!holder) holder = find_unusable_pattern(catalog_);
+  if (holder->empty()) return {};
+  return fmt::format(
+      "this node's PCRE2 {} cannot compile the pattern of {}: give it a newer PCRE2, or change that pattern through a "
+      "node that has one",
+      Pattern::library_version(), *holder);
 }
 
 Result<cluster::Dependence> Metadata::dependence(std::string_view command) const {
@@ -138,7 +157,11 @@ Result<cluster::Dependence> Metadata::dependence(std::string_view command) const
 // This and check_departure() run on the only thread that writes, so they need no lock.
 std::string Metadata::decide(std::string_view command) const {
   LoggedCommand logged = *wire::parse<LoggedCommand>(command);
-  logged.decisions = server::decide(catalog_, logged.command);
+  if (std::string cannot = trouble(); cannot.empty()) {
+    logged.decisions = server::decide(catalog_, logged.command);
+  } else {
+    logged.decisions.refusal = Error{ErrorCode::Unavailable, std::move(cannot)};
+  }
   return wire::encode(logged, catalog_.level);
 }
 
@@ -158,6 +181,7 @@ Result<std::string> Metadata::apply(std::string_view command, WallTime time, clu
   Editor editor(catalog_, &rows, private_->unannounced, context);
   const Result<Outcome> result = apply_command(editor, logged->command);
   if (result && affects_routing(logged->command)) ++version_;
+  if (may_change_patterns(logged->command)) private_->unusable_pattern.reset();
   return wire::encode(result ? CommandResult(*result) : CommandResult(result.error()), catalog_.level);
 }
 

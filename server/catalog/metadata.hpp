@@ -67,6 +67,7 @@ class Metadata final : public cluster::StateMachine {
 
   std::vector<cluster::TableSchema> schema() const override;
   void restore(const cluster::Tables& tables, const std::vector<cluster::Member>& members, FeatureLevel level) override;
+  std::string trouble() const override;
   Result<cluster::Dependence> dependence(std::string_view command) const override;
   std::string decide(std::string_view command) const override;
   Result<> check_departure(const std::vector<NodeId>& leaving) const override;

@@ -24,9 +24,10 @@ std::string first_pattern_fault(const std::vector<std::string>& patterns) {
 std::vector<cluster::MemberView> members_with_another_library(const cluster::ClusterView& view) {
   std::vector<cluster::MemberView> members;
   const cluster::MemberView* self = view.find(view.self);
-  if (view.level < level_2 || !self || !self->release) return members;
+  if (!self || !self->release) return members;
   for (const cluster::MemberView& member : view.members) {
-    const bool other = member.release && member.release->regex_library != self->release->regex_library;
+    const bool other = member.release && member.release->highest >= level_2 &&
+                       member.release->regex_library != self->release->regex_library;
     if (other && member.reachable) members.push_back(member);
   }
   return members;

@@ -50,9 +50,9 @@ std::string_view Availability::fault_of(const MemberRecord& record, const Consen
   if (!record.voter) return "it has no vote yet";
   if (!peer) return "the leader cannot reach it";
   if (peer->identity.boot != record.boot) return "it has restarted";
-  if (peer->heartbeat.troubled) return "its message store is stuck or has failed";
+  if (peer->heartbeat.troubled) return "its message store is stuck or has failed, or it cannot use the catalog";
   if (peer->heartbeat.stalled) return "its consensus thread has stalled";
-  if (digests.finding(record) == DigestComparison::Finding::Differs) return "its catalog differs from the majority's";
+  if (digests.is_barred(record)) return "its catalog differs from the majority's";
   // During the leader's first second there is no earlier index to compare with, so no member counts as behind.
   const bool judged = std::ssize(applied_at_tick_) > context.silence_ticks();
   if (judged && leases.applied_by(record.id) < applied_at_tick_.front()) return "it has fallen behind the log";

@@ -8,9 +8,14 @@ namespace {
 // A member that is further behind than this many heartbeats is not available anyway.
 constexpr std::size_t digest_rounds_kept = 20;
 
+// A dispute that is shorter than this only means that the last member's report was still on its way.
+constexpr int lasting_dispute_rounds = 5;
+
 }  // namespace
 
 void DigestComparison::open_round(const IndexedDigest& own, const ConsensusContext& context) {
+  binding_ = context.configuration.level() >= level_2;
+  if (disputed_rounds_ > 0) ++disputed_rounds_;
   rounds_.try_emplace(own.index);
   if (rounds_.size() > digest_rounds_kept) rounds_.erase(rounds_.begin());
   on_report(context.self, own, context);
@@ -24,10 +29,10 @@ void DigestComparison::on_report(Incarnation from, const IndexedDigest& digest, 
 
   const std::optional<std::uint64_t> right = right_digest(round, context);
   if (!right) {
-    disputed_ = disputed_ || digest.value != round.at(context.self.node).digest;
+    if (digest.value != round.at(context.self.node).digest) disputed_rounds_ = std::max(disputed_rounds_, 1);
     return;
   }
-  disputed_ = false;
+  disputed_rounds_ = 0;
   for (const auto& [node, report] : round) {
     Outcome& outcome = outcomes_[node];
     if (digest.index < outcome.index) continue;
@@ -56,7 +61,7 @@ std::string DigestComparison::objection(const MemberRecord& record) const {
   const Finding found = finding(record);
   if (found == Finding::Differs)
     return "this node's catalog differs from the other members', and is being replaced with theirs";
-  if (found == Finding::Unknown && disputed_) {
+  if (found == Finding::Unknown && disputed_rounds_ > lasting_dispute_rounds) {
     return "the members that are up have different catalogs: start the others, so that a majority can say which is "
            "right";
   }

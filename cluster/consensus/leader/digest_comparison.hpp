@@ -24,6 +24,9 @@ class DigestComparison {
 
   Finding finding(const MemberRecord& record) const;
 
+  // Whether the member is out of service for its digest. Below level 2 none is: a difference only holds the level back.
+  bool is_barred(const MemberRecord& record) const { return binding_ && finding(record) == Finding::Differs; }
+
   // For people: why the member may not serve. Empty if it may, or if it has merely not been compared yet.
   std::string objection(const MemberRecord& record) const;
 
@@ -44,7 +47,8 @@ class DigestComparison {
 
   std::map<LogIndex, Round> rounds_;
   std::map<NodeId, Outcome> outcomes_;
-  bool disputed_ = false;  // Digests differ, and too few members are up to say which is right.
+  bool binding_ = false;
+  int disputed_rounds_ = 0;  // For how many the digests have differed, with too few members up to say which is right.
 };
 
 }  // namespace warren::cluster

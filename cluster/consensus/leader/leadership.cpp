@@ -1,4 +1,5 @@
 #include "cluster/consensus/leader/leadership.hpp"
+#include <algorithm>
 #include "cluster/consensus/membership/level_raise.hpp"
 
 namespace warren::cluster {
@@ -38,7 +39,8 @@ bool Leadership::steer(const ConsensusContext& context) {
 LeaseUpdate Leadership::renew_leases(const ConsensusContext& context, const IndexedDigest& digest,
                                      const SendMessage& send) {
   const bool round_due = context.ticked || digests_.index() == 0;
-  if (round_due && context.configuration.level() >= level_2) digests_.open_round(digest, context);
+  const bool compares = attainable_level(context.configuration, context) >= level_2;
+  if (round_due && compares) digests_.open_round(digest, context);
   const Configuration& configuration = raft_.state().configuration();
   // Without a majority it is this node that is cut off, so it cannot tell which of the others are available.
   if (context.reaches_majority(configuration)) availability_.judge(context, leases_, digests_);
@@ -51,7 +53,7 @@ std::vector<NodeId> Leadership::take_refills(const ConsensusContext& context) {
   if (context.now < next_refill_ || digests_.finding(*context.membership.find(context.self.node)) != Agrees)
     return members;
   for (const MemberRecord& record : context.membership.records) {
-    if (digests_.finding(record) == Differs && context.reaches(record.id)) members.push_back(record.id);
+    if (digests_.is_barred(record) && context.reaches(record.id)) members.push_back(record.id);
   }
   if (!members.empty()) next_refill_ = context.now + refill_interval;
   return members;
@@ -61,7 +63,7 @@ NodeId Leadership::successor(const ConsensusContext& context) const {
   const auto wants_out = [&](const MemberRecord& record) {
     const PeerState* peer = context.peers.reached(record.id);
     return record.leaving || !peer || peer->heartbeat.stopping || peer->heartbeat.troubled ||
-           digests_.finding(record) == DigestComparison::Finding::Differs;
+           digests_.is_barred(record);
   };
   NodeId best;
   if (!wants_out(*context.membership.find(context.self.node))) return best;
@@ -125,6 +127,7 @@ std::optional<Configuration> Leadership::with_applicant(const ConsensusContext& 
     // The applicant knows nothing of the votes that the earlier member of its name cast, so it must join as a new
     // member. The earlier one is remembered as displaced, because its disk may be merely unmounted rather than lost.
     Configuration next = current.without(namesake->id);
+    if (!context.reaches_majority(next)) continue;  // It could never commit, and would block all that follows.
     if (holder->boot && current.level() >= level_2) next.displaced.push_back(namesake->id);
     return next;
   }
@@ -133,8 +136,13 @@ std::optional<Configuration> Leadership::with_applicant(const ConsensusContext& 
 
 std::optional<Configuration> Leadership::with_higher_level(const ConsensusContext& context) const {
   const Configuration& current = raft_.state().configuration();
-  const FeatureLevel level = attainable_level(current, context.peers);
+  const FeatureLevel level = attainable_level(current, context);
   if (level == current.level()) return std::nullopt;
+  // From level 2 the majority's catalog overwrites any other, which would discard queues that only the other has.
+  const auto agrees = [this](const MemberRecord& record) {
+    return digests_.finding(record) == DigestComparison::Finding::Agrees;
+  };
+  if (!std::ranges::all_of(context.membership.records, agrees)) return std::nullopt;
   Configuration next = current;
   next.set_level(level);
   return next;

@@ -41,6 +41,11 @@ LeaseUpdate LeaseTable::renew(const ConsensusContext& context, const RaftCore& r
   const TimePoint limit = authority_end(context, configuration);
   advance_everywhere(context);
 
+  std::vector<NodeId> differing;
+  for (const MemberRecord& record : context.membership.records) {
+    if (!compares && digests.finding(record) == DigestComparison::Finding::Differs) differing.push_back(record.id);
+  }
+
   LeaseUpdate own;
   for (const MemberRecord& record : context.membership.records) {
     LeaseUpdate update{.term = term_, .stamp = context.now, .available = available_, .applied_everywhere = everywhere_};
@@ -52,6 +57,7 @@ LeaseUpdate LeaseTable::renew(const ConsensusContext& context, const RaftCore& r
       // No other leader can replace a sole voter, so its lease never ends, and a stall does not pause its clients.
       if (configuration.voters() == 1 && update.lease_end != TimePoint()) update.lease_end = TimePoint::max();
       own = std::move(update);
+      own.differing = differing;
       continue;
     }
     Holder& holder = holders_[record.id];
@@ -62,9 +68,10 @@ LeaseUpdate LeaseTable::renew(const ConsensusContext& context, const RaftCore& r
     update.wants_report = context.ticked || holder.greeted != connection;
     if (!update.wants_report && !changed && !awaited && granted == holder.granted) continue;
     const bool news = !proved || holder.greeted != connection || holder.told_compare_at != digests.index();
-    if (compares && news) {
-      update.acknowledged = raft.match_index(record.id);
-      update.compare_at = holder.told_compare_at = digests.index();
+    if (compares && news) update.acknowledged = raft.match_index(record.id);
+    if (peer && peer->identity.release.highest >= level_2) {
+      if (news) update.compare_at = holder.told_compare_at = digests.index();
+      update.differing = differing;
     }
     holder.greeted = connection;
     holder.granted = granted;

@@ -51,7 +51,7 @@ std::optional<Configuration> Admission::founding(const ConsensusContext& context
   Configuration founding{context.wall_time, {}};
   if (config_.alone()) {
     founding.servers.push_back({context.self.node, config_.name, {}, true});
-    founding.set_level(attainable_level(founding, context.peers));
+    founding.set_level(attainable_level(founding, context));
     return founding;
   }
   if (own_.founders.empty() || own_.founders.front() != config_.name) return std::nullopt;
@@ -68,7 +68,7 @@ std::optional<Configuration> Admission::founding(const ConsensusContext& context
     }
     founding.servers.push_back({node, founder.name, founder.address, true});
   }
-  founding.set_level(attainable_level(founding, context.peers));
+  founding.set_level(attainable_level(founding, context));
   return founding;
 }
 

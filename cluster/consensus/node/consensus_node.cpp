@@ -71,10 +71,14 @@ void ConsensusNode::on_message(NodeId from, const Bytes& encoded) {
     if (cluster && cluster == local_.abandoned) {
       exclude(
           "this data directory was prepared to rejoin a recovered cluster, but its cluster has not been recovered: "
-          "empty it");
+          "start the node with an empty one, and use 'warren salvage' on this one");
     } else if (cluster && !local_.cluster) {
       invitation_.emplace(cluster, std::move(reply->founding));
     }
+  } else if (std::holds_alternative<RemovalNotice>(message) && local_.abandoned && !raft_) {
+    exclude(
+        "the cluster was not recovered with this node as a --survivor: start it with an empty data directory, and use "
+        "'warren salvage' on this one");
   } else if (cluster && raft_) {
     dispatch(from, std::move(message));
   }
@@ -129,9 +133,9 @@ void ConsensusNode::send(NodeId to, ConsensusMessage message) {
   peers_->send(to, Bytes::copy_of(wire::encode(AddressedMessage{local_.cluster, std::move(message)}, understood)));
 }
 
-FeatureLevel ConsensusNode::logged_level() {
+FeatureLevel ConsensusNode::logged_level() const {
   const FeatureLevel latest = (raft_ ? raft_->state() : stored_).configuration().level();
-  return logged_level_ = std::max({logged_level_, latest, local_.founding.level()});
+  return std::max(latest, local_.founding.level());
 }
 
 void ConsensusNode::run_batch() {
@@ -151,6 +155,7 @@ void ConsensusNode::run_batch() {
 
 Result<> ConsensusNode::advance() {
   WARREN_TRY(seek_admission());
+  if (raft_ && raft_->forked()) refuse_as_copy("it has changes that the cluster does not have, so it missed a restore");
   if (!raft_ || !excluded_.empty()) return {};
 
   follow_leadership();
@@ -159,6 +164,10 @@ Result<> ConsensusNode::advance() {
   if (!handing_over()) inbox_.append_to(*raft_, context());
   WARREN_TRY(carry_out(raft_->take_output()));
 
+  if (std::exchange(machine_trouble_, parts_.machine.trouble()) != machine_trouble_) {
+    if (!machine_trouble_.empty()) log::error("{}", machine_trouble_);
+    announce_condition();
+  }
   follow_leadership();
   exchange_leases();
   answer_outsiders();
@@ -311,7 +320,7 @@ void ConsensusNode::exchange_leases() {
   } else if (raft_->leader() && !raft_->leading()) {
     std::optional<ApplyReport> progress = lease_->progress_due(term, now, proposals_->awaited());
     if (!progress) return;
-    progress->digest = applier_->digest_at(lease_->compare_at());
+    if (lease_->term() == term) progress->digest = applier_->digest_at(lease_->compare_at());
     send(raft_->leader(), *progress);
   }
 }
@@ -327,6 +336,11 @@ void ConsensusNode::answer_outsiders() {
   }
 }
 
+std::string ConsensusNode::objection() const {
+  if (!machine_trouble_.empty()) return machine_trouble_;
+  return lease_->objection().empty() ? admission_.objection(executor_.now()) : lease_->objection();
+}
+
 void ConsensusNode::publish_view() {
   const ConsensusContext now = context();
   // A new leader appears as such in its own view only once it has applied all that earlier leaders committed, because
@@ -337,14 +351,14 @@ void ConsensusNode::publish_view() {
   // The lease counts only once this boot's announcement has been applied. That entry follows all that an earlier boot
   // applied and acted on, which may be more than that boot had reported to the leader.
   const bool caught_up = record && record->boot == self_.boot;
-  view_publisher_.update(
-      now, {.leader = leader,
-            .majority = now.reaches_majority(applier_->mark().configuration),
-            .lease_end = caught_up ? lease_->end(now.applied) : TimePoint(),
-            .available = lease_->available(),
-            .waiting_for = record ? "" : admission_.waiting_for(now, local_),
-            .objection = lease_->objection().empty() ? admission_.objection(now.now) : lease_->objection(),
-            .excluded = excluded_.empty() ? second_cluster_trouble() : excluded_});
+  view_publisher_.update(now, {.leader = leader,
+                               .majority = now.reaches_majority(applier_->mark().configuration),
+                               .lease_end = caught_up ? lease_->end(now.applied) : TimePoint(),
+                               .available = lease_->available(),
+                               .waiting_for = record ? "" : admission_.waiting_for(now, local_),
+                               .differing = lease_->differing(),
+                               .objection = objection(),
+                               .excluded = excluded_.empty() ? second_cluster_trouble() : excluded_});
 }
 
 void ConsensusNode::exclude(std::string reason) {

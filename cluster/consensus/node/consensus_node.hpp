@@ -29,9 +29,8 @@ class ConsensusNode final : public Consensus {
   // Loads the store, and returns this node's identity.
   Result<Identity> load();
 
-  // The highest feature level that has been in this node's log, committed or not. The node talks to no peer whose
-  // release is too old for it.
-  FeatureLevel logged_level();
+  // The level of the latest configuration in this node's log, committed or not. It talks to no release that is older.
+  FeatureLevel logged_level() const;
 
   const BootHistory& boot_history();
 
@@ -78,6 +77,7 @@ class ConsensusNode final : public Consensus {
   void on_lease_update(LeaseUpdate update);
   void exchange_leases();
   void answer_outsiders();
+  std::string objection() const;
   void publish_view();
   void exclude(std::string reason);
 
@@ -95,7 +95,7 @@ class ConsensusNode final : public Consensus {
   void post(Task task);
   void propose(Proposal::Body body, AnswerWhen when, Completion<std::string> done);
   Result<> check_removal(NodeId node) const;
-  void set_condition(bool troubled, bool stopping);
+  void announce_condition();
   Error unavailable() const;
   void answer();
 
@@ -130,7 +130,8 @@ class ConsensusNode final : public Consensus {
   std::vector<Wait> waits_;
   std::string excluded_;  // Why this node takes no further part.
   BootHistory boot_history_;
-  FeatureLevel logged_level_ = level_1;
+  bool store_troubled_ = false;
+  std::string machine_trouble_;
   bool ticked_ = false;
   Timer ticker_;
   Deferred batch_end_;

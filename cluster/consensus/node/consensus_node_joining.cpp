@@ -1,6 +1,7 @@
 // How a ConsensusNode gets its identity, founds or joins a cluster, and chooses which peers to connect to.
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <exception>
 
 #include "base/log.hpp"
 #include "cluster/consensus/node/consensus_node.hpp"
@@ -56,7 +57,15 @@ Result<Identity> ConsensusNode::load() {
   proposals_ = std::make_unique<PendingProposals>(self_, config_.timings.silence);
   lease_ = std::make_unique<Lease>(self_);
   applier_ = std::make_unique<LogApplier>(self_, parts_.machine, raft_tables_);
-  applier_->restore(std::move(loaded->applied), stored_.applied);
+  try {
+    applier_->restore(std::move(loaded->applied), stored_.applied);
+  } catch (const std::exception&) {
+    return damaged_store("its tables do not fit together");
+  }
+  // At level 1 this node would apply commands differently from the others, so it cannot even follow them.
+  if (const std::string trouble = parts_.machine.trouble(); !trouble.empty() && logged_level() == level_1) {
+    return Error{ErrorCode::PreconditionFailed, trouble};
+  }
   view_publisher_.begin(context());
   return identity_;
 }

@@ -56,12 +56,16 @@ Result<> ConsensusNode::check_removal(NodeId node) const {
 }
 
 void ConsensusNode::report_store_trouble(bool troubled) {
-  post([this, troubled] { set_condition(troubled, own_heartbeat_.stopping); });
+  post([this, troubled] {
+    store_troubled_ = troubled;
+    announce_condition();
+  });
 }
 
 void ConsensusNode::prepare_to_stop(Completion<> done) {
   post([this, done = std::move(done)] {
-    set_condition(own_heartbeat_.troubled, true);
+    own_heartbeat_.stopping = true;
+    announce_condition();
     const bool led = raft_ && raft_->leading();
     const auto relieved = [this, led] {
       if (!led || !excluded_.empty()) return true;
@@ -72,11 +76,10 @@ void ConsensusNode::prepare_to_stop(Completion<> done) {
   });
 }
 
-void ConsensusNode::set_condition(bool troubled, bool stopping) {
-  own_heartbeat_.troubled = troubled;
-  own_heartbeat_.stopping = stopping;
+void ConsensusNode::announce_condition() {
+  own_heartbeat_.troubled = store_troubled_ || !machine_trouble_.empty();
   peer_states_.peers[self_.node].heartbeat = own_heartbeat_;
-  if (peers_) peers_->set_condition(troubled, stopping);
+  if (peers_) peers_->set_condition(own_heartbeat_.troubled, own_heartbeat_.stopping);
 }
 
 Error ConsensusNode::unavailable() const {

@@ -12,7 +12,8 @@ void Lease::on_lease_update(LeaseUpdate update) {
   applied_everywhere_ = std::max(applied_everywhere_, update.applied_everywhere);
   report_wanted_ = report_wanted_ || update.wants_report;
   if (std::ranges::count(update.available, self_) == 0) end_ = {};
-  if (update.compare_at == 0) update.compare_at = update_.compare_at;  // It is sent only when it changes.
+  if (update.compare_at == 0 && update.term == update_.term)
+    update.compare_at = update_.compare_at;  // It is sent only when it changes.
   update_ = std::move(update);
 }
 

@@ -25,6 +25,7 @@ class Lease {
 
   const std::vector<Incarnation>& available() const { return update_.available; }
   Term term() const { return update_.term; }
+  const std::vector<NodeId>& differing() const { return update_.differing; }
   LogIndex compare_at() const { return update_.compare_at; }
   const std::string& objection() const { return update_.objection; }
   LogIndex applied_everywhere() const { return applied_everywhere_; }

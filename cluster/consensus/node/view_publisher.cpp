@@ -16,7 +16,7 @@ namespace {
 ClusterView view_of_members(const ConsensusContext& context, const std::vector<Incarnation>& available) {
   ClusterView view{.self = context.self.node, .boot = context.self.boot, .level = context.configuration.level()};
   view.level_obstacle =
-      level_obstacle(context.peers.find(view.self)->identity.release.highest, context.configuration, context.peers);
+      level_obstacle(context.peers.find(view.self)->identity.release.highest, context.configuration, context);
   view.refusals = context.peers.refusals;
   for (const MemberRecord& record : context.membership.records) {
     MemberView& member = view.members.emplace_back(MemberView{static_cast<const Member&>(record)});
@@ -132,6 +132,8 @@ void ViewPublisher::update(const ConsensusContext& context, const Facts& facts) 
   const bool trusted = facts.majority && facts.excluded.empty();
   ClusterView next = view_of_members(context, trusted ? facts.available : std::vector<Incarnation>());
   if (trusted) next.leader = facts.leader;
+  if (next.level_obstacle.empty() && !facts.differing.empty())
+    next.level_obstacle = catalog_obstacle(next.name_of(facts.differing.front()));
   const bool leased = trusted && soon < facts.lease_end;
   next.service = facts.excluded.empty() ? next_service(view_->service, leased, context) : Service::Out;
   if (!leased) next.trouble = describe_trouble(next, context, facts);

@@ -19,9 +19,10 @@ class ViewPublisher {
     bool majority = false;  // Whether this node reaches a majority.
     TimePoint lease_end;
     const std::vector<Incarnation>& available;
-    std::string waiting_for;  // What keeps this node from becoming a member, if it is not one yet.
-    std::string objection;    // Another member's reason for not admitting this node or not granting it a lease.
-    std::string excluded;     // Why it must not serve, whatever the leader says.
+    std::string waiting_for;               // What keeps this node from becoming a member, if it is not one yet.
+    const std::vector<NodeId>& differing;  // The members whose catalogs keep the level from rising.
+    std::string objection;  // Another member's reason for not admitting this node or not granting it a lease.
+    std::string excluded;   // Why it must not serve, whatever the leader says.
   };
 
   explicit ViewPublisher(std::function<void(ClusterViewPtr)> on_view) : on_view_(std::move(on_view)) {}

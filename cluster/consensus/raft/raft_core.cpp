@@ -15,6 +15,17 @@ unsigned in_milliseconds(Duration span) {
   return static_cast<unsigned>(std::chrono::duration_cast<Milliseconds>(span).count());
 }
 
+// Terms never fall along a log, so any position in the leader's tells something about its term at `applied`.
+bool contradicts(const AppendRequest& append, LogPosition applied) {
+  LogPosition nearest = append.previous;
+  for (const LogEntry& entry : append.entries) {
+    if (nearest.index < applied.index) nearest = {entry.term, nearest.index + 1};
+  }
+  if (!nearest.term) return false;
+  return (nearest.index <= applied.index && nearest.term > applied.term) ||
+         (nearest.index >= applied.index && nearest.term < applied.term);
+}
+
 raft_event event_of(raft_event_type type) {
   raft_event event{};
   event.type = type;
@@ -145,6 +156,8 @@ void RaftCore::receive_from_old_term(NodeId from, const RaftMessage& message) {
 void RaftCore::receive_append(NodeId from, const RaftMessage& message, AppendRequest append) {
   std::span<const LogEntry> rest = append.entries;
   LogPosition previous = append.previous;
+  forked_ = forked_ || contradicts(append, state_.applied.position);
+  if (forked_) return;
 
   // Cure 4: what is applied is never compared again, since the entries to compare with may be gone.
   if (const LogPosition applied = state_.applied.position; previous.index < applied.index) {

@@ -70,6 +70,10 @@ class RaftCore {
   const RaftState& state() const { return state_; }
   NodeId leader() const;
   bool leading() const;
+
+  // Whether a leader's log has proved to lack an entry that this node has applied. Raft rules that out, unless a
+  // majority was restored from a backup. Such a leader is ignored.
+  bool forked() const { return forked_; }
   bool transferring() const;
   LogIndex match_index(NodeId follower) const;
 
@@ -110,6 +114,7 @@ class RaftCore {
   Duration clock_;
   Duration leader_heard_;
   bool leader_lost_ = false;
+  bool forked_ = false;
   LogIndex barrier_index_ = 0;
   LogIndex compacted_at_ = 0;
   std::size_t bytes_since_compaction_ = 0;

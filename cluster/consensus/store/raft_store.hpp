@@ -40,7 +40,7 @@ class RaftStore {
   // All of the changes, in order, or none.
   virtual Result<> write(const std::vector<RowChange>& changes, Sync sync) = 0;
 
-  // With the next write, marks the store as one that releases below this level must refuse. The mark never falls.
+  // With the next write, marks the store as one that releases below this level must refuse.
   virtual void require_level(FeatureLevel /*level*/) {}
 
   enum class WhenFull { Fail, Wait };

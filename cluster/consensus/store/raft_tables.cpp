@@ -147,6 +147,7 @@ Result<RaftTables::Loaded> RaftTables::load() {
   digest_anew(*tables);
   loaded.applied = applied_from(std::move(*tables));
 
+  level_ = loaded.raft.configuration().level();
   first_stored_ = loaded.raft.first_index;
   last_stored_ = loaded.raft.last_index();
   configuration_stored_ = loaded.raft.applied.configuration_index;
@@ -164,7 +165,7 @@ void RaftTables::save_local_state(const LocalState& local) {
 }
 
 std::string RaftTables::encode_configuration(const Configuration& configuration) {
-  store_.require_level(configuration.level());
+  if (configuration.level() > level_) store_.require_level(level_ = configuration.level());
   return wire::encode(configuration, configuration.level());
 }
 
@@ -184,13 +185,14 @@ void RaftTables::save_log(const RaftState& raft, LogIndex changed_from) {
   for (; last_stored_ > raft.last_index(); --last_stored_) drop(last_stored_);
   for (LogIndex index = changed_from; changed_from > 0 && index <= raft.last_index(); ++index) {
     const LogEntry& entry = raft.at(index);
-    if (entry.configuration()) store_.require_level(entry.configuration()->level());
     changes_.push_back({RowChange::Kind::Put,
                         log_table,
                         {to_cell(index), to_cell(entry.term.value()), wire::encode(entry.content, highest_level)}});
   }
   first_stored_ = raft.first_index;
   last_stored_ = raft.last_index();
+  // It falls again if a rise that never committed is cut from the log.
+  if (changed_from > 0) store_.require_level(level_ = raft.configuration().level());
 }
 
 void RaftTables::save_applied(const AppliedMark& mark) {

@@ -83,6 +83,7 @@ class RaftTables final : public RowWriter {
   std::vector<RowChange> changes_;
   std::vector<RowChange> applied_changes_;
   StateDigest digest_;
+  FeatureLevel level_ = level_1;
   // Entries have been dropped or replaced by a snapshot, so the applied rows must be synced with the log.
   bool log_needs_applied_ = false;
   LogIndex first_stored_ = 1;

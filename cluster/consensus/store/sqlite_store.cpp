@@ -120,7 +120,7 @@ class SqliteStore final : public RaftStore {
     return {};
   }
 
-  void require_level(FeatureLevel level) override { required_level_ = std::max(required_level_, level); }
+  void require_level(FeatureLevel level) override { required_level_ = level; }
 
   void when_full(WhenFull conduct) override { when_full_ = conduct; }
 
@@ -183,7 +183,7 @@ class SqliteStore final : public RaftStore {
 
   Result<> transact(const std::vector<RowChange>& changes) {
     WARREN_TRY(run(begin_, {}));
-    if (required_level_ > stored_level_)
+    if (required_level_ != stored_level_)
       WARREN_TRY(execute(fmt::format("PRAGMA user_version = {}", required_level_.value())));
     for (const RowChange& change : changes) {
       const Table& table = tables_.at(change.table);

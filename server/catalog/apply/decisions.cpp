@@ -39,19 +39,10 @@ class PolicySet {
 
   bool changed() const { return !changed_.empty(); }
 
-  // A policy whose pattern this node cannot compile, or null.
-  const Policy* unusable() const {
-    const auto found =
-        std::ranges::find_if(policies_, [](const auto& entry) { return !entry.second->pattern.usable(); });
-    return found == policies_.end() ? nullptr : found->second;
-  }
-
-  // A policy that this node cannot evaluate keeps what it governs, so that such policies can be deleted one by one.
-  std::string choose(const PolicyTarget& target, const std::string& current) const {
+  std::string choose(const PolicyTarget& target) const {
     const Policy* best = nullptr;
     for (const auto& [name, policy] : policies_) {
-      if (best && !outranks(*policy, *best)) continue;
-      if (policy->pattern.usable() ? applies_to(*policy, target) : name == current) best = policy;
+      if ((!best || outranks(*policy, *best)) && applies_to(*policy, target)) best = policy;
     }
     return best ? best->name : "";
   }
@@ -60,7 +51,7 @@ class PolicySet {
   // target.
   std::string choose_again(const PolicyTarget& target, const std::string& current) const {
     const auto applies = [&](const Policy& policy) { return applies_to(policy, target); };
-    return changed_.contains(current) || std::ranges::any_of(added_, applies) ? choose(target, current) : current;
+    return changed_.contains(current) || std::ranges::any_of(added_, applies) ? choose(target) : current;
   }
 
  private:
@@ -94,7 +85,7 @@ class Decider {
     for (auto& [vhost, plan] : plans_) {
       if (plan.existing && (plan.policies.changed() || plan.operator_policies.changed()))
         reassign_existing(vhost, plan);
-      assign_declared(vhost, plan);
+      for (PolicyTarget& target : plan.declared) assign_new(vhost, plan, std::move(target));
       assign_shards(vhost, plan);
     }
     return std::move(decisions_);
@@ -166,18 +157,6 @@ class Decider {
     note_sharded_exchanges(plan);
   }
 
-  void assign_declared(const std::string& vhost, VhostPlan& plan) {
-    const Policy* unusable = plan.policies.unusable() ? plan.policies.unusable() : plan.operator_policies.unusable();
-    if (unusable && !plan.declared.empty()) {
-      decisions_.refusal = {
-          ErrorCode::PreconditionFailed,
-          fmt::format(
-              "the leading node's PCRE2 {} cannot compile the pattern of policy '{}' in vhost '{}': change that policy",
-              Pattern::library_version(), unusable->name, vhost)};
-    }
-    for (PolicyTarget& target : plan.declared) assign_new(vhost, plan, std::move(target));
-  }
-
   // Decides the policies of every shard that might be made. A decision for a name that is never used does no harm.
   void assign_shards(const std::string& vhost, const VhostPlan& plan) {
     for (const std::string& exchange : plan.sharded_exchanges) {
@@ -193,8 +172,7 @@ class Decider {
 
   void assign_new(const std::string& vhost, const VhostPlan& plan, PolicyTarget target) {
     const bool is_queue = target.kind != PolicyTarget::Kind::Exchange;
-    const PolicyNames names{plan.policies.choose(target, ""),
-                            is_queue ? plan.operator_policies.choose(target, "") : ""};
+    const PolicyNames names{plan.policies.choose(target), is_queue ? plan.operator_policies.choose(target) : ""};
     if (names != PolicyNames{}) assign(vhost, std::move(target), names);
   }
 
@@ -237,6 +215,30 @@ cluster::Dependence dependence_of(const Command& command) {
 Decisions decide(const Catalog& catalog, const Command& command) {
   const Batch* part = is_one_of<ContinueImport>(command) ? catalog.next_import_part() : nullptr;
   return part ? Decider(catalog).decide(*part) : Decider(catalog).decide(command);
+}
+
+std::string find_unusable_pattern(const Catalog& catalog) {
+  const auto unusable = [](const auto&... patterns) {
+    return ((!patterns.text().empty() && !patterns.usable()) || ...);
+  };
+  for (const auto& [vhost_name, vhost] : catalog.vhosts) {
+    for (const PolicyKind kind : {PolicyKind::Regular, PolicyKind::Operator}) {
+      for (const auto& [name, policy] : vhost.policies_of(kind)) {
+        if (unusable(policy.pattern)) return fmt::format("policy '{}' in vhost '{}'", name, vhost_name);
+      }
+    }
+    for (const auto& [user, rights] : vhost.permissions) {
+      if (unusable(rights.configure, rights.write, rights.read))
+        return fmt::format("the permissions of '{}' in vhost '{}'", user, vhost_name);
+    }
+    for (const auto& [user, by_exchange] : vhost.topic_permissions) {
+      for (const auto& [exchange, rights] : by_exchange) {
+        if (unusable(rights.expanded_write, rights.expanded_read))
+          return fmt::format("the topic permissions of '{}' in vhost '{}'", user, vhost_name);
+      }
+    }
+  }
+  return {};
 }
 
 std::vector<std::string> patterns_in(const Command& command) {

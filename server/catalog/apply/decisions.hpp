@@ -40,4 +40,8 @@ Decisions decide(const Catalog& catalog, const Command& command);
 // The patterns that the command would store, without repeats.
 std::vector<std::string> patterns_in(const Command& command);
 
+// Names something whose pattern the cluster has accepted and this node's library cannot compile. Empty if there is
+// none.
+std::string find_unusable_pattern(const Catalog& catalog);
+
 }  // namespace warren::server

@@ -105,5 +105,29 @@ TEST_CASE_FIXTURE(RunningCluster, "a restored majority goes on without the membe
   CHECK(commands("n2") == Names{"first", "after the restore"});
 }
 
+TEST_CASE_FIXTURE(RunningCluster, "so does one that was restored from snapshots, although nobody had restarted since") {
+  const std::map<std::string, MemoryRaftStore> backup = {{"n1", host("n1").store}, {"n2", host("n2").store}};
+  commit("n3", "after the backup");
+  time.run_for(1s);
+  for (const std::string& name : running()) kill(name);
+
+  for (const auto& [name, store] : backup) restart_on(name, store);
+  await_serving({"n1", "n2"});
+  for (int i = 0; i < 5; ++i) commit("n1", "after the restore");
+  start("n3");
+  await_trouble("n3", "missed a restore");
+}
+
+TEST_CASE_FIXTURE(RunningCluster, "an empty start while another member is down does not wedge the majority") {
+  const Names followers = others(leader());
+  const MemoryRaftStore volume = host(followers[0]).store;
+  kill(followers[1]);
+  restart_on(followers[0], {});
+  time.run_for(3s);
+
+  restart_on(followers[0], volume);
+  await_serving(running());
+}
+
 }  // namespace
 }  // namespace warren::test

@@ -61,12 +61,48 @@ TEST_CASE_FIXTURE(OldCluster, "one member that holds the level keeps the way bac
   commit("n1", "back again");
 }
 
+TEST_CASE_FIXTURE(OldCluster, "the level waits for a member whose catalog differs, and does not overwrite it") {
+  commit("n1", "first");
+  time.run_for(1s);
+  kill("n1");
+  host("n1").store.lose_first_row("commands");
+  for (const char* name : {"n1", "n2", "n3"}) restart_as(name, new_release);
+
+  await([&] { return view("n2")->level_obstacle.starts_with("the catalog of n1 differs"); });
+  time.run_for(5s);
+  CHECK(all_at(level_1));
+  CHECK(commands("n1").empty());
+
+  kill("n1");
+  host("n1").store.wipe();
+  restart_as("n1", new_release);
+  await([&] { return all_at(level_2); });
+}
+
+TEST_CASE("a member that holds the level goes on holding it when it dies while rejoining empty") {
+  for (int step = 0; step < 40; ++step) {
+    OldCluster cluster;
+    cluster.restart_as("n3", held_release);
+    cluster.restart_as("n1", new_release);
+    cluster.restart_as("n2", new_release);
+    cluster.kill("n3");
+    cluster.host("n3").store.wipe();
+    cluster.start("n3");
+    cluster.await([&] { return cluster.view("n3")->trouble.find("waiting to be added") != std::string::npos; });
+    cluster.time.run_for(step * 250us);
+    cluster.kill("n3");
+    cluster.time.run_for(1s);
+    CHECK(cluster.all_at(level_1));
+  }
+}
+
 TEST_CASE("a release that is too old for the cluster is refused, and disturbs nobody") {
   TestCluster cluster(3);
   cluster.found();
   cluster.host("n4").config.release = old_release;
   cluster.start("n4");
-  cluster.await([&] { return cluster.view("n4")->trouble.find("this one only 1: upgrade this node") != std::string::npos; });
+  cluster.await(
+      [&] { return cluster.view("n4")->trouble.find("this one only 1: upgrade this node") != std::string::npos; });
   cluster.commit("n1", "undisturbed");
   CHECK(cluster.view("n1")->members.size() == 3);
 }

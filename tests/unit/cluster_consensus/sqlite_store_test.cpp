@@ -71,6 +71,20 @@ TEST_CASE_FIXTURE(StoreFile, "a file that this release cannot use is refused wit
   }
 }
 
+TEST_CASE_FIXTURE(StoreFile, "the file's format follows the level in its log, also when a rise is cut off again") {
+  const auto store = *open_sqlite_store(file);
+  RaftTables tables(*store, {});
+  REQUIRE(tables.load());
+  const auto format_after = [&](const LogEntry::Content& entry) {
+    tables.save_log({.log = {{Term(1), entry}}}, 1);
+    REQUIRE(tables.sync_log());
+    execute("PRAGMA wal_checkpoint");
+    return std::ifstream(file).seekg(63).get();  // The last byte of user_version.
+  };
+  CHECK(format_after(Configuration{.raised_to = level_2}) == 2);
+  CHECK(format_after(Barrier{}) == 1);
+}
+
 TEST_CASE_FIXTURE(StoreFile, "a log with an entry missing is reported as damage") {
   const auto store = *open_sqlite_store(file);
   RaftTables raft_tables(*store, {});

@@ -8,7 +8,10 @@ constexpr ImportId shop{7};
 struct StagedShop : test::CatalogFixture {
   StagedShop() {
     must(StageImport{shop, 0, {{{policy("short", "^orders", R"({"max-length": 5})")}, {durable("payments")}}}});
-    must(StageImport{shop, 1, {{{durable("orders"), "orders"}, {Bind{"/", {"amq.fanout", Resource::Queue, "payments"}}, "a binding"}}}});
+    must(StageImport{
+        shop,
+        1,
+        {{{durable("orders"), "orders"}, {Bind{"/", {"amq.fanout", Resource::Queue, "payments"}}, "a binding"}}}});
   }
   static DeclareQueue durable(const std::string& name) { return {.vhost = "/", .name = name, .durable = true}; }
   void complete() {
@@ -41,7 +44,8 @@ TEST_CASE_FIXTURE(StagedShop, "an import that is not committed changes nothing")
 
 TEST_CASE_FIXTURE(StagedShop, "after the commit, a client can declare the import's queues only as the import does") {
   must(DecideImport{shop, 2});
-  CHECK(refusal(DeclareQueue{.vhost = "/", .name = "orders"}) == "an import that is under way declares queue 'orders' in vhost '/' differently");
+  CHECK(refusal(DeclareQueue{.vhost = "/", .name = "orders"}) ==
+        "an import that is under way declares queue 'orders' in vhost '/' differently");
   must(durable("orders"));
   complete();
   CHECK(queue("orders")->policy == "short");
@@ -53,7 +57,8 @@ TEST_CASE_FIXTURE(StagedShop, "a step whose queue a client has deleted is skippe
   must(DeleteQueue{queue("payments")->id});
   complete();
   CHECK(queue("orders"));
-  CHECK(metadata.read()->history.newest_first().front()->text == "an import skipped a binding: no queue 'payments' in vhost '/'");
+  CHECK(metadata.read()->history.newest_first().front()->text ==
+        "an import skipped a binding: no queue 'payments' in vhost '/'");
 }
 
 }  // namespace

@@ -62,20 +62,18 @@ TEST_CASE("the policies that the leader decides are those that the patterns give
   }
 }
 
-TEST_CASE("a pattern that this node cannot compile stays in force where the leader put it, and can be deleted") {
+TEST_CASE("a node that cannot compile an accepted pattern keeps the catalog as it is, says so, and decides nothing") {
   CatalogFixture catalog;
   catalog.must(CatalogFixture::policy("short", "^orders", R"({"max-length": 5})"));
   catalog.declare("orders");
+  CHECK(catalog.metadata.trouble().empty());
   for (auto& [key, row] : catalog.rows)
     std::ranges::replace(row, cluster::Cell("^orders"), cluster::Cell("(?from-the-future"));
   catalog.reload();
-  CHECK(catalog.queue("orders")->settings.max_length == 5);
 
-  CHECK(catalog.refusal(DeclareQueue{.vhost = "/", .name = "new"})
-            .ends_with("policy 'short' in vhost '/': change that policy"));
-  catalog.must(DeletePolicy{PolicyKind::Regular, "/", "short"});
-  CHECK_FALSE(catalog.queue("orders")->settings.max_length);
-  catalog.declare("new");
+  CHECK(catalog.queue("orders")->settings.max_length == 5);
+  CHECK(catalog.metadata.trouble().find("policy 'short' in vhost '/'") != std::string::npos);
+  CHECK(catalog.refusal(DeclareQueue{.vhost = "/", .name = "new"}) == catalog.metadata.trouble());
 }
 
 TEST_CASE("a command above the cluster's level is refused before it is proposed") {
