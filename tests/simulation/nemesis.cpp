@@ -169,7 +169,7 @@ void Nemesis::lose_file(SimulatedNode& node) {
   const std::vector<std::string> paths = node.disk().paths();
   if (paths.empty()) return;
   const std::string& path = paths[random_.below(paths.size())];
-  if (path == "messages/owner" || !may_destroy(node)) return;
+  if (path == "messages/owner-0" || !may_destroy(node)) return;
   log::info("{} loses {}", node.name(), path);
   cluster_.damage(node, [&] { node.disk().restore(VirtualDisk(), path); });
 }

@@ -27,7 +27,7 @@ class OwnerStamp {
   void save(std::string_view value);
 
  private:
-  std::string path() const { return directory_ + "/owner"; }
+  std::string path() const { return directory_ + "/owner-0"; }
 
   FileSystem& system_;
   std::string directory_;

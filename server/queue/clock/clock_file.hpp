@@ -30,7 +30,7 @@ class ClockFile {
   Result<> write(const ClockRecord& record) const;
 
  private:
-  std::string path() const { return directory_ + "/clock"; }
+  std::string path() const { return directory_ + "/clock-0"; }
 
   cluster::FileSystem& files_;
   std::string directory_;

@@ -151,7 +151,7 @@ void SimulatedNode::revert_messages(const VirtualDisk& earlier) {
   note("gets older message files");
   const VirtualDisk present = disk_.copy();
   disk_.restore(earlier);
-  disk_.restore(present, "messages/owner");
+  disk_.restore(present, "messages/owner-0");
 }
 
 void SimulatedNode::end_process() {

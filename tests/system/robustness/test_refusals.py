@@ -197,5 +197,5 @@ def test_a_name_stays_text_in_logs_metrics_the_catalog_and_the_data_directory(st
     assert "forged" in node.log()
     assert not any(line.startswith("forged") for line in (node.log() + metrics()).splitlines())
     assert sorted(path.name for path in node.data_dir.parent.iterdir()) == ["n1", "n1.log"]
-    assert all(re.fullmatch(r"cluster\.db.*|messages|clock|[a-z]+-\d+", path.name) for path in node.data_dir.rglob("*"))
+    assert all(re.fullmatch(r"cluster\.db.*|messages|[a-z]+-\d+", path.name) for path in node.data_dir.rglob("*"))
     assert take_all(node, queue) == [b"kept"]

@@ -32,7 +32,7 @@ TEST_CASE_FIXTURE(StoreRig, "the owner stamp outlasts a power cut and a flipped 
   REQUIRE(store->set_owner_stamp("first"));
   REQUIRE(store->set_owner_stamp("second"));
   cut_power();
-  disk.flip_bit("store/owner", 13);
+  disk.flip_bit("store/owner-0", 13);
 
   start();
   CHECK(store->owner_stamp() == "second");

@@ -65,8 +65,8 @@ TEST_CASE("a damaged clock file is logged, and corrects nothing") {
   disk.cut_power(test::VirtualDisk::Unsynced::Dropped);
   CHECK(file.read() == record);
 
-  disk.flip_bit("messages/clock", 2);
-  CHECK(mentions(log_of([&] { CHECK(file.read() == ClockRecord{}); }), "ignoring messages/clock"));
+  disk.flip_bit("messages/clock-0", 2);
+  CHECK(mentions(log_of([&] { CHECK(file.read() == ClockRecord{}); }), "ignoring messages/clock-0"));
 }
 
 }  // namespace
