@@ -46,7 +46,7 @@ std::vector<const Candidate*> wanted_holders(const PlacedQueue& queue, const Ros
 bool still_needed(const PlacedQueue& queue, NodeId mirror, const Roster& roster, bool filled) {
   const Candidate* node = roster.find(mirror);
   if (!node) return false;
-  // A displaced directory will hardly return. If it does, its entry has it set its messages aside.
+  // A displaced directory will hardly return. If it does, its entry makes it a mirror again.
   if (queue.placement.unchecked_on(mirror) && !node->displaced) return true;
   return !filled && (queue.durability == Durability::Durable || in_sync(queue, mirror, roster));
 }
@@ -110,6 +110,14 @@ std::optional<PlacementChange> choose_mirrors(const PlacedQueue& queue, const Ro
     change.next.mirrors.push_back(node->id);
     change.subject = node->id;
     append_clause(change.reason, "added " + node->name);
+  }
+
+  // Rule 10. A displaced directory that has returned may hold messages that the queue lacks, wanted or not.
+  for (const Candidate& node : roster.all()) {
+    if (!node.voter || node.displaced || !placement.unchecked_on(node.id) || change.next.includes(node.id)) continue;
+    change.next.mirrors.push_back(node.id);
+    change.subject = node.id;
+    append_clause(change.reason, "added " + node.name + " to check its copy");
   }
 
   // The floor counts what the rule wants, so it holds back only the removal of a replica that has no replacement yet.

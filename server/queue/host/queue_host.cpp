@@ -100,7 +100,9 @@ void QueueHost::refresh(QueueId id) {
   if (id.value() % loops_ != context_.index || discarding_.contains(id)) return;
   QueuePtr queue = context_.metadata.read()->queue(id);
   const auto found = queues_.find(id);
-  if (!queue || !queue->placement.includes(context_.view->self)) {
+  // Rule 10: an unchecked copy is kept even if it is no longer a mirror, since it will be made one again.
+  const NodeId self = context_.view->self;
+  if (!queue || !(queue->placement.includes(self) || queue->placement.unchecked_on(self))) {
     if (found != queues_.end()) {
       const bool durable = found->second.queue().durable;
       queues_.erase(found);
