@@ -9,6 +9,8 @@ namespace {
 bool has_master(const cluster::Placement& placement, const cluster::ClusterView& view) {
   // Without a majority nothing confirms on this side, and what the other side has done since is unknown.
   if (view.service == cluster::Service::Out || view.service == cluster::Service::Starting) return false;
+  // A replica that has lost messages does not lead before it is promoted again.
+  if (const auto* own = placement.in_sync_on(placement.master); own && own->lost) return false;
   const cluster::MemberView* master = view.find(placement.master);
   return master && master->reachable && master->available && master->boot == placement.master_boot;
 }

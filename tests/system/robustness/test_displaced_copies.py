@@ -39,3 +39,30 @@ def test_a_survivor_that_rejoins_supplies_the_end_that_the_recovered_node_lacks(
     survivor.start()
     cluster.wait_for_mirrors("orders", 1)
     assert take_all(recovered, "orders") == BODIES
+
+
+def test_a_damaged_master_that_waits_for_another_copy_is_not_shown_as_running(cluster):
+    master, _, witness = cluster
+    publish_and_crash(cluster)
+    overwrite(master, BODIES[3], b"#")
+    overwrite(cluster["n2"], BODIES[7], b"#")
+    master.start(wait=False)
+    witness.start()
+    wait_for(lambda: "replica_lost" in [event["action"] for event in witness.api.get("events")], "the loss")
+
+    shown = witness.api.queue("orders")
+    assert (shown["state"], shown["safety"]["status"]) == ("down", "no_master")
+    cluster["n2"].start()
+    wait_for(lambda: witness.api.queue("orders")["state"] == "running", "the repair")
+    assert take_all(witness, "orders") == BODIES
+
+
+def test_a_queue_that_waits_for_a_displaced_directory_names_it(cluster):
+    home, witness, _ = cluster
+    publish_all(home, "orders", BODIES)
+    home.kill()
+    home.wipe()
+    home.start()
+
+    wait_for(lambda: witness.api.queue("orders")["node"] == "n1.old", "the queue to name n1.old")
+    assert holders(witness) == ["n1.old"]

@@ -64,6 +64,12 @@ QueueDescriber::QueueDescriber(Context& context)
       view_(context.node.consensus().view()),
       now_(context.executor.wall_time()) {}
 
+// Only the catalog knows displaced members.
+std::string QueueDescriber::node_name(NodeId node) const {
+  const cluster::MemberView* member = view_->find(node);
+  return member ? member->name : metadata_.read()->node_name(node);
+}
+
 Json QueueDescriber::describe(const server::Queue& queue) const {
   Json item;
   put_settings(item, queue);
@@ -88,7 +94,7 @@ void QueueDescriber::put_settings(Json& item, const server::Queue& queue) const 
 
 void QueueDescriber::put_replicas(Json& item, const server::Queue& queue) const {
   const server::Safety safe = safety(queue);
-  item["node"] = view_->name_of(queue.placement.master);
+  item["node"] = node_name(queue.placement.master);
   item["state"] = safe.has_master ? "running" : "down";
   item["stale"] = !safe.has_master || !statistics_.is_fresh(queue.placement.master);
   Json& summary = item["safety"];
@@ -107,8 +113,8 @@ void QueueDescriber::put_replicas(Json& item, const server::Queue& queue) const 
   for (const NodeId node : queue.placement.mirrors) {
     replicas.push_back(describe_replica(queue, node));
     const server::ReplicaState state = replica_state(queue, node, *view_);
-    if (state != server::ReplicaState::Down) mirrors.push_back(view_->name_of(node));
-    if (state == server::ReplicaState::InSync) synchronised.push_back(view_->name_of(node));
+    if (state != server::ReplicaState::Down) mirrors.push_back(node_name(node));
+    if (state == server::ReplicaState::InSync) synchronised.push_back(node_name(node));
   }
   if (queue.type != server::QueueType::Quorum) return;
   item["leader"] = item["node"];
@@ -125,7 +131,7 @@ Json QueueDescriber::describe_replica(const server::Queue& queue, NodeId node) c
   const bool reported = report != reports.end() && report->connected;
 
   Json replica;
-  replica["node"] = view_->name_of(node);
+  replica["node"] = node_name(node);
   replica["role"] = node == queue.placement.master ? "master" : "mirror";
   replica["state"] = name_of(state);
   replica["lag_messages"] = reported                                ? Json(report->lag_messages)
@@ -156,7 +162,7 @@ void QueueDescriber::put_timing(Json& item, const server::QueueFigures& figures)
 Json QueueDescriber::field(const server::Queue& queue, std::string_view name) const {
   if (name == "name") return Json(queue.name);
   if (name == "vhost") return Json(queue.vhost);
-  if (name == "node") return Json(view_->name_of(queue.placement.master));
+  if (name == "node") return Json(node_name(queue.placement.master));
   if (name == "policy") return name_or_null(queue.policy);
   if (name == "state") return Json(safety(queue).has_master ? "running" : "down");
   if (name == "safety.status") return Json(safety(queue).status());

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <string>
 #include <string_view>
 
 #include "server/catalog/catalog.hpp"
@@ -28,6 +29,7 @@ class QueueDescriber {
   const server::QueueFigures& figures(const server::Queue& queue) const { return statistics_.queues().of(queue.id); }
 
  private:
+  std::string node_name(NodeId node) const;
   void put_settings(Json& item, const server::Queue& queue) const;
   void put_replicas(Json& item, const server::Queue& queue) const;
   void put_timing(Json& item, const server::QueueFigures& figures) const;
