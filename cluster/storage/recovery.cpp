@@ -1,11 +1,14 @@
 #include "cluster/storage/recovery.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <set>
 
 #include "base/log.hpp"
 #include "base/overloaded.hpp"
 #include "cluster/storage/files/segments.hpp"
+#include "cluster/storage/unlisted_segments.hpp"
 
 namespace warren::cluster {
 namespace {
@@ -63,7 +66,7 @@ class StoreRecovery {
   }
 
   // With no checkpoint nothing says which messages were removed, so all that can be found are taken to be held.
-  void salvage(std::uint64_t journal_file_bytes) {
+  Result<> salvage(std::uint64_t journal_file_bytes) {
     inventory_ = {
         .store_id = random_.id<ReplicaId>(), .secret = random_.next(), .journal_file_bytes = journal_file_bytes};
     std::optional<std::uint64_t> newest;
@@ -74,7 +77,14 @@ class StoreRecovery {
       inventory_.secret = label->secret;
     }
     files_.set_secret(inventory_.secret);
-    if (!newest) return;
+    if (!newest) {
+      const std::vector<std::uint64_t> segments = files_.list_segments();
+      if (segments.empty()) return {};
+      return Error{ErrorCode::PreconditionFailed,
+                   fmt::format("{} cannot be read without a checkpoint or a journal file, and none is readable: put "
+                               "those back, or move the segment files away to start without their messages",
+                               files_.path({FileKind::Segment, segments.front()}))};
+    }
 
     log::error("the message store has no usable checkpoint: messages that were settled may reappear");
     any_queue_damaged_ = true;
@@ -82,6 +92,7 @@ class StoreRecovery {
     inventory_.applied = {inventory_.first_generation, Label::bytes};
     for (const std::uint64_t number : files_.list_segments()) adopt_segment(number);
     read_journal();
+    return {};
   }
 
   Recovered finish() {
@@ -96,7 +107,7 @@ class StoreRecovery {
     }
     // A generation that has been written in is never continued, since a torn write may have left records further on.
     inventory_.applied = {std::max(inventory_.applied.generation, first_unused_generation_), Label::bytes};
-    return {std::move(inventory_), std::move(replicas)};
+    return {std::move(inventory_), std::move(replicas), any_queue_damaged_ || any_lost_ || !damaged_queues_.empty()};
   }
 
  private:
@@ -235,6 +246,7 @@ class StoreRecovery {
     const Totals totals = index.stats(files_, lost).totals;
     index.remove(lost.ranges());
     if (!lost.empty()) {
+      any_lost_ = true;
       log::error("queue {} lost {} unreadable messages on this node, and keeps {}", queue.value(), lost.size(),
                  index.held().size());
     }
@@ -263,33 +275,40 @@ class StoreRecovery {
   std::map<QueueId, std::map<std::uint8_t, IdSet>> priorities_;
   std::set<QueueId> damaged_queues_;
   bool any_queue_damaged_ = false;
+  bool any_lost_ = false;
   bool ends_in_flaw_ = false;
   std::uint64_t first_unused_generation_ = 0;
 };
 
 }  // namespace
 
-Result<Recovered> recover_store(DataFiles& files, Checkpoints& checkpoints, Random& random,
-                                std::uint64_t journal_file_bytes) {
+Result<Recovered> rebuild_inventory(DataFiles& files, Checkpoints& checkpoints, Random& random,
+                                    std::uint64_t journal_file_bytes) {
   auto saved = checkpoints.load();
   WARREN_TRY(saved);
   StoreRecovery recovery(files, random);
   if (auto& inventory = *saved; !inventory) {
-    recovery.salvage(journal_file_bytes);
+    WARREN_TRY(recovery.salvage(journal_file_bytes));
   } else if (is_outdated(*inventory, files)) {
     log::error("the checkpoints of the message store are older than its other files");
-    recovery.salvage(inventory->journal_file_bytes);
+    WARREN_TRY(recovery.salvage(inventory->journal_file_bytes));
   } else {
     recovery.resume(std::move(*inventory));
   }
-  Recovered recovered = recovery.finish();
+  return recovery.finish();
+}
+
+Result<Recovered> recover_store(DataFiles& files, Checkpoints& checkpoints, Random& random,
+                                std::uint64_t journal_file_bytes) {
+  auto recovered = rebuild_inventory(files, checkpoints, random, journal_file_bytes);
+  WARREN_TRY(recovered);
+  Inventory& inventory = recovered->inventory;
+  keep_doubtful_segments(files, inventory, recovered->found_damage);
 
   // The new ids are saved before the traces of damage are mended, or a crash in between would hide the loss.
-  checkpoints.save(recovered.inventory);
-  files.restore_journal(recovered.inventory.journal_file_bytes);
-  for (const std::uint64_t number : files.list_segments()) {
-    if (!recovered.inventory.segments.contains(number)) files.remove_segment(number);
-  }
+  checkpoints.save(inventory);
+  files.restore_journal(inventory.journal_file_bytes);
+  remove_unlisted_segments(files, inventory);
   return recovered;
 }
 

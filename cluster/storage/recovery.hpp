@@ -28,7 +28,12 @@ struct RecoveredReplica {
 struct Recovered {
   Inventory inventory;
   std::map<QueueId, RecoveredReplica> replicas;
+  bool found_damage = false;
 };
+
+// The reading half of recovery. It syncs files and writes the end of the journal again, but changes no byte.
+Result<Recovered> rebuild_inventory(DataFiles& files, Checkpoints& checkpoints, Random& random,
+                                    std::uint64_t journal_file_bytes);
 
 // Leaves a synced checkpoint of all that it reports. `journal_file_bytes` is for a store that does not exist yet.
 Result<Recovered> recover_store(DataFiles& files, Checkpoints& checkpoints, Random& random,

@@ -8,6 +8,23 @@
 #include "base/random.hpp"
 
 namespace warren::cluster {
+namespace {
+
+std::string missing_segment_path(const std::string& directory, std::uint64_t number) {
+  return fmt::format("{}/missing-segment-{:010}", directory, number);
+}
+
+void copy_file(File& from, File& to) {
+  const std::uint64_t size = from.size();
+  for (std::uint64_t at = 0; at < size; at += Extent::most_bytes) {
+    std::string bytes(std::min(Extent::most_bytes, size - at), '\0');
+    bytes.resize(from.read(at, bytes));
+    to.write(at, bytes);
+  }
+  to.sync();
+}
+
+}  // namespace
 
 DataFiles::DataFiles(FileSystem& system, std::string directory) : system_(system), directory_(std::move(directory)) {
   for (std::uint64_t slot = 0; slot < journal_files; ++slot) {
@@ -63,6 +80,36 @@ std::unique_ptr<File> DataFiles::create_segment(std::uint64_t number) {
 void DataFiles::remove_segment(std::uint64_t number) {
   if (open_segment_number_ == number) open_segment_.reset();
   system_.remove(path({FileKind::Segment, number}));
+}
+
+std::vector<std::uint64_t> DataFiles::list_missing_segments() const {
+  return list_numbered(system_, directory_, "missing-segment-");
+}
+
+void DataFiles::note_missing_segment(std::uint64_t number) {
+  system_.create(missing_segment_path(directory_, number));
+  sync_names();
+}
+
+void DataFiles::forget_missing_segment(std::uint64_t number) {
+  system_.remove(missing_segment_path(directory_, number));
+}
+
+std::string DataFiles::keep_segment(std::uint64_t number) {
+  const std::string prefix = fmt::format("segment-{:010}.kept-", number);
+  const std::vector<std::uint64_t> earlier = list_numbered(system_, directory_, prefix);
+  std::string kept = fmt::format("{}/{}{}", directory_, prefix, earlier.empty() ? 1 : earlier.back() + 1);
+  File* original = find({FileKind::Segment, number});
+  if (original == nullptr) throw DiskError(ENOENT, "open", path({FileKind::Segment, number}));
+  try {
+    copy_file(*original, *system_.create(kept));
+  } catch (const DiskError&) {
+    system_.remove(kept);
+    throw;
+  }
+  sync_names();
+  remove_segment(number);
+  return kept;
 }
 
 File* DataFiles::find(FileId file) {

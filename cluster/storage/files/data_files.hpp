@@ -36,6 +36,14 @@ class DataFiles {
   std::unique_ptr<File> create_segment(std::uint64_t number);
   void remove_segment(std::uint64_t number);
 
+  // An empty file stands for each segment that was found missing, so that it is recognised if it is put back.
+  std::vector<std::uint64_t> list_missing_segments() const;
+  void note_missing_segment(std::uint64_t number);
+  void forget_missing_segment(std::uint64_t number);
+
+  // Durably gives the segment a name that the store never reads or deletes, and returns its path.
+  std::string keep_segment(std::uint64_t number);
+
   // Null if the file is missing. Good until the next call.
   File* find(FileId file);
 
