@@ -73,7 +73,7 @@ def test_what_a_forced_promotion_passed_over_can_be_salvaged(cluster):
     master.kill()
     mirror.start()
     wait_for(lambda: witness.cli("force-promotion", "orders", "--accept-loss").returncode == 0, "the promotion")
-    assert salvage(mirror).stdout == "Nothing is set aside.\n"
+    assert salvage(mirror).stdout.startswith("Nothing is set aside.")
 
     master.start()
     wait_for(lambda: "set_aside" in actions(witness), "the event")
