@@ -1,5 +1,5 @@
-import { useState } from "preact/hooks";
 import { messageOf } from "../api/client";
+import { isRepeatedClick, useOneAtATime } from "./once";
 import { announce } from "./toast";
 
 interface Props {
@@ -11,16 +11,15 @@ interface Props {
 
 /** For an action that loses nothing, and so needs no second thought. */
 export function ActionButton({ action, done, children }: Props) {
-  const [busy, setBusy] = useState(false);
-  const run = () => {
-    if (busy) return;
-    setBusy(true);
-    action()
-      .then(
+  const [busy, start] = useOneAtATime();
+  const run = (event: MouseEvent) => {
+    if (isRepeatedClick(event)) return;
+    start(() =>
+      action().then(
         () => announce(done),
         (error: unknown) => announce(messageOf(error), "bad"),
-      )
-      .finally(() => setBusy(false));
+      ),
+    );
   };
   return (
     <button type="button" aria-busy={busy} onClick={run}>

@@ -2,6 +2,7 @@ import type { ComponentChildren, VNode } from "preact";
 import { useEffect, useLayoutEffect, useRef } from "preact/hooks";
 import { Store, useStore } from "../lib/store";
 import { Form, type FormProps } from "./form";
+import { isRepeatedClick } from "./once";
 import { announce } from "./toast";
 
 // The open dialog belongs to the shell, not to the row that opened it, so a live update cannot take it away.
@@ -36,7 +37,7 @@ export function Opener({ dialog, look, subject, children }: OpenerProps) {
       type="button"
       class={look}
       aria-label={subject && `${children} ${subject}`}
-      onClick={() => opened.set(dialog)}
+      onClick={(event) => isRepeatedClick(event) || opened.set(dialog)}
     >
       {children}
     </button>
@@ -68,7 +69,7 @@ export function Dialog({ title, wide, children }: DialogProps) {
 
 export function CloseButton({ children = "Close" }: { children?: string }) {
   return (
-    <button type="button" onClick={close}>
+    <button type="button" onClick={(event) => isRepeatedClick(event) || close()}>
       {children}
     </button>
   );

@@ -1,6 +1,7 @@
 import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
 import { messageOf } from "../api/client";
+import { isRepeatedClick, useOneAtATime } from "./once";
 import { Notice } from "./status";
 
 export interface FormProps {
@@ -15,30 +16,42 @@ export interface FormProps {
 }
 
 export function Form({ submit, onSubmit, danger, disabled, buttons, children }: FormProps) {
-  const [busy, setBusy] = useState(false);
+  const [busy, start] = useOneAtATime();
   const [problem, setProblem] = useState<string>();
 
   const run = (event: Event) => {
     event.preventDefault();
-    if (busy) return;
-    setBusy(true);
-    setProblem(undefined);
-    Promise.resolve()
-      .then(onSubmit)
-      .catch((error: unknown) => setProblem(messageOf(error)))
-      .finally(() => setBusy(false));
+    start(async () => {
+      setProblem(undefined);
+      try {
+        await onSubmit();
+      } catch (error) {
+        setProblem(messageOf(error));
+      }
+    });
   };
 
   return (
-    <form class="stack" onSubmit={run}>
+    <form class="stack" onSubmit={run} onKeyDown={ignoreHeldEnter}>
       {children}
       {problem && <Notice tone="bad">{problem}</Notice>}
       <div class="row end">
         {buttons}
-        <button type="submit" class={danger ? "danger" : "primary"} disabled={disabled} aria-busy={busy}>
+        <button
+          type="submit"
+          class={danger ? "danger" : "primary"}
+          disabled={disabled}
+          aria-busy={busy}
+          onClick={(event) => isRepeatedClick(event) && event.preventDefault()}
+        >
           {submit}
         </button>
       </div>
     </form>
   );
+}
+
+/** A key that is held down repeats, and each repeat would submit the form again. */
+function ignoreHeldEnter(event: KeyboardEvent): void {
+  if (event.repeat && event.key === "Enter" && !(event.target instanceof HTMLTextAreaElement)) event.preventDefault();
 }
