@@ -92,8 +92,8 @@ class TlsTransport : public Transport {
 
   std::error_code protocol_failure() {
     static const TlsCategory category;
-    const long verdict = SSL_get_verify_result(session());
-    return {verdict == X509_V_OK ? static_cast<int>(ERR_peek_error()) : -static_cast<int>(verdict), category};
+    const long verification = SSL_get_verify_result(session());
+    return {verification == X509_V_OK ? static_cast<int>(ERR_peek_error()) : -static_cast<int>(verification), category};
   }
 
   std::unique_ptr<SSL, decltype(&SSL_free)> session_;

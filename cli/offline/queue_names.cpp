@@ -25,7 +25,8 @@ std::map<QueueId, QueueName> queue_names_in_table(cluster::RaftStore& store) {
   return names;
 }
 
-// After a crash the latest queues are only in the log. That of a removed member cannot be applied, nor a damaged one.
+// After a crash the newest queues are only in the Raft log, so the log is replayed. If that fails, because the log is
+// damaged or the node was removed, the names in the table must do.
 std::map<QueueId, QueueName> queue_names_in(const std::filesystem::path& file) {
   const auto store = cluster::open_sqlite_store(file);
   if (!store) return {};

@@ -13,12 +13,12 @@
 namespace warren::cli {
 namespace {
 
-struct Given {
+struct SettingValue {
   std::string value;
   std::string origin;
 };
 
-using GivenByKey = std::map<std::string, Given, std::less<>>;
+using SettingValues = std::map<std::string, SettingValue, std::less<>>;
 
 Error misconfigured(std::string message) { return {ErrorCode::Invalid, std::move(message)}; }
 
@@ -35,18 +35,18 @@ std::vector<std::string_view> all_keys() {
   return keys;
 }
 
-Result<GivenByKey> given_in_file(const ConfigSources& sources) {
+Result<SettingValues> values_in_file(const ConfigSources& sources) {
   const auto lines = parse_config_file(sources.file);
   if (!lines) return misconfigured(fmt::format("{}: {}", sources.file_name, lines.error().message));
 
   const auto keys = all_keys();
-  GivenByKey given;
+  SettingValues given;
   for (const auto& [key, value, number] : *lines) {
     const std::string place = fmt::format("{}: line {}", sources.file_name, number);
     if (std::ranges::find(keys, key) == keys.end()) {
       return misconfigured(fmt::format("{}: unknown key {}{}", place, key, suggestion(key, keys)));
     }
-    const auto [earlier, fresh] = given.emplace(key, Given{value, fmt::format("{}: {}", place, key)});
+    const auto [earlier, fresh] = given.emplace(key, SettingValue{value, fmt::format("{}: {}", place, key)});
     if (!fresh && earlier->second.value != value) {
       return misconfigured(fmt::format("{}: {} already has another value", place, key));
     }
@@ -55,7 +55,7 @@ Result<GivenByKey> given_in_file(const ConfigSources& sources) {
 }
 
 // A secret and the file that holds it are one setting: either overrides both in a weaker source.
-void override_with(GivenByKey& given, const GivenByKey& stronger) {
+void override_with(SettingValues& given, const SettingValues& stronger) {
   for (const auto& [key, each] : stronger) {
     given.erase(key.ends_with("-file") ? key.substr(0, key.rfind('-')) : key + "-file");
   }
@@ -63,9 +63,9 @@ void override_with(GivenByKey& given, const GivenByKey& stronger) {
 }
 
 // Compose and systemd pass a variable that was left unset as an empty one.
-Result<GivenByKey> given_anywhere(const ConfigSources& sources) {
-  GivenByKey variables;
-  GivenByKey flags;
+Result<SettingValues> values_from_all_sources(const ConfigSources& sources) {
+  SettingValues variables;
+  SettingValues flags;
   for (const Setting& setting : all_settings()) {
     const std::string key(setting.key);
     const auto variable = sources.variables.find(setting.variable());
@@ -73,7 +73,7 @@ Result<GivenByKey> given_anywhere(const ConfigSources& sources) {
       variables[key] = {variable->second, variable->first};
     if (sources.flags.contains(key)) flags[key] = {sources.flags.at(key), setting.flag()};
   }
-  auto given = given_in_file(sources);
+  auto given = values_in_file(sources);
   WARREN_TRY(given);
   override_with(*given, variables);
   override_with(*given, flags);
@@ -150,7 +150,7 @@ Result<> complete_tls(ServeConfig& config) {
 }  // namespace
 
 Result<ServeConfig> configure(const ConfigSources& sources) {
-  const auto given = given_anywhere(sources);
+  const auto given = values_from_all_sources(sources);
   WARREN_TRY(given);
 
   ServeConfig config;
@@ -170,20 +170,20 @@ Result<ServeConfig> configure(const ConfigSources& sources) {
   return config;
 }
 
-std::vector<std::string> doubts_about(const ConfigSources& sources) {
+std::vector<std::string> warnings_about(const ConfigSources& sources) {
   constexpr std::string_view prefix = "WARREN_";
   std::vector<std::string> known{"CONFIG", "URL", "USER", "PASSWORD", "PORT"};
   for (const Setting& setting : all_settings()) known.push_back(setting.variable().substr(prefix.size()));
 
-  std::vector<std::string> doubts;
+  std::vector<std::string> warnings;
   for (const auto& [variable, value] : sources.variables) {
     if (!variable.starts_with(prefix)) continue;
     const std::string name = variable.substr(prefix.size());
     const auto nearest = text::nearest(name, {known.begin(), known.end()});
     if (!nearest || *nearest == name) continue;
-    doubts.push_back(fmt::format("ignoring {}. Did you mean {}{}?", variable, prefix, *nearest));
+    warnings.push_back(fmt::format("ignoring {}. Did you mean {}{}?", variable, prefix, *nearest));
   }
-  return doubts;
+  return warnings;
 }
 
 }  // namespace warren::cli

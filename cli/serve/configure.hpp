@@ -22,6 +22,6 @@ struct ConfigSources {
 Result<ServeConfig> configure(const ConfigSources& sources);
 
 // About WARREN_ variables that look like misspelt settings. They are no error, since others set such names too.
-std::vector<std::string> doubts_about(const ConfigSources& sources);
+std::vector<std::string> warnings_about(const ConfigSources& sources);
 
 }  // namespace warren::cli

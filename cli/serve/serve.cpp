@@ -24,7 +24,7 @@ void serve(const CLI::App& command) {
   const ServeConfig config = must(configure(sources), Exit::Usage);
   log::set_level(config.log_level);
   log::set_format(config.log_format, config.node.cluster.name);
-  for (const std::string& doubt : doubts_about(sources)) log::warning("{}", doubt);
+  for (const std::string& warning : warnings_about(sources)) log::warning("{}", warning);
   if (command.count("--check") > 0) {
     RunningNode::check_files(config);
     return fmt::print("The configuration is valid.\n");

@@ -135,11 +135,12 @@ void InSyncTracker::choose_joiners() {
 }
 
 void InSyncTracker::set_catch_up_modes() {
-  // With a member of the set missing, only a new one can let confirms go on: manual sync must not stand in the way.
+  // While a member of the set is missing, only a new member can let confirms go on, so manual sync is overridden.
   const bool stalled = std::ranges::any_of(placement_.in_sync, [this](const InSyncReplica& replica) {
     return replica.lost || !source_.context.view().reaches(replica.node);
   });
-  const bool manual = rule_.sync == MirrorRule::Sync::Manual && !placement_.sync_requested && !(stalled && at_floor());
+  const bool manual =
+      rule_.sync == MirrorRule::Sync::Manual && !placement_.sync_requested && !(stalled && at_min_in_sync());
   for (MirrorStream& stream : streams_) {
     const MemberView* member = source_.context.view().find(stream.node());
     if (awaits(stream)) {
@@ -152,27 +153,30 @@ void InSyncTracker::set_catch_up_modes() {
   }
 }
 
-bool InSyncTracker::at_floor() const {
+bool InSyncTracker::at_min_in_sync() const {
   const auto voters = std::ranges::count(source_.context.view().members, true, &MemberView::voter);
-  return placement_.in_sync.size() <= rule_.floor(static_cast<std::size_t>(voters));
+  return placement_.in_sync.size() <= rule_.effective_min_in_sync(static_cast<std::size_t>(voters));
 }
 
-// Rule 6. At the floor nobody is dropped and confirms wait, so that the absent member stays complete.
+// Rule 6: the set never shrinks below ha-min-in-sync. Confirms wait instead, so the absent mirror misses no confirmed
+// message.
 std::optional<PlacementChange> InSyncTracker::removal() const {
-  if (at_floor()) return std::nullopt;
+  if (at_min_in_sync()) return std::nullopt;
   const auto drop = [this](NodeId node, std::string reason) {
     PlacementChange change = draft(PlacementCause::MirrorDropped, node, std::move(reason));
     std::erase_if(change.next.in_sync, [node](const InSyncReplica& replica) { return replica.node == node; });
     return change;
   };
 
-  // A copy that is gone goes first: one that is only away may come back complete.
+  // A mirror that has lost its data is dropped before one that is only unreachable, which may return with every
+  // message.
   for (const InSyncReplica& replica : placement_.in_sync) {
     const MirrorStream* stream = stream_to(replica.node);
     const bool replaced = stream && stream->open() && !stream_of(replica);
     if (replica.node != placement_.master && (replica.lost || replaced)) return drop(replica.node, "its copy was lost");
   }
-  // One that is away stays eligible, unless a message is waiting to be confirmed without it already.
+  // An unreachable mirror that is dropped stays eligible for promotion, unless a publish is already waiting: its
+  // confirm would end the eligibility at once.
   const bool stays_eligible = tracks_absent_copies(source_.replica.durability(), source_.context.view().level) &&
                               !confirm_waits_ && source_.last <= std::max(committed_, inherited_through_);
   for (const InSyncReplica& replica : placement_.in_sync) {
@@ -185,7 +189,8 @@ std::optional<PlacementChange> InSyncTracker::removal() const {
   return std::nullopt;
 }
 
-// Rule 5.
+// Rule 5: proposes to add the first joining mirror that holds every committed and inherited message. If a joiner has
+// become absent, raises the version instead, so that an earlier proposal to add it cannot succeed.
 std::optional<PlacementChange> InSyncTracker::admission() {
   for (Joiner& joiner : joiners_) {
     if (auto absence = absence_of(joiner.node)) return draft(PlacementCause::Fenced, joiner.node, std::move(*absence));
@@ -282,8 +287,8 @@ void InSyncTracker::propose(PlacementChange change) {
   const Placement& next = change.next;
   WARREN_CHECK(next.version == placement_.version.next(), "rule 4: a change is a compare-and-set on the version");
   WARREN_CHECK(next.in_sync_on(next.master), "rule 7: the master is in the in-sync set");
-  WARREN_CHECK(next.in_sync.size() >= placement_.in_sync.size() || !at_floor(),
-               "rule 6: failures never shrink the in-sync set below its floor");
+  WARREN_CHECK(next.in_sync.size() >= placement_.in_sync.size() || !at_min_in_sync(),
+               "rule 6: failures never shrink the in-sync set below ha-min-in-sync");
   for (const InSyncReplica& replica : next.in_sync) {
     WARREN_CHECK(placement_.in_sync_on(replica.node) || std::ranges::count(joiners_, replica.node, &Joiner::node) > 0,
                  "rule 5: a mirror is waited for before it is proposed");

@@ -25,14 +25,14 @@ class InSyncTracker {
 
   bool awaits(const MirrorStream& stream) const;
 
-  // The lowest of `own` and the acknowledges of all that are waited for.
+  // The lowest position among `own`, the in-sync mirrors and the mirrors that are joining the set.
   Position lowest_awaited(Position own) const;
 
   // Proposes the next change that is due, if none is under way.
   void review(MessageId committed);
 
-  // Rule 6: nothing may be confirmed while a replica outside the in-sync set is still eligible. The second asks Raft to
-  // end that, at the next review.
+  // Rule 10: nothing may be confirmed while a replica outside the in-sync set is eligible for promotion.
+  // want_to_confirm() makes the next review() propose to end that eligibility.
   bool may_confirm() const { return placement_.eligible.empty(); }
   void want_to_confirm() { confirm_waits_ = !may_confirm(); }
 
@@ -55,7 +55,7 @@ class InSyncTracker {
   const MirrorStream* stream_of(const InSyncReplica& replica) const;
   bool in_sync(const MirrorStream& stream) const;
   std::optional<std::string> absence_of(NodeId node) const;
-  bool at_floor() const;
+  bool at_min_in_sync() const;
   void verify_if_requested();
   void choose_joiners();
   void set_catch_up_modes();

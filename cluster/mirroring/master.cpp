@@ -10,8 +10,8 @@ namespace {
 // Long enough for the next append to carry the settles, which saves a packet and a write on each mirror.
 constexpr Duration settle_delay = 5ms;
 
-// Queues that are declared in a burst greet their mirrors together, instead of between the declares.
-constexpr Duration first_greeting_interval = 25ms;
+// Queues that are declared in a burst open their streams together, instead of between the declares.
+constexpr Duration first_open_interval = 25ms;
 
 }  // namespace
 
@@ -23,7 +23,7 @@ Master::Master(MirroringContext& context, QueueId queue, Replica& replica, const
       last_numbered_{placement.epoch, 0},
       last_stream_{placement.epoch, 0},
       inherited_through_(source_.last),
-      greeting_timer_(context.executor()),
+      open_timer_(context.executor()),
       settle_timer_(context.executor()),
       watchdog_(context.executor()) {
   const InSyncReplica* own = placement.in_sync_on(placement.master);
@@ -31,11 +31,12 @@ Master::Master(MirroringContext& context, QueueId queue, Replica& replica, const
   WARREN_CHECK(own && own->replica == replica.id(), "rule 7: only the replica that the placement names may lead");
   WARREN_CHECK(placement.check == MasterCheck::None, "rule 10: a replica vouches for its copy before it leads");
 
-  // What it inherits counts as uncommitted: as a mirror it may have been ahead of the others, or of its own disk.
+  // The messages of earlier epochs count as uncommitted: as a mirror, this replica may have been ahead of the others,
+  // or of its own disk.
   own_writes_.push_back({replica.barrier(), {source_.last, source_.round}});
   if (placement.version == PlacementVersion(1) && !placement.mirrors.empty()) {
     const Duration now = context.executor().now().time_since_epoch();
-    greeting_timer_.start(first_greeting_interval - now % first_greeting_interval, [this] { connect(); });
+    open_timer_.start(first_open_interval - now % first_open_interval, [this] { connect(); });
   }
   connect();
 }
@@ -64,12 +65,12 @@ void Master::want_to_confirm(MessageId id) {
   tracker_.review(committed_);
 }
 
-Round Master::sync_settles() {
+SettleRound Master::sync_settles() {
   syncing_ = source_.round.next();
   return flush();
 }
 
-Round Master::flush() {
+SettleRound Master::flush() {
   unsent_.barrier = true;
   last_barrier_ = source_.round.next();
   own_writes_.push_back({source_.replica.barrier(), {source_.last, last_barrier_}});
@@ -92,8 +93,8 @@ void Master::send_soon() {
 }
 
 void Master::send_changes() {
-  if (greeting_timer_.pending()) {
-    greeting_timer_.cancel();
+  if (open_timer_.pending()) {
+    open_timer_.cancel();
     connect();
   }
   if (!unsent_.removed.empty() || unsent_.barrier) source_.round = source_.round.next();
@@ -107,7 +108,7 @@ void Master::on(NodeId from, const ToMaster& message) {
   if (stream == streams_.end()) return;
   std::visit(Overloaded{
                  [&](const StreamBroken& broken) {
-                   if (stream->open() && broken.stream == stream->id()) greet(*stream);
+                   if (stream->open() && broken.stream == stream->id()) request_open(*stream);
                  },
                  [&](const HeldIds& held_ids) {
                    const bool checked = std::ranges::count(checked_copies_, from) > 0;
@@ -136,7 +137,7 @@ void Master::on_connection_reset(NodeId peer) {
   connect();
 }
 
-// Leaves a stream for each mirror of the placement, greeted if its node is within reach.
+// Keeps one stream for each mirror of the placement, and asks to open those whose nodes are within reach.
 void Master::connect() {
   const Placement& placement = tracker_.placement();
   streams_.remove_if([&](const MirrorStream& stream) { return !placement.includes(stream.node()); });
@@ -146,16 +147,16 @@ void Master::connect() {
   for (MirrorStream& stream : streams_) {
     if (!source_.context.view().reaches(stream.node())) {
       stream.close();
-    } else if (stream.closed() && !greeting_timer_.pending()) {
-      greet(stream);
+    } else if (stream.closed() && !open_timer_.pending()) {
+      request_open(stream);
     }
   }
   advance();
 }
 
-void Master::greet(MirrorStream& stream) {
+void Master::request_open(MirrorStream& stream) {
   ++last_stream_.number;
-  stream.greet(last_stream_, tracker_.placement().version);
+  stream.request_open(last_stream_, tracker_.placement().version);
 }
 
 // Rule 2: a message is committed when this replica and every one that is waited for has synced it.
@@ -170,12 +171,14 @@ void Master::advance() {
     confirmable_ = committed_ = std::max(committed_, everywhere.through);
     synced_ = flushed();
   } else {
-    // Rule 6. What was inherited may still be delivered: if an eligible replica lacks it, its publisher still has it.
+    // Rule 10. A replica outside the in-sync set is still eligible, so nothing may be confirmed. Messages of earlier
+    // epochs may still commit and be delivered: any that the eligible replica lacks were never confirmed, so their
+    // publisher still has them.
     committed_ = std::max(committed_, std::min(everywhere.through, inherited_through_));
     if (source_.last > std::max(committed_, inherited_through_) || syncing_ > synced_) tracker_.want_to_confirm();
   }
   WARREN_CHECK(confirmable_ <= committed_ && committed_ <= own_.through && own_.through <= source_.last,
-               "rule 2: a message is confirmed once it is committed, and committed once the master has secured it");
+               "rule 2: a message is confirmed once it is committed, and committed once the master has synced it");
 
   tracker_.review(committed_);
   watch();
@@ -188,7 +191,7 @@ Position Master::due() const { return {own_.through, std::min(own_.round, last_b
 // The timer runs only while a mirror owes an answer, so that an idle queue costs nothing.
 void Master::watch() {
   const auto owes = [this](const MirrorStream& stream) {
-    return stream.greeting() || (stream.open() && stream.behind(due()) && tracker_.awaits(stream));
+    return stream.opening() || (stream.open() && stream.behind(due()) && tracker_.awaits(stream));
   };
   if (watchdog_.pending() || std::ranges::none_of(streams_, owes)) return;
   watchdog_.start(InSyncTracker::tick_interval, [this, owes] {

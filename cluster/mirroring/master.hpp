@@ -27,10 +27,11 @@ class Master {
 
   // Starts putting every settle so far on the disk of every in-sync replica: done when synced() reaches the result.
   // That counts as a confirm, so no replica without those settles is eligible afterwards.
-  Round sync_settles();
+  SettleRound sync_settles();
 
-  // The same for a handover, which promises nothing to any client: done when flushed() reaches the result.
-  Round flush();
+  // As sync_settles(), for a handover. It promises nothing to any client, so eligible replicas stay eligible. Done when
+  // flushed() reaches the result.
+  SettleRound flush();
 
   // Sends the mirrors a note for whichever of them becomes master next, which finds it in Mirror::successor_note().
   // Mirrors keep the note in memory only, so one that has restarted has none.
@@ -47,12 +48,13 @@ class Master {
   void want_to_confirm(MessageId id);
 
   // The round that carries the settles so far, and the latest one that every in-sync mirror has received.
-  Round round() const { return unsent_.removed.empty() ? source_.round : source_.round.next(); }
-  Round mirrored() const { return mirrored_; }
-  Round flushed() const { return std::min(mirrored_, own_.round); }
-  Round synced() const { return synced_; }
+  SettleRound round() const { return unsent_.removed.empty() ? source_.round : source_.round.next(); }
+  SettleRound mirrored() const { return mirrored_; }
+  SettleRound flushed() const { return std::min(mirrored_, own_.round); }
+  SettleRound synced() const { return synced_; }
 
-  // The repair that came before this master has taken what it wants from these copies, so they may be cut down.
+  // The repair that came before this master has fetched all that it wants from these nodes, so what else they hold may
+  // be removed.
   void set_checked_copies(std::vector<NodeId> nodes) { checked_copies_ = std::move(nodes); }
 
   void on(NodeId from, const ToMaster& message);
@@ -73,7 +75,7 @@ class Master {
   void send_changes();
   void send_soon();
   void connect();
-  void greet(MirrorStream& stream);
+  void request_open(MirrorStream& stream);
   void advance();
   void watch();
   Position due() const;
@@ -89,15 +91,15 @@ class Master {
   Changes unsent_;
   std::vector<OwnWrite> own_writes_;
   Position own_;  // How far this node's replica has synced.
-  Round last_barrier_;
+  SettleRound last_barrier_;
   MessageId inherited_through_;
   MessageId committed_;
   MessageId confirmable_;
-  Round mirrored_;
-  Round syncing_;  // The latest round that sync_settles() has returned.
-  Round synced_;
+  SettleRound mirrored_;
+  SettleRound syncing_;  // The latest round that sync_settles() has returned.
+  SettleRound synced_;
 
-  Timer greeting_timer_;  // While it runs, the queue is new and empty, and its mirrors can wait.
+  Timer open_timer_;  // While it runs, the queue is new and empty, and its mirrors can wait.
   Timer settle_timer_;
   Timer watchdog_;
 };

@@ -6,7 +6,8 @@
 namespace warren::cluster {
 namespace {
 
-// Only a faulty master sends anything else, and it must not take its mirrors down.
+// Whether the messages ascend, are new to this replica and are of no later epoch. Only a faulty master sends others,
+// and it must not take its mirrors down.
 bool can_append(const Messages& messages, const IdSet& held, Epoch epoch) {
   if (!messages.empty() && messages.back().id.epoch > epoch) return false;
   const MessageId highest = held.last().value_or(MessageId{});
@@ -23,9 +24,9 @@ Mirror::Mirror(MirroringContext& context, QueueId queue, Replica& replica, const
   if (const UncheckedCopy* copy = placement.forfeited_on(context.view().self)) forfeited_before_ = copy->before;
 }
 
-void Mirror::on(const Greeting& greeting) {
-  if (greeting.stream.epoch != epoch_ || greeting.stream <= stream_) return;
-  stream_ = greeting.stream;
+void Mirror::on(const OpenStream& request) {
+  if (request.stream.epoch != epoch_ || request.stream <= stream_) return;
+  stream_ = request.stream;
   open_ = true;
   first_batch_ = true;
   owed_.clear();

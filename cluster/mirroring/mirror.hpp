@@ -14,8 +14,8 @@ class Mirror {
  public:
   Mirror(MirroringContext& context, QueueId queue, Replica& replica, const Placement& placement);
 
-  // The caller holds these two back until it has applied the version in them.
-  void on(const Greeting& greeting);
+  // The caller holds an OpenStream or a HeldIdsRequest back until it has applied the placement version that it names.
+  void on(const OpenStream& request);
   void on(const HeldIdsRequest& request);
 
   void on(const ReadRequest& request);

@@ -16,8 +16,8 @@ constexpr std::uint64_t catch_up_read_messages = 4096;
 constexpr Duration pace_interval = 10ms;
 constexpr std::int64_t pace_bytes = 512 << 10;
 
-// A mirror holds a greeting back for a while only.
-constexpr int ticks_between_greetings = 8;
+// A mirror that has yet to apply the placement keeps an OpenStream for a while only, so the request is repeated.
+constexpr int ticks_between_open_requests = 8;
 
 std::uint64_t stream_bytes(const Messages& messages) {
   constexpr std::uint64_t overhead_bytes = 48;
@@ -31,12 +31,12 @@ std::uint64_t stream_bytes(const Messages& messages) {
 MirrorStream::MirrorStream(const StreamSource& source, NodeId node)
     : source_(source), node_(node), pace_(source.context.executor()) {}
 
-void MirrorStream::greet(StreamId id, PlacementVersion version) {
+void MirrorStream::request_open(StreamId id, PlacementVersion version) {
   close();
-  state_ = State::Greeting;
+  state_ = State::Opening;
   id_ = id;
-  greeted_version_ = version;
-  source_.context.send(node_, source_.queue, Greeting{id_, version});
+  requested_version_ = version;
+  source_.context.send(node_, source_.queue, OpenStream{id_, version});
 }
 
 void MirrorStream::close() {
@@ -46,7 +46,7 @@ void MirrorStream::close() {
   missing_.clear();
   acked_ = {};
   sent_bytes_ = sent_messages_ = catch_up_messages_ = 0;
-  greeting_ticks_ = 0;
+  opening_ticks_ = 0;
   reading_ = false;
   slot_requested_ = false;
   slot_.reset();
@@ -55,7 +55,7 @@ void MirrorStream::close() {
 }
 
 void MirrorStream::on(const HeldIds& held_ids, const UncheckedCopy* unchecked) {
-  if (!greeting() || held_ids.stream != id_ || !plausible(held_ids.held)) return;
+  if (!opening() || held_ids.stream != id_ || !plausible(held_ids.held)) return;
   const IdSet held(held_ids.held);
   IdSet surplus = held;
   surplus.erase(source_.replica.held());
@@ -99,7 +99,8 @@ void MirrorStream::forward(const Changes& changes) {
   catch_up();
 }
 
-// The window is for each queue. Publishers' credit bounds the sum only where confirms wait for the mirror.
+// The window limits one queue, so many queues together could flood the peer connection. If confirms wait for this
+// mirror, the publishers' flow control prevents that. Otherwise the stream pauses while the connection is congested.
 bool MirrorStream::takes_live_traffic() const {
   if (!missing_.empty() || bytes_in_flight() >= live_window_bytes || mode_ == CatchUp::Suspended) return false;
   return mode_ == CatchUp::Urgent || !source_.context.congested(node_);
@@ -116,8 +117,8 @@ void MirrorStream::set_catch_up(CatchUp mode) {
 
 void MirrorStream::tick(const Position& due) {
   if (behind(due)) ++silent_ticks_;
-  if (greeting() && ++greeting_ticks_ % ticks_between_greetings == 0) {
-    source_.context.send(node_, source_.queue, Greeting{id_, greeted_version_});
+  if (opening() && ++opening_ticks_ % ticks_between_open_requests == 0) {
+    source_.context.send(node_, source_.queue, OpenStream{id_, requested_version_});
   }
 }
 
@@ -152,7 +153,8 @@ void MirrorStream::catch_up() {
                        connection_->guard([this](Messages messages) { send_missing(std::move(messages)); }));
 }
 
-// If not, arranges for catch_up() to run again when it may.
+// Whether catch-up may read from the replica now. Unless it is urgent it needs a slot and an allowance of bytes, and
+// catch_up() runs again when it has them.
 bool MirrorStream::may_read() {
   if (mode_ == CatchUp::Urgent) return true;
   if (!slot_) {

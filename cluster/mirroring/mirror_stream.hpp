@@ -17,7 +17,7 @@ struct StreamSource {
   QueueId queue;
   Replica& replica;
   MessageId last;  // The highest id that was appended or inherited.
-  Round round{1};
+  SettleRound round{1};
   std::string successor_note;
 };
 
@@ -32,7 +32,7 @@ class MirrorStream {
  public:
   MirrorStream(const StreamSource& source, NodeId node);
 
-  void greet(StreamId id, PlacementVersion version);
+  void request_open(StreamId id, PlacementVersion version);
   void close();
 
   // `unchecked` is the placement's entry for this mirror, if the mirror has yet to be checked.
@@ -51,7 +51,7 @@ class MirrorStream {
   NodeId node() const { return node_; }
   StreamId id() const { return id_; }
   bool closed() const { return state_ == State::Closed; }
-  bool greeting() const { return state_ == State::Greeting; }
+  bool opening() const { return state_ == State::Opening; }
   bool open() const { return state_ == State::Open; }
 
   // The mirror has messages that the queue may have lost. The stream stays unopened, so that they are not removed.
@@ -69,7 +69,7 @@ class MirrorStream {
   MirrorProgress progress() const;
 
  private:
-  enum class State { Closed, Greeting, Open };
+  enum class State { Closed, Opening, Open };
 
   bool takes_live_traffic() const;
   void send(Changes changes);
@@ -81,8 +81,8 @@ class MirrorStream {
   NodeId node_;
   State state_ = State::Closed;
   StreamId id_;
-  PlacementVersion greeted_version_;
-  int greeting_ticks_ = 0;
+  PlacementVersion requested_version_;
+  int opening_ticks_ = 0;
   int silent_ticks_ = 0;
   ReplicaId replica_;
   bool holds_more_ = false;

@@ -21,12 +21,12 @@ struct StreamId {
 };
 
 // Settles go to the mirrors in numbered rounds, from 1.
-using Round = Tagged<struct RoundTag>;
+using SettleRound = Tagged<struct SettleRoundTag>;
 
 // A place in a stream. The mirror acknowledges it once it has synced all that came before.
 struct Position {
   MessageId through;  // It then holds every unsettled message up to here.
-  Round round;
+  SettleRound round;
   std::uint64_t bytes = 0;  // Sent so far, for the window.
 
   bool operator==(const Position&) const = default;
@@ -34,7 +34,7 @@ struct Position {
 };
 
 // Opens a stream. The mirror answers once it has applied this version of the placement.
-struct Greeting {
+struct OpenStream {
   StreamId stream;
   PlacementVersion version;
 
@@ -73,15 +73,15 @@ struct BatchAck {
   void fields(auto& visit) { visit(stream, position); }
 };
 
-// The mirror cannot go on with this stream, and wants a new greeting.
+// The mirror cannot go on with this stream, and wants the master to open a new one.
 struct StreamBroken {
   StreamId stream;
 
   void fields(auto& visit) { visit(stream); }
 };
 
-// From a master that does not lead yet. The mirror answers once it has applied this version, with a HeldIds for stream
-// number zero, which no greeting uses.
+// Sent by a master that is repairing its replica. The mirror answers once it has applied this version, with a HeldIds
+// for stream number zero, which no OpenStream uses.
 struct HeldIdsRequest {
   static constexpr FeatureLevel since = level_2;
   Epoch epoch;
@@ -90,7 +90,8 @@ struct HeldIdsRequest {
   void fields(auto& visit) { visit(epoch, version); }
 };
 
-// From the same: asks for the first of these ascending ids that the mirror can read, up to about 512 KiB.
+// Sent by a master that is repairing its replica. The mirror returns the messages among `ids` that it can read, in
+// order, up to about 512 KiB.
 struct ReadRequest {
   static constexpr FeatureLevel since = level_2;
   StreamId request;
@@ -107,12 +108,12 @@ struct ReadReply {
   void fields(auto& visit) { visit(request, messages); }
 };
 
-using ToMirror = std::variant<Greeting, Batch, HeldIdsRequest, ReadRequest>;
+using ToMirror = std::variant<OpenStream, Batch, HeldIdsRequest, ReadRequest>;
 using ToMaster = std::variant<HeldIds, BatchAck, StreamBroken, ReadReply>;
 
-// The placement version that a mirror must have applied before it answers, if the message is one that opens a talk.
+// The placement version that a mirror must have applied before it answers this message, if there is one.
 inline std::optional<PlacementVersion> version_needed_for(const ToMirror& message) {
-  if (const auto* greeting = std::get_if<Greeting>(&message)) return greeting->version;
+  if (const auto* request = std::get_if<OpenStream>(&message)) return request->version;
   if (const auto* request = std::get_if<HeldIdsRequest>(&message)) return request->version;
   return std::nullopt;
 }

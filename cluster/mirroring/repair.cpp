@@ -13,7 +13,7 @@ namespace {
 constexpr Duration repair_tick_interval = 250ms;
 constexpr std::uint64_t repair_read_messages = 4096;
 
-// A copy has a second to answer. One that is reading has five, as long as its node is available.
+// A source has a second to say what it holds. It has five for each read, as long as its node is available.
 constexpr int ticks_to_answer = 4;
 constexpr int ticks_to_read = 20;
 
@@ -47,14 +47,14 @@ Repair::Repair(MirroringContext& context, QueueId queue, Replica& replica, const
   for (const NodeId node : placement.mirrors) {
     if (placement.forfeited_on(node)) continue;
     Source source{.node = node};
-    if (const UncheckedCopy* earlier = placement.unchecked_on(node)) source.doubts.push_back(*earlier);
+    if (const UncheckedCopy* earlier = placement.unchecked_on(node)) source.wanted_ranges.push_back(*earlier);
     if (check_ != MasterCheck::None) {
       // An in-sync copy differs from a sound one only by the last few changes, so all that it holds is wanted.
-      UncheckedCopy doubt = placement.in_sync_on(node) ? UncheckedCopy{.node = node} : own_doubt(node);
-      doubt.before = highest_id.epoch;
-      source.doubts.push_back(doubt);
+      UncheckedCopy range = placement.in_sync_on(node) ? UncheckedCopy{.node = node} : possible_loss(node);
+      range.before = highest_id.epoch;
+      source.wanted_ranges.push_back(range);
     }
-    if (!source.doubts.empty()) send_request(sources_.emplace_back(std::move(source)));
+    if (!source.wanted_ranges.empty()) send_request(sources_.emplace_back(std::move(source)));
   }
   timer_.start(repair_tick_interval, [this] { tick(); });
   advance();
@@ -68,14 +68,14 @@ std::optional<IdSet> Repair::still_lost() const {
 
 // A replica that has restarted cannot tell whether its disk has its latest messages: the last write may have been
 // damaged, or the whole directory may be an older copy.
-UncheckedCopy Repair::own_doubt(NodeId node) const {
-  UncheckedCopy doubt{.node = node, .before = epoch_};
+UncheckedCopy Repair::possible_loss(NodeId node) const {
+  UncheckedCopy range{.node = node, .before = epoch_};
   const std::optional<IdSet> lost = still_lost();
-  if (!lost) return doubt;
+  if (!lost) return range;
   const MessageId sound_through = lost->empty() ? highest_id : lost->first()->previous();
-  doubt.after = std::min(sound_through, last_held_);
-  doubt.known = std::min(sound_through, highest_);
-  return doubt;
+  range.after = std::min(sound_through, last_held_);
+  range.known = std::min(sound_through, highest_);
+  return range;
 }
 
 void Repair::on(NodeId from, const ToMaster& message) {
@@ -91,7 +91,7 @@ void Repair::take(Source& source, const HeldIds& held_ids) {
   IdSet surplus(held_ids.held);
   surplus.erase(replica_.held());
   source.wanted.emplace();
-  for (const UncheckedCopy& doubt : source.doubts) source.wanted->insert(doubt.wanted_among(surplus));
+  for (const UncheckedCopy& range : source.wanted_ranges) source.wanted->insert(range.wanted_among(surplus));
   source.silent_ticks = 0;
   if (check_ != MasterCheck::Restarted || source.wanted->empty()) return;
 
@@ -111,7 +111,8 @@ void Repair::take(Source& source, const ReadReply& reply) {
     if (!source.wanted->contains(message.id) || replica_.held().contains(message.id)) continue;
     if (!admit_ || admit_(message)) fresh.push_back(message);
   }
-  // What it was asked for and passed over, it could not read either.
+  // The source skips the ids that it cannot read, so every requested id up to the last that it returned is no longer
+  // wanted. An empty reply means that it can read none of them.
   if (answered_through < source.asked.front().first) answered_through = highest_id;
   for_each_id(source.asked, [&](MessageId id) {
     if (id <= answered_through) source.wanted->erase(id);
@@ -137,7 +138,8 @@ void Repair::on_connection_reset(NodeId peer) {
   if (source != sources_.end()) send_request(*source);
 }
 
-// A replica that is known to lack messages was promoted because the others were up, so it waits for its own link too.
+// An unreachable node is normally given up at once. If this replica is known to lack messages, it waits out the timeout
+// instead: the node was up at the promotion, and our peer connection to it may not be open yet.
 bool Repair::given_up(const Source& source) const {
   const MemberView* member = context_.view().find(source.node);
   const bool lacks_messages = check_ == MasterCheck::Damaged || check_ == MasterCheck::Unknown;
@@ -183,7 +185,7 @@ PlacementChange Repair::conclusion(const Placement& current) const {
   PlacementChange change = PlacementChange::after(queue_, current, PlacementCause::ReplicaNamed, current.master, {});
   Placement& next = change.next;
   next.check = MasterCheck::None;
-  for (const NodeId node : unanswered_) next.add_unchecked(own_doubt(node));
+  for (const NodeId node : unanswered_) next.add_unchecked(possible_loss(node));
   for (const UncheckedCopy& copy : postponed_) next.add_unchecked(copy);
 
   InSyncReplica& own = *std::ranges::find(next.in_sync, next.master, &InSyncReplica::node);

@@ -34,29 +34,31 @@ class Repair {
   Epoch epoch() const { return epoch_; }
   bool done() const { return done_; }
 
-  // After a restart it fetches nothing, and its conclusion only notes the copies that have more. A second repair must
-  // follow. If the first fetched too, a crash could leave gaps below the highest id with nothing to show for them.
+  // After a restart the first repair fetches nothing: its conclusion only records in the placement which copies have
+  // more, and a second repair fetches that. If the first fetched too, a crash could leave gaps below the highest id,
+  // and no record that anything is missing.
   bool needs_second_round() const { return !postponed_.empty(); }
 
-  // The copies of which it has all that it wants.
+  // The nodes from which this repair has nothing left to fetch.
   const std::vector<NodeId>& answered() const { return answered_; }
 
-  // Once done: the change with which the replica vouches for its copy, or admits that it may lack messages.
+  // Once done(), the change that ends the check. It records that the master's copy is complete, or that messages may
+  // have been lost.
   PlacementChange conclusion(const Placement& current) const;
 
  private:
   struct Source {
     NodeId node;
-    std::vector<UncheckedCopy> doubts;  // Which of its messages are wanted.
-    std::optional<IdSet> wanted;        // Unset until it has said what it holds.
-    std::uint32_t request = 0;          // The number of the unanswered read, or zero.
+    std::vector<UncheckedCopy> wanted_ranges;  // Which of its messages are wanted.
+    std::optional<IdSet> wanted;               // Unset until it has said what it holds.
+    std::uint32_t request = 0;                 // The number of the unanswered read, or zero.
     IdRanges asked;
     WriteMark written;  // The next read waits for this, so that a slow disk fills no memory.
     int silent_ticks = 0;
   };
 
   std::optional<IdSet> still_lost() const;
-  UncheckedCopy own_doubt(NodeId node) const;
+  UncheckedCopy possible_loss(NodeId node) const;
   void take(Source& source, const HeldIds& held_ids);
   void take(Source& source, const ReadReply& reply);
   void send_request(const Source& source);
@@ -71,7 +73,9 @@ class Repair {
   PlacementVersion version_;
   MasterCheck check_;
   std::optional<IdSet> lost_;  // Unset if anything may be missing.
-  MessageId last_held_;  // These two are from before the repair: what it fetches from a damaged copy may have gaps.
+  // last_held_ and highest_ are recorded before anything is fetched. Messages from a damaged copy may have gaps, so the
+  // highest id afterwards does not show how far this replica is complete.
+  MessageId last_held_;
   MessageId highest_;
   Filter admit_;
   Task on_done_;

@@ -9,32 +9,33 @@
 namespace warren::cluster {
 namespace {
 
-struct Site {
+struct NodeOption {
   const Member* member = nullptr;
   bool available = false;
   bool unlisted = false;
-  std::uint64_t lot = 0;  // Breaks ties.
+  std::uint64_t tie_breaker = 0;
 };
 
-std::vector<Site> sites_for(const NewQueue& queue, const MirrorRule& rule, const std::vector<Member>& members) {
-  std::vector<Site> sites;
+std::vector<NodeOption> options_for(const NewQueue& queue, const MirrorRule& rule, const std::vector<Member>& members) {
+  std::vector<NodeOption> options;
   for (const Member& member : members) {
     if (!member.voter && !(queue.exclusive && member.id == queue.client_node)) continue;
-    sites.push_back({.member = &member,
-                     .available = member.boot && std::ranges::count(queue.available, member.id) > 0,
-                     .unlisted = rule.mode == MirrorRule::Mode::Nodes && !rule.lists(member.name),
-                     .lot = Random(queue.seed ^ member.id.value()).next()});
+    options.push_back({.member = &member,
+                       .available = member.boot && std::ranges::count(queue.available, member.id) > 0,
+                       .unlisted = rule.mode == MirrorRule::Mode::Nodes && !rule.lists(member.name),
+                       .tie_breaker = Random(queue.seed ^ member.id.value()).next()});
   }
-  return sites;
+  return options;
 }
 
-Site first_master(const std::vector<Site>& sites, const NewQueue& queue, const MirrorRule& rule,
-                  const NodeLoads& loads) {
-  return std::ranges::min(sites, {}, [&](const Site& site) {
-    const bool remote = site.member->id != queue.client_node;
-    return std::tuple(queue.exclusive && remote, !site.available, site.unlisted, site.member->draining,
+NodeOption first_master(const std::vector<NodeOption>& options, const NewQueue& queue, const MirrorRule& rule,
+                        const NodeLoads& loads) {
+  return std::ranges::min(options, {}, [&](const NodeOption& option) {
+    const bool remote = option.member->id != queue.client_node;
+    return std::tuple(queue.exclusive && remote, !option.available, option.unlisted, option.member->draining,
                       rule.locator == MirrorRule::Locator::ClientLocal && remote,
-                      rule.locator == MirrorRule::Locator::Random ? 0 : loads.masters(site.member->id), site.lot);
+                      rule.locator == MirrorRule::Locator::Random ? 0 : loads.masters(option.member->id),
+                      option.tie_breaker);
   });
 }
 
@@ -56,10 +57,10 @@ std::vector<NodeId> nodes_open_to_queues(const ClusterView& view) {
 
 Placement initial_placement(const NewQueue& queue, const MirrorRule& rule, const std::vector<Member>& members,
                             const NodeLoads& loads) {
-  std::vector<Site> sites = sites_for(queue, rule, members);
-  WARREN_CHECK(!sites.empty(), "a cluster has a voter");
-  const std::size_t cluster_size = sites.size();
-  const Member& master = *first_master(sites, queue, rule, loads).member;
+  std::vector<NodeOption> options = options_for(queue, rule, members);
+  WARREN_CHECK(!options.empty(), "a cluster has a voter");
+  const std::size_t cluster_size = options.size();
+  const Member& master = *first_master(options, queue, rule, loads).member;
 
   Placement placement;
   placement.version = PlacementVersion(1);
@@ -69,17 +70,19 @@ Placement initial_placement(const NewQueue& queue, const MirrorRule& rule, const
   placement.in_sync.push_back(empty_replica_on(master, queue.durability));
   if (queue.exclusive) return placement;
 
-  std::erase_if(sites, [&](const Site& site) { return site.member == &master || site.unlisted; });
-  std::ranges::sort(sites, {}, [&](const Site& site) {
-    return std::tuple(!site.available, site.member->draining, loads.replicas(site.member->id), site.lot);
+  std::erase_if(options, [&](const NodeOption& option) { return option.member == &master || option.unlisted; });
+  std::ranges::sort(options, {}, [&](const NodeOption& option) {
+    return std::tuple(!option.available, option.member->draining, loads.replicas(option.member->id),
+                      option.tie_breaker);
   });
-  if (rule.mode != MirrorRule::Mode::Nodes) sites.resize(rule.wanted(cluster_size) - 1);
+  if (rule.mode != MirrorRule::Mode::Nodes) options.resize(rule.wanted(cluster_size) - 1);
 
-  for (const Site& site : sites) {
-    placement.mirrors.push_back(site.member->id);
-    // An absent node holds all of an empty queue. Counting it makes confirms wait for it, as the floor demands.
-    if (site.available || placement.in_sync.size() < rule.floor(cluster_size)) {
-      placement.in_sync.push_back(empty_replica_on(*site.member, queue.durability));
+  for (const NodeOption& option : options) {
+    placement.mirrors.push_back(option.member->id);
+    // A new queue is empty, so even an unavailable node counts as in sync. One is added only to reach ha-min-in-sync,
+    // and confirms then wait for it.
+    if (option.available || placement.in_sync.size() < rule.effective_min_in_sync(cluster_size)) {
+      placement.in_sync.push_back(empty_replica_on(*option.member, queue.durability));
     }
   }
   return placement;

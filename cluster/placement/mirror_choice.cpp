@@ -46,7 +46,8 @@ std::vector<const Candidate*> wanted_holders(const PlacedQueue& queue, const Ros
 bool still_needed(const PlacedQueue& queue, NodeId mirror, const Roster& roster, bool filled) {
   const Candidate* node = roster.find(mirror);
   if (!node) return false;
-  // A displaced directory will hardly return. If it does, its entry makes it a mirror again.
+  // A mirror whose copy has yet to be checked is kept, unless its node was replaced by one with a new data directory.
+  // If the old directory returns, its entry in `unchecked` makes it a mirror again.
   if (queue.placement.unchecked_on(mirror) && !node->displaced) return true;
   return !filled && (queue.durability == Durability::Durable || in_sync(queue, mirror, roster));
 }
@@ -112,7 +113,8 @@ std::optional<PlacementChange> choose_mirrors(const PlacedQueue& queue, const Ro
     append_clause(change.reason, "added " + node->name);
   }
 
-  // Rule 10. A displaced directory that has returned may hold messages that the queue lacks, wanted or not.
+  // Rule 10. A node with an unchecked copy may hold messages that the queue lacks. It becomes a mirror until that copy
+  // has been checked, even if the policy does not want it.
   for (const Candidate& node : roster.all()) {
     if (!node.voter || node.displaced || !placement.unchecked_on(node.id) || change.next.includes(node.id)) continue;
     change.next.mirrors.push_back(node.id);
@@ -120,10 +122,11 @@ std::optional<PlacementChange> choose_mirrors(const PlacedQueue& queue, const Ro
     append_clause(change.reason, "added " + node.name + " to check its copy");
   }
 
-  // The floor counts what the rule wants, so it holds back only the removal of a replica that has no replacement yet.
-  const std::size_t floor = queue.rule.floor(roster.voters());
-  const bool lists_too_few = queue.rule.mode == MirrorRule::Mode::Nodes && wanted.size() < floor;
-  const std::size_t keep = lists_too_few ? wanted.size() : floor;
+  // An in-sync mirror is not removed if that would take the set below ha-min-in-sync. If the policy lists fewer nodes
+  // than that, their number is the limit.
+  const std::size_t min_in_sync = queue.rule.effective_min_in_sync(roster.voters());
+  const bool lists_too_few = queue.rule.mode == MirrorRule::Mode::Nodes && wanted.size() < min_in_sync;
+  const std::size_t keep = lists_too_few ? wanted.size() : min_in_sync;
   const bool verified =
       !tracks_absent_copies(queue.durability, roster.level()) || placement.verification == Verification::Done;
   change.next.verification = Verification::None;

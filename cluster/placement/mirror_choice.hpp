@@ -11,10 +11,11 @@ namespace warren::cluster {
 // Whether a planned move may end on this node.
 bool may_succeed(const PlacedQueue& queue, const Candidate& node, const Roster& roster);
 
-// Has the master fill the node if need be, and then hand over to it.
+// Tells the master to bring the node into sync, if it is not, and then to hand over to it.
 PlacementChange name_successor(const PlacedQueue& queue, NodeId node, const Roster& roster, std::string reason);
 
-// Moves a master that is draining or not listed, and calls off a move that cannot end.
+// Names a successor for a master whose node is draining or is not in the policy's list. Cancels a move whose successor
+// can no longer take over.
 std::optional<PlacementChange> choose_successor(const PlacedQueue& queue, const Roster& roster, const NodeLoads& loads);
 
 // Adds the mirrors that the rule wants. Removes another only when those are in sync, and the master has

@@ -46,7 +46,7 @@ struct MirrorRule {
   }
 
   // Failures never shrink the in-sync set below this.
-  std::size_t floor(std::size_t cluster_size) const {
+  std::size_t effective_min_in_sync(std::size_t cluster_size) const {
     const std::size_t replicas = wanted(cluster_size);
     return min_in_sync ? std::clamp<std::size_t>(*min_in_sync, 1, replicas) : (replicas + 1) / 2;
   }

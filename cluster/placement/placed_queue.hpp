@@ -34,7 +34,7 @@ std::string master_trouble(const PlacedQueue& queue, const Roster& roster);
 // Whether the rule lets the node lead. A list of nodes that names no member bars nobody.
 bool admits(const MirrorRule& rule, const Candidate& node, const Roster& roster);
 
-// A change that so far only moves the version.
+// A change that only raises the version. The caller then edits `next`.
 PlacementChange next_change(const PlacedQueue& queue, PlacementCause cause, NodeId subject, std::string reason);
 
 }  // namespace warren::cluster

@@ -11,8 +11,9 @@ auto find_copy(auto& copies, NodeId node, bool forfeited) {
 
 }  // namespace
 
-// It takes the ids up to `known` too, since some may have been cut from the master as uncommitted. To have a
-// publisher's later message without its earlier one would pass the earlier one off as a repeat (rule 8).
+// If the copy has an id above `known`, all of its surplus above `after` is fetched, not only the ids above `known`. The
+// master may have dropped the lower ones as uncommitted. If it held a publisher's later message without the earlier
+// one, a resend of the earlier one would look like a duplicate (rule 8).
 IdSet UncheckedCopy::wanted_among(const IdSet& surplus) const {
   const MessageId end{before, 0};
   if (surplus.first_after(known).value_or(end) >= end) return {};
@@ -26,7 +27,8 @@ void Placement::add_unchecked(const UncheckedCopy& copy) {
   UncheckedCopy* earlier = find_copy(unchecked, copy.node, copy.forfeited);
   if (!earlier) return unchecked.push_back(copy);
   earlier->before = std::max(earlier->before, copy.before);
-  // Otherwise `after` has only fallen because messages were settled, and they should not come back.
+  // The range widens downwards only if `known` fell too. If it did not, `after` is lower only because messages were
+  // settled, and fetching those would bring them back.
   if (copy.known >= earlier->known) return;
   earlier->known = copy.known;
   earlier->after = std::min(earlier->after, copy.after);

@@ -17,21 +17,24 @@ using PlacementVersion = Tagged<struct PlacementVersionTag>;
 
 struct InSyncReplica {
   NodeId node;
-  ReplicaId replica;  // Zero after a forced promotion: whatever the node holds. The master fills it in before it leads.
-  BootId boot;        // When it joined the set. Promotion prefers a node that has not restarted since.
-  bool lost = false;  // Its node no longer has this replica. It is still waited for at the floor, but never promoted.
+  // Zero after a promotion with loss, which accepts whatever the node holds. The master fills it in before it leads.
+  ReplicaId replica;
+  BootId boot;  // When it joined the set. Promotion prefers a node that has not restarted since.
+  // Its node no longer has this replica, so it is never promoted. Confirms wait for it while dropping it would take the
+  // set below ha-min-in-sync.
+  bool lost = false;
 
   bool operator==(const InSyncReplica&) const = default;
   void fields(auto& visit) { visit(node, replica, boot, lost); }
 };
 
-// A copy that may hold confirmed messages which the queue lacks, because it was out of reach when a master that could
-// not vouch for its own copy took over (rule 10). It is not cut down before it has been looked at.
+// A copy that may hold confirmed messages which the queue lacks. It was out of reach when a restarted or damaged master
+// compared its own copy with the others (rule 10). Nothing is removed from it until a master has compared it too.
 struct UncheckedCopy {
   NodeId node;
   MessageId after;  // The queue lacks nothing up to here,
   Epoch before;     // and nothing from this epoch on.
-  MessageId known;  // It lacks nothing that this copy has, unless the copy has an id above this one.
+  MessageId known;  // If this copy has no id above this one, the queue needs nothing from it.
 
   // An operator or the policy chose to go on without it. Its messages are set aside, and do not return to the queue.
   bool forfeited = false;
@@ -60,7 +63,9 @@ struct Placement {
   PlacementVersion version;
   Epoch epoch;
   NodeId master;
-  BootId master_boot;  // It leads only in this boot. Zero: it stopped in good order, and nobody leads in this epoch.
+  // The master leads only in this boot of its node. Zero means that it stopped in good order, so nobody leads in this
+  // epoch.
+  BootId master_boot;
   std::vector<NodeId> mirrors;         // The other nodes that hold a replica or should, in sync or not.
   std::vector<InSyncReplica> in_sync;  // Those with every committed message, the master's among them.
   MessageId redelivered_through;       // An earlier master may have delivered the messages up to here.
@@ -130,7 +135,7 @@ struct PlacementChange {
   NodeId subject;      // The node that it is about.
   std::string reason;  // For people: "silent for 1.2 s".
 
-  // One that so far only moves the version.
+  // A change that only raises the version. The caller then edits `next`.
   static PlacementChange after(QueueId queue, Placement current, PlacementCause cause, NodeId subject,
                                std::string reason) {
     current.version = current.version.next();

@@ -85,7 +85,7 @@ Plan plan(const PlacedQueue& queue, const Roster& roster, const NodeLoads& loads
   }
   // A stopping master is handing over, and a change now would only make its compare-and-set fail.
   if (queue.exclusive || !roster.usable(queue.placement.master)) return NoChange{};
-  // A master that has yet to vouch for its copy may need any of the others.
+  // A master that has yet to compare its copy with the others may need any of them, so none is removed.
   if (queue.placement.check != MasterCheck::None) return NoChange{};
 
   std::optional<PlacementChange> change = choose_successor(queue, roster, loads);

@@ -12,8 +12,9 @@ namespace warren::cluster {
 
 // How long a node must have been absent. Between these moments, time alone changes no plan.
 struct AbsenceTimeouts {
-  Duration before_loss = 3s;        // Its lease has ended, and nodes that start together have all come up.
-  Duration before_deleting = 15s;   // It has closed its clients, who therefore never see their queues vanish.
+  Duration before_loss = 3s;  // Its lease has ended, and nodes that start together have all come up.
+  // The node has closed its connections, so its clients never see their queues vanish.
+  Duration before_deleting = 15s;
   Duration before_replacing = 60s;  // It is not merely restarting, so copying a backlog elsewhere is worth it.
 
   std::array<Duration, 3> moments() const { return {before_loss, before_deleting, before_replacing}; }

@@ -11,7 +11,7 @@ namespace {
 const Candidate* best_to_lead(const PlacedQueue& queue, const Roster& roster, const NodeLoads& loads, auto eligible) {
   const Placement& placement = queue.placement;
   const auto rank = [&](const Candidate& node) {
-    // One that has not restarted still has its transient messages.
+    // A node that has not restarted ranks first, because it still has its transient messages.
     const InSyncReplica* replica = placement.in_sync_on(node.id);
     return std::tuple(!replica || replica->boot != node.boot, node.draining, !admits(queue.rule, node, roster),
                       node.id != placement.successor, node.id != placement.master, loads.masters(node.id));
@@ -40,12 +40,12 @@ bool tracks_absent_copies(const PlacedQueue& queue, const Roster& roster) {
   return tracks_absent_copies(queue.durability, roster.level());
 }
 
-// Spares the new master a second of waiting for replicas that are known not to answer. The dead go first, so that
-// those kept for the floor are complete.
+// Drops the replicas that are known not to answer from the in-sync set, which spares the new master a second of waiting
+// for them. Replicas that are gone for good go first, so that any which must stay for ha-min-in-sync are complete.
 void drop_absent(const PlacedQueue& queue, const Roster& roster, Placement& next) {
   const auto shed = [&](auto unwanted) {
     for (const InSyncReplica& replica : queue.placement.in_sync) {
-      if (next.in_sync.size() <= queue.rule.floor(roster.voters())) return;
+      if (next.in_sync.size() <= queue.rule.effective_min_in_sync(roster.voters())) return;
       if (replica.node == next.master || !unwanted(replica) || std::erase(next.in_sync, replica) == 0) continue;
       if (tracks_absent_copies(queue, roster) && survives(queue, replica, roster)) next.eligible.push_back(replica);
     }
@@ -63,7 +63,8 @@ PlacementChange promote(PlacementChange change, const PlacedQueue& queue, const 
   const bool restarted = own.boot != node.boot;
   const bool tracked = tracks_absent_copies(queue, roster);
 
-  // An unnamed replica has yet to finish the check that it began in an earlier epoch.
+  // A zero replica id means that the node was promoted with loss or damage, and has not finished comparing its copy
+  // with the others. That pending check is kept.
   if (own.replica || next.check == MasterCheck::None) {
     next.check = tracked && restarted && !next.mirrors.empty() ? MasterCheck::Restarted : MasterCheck::None;
   }

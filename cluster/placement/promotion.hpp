@@ -9,11 +9,11 @@
 
 namespace warren::cluster {
 
-// Loses nothing.
+// Promotes an in-sync replica, which loses nothing.
 std::optional<PlacementChange> promote_in_sync(const PlacedQueue& queue, const std::string& reason,
                                                const Roster& roster, const NodeLoads& loads);
 
-// Loses nothing that was confirmed, but brings back what was settled while the replica was away.
+// Promotes an eligible replica. No confirmed message is lost, but those that were settled while it was away come back.
 std::optional<PlacementChange> promote_eligible(const PlacedQueue& queue, const std::string& reason,
                                                 const Roster& roster, const NodeLoads& loads);
 

@@ -92,7 +92,8 @@ std::optional<PlacementChange> cancel_sync(const PlacedQueue& queue, const Roste
 
 std::vector<PlacementChange> rebalance(std::span<const PlacedQueue> queues, const Roster& roster, NodeLoads loads) {
   std::map<QueueId, PlacementChange> moves;
-  // A move can open the way for a queue that was passed over. Each one narrows the spread, so this ends.
+  // A move can make room for a queue that was skipped, so the loop repeats. It ends because each move narrows the gap
+  // between the nodes.
   for (bool moved = true; moved;) {
     moved = false;
     for (const PlacedQueue& queue : queues) {

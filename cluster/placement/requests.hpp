@@ -12,7 +12,8 @@
 
 namespace warren::cluster {
 
-// These give no change when there is nothing to do. A move to the present master calls off one that is under way.
+// The request_ functions return no change when there is nothing to do. A move to the present master cancels a move that
+// is under way.
 Result<std::optional<PlacementChange>> request_move(const PlacedQueue& queue, const Candidate& to,
                                                     const Roster& roster);
 std::optional<PlacementChange> request_sync(const PlacedQueue& queue, const Roster& roster);

@@ -12,7 +12,7 @@ StopEffect effect_of_stopping(NodeId node, const PlacedQueue& queue, const Roste
   if (others == 0) {
     return queue.durability == Durability::Durable && !queue.exclusive ? StopEffect::Unavailable : StopEffect::Deleted;
   }
-  if (others < queue.rule.floor(roster.voters())) return StopEffect::ConfirmsWait;
+  if (others < queue.rule.effective_min_in_sync(roster.voters())) return StopEffect::ConfirmsWait;
   return others == 1 ? StopEffect::SingleCopy : StopEffect::None;
 }
 

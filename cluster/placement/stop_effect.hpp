@@ -12,7 +12,7 @@ enum class StopEffect : std::uint8_t {
   None,
   SingleCopy,    // It goes on, with one complete copy.
   Deleted,       // No other running node has a complete copy, and it does not outlast a restart.
-  ConfirmsWait,  // The in-sync set is at its floor.
+  ConfirmsWait,  // The in-sync set is already down to ha-min-in-sync.
   Unavailable,   // No other running node has a complete copy.
 };
 

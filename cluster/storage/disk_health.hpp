@@ -1,4 +1,4 @@
-// Gathers the complaints of the store's threads into one verdict. Any thread may call.
+// Combines the disk errors that the store's threads report into one status. Any thread may call.
 #pragma once
 
 #include <functional>

@@ -237,7 +237,7 @@ class StoreRecovery {
                           },
                           [&](const Removal& removal) { queues[record.queue].remove(removal.ids); },
                           [&](const Renewal& renewal) { queues[record.queue].id = renewal.id; },
-                          [&](const Destruction&) { queues.erase(record.queue); }, [](const auto&) {}},
+                          [&](const ReplicaDeleted&) { queues.erase(record.queue); }, [](const auto&) {}},
                body);
   }
 

@@ -13,10 +13,10 @@ namespace warren::server {
 namespace {
 
 // Bounds the size of a command, and how long the catalog's writer is held back.
-constexpr std::size_t queues_per_round = 500;
+constexpr std::size_t queues_per_pass = 500;
 
 // Planning pauses at this many unanswered proposals, so that they cannot crowd out the clients' commands.
-constexpr std::size_t most_proposed = 4 * queues_per_round;
+constexpr std::size_t most_proposed = 4 * queues_per_pass;
 
 constexpr Duration proposal_retry_delay = 50ms;
 
@@ -63,7 +63,7 @@ void Supervisor::review() {
   const cluster::ClusterViewPtr view = consensus_.view();
   if (view->leader != view->self || view->service == cluster::Service::Starting) return stand_down();
 
-  Round round;
+  PlanningPass pass;
   {
     const CatalogGuard catalog = metadata_.read();
     if (!knows_every_voter(*view, *catalog)) return;
@@ -74,7 +74,7 @@ void Supervisor::review() {
     continue_imports(*catalog);
     forget_applied(*catalog);
     if (proposed_.size() >= most_proposed) return;
-    round = plan_round(*catalog, roster);
+    pass = plan_pass(*catalog, roster);
   }
 
   const auto ids_of = [](const auto& items) {
@@ -83,8 +83,8 @@ void Supervisor::review() {
     for (const auto& item : items) ids.push_back(item.queue);
     return ids;
   };
-  if (auto ids = ids_of(round.changes.changes); !ids.empty()) propose(std::move(round.changes), std::move(ids));
-  for (auto& [reason, deletion] : round.deletions) {
+  if (auto ids = ids_of(pass.changes.changes); !ids.empty()) propose(std::move(pass.changes), std::move(ids));
+  for (auto& [reason, deletion] : pass.deletions) {
     deletion.reason = reason;
     propose(deletion, ids_of(deletion.queues));
   }
@@ -161,7 +161,7 @@ void Supervisor::forget_applied(const Catalog& catalog) {
   });
 }
 
-Supervisor::Round Supervisor::plan_round(const Catalog& catalog, const cluster::Roster& roster) {
+Supervisor::PlanningPass Supervisor::plan_pass(const Catalog& catalog, const cluster::Roster& roster) {
   // Count proposed placements as if they were applied, so that a dead node's masters spread over all the survivors.
   cluster::NodeLoads loads = catalog.loads;
   const auto count_as_done = [&](const Proposal& proposal) {
@@ -170,20 +170,20 @@ Supervisor::Round Supervisor::plan_round(const Catalog& catalog, const cluster::
   };
   for (const auto& [id, proposal] : proposed_) count_as_done(proposal);
 
-  Round round;
-  for (std::size_t seen = 0; seen < queues_per_round && !to_review_.empty(); ++seen) {
+  PlanningPass pass;
+  for (std::size_t seen = 0; seen < queues_per_pass && !to_review_.empty(); ++seen) {
     const QueuePtr queue = catalog.queue(to_review_.extract(to_review_.begin()).value());
     if (!queue || proposed_.contains(queue->id)) continue;
     cluster::Plan plan = cluster::plan(placed(*queue), roster, loads, timeouts_);
     if (auto* change = std::get_if<cluster::PlacementChange>(&plan)) {
       count_as_done(proposed_[queue->id] = {queue, change->next});
-      round.changes.changes.push_back(std::move(*change));
+      pass.changes.changes.push_back(std::move(*change));
     } else if (const auto* abandoned = std::get_if<cluster::Abandoned>(&plan)) {
       proposed_[queue->id] = {queue, queue->placement};
-      round.deletions[abandoned->reason].queues.push_back({queue->id, queue->placement.version});
+      pass.deletions[abandoned->reason].queues.push_back({queue->id, queue->placement.version});
     }
   }
-  return round;
+  return pass;
 }
 
 void Supervisor::propose(Command command, std::vector<QueueId> queues) {

@@ -29,7 +29,7 @@ class Supervisor {
     QueuePtr queue;  // As it was planned.
     cluster::Placement next;
   };
-  struct Round {
+  struct PlanningPass {
     ChangePlacements changes;
     std::map<std::string, DeleteQueues> deletions;  // By reason.
   };
@@ -42,7 +42,7 @@ class Supervisor {
   void continue_imports(const Catalog& catalog);
   void time_absences(cluster::Roster& roster);
   void forget_applied(const Catalog& catalog);
-  Round plan_round(const Catalog& catalog, const cluster::Roster& roster);
+  PlanningPass plan_pass(const Catalog& catalog, const cluster::Roster& roster);
   void propose(Command command, std::vector<QueueId> queues);
 
   Executor& executor_;

@@ -59,9 +59,9 @@ class Context : public Services {
   void delete_owned_queues(const ConnectionRef& owner, Task done);
 
   const Settings settings;
-  std::optional<std::string> alarm;               // Why publishers must wait, such as "low on memory".
-  std::uint64_t unanswered_bytes = 0;             // Of the publishes that queues have yet to answer.
-  std::vector<std::string_view> repeated_bodies;  // Scratch space for Publisher::publish_repeats.
+  std::optional<std::string> alarm;          // Why publishers must wait, such as "low on memory".
+  std::uint64_t unanswered_bytes = 0;        // Of the publishes that queues have yet to answer.
+  std::vector<std::string_view> run_bodies;  // Scratch space for Publisher::publish_run.
   Churn churn;
   std::map<std::string, std::shared_ptr<VhostTotals>, std::less<>> totals;  // By vhost.
 

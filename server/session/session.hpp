@@ -48,7 +48,7 @@ class Session {
 
   // Whether queues owe this client so many answers that no more of its input should be read. Once the whole loop is
   // owed much, each client gets only enough to keep moving.
-  bool is_owed_much() const {
+  bool has_too_much_unanswered() const {
     constexpr std::uint64_t session_max_bytes = 4 << 20;
     constexpr std::uint64_t crowded_session_max_bytes = 16 << 10;
     constexpr std::uint64_t loop_max_bytes = 24 << 20;

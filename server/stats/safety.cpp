@@ -28,7 +28,7 @@ ReplicaState replica_state(const Queue& queue, NodeId node, const cluster::Clust
 Safety safety_of(const Queue& queue, const cluster::ClusterView& view) {
   const cluster::MirrorRule& rule = queue.settings.mirroring;
   Safety safety{.wanted = rule.wanted(view.members.size()),
-                .required = rule.floor(view.members.size()),
+                .required = rule.effective_min_in_sync(view.members.size()),
                 .has_master = has_master(queue.placement, view)};
   const auto count = [&](NodeId node) {
     const ReplicaState state = replica_state(queue, node, view);

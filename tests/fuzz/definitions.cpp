@@ -5,8 +5,8 @@
 namespace warren::test {
 
 void fuzz(std::string_view input) {
-  const Result<> verdict = server::check_definitions(input);
-  REQUIRE((verdict || !verdict.error().message.empty()));
+  const Result<> checked = server::check_definitions(input);
+  REQUIRE((checked || !checked.error().message.empty()));
 }
 
 }  // namespace warren::test

@@ -43,15 +43,15 @@ RequestChannel::RequestChannel(server::session::Registry& registry, server::Prin
     : registry_(registry),
       reply_(std::move(reply)),
       timeout_(registry.context().executor),
-      batch_end_(registry.context().executor, [this] { core_.end_batch(); }),
+      batch_end_(registry.context().executor, [this] { session_channel_.end_batch(); }),
       settings_(settings_for_requests(registry.context().settings)),
       session_(registry.context(), std::move(principal), std::move(vhost), settings_),
-      core_(session_, *this) {}
+      session_channel_(session_, *this) {}
 
 Result<std::size_t> RequestChannel::publish(server::Submission message, Task next) {
-  WARREN_TRY(core_.enable_confirms());
+  WARREN_TRY(session_channel_.enable_confirms());
   after_confirm_ = std::move(next);
-  return core_.publish(std::move(message), false);
+  return session_channel_.publish(std::move(message), false);
 }
 
 void RequestChannel::on_confirms(std::span<const server::session::Confirm> confirms) {
@@ -72,7 +72,7 @@ void RequestChannel::finish(HttpResponse response) {
   if (std::exchange(finished_, true)) return;
   reply_.send(std::move(response));
   timeout_.cancel();
-  core_.release();
+  session_channel_.release();
   registry_.discard(this);
 }
 

@@ -24,7 +24,7 @@ class RequestChannel final : private server::session::ChannelHandler {
   RequestChannel(server::session::Registry& registry, server::Principal principal, std::string vhost, Reply reply);
 
   // A request on it that fails later answers the HTTP request with its error.
-  server::session::Channel& core() { return core_; }
+  server::session::Channel& session_channel() { return session_channel_; }
 
   // Gives the number of queues that the message goes to, and calls `next` when they have all committed it.
   Result<std::size_t> publish(server::Submission message, Task next);
@@ -48,7 +48,7 @@ class RequestChannel final : private server::session::ChannelHandler {
   Deferred batch_end_;
   const server::session::Settings settings_;
   server::session::Session session_;
-  server::session::Channel core_;
+  server::session::Channel session_channel_;
 };
 
 }  // namespace warren::web

@@ -128,7 +128,7 @@ void BackgroundStore::apply(Change& change) {
                    index.place(std::move(extent));
                  },
                  [&](Removal& removal) { index.remove(removal.ids); }, [&](Renewal& renewal) { index.id = renewal.id; },
-                 [&](Destruction&) { inventory_.queues.erase(change.queue); },
+                 [&](ReplicaDeleted&) { inventory_.queues.erase(change.queue); },
                  [&](StatsRequest& request) {
                    IdSet lost;
                    MessageStats stats = index.stats(files_, lost);

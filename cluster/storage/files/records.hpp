@@ -23,7 +23,7 @@ struct Renewal {
   void fields(auto& visit) { visit(id); }
 };
 
-struct Destruction {};
+struct ReplicaDeleted {};
 
 // Says that all before it in this file had been synced when it was written, so that a flaw there is no torn write.
 struct Seal {};
@@ -45,7 +45,7 @@ struct Summary {
   void fields(auto& visit) { visit(extent, priorities); }
 };
 
-using RecordBody = std::variant<Message, Removal, Renewal, Destruction, Seal, Label, Summary>;
+using RecordBody = std::variant<Message, Removal, Renewal, ReplicaDeleted, Seal, Label, Summary>;
 
 // Differs for every file and generation, so that neither a reused file nor a payload can pass off records as current.
 using Salt = Tagged<struct SaltTag>;

@@ -30,7 +30,7 @@ struct BatchDone {
 
 struct Change {
   QueueId queue;
-  std::variant<Addition, Extent, Removal, Renewal, Destruction, SyncRequest, StatsRequest, BatchDone> what;
+  std::variant<Addition, Extent, Removal, Renewal, ReplicaDeleted, SyncRequest, StatsRequest, BatchDone> what;
 };
 
 using ChangeList = std::vector<Change>;

@@ -25,7 +25,7 @@ std::optional<RecordBody> record_for(const Change& change) {
   return std::visit(
       []<class What>(const What& what) -> std::optional<RecordBody> {
         if constexpr (std::is_same_v<What, Removal> || std::is_same_v<What, Renewal> ||
-                      std::is_same_v<What, Destruction>) {
+                      std::is_same_v<What, ReplicaDeleted>) {
           return what;
         }
         return std::nullopt;
@@ -123,7 +123,7 @@ Journal::Group Journal::next_group() const {
     if (bytes > 0 && ((!fits && offset > Label::bytes) || group.bytes >= most_group_bytes)) break;
     ++group.changes;
     group.bytes += bytes;
-    group.sync = group.sync || is_one_of<Addition, Renewal, Destruction, SyncRequest>(change);
+    group.sync = group.sync || is_one_of<Addition, Renewal, ReplicaDeleted, SyncRequest>(change);
     if (is_one_of<Addition>(change)) ++extents;
   }
   group.sync = group.sync || group.fills_file || position_.offset + group.bytes - synced_end_ > most_unsynced_bytes;
@@ -258,7 +258,7 @@ void Journal::let_removals_overtake() {
   for (; overtaken_ < pending_.size(); ++overtaken_) {
     const Change& change = pending_[overtaken_];
     if (is_one_of<Renewal>(change)) awaiting_renewal_.insert(change.queue);
-    if (is_one_of<Removal, Destruction>(change) && !awaiting_renewal_.contains(change.queue)) {
+    if (is_one_of<Removal, ReplicaDeleted>(change) && !awaiting_renewal_.contains(change.queue)) {
       removals.push_back(change);
     }
   }

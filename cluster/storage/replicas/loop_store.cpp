@@ -72,7 +72,7 @@ std::unique_ptr<Replica> LoopStore::open(QueueId queue, Durability durability) {
   if (const StoredReplica* known = find(queue); known != nullptr && known->durability() != durability) destroy(queue);
   const ReplicaId id = durability == Durability::Durable ? shared_.store_id : shared_.boot_id;
   const auto [entry, is_new] = replicas_.try_emplace(queue, *this, queue, durability, RecoveredReplica{.id = id});
-  if (is_new && last_destruction_ > feed_.written()) entry->second.suspect_leftovers();
+  if (is_new && last_deletion_ > feed_.written()) entry->second.suspect_leftovers();
   return std::make_unique<OpenReplica>(entry->second);
 }
 
@@ -83,7 +83,7 @@ void LoopStore::set_aside(QueueId queue, IdSet ids, std::string caption, std::fu
 
 void LoopStore::destroy(QueueId queue) {
   const auto replica = replicas_.extract(queue);
-  if (replica && replica.mapped().has_used_the_disk()) last_destruction_ = feed_.submit({queue, Destruction{}});
+  if (replica && replica.mapped().has_used_the_disk()) last_deletion_ = feed_.submit({queue, ReplicaDeleted{}});
 }
 
 void LoopStore::ask_for_memory() {

@@ -78,7 +78,7 @@ class LoopStore final : public ReplicaStore {
   std::map<QueueId, StoredReplica> replicas_;
   std::deque<std::pair<BatchNumber, QueueId>> waiting_;
   std::vector<QueueId> miscounted_;
-  BatchNumber last_destruction_;
+  BatchNumber last_deletion_;
   CacheAge cache_age_;
   CacheAge detached_at_;
   std::uint64_t bytes_this_age_ = 0;

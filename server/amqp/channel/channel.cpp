@@ -52,12 +52,12 @@ ArgumentScan scan_arguments(Method& method) {
 }  // namespace
 
 Channel::Channel(ConnectionContext& connection, std::uint16_t number)
-    : connection_(connection), number_(number), core_(connection.session(), *this, number) {
-  check(core_.admit(replying<ChannelOpenOk>()));
+    : connection_(connection), number_(number), session_channel_(connection.session(), *this, number) {
+  check(session_channel_.admit(replying<ChannelOpenOk>()));
 }
 
 void Channel::on_frame(const Frame& frame) {
-  core_.touch();
+  session_channel_.touch();
   if (phase_ != Phase::Open) return on_frame_after_failure(frame);
   if (frame.type == FrameType::Method && expected_ == FrameType::Method) return on_method(frame.payload);
   on_content(frame);
@@ -89,7 +89,7 @@ void Channel::on_method(std::string_view payload) {
   if (dispatch<BasicPublish, BasicAck, BasicNack, BasicReject>(payload)) return;
 
   // A request must find the queue as the acknowledgements before it have left it.
-  core_.subscriber().grant_credit();
+  session_channel_.subscriber().grant_credit();
   const bool known =
       dispatch<BasicGet, BasicQos, BasicConsume, BasicCancel, BasicRecover, BasicRecoverAsync>(payload) ||
       dispatch<TxCommit, TxRollback, TxSelect, ConfirmSelect>(payload) ||
@@ -131,15 +131,15 @@ void Channel::wind_down() {
   if (phase_ == Phase::Failed) release();
   if (phase_ != Phase::Open) return;
   phase_ = Phase::WindingDown;
-  core_.close([this] {
+  session_channel_.close([this] {
     if (answers_close_) send(ChannelCloseOk{});
     phase_ = Phase::Closed;
-    core_.touch();
+    session_channel_.touch();
   });
 }
 
 void Channel::release() {
-  core_.release();
+  session_channel_.release();
   phase_ = Phase::Closed;
 }
 
@@ -153,11 +153,11 @@ void Channel::on_error(const Error& error) {
     const std::string& user = connection_.session().principal().name;
     log::write(level, text::printable(fmt::format("closed a channel of user '{}': {}", user, words)));
   }
-  core_.publisher().send_confirms();
-  core_.detach();
+  session_channel_.publisher().send_confirms();
+  session_channel_.detach();
   phase_ = Phase::Failed;
   send(ChannelClose{static_cast<std::uint16_t>(reason.code), words, reason.cause});
-  core_.touch();
+  session_channel_.touch();
 }
 
 // Unavailable would close the connection, and one queue's trouble should cost only the channel.

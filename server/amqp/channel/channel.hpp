@@ -24,9 +24,9 @@ class Channel final : private session::ChannelHandler {
   void on_frame(const Frame& frame);
 
   // `first` is what the channel was last given. If that was a publish, this takes some of its PublishRun from `input`.
-  void take_repeats(std::string_view first, std::string_view& input);
+  void take_run(std::string_view first, std::string_view& input);
 
-  void end_batch() { core_.end_batch(); }
+  void end_batch() { session_channel_.end_batch(); }
 
   // For a connection that is closing in good order: as channel.close, but with no answer.
   void wind_down();
@@ -36,9 +36,9 @@ class Channel final : private session::ChannelHandler {
 
   void close_if_transaction_is_large();
 
-  bool waiting() const { return phase_ == Phase::WindingDown || (phase_ == Phase::Open && core_.waiting()); }
+  bool waiting() const { return phase_ == Phase::WindingDown || (phase_ == Phase::Open && session_channel_.waiting()); }
   bool closed() const { return phase_ == Phase::Closed; }
-  const session::Channel& core() const { return core_; }
+  const session::Channel& session_channel() const { return session_channel_; }
 
  private:
   enum class Phase : std::uint8_t {
@@ -125,7 +125,7 @@ class Channel final : private session::ChannelHandler {
   MethodId method_ = ChannelOpen::id;       // The one being handled, which an error names as its cause.
   bool answers_close_ = false;
   std::string latest_queue_;  // The one last declared, for which an empty name stands.
-  session::Channel core_;
+  session::Channel session_channel_;
 };
 
 // AMQP's counts have 32 bits.

@@ -17,7 +17,7 @@ Result<> Channel::on(const BasicQos& method) {
   if (method.prefetch_bytes != 0) {
     return Error{ErrorCode::NotImplemented, fmt::format("prefetch_size!=0 ({})", method.prefetch_bytes)};
   }
-  session::Subscriber& subscriber = core_.subscriber();
+  session::Subscriber& subscriber = session_channel_.subscriber();
   if (method.global) {
     subscriber.set_shared_prefetch(method.prefetch_count);
   } else {
@@ -32,7 +32,7 @@ Result<> Channel::on(const BasicQos& method) {
 Result<> Channel::on(const BasicConsume& method) {
   auto queue = queue_name_or_latest(method.queue);
   WARREN_TRY(queue);
-  return core_.subscriber().consume(
+  return session_channel_.subscriber().consume(
       {.queue = *std::move(queue),
        .tag = std::string(method.consumer_tag),
        .ack_required = !method.no_ack,
@@ -42,7 +42,7 @@ Result<> Channel::on(const BasicConsume& method) {
 }
 
 Result<> Channel::on(const BasicCancel& method) {
-  return core_.subscriber().cancel(
+  return session_channel_.subscriber().cancel(
       method.consumer_tag,
       [this, tag = std::string(method.consumer_tag), no_wait = method.no_wait] { send(BasicCancelOk{tag}, no_wait); });
 }
@@ -50,8 +50,8 @@ Result<> Channel::on(const BasicCancel& method) {
 Result<> Channel::on(const BasicGet& method) {
   const auto queue = queue_name_or_latest(method.queue);
   WARREN_TRY(queue);
-  return core_.subscriber().get(*queue, !method.no_ack,
-                                [this](const session::GetResult& result) { answer_get(result); });
+  return session_channel_.subscriber().get(*queue, !method.no_ack,
+                                           [this](const session::GetResult& result) { answer_get(result); });
 }
 
 void Channel::answer_get(const session::GetResult& result) {
@@ -84,7 +84,7 @@ bool Channel::on_direct_reply(std::string_view consumer_tag, std::uint64_t tag, 
 }
 
 void Channel::on_cancelled(const session::Consumer& consumer) {
-  if (connection_.traits.hears_cancel) send(BasicCancel{consumer.tag, true});
+  if (connection_.traits.supports_cancel) send(BasicCancel{consumer.tag, true});
 }
 
 // A channel that finds its client behind is woken when it has caught up.
@@ -95,15 +95,15 @@ bool Channel::client_keeps_up() {
 }
 
 Result<> Channel::on(const BasicAck& method) {
-  return core_.settle(method.delivery_tag, method.multiple, Disposition::Acknowledge);
+  return session_channel_.settle(method.delivery_tag, method.multiple, Disposition::Acknowledge);
 }
 
 Result<> Channel::on(const BasicNack& method) {
-  return core_.settle(method.delivery_tag, method.multiple, disposition_for(method.requeue));
+  return session_channel_.settle(method.delivery_tag, method.multiple, disposition_for(method.requeue));
 }
 
 Result<> Channel::on(const BasicReject& method) {
-  return core_.settle(method.delivery_tag, false, disposition_for(method.requeue));
+  return session_channel_.settle(method.delivery_tag, false, disposition_for(method.requeue));
 }
 
 Result<> Channel::on(const BasicRecover& method) {
@@ -114,7 +114,7 @@ Result<> Channel::on(const BasicRecover& method) {
 
 Result<> Channel::on(const BasicRecoverAsync& method) {
   if (!method.requeue) return Error{ErrorCode::NotImplemented, "requeue=false"};
-  core_.subscriber().requeue_all();
+  session_channel_.subscriber().requeue_all();
   return {};
 }
 

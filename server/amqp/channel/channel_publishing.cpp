@@ -10,7 +10,7 @@ namespace warren::server::amqp {
 
 Result<> Channel::on(const BasicPublish& method) {
   if (method.immediate) return Error{ErrorCode::NotImplemented, "immediate=true"};
-  core_.publisher().set_destination(method.exchange, method.routing_key, method.mandatory);
+  session_channel_.publisher().set_destination(method.exchange, method.routing_key, method.mandatory);
   expected_ = FrameType::Header;
   return {};
 }
@@ -42,30 +42,30 @@ void Channel::on_header(std::string_view payload) {
     const Result<> sound = check_table(*properties->headers);
     if (!sound) return refuse_frame(ReplyCode::FrameError, "in the message's headers, " + sound.error().message);
   }
-  const Result<> begun = core_.publisher().begin(header->properties, *properties, header->body_bytes);
+  const Result<> begun = session_channel_.publisher().begin(header->properties, *properties, header->body_bytes);
   if (!begun) return on_error(begun.error());
   expected_ = header->body_bytes > 0 ? FrameType::Body : FrameType::Method;
-  if (expected_ == FrameType::Method) check(core_.publish_received());
+  if (expected_ == FrameType::Method) check(session_channel_.publish_received());
 }
 
 void Channel::on_body(std::string_view payload) {
-  session::Publisher& publisher = core_.publisher();
+  session::Publisher& publisher = session_channel_.publisher();
   if (payload.size() > publisher.missing_bytes()) {
     return refuse_frame(ReplyCode::UnexpectedFrame, "the body is longer than its content header said");
   }
   publisher.append(payload);
   if (publisher.missing_bytes() > 0) return;
   expected_ = FrameType::Method;
-  check(core_.publish_received());
+  check(session_channel_.publish_received());
 }
 
-void Channel::take_repeats(std::string_view first, std::string_view& input) {
-  session::Publisher& publisher = core_.publisher();
-  if (phase_ != Phase::Open || expected_ != FrameType::Method || !publisher.can_repeat()) return;
+void Channel::take_run(std::string_view first, std::string_view& input) {
+  session::Publisher& publisher = session_channel_.publisher();
+  if (phase_ != Phase::Open || expected_ != FrameType::Method || !publisher.can_start_run()) return;
   const auto run = PublishRun::after(
-      first, std::min<std::size_t>(publisher.repeat_max_body_bytes(), connection_.output.frame_max_bytes()));
+      first, std::min<std::size_t>(publisher.run_max_body_bytes(), connection_.output.frame_max_bytes()));
   std::string_view probe = input;
-  if (run && run->take(probe)) publisher.publish_repeats(run->properties(), [&] { return run->take(input); });
+  if (run && run->take(probe)) publisher.publish_run(run->properties(), [&] { return run->take(input); });
 }
 
 void Channel::on_returned(const Envelope& message) {
@@ -74,7 +74,7 @@ void Channel::on_returned(const Envelope& message) {
 }
 
 Result<> Channel::on(const ConfirmSelect& method) {
-  WARREN_TRY(core_.enable_confirms());
+  WARREN_TRY(session_channel_.enable_confirms());
   send(ConfirmSelectOk{}, method.no_wait);
   return {};
 }
@@ -90,21 +90,21 @@ void Channel::on_confirms(std::span<const session::Confirm> confirms) {
 }
 
 Result<> Channel::on(const TxSelect&) {
-  WARREN_TRY(core_.enable_transactions());
+  WARREN_TRY(session_channel_.enable_transactions());
   send(TxSelectOk{});
   return {};
 }
 
-Result<> Channel::on(const TxCommit&) { return core_.commit(replying<TxCommitOk>()); }
+Result<> Channel::on(const TxCommit&) { return session_channel_.commit(replying<TxCommitOk>()); }
 
 Result<> Channel::on(const TxRollback&) {
-  WARREN_TRY(core_.roll_back());
+  WARREN_TRY(session_channel_.roll_back());
   send(TxRollbackOk{});
   return {};
 }
 
 void Channel::close_if_transaction_is_large() {
-  const Result<> small = core_.check_transaction_is_small();
+  const Result<> small = session_channel_.check_transaction_is_small();
   if (small || phase_ != Phase::Open) return;
   method_ = BasicPublish::id;
   on_error(small.error());

@@ -13,10 +13,10 @@ void ChannelTable::on_frame(const Frame& frame) {
   backlog_bytes_ += frame.size();
 }
 
-void ChannelTable::take_repeats(std::uint16_t number, std::string_view first, std::string_view& input) {
+void ChannelTable::take_run(std::uint16_t number, std::string_view first, std::string_view& input) {
   const auto found = slots_.find(number);
   if (found == slots_.end() || found->second.vacant() || !found->second.backlog.empty()) return;
-  found->second.channel->take_repeats(first, input);
+  found->second.channel->take_run(first, input);
 }
 
 void ChannelTable::hand_over(Slot& slot, const Frame& frame) {

@@ -21,8 +21,8 @@ class ChannelTable {
   // Hands the frame to its channel, or keeps it until that channel is ready.
   void on_frame(const Frame& frame);
 
-  // As Channel::take_repeats, if that channel has handled the frames of `first`.
-  void take_repeats(std::uint16_t number, std::string_view first, std::string_view& input);
+  // As Channel::take_run, if that channel has handled the frames of `first`.
+  void take_run(std::uint16_t number, std::string_view first, std::string_view& input);
 
   void wake(std::uint16_t number) { woken_.push_back(number); }
   void wake_all();

@@ -11,9 +11,9 @@ namespace warren::server::amqp {
 
 // What a client said of itself that changes how it is served.
 struct ClientTraits {
-  bool hears_cancel = false;
-  bool hears_blocked = false;
-  bool hears_login_failure = false;
+  bool supports_cancel = false;
+  bool supports_blocked = false;
+  bool supports_login_failure = false;
 
   // Celery raises its prefetch for each countdown task that it holds, and expects its running consumers to follow.
   // It asks for that with basic.qos's global flag only of a server named RabbitMQ.

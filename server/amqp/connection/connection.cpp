@@ -75,7 +75,7 @@ std::size_t Connection::read_frames(std::string_view bytes) {
       rest.remove_prefix(frame.size());
       on_frame(frame);
       if (frame.type == FrameType::Body && last_method && phase_ == Phase::Open) {
-        channels_.take_repeats(frame.channel, {last_method, rest.data()}, rest);
+        channels_.take_run(frame.channel, {last_method, rest.data()}, rest);
         last_method = nullptr;
       }
     }
@@ -124,7 +124,7 @@ bool Connection::blocks_at(const Frame& frame) {
   if (!loop_.alarm || phase_ != Phase::Open) return false;
   if (frame.type != FrameType::Method || method_of(frame.payload) != BasicPublish::id) return false;
   blocked_ = true;
-  if (traits.hears_blocked) output.send(0, ConnectionBlocked{*loop_.alarm});
+  if (traits.supports_blocked) output.send(0, ConnectionBlocked{*loop_.alarm});
   close_large_transactions();  // The message that was arriving when the alarm rose may have made a transaction large.
   return true;
 }
@@ -134,7 +134,9 @@ void Connection::close_large_transactions() {
   if (low && phase_ == Phase::Open) channels_.close_large_transactions();
 }
 
-bool Connection::overloaded() const { return session_.is_owed_much() || channels_.backlog_bytes() > backlog_max_bytes; }
+bool Connection::overloaded() const {
+  return session_.has_too_much_unanswered() || channels_.backlog_bytes() > backlog_max_bytes;
+}
 
 void Connection::update_reading() {
   bool read = phase_ != Phase::Checking;
@@ -147,7 +149,7 @@ void Connection::on_node_changed() {
   close_large_transactions();
   if (phase_ == Phase::Open && blocked_ && !loop_.alarm) {
     blocked_ = false;
-    if (traits.hears_blocked) output.send(0, ConnectionUnblocked{});
+    if (traits.supports_blocked) output.send(0, ConnectionUnblocked{});
   }
   if (channels_.backlog_bytes() > 0) channels_.wake_all();
   if (!reading_ || channels_.backlog_bytes() > 0) batch_end_.request();
@@ -169,11 +171,11 @@ void Connection::end_batch() {
   const bool serving = channels_.backlog_bytes() == 0 || registry_.serving();
   channels_.end_batch([this, serving] {
     const bool must_wait =
-        phase_ == Phase::Open && session_.is_owed_much();  // A closing client's last frames never wait.
+        phase_ == Phase::Open && session_.has_too_much_unanswered();  // A closing client's last frames never wait.
     awaits_answers_ = awaits_answers_ || must_wait;
     return serving && !output.flooded() && !must_wait;
   });
-  if (!session_.is_owed_much() && std::exchange(awaits_answers_, false)) channels_.wake_all();
+  if (!session_.has_too_much_unanswered() && std::exchange(awaits_answers_, false)) channels_.wake_all();
   if (phase_ == Phase::WindingDown && channels_.empty()) release(lifetime_.guard([this] { answer_close(); }));
   update_reading();
   output.flush();
@@ -284,7 +286,7 @@ session::ConnectionReport Connection::report() const {
                                    .writes = output.writes()};
   if (auto properties = decode_table(client_properties_)) report.client_properties = std::move(*properties);
   channels_.for_each([&](const Channel& channel) {
-    if (!channel.closed()) report.channels.push_back(channel.core().report());
+    if (!channel.closed()) report.channels.push_back(channel.session_channel().report());
   });
   return report;
 }
@@ -292,7 +294,7 @@ session::ConnectionReport Connection::report() const {
 void Connection::add_to(session::VhostTraffic& traffic) const {
   traffic.received_bytes += received_bytes_;
   traffic.sent_bytes += output.sent_bytes();
-  channels_.for_each([&](const Channel& channel) { channel.core().add_to(traffic); });
+  channels_.for_each([&](const Channel& channel) { channel.session_channel().add_to(traffic); });
 }
 
 }  // namespace warren::server::amqp

@@ -75,7 +75,7 @@ void Connection::on(const ConnectionStartOk& method) {
 
 void Connection::refuse_login(const Error& error) {
   if (error.code != ErrorCode::AccessRefused) return abort(CloseReason::of(error, ConnectionStartOk::id));
-  if (!traits.hears_login_failure) return drop();
+  if (!traits.supports_login_failure) return drop();
   abort({ReplyCode::AccessRefused,
          fmt::format("Login was refused using authentication mechanism {}. For details see the broker logfile.",
                      mechanism_)});

@@ -60,9 +60,9 @@ ClientTraits traits_in(const FieldTable& client_properties) {
         capabilities && capabilities->as_table() ? find_field(*capabilities->as_table(), name) : nullptr;
     return field && field->as_boolean() == true;
   };
-  return {.hears_cancel = has("consumer_cancel_notify"),
-          .hears_blocked = has("connection.blocked"),
-          .hears_login_failure = has("authentication_failure_close"),
+  return {.supports_cancel = has("consumer_cancel_notify"),
+          .supports_blocked = has("connection.blocked"),
+          .supports_login_failure = has("authentication_failure_close"),
           .resizes_prefetch = text_field(client_properties, "product") == "py-amqp"};
 }
 

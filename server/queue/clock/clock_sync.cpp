@@ -134,7 +134,7 @@ void ClockSync::update_file() {
     record_ = record;
     write_due_ = parts_.executor.now() + clock_write_interval;
     if (!moved) return;
-    log::info("this node's clock is {:.1f} s ahead of the time by which messages age",
+    log::info("this node's clock is {:.1f} s ahead of the cluster clock, which TTLs use",
               seconds_in(record.wall_clock_lead));
   });
   parts_.disk.post([file = parts_.file, record, &home = parts_.executor, on_written] {

@@ -68,7 +68,7 @@ class Mover final : QueueClient {
   std::vector<std::pair<std::size_t, QueueId>> copies_;  // By token: the item and its target.
   cluster::MessageId chunk_end_;
   std::size_t unanswered_ = 0;
-  cluster::Round sync_round_;
+  cluster::SettleRound sync_round_;
   Timer pace_;
   Timer retry_;
   Lifetime lifetime_;

@@ -81,7 +81,8 @@ void QueueLink::set_on_demand(ConsumerId id, bool on_demand) {
   send_changes(found->second);
 }
 
-// The session of a master that has stalled stays open, so the switches that it has not answered are limited too.
+// A stalled master's link session stays open, so the unanswered set_on_demand requests are limited, or they would pile
+// up.
 bool QueueLink::can_send_changes(const Consumer& consumer) const {
   return state_ == State::Open && consumer.switches_unanswered < most_unanswered_switches;
 }

@@ -38,13 +38,13 @@ void LinkSession::deliver(ConsumerId consumer, std::span<Delivery> deliveries) {
                             std::make_move_iterator(deliveries.end()));
 }
 
-void LinkSession::note_settles(cluster::Round round) {
+void LinkSession::note_settles(cluster::SettleRound round) {
   settles_received_ = settles_received_.next();
   if (!unmirrored_.empty() && unmirrored_.back().round == round) unmirrored_.pop_back();
   unmirrored_.push_back({round, settles_received_});
 }
 
-void LinkSession::flush(LoopTransport& transport, QueueId queue, cluster::Round mirrored) {
+void LinkSession::flush(LoopTransport& transport, QueueId queue, cluster::SettleRound mirrored) {
   const auto waiting = std::ranges::upper_bound(unmirrored_, mirrored, {}, &UnmirroredSettles::round);
   if (waiting != unmirrored_.begin()) update_.settles_mirrored = std::prev(waiting)->count;
   unmirrored_.erase(unmirrored_.begin(), waiting);

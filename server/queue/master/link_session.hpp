@@ -23,11 +23,11 @@ class LinkSession {
   void deliver(ConsumerId consumer, std::span<Delivery> deliveries);  // Moves out of `deliveries`.
 
   // Records that the link's latest batch of settles goes to the mirrors in this round.
-  void note_settles(cluster::Round round);
+  void note_settles(cluster::SettleRound round);
 
   // An update must fit a frame between nodes, so a full one is flushed before it is given more.
   bool full() const { return payload_bytes_ >= 4 << 20; }
-  void flush(LoopTransport& transport, QueueId queue, cluster::Round mirrored);
+  void flush(LoopTransport& transport, QueueId queue, cluster::SettleRound mirrored);
 
   cluster::OriginId origin() const { return update_.origin; }
   SessionId id() const { return update_.session; }
@@ -41,7 +41,7 @@ class LinkSession {
 
  private:
   struct UnmirroredSettles {
-    cluster::Round round;
+    cluster::SettleRound round;
     SettleCount count;
   };
 

@@ -54,8 +54,9 @@ void QueueMaster::advance_pause() {
     }
     all_replied &= session.state == LinkSession::State::Suspended;
   }
-  // Once an origin has replied, it has every delivery and every confirm, and will claim the one and not resend the
-  // other. The mirrors have the settles once the round is flushed.
+  // A link that has answered Suspended has received every delivery and confirm. It will list those deliveries to the
+  // new master, and will not resend the confirmed publishes. The handover also waits until the mirrors have the
+  // settles.
   if (pause_->purpose != Pause::Purpose::HandOver) return;
   if (!pause_->sync_round) pause_->sync_round = master_.flush();
   if ((all_replied || pause_->timed_out) && master_.flushed() >= *pause_->sync_round) hand_over();

@@ -45,7 +45,7 @@ class QueueMaster {
     QueueCommand command;
   };
   struct AnswerAfterSync {
-    cluster::Round round;
+    cluster::SettleRound round;
     LinkSessionRef session;
     event::Answered answer;
   };
@@ -55,7 +55,7 @@ class QueueMaster {
   struct Pause {
     enum class Purpose { HandOver, Delete } purpose;
     bool timed_out = false;  // The handover no longer waits for origins that have not replied.
-    std::optional<cluster::Round> sync_round;
+    std::optional<cluster::SettleRound> sync_round;
     bool resigned = false;
     cluster::PlacementVersion until_after;  // If set, a deletion that names this version may still be applied.
   };

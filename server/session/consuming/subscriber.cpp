@@ -93,8 +93,8 @@ Result<> Subscriber::consume(ConsumeRequest request, OnSuccess<const std::string
   });
 }
 
-// A queue starts and cancels consumers at once, but delivers, expires and drops a message only when it has committed.
-// A count waits for that, so that what this channel published earlier meets the consumers that there were then.
+// Runs `then` once this channel's earlier publishes to the queue have committed, so that a consume or cancel cannot
+// overtake them. The request for a count is only a barrier: the master answers it after those publishes.
 Result<> Subscriber::after_own_publishes(QueueId queue, const std::function<Result<>()>& then) {
   if (publisher_.unanswered() == 0) return then();
   channel_.gateway.count(channel_.client, queue,

@@ -29,7 +29,7 @@ bool names_copy_keys(std::string_view headers) {
 Result<> Publisher::begin(std::string_view encoded_properties, const Properties& properties, std::uint64_t body_bytes) {
   Session& session = channel_.session;
   broken_rule_ = PublishRule::Other;
-  repeatable_ = false;
+  may_start_run_ = false;
   WARREN_TRY(check_size(body_bytes));
   if (session.incomplete_bytes + body_bytes > incomplete_messages_max * session.settings.message_max_bytes) {
     return Error{ErrorCode::PreconditionFailed, "too many large messages are being sent at once on this connection"};
@@ -57,7 +57,7 @@ Result<> Publisher::begin(std::string_view encoded_properties, const Properties&
   message_ = {envelope.pack_incomplete(body_bytes), static_cast<std::uint32_t>(body_bytes),
               properties.priority.value_or(0), properties.persistent()};
   has_copy_keys_ = properties.headers && names_copy_keys(*properties.headers);
-  repeatable_ = !has_copy_keys_ && readdressed.empty();
+  may_start_run_ = !has_copy_keys_ && readdressed.empty();
   expiration_ = envelope.expiration;
   missing_bytes_ = body_bytes;
   receiving_ = true;
@@ -104,7 +104,7 @@ Result<> Publisher::route_received() {
 Result<> Publisher::route(Submission message, bool mandatory) {
   WARREN_CHECK(!receiving_, "a channel publishes one message at a time");
   broken_rule_ = PublishRule::Other;
-  repeatable_ = false;
+  may_start_run_ = false;
   WARREN_TRY(check_size(message.publication.body_bytes));
   if (message.user_id) WARREN_TRY(check_user_id(*message.user_id));
   const Envelope envelope = Envelope::of(message.publication.payload);
@@ -137,7 +137,7 @@ void Publisher::send_routed() {
 
 RoutedMessage Publisher::take_routed() {
   RoutedMessage routed{std::exchange(message_, {}), router_.queues(), mandatory_};
-  repeatable_ = false;
+  may_start_run_ = false;
   if (has_copy_keys_ && router_.queues().capacity() > kept_queues_max) router_.forget_queues();
   return routed;
 }
@@ -163,12 +163,12 @@ void Publisher::send_to_queues(Publication&& publication, std::span<const QueueI
   gateway.publish(channel_.client, queues.back(), std::move(publication), token);
 }
 
-std::size_t Publisher::repeat_max_body_bytes() const {
+std::size_t Publisher::run_max_body_bytes() const {
   return std::min<std::uint64_t>(8 << 10, channel_.session.settings.message_max_bytes);
 }
 
 // A payload ends with its body, so `head` is all that the payloads have in common.
-void Publisher::send_repeats(const Bytes& head, std::span<const std::string_view> bodies, std::size_t payload_bytes) {
+void Publisher::send_run(const Bytes& head, std::span<const std::string_view> bodies, std::size_t payload_bytes) {
   Bytes payloads = Bytes::uninitialised(payload_bytes);
   char* at = payloads.writable();
   for (const std::string_view body : bodies) {
@@ -213,7 +213,7 @@ void Publisher::release() {
   if (std::exchange(receiving_, false)) channel_.session.incomplete_bytes -= message_.body_bytes;
   message_ = {};
   missing_bytes_ = 0;
-  repeatable_ = false;
+  may_start_run_ = false;
 }
 
 // A channel that has detached hears no more answers, so it must not be charged for them.

@@ -43,12 +43,12 @@ class Publisher {
 
   // Whether messages that differ from the last only in their bodies may skip the checks and the routing. They never
   // may in a transaction.
-  bool can_repeat() const { return repeatable_ && router_.is_cached() && !router_.queues().empty(); }
+  bool can_start_run() const { return may_start_run_ && router_.is_cached() && !router_.queues().empty(); }
 
   // Publishes a batch of such messages, which share one allocation. `next_body` gives an optional view of each body,
-  // and may be left with some. No body may exceed repeat_max_body_bytes().
-  void publish_repeats(std::string_view encoded_properties, auto&& next_body);
-  std::size_t repeat_max_body_bytes() const;
+  // and may be left with some. No body may exceed run_max_body_bytes().
+  void publish_run(std::string_view encoded_properties, auto&& next_body);
+  std::size_t run_max_body_bytes() const;
 
   // Sends a message to queues that the caller has chosen. It checks nothing.
   void send(RoutedMessage message);
@@ -82,7 +82,7 @@ class Publisher {
   Result<> route_message(std::span<const std::string> copy_keys);
   void send(Publication&& publication, std::span<const QueueId> queues, bool mandatory);
   void send_to_queues(Publication&& publication, std::span<const QueueId> queues);
-  void send_repeats(const Bytes& head, std::span<const std::string_view> bodies, std::size_t payload_bytes);
+  void send_run(const Bytes& head, std::span<const std::string_view> bodies, std::size_t payload_bytes);
   void handle_unrouted(const Bytes& payload, bool mandatory);
   void account_unanswered(std::uint64_t bytes);
 
@@ -92,24 +92,24 @@ class Publisher {
   std::uint64_t accounted_bytes_ = 0;  // This channel's part of its session's and its loop's unanswered_bytes.
   PublishRule broken_rule_ = PublishRule::Other;
 
-  // The current message. All but its payload stays until the next one, for its repeats.
+  // The current message. All but its payload stays until the next one, for a run that follows it.
   Publication message_;
   std::optional<Milliseconds> expiration_;
   std::size_t missing_bytes_ = 0;
   bool receiving_ = false;
   bool mandatory_ = false;
   bool has_copy_keys_ = false;
-  bool repeatable_ = false;
+  bool may_start_run_ = false;
 };
 
-void Publisher::publish_repeats(std::string_view encoded_properties, auto&& next_body) {
+void Publisher::publish_run(std::string_view encoded_properties, auto&& next_body) {
   // The shared allocation lasts until the last of its messages is settled. The cache copies out those that linger.
   constexpr std::size_t batch_max_bytes = 32 << 10;
   constexpr std::size_t batch_max_copies = 2048;  // Over all their queues.
 
   const Bytes head = Envelope{router_.exchange(), router_.routing_key(), encoded_properties, {}, expiration_}.pack();
   const std::size_t most = batch_max_copies / router_.queues().size();
-  std::vector<std::string_view>& bodies = channel_.loop.repeated_bodies;
+  std::vector<std::string_view>& bodies = channel_.loop.run_bodies;
   std::size_t payload_bytes = 0;
   for (bodies.clear(); payload_bytes < batch_max_bytes && bodies.size() < most;) {
     const std::optional<std::string_view> body = next_body();
@@ -117,7 +117,7 @@ void Publisher::publish_repeats(std::string_view encoded_properties, auto&& next
     bodies.push_back(*body);
     payload_bytes += head.size() + body->size();
   }
-  send_repeats(head, bodies, payload_bytes);
+  send_run(head, bodies, payload_bytes);
 }
 
 }  // namespace warren::server::session

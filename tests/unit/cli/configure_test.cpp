@@ -71,7 +71,7 @@ TEST_CASE("settings that are unsafe or senseless together are refused") {
 }
 
 TEST_CASE("a misspelt variable is pointed out") {
-  CHECK(doubts_about({.variables = {{"WARREN_PEER", "x"}, {"WARREN_URL", "x"}, {"WARREN_SERVICE_HOST", "x"}}}) ==
+  CHECK(warnings_about({.variables = {{"WARREN_PEER", "x"}, {"WARREN_URL", "x"}, {"WARREN_SERVICE_HOST", "x"}}}) ==
         std::vector<std::string>{"ignoring WARREN_PEER. Did you mean WARREN_PEERS?"});
 }
 

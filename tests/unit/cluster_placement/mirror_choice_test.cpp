@@ -140,7 +140,7 @@ TEST_CASE("whatever happens, the planner comes to rest, and promotes only what w
         REQUIRE(cluster.placement.in_sync_on(cluster.placement.master));
         REQUIRE(std::ranges::includes(before, cluster.synced()));
         REQUIRE(std::ranges::includes(cluster.holders(), cluster.synced()));
-        REQUIRE(cluster.synced().size() >= std::min(before.size(), cluster.rule.floor(5)));
+        REQUIRE(cluster.synced().size() >= std::min(before.size(), cluster.rule.effective_min_in_sync(5)));
       }
     }
   }

@@ -209,7 +209,7 @@ TEST_CASE_FIXTURE(StoreRig, "without descriptors the store waits, and loses noth
   CHECK(lost.empty());
 }
 
-TEST_CASE_FIXTURE(StoreRig, "after a failed sync nothing is secured again") {
+TEST_CASE_FIXTURE(StoreRig, "after a failed sync nothing counts as synced again") {
   start();
   publish(queue(), 1, 1);
   disk.fail_after(1);

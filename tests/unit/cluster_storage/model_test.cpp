@@ -141,7 +141,7 @@ class StoreModel {
   std::array<QueueModel, 3> queues_;
 };
 
-TEST_CASE("what is secured survives any mix of crashes and power cuts") {
+TEST_CASE("what is synced survives any mix of crashes and power cuts") {
   const char* wanted = std::getenv("WARREN_STORE_SEEDS");  // NOLINT(concurrency-mt-unsafe): there is one thread.
   const std::uint64_t seeds = wanted != nullptr ? std::stoull(wanted) : 12;
   for (std::uint64_t seed = 1; seed <= seeds; ++seed) {

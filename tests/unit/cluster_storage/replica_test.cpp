@@ -9,7 +9,7 @@ namespace {
 
 using cluster::Durability;
 
-TEST_CASE_FIXTURE(StoreRig, "a persistent message is secured only by a sync") {
+TEST_CASE_FIXTURE(StoreRig, "a persistent message is durable only after a sync") {
   start();
   journal_thread().freeze();
   const auto mark = queue().append(numbered_messages(1, 1));

@@ -12,7 +12,7 @@ namespace warren::server {
 namespace {
 
 struct Door {
-  using Verdict = std::shared_ptr<std::optional<bool>>;
+  using Answer = std::shared_ptr<std::optional<bool>>;
 
   Door() {
     apply(Seed{.user = "guest", .password = hashed("guest"), .loopback_only = true});
@@ -26,16 +26,16 @@ struct Door {
     metadata.submit(std::move(command), loop, [](const Result<Outcome>& outcome) { REQUIRE(outcome); });
     time.run_for(1ms);
   }
-  Verdict knock(const std::string& user, const std::string& password, const std::string& host = "10.0.0.1") {
-    auto verdict = std::make_shared<std::optional<bool>>();
+  Answer log_in(const std::string& user, const std::string& password, const std::string& host = "10.0.0.1") {
+    auto answer = std::make_shared<std::optional<bool>>();
     authenticator.login({user, password}, {.remote = {host, 1}, .loopback = host == "127.0.0.1"}, loop,
-                        [verdict](const Result<Principal>& result) { *verdict = static_cast<bool>(result); });
-    return verdict;
+                        [answer](const Result<Principal>& result) { *answer = static_cast<bool>(result); });
+    return answer;
   }
-  // Nothing if no verdict comes within the time.
-  std::optional<bool> await(const Verdict& verdict, Duration limit = 10ms) {
-    time.run_until([&] { return verdict->has_value(); }, limit);
-    return *verdict;
+  // Nothing if no answer comes within the time.
+  std::optional<bool> await(const Answer& answer, Duration limit = 10ms) {
+    time.run_until([&] { return answer->has_value(); }, limit);
+    return *answer;
   }
 
   test::VirtualTime time;
@@ -47,54 +47,54 @@ struct Door {
 };
 
 TEST_CASE_FIXTURE(Door, "only a known user with the right password gets in, and guest only from loopback") {
-  CHECK(await(knock("ann", "right")) == true);
-  CHECK(await(knock("ann", "wrong")) == false);
-  CHECK(await(knock("bob", "right")) == false);
-  CHECK(await(knock("guest", "guest", "127.0.0.1")) == true);
-  CHECK(await(knock("guest", "guest")) == false);
+  CHECK(await(log_in("ann", "right")) == true);
+  CHECK(await(log_in("ann", "wrong")) == false);
+  CHECK(await(log_in("bob", "right")) == false);
+  CHECK(await(log_in("guest", "guest", "127.0.0.1")) == true);
+  CHECK(await(log_in("guest", "guest")) == false);
 }
 
 TEST_CASE_FIXTURE(Door, "a repeated login needs no hashing, and a changed password stops working at once") {
-  REQUIRE(await(knock("ann", "right")) == true);
+  REQUIRE(await(log_in("ann", "right")) == true);
   hashing.freeze();
-  CHECK(await(knock("ann", "right", "10.0.0.2")) == true);
+  CHECK(await(log_in("ann", "right", "10.0.0.2")) == true);
   hashing.thaw();
 
   apply(PutUser{.name = "ann", .password = hashed("newer")});
-  CHECK(await(knock("ann", "right")) == false);
-  CHECK(await(knock("ann", "newer")) == true);
+  CHECK(await(log_in("ann", "right")) == false);
+  CHECK(await(log_in("ann", "newer")) == true);
   apply(DeleteUser{"ann"});
-  CHECK(await(knock("ann", "newer")) == false);
+  CHECK(await(log_in("ann", "newer")) == false);
 }
 
 TEST_CASE_FIXTURE(Door, "a thousand connections at once all get in") {
-  std::vector<Verdict> verdicts(1000);
-  for (Verdict& verdict : verdicts) verdict = knock("ann", "right");
-  CHECK(std::ranges::all_of(verdicts, [&](const Verdict& verdict) { return await(verdict) == true; }));
+  std::vector<Answer> answers(1000);
+  for (Answer& answer : answers) answer = log_in("ann", "right");
+  CHECK(std::ranges::all_of(answers, [&](const Answer& answer) { return await(answer) == true; }));
 }
 
 TEST_CASE_FIXTURE(Door, "an address that keeps guessing is slowed down, and forgiven after a quiet minute") {
-  for (int i = 0; i < 11; ++i) REQUIRE(await(knock("ann", std::to_string(i))) == false);
-  const Verdict slowed = knock("ann", "one more");
+  for (int i = 0; i < 11; ++i) REQUIRE(await(log_in("ann", std::to_string(i))) == false);
+  const Answer slowed = log_in("ann", "one more");
   CHECK_FALSE(await(slowed, 400ms).has_value());
   CHECK(await(slowed, 200ms) == false);
 
   time.run_for(61s);
-  CHECK(await(knock("ann", "again")) == false);
-  CHECK(await(knock("ann", "and again")) == false);
+  CHECK(await(log_in("ann", "again")) == false);
+  CHECK(await(log_in("ann", "and again")) == false);
 }
 
 TEST_CASE_FIXTURE(Door, "a flood of guesses learns nothing from a remembered login, and locks nobody else out") {
-  for (int i = 0; i < 500; ++i) knock("ann", std::to_string(i));
-  CHECK(await(knock("ann", "right", "10.0.0.2")) == true);
+  for (int i = 0; i < 500; ++i) log_in("ann", std::to_string(i));
+  CHECK(await(log_in("ann", "right", "10.0.0.2")) == true);
 
-  for (int i = 500; i < 1000; ++i) knock("ann", std::to_string(i));
-  CHECK(await(knock("ann", "right")) == false);
+  for (int i = 500; i < 1000; ++i) log_in("ann", std::to_string(i));
+  CHECK(await(log_in("ann", "right")) == false);
 }
 
 TEST_CASE_FIXTURE(Door, "a client that repeats an old password does not slow its neighbours") {
-  for (int i = 0; i < 500; ++i) REQUIRE(await(knock("ann", "old")) == false);
-  CHECK(await(knock("ann", "right")) == true);
+  for (int i = 0; i < 500; ++i) REQUIRE(await(log_in("ann", "old")) == false);
+  CHECK(await(log_in("ann", "right")) == true);
 }
 
 }  // namespace

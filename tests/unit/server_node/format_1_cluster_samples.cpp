@@ -100,7 +100,7 @@ void add_storage_samples(Samples& samples) {
   samples.add<RecordBody>("storage/Message", stored_message());
   samples.add<RecordBody>("storage/Removal", Removal{.ids = id_ranges(1)});
   samples.add<RecordBody>("storage/Renewal", Renewal{.id = ReplicaId(1)});
-  samples.add<RecordBody>("storage/Destruction", Destruction{});
+  samples.add<RecordBody>("storage/Destruction", ReplicaDeleted{});
   samples.add<RecordBody>("storage/Seal", Seal{});
   samples.add<RecordBody>("storage/Label", Label{.secret = 1, .generation = 2, .previous_end = 3});
   const MessageStats stats{.totals = {.messages = 5, .persistent = 6, .body_bytes = 7},
@@ -122,10 +122,10 @@ void add_mirroring_samples(Samples& samples) {
     samples.add("mirroring/" + name, body);
   };
   const StreamId stream{.epoch = Epoch(11), .number = 12};
-  const Position position{.through = message_id(13), .round = Round(14), .bytes = 15};
+  const Position position{.through = message_id(13), .round = SettleRound(14), .bytes = 15};
   const Changes changes{
       .removed = id_ranges(2), .appended = {stored_message()}, .barrier = true, .successor_note = "memo"};
-  add("Greeting", ToMirror(Greeting{.stream = stream, .version = PlacementVersion(1)}));
+  add("Greeting", ToMirror(OpenStream{.stream = stream, .version = PlacementVersion(1)}));
   add("Batch", ToMirror(Batch{.stream = stream, .position = position, .changes = changes}));
   add("Holding", ToMaster(HeldIds{.stream = stream, .replica = ReplicaId(1), .held = id_ranges(2)}));
   add("Echo", ToMaster(BatchAck{.stream = stream, .position = position}));

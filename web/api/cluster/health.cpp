@@ -175,13 +175,14 @@ HttpResponse check_stop_is_safe(Context& context, const Request& request) {
 }
 
 Result<> fetch_probe(RequestChannel& channel, const std::string& queue) {
-  return channel.core().subscriber().get(queue, true, [&channel, queue](const server::session::GetResult& result) {
-    const HttpResponse response =
-        result.fetched.delivery ? healthy() : unhealthy("The test message did not come back.");
-    channel.restart_timeout();
-    channel.fail_if(
-        channel.core().queues().remove(queue, {}, [&channel, response](std::uint64_t) { channel.finish(response); }));
-  });
+  return channel.session_channel().subscriber().get(
+      queue, true, [&channel, queue](const server::session::GetResult& result) {
+        const HttpResponse response =
+            result.fetched.delivery ? healthy() : unhealthy("The test message did not come back.");
+        channel.restart_timeout();
+        channel.fail_if(channel.session_channel().queues().remove(
+            queue, {}, [&channel, response](std::uint64_t) { channel.finish(response); }));
+      });
 }
 
 Result<> send_probe(RequestChannel& channel, const std::string& queue, const server::Submission& probe) {

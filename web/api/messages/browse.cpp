@@ -70,7 +70,7 @@ Result<Browsing> read_browsing(const Request& request) {
 }
 
 Result<> browse_on(RequestChannel& channel, const std::shared_ptr<Browsing>& browsing) {
-  return channel.core().queues().browse(
+  return channel.session_channel().queues().browse(
       browsing->queue, browsing->request, [&channel, browsing](const server::BrowsedPage& page) {
         for (const server::Delivery& message : page.messages) {
           Json& item = browsing->items.emplace_back(describe_message(message.payload, browsing->style));

@@ -124,7 +124,7 @@ Result<> publish_message(Context& context, const Request& request, Reply reply) 
   }));
   const auto publish = [attempt, count, message = *submission](RequestChannel& channel) -> Result<> {
     const auto queues = channel.publish(message, [&channel] { channel.finish(json_response({{"routed", true}})); });
-    if (!queues) return attempt.explain(queues.error(), channel.core().publisher().broken_rule());
+    if (!queues) return attempt.explain(queues.error(), channel.session_channel().publisher().broken_rule());
     count(*queues);
     if (*queues == 0) channel.finish(json_response({{"routed", false}}));
     return {};
@@ -189,12 +189,13 @@ Result<Fetch> read_fetch(const Request& request) {
 
 void finish_fetching(RequestChannel& channel, const std::shared_ptr<Fetch>& fetch) {
   fetch->count(fetch->messages.size());
-  channel.fail_if(channel.core().settle(0, true, fetch->disposition));
+  channel.fail_if(channel.session_channel().settle(0, true, fetch->disposition));
 
   // The messages may be gone from the queue by now, so the caller must get them however this turns out.
   const auto answer = [&channel, fetch] { channel.finish(json_response(fetch->messages)); };
   channel.restart_timeout(answer);
-  channel.core().subscriber().sync_settles(fetch->queue->id, [answer](const Result<>& /*synced*/) { answer(); });
+  channel.session_channel().subscriber().sync_settles(fetch->queue->id,
+                                                      [answer](const Result<>& /*synced*/) { answer(); });
 }
 
 // Nothing is settled until the end, or a requeued message would be fetched again.
@@ -215,7 +216,7 @@ Result<> fetch_more(RequestChannel& channel, const std::shared_ptr<Fetch>& fetch
     channel.restart_timeout();
     channel.fail_if(fetch_more(channel, fetch));
   };
-  return channel.core().subscriber().get(fetch->queue->name, true, on_fetched);
+  return channel.session_channel().subscriber().get(fetch->queue->name, true, on_fetched);
 }
 
 Result<> get_messages(Context& context, const Request& request, Reply reply) {

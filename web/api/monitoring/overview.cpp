@@ -14,7 +14,8 @@
 namespace warren::web {
 namespace {
 
-// Tools choose their behaviour by this: it is the last line of RabbitMQ that had mirrored queues.
+// The RabbitMQ version that we report. Tools choose features by it, and 3.13 is the last release series with mirrored
+// queues.
 constexpr std::string_view compatible_version = "3.13.0";
 
 Json describe_safety(const server::SafetySummary& safety) {

@@ -123,7 +123,8 @@ Result<> delete_queue(Context& context, const Request& request, Reply reply) {
   const server::DeleteConditions conditions{.if_unused = request.flag("if-unused"),
                                             .if_empty = request.flag("if-empty")};
   const auto remove = [name = request.at("queue"), conditions](RequestChannel& channel) {
-    return channel.core().queues().remove(name, conditions, [&](std::uint64_t) { channel.finish({.status = 204}); });
+    return channel.session_channel().queues().remove(name, conditions,
+                                                     [&](std::uint64_t) { channel.finish({.status = 204}); });
   };
   return RequestChannel::start(context, request.caller, request.at("vhost"), reply, remove);
 }
@@ -131,7 +132,7 @@ Result<> delete_queue(Context& context, const Request& request, Reply reply) {
 Result<> purge_queue(Context& context, const Request& request, Reply reply) {
   WARREN_TRY(usable_queue(context, request));
   const auto purge = [name = request.at("queue")](RequestChannel& channel) {
-    return channel.core().queues().purge(name, [&](std::uint64_t) { channel.finish({.status = 204}); });
+    return channel.session_channel().queues().purge(name, [&](std::uint64_t) { channel.finish({.status = 204}); });
   };
   return RequestChannel::start(context, request.caller, request.at("vhost"), reply, purge);
 }

@@ -56,7 +56,7 @@ export function Safety() {
   const [first, ...others] = findings(overview);
   if (!first) return null;
   return (
-    <section class={`verdict ${first.tone}`} aria-label="Safety">
+    <section class={`safety-summary ${first.tone}`} aria-label="Safety">
       <Icon name={first.tone} />
       <div>
         <h2 aria-live="polite">

@@ -68,7 +68,7 @@ export function PreviewedQueues({ queues }: { queues: PreviewedQueue[] }) {
           cell: (queue) => (
             <>
               {queue.name}
-              <small>{standing(queue)}</small>
+              <small>{describePrecedence(queue)}</small>
             </>
           ),
         },
@@ -87,7 +87,12 @@ export function PreviewedQueues({ queues }: { queues: PreviewedQueue[] }) {
   );
 }
 
-function standing({ applies, shadows, shadowed_by: shadowedBy, policy_after: after }: PreviewedQueue): string {
+function describePrecedence({
+  applies,
+  shadows,
+  shadowed_by: shadowedBy,
+  policy_after: after,
+}: PreviewedQueue): string {
   if (shadowedBy) return `shadowed by ${shadowedBy}`;
   if (applies) return shadows ? `shadows ${shadows}` : "";
   return after ? `passes to ${after}` : "left with no policy";
