@@ -30,6 +30,7 @@ class AlarmedNode final : public NodeRpc, public Resources {
   void call(NodeId, std::string, std::string request, Duration, Executor&, Completion<std::string>) override {
     peer->handler_(view->self, std::move(request), [](const std::string&) {});
   }
+  void reject(NodeId, std::string cause) override { FAIL(cause); }
   Gauge memory() override { return {.used = needed_bytes + hoarded_bytes, .total = 1000}; }
   Gauge descriptors() override { return {}; }
   void release_memory() override { hoarded_bytes = 0; }
