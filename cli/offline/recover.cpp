@@ -7,11 +7,12 @@
 #include <chrono>
 #include <map>
 #include <memory>
+#include <optional>
 #include <random>
-#include <set>
 
 #include "base/text.hpp"
 #include "cli/data_directory.hpp"
+#include "cli/offline/survivors.hpp"
 #include "cluster/consensus/membership/recovery.hpp"
 #include "server/catalog/last_copies.hpp"
 #include "server/catalog/metadata.hpp"
@@ -25,7 +26,7 @@ constexpr std::size_t queues_listed = 20;
 struct RecoverOptions {
   std::string data_directory = "warren-data";
   std::vector<std::string> survivors;
-  bool rejoin = false;
+  std::optional<std::string> rejoin_code;
   bool agreed = false;
 };
 
@@ -70,33 +71,33 @@ void describe_losses(const cluster::Survivor& self, const std::vector<NodeId>& s
       note_endangered(losses, *queue, self.node, survivors, catalog);
     }
   }
-  fmt::print("{} has the cluster's log up to entry {}. If other nodes survive, recover the one with the highest.\n",
-             self.name, self.last_index);
-  fmt::print("Durable queues with a copy here that was in sync at that entry: {}.\n", in_sync);
+  fmt::print(
+      "This is {0}. If other nodes survive, recover the one with the highest TERM.ENTRY after the @.\n"
+      "If that is not this one, give it --survivor {0}\n",
+      survivor_label(self));
+  fmt::print("Durable queues with a copy here that was in sync at its last entry: {}.\n", in_sync);
   list_endangered(losses.waiting, "with a complete copy on another survivor, which will wait for it to rejoin");
   list_endangered(losses.behind, "with a copy here that was not in sync, which may lack confirmed messages");
   list_endangered(losses.elsewhere, "with no copy here, whose messages are all lost");
   fmt::print("\n");
   for (const auto& [node, count] : losses.complete_on) {
-    fmt::print("{0} has a complete copy of {1} of these. If its disk survives, add --survivor {0} to keep them.\n",
+    fmt::print("{0} has a complete copy of {1} of these. If its disk survives, name it with --survivor to keep them.\n",
                node, count);
   }
   std::fflush(stdout);
 }
 
-std::vector<NodeId> other_members_named(const std::vector<std::string>& names, NodeId self,
-                                        const server::Catalog& catalog) {
-  std::set<NodeId> nodes;
-  for (const std::string& name : names) {
-    // A displaced member's messages wait for it in any case.
-    if (std::ranges::count(catalog.displaced, name, &cluster::Member::name) > 0) continue;
-    const auto found = std::ranges::find(catalog.members, name, &cluster::Member::name);
-    if (found == catalog.members.end() || found->id == self) {
-      throw Failure(fmt::format("--survivor: {} is not one of the other members", text::printable(name)));
-    }
-    nodes.insert(found->id);
+void prepare_survivor(const std::string& code, bool agreed, const cluster::Survivor& self, cluster::RaftStore& store,
+                      const server::Metadata& metadata) {
+  if (code != rejoin_code(self)) {
+    throw Failure(
+        fmt::format("--rejoin: that is not the code for this directory. First recover another node with "
+                    "--survivor {}, which prints it",
+                    survivor_label(self)));
   }
-  return {nodes.begin(), nodes.end()};
+  confirm(fmt::format("This makes {} forget the old cluster and keep its messages.", self.name), agreed);
+  must(cluster::prepare_to_rejoin(store, metadata));
+  fmt::print("Start {} as before, and it will join the recovered cluster.\n", self.name);
 }
 
 void accept_mismatched_halves(const RecoverOptions& options, cluster::RaftStore& store) {
@@ -131,18 +132,13 @@ void recover_node(const RecoverOptions& options) {
     accept_mismatched_halves(options, *store);
     return fmt::print("{} can start again.\n", survivor.name);
   }
-  if (options.rejoin) {
-    confirm(
-        fmt::format("This makes {0} forget the old cluster and keep its messages. Do it only if another node has been "
-                    "recovered with --survivor {0}, and had the log up to entry {1} or further: otherwise messages "
-                    "that only {0} has are lost.",
-                    survivor.name, survivor.last_index),
-        options.agreed);
-    must(cluster::prepare_to_rejoin(*store, metadata));
-    return fmt::print("Start {} as before, and it will join the recovered cluster.\n", survivor.name);
-  }
+  if (options.rejoin_code) return prepare_survivor(*options.rejoin_code, options.agreed, survivor, *store, metadata);
 
-  const std::vector<NodeId> survivors = other_members_named(options.survivors, survivor.node, *metadata.read());
+  const std::vector<cluster::Survivor> rejoining = other_survivors(options.survivors, survivor, *metadata.read());
+  std::vector<NodeId> survivors;
+  for (const cluster::Survivor& other : rejoining) {
+    if (other.node && std::ranges::count(survivors, other.node) == 0) survivors.push_back(other.node);
+  }
   describe_losses(survivor, survivors, *metadata.read());
   if (!survivors.empty() && metadata.read()->level == level_1) {
     fmt::print(
@@ -163,8 +159,9 @@ void recover_node(const RecoverOptions& options) {
                               survivors));
   fmt::print("{} is now a cluster of one. Start it as before; {} can join it again with an empty data directory.\n",
              survivor.name, options.survivors.empty() ? others : "any node that is no survivor");
-  for (const std::string& name : options.survivors) {
-    fmt::print("Do not empty {0}'s: run 'warren recover --rejoin' on it, then start {0} as before.\n", name);
+  for (const cluster::Survivor& other : rejoining) {
+    fmt::print("Do not empty {0}'s: run 'warren recover --rejoin {1}' on it, then start {0} as before.\n", other.name,
+               rejoin_code(other));
   }
 }
 
@@ -181,8 +178,9 @@ void add_recover_command(CLI::App& program) {
   CLI::Option* survivor = command
                               ->add_option("--survivor", options->survivors,
                                            "Another member whose disk survives, and whose messages are to be kept")
-                              ->type_name("NAME");
-  command->add_flag("--rejoin", options->rejoin, "Prepare such a member to join the node that was recovered")
+                              ->type_name("NAME@TERM.ENTRY");
+  command->add_option("--rejoin", options->rejoin_code, "Prepare such a member to join the node that was recovered")
+      ->type_name("CODE")
       ->excludes(survivor);
   command->add_flag("--accept-loss,--yes", options->agreed, "Go ahead although messages and definitions may be lost");
 }

@@ -2,20 +2,22 @@
 // the only member of a new cluster, with all that it knew of the old one.
 #pragma once
 
-#include <cstdint>
 #include <string>
 #include <vector>
 
 #include "base/random.hpp"
+#include "cluster/consensus/raft/raft_types.hpp"
 #include "cluster/consensus/store/raft_store.hpp"
+#include "cluster/peers/identity.hpp"
 
 namespace warren::cluster {
 
 struct Survivor {
+  ClusterId cluster;
   NodeId node;
   std::string name;
   std::vector<std::string> others;  // The members that recovery removes.
-  std::uint64_t last_index = 0;     // Of several survivors, the one with the highest knows the most.
+  LogPosition log_end;              // Of several survivors, the one with the highest knows the most.
 };
 
 // Changes nothing. `machine` is given the state that recovery would keep.

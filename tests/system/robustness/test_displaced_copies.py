@@ -2,7 +2,8 @@
 
 from stress import publish_all, take_all
 
-from support import run_warren, wait_for
+from support import wait_for
+from support.recovering import recover, recover_with_survivor
 
 BODIES = [b"<message %03d>" % number for number in range(25)]
 TWO_COPIES = {"ha-mode": "nodes", "ha-params": ["n1", "n2"]}
@@ -31,11 +32,11 @@ def test_a_survivor_that_rejoins_supplies_the_end_that_the_recovered_node_lacks(
     recovered, survivor, _ = cluster
     publish_and_crash(cluster)
     overwrite(recovered, BODIES[-1], bytes(4096))
-    assert run_warren("recover", "--data-dir", recovered.data_dir, "--survivor", "n2", "--yes").returncode == 0
+    code = recover_with_survivor(recovered, survivor)
     recovered.start()
     wait_for(lambda: holders(recovered) == ["n1"], "the queue to go on without n2.old")
 
-    assert run_warren("recover", "--data-dir", survivor.data_dir, "--rejoin", "--yes").returncode == 0
+    assert recover(survivor, "--rejoin", code, "--yes").returncode == 0
     survivor.start()
     cluster.wait_for_mirrors("orders", 1)
     assert take_all(recovered, "orders") == BODIES
