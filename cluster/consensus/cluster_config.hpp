@@ -45,6 +45,7 @@ struct ClusterConfig {
 
   ReplicaId store;
   bool store_holds_queues = false;
+  std::uint64_t generation = 0;  // Of the data directory at this start, or zero if unknown. See report_generation().
   BootId boot;
   std::uint64_t seed = 0;  // Must differ at each start: a new data directory draws its node id from it.
 

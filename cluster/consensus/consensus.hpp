@@ -39,6 +39,10 @@ class Consensus {
   // While the message store is stuck or has failed, this node is not available.
   virtual void report_store_trouble(bool troubled) = 0;
 
+  // Tells the others that the data directory has reached this generation, a number that only rises. If the node is next
+  // started on a directory with a lower one, they say so, and it refuses to run.
+  virtual void report_generation(std::uint64_t generation) = 0;
+
   // Tells the others that this node is stopping, and passes the Raft leadership on if it has it.
   virtual void prepare_to_stop(Completion<> done) = 0;
 };

@@ -77,6 +77,11 @@ void ControlConnections::set_condition(bool troubled, bool stopping) {
   publish();
 }
 
+void ControlConnections::set_generation(std::uint64_t generation) {
+  generation_ = generation;
+  send_heartbeats();
+}
+
 void ControlConnections::note_progress() {
   ticks_without_progress_ = 0;
   if (std::exchange(heartbeat_.stalled, false)) publish();
@@ -190,6 +195,8 @@ void ControlConnections::on_outbound_frame(Outbound& outbound, const Bytes& fram
     });
   }
   peer.heartbeat = *heartbeat;
+  if (const auto generation = std::exchange(peer.heartbeat.generation, 0))
+    generations_seen_[identity.node] = {identity.boot, generation};
   if (const auto sent_at = std::exchange(peer.heartbeat.sent_at, std::nullopt)) {
     outbound.clock.add_heartbeat(*sent_at, executor_.wall_time());
     peer.clock_offset = outbound.clock.estimate();
@@ -265,7 +272,7 @@ void ControlConnections::admit(Inbound& inbound) {
   const Identity& peer = inbound.connection->peer().identity;
   inbound.held = false;
   inbound.dial_back = std::ranges::count(contacts_, peer.name, &Contact::name) == 0;
-  send_heartbeat(*inbound.connection);
+  send_full_heartbeat(*inbound.connection);
   hurry_towards(peer);
 }
 
@@ -364,10 +371,15 @@ void ControlConnections::send_heartbeat(PeerConnection& connection) const {
 }
 
 // Used on connections that the peer dialled, since those are the only ones on which it reads heartbeats.
-void ControlConnections::send_heartbeat_with_time(PeerConnection& connection) const {
+void ControlConnections::send_full_heartbeat(PeerConnection& connection) const {
   Heartbeat heartbeat = heartbeat_;
-  const FeatureLevel level = std::min(credentials_.level, connection.peer().identity.release.highest);
-  if (level >= level_2) heartbeat.sent_at = executor_.wall_time();
+  const Identity& peer = connection.peer().identity;
+  if (std::min(credentials_.level, peer.release.highest) >= level_2) {
+    heartbeat.sent_at = executor_.wall_time();
+    heartbeat.generation = generation_;
+    const auto seen = generations_seen_.find(peer.node);
+    if (seen != generations_seen_.end() && seen->second.boot != peer.boot) heartbeat.your_last_run = seen->second;
+  }
   connection.send([&](wire::Writer& out) { out(ControlFrame(std::move(heartbeat))); });
 }
 
@@ -378,7 +390,7 @@ void ControlConnections::send_heartbeats() {
   }
   for (const Inbound& inbound : inbound_) {
     if (inbound.connection->open() && !inbound.connection->peer().data && !inbound.held)
-      send_heartbeat_with_time(*inbound.connection);
+      send_full_heartbeat(*inbound.connection);
   }
 }
 

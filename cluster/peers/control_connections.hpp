@@ -40,6 +40,7 @@ class ControlConnections final : private PeerConnectionOwner {
   // Ends the connections that a handshake would now refuse.
   void set_cluster(ClusterId cluster, FeatureLevel level, BootHistory history);
   void set_condition(bool troubled, bool stopping);
+  void set_generation(std::uint64_t generation);
 
   // The consensus thread has this called at each heartbeat. If the calls stop, the peers are told that it has stalled.
   void note_progress();
@@ -92,7 +93,7 @@ class ControlConnections final : private PeerConnectionOwner {
   void log_refusal(const Outbound& outbound, const Refusal& refusal);
   void log_refusal(const Refusal& refusal);
   void send_heartbeat(PeerConnection& connection) const;
-  void send_heartbeat_with_time(PeerConnection& connection) const;
+  void send_full_heartbeat(PeerConnection& connection) const;
   void send_heartbeats();
   void publish();
 
@@ -108,6 +109,8 @@ class ControlConnections final : private PeerConnectionOwner {
   std::unique_ptr<Listener> listener_;
   Heartbeat heartbeat_;
   Heartbeat heartbeat_sent_;
+  std::uint64_t generation_ = 0;
+  std::map<NodeId, GenerationSeen> generations_seen_;
   RefusalLog refusals_;
   TimePoint foreign_caller_seen_;
   PeerStates states_;

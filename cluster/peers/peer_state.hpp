@@ -12,19 +12,33 @@
 
 namespace warren::cluster {
 
+// How far a peer's data directory had got when a node last heard from one run of that peer.
+struct GenerationSeen {
+  BootId boot;
+  std::uint64_t generation = 0;
+
+  bool operator==(const GenerationSeen&) const = default;
+  void fields(auto& visit) { visit(boot, generation); }
+};
+
 // What a node says of itself in each heartbeat.
 struct Heartbeat {
   bool troubled = false;  // Its message store is stuck or has failed.
   bool stalled = false;   // Its consensus thread has stopped making progress.
   bool stopping = false;
   std::vector<NodeId> reaches;
-  // Set only in transit, so that stored heartbeats with the same content compare equal.
+  GenerationSeen your_last_run;  // What the sender remembers of the receiver's previous run.
+
+  // These are set only in transit, so that stored heartbeats with the same content compare equal.
   std::optional<WallTime> sent_at;
+  std::uint64_t generation = 0;  // Of the sender's data directory. Zero until it has risen in this run.
 
   bool operator==(const Heartbeat&) const = default;
   void fields(auto& visit) {
     visit(troubled, stalled, stopping, reaches);
     visit.added(level_2, "sent_at", sent_at);
+    visit.added(level_2, "generation", generation);
+    visit.added(level_2, "your_last_run", your_last_run);
   }
 };
 

@@ -78,6 +78,10 @@ void Peers::set_condition(bool troubled, bool stopping) {
   post_to_control([this, troubled, stopping] { control_.set_condition(troubled, stopping); });
 }
 
+void Peers::set_generation(std::uint64_t generation) {
+  post_to_control([this, generation] { control_.set_generation(generation); });
+}
+
 void Peers::note_progress() {
   own_connections_->exchange_heartbeats(silent_beats_max_);
   post_to_control([this] { control_.note_progress(); });

@@ -53,6 +53,7 @@ class Peers final : private DataConnectionHandler {
   // Called on the owner's thread, and passed on to ControlConnections on the control thread.
   void direct(Targets targets);
   void set_condition(bool troubled, bool stopping);
+  void set_generation(std::uint64_t generation);
   void note_progress();
   void withdraw();
 

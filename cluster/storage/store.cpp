@@ -94,6 +94,7 @@ class NodeStore final : public Store {
   ReplicaStore& replicas(std::size_t loop) override { return *loops_.at(loop); }
   const std::vector<QueueId>& recovered_queues() const override { return recovered_queues_; }
   std::uint64_t cached_bytes() const override { return static_cast<std::uint64_t>(budget_.used.load()); }
+  std::uint64_t syncs() const override { return journal_->syncs(); }
 
   void close(Executor& executor, Completion<> done) override {
     const Completion<> finish = [&executor, done = std::move(done)](const Result<>& result) {

@@ -74,8 +74,9 @@ class Store {
   // The queues of which open() found something. Their data stays until it is destroyed.
   virtual const std::vector<QueueId>& recovered_queues() const = 0;
 
-  // Any thread may ask.
+  // Any thread may ask these two.
   virtual std::uint64_t cached_bytes() const = 0;
+  virtual std::uint64_t syncs() const = 0;  // Of the journal, since the start.
 
   // Syncs every change that the loops have made so far, and completes on `executor`. Later changes are not stored.
   virtual void close(Executor& executor, Completion<> done) = 0;

@@ -1,5 +1,6 @@
 #include "server/catalog/catalog.hpp"
 
+#include <fmt/core.h>
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
@@ -39,6 +40,8 @@ void Catalog::set_members(std::vector<cluster::Member> all) {
   displaced.clear();
   for (cluster::Member& each : all) {
     if (each.displaced) each.name += ".old";
+    if (each.displaced && std::ranges::count(displaced, each.name, &cluster::Member::name) > 0)
+      each.name += fmt::format("-{:04x}", each.id.value() & 0xffff);
     (each.displaced ? displaced : members).push_back(std::move(each));
   }
   std::ranges::sort(members, {}, &cluster::Member::name);

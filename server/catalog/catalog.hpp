@@ -32,9 +32,10 @@ struct Catalog {
   bool seeded = false;
   ByName<Vhost> vhosts;
   ByName<User> users;
-  ByName<std::string> global_parameters;   // JSON.
-  std::vector<cluster::Member> members;    // By name.
-  std::vector<cluster::Member> displaced;  // Oldest first, each named NAME.old. See cluster::Configuration.
+  ByName<std::string> global_parameters;  // JSON.
+  std::vector<cluster::Member> members;   // By name.
+  std::vector<cluster::Member>
+      displaced;  // Oldest first, named NAME.old, then NAME.old-ID. See cluster::Configuration.
   History history;
   std::map<JobId, MoveJobPtr> jobs;  // Those that run, and the last hundred that ended.
   std::map<ImportId, StagedImport> imports;

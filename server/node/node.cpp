@@ -9,6 +9,7 @@
 #include "cluster/storage/store.hpp"
 #include "server/amqp/accept.hpp"
 #include "server/node/directory_check.hpp"
+#include "server/node/directory_generation.hpp"
 #include "server/node/event_log.hpp"
 #include "server/node/loop.hpp"
 #include "server/node/pattern_check.hpp"
@@ -30,7 +31,8 @@ class AssembledNode final : public Node {
         drivers_(std::move(drivers)),
         random_(config_.seed),
         metadata_(random_.next()),
-        authenticator_(metadata_, drivers_.hashing, config_.hashing, drivers_.random_bytes) {}
+        authenticator_(metadata_, drivers_.hashing, config_.hashing, drivers_.random_bytes),
+        generation_(drivers_.background, drivers_.files, config_.messages_directory.string()) {}
 
   Result<> assemble() {
     config_.cluster.boot = random_.id<BootId>();
@@ -69,6 +71,7 @@ class AssembledNode final : public Node {
       startup_->advance();
     });
     store_->start();
+    drivers_.background.post([this] { generation_.start(*store_, consensus()); });
     cluster_->start(std::move(handlers));
   }
 
@@ -122,6 +125,7 @@ class AssembledNode final : public Node {
   ClusterClock clock_;
   EventLog event_log_;
   Authenticator authenticator_;
+  DirectoryGeneration generation_;
   std::unique_ptr<cluster::Store> store_;
   std::unique_ptr<cluster::Cluster> cluster_;
   std::optional<session::ClientCounter> client_counter_;
@@ -161,6 +165,7 @@ Result<> AssembledNode::open_store() {
 Result<> AssembledNode::open_cluster() {
   config_.cluster.store = store_->id();
   config_.cluster.store_holds_queues = !store_->recovered_queues().empty();
+  config_.cluster.generation = generation_.found();
   config_.cluster.seed = random_.next();
   auto cluster = cluster::Cluster::open(config_.cluster, {.network = drivers_.peer_network,
                                                           .control = drivers_.control,

@@ -41,7 +41,8 @@ void promote_orphans(SimulatedCluster& cluster, std::vector<QueueId> queues) {
 
 // Damaged copies wait for any directory that may return, so the operator says that the wiped ones will not.
 void remove_displaced(SimulatedCluster& cluster) {
-  const std::vector<cluster::Member> displaced = cluster.any_serving().metadata().read()->displaced;
+  std::vector<cluster::Member> displaced = cluster.any_serving().metadata().read()->displaced;
+  std::ranges::reverse(displaced);  // Removing the oldest would pass its name on to the next.
   for (const cluster::Member& member : displaced) {
     const server::Operations operations = cluster.any_serving().operations();
     CHECK(cluster.await([&](auto done) { operations.remove_member(member.name, server::OnLoss::Accept, done); }));

@@ -27,6 +27,10 @@ Nemesis::Nemesis(SimulatedCluster& cluster, std::uint64_t seed, std::vector<Queu
   for (std::uint64_t left = 1 + random_.below(3); left > 0; --left) {
     faults_.push_back(harmful.at(random_.below(harmful.size())));
   }
+  constexpr std::array slips{&Nemesis::start_without_volume, &Nemesis::start_on_snapshot, &Nemesis::start_clone,
+                             &Nemesis::race_removals, &Nemesis::skew_clock};
+  for (std::uint64_t left = random_.below(3); left > 0; --left)
+    faults_.push_back(slips.at(random_.below(slips.size())));
 }
 
 void Nemesis::strike() {

@@ -15,7 +15,7 @@ namespace warren::test {
 class Nemesis {
  public:
   // With the first, a queue that is on every node must lose nothing and keep its order. With the second it may damage
-  // every disk, and also remove files and put back older ones.
+  // every disk, and also remove files, put back older ones and slip as an operator does.
   enum class Damage : std::uint8_t { OneDisk, AnyDisk };
 
   Nemesis(SimulatedCluster& cluster, std::uint64_t seed, std::vector<QueueId> queues, Damage damage = Damage::OneDisk);
@@ -55,6 +55,14 @@ class Nemesis {
   void drain(SimulatedNode& node);
   void add_member(SimulatedNode& node);
   void remove_member(SimulatedNode& node);
+
+  // In nemesis_slips.cpp: an operator's slips, which must cost nothing.
+  void start_without_volume(SimulatedNode& node);
+  void start_on_snapshot(SimulatedNode& node);
+  void start_clone(SimulatedNode& node);
+  void race_removals(SimulatedNode& node);
+  void skew_clock(SimulatedNode& node);
+  bool calm();
 
   bool may_destroy(SimulatedNode& node);
   bool may_replace(SimulatedNode& node);

@@ -49,8 +49,7 @@ void ConsensusNode::tick() {
 
 void ConsensusNode::on_peers(PeerStates states) {
   peer_states_ = std::move(states);
-  if (peer_states_.original_runs && excluded_.empty())
-    refuse_as_copy(fmt::format("it is a copy of the directory that {} is running on", config_.name));
+  if (excluded_.empty()) check_not_a_copy();
   own_heartbeat_.reaches = peer_states_.reachable();
   peer_states_.peers[self_.node] = {.identity = identity_, .heartbeat = own_heartbeat_, .reachable = true};
   batch_end_.request();
@@ -110,7 +109,8 @@ void ConsensusNode::dispatch(NodeId from, ConsensusMessage message) {
       [&](Refill& refill) {
         const Result<> readable = raft_tables_.check_snapshot(refill.snapshot);
         if (!readable) return peers_->reject(from, "a snapshot", readable.error().message);
-        if (refill.term == raft_->state().term) refill_ = std::move(refill.snapshot);
+        if (refill.term == raft_->state().term && raft_->shares_past_with(refill.snapshot.mark))
+          refill_ = std::move(refill.snapshot);
       },
       [&](ApplyReport& progress) {
         if (leadership_) leadership_->on_progress(from, progress, context());

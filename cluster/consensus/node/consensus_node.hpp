@@ -45,6 +45,7 @@ class ConsensusNode final : public Consensus {
   void set_draining(NodeId node, bool draining, Completion<> done) override;
   void remove_member(NodeId node, OnLoss on_loss, Completion<> done) override;
   void report_store_trouble(bool troubled) override;
+  void report_generation(std::uint64_t generation) override;
   void prepare_to_stop(Completion<> done) override;
 
  private:
@@ -87,6 +88,7 @@ class ConsensusNode final : public Consensus {
   Result<> enter(ClusterId cluster, Configuration founding);
   void start_raft();
   Result<bool> may_announce();
+  void check_not_a_copy();
   void refuse_as_copy(std::string_view reason);
   std::string second_cluster_trouble() const;
   void direct_peers();

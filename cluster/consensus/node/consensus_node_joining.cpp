@@ -149,6 +149,20 @@ Result<bool> ConsensusNode::may_announce() {
   return true;
 }
 
+void ConsensusNode::check_not_a_copy() {
+  if (peer_states_.original_runs) {
+    return refuse_as_copy(fmt::format("it is a copy of the directory that {} is running on", config_.name));
+  }
+  if (config_.generation == 0 || local_.boots.empty()) return;
+  for (const auto& [node, peer] : peer_states_.peers) {
+    // Once this start has been announced, it is the last of the boots, and what was seen of an earlier one is moot.
+    const GenerationSeen& seen = peer.heartbeat.your_last_run;
+    if (seen.boot != local_.boots.back() || seen.generation <= config_.generation) continue;
+    return refuse_as_copy(
+        fmt::format("{} saw this node store messages that it lacks, so it is an older copy", peer.identity.name));
+  }
+}
+
 // Stores the refusal in the data directory, since the evidence for it may be gone by the next start.
 void ConsensusNode::refuse_as_copy(std::string_view reason) {
   local_.refusal = fmt::format(

@@ -62,6 +62,12 @@ void ConsensusNode::report_store_trouble(bool troubled) {
   });
 }
 
+void ConsensusNode::report_generation(std::uint64_t generation) {
+  post([this, generation] {
+    if (peers_) peers_->set_generation(generation);
+  });
+}
+
 void ConsensusNode::prepare_to_stop(Completion<> done) {
   post([this, done = std::move(done)] {
     own_heartbeat_.stopping = true;

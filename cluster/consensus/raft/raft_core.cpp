@@ -26,6 +26,17 @@ bool contradicts(const AppendRequest& append, LogPosition applied) {
          (nearest.index >= applied.index && nearest.term < applied.term);
 }
 
+// Whether the log that ends at `later` has another entry where `applied` ends.
+bool contradicts(const AppliedMark& later, const AppliedMark& applied) {
+  if (later.position.index < applied.position.index) return false;
+  const auto next = std::ranges::upper_bound(later.term_starts, applied.position.index, {}, &LogPosition::index);
+  if (next == later.term_starts.begin()) {
+    return next != later.term_starts.end() && next->term <= applied.position.term;
+  }
+  const LogPosition start = *std::prev(next);
+  return start.term != applied.position.term || (!applied.term_starts.empty() && start != applied.term_starts.back());
+}
+
 raft_event event_of(raft_event_type type) {
   raft_event event{};
   event.type = type;
@@ -110,9 +121,16 @@ void RaftCore::receive(NodeId from, RaftMessage message, TimePoint now) {
   if (message.term == state_.term && leading()) return;
 
   leader_heard_ = clock_;
+  const auto* snapshot = std::get_if<RaftSnapshot>(&message.body);
+  if (snapshot && !shares_past_with(snapshot->mark)) return;
   auto* append = std::get_if<AppendRequest>(&message.body);
   if (!append) return feed(from, message);
   receive_append(from, message, std::move(*append));
+}
+
+bool RaftCore::shares_past_with(const AppliedMark& leaders) {
+  forked_ = forked_ || contradicts(leaders, state_.applied);
+  return !forked_;
 }
 
 // Cure 6: a node that has lost its leader votes, even if it has not learnt that it was made a voter.

@@ -74,6 +74,10 @@ class RaftCore {
   // Whether a leader's log has proved to lack an entry that this node has applied. Raft rules that out, unless a
   // majority was restored from a backup. Such a leader is ignored.
   bool forked() const { return forked_; }
+
+  // Looks for the same proof in a snapshot of the leader's. If it finds one, forked() is true from then on.
+  bool shares_past_with(const AppliedMark& leaders);
+
   bool transferring() const;
   LogIndex match_index(NodeId follower) const;
 

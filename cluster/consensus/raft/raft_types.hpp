@@ -104,9 +104,21 @@ struct AppliedMark {
   Configuration configuration;
   LogIndex configuration_index = 0;
 
-  void fields(auto& visit) { visit(position, configuration, configuration_index); }
+  // The first entry of each of the latest terms. They outlast the entries themselves, so that a member which is sent a
+  // snapshot can still tell whether it continues the log that the member has applied.
+  static constexpr std::size_t most_term_starts = 128;
+  std::vector<LogPosition> term_starts;
+
+  void fields(auto& visit) {
+    visit(position, configuration, configuration_index);
+    visit.added(level_2, "term_starts", term_starts);
+  }
 
   void advance(const LogEntry& entry) {
+    if (entry.term != position.term && configuration.level() >= level_2) {
+      if (term_starts.size() >= most_term_starts) term_starts.erase(term_starts.begin());
+      term_starts.push_back({entry.term, position.index + 1});
+    }
     position = {entry.term, position.index + 1};
     if (const Configuration* changed = entry.configuration()) {
       configuration = *changed;

@@ -40,6 +40,11 @@ std::string text_in(const Cell& cell) {
   return text ? *text : std::string();
 }
 
+template <class Item>
+std::vector<Item> list_in(const Cell& cell) {
+  return wire::decode<std::vector<Item>>(text_in(cell)).value_or(std::vector<Item>());
+}
+
 Row member_to_row(const MemberRecord& record) {
   return {to_cell(record.id.value()),   record.name,
           record.address.host,          to_cell(record.address.port),
@@ -86,12 +91,13 @@ Result<> load_values(const std::vector<Row>& rows, LocalState& local, RaftState&
   if (!founding || !applied) return damaged_store("its list of members cannot be read");
 
   local = {text_in(values["name"]), NodeId(number("node")), ClusterId(number("cluster")), *founding};
-  local.boots = wire::decode<std::vector<BootId>>(text_in(values["boots"])).value_or(std::vector<BootId>());
+  local.boots = list_in<BootId>(values["boots"]);
   local.abandoned = ClusterId(number("abandoned"));
   local.refusal = text_in(values["refusal"]);
   raft.term = Term(number("term"));
   raft.vote = NodeId(number("vote"));
   raft.applied = {{Term(number("applied_term")), number("applied_index")}, *applied, number("configuration_index")};
+  raft.applied.term_starts = list_in<LogPosition>(values["term_starts"]);
   return {};
 }
 
@@ -151,6 +157,7 @@ Result<RaftTables::Loaded> RaftTables::load() {
   first_stored_ = loaded.raft.first_index;
   last_stored_ = loaded.raft.last_index();
   configuration_stored_ = loaded.raft.applied.configuration_index;
+  term_starts_stored_ = loaded.raft.applied.term_starts;
   return loaded;
 }
 
@@ -198,6 +205,10 @@ void RaftTables::save_log(const RaftState& raft, LogIndex changed_from) {
 void RaftTables::save_applied(const AppliedMark& mark) {
   applied_changes_.push_back(state_value("applied_index", to_cell(mark.position.index)));
   applied_changes_.push_back(state_value("applied_term", to_cell(mark.position.term.value())));
+  if (term_starts_stored_ != mark.term_starts) {
+    term_starts_stored_ = mark.term_starts;
+    applied_changes_.push_back(state_value("term_starts", wire::encode(mark.term_starts)));
+  }
   if (std::exchange(configuration_stored_, mark.configuration_index) == mark.configuration_index) return;
   applied_changes_.push_back(state_value("configuration", encode_configuration(mark.configuration)));
   applied_changes_.push_back(state_value("configuration_index", to_cell(mark.configuration_index)));
@@ -206,7 +217,8 @@ void RaftTables::save_applied(const AppliedMark& mark) {
 void RaftTables::erase_raft_state() {
   for (std::size_t table = log_table; table < schema_.size(); ++table)
     changes_.push_back({RowChange::Kind::EraseAll, table, {}});
-  for (const char* key : {"term", "vote", "applied_index", "applied_term", "configuration", "configuration_index"}) {
+  for (const char* key :
+       {"term", "vote", "applied_index", "applied_term", "term_starts", "configuration", "configuration_index"}) {
     changes_.push_back({RowChange::Kind::Erase, state_table, {std::string(key)}});
   }
 }

@@ -89,6 +89,7 @@ class RaftTables final : public RowWriter {
   LogIndex first_stored_ = 1;
   LogIndex last_stored_ = 0;
   LogIndex configuration_stored_ = 0;
+  std::vector<LogPosition> term_starts_stored_;
 };
 
 }  // namespace warren::cluster

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cerrno>
 #include <mutex>
 #include <tuple>
@@ -101,6 +102,9 @@ class PosixFile final : public File {
   }
   void sync() override {
     must("sync", [&] { return ::fdatasync(descriptor_); });
+    // A file that was deleted, moved or replaced while it was open still syncs, but the next start will not find it.
+    if (inode_ == 0) inode_ = inode_at(descriptor_, "");
+    if (inode_at(AT_FDCWD, path_.c_str()) != inode_) throw DiskError(ESTALE, "find", path_);
   }
   // The system drops only the pages that lie wholly within the range.
   void drop_cache(std::uint64_t offset, std::uint64_t bytes) override {
@@ -123,8 +127,16 @@ class PosixFile final : public File {
     return static_cast<std::uint64_t>(result);
   }
 
+  // It asks for no times, since reading them makes some file systems record the next write's more exactly.
+  std::uint64_t inode_at(int base, const char* path) const {
+    struct statx facts{};
+    must("find", [&] { return ::statx(base, path, AT_EMPTY_PATH, STATX_INO, &facts); });
+    return facts.stx_ino;
+  }
+
   Descriptors& descriptors_;
   int descriptor_;
+  std::atomic<std::uint64_t> inode_ = 0;
   std::string path_;
 };
 

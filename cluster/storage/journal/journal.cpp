@@ -139,6 +139,7 @@ void Journal::commit(const Group& group) {
   if (syncing) {
     prepare_blocks(end);
     file().sync();
+    ++syncs_;
     synced_ = true;
     synced_end_ = end;
     unsynced_.clear();

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <deque>
 #include <set>
 #include <utility>
@@ -23,6 +24,8 @@ class Journal {
 
   // The files of all earlier generations may be overwritten.
   void reuse_before(std::uint64_t generation);
+
+  std::uint64_t syncs() const { return syncs_; }
 
   void close(Completion<> done);
 
@@ -61,6 +64,7 @@ class Journal {
   std::size_t extents_in_file_ = 0;
   bool labelled_ = false;
   bool synced_ = true;
+  std::atomic<std::uint64_t> syncs_ = 0;
   std::array<std::uint64_t, DataFiles::journal_files> prepared_{};  // How far each file is known to have blocks.
   Buffer buffer_;
 

@@ -6,7 +6,7 @@
 
 #include "base/result.hpp"
 #include "base/time.hpp"
-#include "cluster/storage/files/file_system.hpp"
+#include "cluster/storage/files/record_file.hpp"
 
 namespace warren::server {
 
@@ -23,17 +23,14 @@ struct ClockRecord {
 
 class ClockFile {
  public:
-  ClockFile(cluster::FileSystem& files, std::string directory) : files_(files), directory_(std::move(directory)) {}
+  ClockFile(cluster::FileSystem& files, std::string directory) : file_(files, std::move(directory), "clock-0") {}
 
   // All zero if there is no file. One that cannot be read is logged, and counts as none.
   ClockRecord read() const;
   Result<> write(const ClockRecord& record) const;
 
  private:
-  std::string path() const { return directory_ + "/clock-0"; }
-
-  cluster::FileSystem& files_;
-  std::string directory_;
+  cluster::RecordFile<ClockRecord> file_;
 };
 
 }  // namespace warren::server

@@ -87,7 +87,7 @@ server::NodeDrivers SimulatedNode::make_drivers() {
           .background = *process.background,
           .management = *thread(busy),
           .hashing = *thread(busy),
-          .peer_network = network_.host(name()),
+          .peer_network = network_.host(host()),
           .files = disk_,
           .raft_store = raft_store_,
           .random_bytes = random_bytes,
@@ -151,7 +151,24 @@ void SimulatedNode::revert_messages(const VirtualDisk& earlier) {
   note("gets older message files");
   const VirtualDisk present = disk_.copy();
   disk_.restore(earlier);
-  disk_.restore(present, "messages/owner-0");
+  for (const char* telltale : {"messages/owner-0", "messages/generation-0"}) disk_.restore(present, telltale);
+}
+
+void SimulatedNode::restore(const Directory& directory) {
+  WARREN_CHECK(!running(), "a test replaces the directory of a node that is down");
+  note("gets another data directory");
+  disk_.restore(directory.disk);
+  raft_store_ = directory.raft_store;
+}
+
+std::unique_ptr<SimulatedNode> SimulatedNode::clone() const {
+  Machine other = machine_;
+  other.cluster.listen.host += "-clone";
+  other.cluster.advertised = other.cluster.listen;
+  other.seed = ~machine_.seed + static_cast<std::uint64_t>(time_.now().time_since_epoch().count());
+  auto clone = std::make_unique<SimulatedNode>(time_, network_, ledger_, std::move(other));
+  clone->restore(snapshot());
+  return clone;
 }
 
 void SimulatedNode::end_process() {

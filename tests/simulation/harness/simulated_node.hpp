@@ -37,6 +37,12 @@ struct Machine {
   std::uint64_t seed = 0;
 };
 
+// Both halves of a data directory.
+struct Directory {
+  VirtualDisk disk;
+  MemoryRaftStore raft_store;
+};
+
 class SimulatedNode {
  public:
   SimulatedNode(VirtualTime& time, VirtualNetwork& network, Ledger& ledger, Machine machine);
@@ -59,6 +65,13 @@ class SimulatedNode {
 
   // While it is down: puts back the message files of an earlier time, in a way that the node cannot notice.
   void revert_messages(const VirtualDisk& earlier);
+
+  // A snapshot of the file system, and its return while the node is down.
+  Directory snapshot() const { return {disk_.copy(), raft_store_}; }
+  void restore(const Directory& directory);
+
+  // The same machine at another address, with a snapshot of its disk. It has not been started.
+  std::unique_ptr<SimulatedNode> clone() const;
 
   void hold(Part part);
   void release(Part part);
@@ -92,6 +105,7 @@ class SimulatedNode {
   void tell_ledger(const server::Changes& changes);
   void exit_soon(const std::string& why);
   void end_process();
+  const std::string& host() const { return machine_.cluster.listen.host; }
   void note(std::string_view what) const;
 
   VirtualTime& time_;

@@ -6,6 +6,7 @@ import pika
 import pytest
 
 from support import Cluster, run_warren, wait_for
+from support.recovering import label_of, recover, recover_with_survivor
 
 
 def trouble(node):
@@ -232,14 +233,85 @@ def test_recovery_keeps_a_queue_whose_copy_is_on_another_survivor(start_cluster)
     cluster = start_cluster(5)
     n1, n2, *lost = cluster
     publish(n2, "orders", b"a lamp")
+    for node in cluster:
+        node.freeze()
     cluster.kill()
     for node in lost:
         node.wipe()
 
-    assert "add --survivor n2" in run_warren("recover", "--data-dir", n1.data_dir).stdout
-    assert run_warren("recover", "--data-dir", n1.data_dir, "--survivor", "n2", "--yes").returncode == 0
+    assert "n2 has a complete copy of 1 of these" in recover(n1).stdout
+    code = recover_with_survivor(n1, n2)
     n1.start()
-    assert run_warren("recover", "--data-dir", n2.data_dir, "--rejoin", "--yes").returncode == 0
+    assert recover(n2, "--rejoin", code, "--yes").returncode == 0
     n2.start()
 
     assert take(n1, "orders", 1) == [b"a lamp"]
+
+
+def test_recovery_refuses_the_survivor_that_knows_less_and_a_rejoin_that_nobody_expects(cluster):
+    n1, n2, _ = cluster
+    n1.kill()
+    publish(n2, "orders", b"a lamp")
+    cluster.kill()
+
+    backwards = recover(n1, "--survivor", label_of(n2), "--yes")
+    assert backwards.returncode == 1
+    assert f"Recover n2 instead, with --survivor {label_of(n1)}" in backwards.stderr
+    assert "NAME@TERM.ENTRY" in recover(n2, "--survivor", "n1", "--yes").stderr
+    assert "not the code for this directory" in recover(n2, "--rejoin", "12345678", "--yes").stderr
+    assert take(cluster.start()[0], "orders", 1) == [b"a lamp"]
+
+
+def test_a_snapshot_from_earlier_in_the_same_run_is_refused_and_the_latest_comes_back(cluster):
+    n1, n2, _ = cluster
+    generation = n1.data_dir / "messages" / "generation-0"
+    publish(n1, "unmirrored", b"first")
+    wait_for(generation.exists, "a generation")
+    n1.freeze()
+    snapshot = copy_of(n1.data_dir)
+    n1.thaw()
+    sent = [b"first"]
+
+    def others_have_heard():
+        sent.append(b"later")
+        publish(n1, "unmirrored", sent[-1])
+        then, now = (path.read_bytes()[:8] for path in (snapshot / "messages" / generation.name, generation))
+        return int.from_bytes(now, "little") > int.from_bytes(then, "little") + 1
+
+    wait_for(others_have_heard, "the generation to rise twice")
+    n1.kill()
+    latest = copy_of(n1.data_dir, "latest")
+
+    replace(n1.data_dir, snapshot)
+    n1.start(wait=False)
+    wait_for(lambda: "older copy" in trouble(n1), "the snapshot to be refused")
+    n1.kill()
+    replace(n1.data_dir, latest)
+    n1.start()
+
+    assert take(n2, "unmirrored", len(sent)) == sent
+
+
+def test_a_node_confirms_nothing_into_files_that_were_deleted_under_it(node):
+    publish(node, "orders", b"a lamp")
+    shutil.rmtree(node.data_dir / "messages")
+
+    with pytest.raises(pika.exceptions.ConnectionClosedByBroker, match="check its disk"):
+        publish(node, "orders", b"a chair")
+    assert "messages/journal-0: No such file" in node.log()
+
+
+def test_each_replaced_directory_has_a_name_of_its_own_and_is_warned_of(cluster):
+    n1, n2, _ = cluster
+    for queue in ("first", "second"):
+        publish(n1, queue, b"a rug")
+        n1.wipe()
+        n1.start()
+
+    first, second = (n2.api.queue(queue)["node"] for queue in ("first", "second"))
+    assert first == "n1.old"
+    assert second.startswith("n1.old-")
+    assert f"{second} has the last complete copy of queue 'second'" in " ".join(n2.api.get("overview")["warnings"])
+    assert n2.api.request("DELETE", f"nodes/{second}", params={"accept_loss": "true"}).ok
+    wait_for(lambda: n2.api.queue("second")["state"] == "running", "the second queue to start again")
+    assert n2.api.queue("first")["node"] == "n1.old"

@@ -118,6 +118,22 @@ TEST_CASE_FIXTURE(RunningCluster, "so does one that was restored from snapshots,
   await_trouble("n3", "missed a restore");
 }
 
+TEST_CASE_FIXTURE(RunningCluster, "so does one that has moved on so far that the member would be sent the tables") {
+  const std::map<std::string, MemoryRaftStore> backup = {{"n1", host("n1").store}, {"n2", host("n2").store}};
+  commit("n3", "after the backup");
+  time.run_for(1s);
+  for (const std::string& name : running()) kill(name);
+
+  for (const auto& [name, store] : backup) restart_on(name, store);
+  await_serving({"n1", "n2"});
+  for (int i = 0; i < 100; ++i) commit("n1", "after the restore");
+  for (const std::string& name : running()) restart_on(name, host(name).store);
+  await_serving({"n1", "n2"});
+  start("n3");
+  await_trouble("n3", "missed a restore");
+  CHECK(commands("n3") == Names{"first", "after the backup"});
+}
+
 TEST_CASE_FIXTURE(RunningCluster, "an empty start while another member is down does not wedge the majority") {
   const Names followers = others(leader());
   const MemoryRaftStore volume = host(followers[0]).store;

@@ -31,6 +31,7 @@ class LoneConsensus final : public cluster::Consensus, private cluster::RowWrite
   void set_draining(NodeId, bool, Completion<>) override {}
   void remove_member(NodeId, cluster::OnLoss, Completion<>) override {}
   void report_store_trouble(bool) override {}
+  void report_generation(std::uint64_t /*generation*/) override {}
   void prepare_to_stop(Completion<>) override {}
 
   cluster::ClusterView state;

@@ -140,6 +140,7 @@ class CatalogFixture : private cluster::Consensus, private cluster::RowWriter {
   void set_draining(NodeId /*node*/, bool /*draining*/, Completion<> done) override { done({}); }
   void remove_member(NodeId /*node*/, cluster::OnLoss /*on_loss*/, Completion<> done) override { done({}); }
   void report_store_trouble(bool /*troubled*/) override {}
+  void report_generation(std::uint64_t /*generation*/) override {}
   void prepare_to_stop(Completion<> done) override { done({}); }
 
   void put(std::size_t index, cluster::Row row) override {
