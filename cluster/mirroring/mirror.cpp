@@ -1,4 +1,5 @@
 #include "cluster/mirroring/mirror.hpp"
+#include "cluster/placement/placed_queue.hpp"
 
 #include <algorithm>
 #include <utility>
@@ -24,11 +25,20 @@ Mirror::Mirror(MirroringContext& context, QueueId queue, Replica& replica, const
   if (const UncheckedCopy* copy = placement.forfeited_on(context.view().self)) forfeited_before_ = copy->before;
 }
 
+void Mirror::on_placement(const Placement& placement) {
+  promotable_id_ = {};
+  for (const auto* replicas : {&placement.in_sync, &placement.eligible}) {
+    const auto own = std::ranges::find(*replicas, context_.view().self, &InSyncReplica::node);
+    if (own != replicas->end()) promotable_id_ = own->replica;
+  }
+}
+
 void Mirror::on(const OpenStream& request) {
   if (request.stream.epoch != epoch_ || request.stream <= stream_) return;
   stream_ = request.stream;
   open_ = true;
   first_batch_ = true;
+  reported_id_ = replica_.id();
   owed_.clear();
   context_.send(master_, queue_, HeldIds{stream_, replica_.id(), replica_.held().ranges()});
 }
@@ -58,14 +68,25 @@ void Mirror::on(Batch batch) {
   if (std::exchange(first_batch_, false) && set_aside_first(changes.removed)) return;
   if (!changes.removed.empty()) replica_.remove(changes.removed);
   if (!can_append(changes.appended, replica_.held(), epoch_)) return break_stream();
-  if (!changes.appended.empty()) last_mark_ = replica_.append(changes.appended);
+  if (!changes.appended.empty()) append(changes.appended);
   if (batch.position.through.epoch <= epoch_) replica_.skip_to(batch.position.through);
   if (changes.barrier) last_mark_ = replica_.barrier();
   if (changes.successor_note) successor_note_ = std::move(*changes.successor_note);
 
   if (!owed_.empty() && owed_.back().mark == last_mark_) owed_.pop_back();
-  owed_.push_back({last_mark_, batch.position});
+  owed_.push_back({last_mark_, batch.position, replica_.id()});
   on_synced();
+}
+
+// A replica that restarts can find out that its latest messages are missing, but not that a gap among the older ones
+// has opened again (rule 10). So a replica that is being refilled takes a new id after each gap that it fills. It joins
+// the in-sync set under the last of them, which a disk that has lost the refill does not have.
+void Mirror::append(const Messages& messages) {
+  const bool fills_gap = messages.front().id <= replica_.highest();
+  last_mark_ = replica_.append(messages);
+  if (fills_gap && replica_.id() != promotable_id_ &&
+      tracks_absent_copies(replica_.durability(), context_.view().level))
+    last_mark_ = replica_.change_id();
 }
 
 // A stream's first batch removes what the master lacks. If this copy may be the only one of some of that, it is set
@@ -92,7 +113,9 @@ bool Mirror::set_aside_first(const IdRanges& removed) {
 void Mirror::on_synced() {
   const auto unsynced = std::ranges::upper_bound(owed_, replica_.synced(), {}, &PendingAck::mark);
   if (unsynced == owed_.begin()) return;
-  context_.send(master_, queue_, BatchAck{stream_, std::prev(unsynced)->position});
+  const PendingAck& ack = *std::prev(unsynced);
+  const bool renewed = std::exchange(reported_id_, ack.replica) != ack.replica;
+  context_.send(master_, queue_, BatchAck{stream_, ack.position, renewed ? ack.replica : ReplicaId()});
   owed_.erase(owed_.begin(), unsynced);
 }
 

@@ -21,6 +21,7 @@ class Mirror {
   void on(const ReadRequest& request);
   void on(Batch batch);
   void on_synced();
+  void on_placement(const Placement& placement);
 
   // The replica has lost messages, so the master's picture of it is wrong.
   void break_stream();
@@ -32,8 +33,10 @@ class Mirror {
   struct PendingAck {
     WriteMark mark;
     Position position;
+    ReplicaId replica;
   };
 
+  void append(const Messages& messages);
   bool set_aside_first(const IdRanges& removed);
 
   MirroringContext& context_;
@@ -44,6 +47,8 @@ class Mirror {
   StreamId stream_;
   bool open_ = false;
   bool first_batch_ = false;
+  ReplicaId reported_id_;    // The id by which the master knows this replica.
+  ReplicaId promotable_id_;  // The id by which the placement names it as in sync or eligible, or zero.
   WriteMark last_mark_;
   std::vector<PendingAck> owed_;
   std::string successor_note_;

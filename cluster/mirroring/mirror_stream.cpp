@@ -80,6 +80,7 @@ void MirrorStream::on(const HeldIds& held_ids, const UncheckedCopy* unchecked) {
 void MirrorStream::on(const BatchAck& ack) {
   if (!open() || ack.stream != id_) return;
   acked_ = ack.position;
+  if (ack.renewed) replica_ = ack.renewed;
   silent_ticks_ = 0;
   catch_up();
 }

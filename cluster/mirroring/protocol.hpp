@@ -69,8 +69,12 @@ struct Batch {
 struct BatchAck {
   StreamId stream;
   Position position;
+  ReplicaId renewed;  // Unless zero, the mirror's id from here on. See Mirror::append().
 
-  void fields(auto& visit) { visit(stream, position); }
+  void fields(auto& visit) {
+    visit(stream, position);
+    visit.added(level_2, "renewed", renewed);
+  }
 };
 
 // The mirror cannot go on with this stream, and wants the master to open a new one.

@@ -70,6 +70,9 @@ class Replica {
   virtual void skip_to(MessageId id) = 0;
 
   // Takes a new random id and keeps the messages. Synced once the id would outlast a power cut.
+  virtual WriteMark change_id() = 0;
+
+  // The same for a replica that starts afresh: lost_since() no longer knows its earlier ids.
   virtual WriteMark renew_id() = 0;
 
   // The ids ascend and none is held. They are nearly always above all others, but a mirror may be given one that

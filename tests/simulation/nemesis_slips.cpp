@@ -5,14 +5,14 @@
 #include <optional>
 
 #include "base/log.hpp"
+#include "cluster/storage/files/record_file.hpp"
 #include "tests/simulation/nemesis.hpp"
 
 namespace warren::test {
 namespace {
 
-std::string generation_on(const VirtualDisk& disk) {
-  const std::string path = "messages/generation-0";
-  return std::ranges::count(disk.paths(), path) > 0 ? disk.contents(path) : std::string();
+std::uint64_t generation_on(VirtualDisk disk) {
+  return cluster::RecordFile<std::uint64_t>(disk, "messages", "generation-0").read().value_or(0);
 }
 
 }  // namespace
@@ -48,8 +48,8 @@ void Nemesis::start_on_snapshot(SimulatedNode& node) {
   if (!calm()) return;
   const Directory snapshot = node.snapshot();
   cluster_.run_for(random_.below(1500) * 1ms);
-  const bool outdated =
-      !generation_on(snapshot.disk).empty() && generation_on(node.disk()) != generation_on(snapshot.disk);
+  const std::uint64_t generation = generation_on(snapshot.disk.copy());
+  const bool outdated = generation > 0 && generation_on(node.disk().copy()) > generation;
   cluster_.run_for(100ms);  // For the others to hear of it.
   if (!outdated || !calm()) return;
 

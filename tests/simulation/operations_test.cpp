@@ -96,7 +96,7 @@ TEST_CASE("a wiped master rejoins by itself and is refilled") {
 
   cluster.run_until_in_sync(orders, {"n1", "n2", "n3"});
   cluster.move_master(orders, "n1");
-  CHECK(cluster.holders(orders) == Names{"n1", "n2", "n3"});
+  cluster.run_until([&] { return cluster.holders(orders) == Names{"n1", "n2", "n3"}; }, "the old disk to be given up");
   CHECK(cluster.drain(orders).bodies() == numbered("order", 20));
 }
 

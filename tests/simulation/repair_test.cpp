@@ -131,6 +131,27 @@ TEST_CASE("rule 10: a replica whose files are put back to an older copy erases n
   CHECK_FALSE(cluster.ledger().loss_reported(orders));
 }
 
+TEST_CASE("rule 10: a replica whose files go back to before its refill does not pass for complete") {
+  SimulatedCluster cluster;
+  const QueueId orders = declare_two_copies(cluster);
+  const Bodies all{"first", "the one in the middle", "last"};
+  for (const std::string& body : all) cluster.publish(orders, {body});
+  cut_all_power(cluster);
+  cluster["n2"].corrupt(all[1]);
+  start_nodes(cluster, {"n2", "n3"});
+  check_waits(cluster, orders);
+  const VirtualDisk before_refill = cluster["n2"].disk().copy();
+  start_nodes(cluster, {"n1"});
+  run_until_whole(cluster, orders);
+
+  cut_all_power(cluster);
+  cluster["n2"].revert_messages(before_refill);
+  start_nodes(cluster, {"n2", "n3"});
+  check_waits(cluster, orders);
+  start_nodes(cluster, {"n1"});
+  CHECK(cluster.drain(orders).bodies() == all);
+}
+
 TEST_CASE("rule 10: what a reverted master lacks comes back with the absent mirror, and nothing else does") {
   SimulatedCluster cluster;
   const QueueId orders = declare_two_copies(cluster);

@@ -22,6 +22,7 @@ ConsensusNode::ConsensusNode(const ClusterConfig& config, const ClusterParts& pa
 
 void ConsensusNode::start(Peers& peers) {
   peers_ = &peers;
+  started_ = executor_.now();
   if (local_.cluster) start_raft();
   tick();
 }

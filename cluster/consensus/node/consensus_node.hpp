@@ -88,6 +88,7 @@ class ConsensusNode final : public Consensus {
   Result<> enter(ClusterId cluster, Configuration founding);
   void start_raft();
   Result<bool> may_announce();
+  bool has_heard_the_members() const;
   void check_not_a_copy();
   void refuse_as_copy(std::string_view reason);
   std::string second_cluster_trouble() const;
@@ -111,6 +112,7 @@ class ConsensusNode final : public Consensus {
   LocalState local_;
   Identity identity_;
   Incarnation self_;
+  TimePoint started_;
   Peers* peers_ = nullptr;
   PeerStates peer_states_;
   Heartbeat own_heartbeat_;

@@ -141,12 +141,21 @@ void ConsensusNode::start_raft() {
 // directory remembers having announced it.
 Result<bool> ConsensusNode::may_announce() {
   if (!local_.boots.empty() && local_.boots.back() == self_.boot) return true;
-  if (!raft_->leader() || lease_->term() != raft_->state().term) return false;
+  if (!raft_->leader() || lease_->term() != raft_->state().term || !has_heard_the_members()) return false;
   local_.boots.push_back(self_.boot);
   if (local_.boots.size() > BootHistory::most_own) local_.boots.erase(local_.boots.begin());
   raft_tables_.save_local_state(local_);
   WARREN_TRY(raft_tables_.sync_log());
   return true;
+}
+
+// Any member's first heartbeat may prove this directory to be an older copy. The leader's is waited for in any case,
+// and those of the members that it reaches for a moment.
+bool ConsensusNode::has_heard_the_members() const {
+  const PeerState* leader = peer_states_.reached(raft_->leader());
+  if (!leader) return false;
+  const auto heard = [this](NodeId node) { return peer_states_.reached(node) || !applier_->membership().find(node); };
+  return std::ranges::all_of(leader->heartbeat.reaches, heard) || executor_.now() - started_ > config_.timings.silence;
 }
 
 void ConsensusNode::check_not_a_copy() {

@@ -20,6 +20,7 @@ class OpenReplica final : public Replica {
   std::optional<IdSet> lost_since(ReplicaId earlier) const override { return stored_.lost_since(earlier); }
   MessageId highest() const override { return stored_.highest(); }
   void skip_to(MessageId id) override { stored_.skip_to(id); }
+  WriteMark change_id() override { return stored_.change_id(); }
   WriteMark renew_id() override { return stored_.renew_id(); }
   WriteMark append(std::span<const Message> messages) override { return stored_.append(messages); }
   void remove(const IdRanges& ids, std::optional<std::uint64_t> body_bytes) override {

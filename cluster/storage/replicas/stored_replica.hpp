@@ -23,6 +23,7 @@ class StoredReplica final : public Replica {
   std::optional<IdSet> lost_since(ReplicaId earlier) const override;
   MessageId highest() const override { return highest_; }
   void skip_to(MessageId id) override;
+  WriteMark change_id() override;
   WriteMark renew_id() override;
   WriteMark append(std::span<const Message> messages) override;
   void remove(const IdRanges& ids, std::optional<std::uint64_t> body_bytes) override;
@@ -65,7 +66,6 @@ class StoredReplica final : public Replica {
   };
 
   void rewrite_from_cache(IdSet& lost);
-  WriteMark change_id();
   MessageCache::Submit submitter();
   BatchNumber submit(Change change);
   WriteMark next_mark(BatchNumber awaited = {});
@@ -79,7 +79,7 @@ class StoredReplica final : public Replica {
   ReplicaId id_;
   IdSet held_;
   MessageId highest_;
-  std::vector<Loss> losses_;  // Oldest first. Nothing else has changed the id since the first of them.
+  std::vector<Loss> losses_;  // Oldest first. These are all that it has lost since the first of them.
   std::map<std::uint8_t, IdSet> priorities_;
   MessageCache cache_;
   ReplicaObserver* observer_ = nullptr;

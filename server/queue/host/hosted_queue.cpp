@@ -54,6 +54,7 @@ void HostedQueue::take_role() {
   if (placement.master != parts_.context.view->self && !mirror_) {
     mirror_ = std::make_unique<cluster::Mirror>(parts_.mirroring_context, queue_->id, *replica_, placement);
   }
+  if (mirror_) mirror_->on_placement(placement);
   if (!named_master()) {
     report_lost_copy();
   } else if (placement.epoch != led_in_) {

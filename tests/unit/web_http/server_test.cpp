@@ -13,8 +13,8 @@ namespace warren::web {
 namespace {
 
 // Answers with the method, the target and the body. It admits large bodies at /open only.
-struct BatchAck final : HttpHandler {
-  explicit BatchAck(Executor& home) : executor(home) {}
+struct EchoHandler final : HttpHandler {
+  explicit EchoHandler(Executor& home) : executor(home) {}
 
   void admit(HttpRequest head, std::function<void(std::optional<HttpResponse>)> done) override {
     const auto refusal = head.target == "/open" ? std::nullopt : std::optional(HttpResponse{.status = 401});
@@ -68,7 +68,7 @@ struct Site {
   test::VirtualTime time;
   test::VirtualNetwork network{time};
   test::VirtualExecutor executor{time};
-  BatchAck echo{executor};
+  EchoHandler echo{executor};
   HttpServer server{
       executor, echo, {.connections = 4, .header_bytes = 512, .unchecked_body_bytes = 16, .body_bytes = 64}};
   std::unique_ptr<Listener> listener;
