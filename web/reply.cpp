@@ -4,6 +4,8 @@
 #include <nlohmann/json.hpp>
 #include <utility>
 
+#include "web/plain_words.hpp"
+
 namespace warren::web {
 
 std::string to_text(const Json& value) { return value.dump(-1, ' ', false, Json::error_handler_t::replace); }
@@ -14,7 +16,7 @@ HttpResponse json_response(const Json& body, unsigned status) {
 
 HttpResponse error_response(const Error& error) {
   const auto respond = [&](unsigned status, std::string_view kind) {
-    return json_response({{"error", kind}, {"reason", error.message}}, status);
+    return json_response({{"error", kind}, {"reason", in_plain_words(error.message)}}, status);
   };
   switch (error.code) {
     case ErrorCode::NotFound:

@@ -1,7 +1,9 @@
 #include "server/catalog/route.hpp"
+#include "server/message/properties.hpp"
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
 namespace warren::server {
 namespace {
@@ -12,7 +14,9 @@ void route_by_queue_name(const Vhost& vhost, const Routable& message, std::vecto
   }
 }
 
-void route_by_bindings(const Vhost& vhost, std::string_view first, Routable& message, std::vector<QueueId>& queues) {
+// Calls on_matched(exchange, matches) for each exchange that routes the message by its bindings.
+void route_by_bindings(const Vhost& vhost, std::string_view first, Routable& message, std::vector<QueueId>& queues,
+                       const auto& on_matched) {
   // Both stay empty, and so allocate nothing, unless one exchange leads to another.
   std::set<std::string_view> seen;
   std::vector<std::string_view> pending;
@@ -29,6 +33,7 @@ void route_by_bindings(const Vhost& vhost, std::string_view first, Routable& mes
 
     matches.clear();
     exchange->matcher->match(message, matches);
+    on_matched(*exchange, matches);
     if (matches.empty() && exchange->alternate) pass_on(*exchange->alternate);
     for (const Destination* destination : matches) {
       destination->queue ? queues.push_back(destination->queue) : pass_on(destination->name);
@@ -43,6 +48,20 @@ void route_by_bindings(const Vhost& vhost, std::string_view first, Routable& mes
   }
 }
 
+// A matcher gives destinations, and several bindings may lead to one. So each is tried in a matcher of its own.
+void add_matching_bindings(const Vhost& vhost, const Exchange& exchange, const Destination& destination,
+                           Routable& message, std::vector<const Binding*>& matched) {
+  const Resource type = destination.queue ? Resource::Queue : Resource::Exchange;
+  for (const Binding* binding : vhost.bindings.to(type, destination.name)) {
+    if (binding->source != exchange.name) continue;
+    const auto alone = make_matcher(exchange.type, exchange.arguments);
+    alone->add(*binding, destination);
+    Matches matches;
+    alone->match(message, matches);
+    if (!matches.empty()) matched.push_back(binding);
+  }
+}
+
 }  // namespace
 
 void route(const Catalog& catalog, std::string_view vhost, std::string_view exchange, Routable& message,
@@ -50,9 +69,41 @@ void route(const Catalog& catalog, std::string_view vhost, std::string_view exch
   queues.clear();
   const Vhost* host = catalog.vhost(vhost);
   if (!host) return;
-  route_by_bindings(*host, exchange, message, queues);
+  route_by_bindings(*host, exchange, message, queues, [](const Exchange&, const Matches&) {});
   std::ranges::sort(queues);
   queues.erase(std::ranges::unique(queues).begin(), queues.end());
+}
+
+RouteTrace trace_route(const Catalog& catalog, std::string_view vhost, std::string_view exchange, Routable& message) {
+  RouteTrace trace;
+  const Vhost* host = catalog.vhost(vhost);
+  if (!host) return trace;
+
+  std::set<std::pair<std::string_view, Destination>> seen;
+  const auto follow = [&](std::string_view first, Routable& routed) {
+    std::vector<QueueId> queues;
+    route_by_bindings(*host, first, routed, queues, [&](const Exchange& visited, const Matches& matches) {
+      for (const Destination* destination : matches) {
+        if (seen.emplace(visited.name, *destination).second) {
+          add_matching_bindings(*host, visited, *destination, routed, trace.matched);
+        }
+      }
+    });
+    for (const QueueId id : queues) {
+      const QueuePtr queue = catalog.queue(id);
+      queue->delays_for.empty() ? trace.queues.insert(queue->name) : trace.delayed_by.insert(queue->delays_for);
+    }
+  };
+  follow(exchange, message);
+  if (trace.delayed_by.empty()) return trace;
+
+  // A message that falls due is routed by its own key alone, with its delay negated so that nothing holds it again.
+  FieldTable headers = message.headers();
+  set_field(headers, "x-delay", FieldValue::integer(-delay_of(headers)->count()));
+  const std::string properties = Properties{}.encode_with(headers);
+  Routable due(message.keys().first(1), properties);
+  for (const std::string& holder : trace.delayed_by) follow(holder, due);
+  return trace;
 }
 
 }  // namespace warren::server

@@ -1,6 +1,8 @@
 // From an exchange to the queues that a message reaches.
 #pragma once
 
+#include <set>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -16,5 +18,14 @@ namespace warren::server {
 // until Metadata::version() changes.
 void route(const Catalog& catalog, std::string_view vhost, std::string_view exchange, Routable& message,
            std::vector<QueueId>& queues);
+
+// The whole way of a message, for people. It points into the catalog.
+struct RouteTrace {
+  std::set<std::string> queues;         // Where it ends up, after any delay.
+  std::set<std::string> delayed_by;     // The exchanges that hold it first.
+  std::vector<const Binding*> matched;  // Of every exchange on its way.
+};
+
+RouteTrace trace_route(const Catalog& catalog, std::string_view vhost, std::string_view exchange, Routable& message);
 
 }  // namespace warren::server

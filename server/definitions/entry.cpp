@@ -6,6 +6,7 @@
 
 #include "server/catalog/policies/policy_keys.hpp"
 #include "server/definitions/json_values.hpp"
+#include "server/message/exact_json.hpp"
 
 namespace warren::server {
 
@@ -52,6 +53,12 @@ FieldTable Entry::table(std::string_view name) {
   if (table) return std::move(*table);
   fail(fmt::format("'{}': {}", name, table.error().message));
   return {};
+}
+
+FieldTable Entry::arguments() {
+  FieldTable entries = table("arguments");
+  if (const auto exact = take_exact_entries(*object_, "arguments", entries); !exact) fail(exact.error().message);
+  return entries;
 }
 
 Limits Entry::limits(std::string_view name) {

@@ -27,6 +27,7 @@ class Entry {
   std::int64_t integer(std::string_view name, std::optional<std::int64_t> fallback = {});
   bool flag(std::string_view name, bool fallback);
   FieldTable table(std::string_view name);
+  FieldTable arguments();  // With `exact_arguments` laid over them.
   Limits limits(std::string_view name);
   std::optional<std::vector<std::string>> tags(std::string_view name);  // A list, or text with commas.
 

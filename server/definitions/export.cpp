@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "server/catalog/policies/queue_arguments.hpp"
+#include "server/message/exact_json.hpp"
 
 namespace warren::server {
 namespace {
@@ -45,6 +46,7 @@ void export_contents(const Vhost& vhost, json& file) {
                               {"durable", queue->durable},
                               {"auto_delete", queue->auto_delete},
                               {"arguments", std::move(arguments)}});
+    put_exact_entries(file["queues"].back(), "arguments", queue->arguments);
   }
   for (const auto& [name, exchange] : vhost.exchanges) {
     if (name.empty() || name.starts_with("amq.")) continue;
@@ -53,8 +55,8 @@ void export_contents(const Vhost& vhost, json& file) {
                                  {"type", name_of(exchange.type)},
                                  {"durable", exchange.durable},
                                  {"auto_delete", exchange.auto_delete},
-                                 {"internal", exchange.internal},
-                                 {"arguments", table_to_json(exchange.arguments)}});
+                                 {"internal", exchange.internal}});
+    put_table(file["exchanges"].back(), "arguments", exchange.arguments);
   }
   for (const Binding* binding : vhost.bindings.all()) {
     if (binding->destination_type == Resource::Queue && !is_exported(*vhost.queues.at(binding->destination))) continue;
@@ -62,8 +64,8 @@ void export_contents(const Vhost& vhost, json& file) {
                                 {"source", binding->source},
                                 {"destination", binding->destination},
                                 {"destination_type", name_of(binding->destination_type)},
-                                {"routing_key", binding->routing_key},
-                                {"arguments", table_to_json(binding->arguments)}});
+                                {"routing_key", binding->routing_key}});
+    put_table(file["bindings"].back(), "arguments", binding->arguments);
   }
 }
 

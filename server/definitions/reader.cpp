@@ -264,7 +264,7 @@ void DefinitionsReader::exchange(Entry& entry) {
     return leave_out(Resource::Exchange, vhost, name, fmt::format("Warren has no exchanges of type '{}'", type));
   }
   add(DeclareExchange{vhost, name, type, entry.flag("durable", true), entry.flag("auto_delete", false),
-                      entry.flag("internal", false), entry.table("arguments")});
+                      entry.flag("internal", false), entry.arguments()});
 }
 
 void DefinitionsReader::queue(Entry& entry) {
@@ -272,7 +272,7 @@ void DefinitionsReader::queue(Entry& entry) {
   if (name.starts_with("amq."))
     return leave_out(Resource::Queue, vhost, name, "only the server may choose such a name");
 
-  FieldTable arguments = entry.table("arguments");
+  FieldTable arguments = entry.arguments();
   // RabbitMQ 3.13 can export this for a classic queue.
   std::erase(arguments, Field{"x-queue-type", FieldValue::text("undefined")});
   const FieldValue* typed = find_field(arguments, "x-queue-type");
@@ -292,7 +292,7 @@ void DefinitionsReader::binding(Entry& entry) {
   const std::string type = entry.text("destination_type", "queue");
   if (type != "queue" && type != "exchange") entry.fail("'destination_type' must be queue or exchange");
   Binding binding{entry.text("source"), type == "queue" ? Resource::Queue : Resource::Exchange,
-                  entry.text("destination"), entry.text("routing_key", ""), entry.table("arguments")};
+                  entry.text("destination"), entry.text("routing_key", ""), entry.arguments()};
   if (!entry.status()) return;
   if (binding.source.empty() && binding.routing_key == binding.destination) return;  // Every queue has this one.
 

@@ -67,8 +67,11 @@ struct ConsumerOptions {
 enum class PublishOutcome : std::uint8_t {
   Committed,  // Also when the queue was deleted meanwhile.
   Refused,    // The queue is full, or has no master.
+  Duplicate,  // The queue dropped it, having committed one with the same id. It is confirmed like any other.
 };
-constexpr auto last_values(PublishOutcome /*any*/) { return std::array{PublishOutcome::Refused}; }
+constexpr auto last_values(PublishOutcome /*any*/) {
+  return std::array{PublishOutcome::Refused, PublishOutcome::Duplicate};
+}
 
 enum class Disposition : std::uint8_t {
   Acknowledge,

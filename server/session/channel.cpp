@@ -97,6 +97,14 @@ Result<std::size_t> Channel::publish(Submission message, bool mandatory) {
   return queues;
 }
 
+Result<std::vector<QueueId>> Channel::publish_to_each(Submission message) {
+  WARREN_TRY(publisher_.route(std::move(message), false));
+  RoutedMessage routed = publisher_.take_routed();
+  if (routed.queues.empty()) publisher_.send(routed);
+  for (const QueueId queue : routed.queues) publisher_.send({routed.publication, {queue}});
+  return std::move(routed.queues);
+}
+
 Result<> Channel::send_or_hold_routed() {
   if (transaction_) return transaction_->add(publisher_.take_routed());
   publisher_.send_routed();

@@ -12,6 +12,7 @@
 #include <optional>
 #include <span>
 #include <string_view>
+#include <vector>
 
 #include "server/message/submission.hpp"
 #include "server/session/channel_context.hpp"
@@ -52,6 +53,10 @@ class Channel final : private QueueClient {
 
   // With `multiple`, also every earlier delivery; tag zero then stands for all of them.
   Result<> settle(std::uint64_t tag, bool multiple, Disposition disposition);
+
+  // Publishes at once, for a caller who wants to hear from each queue: every copy is a publish with a confirm of its
+  // own. Gives the queues in the order of those confirms' tags.
+  Result<std::vector<QueueId>> publish_to_each(Submission message);
 
   // A channel has confirms or transactions, but never both.
   Result<> enable_confirms();

@@ -30,6 +30,9 @@ class ChannelHandler {
 
   virtual void on_confirms(std::span<const Confirm> /*confirms*/) {}
 
+  // A queue has dropped this publish as a duplicate. Its confirm follows as usual. Never called at feature level 1.
+  virtual void on_duplicate(std::uint64_t /*tag*/) {}
+
   // A mandatory message that no queue took.
   virtual void on_returned(const Envelope& /*message*/) {}
 

@@ -3,9 +3,11 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "base/feature_level.hpp"
 #include "base/ids.hpp"
 #include "base/network.hpp"
 #include "base/time.hpp"
@@ -41,8 +43,12 @@ struct ConsumerReport {
   bool exclusive = false;
   std::uint16_t prefetch = 0;
   FieldTable arguments;
+  std::optional<std::uint64_t> unacknowledged;  // Unknown at level 1.
 
-  void fields(auto& visit) { visit(tag, queue, queue_name, ack_required, exclusive, prefetch, arguments); }
+  void fields(auto& visit) {
+    visit(tag, queue, queue_name, ack_required, exclusive, prefetch, arguments);
+    visit.added(level_2, "unacknowledged", unacknowledged);
+  }
 };
 
 struct ChannelReport {

@@ -30,6 +30,14 @@ bool consumes_from(const session::ConnectionReport& connection, QueueId queue) {
   });
 }
 
+void keep_to_level_1(ConnectionReports& reports) {
+  for (session::ConnectionReport& connection : reports) {
+    for (session::ChannelReport& channel : connection.channels) {
+      for (session::ConsumerReport& consumer : channel.consumers) consumer.unacknowledged.reset();
+    }
+  }
+}
+
 }  // namespace
 
 Clients::Clients(const StatsSources& sources) : sources_(sources), forget_earlier_(sources.executor) {
@@ -52,6 +60,7 @@ void Clients::list(QueueId consuming_from, std::function<void(ClientSnapshotPtr)
   const auto left = std::make_shared<std::size_t>(view->members.size());
   for (const cluster::MemberView& member : view->members) {
     const auto take = [=, &rpc = sources_.rpc, node = member.id](const Result<std::string>& answer) {
+      if (!answer && member.voter && !member.dead) snapshot->silent_nodes.push_back(member.name);
       if (auto reports = answer ? rpc.read<ConnectionReports>(node, *answer) : std::nullopt) {
         for (auto& report : *reports) snapshot->connections.emplace(ClientKey{node, report.id}, std::move(report));
       }
@@ -108,7 +117,10 @@ void Clients::serve_list(NodeId from, const std::string& request, const NodeRpc:
     return reports;
   };
   const auto take = [all](ConnectionReports reports) { std::ranges::move(reports, std::back_inserter(*all)); };
-  ask_each_loop(sources_, ask, take, [all, answer] { answer(wire::encode(*all)); });
+  ask_each_loop(sources_, ask, take, [all, answer, level = sources_.consensus.view()->level] {
+    if (level < level_2) keep_to_level_1(*all);
+    answer(wire::encode(*all, level));
+  });
 }
 
 void Clients::serve_close(NodeId from, const std::string& request, const NodeRpc::Answer& answer) {

@@ -15,10 +15,12 @@ namespace warren::server {
 
 using ClientKey = std::pair<NodeId, ConnectionId>;
 
-// Nodes that did not answer in time are left out.
 struct ClientSnapshot {
   TimePoint taken_at;
   std::map<ClientKey, session::ConnectionReport> connections;
+
+  // The nodes that did not answer in time, and may have connections all the same since they are not known to be dead.
+  std::vector<std::string> silent_nodes;
 };
 
 using ClientSnapshotPtr = std::shared_ptr<const ClientSnapshot>;

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "server/access/permissions.hpp"
+#include "server/message/exact_json.hpp"
 #include "server/node/node.hpp"
 #include "server/session/topology/queue_operations.hpp"
 #include "server/stats/statistics.hpp"
@@ -69,7 +70,10 @@ Result<server::QueuePtr> usable_queue(Context& context, const Request& request) 
 Result<server::FieldTable> table_field(const Json& body, std::string_view name) {
   const auto object = object_field(body, name);
   WARREN_TRY(object);
-  return server::table_from_json(*object);
+  auto table = server::table_from_json(*object);
+  WARREN_TRY(table);
+  WARREN_TRY(server::take_exact_entries(body, std::string(name), *table));
+  return table;
 }
 
 Json describe_rights(Context& context, const Request& request) {

@@ -41,6 +41,7 @@ std::vector<const server::Vhost*> vhosts_in_scope(const server::Catalog& catalog
 // The queue that the path names, unless a connection has it to itself.
 Result<server::QueuePtr> usable_queue(Context& context, const Request& request);
 
+// The field `name`, with `exact_NAME` laid over it.
 Result<server::FieldTable> table_field(const Json& body, std::string_view name);
 
 // {configure, write, read}: what the caller's patterns allow on the path's queue or exchange. For a queue also

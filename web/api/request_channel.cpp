@@ -1,5 +1,6 @@
 #include "web/api/request_channel.hpp"
 
+#include <algorithm>
 #include <cstdint>
 #include <memory>
 #include <utility>
@@ -49,22 +50,43 @@ RequestChannel::RequestChannel(server::session::Registry& registry, server::Prin
       session_channel_(session_, *this) {}
 
 Result<std::size_t> RequestChannel::publish(server::Submission message, Task next) {
+  return publish_to_each(std::move(message), [this, next = std::move(next)](std::span<const QueueAnswer> answers) {
+    for (const QueueAnswer& answer : answers) {
+      if (!answer.outcome) return on_error({ErrorCode::Unavailable, std::string(queue_timeout_reason)});
+      if (answer.outcome == server::PublishOutcome::Refused) {
+        return on_error({ErrorCode::PreconditionFailed, "A queue refused the message: it is full, or has no master."});
+      }
+    }
+    restart_timeout();
+    next();
+  });
+}
+
+Result<std::size_t> RequestChannel::publish_to_each(server::Submission message, OnAnswers next) {
   WARREN_TRY(session_channel_.enable_confirms());
-  after_confirm_ = std::move(next);
-  return session_channel_.publish(std::move(message), false);
+  const auto queues = session_channel_.publish_to_each(std::move(message));
+  WARREN_TRY(queues);
+  for (const QueueId queue : *queues) answers_.push_back({queue, std::nullopt});
+  after_answers_ = std::move(next);
+  restart_timeout([this] { std::exchange(after_answers_, {})(answers_); });
+  return queues->size();
 }
 
 void RequestChannel::on_confirms(std::span<const server::session::Confirm> confirms) {
-  if (confirms.front().outcome == server::PublishOutcome::Committed) return std::exchange(after_confirm_, {})();
-  on_error({ErrorCode::PreconditionFailed, "A queue refused the message: it is full, or has no master."});
+  for (const server::session::Confirm& confirm : confirms) {
+    // A message that goes to no queue has a confirm too, which is nobody's answer.
+    const std::size_t end = std::min<std::size_t>(confirm.tag, answers_.size());
+    for (std::size_t i = confirm.multiple ? 0 : confirm.tag - 1; i < end; ++i) {
+      if (!answers_[i].outcome) answers_[i].outcome = confirm.outcome;
+    }
+  }
+  if (session_channel_.publisher().unanswered() == 0 && after_answers_) std::exchange(after_answers_, {})(answers_);
 }
 
 void RequestChannel::restart_timeout(Task instead_of_failing) {
   timeout_.start(queue_answer_timeout, [this, instead = std::move(instead_of_failing)] {
     if (instead) return instead();
-    on_error({ErrorCode::Unavailable,
-              "The queue did not answer in time: it has no master, or too few copies in sync. "
-              "The request may still take effect."});
+    on_error({ErrorCode::Unavailable, std::string(queue_timeout_reason)});
   });
 }
 

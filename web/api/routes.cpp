@@ -24,6 +24,7 @@ std::vector<Route> all_routes() {
   add(parameter_routes());
   add(permission_routes());
   add(policy_routes());
+  add(publishing_routes());
   add(queue_routes());
   add(user_routes());
   add(vhost_routes());

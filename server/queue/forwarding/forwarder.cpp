@@ -156,7 +156,7 @@ void Forwarder::on_published(std::span<const std::uint64_t> tokens, PublishOutco
     const auto answered = copies_.extract(token);
     if (!answered) continue;
     const Copy& copy = answered.mapped();
-    if (outcome == PublishOutcome::Committed) copy.message->taken = true;
+    if (outcome != PublishOutcome::Refused) copy.message->taken = true;
     if (outcome == PublishOutcome::Refused && context_.metadata.read()->queue(copy.target)) {
       refused_.push_back(copy);
     } else {

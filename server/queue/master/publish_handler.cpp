@@ -4,6 +4,15 @@
 #include <limits>
 
 namespace warren::server {
+namespace {
+
+// An answer covers every publish up to its own, so those before a duplicate need an answer of theirs first.
+void note_duplicate(std::vector<event::Published>& answers, cluster::Sequence previous, cluster::Sequence duplicate) {
+  if (previous && (answers.empty() || answers.back().through != previous)) answers.push_back({previous});
+  answers.push_back({duplicate, PublishOutcome::Duplicate});
+}
+
+}  // namespace
 
 PublishHandler::PublishHandler(const QueuePtr& queue, cluster::Master& master, QueueMessages& messages,
                                const Consumers& consumers, HighestSequences highest)
@@ -15,7 +24,7 @@ void PublishHandler::on_opened(const LinkSession& session) {
   }
 }
 
-void PublishHandler::take(LinkSession& session, Requests& requests) {
+void PublishHandler::take(LinkSession& session, Requests& requests, FeatureLevel level) {
   if (requests.rewound) session.rewinding = false;
   cluster::Messages& messages = requests.publishes;
   if (messages.empty() || session.rewinding) return;
@@ -27,12 +36,13 @@ void PublishHandler::take(LinkSession& session, Requests& requests) {
 
   const QueueSettings& settings = queue_->settings;
   const bool takes_any = settings.overflow == Overflow::DropHead && !settings.deduplicate;
-  if (!takes_any || requests.answered_through < session.refused_through) return accept_or_refuse(session, requests);
+  if (!takes_any || requests.answered_through < session.refused_through)
+    return accept_or_refuse(session, requests, level);
   const cluster::Sequence through = messages.back().sequence;
   accept(session, std::move(messages), through);
 }
 
-void PublishHandler::accept_or_refuse(LinkSession& session, Requests& requests) {
+void PublishHandler::accept_or_refuse(LinkSession& session, Requests& requests, FeatureLevel level) {
   cluster::Messages& messages = requests.publishes;
   MessageTotals totals = messages_.ready_and_uncommitted();
   const std::uint64_t capacity = consumer_capacity(messages, totals);
@@ -43,11 +53,14 @@ void PublishHandler::accept_or_refuse(LinkSession& session, Requests& requests) 
     return messages_.is_duplicate(message) && !is_passed_on(message);
   };
   cluster::Sequence through;
+  std::vector<event::Published> duplicates;
   auto kept = messages.begin();
   auto next = messages.begin();
   for (; next != messages.end() && requests.answered_through >= session.refused_through; ++next) {
     const bool duplicate = is_duplicate(*next);
     if (!duplicate && !fits(totals, capacity, *next)) break;
+    // What a resent publish repeats may be its own first copy, which an earlier master took.
+    if (duplicate && !next->resent && level >= level_2) note_duplicate(duplicates, through, next->sequence);
     through = next->sequence;
     if (duplicate) {
       ++messages_.counters().duplicates;
@@ -59,7 +72,7 @@ void PublishHandler::accept_or_refuse(LinkSession& session, Requests& requests) 
   }
   const cluster::Messages rest(next, messages.end());
   messages.erase(kept, messages.end());
-  if (through) accept(session, std::move(messages), through);
+  if (through) accept(session, std::move(messages), through, duplicates);
 
   for (const cluster::Message& message : rest) {
     if (is_duplicate(message) || fits(totals, capacity, message)) {
@@ -95,9 +108,13 @@ bool PublishHandler::fits(MessageTotals totals, std::uint64_t capacity, const cl
 }
 
 // Even a batch of nothing but duplicates waits for all that has been appended, since the originals may be among that.
-void PublishHandler::accept(const LinkSession& session, cluster::Messages messages, cluster::Sequence through) {
+void PublishHandler::accept(const LinkSession& session, cluster::Messages messages, cluster::Sequence through,
+                            std::span<const event::Published> earlier_answers) {
   highest_[session.origin()] = through;
   const MessageTotals totals = messages.empty() ? MessageTotals{} : messages_.append(std::move(messages));
+  for (const event::Published& answer : earlier_answers) {
+    pending_answers_.push_back({master_.last(), LinkSessionRef::of(session), answer});
+  }
   pending_answers_.push_back({master_.last(), LinkSessionRef::of(session), event::Published{through}, totals});
 }
 

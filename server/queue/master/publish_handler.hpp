@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <span>
 #include <vector>
 
 #include "server/queue/master/consumers.hpp"
@@ -35,7 +36,7 @@ class PublishHandler {
   // Arranges to confirm what the origin published in earlier sessions once it commits, whether or not it is sent again.
   void on_opened(const LinkSession& session);
 
-  void take(LinkSession& session, Requests& requests);
+  void take(LinkSession& session, Requests& requests, FeatureLevel level);
   void answer_committed(LinkSessions& sessions);
   bool idle() const { return pending_answers_.empty(); }
 
@@ -47,10 +48,11 @@ class PublishHandler {
     MessageTotals totals;
   };
 
-  void accept_or_refuse(LinkSession& session, Requests& requests);
+  void accept_or_refuse(LinkSession& session, Requests& requests, FeatureLevel level);
   std::uint64_t consumer_capacity(const cluster::Messages& messages, MessageTotals totals) const;
   bool fits(MessageTotals totals, std::uint64_t capacity, const cluster::Message& message) const;
-  void accept(const LinkSession& session, cluster::Messages messages, cluster::Sequence through);
+  void accept(const LinkSession& session, cluster::Messages messages, cluster::Sequence through,
+              std::span<const event::Published> earlier_answers = {});
   void refuse(LinkSession& session, const cluster::Message& message);
 
   const QueuePtr& queue_;

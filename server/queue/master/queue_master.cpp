@@ -75,7 +75,7 @@ void QueueMaster::take(LinkSession& session, Requests& requests) {
     session.note_settles(master_.round());
   }
   for (const Grant& grant : requests.grants) consumers_.grant(session.origin(), grant);
-  publishes_.take(session, requests);
+  publishes_.take(session, requests, context_.view->level);
   if (requests.command) begin(session, *requests.command);
 }
 

@@ -251,6 +251,7 @@ void Subscriber::describe_in(ChannelReport& report) const {
   report.unacknowledged = unacked_.size();
   for (const auto& [id, consumer] : consumers_.all()) {
     report.consumers.push_back(static_cast<const ConsumerReport&>(consumer));
+    report.consumers.back().unacknowledged = consumer.held;
   }
 }
 

@@ -26,6 +26,7 @@ class ConfirmTracker {
   // The next publish has tag 1.
   void start_confirming();
   bool confirming() const { return first_confirmed_ != 0; }
+  std::uint64_t tag_of(std::uint64_t token) const { return token - first_confirmed_ + 1; }
 
   // Returns the token by which each of the queues answers.
   std::uint64_t add(std::size_t queues, std::size_t payload_bytes);
@@ -51,7 +52,6 @@ class ConfirmTracker {
   };
 
   void on_answered(std::uint64_t token, const Entry& entry);
-  std::uint64_t tag_of(std::uint64_t token) const { return token - first_confirmed_ + 1; }
 
   std::deque<Entry> entries_;
   std::uint64_t first_ = 1;  // The token of the front entry.

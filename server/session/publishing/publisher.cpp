@@ -195,6 +195,9 @@ void Publisher::handle_unrouted(const Bytes& payload, bool mandatory) {
 
 void Publisher::on_published(std::span<const std::uint64_t> tokens, PublishOutcome outcome) {
   for (const std::uint64_t token : tokens) confirms_.answer(token, outcome);
+  if (outcome == PublishOutcome::Duplicate && confirming()) {
+    for (const std::uint64_t token : tokens) channel_.handler.on_duplicate(confirms_.tag_of(token));
+  }
   channel_.touch();
 }
 

@@ -1,6 +1,8 @@
 """Who is connected, and throwing them out."""
 
-from http_site import closed_by_broker, eventually, has, path
+from http_site import closed_by_broker, eventually, has, names, path
+
+from support import wait_for
 
 
 def test_connection_channel_and_consumer_are_listed_on_another_node(site, api, nodes):
@@ -87,3 +89,62 @@ def test_only_its_user_or_an_administrator_closes_a_connection(site, api):
     site.on(0, monitor).expect(401, "DELETE", where)
     site.on(0, owner).expect(204, "DELETE", where)
     assert closed_by_broker(connection).reply_code == 320
+
+
+def test_clients_are_found_by_name_user_or_node_with_what_they_hold(site, api):
+    site.queue("q")
+    site.fill("q", 5)
+    login = site.user()
+    for node, prefetch, options in [(1, 2, {"name": "Packer", "login": login}), (2, 3, {"name": "biller"})]:
+        channel = site.channel(node, **options)
+        channel.basic_qos(prefetch_count=prefetch)
+        channel.basic_consume("q", lambda *_: None)
+
+    def held(**query):
+        found = api.get(path("vhosts", site.vhost, "connections"), **query)
+        return {each["user_provided_name"]: each["messages_unacknowledged"] for each in found}
+
+    eventually(lambda: has(held(), Packer=2, biller=3))
+    assert held(search=" pack ") == held(search=login[0]) == held(user=login[0]) == held(node="n2") == {"Packer": 2}
+    assert held(client_name="biller") == {"biller": 3}
+    assert held(client_name="bill") == held(user="guest", node="n2") == {}
+
+    [channel] = api.get(path("vhosts", site.vhost, "channels"), search="biller")
+    assert channel["connection_details"]["user_provided_name"] == "biller"
+    consumers = site.on(2).get(site.at("consumers"))
+    assert {c["channel_details"]["user_provided_name"]: c["messages_unacknowledged"] for c in consumers} == held()
+
+
+def test_another_users_connection_is_not_said_to_be_gone(site, api):
+    neighbour, stranger = site.user("management"), site.user("management")
+    api.delete(site.at("permissions", stranger[0]))
+    site.connect(1)
+    [listed] = api.get(path("vhosts", site.vhost, "connections"))
+    where = path("connections", listed["name"])
+
+    assert "another user's" in site.on(0, neighbour).expect(404, "GET", where).json()["reason"]
+    assert site.on(0, stranger).expect(404, "GET", where).json()["reason"] == "Not Found"
+
+
+def test_a_frozen_node_is_named_as_the_reason_and_confirms_are_said_to_wait(cluster):
+    n1, _, n3 = cluster
+    n1.api.set_policy("strict", "", {"ha-mode": "all", "ha-min-in-sync": 3})
+    n1.api.put("queues/%2F/orders", {"durable": True, "node": "n1"})
+    cluster.wait_for_mirrors("orders", 2)
+    assert n1.api.get("overview")["safety"]["not_confirming"] == 0
+    assert "Confirms" not in n1.cli("status").stdout
+    _held_open = n3.connect()
+    where = path("connections", n1.api.get("connections")[0]["name"])
+
+    n3.freeze()
+    refusal = n1.api.request("DELETE", where)
+    assert (refusal.status_code, refusal.json()["reason"].split(".")[0]) == (503, "No answer from n3")
+    eventually(lambda: has(n1.api.get("overview")["safety"], not_confirming=1))
+    assert names(n1.api.get("queues", filter="not_confirming")) == ["orders"]
+    wait_for(lambda: "Confirms are waiting in 1 queue:" in n1.cli("status").stdout, "the status to say so")
+
+    # A process that is gone has no connections, and then "Not Found" is true.
+    n3.thaw()
+    eventually(lambda: has(n1.api.get("overview"), nodes_running=3))
+    n3.kill()
+    wait_for(lambda: n1.api.request("DELETE", where).status_code == 404, "n3 to be known dead")

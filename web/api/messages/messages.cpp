@@ -1,7 +1,5 @@
-// Publishing and getting messages by hand, and asking where one would go.
+// Getting messages by hand.
 #include "web/api/messages/messages.hpp"
-
-#include <fmt/core.h>
 
 #include <algorithm>
 #include <array>
@@ -9,13 +7,10 @@
 
 #include "base/encodings.hpp"
 #include "base/text.hpp"
-#include "server/catalog/checks.hpp"
-#include "server/catalog/route.hpp"
+#include "server/message/exact_json.hpp"
 #include "server/message/properties.hpp"
-#include "server/message/submission.hpp"
 #include "server/node/node.hpp"
 #include "server/stats/statistics.hpp"
-#include "web/api/cluster/nodes.hpp"
 #include "web/api/handling.hpp"
 #include "web/api/request_channel.hpp"
 #include "web/api/routes.hpp"
@@ -26,129 +21,6 @@ namespace {
 // A get stops early once it holds this much, counting each message's cost to a consumer.
 constexpr std::int64_t max_fetched_bytes = std::int64_t{32} << 20;
 constexpr std::int64_t max_fetched_messages = 50'000;
-
-Result<server::Submission> read_submission(const Request& request, const Json& body, const Json& properties,
-                                           std::string_view payload) {
-  const auto key = text_field(body, "routing_key");
-  const auto encoded = server::properties_from_json(properties);
-  WARREN_TRY(key);
-  WARREN_TRY(encoded);
-  if (key->size() > server::max_name_bytes) return Error{ErrorCode::Invalid, "A routing key has at most 255 bytes."};
-  return server::make_submission(request.at("exchange"), *key, *encoded, payload);
-}
-
-Result<std::string> read_payload(const Json& body) {
-  auto payload = text_field(body, "payload");
-  const auto encoding = text_field(body, "payload_encoding");
-  WARREN_TRY(payload);
-  WARREN_TRY(encoding);
-  if (*encoding == "string") return payload;
-  if (*encoding != "base64") return Error{ErrorCode::Invalid, "'payload_encoding' must be string or base64."};
-  if (auto bytes = text::from_base64(*payload)) return *std::move(bytes);
-  return Error{ErrorCode::Invalid, "'payload' is not valid base64."};
-}
-
-std::vector<QueueId> route_submission(const server::Catalog& catalog, const Request& request,
-                                      const server::Submission& submission) {
-  const std::vector<std::string_view> keys(submission.routing_keys.begin(), submission.routing_keys.end());
-  server::Routable message(keys, server::Envelope::of(submission.publication.payload).properties);
-  std::vector<QueueId> queues;
-  server::route(catalog, request.at("vhost"), request.at("exchange"), message, queues);
-  return queues;
-}
-
-// AMQP consumers are sent a message's properties in one frame.
-Result<> check_properties_fit(const server::amqp::Settings& settings, const server::Submission& submission) {
-  constexpr std::size_t header_frame_overhead_bytes = 20;
-  const auto envelope = server::Envelope::of(submission.publication.payload);
-  if (envelope.properties.size() + header_frame_overhead_bytes <= settings.frame_max_bytes) return {};
-  return Error{ErrorCode::Invalid,
-               fmt::format("The properties do not fit max-frame-size, {} bytes.", settings.frame_max_bytes)};
-}
-
-// Where a connection would be made to wait, a request is refused.
-Result<> check_publishing_is_open(Context& context) {
-  // Without a lease the catalog may lack a binding that has been answered.
-  if (!context.node.consensus().serving(context.executor.now())) {
-    return Error{ErrorCode::Unavailable,
-                 fmt::format("This node is not serving. {}", context.node.consensus().view()->trouble)};
-  }
-  if (alarms_in_effect(context).empty()) return {};
-  return Error{ErrorCode::Unavailable, "Publishing is paused while a node has a memory or disk alarm."};
-}
-
-struct PublishAttempt {
-  std::string user;
-  std::string exchange;
-  std::uint64_t message_max_bytes = 0;
-
-  // The API's own words and statuses for the session layer's refusals.
-  Error explain(const Error& error, server::session::PublishRule rule) const {
-    using server::session::PublishRule;
-    switch (rule) {
-      case PublishRule::MessageSize:
-        return {ErrorCode::Invalid, fmt::format("The payload is over max-message-size, {} bytes.", message_max_bytes)};
-      case PublishRule::UserId:
-        return {error.code, fmt::format("The user_id property must be '{}', who publishes.", user)};
-      case PublishRule::InternalExchange:
-        return {ErrorCode::NotAllowed, fmt::format("Exchange '{}' is internal: nobody may publish to it.", exchange)};
-      case PublishRule::Other:
-        break;
-    }
-    // For a missing exchange RabbitMQ answers 400 here, not 404.
-    return error.code == ErrorCode::NotFound ? Error{ErrorCode::Invalid, error.message} : error;
-  }
-};
-
-Result<> publish_message(Context& context, const Request& request, Reply reply) {
-  const auto body = request.json();
-  WARREN_TRY(body);
-  const auto payload = read_payload(*body);
-  const auto properties = object_field(*body, "properties");
-  WARREN_TRY(payload);
-  WARREN_TRY(properties);
-  if (!body->contains("properties")) return Error{ErrorCode::Invalid, "The body needs 'properties', if only as {}."};
-  const auto submission = read_submission(request, *body, *properties, *payload);
-  WARREN_TRY(submission);
-  WARREN_TRY(check_properties_fit(context.node.config().amqp, *submission));
-  WARREN_TRY(check_publishing_is_open(context));
-
-  const std::string& vhost = request.at("vhost");
-  const PublishAttempt attempt{request.caller.name, request.at("exchange"),
-                               context.node.config().sessions.message_max_bytes};
-  const auto count = context.at_home(context.lifetime.guard([&context, vhost, attempt](std::size_t queues) {
-    server::Statistics& statistics = context.node.statistics();
-    statistics.count({vhost, "", server::Flow::Published}, 1);
-    statistics.count({vhost, attempt.exchange, server::Flow::IntoExchange}, 1);
-    statistics.count({vhost, attempt.exchange, server::Flow::OutOfExchange}, queues);
-  }));
-  const auto publish = [attempt, count, message = *submission](RequestChannel& channel) -> Result<> {
-    const auto queues = channel.publish(message, [&channel] { channel.finish(json_response({{"routed", true}})); });
-    if (!queues) return attempt.explain(queues.error(), channel.session_channel().publisher().broken_rule());
-    count(*queues);
-    if (*queues == 0) channel.finish(json_response({{"routed", false}}));
-    return {};
-  };
-  return RequestChannel::start(context, request.caller, vhost, reply, publish);
-}
-
-Result<> test_route(Context& context, const Request& request, Reply reply) {
-  const auto body = request.json();
-  WARREN_TRY(body);
-  const auto headers = object_field(*body, "headers");
-  WARREN_TRY(headers);
-  const auto submission = read_submission(request, *body, {{"headers", *headers}}, "");
-  WARREN_TRY(submission);
-
-  const auto catalog = context.node.metadata().read();
-  if (!catalog->exchange(request.at("vhost"), request.at("exchange"))) return not_found();
-  std::vector<std::string> names;
-  for (const QueueId queue : route_submission(*catalog, request, *submission))
-    names.push_back(catalog->queue(queue)->name);
-  std::ranges::sort(names);
-  reply.json({{"queues", names}});
-  return {};
-}
 
 struct Fetch {
   server::QueuePtr queue;
@@ -234,12 +106,6 @@ Result<> get_messages(Context& context, const Request& request, Reply reply) {
 }
 
 constexpr std::array message_table = {
-    Route{Method::Post, "/api/exchanges/{vhost}/{exchange}/publish", Access::Write, publish_message,
-          "Publish one message, and answer once its queues have committed it", "",
-          R"({"routing_key":"orders","payload":"two lamps","payload_encoding":"string","properties":{}})"},
-    Route{Method::Post, "/api/exchanges/{vhost}/{exchange}/route", Access::Management, test_route,
-          "Show which queues a message would reach, without publishing it", "",
-          R"({"routing_key":"orders","headers":{}})"},
     Route{Method::Post, "/api/queues/{vhost}/{queue}/get", Access::Read, get_messages,
           "Take messages from a queue, for good or to look at", "",
           R"({"count":5,"ackmode":"ack_requeue_true","encoding":"auto","truncate":50000})"},
@@ -257,12 +123,16 @@ Json describe_message(const Bytes& payload, const PayloadStyle& style) {
   const auto envelope = server::Envelope::of(payload);
   const std::string_view shown = envelope.body.substr(0, style.truncate);
   const bool as_text = !style.always_base64 && text::is_utf8(shown);
-  return {{"payload", as_text ? std::string(shown) : text::to_base64(shown)},
-          {"payload_encoding", as_text ? "string" : "base64"},
-          {"payload_bytes", envelope.body.size()},
-          {"exchange", envelope.exchange},
-          {"routing_key", envelope.routing_key},
-          {"properties", server::properties_to_json(envelope.properties)}};
+  Json message = {{"payload", as_text ? std::string(shown) : text::to_base64(shown)},
+                  {"payload_encoding", as_text ? "string" : "base64"},
+                  {"payload_bytes", envelope.body.size()},
+                  {"exchange", envelope.exchange},
+                  {"routing_key", envelope.routing_key},
+                  {"properties", server::properties_to_json(envelope.properties)}};
+  if (const auto headers = server::decode_table(server::Properties::of(envelope.properties).headers.value_or(""))) {
+    put_exact_entries(message, "headers", *headers);
+  }
+  return message;
 }
 
 Routes message_routes() { return message_table; }

@@ -1,11 +1,13 @@
 #include "web/api/monitoring/connections.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
 #include <nlohmann/json.hpp>
 
+#include "base/text.hpp"
+#include "server/message/exact_json.hpp"
 #include "server/node/node.hpp"
 #include "server/stats/statistics.hpp"
 #include "web/api/handling.hpp"
@@ -35,22 +37,35 @@ std::string channel_name(const ConnectionReport& connection, const ChannelReport
   return fmt::format("{} ({})", connection.name, channel.number);
 }
 
+// The name that the client gave itself, or null.
+const std::string* client_name(const ConnectionReport& connection) {
+  const server::FieldValue* name = find_field(connection.client_properties, "connection_name");
+  return name ? name->as_text() : nullptr;
+}
+
+void put_client_name(Json& item, const ConnectionReport& connection) {
+  if (const std::string* name = client_name(connection)) item["user_provided_name"] = *name;
+}
+
 Json describe_consumer(const std::string& node, const ConnectionReport& connection, const ChannelReport& channel,
                        const ConsumerReport& consumer) {
-  return {{"consumer_tag", consumer.tag},
-          {"ack_required", consumer.ack_required},
-          {"exclusive", consumer.exclusive},
-          {"prefetch_count", consumer.prefetch},
-          {"arguments", table_to_json(consumer.arguments)},
-          {"queue", {{"name", consumer.queue_name}, {"vhost", connection.vhost}}},
-          {"channel_details",
-           {{"name", channel_name(connection, channel)},
-            {"number", channel.number},
-            {"connection_name", connection.name},
-            {"node", node},
-            {"user", connection.user},
-            {"peer_host", connection.remote.host},
-            {"peer_port", connection.remote.port}}}};
+  Json item = {{"consumer_tag", consumer.tag},
+               {"ack_required", consumer.ack_required},
+               {"exclusive", consumer.exclusive},
+               {"prefetch_count", consumer.prefetch},
+               {"messages_unacknowledged", consumer.unacknowledged ? Json(*consumer.unacknowledged) : Json()},
+               {"queue", {{"name", consumer.queue_name}, {"vhost", connection.vhost}}},
+               {"channel_details",
+                {{"name", channel_name(connection, channel)},
+                 {"number", channel.number},
+                 {"connection_name", connection.name},
+                 {"node", node},
+                 {"user", connection.user},
+                 {"peer_host", connection.remote.host},
+                 {"peer_port", connection.remote.port}}}};
+  put_table(item, "arguments", consumer.arguments);
+  put_client_name(item["channel_details"], connection);
+  return item;
 }
 
 Json describe_connection(const ConnectionSample& sample) {
@@ -75,11 +90,12 @@ Json describe_connection(const ConnectionSample& sample) {
                {"channels", connection.channels.size()},
                {"recv_cnt", connection.reads},
                {"send_cnt", connection.writes},
-               {"send_pend", connection.unsent_bytes},
-               {"client_properties", table_to_json(connection.client_properties)}};
-  if (const auto* name = find_field(connection.client_properties, "connection_name"); name && name->as_text()) {
-    item["user_provided_name"] = *name->as_text();
-  }
+               {"send_pend", connection.unsent_bytes}};
+  put_table(item, "client_properties", connection.client_properties);
+  put_client_name(item, connection);
+  std::uint64_t unacknowledged = 0;
+  for (const ChannelReport& channel : connection.channels) unacknowledged += channel.unacknowledged;
+  item["messages_unacknowledged"] = unacknowledged;
   const ConnectionReport* earlier = sample.earlier;
   put_counter(item, "recv_oct", sample.reading(connection.received_bytes, earlier ? earlier->received_bytes : 0));
   put_counter(item, "send_oct", sample.reading(connection.sent_bytes, earlier ? earlier->sent_bytes : 0));
@@ -93,26 +109,29 @@ Json describe_channel(const ConnectionSample& sample, const ChannelReport& chann
     const auto same = std::ranges::find(sample.earlier->channels, channel.number, &ChannelReport::number);
     if (same != sample.earlier->channels.end()) before = same->counters;
   }
-  return {{"name", channel_name(connection, channel)},
-          {"number", channel.number},
-          {"node", sample.node},
-          {"user", connection.user},
-          {"vhost", connection.vhost},
-          {"state", connection.state == "flow" ? "flow" : "running"},
-          {"confirm", channel.confirm},
-          {"transactional", channel.transactional},
-          {"prefetch_count", channel.prefetch},
-          {"global_prefetch_count", channel.global_prefetch},
-          {"consumer_count", channel.consumers.size()},
-          {"messages_unacknowledged", channel.unacknowledged},
-          {"messages_unconfirmed", channel.unconfirmed},
-          {"messages_uncommitted", channel.uncommitted_messages},
-          {"acks_uncommitted", channel.uncommitted_acks},
-          {"connection_details",
-           {{"name", connection.name}, {"peer_host", connection.remote.host}, {"peer_port", connection.remote.port}}},
-          {"message_stats", message_stats([&](server::Flow flow) {
-             return sample.reading(count_of(flow, channel.counters), count_of(flow, before));
-           })}};
+  Json item = {
+      {"name", channel_name(connection, channel)},
+      {"number", channel.number},
+      {"node", sample.node},
+      {"user", connection.user},
+      {"vhost", connection.vhost},
+      {"state", connection.state == "flow" ? "flow" : "running"},
+      {"confirm", channel.confirm},
+      {"transactional", channel.transactional},
+      {"prefetch_count", channel.prefetch},
+      {"global_prefetch_count", channel.global_prefetch},
+      {"consumer_count", channel.consumers.size()},
+      {"messages_unacknowledged", channel.unacknowledged},
+      {"messages_unconfirmed", channel.unconfirmed},
+      {"messages_uncommitted", channel.uncommitted_messages},
+      {"acks_uncommitted", channel.uncommitted_acks},
+      {"connection_details",
+       {{"name", connection.name}, {"peer_host", connection.remote.host}, {"peer_port", connection.remote.port}}},
+      {"message_stats", message_stats([&](server::Flow flow) {
+         return sample.reading(count_of(flow, channel.counters), count_of(flow, before));
+       })}};
+  put_client_name(item["connection_details"], connection);
+  return item;
 }
 
 // Whether the path's vhost, user and connection, as far as it names them, are this one's, and the caller may see it.
@@ -123,22 +142,56 @@ bool in_scope(const Request& request, const ConnectionReport& connection) {
          request.find("connection").value_or(connection.name) == connection.name;
 }
 
+// The options `user`, `node` and `client_name` must be equal to the connection's. `search` may be any part of those, of
+// its name or of its vhost, in any case.
+bool is_wanted(const Request& request, const ConnectionSample& sample) {
+  const ConnectionReport& connection = *sample.now;
+  const std::string client = client_name(connection) ? *client_name(connection) : "";
+  const auto fits = [&](std::string_view option, std::string_view value) {
+    return request.option(option).empty() || request.option(option) == value;
+  };
+  if (!fits("user", connection.user) || !fits("node", sample.node) || !fits("client_name", client)) return false;
+  const std::string search = text::lower_case(text::trim(request.option("search")));
+  const std::array<std::string_view, 5> searched = {connection.name, client, connection.user, sample.node,
+                                                    connection.vhost};
+  return search.empty() || std::ranges::any_of(searched, [&](std::string_view value) {
+           return text::lower_case(value).find(search) != std::string::npos;
+         });
+}
+
+// Why the caller was not given the connection that the path names. A plain "Not Found" would say that it is closed.
+Error explain_absence(const Context& context, const Request& request, const server::ClientSnapshot& clients) {
+  for (const auto& [key, connection] : clients.connections) {
+    // Whoever sees a vhost finds its connections' names among its consumers, so this gives nothing away.
+    if (connection.name == request.at("connection") && context.sees(request.caller, connection.vhost)) {
+      return {ErrorCode::NotFound, "This is another user's connection. It takes the monitoring tag to see it."};
+    }
+  }
+  if (clients.silent_nodes.empty()) return not_found();
+  return {ErrorCode::Unavailable,
+          fmt::format("No answer from {}. If the connection is there, it may still be open, and can be neither shown "
+                      "nor closed until that node answers.",
+                      fmt::join(clients.silent_nodes, " or "))};
+}
+
 using ClientsAnswer = Result<> (*)(const Request&, const Reply&, const std::vector<ConnectionSample>&);
 
 template <ClientsAnswer answer>
 Result<> with_clients(Context& context, const Request& request, Reply reply) {
   const auto view = context.node.consensus().view();
-  context.node.statistics().clients().list_with_earlier([=](const auto& now, const auto& earlier) {
-    std::vector<ConnectionSample> connections;
-    for (const auto& [key, connection] : now->connections) {
-      if (!in_scope(request, connection)) continue;
-      const auto before = earlier->connections.find(key);
-      connections.push_back({&connection, before == earlier->connections.end() ? nullptr : &before->second,
-                             seconds_in(now->taken_at - earlier->taken_at), view->name_of(key.first)});
-    }
-    if (connections.empty() && request.find("connection")) return reply.fail(not_found());
-    reply.fail_if(answer(request, reply, connections));
-  });
+  context.node.statistics().clients().list_with_earlier(
+      context.lifetime.guard([=, &context](const auto& now, const auto& earlier) {
+        std::vector<ConnectionSample> connections;
+        for (const auto& [key, connection] : now->connections) {
+          if (!in_scope(request, connection)) continue;
+          const auto before = earlier->connections.find(key);
+          connections.push_back({&connection, before == earlier->connections.end() ? nullptr : &before->second,
+                                 seconds_in(now->taken_at - earlier->taken_at), view->name_of(key.first)});
+        }
+        if (connections.empty() && request.find("connection"))
+          return reply.fail(explain_absence(context, request, *now));
+        reply.fail_if(answer(request, reply, connections));
+      }));
   return {};
 }
 
@@ -146,7 +199,9 @@ Result<> list_connections(const Request& request, const Reply& reply,
                           const std::vector<ConnectionSample>& connections) {
   const auto name = [&](std::size_t i) -> std::string_view { return connections[i].now->name; };
   const auto item = [&](std::size_t i) { return describe_connection(connections[i]); };
-  return reply_with_list(request, reply, LazyList{.size = connections.size(), .name = name, .item = item});
+  const auto keep = [&](std::size_t i) { return is_wanted(request, connections[i]); };
+  return reply_with_list(request, reply,
+                         LazyList{.size = connections.size(), .name = name, .item = item, .keep = keep});
 }
 
 Result<> show_connection(const Request& request, const Reply& reply, const std::vector<ConnectionSample>& connections) {
@@ -167,7 +222,8 @@ Result<> list_channels(const Request& request, const Reply& reply, const std::ve
   }
   const auto name = [&](std::size_t i) -> std::string_view { return channels[i].name; };
   const auto item = [&](std::size_t i) { return describe_channel(*channels[i].connection, *channels[i].channel); };
-  return reply_with_list(request, reply, LazyList{.size = channels.size(), .name = name, .item = item});
+  const auto keep = [&](std::size_t i) { return is_wanted(request, *channels[i].connection); };
+  return reply_with_list(request, reply, LazyList{.size = channels.size(), .name = name, .item = item, .keep = keep});
 }
 
 Result<> show_channel(const Request& request, const Reply& reply, const std::vector<ConnectionSample>& connections) {
@@ -199,7 +255,7 @@ Result<> list_consumers(Context& context, const Request& request, Reply reply) {
 
 Result<> close_connections(Context& context, const Request& request, Reply reply) {
   server::Clients& clients = context.node.statistics().clients();
-  clients.list({}, [=, &clients](const server::ClientSnapshotPtr& open) {
+  clients.list({}, context.lifetime.guard([=, &context, &clients](const server::ClientSnapshotPtr& open) {
     std::vector<server::ClientKey> chosen;
     for (const auto& [key, connection] : open->connections) {
       if (!in_scope(request, connection)) continue;
@@ -208,20 +264,23 @@ Result<> close_connections(Context& context, const Request& request, Reply reply
       }
       chosen.push_back(key);
     }
-    if (chosen.empty() && request.find("connection")) return reply.fail(not_found());
+    if (chosen.empty() && request.find("connection")) return reply.fail(explain_absence(context, request, *open));
     const std::string reason(request.http.header("x-reason"));
     clients.close(chosen, reason.empty() ? "Closed via management API" : reason, reply.when_done());
-  });
+  }));
   return {};
 }
 
+constexpr std::string_view client_list_options =
+    "sort sort_reverse columns page page_size name use_regex search user node client_name";
+
 constexpr std::array connection_table = {
     Route{Method::Get, "/api/connections", Access::Management, with_clients<list_connections>, "List the connections",
-          list_options},
+          client_list_options},
     Route{Method::Get, "/api/vhosts/{vhost}/connections", Access::Management, with_clients<list_connections>,
-          "List the connections to a vhost", list_options},
+          "List the connections to a vhost", client_list_options},
     Route{Method::Get, "/api/connections/username/{user}", Access::Management, with_clients<list_connections>,
-          "List a user's connections", list_options},
+          "List a user's connections", client_list_options},
     Route{Method::Delete, "/api/connections/username/{user}", Access::Management, close_connections,
           "Close a user's connections, giving them the text of the X-Reason header"},
     Route{Method::Get, "/api/connections/{connection}", Access::Management, with_clients<show_connection>,
@@ -229,11 +288,11 @@ constexpr std::array connection_table = {
     Route{Method::Delete, "/api/connections/{connection}", Access::Management, close_connections,
           "Close a connection, giving it the text of the X-Reason header"},
     Route{Method::Get, "/api/connections/{connection}/channels", Access::Management, with_clients<list_channels>,
-          "List a connection's channels", list_options},
+          "List a connection's channels", client_list_options},
     Route{Method::Get, "/api/channels", Access::Management, with_clients<list_channels>, "List the channels",
-          list_options},
+          client_list_options},
     Route{Method::Get, "/api/vhosts/{vhost}/channels", Access::Management, with_clients<list_channels>,
-          "List the channels in a vhost", list_options},
+          "List the channels in a vhost", client_list_options},
     Route{Method::Get, "/api/channels/{channel}", Access::Management, with_clients<show_channel>,
           "Show a channel with its consumers", "columns"},
     Route{Method::Get, "/api/consumers", Access::Management, list_consumers, "List the consumers", list_options},

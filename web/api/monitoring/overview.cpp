@@ -19,9 +19,9 @@ namespace {
 constexpr std::string_view compatible_version = "3.13.0";
 
 Json describe_safety(const server::SafetySummary& safety) {
-  return {{"queues", safety.queues},   {"mirrored", safety.mirrored},  {"unmirrored", safety.queues - safety.mirrored},
-          {"safe", safety.safe},       {"at_risk", safety.at_risk},    {"single_copy", safety.single_copy},
-          {"syncing", safety.syncing}, {"no_master", safety.no_master}};
+  return {{"queues", safety.queues},   {"mirrored", safety.mirrored},   {"unmirrored", safety.queues - safety.mirrored},
+          {"safe", safety.safe},       {"at_risk", safety.at_risk},     {"single_copy", safety.single_copy},
+          {"syncing", safety.syncing}, {"no_master", safety.no_master}, {"not_confirming", safety.not_confirming}};
 }
 
 Json describe_listeners(Context& context, const cluster::ClusterView& view) {

@@ -1,10 +1,13 @@
 // Bindings, which have no names: the API tells those between the same two ends apart by a `properties_key`.
+#include "web/api/topology/bindings.hpp"
+
 #include <algorithm>
 #include <array>
 #include <nlohmann/json.hpp>
 
 #include "base/crypto.hpp"
 #include "base/encodings.hpp"
+#include "server/message/exact_json.hpp"
 #include "server/node/node.hpp"
 #include "web/api/handling.hpp"
 #include "web/api/routes.hpp"
@@ -38,16 +41,6 @@ std::string decoded_properties_key(const Binding& binding) {
 }
 
 std::string plain_properties_key(const Binding& binding) { return with_arguments_digest(binding.routing_key, binding); }
-
-Json describe_binding(const std::string& vhost, const Binding& binding) {
-  return {{"vhost", vhost},
-          {"source", binding.source},
-          {"destination", binding.destination},
-          {"destination_type", binding.destination_type == server::Resource::Queue ? "queue" : "exchange"},
-          {"routing_key", binding.routing_key},
-          {"arguments", table_to_json(binding.arguments)},
-          {"properties_key", properties_key(binding)}};
-}
 
 // A binding with the ends that the path names. It names no source when it asks for all that lead to a destination.
 Binding ends_in(const Request& request) {
@@ -181,6 +174,17 @@ constexpr std::array binding_table = {
 };
 
 }  // namespace
+
+Json describe_binding(const std::string& vhost, const Binding& binding) {
+  Json item = {{"vhost", vhost},
+               {"source", binding.source},
+               {"destination", binding.destination},
+               {"destination_type", name_of(binding.destination_type)},
+               {"routing_key", binding.routing_key},
+               {"properties_key", properties_key(binding)}};
+  put_table(item, "arguments", binding.arguments);
+  return item;
+}
 
 Routes binding_routes() { return binding_table; }
 

@@ -2,6 +2,7 @@
 #include <array>
 #include <nlohmann/json.hpp>
 
+#include "server/message/exact_json.hpp"
 #include "server/node/node.hpp"
 #include "server/stats/statistics.hpp"
 #include "web/api/handling.hpp"
@@ -28,8 +29,8 @@ Json describe_exchange(Context& context, const std::string& vhost, const server:
                {"type", name_of(exchange.type)},
                {"durable", exchange.durable},
                {"auto_delete", exchange.auto_delete},
-               {"internal", exchange.internal},
-               {"arguments", table_to_json(exchange.arguments)}};
+               {"internal", exchange.internal}};
+  put_table(item, "arguments", exchange.arguments);
   if (!exchange.policy.empty()) item["policy"] = exchange.policy;
   if (exchange.delay_queue) put_delayed(item, context, exchange.delay_queue);
   const server::TrafficMeters& traffic = context.node.statistics().traffic();

@@ -8,6 +8,7 @@
 
 #include "server/catalog/policies/policies.hpp"
 #include "server/catalog/policies/queue_arguments.hpp"
+#include "server/message/exact_json.hpp"
 #include "server/node/node.hpp"
 #include "web/api/handling.hpp"
 #include "web/list.hpp"
@@ -86,7 +87,7 @@ void QueueDescriber::put_settings(Json& item, const server::Queue& queue) const 
   item["durable"] = queue.durable;
   item["auto_delete"] = queue.auto_delete;
   item["exclusive"] = queue.owner.has_value();
-  item["arguments"] = table_to_json(queue.arguments);
+  put_table(item, "arguments", queue.arguments);
   item["policy"] = name_or_null(queue.policy);
   item["operator_policy"] = name_or_null(queue.operator_policy);
   item["effective_policy_definition"] = table_to_json(metadata_.read()->effective_definition(queue));

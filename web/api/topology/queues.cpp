@@ -23,11 +23,12 @@ struct QueueFilter {
   bool (*keeps)(const server::Safety&, const server::QueueFigures&);
 };
 
-constexpr std::array<QueueFilter, 8> queue_filters = {{
+constexpr std::array<QueueFilter, 9> queue_filters = {{
     {"at_risk", [](auto& safety, auto&) { return safety.at_risk(); }},
     {"single_copy", [](auto& safety, auto&) { return safety.single_copy(); }},
     {"syncing", [](auto& safety, auto&) { return safety.syncing; }},
     {"no_master", [](auto& safety, auto&) { return !safety.has_master; }},
+    {"not_confirming", [](auto& safety, auto&) { return safety.confirms_wait; }},
     {"mirrored", [](auto& safety, auto&) { return safety.mirrored(); }},
     {"unmirrored", [](auto& safety, auto&) { return !safety.mirrored(); }},
     {"no_consumers", [](auto&, auto& figures) { return figures.report.consumers == 0; }},
