@@ -18,6 +18,8 @@ void add_commands(CLI::App& program) {
   add_serve_command(program);
   add_client_commands(program, "Look", inspecting_commands());
   add_client_commands(program, "Define", defining_commands());
+  add_client_commands(program, "Declare", declaring_commands());
+  add_client_commands(program, "Clients", connection_commands());
   add_client_commands(program, "Operate", operating_commands());
   add_client_commands(program, "Backlogs", backlog_commands());
   add_recover_command(program);

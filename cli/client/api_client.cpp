@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/encodings.hpp"
+#include "base/text.hpp"
 #include "cli/command.hpp"
 #include "cli/values.hpp"
 #include "web/url.hpp"
@@ -61,6 +62,10 @@ ApiClient::ApiClient(const ApiAccess& access) {
 nlohmann::json ApiClient::get(const std::string& path) { return call("GET", path, ""); }
 nlohmann::json ApiClient::remove(const std::string& path) { return call("DELETE", path, ""); }
 
+nlohmann::json ApiClient::remove(const std::string& path, const std::string& reason) {
+  return read_answer(send("DELETE", path, "", reason), path);
+}
+
 nlohmann::json ApiClient::put(const std::string& path, const nlohmann::json& body) {
   return call("PUT", path, body.dump());
 }
@@ -78,11 +83,15 @@ nlohmann::json ApiClient::call(std::string method, const std::string& path, std:
   return read_answer(send(std::move(method), path, std::move(body)), path);
 }
 
-web::HttpResponse ApiClient::send(std::string method, const std::string& path, std::string body) {
-  auto response = http_->send({.method = std::move(method),
-                               .target = path_prefix_ + "/" + path,
-                               .headers = {{"Authorization", authorization_}, {"Content-Type", "application/json"}},
-                               .body = std::move(body)});
+web::HttpResponse ApiClient::send(std::string method, const std::string& path, std::string body,
+                                  const std::string& reason) {
+  web::HttpRequest request{.method = std::move(method),
+                           .target = path_prefix_ + "/" + path,
+                           .headers = {{"Authorization", authorization_}, {"Content-Type", "application/json"}},
+                           .body = std::move(body)};
+  // A line break would end the header.
+  if (!reason.empty()) request.headers.emplace_back("X-Reason", text::printable(reason));
+  auto response = http_->send(request);
   if (!response) {
     throw Failure(fmt::format("cannot reach {}: {}", shown_url_, response.error().message), Exit::Unreachable);
   }

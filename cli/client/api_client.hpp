@@ -32,6 +32,7 @@ class ApiClient {
   nlohmann::json put(const std::string& path, const nlohmann::json& body);
   nlohmann::json post(const std::string& path, const nlohmann::json& body);
   nlohmann::json remove(const std::string& path);
+  nlohmann::json remove(const std::string& path, const std::string& reason);  // Sent as X-Reason.
 
   // Null if the node answers 404, as an earlier release does for a route that it lacks.
   nlohmann::json get_if_found(const std::string& path);
@@ -40,7 +41,7 @@ class ApiClient {
   nlohmann::json call(std::string method, const std::string& path, std::string body);
 
  private:
-  web::HttpResponse send(std::string method, const std::string& path, std::string body);
+  web::HttpResponse send(std::string method, const std::string& path, std::string body, const std::string& reason = "");
   nlohmann::json read_answer(const web::HttpResponse& response, const std::string& path) const;
 
   std::string shown_url_;

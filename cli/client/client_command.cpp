@@ -96,6 +96,10 @@ void Invocation::print_table(const nlohmann::json& rows, const std::vector<Colum
   print(rows, table(rows, columns));
 }
 
+void Invocation::report_done(const std::string& sentence) const {
+  print({{"status", "ok"}}, text::printable(sentence));
+}
+
 void Invocation::show_progress(const std::string& line) {
   constexpr Duration polling_period = 200ms;
   constexpr std::string_view erase_line_above = "\x1b[A\x1b[2K";

@@ -27,6 +27,7 @@ class Invocation {
   // Prints `answer` under --json, and otherwise what is meant for people.
   void print(const nlohmann::json& answer, std::string_view for_people) const;
   void print_table(const nlohmann::json& rows, const std::vector<Column>& columns) const;
+  void report_done(const std::string& sentence) const;
 
   // For loops that poll: shows the line if it has changed, and waits a moment. On a terminal it replaces the last one.
   void show_progress(const std::string& line);
@@ -47,6 +48,7 @@ struct Argument {
 };
 
 inline constexpr Argument vhost_argument{"--vhost", "The virtual host", Argument::Kind::Optional, "/"};
+inline constexpr Argument only_vhost{"--vhost", "Only those of this virtual host"};
 
 struct ClientCommand {
   const char* name;
@@ -59,6 +61,8 @@ void add_client_commands(CLI::App& program, const std::string& group, const std:
 
 std::vector<ClientCommand> inspecting_commands();
 std::vector<ClientCommand> defining_commands();
+std::vector<ClientCommand> declaring_commands();
+std::vector<ClientCommand> connection_commands();
 std::vector<ClientCommand> operating_commands();
 std::vector<ClientCommand> backlog_commands();
 

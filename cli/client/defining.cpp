@@ -12,10 +12,6 @@
 namespace warren::cli {
 namespace {
 
-void report_done(const Invocation& call, const std::string& sentence) {
-  call.print({{"status", "ok"}}, text::printable(sentence));
-}
-
 std::string warning_lines(const nlohmann::json& answer) {
   std::string lines;
   if (!answer.contains("warnings")) return lines;
@@ -54,7 +50,7 @@ void set_policy(Invocation& call) {
 
 void delete_policy(Invocation& call) {
   call.api().remove(api_path({"policies", call["--vhost"], call["name"]}));
-  report_done(call, fmt::format("Policy {} is deleted.", call["name"]));
+  call.report_done(fmt::format("Policy {} is deleted.", call["name"]));
 }
 
 // The password is never a command-line argument, because other users of the machine can read those.
@@ -82,32 +78,44 @@ void add_user(Invocation& call) {
 
   call.api().put(api_path({"users", name}), {{"password", new_password()}, {"tags", call["--tags"]}});
   if (!call.has("--vhost")) {
-    return report_done(call, fmt::format("User {} is added. Give it a virtual host with set-permissions.", name));
+    return call.report_done(fmt::format("User {} is added. Give it a virtual host with set-permissions.", name));
   }
   grant(call, name, {{"configure", ".*"}, {"write", ".*"}, {"read", ".*"}});
-  report_done(call, fmt::format("User {} is added, with all rights in {}.", name, call["--vhost"]));
+  call.report_done(fmt::format("User {} is added, with all rights in {}.", name, call["--vhost"]));
 }
 
 void change_password(Invocation& call) {
   const std::string path = api_path({"users", call["name"]});
   const auto user = call.api().get(path);
   call.api().put(path, {{"password", new_password()}, {"tags", user.at("tags")}});
-  report_done(call, fmt::format("The password of {} is changed.", call["name"]));
+  call.report_done(fmt::format("The password of {} is changed.", call["name"]));
+}
+
+void set_tags(Invocation& call) {
+  const std::string path = api_path({"users", call["name"]});
+  call.api().get(path);  // A PUT would make a user who does not exist.
+  call.api().put(path, {{"tags", call["tags"]}});
+  call.report_done(fmt::format("The tags of {} are set.", call["name"]));
 }
 
 void delete_user(Invocation& call) {
   call.api().remove(api_path({"users", call["name"]}));
-  report_done(call, fmt::format("User {} is deleted.", call["name"]));
+  call.report_done(fmt::format("User {} is deleted.", call["name"]));
 }
 
 void set_permissions(Invocation& call) {
   grant(call, call["name"], {{"configure", call["configure"]}, {"write", call["write"]}, {"read", call["read"]}});
-  report_done(call, fmt::format("The permissions of {} in {} are set.", call["name"], call["--vhost"]));
+  call.report_done(fmt::format("The permissions of {} in {} are set.", call["name"], call["--vhost"]));
 }
 
 void add_vhost(Invocation& call) {
   call.api().put(api_path({"vhosts", call["name"]}), nlohmann::json::object());
-  report_done(call, fmt::format("Virtual host {} is added.", call["name"]));
+  call.report_done(fmt::format("Virtual host {} is added.", call["name"]));
+}
+
+void delete_vhost(Invocation& call) {
+  call.api().remove(api_path({"vhosts", call["name"]}));
+  call.report_done(fmt::format("Virtual host {} is deleted.", call["name"]));
 }
 
 std::string definitions_path(const Invocation& call) {
@@ -123,7 +131,7 @@ void export_to_file(Invocation& call) {
   std::ofstream output(file, std::ios::binary);
   output << definitions << std::flush;
   if (!output) throw Failure(fmt::format("cannot write {}: {}", file, std::generic_category().message(errno)));
-  report_done(call, fmt::format("The definitions are in {}.", file));
+  call.report_done(fmt::format("The definitions are in {}.", file));
 }
 
 void import_from_file(Invocation& call) {
@@ -161,6 +169,11 @@ std::vector<ClientCommand> defining_commands() {
         {"--vhost", "Give the user all rights in this virtual host"}},
        add_user},
       {"change-password", "Change a user's password, which is read as for add-user", {user}, change_password},
+      {"set-tags",
+       "Replace a user's tags",
+       {user,
+        {"tags", "Any of administrator, monitoring, policymaker and management, with commas; '' for none", Required}},
+       set_tags},
       {"delete-user", "Delete a user and close their connections", {user}, delete_user},
       {"set-permissions",
        "Say what a user may do in a virtual host",
@@ -171,6 +184,7 @@ std::vector<ClientCommand> defining_commands() {
         vhost_argument},
        set_permissions},
       {"add-vhost", "Add a virtual host", {{"name", "Its name", Required}}, add_vhost},
+      {"delete-vhost", "Delete a virtual host with all that is in it", {{"name", "Its name", Required}}, delete_vhost},
       {"export",
        "Save the definitions: users, queues, policies and the rest, without messages",
        {{"file", "Where to; - is the standard output", Optional, "-"}, one_vhost},

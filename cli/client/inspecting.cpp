@@ -12,8 +12,6 @@
 namespace warren::cli {
 namespace {
 
-constexpr Argument only_vhost{"--vhost", "Only those of this virtual host"};
-
 nlohmann::json listing(Invocation& call, std::string_view kind) {
   return call.api().get(call.has("--vhost") ? api_path({kind, call["--vhost"]}) : api_path({kind}));
 }
@@ -69,6 +67,10 @@ void show_status(Invocation& call) {
     report +=
         fmt::format("Publishers are blocked by a {} alarm on {}\n", shown(alarm, "/resource"), shown(alarm, "/node"));
   }
+  if (const auto waiting = overview.at("safety").value("not_confirming", 0); waiting > 0) {
+    report += fmt::format("Confirms are waiting in {} {}: fewer copies are in sync than ha-min-in-sync asks for\n",
+                          waiting, waiting == 1 ? "queue" : "queues");
+  }
   for (const auto& warning : overview.value("warnings", nlohmann::json::array())) {
     report += fmt::format("Warning: {}\n", text::printable(warning.get<std::string>()));
   }
@@ -108,13 +110,41 @@ void list_vhosts(Invocation& call) {
   call.print_table(call.api().get("vhosts"), {{"NAME", "/name"}, {"DESCRIPTION", "/description"}});
 }
 
-void list_connections(Invocation& call) {
-  call.print_table(call.api().get("connections"), {{"NAME", "/name"},
-                                                   {"USER", "/user"},
-                                                   {"VHOST", "/vhost"},
-                                                   {"NODE", "/node"},
-                                                   {"STATE", "/state"},
-                                                   {"CHANNELS", "/channels"}});
+void list_exchanges(Invocation& call) {
+  call.print_table(listing(call, "exchanges"), {{"VHOST", "/vhost"},
+                                                {"NAME", "/name"},
+                                                {"TYPE", "/type"},
+                                                {"DURABLE", "/durable"},
+                                                {"AUTO-DELETE", "/auto_delete"},
+                                                {"INTERNAL", "/internal"},
+                                                {"POLICY", "/policy"}});
+}
+
+void list_bindings(Invocation& call) {
+  const auto bindings = listing(call, "bindings");
+  auto rows = bindings;
+  for (auto& row : rows) {
+    row["arguments"].update(row.value("exact_arguments", nlohmann::json::object()));
+    if (row["arguments"].empty()) row.erase("arguments");
+  }
+  call.print(bindings, table(rows, {{"VHOST", "/vhost"},
+                                    {"SOURCE", "/source"},
+                                    {"TO", "/destination_type"},
+                                    {"DESTINATION", "/destination"},
+                                    {"ROUTING KEY", "/routing_key"},
+                                    {"ARGUMENTS", "/arguments"}}));
+}
+
+void list_permissions(Invocation& call) {
+  auto grants = call.api().get(call.has("name") ? api_path({"users", call["name"], "permissions"}) : "permissions");
+  if (call.has("--vhost")) {
+    call.api().get(api_path({"vhosts", call["--vhost"]}));  // A misspelt one must not look like one without users.
+    std::erase_if(grants.get_ref<nlohmann::json::array_t&>(),
+                  [&](const nlohmann::json& grant) { return grant.at("vhost") != call["--vhost"]; });
+  }
+  call.print_table(
+      grants,
+      {{"USER", "/user"}, {"VHOST", "/vhost"}, {"CONFIGURE", "/configure"}, {"WRITE", "/write"}, {"READ", "/read"}});
 }
 
 // People read a history downwards, so the table has the newest last.
@@ -139,7 +169,12 @@ std::vector<ClientCommand> inspecting_commands() {
       {"list-policies", "List policies", {only_vhost}, list_policies},
       {"list-users", "List users", {}, list_users},
       {"list-vhosts", "List virtual hosts", {}, list_vhosts},
-      {"list-connections", "List client connections", {}, list_connections},
+      {"list-exchanges", "List exchanges", {only_vhost}, list_exchanges},
+      {"list-bindings", "List bindings", {only_vhost}, list_bindings},
+      {"list-permissions",
+       "List what users may do in virtual hosts",
+       {{"name", "Only those of this user"}, only_vhost},
+       list_permissions},
       {"events",
        "Show the history of promotions, members, alarms and policies",
        {only_vhost,

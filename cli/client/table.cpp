@@ -23,6 +23,11 @@ std::string plain_text(const nlohmann::json& value) {
   return joined;
 }
 
+// Among the padding of a table, "pat " would look like "pat".
+std::string with_visible_ends(const std::string& cell) {
+  return cell.starts_with(' ') || cell.ends_with(' ') ? '"' + cell + '"' : cell;
+}
+
 std::size_t characters_in(std::string_view utf8) {
   return std::ranges::count_if(utf8, [](char c) { return (c & 0xc0) != 0x80; });
 }
@@ -41,7 +46,7 @@ std::string table(const nlohmann::json& rows, const std::vector<Column>& columns
     std::size_t width = cells.front().size();
     bool numeric = false;
     for (const auto& row : rows) {
-      cells.push_back(shown(row, column.pointer));
+      cells.push_back(with_visible_ends(shown(row, column.pointer)));
       width = std::max(width, characters_in(cells.back()));
       numeric = numeric || value_at(row, column.pointer).is_number();
     }
