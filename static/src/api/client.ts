@@ -1,4 +1,5 @@
 // The only place that talks to the node.
+import { parseJson } from "../lib/json";
 import { Store } from "../lib/store";
 
 export type Method = "GET" | "PUT" | "POST" | "DELETE";
@@ -71,7 +72,7 @@ function reasonIn(text: string, status: number): string {
 export async function request<T>(path: string, call: Call = {}): Promise<T> {
   const [status, text] = await exchange(path, call);
   if (status >= 400) throw new ApiError(status, reasonIn(text, status));
-  return (text ? JSON.parse(text) : undefined) as T;
+  return (text ? parseJson(text) : undefined) as T;
 }
 
 export async function change<T = undefined>(method: Method, path: string, body?: unknown, call?: Call): Promise<T> {

@@ -36,7 +36,10 @@ export interface Overview {
   exchange_types: { name: string }[];
   object_totals: Record<"connections" | "exchanges" | "queues" | "consumers", number>;
   queue_totals: Partial<Record<"messages_ready" | "messages_unacknowledged", number>>;
-  safety: Record<"mirrored" | "at_risk" | "single_copy" | "syncing" | "no_master" | "unmirrored", number>;
+  safety: Record<
+    "mirrored" | "at_risk" | "single_copy" | "syncing" | "no_master" | "not_confirming" | "unmirrored",
+    number
+  >;
   service: { state: "starting" | "serving" | "paused" | "out"; trouble?: string | null };
   default_password_in_use: boolean;
   alarms: { node: string; resource: "memory" | "disk" }[];
@@ -101,6 +104,7 @@ export interface Queue extends Named {
   auto_delete: boolean;
   exclusive: boolean;
   arguments: Fields;
+  exact_arguments?: Fields;
   policy?: string | null;
   effective_policy_definition?: Fields;
   safety: {
@@ -159,6 +163,7 @@ export interface Message {
   routing_key: string;
   redelivered: boolean;
   properties: Fields & { headers?: Fields };
+  exact_headers?: Fields;
   payload: string;
   payload_bytes: number;
   payload_encoding: "string" | "base64";
@@ -197,6 +202,7 @@ export interface Exchange extends Named {
   auto_delete: boolean;
   internal: boolean;
   arguments: Fields;
+  exact_arguments?: Fields;
   policy?: string | null;
   message_stats?: MessageStats;
   /** These two are those of a delaying exchange. */
@@ -215,7 +221,21 @@ export interface Binding {
   destination_type: "queue" | "exchange";
   routing_key: string;
   arguments: Fields;
+  exact_arguments?: Fields;
   properties_key: string;
+}
+
+export interface RouteTrace {
+  queues: string[];
+  delayed_by: string[];
+  bindings: Binding[];
+}
+
+/** What became of a published message at one of the places that it was routed to. */
+export interface Arrival {
+  type: "queue" | "exchange";
+  name: string;
+  outcome: "taken" | "taken_or_duplicate" | "duplicate" | "refused" | "unanswered" | "deleted";
 }
 
 export interface Connection extends Named {
@@ -225,6 +245,8 @@ export interface Connection extends Named {
   channels: number;
   user_provided_name?: string | null;
   client_properties: Fields;
+  exact_client_properties?: Fields;
+  messages_unacknowledged: number;
   connected_at: number;
   ssl: boolean;
   timeout: number;
@@ -243,7 +265,7 @@ export interface Channel extends Named {
   messages_unacknowledged: number;
   messages_unconfirmed: number;
   message_stats?: MessageStats;
-  connection_details: { name: string };
+  connection_details: { name: string; user_provided_name?: string };
 }
 
 export interface Consumer {
@@ -252,7 +274,9 @@ export interface Consumer {
   ack_required: boolean;
   exclusive: boolean;
   prefetch_count: number;
-  channel_details: { name: string; connection_name: string; node: string; user: string };
+  /** Null at feature level 1. */
+  messages_unacknowledged: number | null;
+  channel_details: { name: string; connection_name: string; user_provided_name?: string; node: string; user: string };
 }
 
 export interface Vhost {

@@ -58,6 +58,11 @@ export function plain(value: unknown): string {
   return typeof value === "string" ? value : JSON.stringify(value);
 }
 
+/** Marks the blanks that a page would hide, so that "pat " does not look like "pat". */
+export function visible(name: string): string {
+  return name.replace(/^\s+|\s+$|\s{2,}|[^\S ]|[\u200b\u2060]/g, (blanks) => "␣".repeat(blanks.length));
+}
+
 export function capitalised(text: string): string {
   return text.charAt(0).toUpperCase() + text.slice(1);
 }

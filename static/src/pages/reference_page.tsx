@@ -22,7 +22,7 @@ export function ReferencePage() {
       actions={
         <>
           <Search label="Search routes" />
-          <a class="button" href="api/openapi.json" download>
+          <a class="button" href="api/openapi.json" download="openapi.json">
             OpenAPI document
           </a>
         </>

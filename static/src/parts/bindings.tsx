@@ -1,13 +1,14 @@
 import { change } from "../api/client";
 import type { Binding, Exchange, Named } from "../api/types";
 import { useResource } from "../api/use_resource";
+import { visible } from "../lib/format";
 import { url } from "../lib/url";
 import { useDraft } from "../lib/use_draft";
 import { FormDialog, Opener } from "../ui/dialog";
 import { RadioField, SelectField, TextField } from "../ui/fields";
 import { LongTable } from "../ui/long_table";
 import { Pairs } from "../ui/pairs";
-import { type Pair, PairsField, tableOf } from "../ui/pairs_field";
+import { type Pair, PairsField, tablesOf } from "../ui/pairs_field";
 import { ExchangeLink, QueueLink } from "./links";
 
 function pathBetween(vhost: string, source: string, type: string, destination: string): string {
@@ -48,10 +49,10 @@ export function BindingsTable({ bindings, end, editable, empty }: TableProps) {
               <ExchangeLink vhost={binding.vhost} name={binding.source} />
             ),
         },
-        { title: "Routing key", cell: (binding) => <code>{binding.routing_key}</code> },
+        { title: "Routing key", cell: (binding) => <code>{visible(binding.routing_key)}</code> },
         bindings.some((binding) => Object.keys(binding.arguments).length > 0) && {
           title: "Arguments",
-          cell: (binding) => <Pairs pairs={binding.arguments} />,
+          cell: (binding) => <Pairs pairs={binding.arguments} exact={binding.exact_arguments} />,
         },
         editable && {
           title: "Actions",
@@ -99,11 +100,14 @@ export function BindDialog({ from, toQueue }: { from: Exchange; toQueue?: never 
   const source = draft.source || (sources[0] ?? "");
   const weighted = (from ?? exchanges.data?.find((exchange) => exchange.name === source))?.type === "x-consistent-hash";
 
-  const submit = () =>
-    change("POST", pathBetween(vhost, source, draft.type, draft.destination), {
+  const submit = () => {
+    const { plain, exact } = tablesOf(draft.pairs);
+    return change("POST", pathBetween(vhost, source, draft.type, draft.destination), {
       routing_key: draft.key,
-      arguments: tableOf(draft.pairs),
+      arguments: plain,
+      exact_arguments: exact,
     });
+  };
   return (
     <FormDialog title={`Bind ${name}`} submit="Bind" done="Bound." disabled={source === ""} onSubmit={submit}>
       {toQueue ? (

@@ -27,8 +27,11 @@ export function ConsumersTable({ consumers, within }: { consumers: Consumer[]; w
         within !== "connection" && {
           title: "Connection",
           minor: true,
-          cell: (consumer) => <ConnectionLink name={consumer.channel_details.connection_name} />,
+          cell: ({ channel_details: channel }) => (
+            <ConnectionLink name={channel.connection_name} user={channel.user} client={channel.user_provided_name} />
+          ),
         },
+        within !== "connection" && { title: "User", minor: true, cell: (consumer) => consumer.channel_details.user },
         within !== "connection" && { title: "Node", minor: true, cell: (consumer) => consumer.channel_details.node },
         {
           title: "Acks",
@@ -38,8 +41,10 @@ export function ConsumersTable({ consumers, within }: { consumers: Consumer[]; w
         {
           title: "Prefetch",
           kind: "number",
+          minor: true,
           cell: ({ prefetch_count: most }) => (most > 0 ? count(most) : "no limit"),
         },
+        { title: "Unacked", kind: "number", cell: (consumer) => count(consumer.messages_unacknowledged) },
         within !== "connection" &&
           closeColumn(({ channel_details: channel }: Consumer) => ({
             name: channel.connection_name,

@@ -1,6 +1,7 @@
 import type { ComponentChildren } from "preact";
-import { useMayEdit, useRole } from "../api/session";
+import { useMayEdit, useRole, useSession } from "../api/session";
 import type { Named, PolicyKind } from "../api/types";
+import { visible } from "../lib/format";
 import { url } from "../lib/url";
 
 // An object has the same path in the API and in the console's addresses.
@@ -15,7 +16,9 @@ export function exchangePath({ vhost, name }: Named): string {
 
 /** Lets a long name wrap after a dot rather than in the middle of a word. */
 function breakable(name: string): ComponentChildren {
-  return name.split(/(?<=\.)/).map((part, index) => [index > 0 && <wbr />, part]);
+  return visible(name)
+    .split(/(?<=\.)/)
+    .map((part, index) => [index > 0 && <wbr />, part]);
 }
 
 export function QueueLink(queue: Named) {
@@ -23,11 +26,18 @@ export function QueueLink(queue: Named) {
 }
 
 export function ExchangeLink(exchange: Named) {
-  return <a href={`#/${exchangePath(exchange)}`}>{exchange.name || "(default)"}</a>;
+  return <a href={`#/${exchangePath(exchange)}`}>{visible(exchange.name) || "(default)"}</a>;
 }
 
-export function ConnectionLink({ name }: { name: string }) {
-  return <a href={url`#/connections/${name}`}>{name}</a>;
+/** With the name that the client gave itself. Another user's connection opens only for those who monitor. */
+export function ConnectionLink({ name, user, client }: { name: string; user: string; client?: string | null }) {
+  const own = useSession().user.name === user;
+  return (
+    <>
+      {useRole("monitoring") || own ? <a href={url`#/connections/${name}`}>{name}</a> : name}
+      {client && <small>{client}</small>}
+    </>
+  );
 }
 
 export function NodeLink({ name }: { name: string }) {
@@ -39,7 +49,11 @@ export function policyAddress(kind: PolicyKind, { vhost, name }: Named): string 
 }
 
 export function PolicyLink({ kind, ...policy }: Named & { kind: PolicyKind }) {
-  return useMayEdit(kind) ? <a href={policyAddress(kind, policy)}>{policy.name}</a> : <>{policy.name}</>;
+  return useMayEdit(kind) ? (
+    <a href={policyAddress(kind, policy)}>{visible(policy.name)}</a>
+  ) : (
+    <>{visible(policy.name)}</>
+  );
 }
 
 /** Names the vhost under its children, unless that is the default one. */
@@ -47,7 +61,7 @@ export function InVhost({ vhost, children }: { vhost: string; children: Componen
   return (
     <>
       {children}
-      {vhost !== "/" && <small>in {vhost}</small>}
+      {vhost !== "/" && <small>in {visible(vhost)}</small>}
     </>
   );
 }

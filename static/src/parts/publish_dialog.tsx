@@ -1,9 +1,11 @@
 import { change } from "../api/client";
-import type { Named } from "../api/types";
+import type { Arrival, Named } from "../api/types";
 import { useDraft } from "../lib/use_draft";
 import { FormDialog } from "../ui/dialog";
 import { Field, TextField, Toggle } from "../ui/fields";
-import { type Pair, PairsField, tableOf } from "../ui/pairs_field";
+import { type Pair, PairsField, tablesOf } from "../ui/pairs_field";
+import { announce } from "../ui/toast";
+import { describeArrivals } from "./arrivals";
 import { exchangePath } from "./links";
 
 /** Publishes to an exchange or, given a queue's name, straight to that queue. */
@@ -11,17 +13,24 @@ export function PublishDialog({ exchange, queue }: { exchange: Named; queue?: st
   const [draft, bind] = useDraft({ key: queue ?? "", payload: "", type: "", persistent: true, headers: [] as Pair[] });
 
   const publish = async () => {
-    const { routed } = await change<{ routed: boolean }>("POST", `${exchangePath(exchange)}/publish`, {
+    const { plain, exact } = tablesOf(draft.headers);
+    const path = `${exchangePath(exchange)}/publish?details=true`;
+    const { destinations } = await change<{ destinations: Arrival[] }>("POST", path, {
       routing_key: draft.key,
       payload: draft.payload,
       payload_encoding: "string",
       properties: {
         delivery_mode: draft.persistent ? 2 : 1,
         content_type: draft.type || undefined,
-        headers: draft.headers.length > 0 ? tableOf(draft.headers) : undefined,
+        headers: draft.headers.length > 0 ? plain : undefined,
       },
+      exact_headers: draft.headers.length > 0 ? exact : undefined,
     });
-    if (!routed) throw new Error("No queue took the message, so it was dropped.");
+    if (destinations.length === 0) throw new Error("No queue took the message, so it was dropped.");
+    const account = describeArrivals(destinations);
+    // Anything less than a plain success stays on show, since a second try would repeat it where it was taken.
+    if (!destinations.every(({ outcome }) => outcome.startsWith("taken"))) throw new Error(account);
+    announce(`Published. ${account}`);
   };
 
   const payload = bind("payload");
@@ -29,7 +38,6 @@ export function PublishDialog({ exchange, queue }: { exchange: Named; queue?: st
     <FormDialog
       title={`Publish to ${queue ?? (exchange.name || "the default exchange")}`}
       submit="Publish"
-      done="Published."
       onSubmit={publish}
     >
       {queue === undefined && <TextField label="Routing key" code {...bind("key")} />}

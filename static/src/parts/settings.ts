@@ -1,5 +1,6 @@
 // The keys that a policy or a queue's arguments can set.
 import type { Fields } from "../api/types";
+import { parseNumber } from "../lib/json";
 
 export interface Setting {
   /** As a policy spells it. A queue's argument has "x-" in front. */
@@ -178,7 +179,7 @@ export function typed(values: Fields, known: Setting[]): Fields {
   return Object.fromEntries(
     Object.entries(values).map(([key, value]) => {
       const numeric = known.some((setting) => setting.key === key && setting.type === "number");
-      return [key, numeric && value !== "" ? Number(value) : value];
+      return [key, numeric && typeof value === "string" && value !== "" ? parseNumber(value) : value];
     }),
   );
 }

@@ -1,5 +1,6 @@
 import type { ComponentChildren, VNode } from "preact";
 import { useEffect, useLayoutEffect, useRef } from "preact/hooks";
+import { visible } from "../lib/format";
 import { Store, useStore } from "../lib/store";
 import { Form, type FormProps } from "./form";
 import { isRepeatedClick } from "./once";
@@ -60,7 +61,7 @@ export function Dialog({ title, wide, children }: DialogProps) {
   return (
     <dialog ref={element} class={wide ? "wide" : undefined} aria-labelledby="dialog-title" onCancel={close}>
       <div class="stack">
-        <h2 id="dialog-title">{title}</h2>
+        <h2 id="dialog-title">{visible(title)}</h2>
         {children}
       </div>
     </dialog>
@@ -76,8 +77,8 @@ export function CloseButton({ children = "Close" }: { children?: string }) {
 }
 
 interface FormDialogProps extends DialogProps, FormProps {
-  /** What to announce afterwards. */
-  done: string;
+  /** What to announce afterwards, unless the work does that itself. */
+  done?: string;
 }
 
 /** A form that closes when it has done its work. */
@@ -85,7 +86,7 @@ export function FormDialog({ title, wide, done, onSubmit, ...form }: FormDialogP
   const submit = async () => {
     const mine = opened.value;
     await onSubmit();
-    announce(done);
+    if (done) announce(done);
     if (opened.value === mine) close();
   };
   return (

@@ -1,5 +1,6 @@
 import type { ComponentChildren, InputHTMLAttributes } from "preact";
-import { useId } from "preact/hooks";
+import { useId, useState } from "preact/hooks";
+import { visible } from "../lib/format";
 
 interface Labelled {
   label: string;
@@ -53,6 +54,17 @@ export function TextField({ label, help, onChange, code, type = "text", ...input
   );
 }
 
+/** The name of something new. Blanks around it, which come with copying and pasting, are not part of it. */
+export function NameField({ value, onChange, ...field }: Controlled<string>) {
+  const [typed, setTyped] = useState(value);
+  const take = (text: string) => {
+    setTyped(text);
+    onChange(text.trim());
+  };
+  const shown = typed.trim() === value ? typed : value;
+  return <TextField {...field} required value={value === "" ? "" : shown} onChange={take} />;
+}
+
 /** Values that are their own labels, or a map from value to label. */
 export type Options = readonly string[] | Record<string, string>;
 
@@ -65,7 +77,7 @@ export function OptionList({ options }: { options: Options }) {
     <>
       {entriesOf(options).map(([value, text]) => (
         <option key={value} value={value}>
-          {text}
+          {visible(text)}
         </option>
       ))}
     </>

@@ -1,5 +1,6 @@
 import { type ComponentChildren, Fragment } from "preact";
 import { useEffect, useId } from "preact/hooks";
+import { visible } from "../lib/format";
 
 interface PageProps {
   title: string;
@@ -18,7 +19,7 @@ export function Page({ title, parent, about, actions, children }: PageProps) {
       <header class="page-head">
         <div>
           {parent && <div class="small">{parent}</div>}
-          <h1>{title}</h1>
+          <h1>{visible(title)}</h1>
           {about && <div class="muted">{about}</div>}
         </div>
         <div class="row">{actions}</div>

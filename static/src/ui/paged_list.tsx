@@ -15,17 +15,26 @@ const pageSize = 50;
 interface Props<T> extends Pick<TableProps<T>, "label" | "columns" | "rowKey" | "empty"> {
   path: string;
   filters?: Query;
+  /** For a list whose route takes `search`, which looks beyond the name: what the box says that it finds. */
+  searches?: string;
   /** More controls, beside the search box. */
   children?: ComponentChildren;
 }
 
 /** A list that the node searches, sorts and cuts into pages. Its options are part of the view's address. */
-export function PagedList<T>({ path, filters = {}, children, empty, ...table }: Props<T>) {
+export function PagedList<T>({ path, filters = {}, searches, children, empty, ...table }: Props<T>) {
   const { search = "", sort = "name", reverse, page: pageText } = useAddress().query;
   const page = Math.max(1, Math.floor(Number(pageText)) || 1);
-  const name = useDebounced(search);
+  const wanted = useDebounced(search.trim());
   const resource = useResource<Paged<T>>(
-    withQuery(path, { page, page_size: pageSize, name, sort, sort_reverse: Boolean(reverse), ...filters }),
+    withQuery(path, {
+      page,
+      page_size: pageSize,
+      [searches ? "search" : "name"]: wanted,
+      sort,
+      sort_reverse: Boolean(reverse),
+      ...filters,
+    }),
   );
 
   // The list may have shrunk under the page that we are on.
@@ -34,11 +43,11 @@ export function PagedList<T>({ path, filters = {}, children, empty, ...table }: 
     if (pastTheEnd) setQuery({ page: undefined });
   }, [pastTheEnd]);
 
-  const narrowed = name !== "" || Object.values(filters).some(Boolean);
+  const narrowed = wanted !== "" || Object.values(filters).some(Boolean);
   return (
     <div class="card">
       <div class="row">
-        <Search label={`Search ${table.label.toLowerCase()}`} />
+        <Search label={`Search ${table.label.toLowerCase()}`} hint={searches} />
         {children}
       </div>
       <Loaded resource={resource}>

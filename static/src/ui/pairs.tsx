@@ -1,14 +1,17 @@
-import { plain, unknown } from "../lib/format";
+import { entriesOf } from "../lib/exact";
+import { unknown } from "../lib/format";
 
-/** Arguments, headers or a policy's definition, in a line. */
-export function Pairs({ pairs }: { pairs: Record<string, unknown> | undefined }) {
-  const entries = Object.entries(pairs ?? {});
+type Table = Record<string, unknown>;
+
+/** Arguments, headers or a policy's definition, in a line. `exact` is the API's field of that name beside them. */
+export function Pairs({ pairs, exact }: { pairs: Table | undefined; exact?: Table }) {
+  const entries = entriesOf(pairs, exact);
   if (entries.length === 0) return <span class="muted">{unknown}</span>;
   return (
     <span class="tags">
       {entries.map(([key, value]) => (
         <span key={key} class="tag">
-          {key}: <b>{plain(value)}</b>
+          {key}: <b>{value}</b>
         </span>
       ))}
     </span>

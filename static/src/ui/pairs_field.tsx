@@ -1,3 +1,4 @@
+import { fits64Bits, LongInteger, parseJson } from "../lib/json";
 import { OptionList } from "./fields";
 import { Icon } from "./icon";
 
@@ -7,20 +8,44 @@ export interface Pair {
   type: string;
 }
 
-/** Throws if a value is not of its type. */
-export function tableOf(pairs: Pair[]): Record<string, unknown> {
-  return Object.fromEntries(pairs.filter((pair) => pair.name !== "").map((pair) => [pair.name, valueOf(pair)]));
+const types = {
+  text: "text",
+  number: "number",
+  decimal: "decimal",
+  binary: "binary (hex)",
+  boolean: "boolean",
+  JSON: "JSON",
+};
+
+type Table = Record<string, unknown>;
+
+/** The pairs that JSON can carry, and the others in the API's exact form. Throws if a value is not of its type. */
+export function tablesOf(pairs: Pair[]): { plain: Table; exact: Table } {
+  const named = pairs.filter((pair) => pair.name !== "");
+  const isExact = ({ type }: Pair) => type === "decimal" || type === "binary";
+  return {
+    plain: Object.fromEntries(named.filter((pair) => !isExact(pair)).map((pair) => [pair.name, valueOf(pair)])),
+    exact: Object.fromEntries(named.filter(isExact).map(({ name, type, value }) => [name, { [type]: value.trim() }])),
+  };
 }
 
 function valueOf({ name, value, type }: Pair): unknown {
   if (type === "text") return value;
-  try {
-    const parsed: unknown = JSON.parse(value);
-    if (type === "JSON" || typeof parsed === type) return parsed;
-  } catch {
-    // Reported below, like a value of another type.
+  const parsed = parsedOrNothing(value);
+  const found = parsed instanceof LongInteger ? "number" : typeof parsed;
+  if (parsed === undefined || (type !== "JSON" && found !== type) || parsed === Infinity || parsed === -Infinity) {
+    throw new Error(`The value of ${name} is not a valid ${type === "JSON" ? "JSON value" : type}.`);
   }
-  throw new Error(`The value of ${name} is not a valid ${type === "JSON" ? "JSON value" : type}.`);
+  if (!fits64Bits(parsed)) throw new Error(`The value of ${name} does not fit a 64-bit integer.`);
+  return parsed;
+}
+
+function parsedOrNothing(text: string): unknown {
+  try {
+    return parseJson(text);
+  } catch {
+    return undefined;
+  }
 }
 
 interface Props {
@@ -45,7 +70,7 @@ export function PairsField({ noun, value: pairs, onChange }: Props) {
           <input placeholder="Name" {...control(index, pair, "name")} />
           <input placeholder="Value" {...control(index, pair, "value")} />
           <select {...control(index, pair, "type")}>
-            <OptionList options={["text", "number", "boolean", "JSON"]} />
+            <OptionList options={types} />
           </select>
           <RemoveButton label={`Remove ${noun} ${index + 1}`} onClick={() => onChange(pairs.toSpliced(index, 1))} />
         </div>

@@ -2,6 +2,7 @@ import { change } from "../../api/client";
 import type { Limits } from "../../api/types";
 import { useResource } from "../../api/use_resource";
 import { count } from "../../lib/format";
+import { parseNumber } from "../../lib/json";
 import { useDraft } from "../../lib/use_draft";
 import { FormDialog, Opener } from "../../ui/dialog";
 import { TextField } from "../../ui/fields";
@@ -43,7 +44,7 @@ function LimitsDialog({ path, labels, stored }: Props & { stored: Record<string,
       if (text === stored[key]) continue;
       await (text === ""
         ? change("DELETE", `${path}/${key}`)
-        : change("PUT", `${path}/${key}`, { value: Number(text) }));
+        : change("PUT", `${path}/${key}`, { value: parseNumber(text) }));
     }
   };
   return (

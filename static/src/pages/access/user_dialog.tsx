@@ -5,7 +5,7 @@ import { go } from "../../lib/address";
 import { url } from "../../lib/url";
 import { useDraft } from "../../lib/use_draft";
 import { FormDialog } from "../../ui/dialog";
-import { CheckListField, TextField } from "../../ui/fields";
+import { CheckListField, NameField, TextField } from "../../ui/fields";
 import { Notice } from "../../ui/status";
 
 const tagMeanings = {
@@ -45,7 +45,7 @@ export function UserDialog({ user }: { user?: User }) {
       done={`Saved ${name}.`}
       onSubmit={save}
     >
-      {!user && <TextField label="Name" required {...bind("name")} />}
+      {!user && <NameField label="Name" {...bind("name")} />}
       <div class="columns narrow">
         <TextField label="Password" placeholder={user && "Unchanged"} {...secret} {...bind("password")} />
         <TextField label="Password again" {...secret} {...bind("again")} />

@@ -1,5 +1,6 @@
 import type { Permission, User } from "../../api/types";
 import { useResource } from "../../api/use_resource";
+import { visible } from "../../lib/format";
 import { url } from "../../lib/url";
 import { Opener } from "../../ui/dialog";
 import { Page } from "../../ui/layout";
@@ -28,7 +29,12 @@ export function UsersPage() {
         rowKey={(user) => user.name}
         empty="There are no users."
         columns={[
-          { title: "Name", kind: "name", sort: "name", cell: ({ name }) => <a href={url`#/users/${name}`}>{name}</a> },
+          {
+            title: "Name",
+            kind: "name",
+            sort: "name",
+            cell: ({ name }) => <a href={url`#/users/${name}`}>{visible(name)}</a>,
+          },
           { title: "Tags", cell: (user) => <Tags tags={user.tags} /> },
           { title: "Vhosts", minor: true, cell: vhostsOf },
           {

@@ -1,10 +1,10 @@
 import { create } from "../../api/client";
 import type { Vhost } from "../../api/types";
-import { count } from "../../lib/format";
+import { count, visible } from "../../lib/format";
 import { url } from "../../lib/url";
 import { useDraft } from "../../lib/use_draft";
 import { FormDialog, Opener } from "../../ui/dialog";
-import { TextField } from "../../ui/fields";
+import { NameField, TextField } from "../../ui/fields";
 import { Page } from "../../ui/layout";
 import { PagedList } from "../../ui/paged_list";
 
@@ -29,7 +29,7 @@ export function VhostsPage() {
             title: "Name",
             kind: "name",
             sort: "name",
-            cell: ({ name }) => <a href={url`#/vhosts/${name}`}>{name === "/" ? "/ (default)" : name}</a>,
+            cell: ({ name }) => <a href={url`#/vhosts/${name}`}>{name === "/" ? "/ (default)" : visible(name)}</a>,
           },
           { title: "Description", kind: "prose", cell: (vhost) => vhost.description },
           { title: "Messages", kind: "number", sort: "messages", cell: (vhost) => count(vhost.messages) },
@@ -48,7 +48,7 @@ function NewVhostDialog() {
       done={`Created ${name}.`}
       onSubmit={() => create(url`vhosts/${name}`, { description })}
     >
-      <TextField label="Name" help="You get every permission in it." required {...bind("name")} />
+      <NameField label="Name" help="You get every permission in it." {...bind("name")} />
       <TextField label="Description" {...bind("description")} />
     </FormDialog>
   );

@@ -1,7 +1,8 @@
+import { useSession } from "../../api/session";
 import type { Channel, Connection, Consumer } from "../../api/types";
 import { useResource } from "../../api/use_resource";
 import { go, useAddress } from "../../lib/address";
-import { bytes, count } from "../../lib/format";
+import { bytes, count, plural } from "../../lib/format";
 import { withQuery } from "../../lib/url";
 import { closeColumn } from "../../parts/close_connection";
 import { ConsumersTable } from "../../parts/consumers_table";
@@ -11,13 +12,16 @@ import { Page } from "../../ui/layout";
 import { Loaded } from "../../ui/loaded";
 import { PagedList } from "../../ui/paged_list";
 import { mentions, Search } from "../../ui/search";
+import { Notice } from "../../ui/status";
 import { channelColumns } from "./channel_columns";
 import { ConnectionState } from "./connection_page";
 
 const views = { "": "Connections", channels: "Channels", consumers: "Consumers" };
+const searched = "Client, user, node, address";
 
 export function ClientsPage() {
   const { view = "" } = useAddress().query;
+  const { nodes_running: running, nodes_total: total } = useSession().overview;
   return (
     <Page
       title="Connections"
@@ -30,6 +34,12 @@ export function ClientsPage() {
         />
       }
     >
+      {running < total && (
+        <Notice tone="warn">
+          {plural(total - running, "node does", "nodes do")} not answer. Clients that may still be connected there are
+          not listed.
+        </Notice>
+      )}
       {view === "channels" ? <Channels /> : view === "consumers" ? <Consumers /> : <Connections />}
     </Page>
   );
@@ -40,6 +50,7 @@ function Connections() {
     <PagedList<Connection>
       label="Connections"
       path="connections"
+      searches={searched}
       rowKey={(connection) => connection.name}
       empty="No client is connected."
       columns={[
@@ -47,11 +58,8 @@ function Connections() {
           title: "Name",
           kind: "name",
           sort: "name",
-          cell: ({ name, user_provided_name: given }) => (
-            <>
-              <ConnectionLink name={name} />
-              <small>{given}</small>
-            </>
+          cell: ({ name, user, user_provided_name: client }) => (
+            <ConnectionLink name={name} user={user} client={client} />
           ),
         },
         { title: "State", sort: "state", cell: (connection) => <ConnectionState state={connection.state} /> },
@@ -64,6 +72,12 @@ function Connections() {
           sort: "channels",
           minor: true,
           cell: (connection) => count(connection.channels),
+        },
+        {
+          title: "Unacked",
+          kind: "number",
+          sort: "messages_unacknowledged",
+          cell: (connection) => count(connection.messages_unacknowledged),
         },
         {
           title: "From client",
@@ -90,6 +104,7 @@ function Channels() {
     <PagedList<Channel>
       label="Channels"
       path="channels"
+      searches={searched}
       rowKey={(channel) => channel.name}
       empty="No channel is open."
       columns={[
@@ -97,8 +112,12 @@ function Channels() {
           title: "Connection",
           kind: "name",
           sort: "name",
-          cell: (channel) => <ConnectionLink name={channel.connection_details.name} />,
+          cell: ({ user, connection_details: { name, user_provided_name: client } }) => (
+            <ConnectionLink name={name} user={user} client={client} />
+          ),
         },
+        { title: "User", sort: "user", minor: true, cell: (channel) => channel.user },
+        { title: "Vhost", sort: "vhost", minor: true, cell: (channel) => channel.vhost },
         ...channelColumns,
         closeColumn((channel: Channel) => ({ name: channel.connection_details.name, user: channel.user })),
       ]}
@@ -109,10 +128,11 @@ function Channels() {
 function Consumers() {
   const { search = "" } = useAddress().query;
   const consumers = useResource<Consumer[]>("consumers", { everyMs: 5000 });
-  const matches = ({ consumer_tag: tag, queue }: Consumer) => mentions(`${tag} ${queue.name}`, search);
+  const matches = ({ consumer_tag: tag, queue, channel_details: channel }: Consumer) =>
+    mentions([tag, queue.name, channel.user_provided_name, channel.user, channel.node].join("\n"), search);
   return (
     <div class="card">
-      <Search label="Search tags and queues" />
+      <Search label="Search consumers" hint="Tag, queue, client, user, node" />
       <Loaded resource={consumers}>{(all) => <ConsumersTable consumers={all.filter(matches)} />}</Loaded>
     </div>
   );

@@ -1,6 +1,7 @@
+import { useRole } from "../../api/session";
 import type { Channel, Connection, Consumer } from "../../api/types";
 import { useResource } from "../../api/use_resource";
-import { bytes, duration, moment } from "../../lib/format";
+import { bytes, count, duration, moment } from "../../lib/format";
 import { url } from "../../lib/url";
 import { without } from "../../lib/without";
 import { CloseConnection } from "../../parts/close_connection";
@@ -19,7 +20,11 @@ export function ConnectionState({ state }: { state: string }) {
 
 export function ConnectionPage({ name }: { name: string }) {
   const resource = useResource<Connection>(url`connections/${name}`);
-  const { data } = resource;
+  const { data, error } = resource;
+  // The node explains an absence if it can. It says nothing of the vhosts that the user cannot see.
+  const closed = useRole("monitoring")
+    ? "This connection is closed."
+    : "There is no open connection of this name in your vhosts.";
   return (
     <Page
       title={name}
@@ -27,7 +32,7 @@ export function ConnectionPage({ name }: { name: string }) {
       about={data && <ConnectionState state={data.state} />}
       actions={data && <CloseConnection name={name} user={data.user} />}
     >
-      <Loaded resource={resource} missing="This connection is closed.">
+      <Loaded resource={resource} missing={error?.message === "Not Found" ? closed : error?.message}>
         {(connection) => (
           <>
             <Details connection={connection} />
@@ -44,10 +49,16 @@ function Details({ connection }: { connection: Connection }) {
     <Card title="Details">
       <Facts
         facts={{
-          Client: <Pairs pairs={without(connection.client_properties, "capabilities")} />,
+          Client: (
+            <Pairs
+              pairs={without(connection.client_properties, "capabilities")}
+              exact={connection.exact_client_properties}
+            />
+          ),
           User: connection.user,
           Vhost: connection.vhost,
           Node: <NodeLink name={connection.node} />,
+          Unacknowledged: count(connection.messages_unacknowledged),
           Since: moment(connection.connected_at),
           TLS: connection.ssl ? "Yes" : "No",
           Heartbeat: connection.timeout > 0 ? duration(connection.timeout) : "Off",

@@ -1,5 +1,6 @@
 import type { Binding, Exchange } from "../../api/types";
-import { plain, plural } from "../../lib/format";
+import { entriesOf } from "../../lib/exact";
+import { plural, visible } from "../../lib/format";
 import { Destination } from "../../parts/bindings";
 import { Icon } from "../../ui/icon";
 import { Status } from "../../ui/status";
@@ -8,32 +9,40 @@ const drawnAtMost = 12;
 
 interface Branch {
   binding: Binding;
-  labels: string[];
+  labels: { text: string; matched: boolean }[];
+}
+
+function idOf({ source, destination_type: type, destination, properties_key: key }: Binding): string {
+  return JSON.stringify([source, type, destination, key]);
 }
 
 /** One for each destination, however many bindings lead to it. */
-function branchesOf(bindings: Binding[]): Branch[] {
+function branchesOf(bindings: Binding[], matched: Set<string>): Branch[] {
   const branches = new Map<string, Branch>();
   for (const binding of bindings) {
     const id = `${binding.destination_type} ${binding.destination}`;
     const branch = branches.get(id) ?? { binding, labels: [] };
-    const conditions = Object.entries(binding.arguments).map(([key, value]) => `${key}=${plain(value)}`);
-    branch.labels.push([binding.routing_key, ...conditions].join(" ").trim());
+    const conditions = entriesOf(binding.arguments, binding.exact_arguments).map(([key, value]) => `${key}=${value}`);
+    const text = [visible(binding.routing_key), ...conditions].join(" ").trim();
+    branch.labels.push({ text, matched: matched.has(idOf(binding)) });
     branches.set(id, branch);
   }
   return [...branches.values()];
 }
 
+function isReached({ labels }: Branch): boolean {
+  return labels.some((label) => label.matched);
+}
+
 interface Props {
   exchange: Exchange;
   bindings: Binding[];
-  /** The queues to light up. */
-  reached: Set<string>;
+  /** The bindings to light up. Those of other exchanges are ignored. */
+  matched: Binding[];
 }
 
-export function BindingPicture({ exchange, bindings, reached }: Props) {
-  const isReached = ({ binding }: Branch) => binding.destination_type === "queue" && reached.has(binding.destination);
-  const all = branchesOf(bindings);
+export function BindingPicture({ exchange, bindings, matched }: Props) {
+  const all = branchesOf(bindings, new Set(matched.map(idOf)));
   const drawn =
     all.length > drawnAtMost
       ? all.toSorted((a, b) => Number(isReached(b)) - Number(isReached(a))).slice(0, drawnAtMost)
@@ -51,7 +60,14 @@ export function BindingPicture({ exchange, bindings, reached }: Props) {
             class={isReached(branch) ? "reached" : undefined}
           >
             <span class="wire">
-              <code>{branch.labels.filter(Boolean).join(", ")}</code>
+              <code>
+                {branch.labels
+                  .filter((label) => label.text !== "")
+                  .map(({ text, matched }, index) => [
+                    index > 0 && ", ",
+                    matched ? <mark key={index}>{text}</mark> : text,
+                  ])}
+              </code>
             </span>
             <span class="box">
               <Icon name={branch.binding.destination_type === "queue" ? "queues" : "exchanges"} />

@@ -3,7 +3,8 @@ import { useRight } from "../../api/session";
 import type { Binding, Exchange, ExchangeInFull, Named } from "../../api/types";
 import { useResource } from "../../api/use_resource";
 import { go } from "../../lib/address";
-import { count, plain, plural } from "../../lib/format";
+import { entriesOf } from "../../lib/exact";
+import { count, plural } from "../../lib/format";
 import { BindDialog, BindingsTable } from "../../parts/bindings";
 import { exchangePath } from "../../parts/links";
 import { PublishDialog } from "../../parts/publish_dialog";
@@ -19,7 +20,7 @@ export function traitsOf(exchange: Exchange): (string | false)[] {
     exchange.auto_delete && "auto-delete",
     exchange.internal && "internal",
     exchange.policy ? `policy ${exchange.policy}` : false,
-    ...Object.entries(exchange.arguments).map(([key, value]) => `${key}: ${plain(value)}`),
+    ...entriesOf(exchange.arguments, exchange.exact_arguments).map(([key, value]) => `${key}: ${value}`),
   ];
 }
 

@@ -4,8 +4,8 @@ import { useDraft } from "../../lib/use_draft";
 import { exchangePath } from "../../parts/links";
 import { useLikelyVhost, VhostField } from "../../parts/vhost_choice";
 import { FormDialog } from "../../ui/dialog";
-import { SelectField, TextField, Toggle } from "../../ui/fields";
-import { type Pair, PairsField, tableOf } from "../../ui/pairs_field";
+import { NameField, SelectField, Toggle } from "../../ui/fields";
+import { type Pair, PairsField, tablesOf } from "../../ui/pairs_field";
 
 const delaying = "x-delayed-message";
 
@@ -32,17 +32,20 @@ export function NewExchangeDialog({ vhosts }: { vhosts: string[] }) {
     pairs: [] as Pair[],
   });
   const { type, durable, internal } = draft;
-  const declare = () =>
-    create(exchangePath(draft), {
+  const declare = () => {
+    const { plain, exact } = tablesOf(draft.pairs);
+    return create(exchangePath(draft), {
       type,
       durable,
       internal,
       auto_delete: draft.autoDelete,
-      arguments: { ...(type === delaying && { "x-delayed-type": draft.delayedType }), ...tableOf(draft.pairs) },
+      arguments: { ...(type === delaying && { "x-delayed-type": draft.delayedType }), ...plain },
+      exact_arguments: exact,
     });
+  };
   return (
     <FormDialog title="New exchange" submit="Create exchange" done={`Created ${draft.name}.`} onSubmit={declare}>
-      <TextField label="Name" required {...bind("name")} />
+      <NameField label="Name" {...bind("name")} />
       <VhostField among={vhosts} {...bind("vhost")} />
       <SelectField label="Type" help={typeHelp[type]} options={types} {...bind("type")} />
       {type === delaying && (

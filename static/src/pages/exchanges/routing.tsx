@@ -1,14 +1,14 @@
 import { useState } from "preact/hooks";
 import { messageOf } from "../../api/client";
-import type { Binding, Exchange } from "../../api/types";
+import type { Binding, Exchange, RouteTrace } from "../../api/types";
 import { useResource } from "../../api/use_resource";
 import { setQuery, useAddress } from "../../lib/address";
-import { plural } from "../../lib/format";
+import { list, plural } from "../../lib/format";
 import { useDebounced } from "../../lib/use_debounced";
 import { exchangePath, QueueLink } from "../../parts/links";
 import { TextField } from "../../ui/fields";
 import { Card } from "../../ui/layout";
-import { type Pair, PairsField, tableOf } from "../../ui/pairs_field";
+import { type Pair, PairsField, tablesOf } from "../../ui/pairs_field";
 import { Notice } from "../../ui/status";
 import { BindingPicture } from "./binding_picture";
 
@@ -16,7 +16,8 @@ const namedAtMost = 20;
 
 function questionOf(key: string, headers: Pair[]): { body?: unknown; problem?: string } {
   try {
-    return { body: { routing_key: key, headers: tableOf(headers) } };
+    const { plain, exact } = tablesOf(headers);
+    return { body: { routing_key: key, headers: plain, exact_headers: exact } };
   } catch (error) {
     return { problem: messageOf(error) };
   }
@@ -27,11 +28,11 @@ export function Routing({ exchange, bindings }: { exchange: Exchange; bindings: 
   const { key = "" } = useAddress().query;
   const [headers, setHeaders] = useState<Pair[]>([]);
   const { body, problem } = questionOf(useDebounced(key), useDebounced(headers));
-  const answer = useResource<{ queues: string[] }>(body ? `${exchangePath(exchange)}/route` : undefined, {
+  const answer = useResource<RouteTrace>(body ? `${exchangePath(exchange)}/route?details=true` : undefined, {
     everyMs: 5000,
     body,
   });
-  const reached = answer.data?.queues;
+  const trace = answer.data;
   const failure = problem ?? answer.error?.message;
 
   return (
@@ -45,26 +46,25 @@ export function Routing({ exchange, bindings }: { exchange: Exchange; bindings: 
             value={key}
             onChange={(next) => setQuery({ key: next })}
           />
-          {!["direct", "topic", "fanout"].includes(exchange.type) && (
-            <PairsField noun="header" value={headers} onChange={setHeaders} />
-          )}
+          <PairsField noun="header" value={headers} onChange={setHeaders} />
         </div>
         <div role="status" class="beside-field">
-          {failure ? (
-            <Notice tone="warn">{failure}</Notice>
-          ) : (
-            reached && <Outcome vhost={exchange.vhost} queues={reached} />
-          )}
+          {failure ? <Notice tone="warn">{failure}</Notice> : trace && <Outcome vhost={exchange.vhost} trace={trace} />}
         </div>
       </div>
       {exchange.name === "" && <p class="muted">This exchange routes to the queue whose name is the routing key.</p>}
-      {bindings.length > 0 && <BindingPicture exchange={exchange} bindings={bindings} reached={new Set(reached)} />}
+      {bindings.length > 0 && (
+        <BindingPicture exchange={exchange} bindings={bindings} matched={trace?.bindings ?? []} />
+      )}
     </Card>
   );
 }
 
-function Outcome({ vhost, queues }: { vhost: string; queues: string[] }) {
-  if (queues.length === 0) return <p>With this key a message reaches no queue.</p>;
+function Outcome({ vhost, trace: { queues, delayed_by: holders } }: { vhost: string; trace: RouteTrace }) {
+  const delay =
+    holders.length > 0 &&
+    ` ${holders.length > 1 ? "The exchanges" : "The exchange"} ${list(holders)} would hold it first, for its delay.`;
+  if (queues.length === 0) return <p>With this key a message reaches no queue.{delay}</p>;
   return (
     <p>
       It reaches {plural(queues.length, "queue")}:
@@ -75,6 +75,7 @@ function Outcome({ vhost, queues }: { vhost: string; queues: string[] }) {
         </span>
       ))}
       {queues.length > namedAtMost ? " and more." : "."}
+      {delay}
     </p>
   );
 }

@@ -17,6 +17,11 @@ function findings({ safety, service }: Overview): Finding[] {
   const queuesHave = (value: number) => plural(value, "queue has", "queues have");
   const all: (Finding | false)[] = [
     safety.no_master > 0 && { tone: "bad", text: `${queuesHave(safety.no_master)} no master`, filter: "no_master" },
+    safety.not_confirming > 0 && {
+      tone: "bad",
+      text: `Confirms are waiting in ${plural(safety.not_confirming, "queue")} with too few copies in sync`,
+      filter: "not_confirming",
+    },
     safety.single_copy > 0 && {
       tone: "bad",
       text: `${queuesAre(safety.single_copy)} down to one copy`,

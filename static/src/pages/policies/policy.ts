@@ -1,6 +1,7 @@
 // A policy as the form holds it, and as people read it.
 import type { Fields, Named, Policy, PolicyKind } from "../../api/types";
 import { list, plain, plural } from "../../lib/format";
+import { parseNumber } from "../../lib/json";
 import { url } from "../../lib/url";
 import { without } from "../../lib/without";
 import { type Setting, settings, typed } from "../../parts/settings";
@@ -44,7 +45,7 @@ export function draftOf({ vhost, name, pattern, priority, definition, "apply-to"
   };
 }
 
-export function bodyOf(draft: PolicyDraft): Omit<Policy, keyof Named> {
+export function bodyOf(draft: PolicyDraft): Fields {
   const { mode } = draft;
   const others = typed(draft.others, settings);
   const params = mode === "exactly" ? Number(draft.copies) : mode === "nodes" ? draft.nodes : undefined;
@@ -53,7 +54,7 @@ export function bodyOf(draft: PolicyDraft): Omit<Policy, keyof Named> {
     mode === "none"
       ? without(others, ...Object.keys(others).filter(isMirroringKey))
       : { "ha-mode": mode, "ha-params": params, ...others };
-  return { pattern: draft.pattern, "apply-to": draft.applyTo, priority: Number(draft.priority), definition };
+  return { pattern: draft.pattern, "apply-to": draft.applyTo, priority: parseNumber(draft.priority), definition };
 }
 
 export function isMirroringKey(key: string): boolean {

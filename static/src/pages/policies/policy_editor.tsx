@@ -6,7 +6,7 @@ import { type Bind, useDraft } from "../../lib/use_draft";
 import { without } from "../../lib/without";
 import { SettingsField } from "../../parts/settings_field";
 import { VhostField } from "../../parts/vhost_choice";
-import { CheckListField, RadioField, SelectField, TextField } from "../../ui/fields";
+import { CheckListField, NameField, RadioField, SelectField, TextField } from "../../ui/fields";
 import { Form } from "../../ui/form";
 import { announce } from "../../ui/toast";
 import { bodyOf, draftOf, isMirroringKey, type PolicyDraft, policyPath, settingsFor } from "./policy";
@@ -37,7 +37,7 @@ export function PolicyEditor({ kind, policy }: { kind: PolicyKind; policy: Polic
         <Form submit="Save policy" onSubmit={save} buttons={cancel}>
           {isNew && (
             <div class="columns narrow">
-              <TextField label="Name" required {...bind("name")} />
+              <NameField label="Name" {...bind("name")} />
               <VhostField among={vhosts} {...bind("vhost")} />
             </div>
           )}

@@ -29,9 +29,10 @@ export function MessageList({ messages, empty }: { messages: Message[]; empty: s
           </div>
           {Object.keys(message.properties).length > 0 && (
             <div class="row">
-              {[without(message.properties, "headers"), message.properties.headers ?? {}].map(
-                (pairs, part) => Object.keys(pairs).length > 0 && <Pairs key={part} pairs={pairs} />,
-              )}
+              {[
+                { pairs: without(message.properties, "headers") },
+                { pairs: message.properties.headers ?? {}, exact: message.exact_headers },
+              ].map((table, part) => Object.keys(table.pairs).length > 0 && <Pairs key={part} {...table} />)}
             </div>
           )}
           <pre>{message.payload}</pre>

@@ -37,7 +37,7 @@ export function QueuePolicy({ queue }: { queue: QueueInFull }) {
       <Facts
         facts={{
           "From policies": <Pairs pairs={queue.effective_policy_definition} />,
-          "Own arguments": <Pairs pairs={queue.arguments} />,
+          "Own arguments": <Pairs pairs={queue.arguments} exact={queue.exact_arguments} />,
         }}
       />
     </Card>

@@ -5,7 +5,7 @@ import { argumentSettings, typed } from "../../parts/settings";
 import { SettingsField } from "../../parts/settings_field";
 import { useLikelyVhost, VhostField } from "../../parts/vhost_choice";
 import { FormDialog } from "../../ui/dialog";
-import { TextField, Toggle } from "../../ui/fields";
+import { NameField, Toggle } from "../../ui/fields";
 
 export function NewQueueDialog({ vhosts }: { vhosts: string[] }) {
   const [draft, bind] = useDraft({
@@ -23,10 +23,9 @@ export function NewQueueDialog({ vhosts }: { vhosts: string[] }) {
     });
   return (
     <FormDialog title="New queue" submit="Create queue" done={`Created ${draft.name}.`} onSubmit={declare}>
-      <TextField
+      <NameField
         label="Name"
         help="A policy whose pattern matches the name decides how the queue is mirrored."
-        required
         {...bind("name")}
       />
       <VhostField among={vhosts} {...bind("vhost")} />

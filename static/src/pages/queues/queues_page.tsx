@@ -26,6 +26,7 @@ const everyday = {
 const occasional = new Map([
   ["single_copy", "One copy"],
   ["no_master", "No master"],
+  ["not_confirming", "Confirms waiting"],
 ]);
 
 export function QueuesPage() {
