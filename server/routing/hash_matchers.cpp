@@ -1,6 +1,9 @@
 // Exchanges that send each message to one destination, chosen by a hash. Where a key goes must not change between
 // releases, so the hash function and the scoring are as fixed as a file format.
 #include <fmt/core.h>
+
+// A consistent hash computes one short hash for each destination, and a call into the library would cost as much again.
+#define XXH_INLINE_ALL
 #include <xxhash.h>
 
 #include <algorithm>
@@ -42,27 +45,37 @@ class ConsistentHashMatcher final : public Matcher {
   }
 
   void add(const Binding& binding, const Destination& destination) override {
-    Candidate& candidate = candidates_[destination];
-    candidate.seed = stable_hash(destination.name, destination.queue ? 0 : 1);
-    candidate.weights.insert(weight_of(binding).value_or(1));
+    const auto [entry, is_new] = bound_.try_emplace(destination, Bound{.position = candidates_.size()});
+    if (is_new) candidates_.push_back({stable_hash(destination.name, destination.queue ? 0 : 1), 0, &entry->first});
+    entry->second.weights.insert(weight_of(binding).value_or(1));
+    update_weight(entry->second);
   }
 
   void remove(const Binding& binding, const Destination& destination) override {
-    auto& weights = candidates_.at(destination).weights;
-    weights.erase(weights.find(weight_of(binding).value_or(1)));
-    if (weights.empty()) candidates_.erase(destination);
+    Bound& bound = bound_.at(destination);
+    bound.weights.erase(bound.weights.find(weight_of(binding).value_or(1)));
+    if (!bound.weights.empty()) return update_weight(bound);
+    bound_.at(*candidates_.back().destination).position = bound.position;
+    candidates_[bound.position] = candidates_.back();
+    candidates_.pop_back();
+    bound_.erase(destination);
   }
 
   void match(Routable& message, Matches& matches) const override {
+    constexpr double rounding_margin = 1 + 1e-9;
     const std::string key = key_of(message);
     const Destination* winner = nullptr;
     double best = 0;
-    for (const auto& [destination, candidate] : candidates_) {
-      const double draw = (static_cast<double>(stable_hash(key, candidate.seed) >> 12) + 0.5) * 0x1p-52;  // In (0, 1).
-      const double score = static_cast<double>(*candidate.weights.rbegin()) / -std::log(draw);
-      if (score > best) {
+    for (const auto& [seed, weight, destination] : candidates_) {
+      const double draw = (static_cast<double>(stable_hash(key, seed) >> 12) + 0.5) * 0x1p-52;  // In (0, 1).
+      // Since -log(draw) >= 1 - draw, such a candidate cannot reach the best score so far. That spares all but a
+      // handful the logarithm, which is most of the cost.
+      if (weight * rounding_margin < best * (1 - draw)) continue;
+      const double score = weight / -std::log(draw);
+      // A tie goes to the first by name, so that the order of binding makes no difference.
+      if (score > best || (score == best && winner && *destination < *winner)) {
         best = score;
-        winner = &destination;
+        winner = destination;
       }
     }
     if (winner) matches.push_back(winner);
@@ -71,8 +84,18 @@ class ConsistentHashMatcher final : public Matcher {
  private:
   struct Candidate {
     std::uint64_t seed = 0;
+    double weight = 0;
+    const Destination* destination = nullptr;
+  };
+
+  struct Bound {
+    std::size_t position = 0;             // Among the candidates.
     std::multiset<std::int64_t> weights;  // One for each of its bindings. The greatest counts.
   };
+
+  void update_weight(const Bound& bound) {
+    candidates_[bound.position].weight = static_cast<double>(*bound.weights.rbegin());
+  }
 
   std::string key_of(Routable& message) const {
     if (property_) return message.property(*property_);
@@ -83,7 +106,8 @@ class ConsistentHashMatcher final : public Matcher {
 
   std::optional<std::string> header_;
   std::optional<std::string> property_;
-  std::map<Destination, Candidate> candidates_;
+  std::map<Destination, Bound> bound_;
+  std::vector<Candidate> candidates_;  // All that matching reads, side by side in memory and in no order.
 };
 
 class ModulusHashMatcher final : public Matcher {

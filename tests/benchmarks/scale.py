@@ -11,6 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from pika import spec
 from probes import Hose, bench, cpu_seconds, encode_publish
@@ -136,6 +137,36 @@ def topics() -> Iterator[str]:
             yield f"{count:,} bindings: {rate:,.0f} messages/s, each with a key of its own"
 
 
+def routing_cost(kind: str, bindings: list[dict[str, Any]], frames: list[bytes]) -> str:
+    """The CPU that each of those publishes takes, from the socket to the queue, through an exchange named x."""
+    with running(1) as (node,):
+        names = {binding["destination"] for binding in bindings}
+        definitions = {
+            "exchanges": [{"name": "x", "type": kind}],
+            "queues": [{"name": name, "durable": False, "arguments": {"x-max-length": 1}} for name in names],
+            "bindings": [binding | {"source": "x"} for binding in bindings],
+        }
+        node.api.post("definitions/%2F", definitions)
+        hose, before = Hose(node), cpu_seconds(node)
+        hose.publish(b"".join(frames), len(frames))
+        return f"{(cpu_seconds(node) - before) / len(frames) * 1e6:.1f} µs of CPU for a publish"
+
+
+def headers() -> Iterator[str]:
+    for count in (1_000, 10_000):
+        wanted = [{"kind": "order", "region": number % 10, "shop": f"s{number // 10}"} for number in range(count)]
+        bindings: list[dict[str, Any]] = [{"destination": "q", "arguments": arguments} for arguments in wanted]
+        frames = [encode_publish("x", "", b"x", wanted[number * 7919 % count]) for number in range(100_000)]
+        yield f"{count:,} bindings: {routing_cost('headers', bindings, frames)}"
+
+
+def hashing() -> Iterator[str]:
+    for count in (100, 1_000):
+        bindings = [{"destination": f"q{number}", "routing_key": "1"} for number in range(count)]
+        frames = [encode_publish("x", f"customer-{number}", b"x") for number in range(100_000)]
+        yield f"{count:,} queues: {routing_cost('x-consistent-hash', bindings, frames)}"
+
+
 def fan_out() -> Iterator[str]:
     with running(1) as (node,):
         hose = Hose(node)
@@ -254,6 +285,8 @@ MEASUREMENTS = {
         queues,
         connections,
         topics,
+        headers,
+        hashing,
         fan_out,
         loops,
         watching,
