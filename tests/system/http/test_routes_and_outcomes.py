@@ -1,7 +1,9 @@
 """Where a message would go, and what became of one that was published."""
 
+from contextlib import closing
+
 import pika
-from http_site import message
+from http_site import Site, message
 
 
 def trace(site, exchange, key, headers=None):
@@ -74,3 +76,13 @@ def test_duplicates_among_other_publishes_are_committed_like_them(site):
         channel.basic_publish("", "once", str(number), pika.BasicProperties(headers={"x-deduplication-header": number}))
     channel.tx_commit()
     assert site.drain("once") == ["1", "2", "3", "4"]
+
+
+def test_level_1_says_what_it_cannot_tell(start_cluster):
+    with closing(Site(start_cluster(2, env={"WARREN_HOLD_LEVEL": "true"}))) as site:
+        site.queue("once", {"x-message-deduplication": True}, node=1)
+        site.bind("amq.fanout", "once")
+        site.channel(1).basic_consume("once", lambda *_: None)
+        for _ in range(2):
+            assert outcomes(site, "amq.fanout", headers={"x-deduplication-header": 1}) == {"once": "taken_or_duplicate"}
+        assert [consumer["messages_unacknowledged"] for consumer in site.api.get(site.at("consumers"))] == [None]
