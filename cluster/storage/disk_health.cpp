@@ -21,7 +21,8 @@ std::optional<std::string> DiskHealth::complaint(Source source) const {
   return found == complaints_.end() ? std::nullopt : std::optional(found->second.cause);
 }
 
-// The loops come last, so their complaint of a wait yields to that of the thread which knows its cause.
+// Announces the first complaint. The event loops sort last: they know only that they are waiting, while the journal's
+// thread and the background thread know why.
 void DiskHealth::announce() {
   const auto trouble = complaints_.empty() ? std::nullopt : std::optional(complaints_.begin()->second);
   if (trouble && announced_) {

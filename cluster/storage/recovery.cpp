@@ -96,7 +96,8 @@ class StoreRecovery {
   }
 
   Recovered finish() {
-    // On a disk that has damaged other writes, a flaw in the last ones is not to be trusted as a tear.
+    // A flaw at the journal's end is normally a torn write. If the disk has damaged other records too, it counts as
+    // damage, which may have hit any queue.
     if (ends_in_flaw_ && !damaged_queues_.empty()) any_queue_damaged_ = true;
     if (any_queue_damaged_) inventory_.store_id = random_.id<ReplicaId>();
     for (const QueueId queue : damaged_queues_) inventory_.queues.try_emplace(queue);

@@ -103,7 +103,7 @@ class Replica {
   // Reads every stored message from the disk. Damage is reported to the observer before `done` is called.
   virtual void verify(Task done) = 0;
 
-  // The rest comes from summaries and reads no backlog.
+  // The methods from here on answer from summaries in memory, and never read the backlog.
   virtual const IdSet& held() const = 0;
 
   // The held ids of each priority above zero.

@@ -171,7 +171,8 @@ void BackgroundStore::tidy() {
   }
 }
 
-// They stay held here until the replica removes them, which it does only after it has journalled a new id.
+// The lost ids stay in the inventory until the replica removes them, which it does only after it has journalled a new
+// replica id.
 void BackgroundStore::report_lost(QueueId queue, const IdSet& lost) {
   if (!lost.empty()) on_lost_(queue, lost);
 }

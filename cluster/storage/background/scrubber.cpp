@@ -68,8 +68,8 @@ std::optional<FileId> Scrubber::next_file() const {
   return FileId{FileKind::Segment, segment->first};
 }
 
-// The page cache may still have what the disk has lost. Of a journal file only the extent is dropped, which is about to
-// be read back: a small write to a page that is not cached would have to wait for a read.
+// Drops cached pages, which may still have what the disk has lost. In a journal file only this extent is dropped, and
+// it is read back at once: a small write to a page that is not cached would have to wait for a read.
 void Scrubber::bypass_cache(const Extent& extent, bool first_in_file) {
   File* file = files_.find(extent.file);
   if (file == nullptr) return;

@@ -79,7 +79,7 @@ class SetAsideReader {
 
   std::optional<Message> next();
 
-  // Of those that next() has passed.
+  // How many damaged bytes next() has skipped so far.
   std::uint64_t unreadable_bytes() const { return unreadable_bytes_; }
 
  private:

@@ -81,7 +81,8 @@ IdRanges unpack_ids(std::string_view packed) {
   return ranges;
 }
 
-// The highest ids come last, where the first release does not look and from where it drops them.
+// The queues' highest ids are stored last. The first release stops reading before them, so it can still read the
+// checkpoint, and it leaves them out of those that it writes.
 std::string encode_inventory(const Inventory& inventory) {
   std::vector<SavedQueue> queues;
   queues.reserve(inventory.queues.size());
@@ -113,7 +114,8 @@ std::optional<Inventory> decode_inventory(std::string_view contents) {
 
 CheckpointCopy read_checkpoint(File* file) {
   if (file == nullptr) return {};
-  // After a kill it may be only in the page cache, and after a failed sync it may never leave it.
+  // The checkpoint must be read from the disk itself. After a kill it may be only in the page cache, and after a failed
+  // sync it may never leave the cache.
   file->sync();
   file->drop_cache();
   std::string bytes(file->size(), '\0');
@@ -174,7 +176,7 @@ void Checkpoints::write(std::size_t copy, std::string_view bytes) {
   }
   file->write(0, bytes);
 
-  // Room to grow, claimed while the disk has some.
+  // The file is extended ahead of need, so that a larger checkpoint still fits once the disk is full.
   const std::uint64_t wanted = 2 * bytes.size() + 8192;
   try {
     if (const std::uint64_t size = file->size(); size < wanted) file->write(size, std::string(2 * wanted - size, '\0'));

@@ -95,8 +95,9 @@ class PosixFile final : public File {
   }
   void resize(std::uint64_t size) override {
     must("resize", [&] { return ::ftruncate(descriptor_, static_cast<off_t>(size)); });
-    // The rest stays sparse. This much lets a node that restarts on a full disk record acknowledgements, and be
-    // drained. Where the file system cannot allocate, the C library writes a zero into each empty block.
+    // Only the start of the file is allocated, and the rest stays sparse. That is enough for a node that restarts on a
+    // full disk to record acknowledgements, and be drained. Where the file system cannot allocate, the C library writes
+    // a zero into each empty block.
     constexpr std::uint64_t claimed_bytes = std::uint64_t{512} << 10;
     std::ignore = ::posix_fallocate(descriptor_, 0, static_cast<off_t>(std::min(size, claimed_bytes)));
   }

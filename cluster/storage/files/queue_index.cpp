@@ -36,7 +36,8 @@ void QueueIndex::split_at(MessageId id) {
   Part& lower = std::prev(after)->second;
   if (lower.extent.end <= id) return;
 
-  lower.extent.stats = {};  // It fits neither half, and counts none, so both will be read again.
+  // The old statistics describe neither half. Empty ones match no count, so both halves will be read again.
+  lower.extent.stats = {};
   Part upper = lower;
   lower.extent.end = id;
   upper.extent.first = id;
@@ -85,9 +86,9 @@ Messages QueueIndex::read(DataFiles& files, const IdRanges& ids, std::size_t mos
       wanted.erase(*next);
       continue;
     }
-    // Stopping between extents spares reading one twice.
+    // A read ends only between extents, so that the next read need not load the same extent again.
     if (!found.empty() && (bytes + part->live_bytes() > most_bytes || extents >= most_extents_per_read)) break;
-    // A payload keeps all that was read with it alive.
+    // A payload is a slice that keeps its whole extent in memory, so it is copied if most of the extent is not wanted.
     const bool sparse = 2 * wanted.count_between(part->extent.first, part->extent.end) < part->stored;
     for (Message& message : load(files, *part, lost)) {
       if (!wanted.erase(message.id)) continue;

@@ -13,7 +13,7 @@ class QueueIndex {
  public:
   // The part of an extent in which to look for the ids from its `first` to its `end`. Parts never overlap.
   struct Part {
-    Extent extent;             // Its statistics is of the messages that were held when it was last read.
+    Extent extent;             // Its statistics cover the messages that were held when it was last read.
     std::uint64_t stored = 0;  // The messages in the whole extent, removed ones too.
     std::uint64_t live = 0;    // How many of them are held, as of the last sweep.
 
@@ -47,7 +47,7 @@ class QueueIndex {
   Messages load(DataFiles& files, const Part& part, IdSet& lost) const;
   Messages read(DataFiles& files, const IdRanges& ids, std::size_t most_bytes, IdSet& lost) const;
 
-  // Of all that is held. It reads only the extents that are partly removed.
+  // The statistics of all held messages. Only extents that are partly removed have to be read for them.
   MessageStats stats(DataFiles& files, IdSet& lost);
 
  private:

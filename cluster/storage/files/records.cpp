@@ -82,7 +82,7 @@ void RecordWriter::add(QueueId queue, const Message& message) {
     flushed_ += slice.size();
     rest.remove_prefix(slice.size());
     if (rest.empty()) break;
-    file_.sync();  // One sync of it all would take long enough to pass for a stuck disk.
+    file_.sync();  // A single sync of a large write would take so long that the disk would look stuck.
     ++progress_;
   }
 }

@@ -118,7 +118,7 @@ Journal::Group Journal::next_group() const {
     const std::uint64_t bytes = journal_bytes_for(change);
     const std::uint64_t offset = position_.offset + group.bytes;
     const bool fits = offset + bytes + seal_bytes <= file_bytes_ && extents < most_extents_per_file;
-    // What is larger than a file makes one grow, and has it to itself.
+    // A change that is larger than a journal file gets a file to itself, which grows to fit it.
     group.fills_file = group.fills_file || (bytes > 0 && !fits);
     if (bytes > 0 && ((!fits && offset > Label::bytes) || group.bytes >= most_group_bytes)) break;
     ++group.changes;
@@ -130,7 +130,7 @@ Journal::Group Journal::next_group() const {
   return group;
 }
 
-// Until the group is synced nothing here changes, so that a write that failed is repeated byte for byte.
+// The journal's position moves only once the group is synced, so a write that failed is repeated byte for byte.
 void Journal::commit(const Group& group) {
   if (unsynced_in_doubt_) write_unsynced_again();
   std::uint64_t end = position_.offset;

@@ -8,7 +8,7 @@ namespace {
 constexpr Duration recount_delay = 50ms;
 constexpr std::uint32_t ages_per_budget = 8;
 
-// What open() hands out. The messages outlive it, and the callbacks that were given to it do not.
+// The handle that open() returns. Destroying it keeps the messages, and cancels the callbacks that were given to it.
 class OpenReplica final : public Replica {
  public:
   explicit OpenReplica(StoredReplica& stored) : stored_(stored) {}
@@ -148,7 +148,8 @@ void LoopStore::tend_cache() {
   if (share_.tight() && share_.own_excess() < share_.excess()) shared_.ask_all_for_memory();
   spill();
 
-  // Frames are thereby pinned for no longer than two budgets' worth of traffic.
+  // A cached payload may be a slice that keeps a whole network frame alive. Copying out the older ones frees each frame
+  // within two cache budgets' worth of traffic.
   if (cache_age_.value() - detached_at_.value() < ages_per_budget) return;
   for (auto& [queue, replica] : replicas_) replica.detach_older_than(detached_at_);
   detached_at_ = cache_age_;

@@ -14,7 +14,7 @@ namespace warren::cluster {
 
 class LoopStore final : public ReplicaStore {
  public:
-  // The same for all loops.
+  // The parts of the store that all loops share.
   struct Shared {
     Journal& journal;
     BackgroundStore& background_store;
@@ -30,7 +30,7 @@ class LoopStore final : public ReplicaStore {
 
   LoopStore(Executor& executor, std::size_t number, Shared shared, std::uint64_t seed);
 
-  // These two are for the time between recovery and the start.
+  // Call adopt() and renew_all_ids() only after recovery and before Store::start().
   void adopt(QueueId queue, RecoveredReplica contents);
   void renew_all_ids(ReplicaId store_id);
 
@@ -43,7 +43,7 @@ class LoopStore final : public ReplicaStore {
   void report_lost(QueueId queue, IdSet lost);
   void flush(Task then);
 
-  // The rest serves the replicas.
+  // The methods from here on are for StoredReplica.
   Executor& executor() const { return executor_; }
   JournalFeed& feed() { return feed_; }
   BackgroundStore& background_store() const { return shared_.background_store; }

@@ -30,7 +30,8 @@ class MessageCache {
   // The ids ascend, and are above all others.
   void push(std::span<const Message> messages, CacheAge now);
 
-  // For messages that belong in between. It leaves nothing unwritten.
+  // As push(), for messages whose ids lie among those already cached. It submits every unwritten message to the
+  // journal.
   void insert(std::span<const Message> messages, CacheAge now, const Submit& submit, std::uint64_t addition_bytes);
 
   Erased erase(IdRange ids);

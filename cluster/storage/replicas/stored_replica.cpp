@@ -123,7 +123,8 @@ void StoredReplica::read(const IdRanges& ids, std::size_t most_bytes, std::funct
     // What is held and not cached has been written, so the background store knows of it.
     const MessageId end = cache_.first_from(first.front().first).value_or(highest_id);
     auto receive = lifetime_.guard([this, ids, most_bytes, done = std::move(done)](Messages messages) {
-      messages.empty() ? read(ids, most_bytes, done) : done(std::move(messages));  // They were removed, or lost.
+      // If all were removed or lost meanwhile, try the next ids.
+      messages.empty() ? read(ids, most_bytes, done) : done(std::move(messages));
     });
     loop_.background_store().read(queue_, held_among(ids, end, most_messages_per_read), most_bytes,
                                   loop_.from_any_thread<Messages>(std::move(receive)));
