@@ -7,7 +7,8 @@
 namespace warren::text {
 namespace {
 
-// The length of the sequence at the front, or 0 if it is invalid (Unicode, table 3-7).
+// The length of the sequence at the front, or 0 if it is invalid (Unicode, table 3-7). iconv could tell too, but it
+// needs a descriptor and an output buffer, and this runs on every name that is logged or shown.
 std::size_t sequence_length(std::string_view bytes) {
   const auto lead = static_cast<unsigned char>(bytes.front());
   if (lead < 0x80) return 1;

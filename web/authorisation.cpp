@@ -10,17 +10,6 @@ namespace {
 using server::Resource;
 using server::Right;
 
-Result<> check_tag(const Caller& caller, Access access) {
-  const auto need = [&](bool held, std::string_view tag) -> Result<> {
-    if (held) return {};
-    return Error{ErrorCode::AccessRefused, fmt::format("User '{}' needs the {} tag for this.", caller.name, tag)};
-  };
-  if (access == Access::Administrator) return need(caller.administrator, "administrator");
-  if (access == Access::Monitoring) return need(caller.monitoring, "monitoring");
-  if (access == Access::Policymaker) return need(caller.policymaker, "policymaker");
-  return need(caller.management, "management");
-}
-
 // Those who may not look into a vhost do not learn whether it exists either.
 Result<> check_vhost(const server::Catalog& catalog, const Caller& caller, Method method, const std::string& name) {
   const server::Vhost* vhost = catalog.vhost(name);
@@ -47,6 +36,17 @@ Result<> check_patterns(const server::Catalog& catalog, Access access, const Req
 }
 
 }  // namespace
+
+Result<> check_tag(const Caller& caller, Access access) {
+  const auto need = [&](bool held, std::string_view tag) -> Result<> {
+    if (held) return {};
+    return Error{ErrorCode::AccessRefused, fmt::format("User '{}' needs the {} tag for this.", caller.name, tag)};
+  };
+  if (access == Access::Administrator) return need(caller.administrator, "administrator");
+  if (access == Access::Monitoring) return need(caller.monitoring, "monitoring");
+  if (access == Access::Policymaker) return need(caller.policymaker, "policymaker");
+  return need(caller.management, "management");
+}
 
 Result<> authorise(const server::Catalog& catalog, const Route& route, const Request& request) {
   if (route.access == Access::Anyone) return {};

@@ -10,6 +10,9 @@ namespace warren::web {
 
 Result<> authorise(const server::Catalog& catalog, const Route& route, const Request& request);
 
+// Whether the caller has the tag that this kind of access needs.
+Result<> check_tag(const Caller& caller, Access access);
+
 // The caller's right in the path's vhost: on the path's {queue} or {exchange}, and on some other exchange.
 Result<> check_subject(const server::Catalog& catalog, const Request& request, server::Right right);
 Result<> check_exchange(const server::Catalog& catalog, const Request& request, server::Right right,

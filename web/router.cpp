@@ -1,11 +1,13 @@
 #include "web/router.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <exception>
 #include <nlohmann/json.hpp>
 #include <utility>
+#include <vector>
 
 #include "base/encodings.hpp"
 #include "base/log.hpp"
@@ -37,12 +39,12 @@ HttpResponse hardened(HttpResponse response) {
 
 HttpResponse no_route(const RouteMatch& match) {
   if (match.methods.empty()) return error_response(not_found());
-  std::string allowed;
+  std::vector<std::string_view> allowed;
   for (const Method method : match.methods) {
-    allowed +=
-        fmt::format("{}{}{}", allowed.empty() ? "" : ", ", name_of(method), method == Method::Get ? ", HEAD" : "");
+    allowed.push_back(name_of(method));
+    if (method == Method::Get) allowed.emplace_back("HEAD");
   }
-  return {.status = 405, .headers = {{"Allow", allowed}}};
+  return {.status = 405, .headers = {{"Allow", fmt::format("{}", fmt::join(allowed, ", "))}}};
 }
 
 std::optional<server::Credentials> basic_credentials(std::string_view header) {

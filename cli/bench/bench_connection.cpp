@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "cli/server_url.hpp"
 #include "cli/values.hpp"
 #include "server/amqp/codec/connection_methods.hpp"
 #include "web/url.hpp"
@@ -21,9 +22,8 @@ Result<std::string> url_part(std::string_view encoded) {
 }  // namespace
 
 Result<BenchBroker> BenchBroker::parse(std::string_view url) {
-  constexpr std::string_view scheme = "amqp://";
-  if (url.starts_with(scheme)) url.remove_prefix(scheme.size());
-  if (url.find("://") != std::string_view::npos) return Error{ErrorCode::Invalid, "it must begin with amqp://"};
+  const auto parts = split_server_url(url, {"amqp://"});
+  if (!parts) return Error{ErrorCode::Invalid, "it must begin with amqp://"};
 
   BenchBroker broker;
   const auto decode_into = [](std::string& field, std::string_view encoded) -> Result<> {
@@ -32,15 +32,12 @@ Result<BenchBroker> BenchBroker::parse(std::string_view url) {
     if (!decoded->empty()) field = *std::move(decoded);
     return {};
   };
-  if (const std::size_t at = url.rfind('@'); at != std::string_view::npos) {
-    const std::size_t colon = url.find(':');
-    WARREN_TRY(decode_into(broker.user, url.substr(0, std::min(colon, at))));
-    if (colon < at) WARREN_TRY(decode_into(broker.password, url.substr(colon + 1, at - colon - 1)));
-    url.remove_prefix(at + 1);
-  }
-  const std::size_t slash = url.find('/');
-  if (slash != std::string_view::npos) WARREN_TRY(decode_into(broker.vhost, url.substr(slash + 1)));
-  auto address = parse_address(url.substr(0, slash), {"127.0.0.1", 5672});
+  const std::string_view login = parts->login.value_or("");
+  const std::size_t colon = login.find(':');
+  WARREN_TRY(decode_into(broker.user, login.substr(0, colon)));
+  if (colon != std::string_view::npos) WARREN_TRY(decode_into(broker.password, login.substr(colon + 1)));
+  if (!parts->path.empty()) WARREN_TRY(decode_into(broker.vhost, parts->path.substr(1)));
+  auto address = parse_address(parts->address, {"127.0.0.1", 5672});
   WARREN_TRY(address);
   broker.address = *std::move(address);
   return broker;

@@ -7,19 +7,11 @@
 #include "base/encodings.hpp"
 #include "base/text.hpp"
 #include "cli/command.hpp"
+#include "cli/server_url.hpp"
 #include "cli/values.hpp"
 #include "web/url.hpp"
 
 namespace warren::cli {
-namespace {
-
-bool take_prefix(std::string_view& text, std::string_view prefix) {
-  if (!text.starts_with(prefix)) return false;
-  text.remove_prefix(prefix.size());
-  return true;
-}
-
-}  // namespace
 
 std::string api_path(std::initializer_list<std::string_view> segments) {
   std::string path;
@@ -28,30 +20,27 @@ std::string api_path(std::initializer_list<std::string_view> segments) {
 }
 
 ApiClient::ApiClient(const ApiAccess& access) {
-  std::string_view rest = access.url;
-  const bool secure = take_prefix(rest, "https://");
-  const bool has_scheme = secure || take_prefix(rest, "http://");
-  if (rest.find("://") != std::string_view::npos)
-    throw Failure("--url must begin with http:// or https://", Exit::Usage);
+  const auto url = split_server_url(access.url, {"http://", "https://"});
+  if (!url) throw Failure("--url must begin with http:// or https://", Exit::Usage);
+  const bool secure = url->scheme == "https://";
 
   std::string login = access.user + ":" + access.password;
-  if (const std::size_t at = rest.rfind('@'); at != std::string_view::npos) {
-    const auto decoded = web::percent_decode(rest.substr(0, at));
-    login = decoded ? *decoded : std::string(rest.substr(0, at));
+  if (url->login) {
+    const auto decoded = web::percent_decode(*url->login);
+    login = decoded ? *decoded : std::string(*url->login);
     if (login.find(':') == std::string::npos) login += ":" + access.password;
-    rest.remove_prefix(at + 1);
   }
   user_ = login.substr(0, login.find(':'));
   authorization_ = "Basic " + text::to_base64(login);
 
-  const std::string_view authority = rest.substr(0, rest.find('/'));
   const std::uint16_t scheme_port = secure ? 443 : 80;
-  const auto server = parse_address(authority, {"127.0.0.1", has_scheme ? scheme_port : std::uint16_t{15672}});
+  const auto server =
+      parse_address(url->address, {"127.0.0.1", url->scheme.empty() ? std::uint16_t{15672} : scheme_port});
   if (!server) throw Failure("--url: " + server.error().message, Exit::Usage);
   shown_url_ = (secure ? "https://" : "http://") + server->text();
 
   // An address copied from the browser ends in the console's own /#/page.
-  path_prefix_ = rest.substr(0, rest.find_first_of("#?")).substr(authority.size());
+  path_prefix_ = url->path.substr(0, url->path.find_first_of("#?"));
   while (path_prefix_.ends_with('/')) path_prefix_.pop_back();
   if (!path_prefix_.ends_with("/api")) path_prefix_ += "/api";
 

@@ -1,6 +1,7 @@
 #include "cli/serve/settings.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cctype>
@@ -34,9 +35,7 @@ template <class Choice>
 Result<> store_choice(Choice& field, std::string_view text, std::initializer_list<std::string_view> words_in_order) {
   const auto* word = std::ranges::find(words_in_order, text::lower_case(text));
   if (word != words_in_order.end()) return store(field, Result(word - words_in_order.begin()));
-  std::string all;
-  for (const std::string_view each : words_in_order) all += fmt::format("{}{}", all.empty() ? "" : ", ", each);
-  return Error{ErrorCode::Invalid, fmt::format("expected one of {}, not '{}'", all, text)};
+  return Error{ErrorCode::Invalid, fmt::format("expected one of {}, not '{}'", fmt::join(words_in_order, ", "), text)};
 }
 
 Result<> store_listener(std::optional<Address>& field, std::string_view text, std::uint16_t usual_port) {

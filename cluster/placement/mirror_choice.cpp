@@ -1,7 +1,11 @@
 #include "cluster/placement/mirror_choice.hpp"
 
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <cstdint>
+#include <string>
 #include <tuple>
 #include <utility>
 #include <vector>
@@ -52,10 +56,6 @@ bool still_needed(const PlacedQueue& queue, NodeId mirror, const Roster& roster,
   return !filled && (queue.durability == Durability::Durable || in_sync(queue, mirror, roster));
 }
 
-void append_clause(std::string& sentence, const std::string& clause) {
-  sentence += sentence.empty() ? clause : ", " + clause;
-}
-
 }  // namespace
 
 bool may_succeed(const PlacedQueue& queue, const Candidate& node, const Roster& roster) {
@@ -103,6 +103,7 @@ std::optional<PlacementChange> choose_mirrors(const PlacedQueue& queue, const Ro
   const Placement& placement = queue.placement;
   const std::vector<const Candidate*> wanted = wanted_holders(queue, roster, loads, grace);
   PlacementChange change = next_change(queue, PlacementCause::MirrorsChanged, {}, {});
+  std::vector<std::string> steps;
 
   bool filled = !placement.successor;
   for (const Candidate* node : wanted) {
@@ -110,7 +111,7 @@ std::optional<PlacementChange> choose_mirrors(const PlacedQueue& queue, const Ro
     if (placement.includes(node->id)) continue;
     change.next.mirrors.push_back(node->id);
     change.subject = node->id;
-    append_clause(change.reason, "added " + node->name);
+    steps.push_back("added " + node->name);
   }
 
   // Rule 10. A node with an unchecked copy may hold messages that the queue lacks. It becomes a mirror until that copy
@@ -119,7 +120,7 @@ std::optional<PlacementChange> choose_mirrors(const PlacedQueue& queue, const Ro
     if (!node.voter || node.displaced || !placement.unchecked_on(node.id) || change.next.includes(node.id)) continue;
     change.next.mirrors.push_back(node.id);
     change.subject = node.id;
-    append_clause(change.reason, "added " + node.name + " to check its copy");
+    steps.push_back("added " + node.name + " to check its copy");
   }
 
   // An in-sync mirror is not removed if that would take the set below ha-min-in-sync. If the policy lists fewer nodes
@@ -143,8 +144,9 @@ std::optional<PlacementChange> choose_mirrors(const PlacedQueue& queue, const Ro
     std::erase(change.next.mirrors, mirror);
     change.next.end_eligibility_of(mirror);
     change.subject = mirror;
-    append_clause(change.reason, "removed " + roster.name_of(mirror));
+    steps.push_back("removed " + roster.name_of(mirror));
   }
+  change.reason = fmt::format("{}", fmt::join(steps, ", "));
   if (change.subject) return change;
   if (change.next.verification == placement.verification) return std::nullopt;
   change.cause = PlacementCause::VerificationChanged;

@@ -29,7 +29,8 @@ std::string_view header_parameter(std::string_view header, std::string_view name
   return {};
 }
 
-// The body itself, or the field "file" of a form (RFC 7578).
+// The body itself, or the field "file" of a form (RFC 7578). Beast has no parser for forms, and a MIME library would be
+// a large dependency for one field.
 Result<std::string_view> uploaded_file(const HttpRequest& http) {
   const std::string_view type = http.header("content-type");
   const std::string_view body = http.body;

@@ -9,6 +9,7 @@
 #include "server/node/node.hpp"
 #include "web/api/handling.hpp"
 #include "web/api/routes.hpp"
+#include "web/authorisation.hpp"
 #include "web/list.hpp"
 
 namespace warren::web {
@@ -45,9 +46,8 @@ Result<> show_parameter(Context& context, const Request& request, Reply reply) {
 // Operator policies and vhost limits can also be set as parameters, and only an administrator may change them.
 Result<> check_component_access(const Request& request) {
   const std::string& component = request.at("component");
-  if (request.caller.administrator || (component != "operator_policy" && component != "vhost-limits")) return {};
-  return Error{ErrorCode::AccessRefused,
-               fmt::format("User '{}' needs the administrator tag for this.", request.caller.name)};
+  if (component != "operator_policy" && component != "vhost-limits") return {};
+  return check_tag(request.caller, Access::Administrator);
 }
 
 server::Batch replacing_limits(const std::string& vhost, const server::Limits& limits) {

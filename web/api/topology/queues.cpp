@@ -1,5 +1,6 @@
 // Listing, declaring, purging and deleting queues.
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>
@@ -38,13 +39,13 @@ constexpr std::array<QueueFilter, 9> queue_filters = {{
 // Null if the request names none.
 Result<const QueueFilter*> read_queue_filter(const Request& request) {
   const std::string_view name = request.option("filter");
-  std::string known;
+  std::vector<std::string_view> known;
   for (const QueueFilter& filter : queue_filters) {
     if (filter.name == name) return &filter;
-    known += fmt::format("{}{}", known.empty() ? "" : ", ", filter.name);
+    known.push_back(filter.name);
   }
   if (name.empty()) return static_cast<const QueueFilter*>(nullptr);
-  return Error{ErrorCode::Invalid, fmt::format("'filter' must be one of {}.", known)};
+  return Error{ErrorCode::Invalid, fmt::format("'filter' must be one of {}.", fmt::join(known, ", "))};
 }
 
 std::vector<server::QueuePtr> queues_in_scope(Context& context, const Request& request) {
