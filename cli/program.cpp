@@ -7,6 +7,7 @@
 #include "base/text.hpp"
 #include "cli/bench/bench.hpp"
 #include "cli/client/client_command.hpp"
+#include "cli/client/passwords.hpp"
 #include "cli/command.hpp"
 #include "cli/offline/recover.hpp"
 #include "cli/offline/salvage.hpp"
@@ -18,6 +19,7 @@ void add_commands(CLI::App& program) {
   add_serve_command(program);
   add_client_commands(program, "Look", inspecting_commands());
   add_client_commands(program, "Define", defining_commands());
+  add_client_commands(program, "Define", password_commands());
   add_client_commands(program, "Declare", declaring_commands());
   add_client_commands(program, "Clients", connection_commands());
   add_client_commands(program, "Operate", operating_commands());

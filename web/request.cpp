@@ -40,6 +40,11 @@ Error wrong_field(std::string_view name, std::string_view wanted) {
 
 }  // namespace
 
+server::ClientInfo client_of(const HttpRequest& http) {
+  const std::string_view name = http.header("x-requested-with") == "warren" ? "console" : http.header("user-agent");
+  return {http.peer.remote.text(), http.peer.tls ? "HTTPS" : "HTTP", server::ClientInfo::shortened(name)};
+}
+
 Caller Caller::of(server::Principal principal, const server::Catalog& catalog) {
   Caller caller{std::move(principal)};
   const auto has = [&](std::string_view tag) { return caller.has_tag(catalog, tag); };

@@ -28,6 +28,9 @@ struct Caller : server::Principal {
   static Caller of(server::Principal principal, const server::Catalog& catalog);
 };
 
+// Where a request comes from. Its name is "console", or else its User-Agent.
+server::ClientInfo client_of(const HttpRequest& http);
+
 struct Request {
   HttpRequest http;
   Parameters path;  // Decoded. An {exchange} or {source} of "amq.default" has become "".

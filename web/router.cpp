@@ -57,9 +57,12 @@ std::optional<server::Credentials> basic_credentials(std::string_view header) {
 
 Result<server::Principal> cookie_user(const Context& context, const HttpRequest& http) {
   const auto catalog = context.node.metadata().read();
-  const server::User* user =
-      context.cookies.user_of(LoginCookies::token_in(http), *catalog, context.executor.wall_time());
-  if (user && (http.peer.loopback || !user->loopback_only)) return server::Principal{user->name};
+  for (const std::string& token : LoginCookies::tokens_in(http)) {
+    const server::User* user = context.cookies.user_of(token, *catalog, context.executor.wall_time());
+    if (user && (http.peer.loopback || !user->loopback_only)) {
+      return server::Principal{.name = user->name, .client = client_of(http)};
+    }
+  }
   return Error{ErrorCode::AccessRefused, "Log in first, with HTTP Basic authentication or at /api/login."};
 }
 
@@ -68,6 +71,12 @@ Result<> authorise_as(const server::Principal& principal, const Context& context
   const auto catalog = context.node.metadata().read();
   request.caller = Caller::of(principal, *catalog);
   return authorise(*catalog, route, request);
+}
+
+// A refused read stays out of the log, as a page that polls would repeat it every few seconds.
+void log_refusal(const Route& route, const Request& request, const Error& error) {
+  if (route.method == Method::Get || error.code != ErrorCode::AccessRefused) return;
+  log::info("refused {} {}{}: {}", name_of(route.method), route.path, request.caller.client.text(), error.message);
 }
 
 }  // namespace
@@ -113,6 +122,7 @@ void Router::check_request(HttpRequest http, const Reply& reply, Passed passed) 
            [this, &route, request, reply, passed = std::move(passed)](const Result<server::Principal>& user) {
              if (!user) return reply.send(login_required(user.error(), request->http));
              if (const auto allowed = authorise_as(*user, context_, route, *request); !allowed) {
+               log_refusal(route, *request, allowed.error());
                return reply.fail(allowed.error());
              }
              passed(route, *request);
@@ -120,8 +130,9 @@ void Router::check_request(HttpRequest http, const Reply& reply, Passed passed) 
 }
 
 void Router::identify(const HttpRequest& http, const Completion<server::Principal>& done) {
-  const auto credentials = basic_credentials(http.header("authorization"));
+  auto credentials = basic_credentials(http.header("authorization"));
   if (!credentials) return done(cookie_user(context_, http));
+  credentials->client = client_of(http);
   context_.node.authenticator().login(*credentials, http.peer, context_.executor, lifetime_.guard(done));
 }
 

@@ -72,12 +72,17 @@ nlohmann::json ApiClient::call(std::string method, const std::string& path, std:
   return read_answer(send(std::move(method), path, std::move(body)), path);
 }
 
+void ApiClient::on_password_changed(const std::string& user, const std::string& password) {
+  if (user == user_) authorization_ = "Basic " + text::to_base64(user + ":" + password);
+}
+
 web::HttpResponse ApiClient::send(std::string method, const std::string& path, std::string body,
                                   const std::string& reason) {
-  web::HttpRequest request{.method = std::move(method),
-                           .target = path_prefix_ + "/" + path,
-                           .headers = {{"Authorization", authorization_}, {"Content-Type", "application/json"}},
-                           .body = std::move(body)};
+  web::HttpRequest request{
+      .method = std::move(method),
+      .target = path_prefix_ + "/" + path,
+      .headers = {{"Authorization", authorization_}, {"Content-Type", "application/json"}, {"User-Agent", "warren"}},
+      .body = std::move(body)};
   // A line break would end the header.
   if (!reason.empty()) request.headers.emplace_back("X-Reason", text::printable(reason));
   auto response = http_->send(request);

@@ -40,6 +40,9 @@ class ApiClient {
   // Null for an empty answer.
   nlohmann::json call(std::string method, const std::string& path, std::string body);
 
+  // If that is the user whom this client logs in as, it uses the new password from now on.
+  void on_password_changed(const std::string& user, const std::string& password);
+
  private:
   web::HttpResponse send(std::string method, const std::string& path, std::string body, const std::string& reason = "");
   nlohmann::json read_answer(const web::HttpResponse& response, const std::string& path) const;

@@ -1,13 +1,13 @@
 // The commands that change definitions: policies, users, virtual hosts, or all of them at once.
 #include <fmt/core.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include <fstream>
 #include <nlohmann/json.hpp>
 
 #include "base/text.hpp"
 #include "cli/client/client_command.hpp"
+#include "cli/client/passwords.hpp"
 
 namespace warren::cli {
 namespace {
@@ -53,18 +53,6 @@ void delete_policy(Invocation& call) {
   call.report_done(fmt::format("Policy {} is deleted.", call["name"]));
 }
 
-// The password is never a command-line argument, because other users of the machine can read those.
-std::string new_password() {
-  if (::isatty(STDIN_FILENO) == 0) return must(read_secret("-", "password on the standard input"), Exit::Usage);
-  const auto ask = [](const char* prompt) {
-    const char* typed = ::getpass(prompt);
-    return std::string(typed ? typed : "");
-  };
-  std::string password = ask("New password: ");
-  if (password.empty() || password != ask("Once more: ")) throw Failure("the passwords are empty or differ");
-  return password;
-}
-
 void grant(Invocation& call, const std::string& user, const nlohmann::json& patterns) {
   call.api().put(api_path({"permissions", call["--vhost"], user}), patterns);
 }
@@ -82,13 +70,6 @@ void add_user(Invocation& call) {
   }
   grant(call, name, {{"configure", ".*"}, {"write", ".*"}, {"read", ".*"}});
   call.report_done(fmt::format("User {} is added, with all rights in {}.", name, call["--vhost"]));
-}
-
-void change_password(Invocation& call) {
-  const std::string path = api_path({"users", call["name"]});
-  const auto user = call.api().get(path);
-  call.api().put(path, {{"password", new_password()}, {"tags", user.at("tags")}});
-  call.report_done(fmt::format("The password of {} is changed.", call["name"]));
 }
 
 void set_tags(Invocation& call) {
@@ -168,7 +149,6 @@ std::vector<ClientCommand> defining_commands() {
         {"--tags", "Any of administrator, monitoring, policymaker and management, with commas"},
         {"--vhost", "Give the user all rights in this virtual host"}},
        add_user},
-      {"change-password", "Change a user's password, which is read as for add-user", {user}, change_password},
       {"set-tags",
        "Replace a user's tags",
        {user,

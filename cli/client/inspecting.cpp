@@ -155,8 +155,11 @@ void list_events(Invocation& call) {
   }
   const auto events = call.api().get(path);
   const nlohmann::json oldest_first = nlohmann::json::array_t(events.rbegin(), events.rend());
-  call.print(events, table(oldest_first,
-                           {{"TIME", "/time"}, {"SEVERITY", "/severity"}, {"BY", "/author"}, {"EVENT", "/text"}}));
+  call.print(
+      events,
+      table(
+          oldest_first,
+          {{"TIME", "/time"}, {"SEVERITY", "/severity"}, {"BY", "/author"}, {"FROM", "/address"}, {"EVENT", "/text"}}));
 }
 
 }  // namespace
@@ -176,7 +179,7 @@ std::vector<ClientCommand> inspecting_commands() {
        {{"name", "Only those of this user"}, only_vhost},
        list_permissions},
       {"events",
-       "Show the history of promotions, members, alarms and policies",
+       "Show the history of promotions, members, alarms, policies, access and deletions",
        {only_vhost,
         {"--queue", "Only those of this queue"},
         {"--node", "Only those of this node"},

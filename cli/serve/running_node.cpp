@@ -202,7 +202,7 @@ void RunningNode::import_definitions(const Task& done) {
     definitions_ = std::string();
     done();
   };
-  server::import_definitions(node_->metadata(), definitions_, {.author = "start-up", .hash_password = hash}, home,
+  server::import_definitions(node_->metadata(), definitions_, {.actor = {"start-up"}, .hash_password = hash}, home,
                              conclude);
 }
 

@@ -105,7 +105,7 @@ class Authenticator::State {
       const User* user = catalog->user(attempt.credentials.user);
       if (user && (from.loopback || !user->loopback_only)) attempt.stored = user->password;
     }
-    const auto& [user, password] = attempt.credentials;
+    const auto& [user, password, client] = attempt.credentials;
     attempt.fingerprint = attempt.stored ? fingerprint(password, attempt.stored->algorithm, attempt.stored->hash)
                                          : fingerprint(password, "none", user);
     return attempt;
@@ -138,8 +138,9 @@ class Authenticator::State {
     lock.unlock();
     const bool accepted = verify(credentials.password, stored);
     // A name that is not a user's may be a password typed into the wrong field, so it stays out of the log.
-    if (!accepted && stored) log::warning("login of {} from {} failed: wrong password", credentials.user, host);
-    if (!accepted && !stored) log::warning("login from {} failed: unknown user, or one for loopback only", host);
+    const std::string client = credentials.client.text();
+    if (!accepted && stored) log::warning("login of {}{} failed: wrong password", credentials.user, client);
+    if (!accepted && !stored) log::warning("login{} failed: unknown user, or one for loopback only", client);
     lock.lock();
 
     remember(queue.attempts.front().fingerprint, accepted);
@@ -194,7 +195,7 @@ Authenticator::Authenticator(const Metadata& metadata, Executor& hashing, HashSe
 Authenticator::~Authenticator() = default;
 
 void Authenticator::login(Credentials credentials, const StreamInfo& from, Executor& home, Completion<Principal> done) {
-  LoginWaiter waiter{&home, Principal{credentials.user}, std::move(done)};
+  LoginWaiter waiter{&home, Principal{.name = credentials.user, .client = credentials.client}, std::move(done)};
   state_->login(std::move(credentials), from, std::move(waiter));
 }
 

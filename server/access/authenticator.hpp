@@ -18,6 +18,7 @@ class Metadata;
 struct Credentials {
   std::string user;
   std::string password;
+  ClientInfo client;  // The protocol fills this in. It passes to the Principal.
 };
 
 class Authenticator {

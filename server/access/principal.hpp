@@ -30,10 +30,14 @@ struct Principal {
   // The client's connection is closed at this time.
   std::optional<WallTime> expires_at;
 
+  // Where the login came from, for the log and the audit trail.
+  ClientInfo client;
+
   // For work that the broker does on its own behalf: it may configure, write and read anything in the vhost.
   static Principal unrestricted(std::string name, std::string vhost);
 
   bool is_catalog_user() const { return grants == nullptr; }
+  Actor actor() const { return {name, client}; }
 
   // What these return may point into the catalog. A null permission means that none was granted.
   std::span<const std::string> tags(const Catalog& catalog) const;

@@ -24,6 +24,7 @@ namespace warren::server {
 struct StagedImport {
   NodeId node;  // The node that asked for the import.
   bool committed = false;
+  AuditNote note;                                               // Of the commit, for the events that the parts leave.
   std::map<std::uint32_t, std::shared_ptr<const Batch>> parts;  // Those that are still to be applied.
 };
 

@@ -14,12 +14,14 @@ struct Changes {
   std::vector<QueueId> deleted_queues;  // Distinct.
   std::vector<std::string> deleted_users;
   std::vector<std::string> deleted_vhosts;
-  bool members = false;  // One joined, left, restarted or changed.
-  bool imports = false;  // An import has a part to apply. Only the supervisor cares, so empty() does not count it.
+  std::vector<std::string> restricted_users;  // Their permissions were replaced or revoked, in some vhost. Sorted.
+  bool members = false;                       // One joined, left, restarted or changed.
+  bool imports = false;   // An import has a part to apply. Only the supervisor cares, so empty() does not count it.
+  bool refilled = false;  // It was replaced because it differed from the other members'.
 
   bool empty() const {
     return !everything && !members && queues.empty() && deleted_queues.empty() && deleted_users.empty() &&
-           deleted_vhosts.empty();
+           deleted_vhosts.empty() && restricted_users.empty();
   }
 };
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <array>
+#include <concepts>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -274,6 +275,26 @@ struct MakeShards {
   static constexpr FeatureLevel since = level_2;
 };
 
+// A purge is the work of the queue's master. This only enters it in the audit trail.
+struct RecordPurge {
+  static constexpr FeatureLevel since = level_2;
+
+  std::string vhost;
+  std::string queue;
+
+  void fields(auto& visit) { visit(vhost, queue); }
+};
+
+// Ends one session of the console for good. See User::logouts.
+struct LogOut {
+  static constexpr FeatureLevel since = level_2;
+
+  std::string user;
+  WallTime expiry;
+
+  void fields(auto& visit) { visit(user, expiry); }
+};
+
 struct Step;
 
 // Applies all of its steps or none. It is first tried on a copy of the catalog, which is costly, so it is meant for
@@ -314,11 +335,19 @@ struct ContinueImport {
   static constexpr FeatureLevel since = level_2;
 };
 
-using Command = std::variant<Seed, PutVhost, DeleteVhost, PutUser, DeleteUser, PutPermission, DeletePermission,
-                             PutTopicPermission, DeleteTopicPermission, DeclareExchange, DeleteExchange, DeclareQueue,
-                             DeleteQueue, DeleteQueues, DeleteOwnedQueues, Bind, Unbind, PutPolicy, DeletePolicy,
-                             SetParameter, SetGlobalParameter, SetLimit, ChangePlacements, RecordEvent, Batch,
-                             StartMove, CancelMove, UpdateMove, MakeShards, StageImport, DecideImport, ContinueImport>;
+using Command =
+    std::variant<Seed, PutVhost, DeleteVhost, PutUser, DeleteUser, PutPermission, DeletePermission, PutTopicPermission,
+                 DeleteTopicPermission, DeclareExchange, DeleteExchange, DeclareQueue, DeleteQueue, DeleteQueues,
+                 DeleteOwnedQueues, Bind, Unbind, PutPolicy, DeletePolicy, SetParameter, SetGlobalParameter, SetLimit,
+                 ChangePlacements, RecordEvent, Batch, StartMove, CancelMove, UpdateMove, MakeShards, StageImport,
+                 DecideImport, ContinueImport, RecordPurge, LogOut>;
+
+// The commands that the cluster gives itself. Any other is submitted with a note of who asked.
+template <class Kind>
+concept OwnCommand =
+    (std::same_as<Kind, Seed> || std::same_as<Kind, DeleteQueues> || std::same_as<Kind, DeleteOwnedQueues> ||
+     std::same_as<Kind, ChangePlacements> || std::same_as<Kind, RecordEvent> || std::same_as<Kind, UpdateMove> ||
+     std::same_as<Kind, MakeShards> || std::same_as<Kind, ContinueImport>);
 
 struct Step {
   Command command;

@@ -6,10 +6,13 @@
 #include <variant>
 
 #include "base/check.hpp"
+#include "base/log.hpp"
 #include "base/random.hpp"
 #include "base/wire.hpp"
 #include "cluster/placement/initial_placement.hpp"
+#include "server/catalog/administrators.hpp"
 #include "server/catalog/apply/apply.hpp"
+#include "server/catalog/apply/audit.hpp"
 #include "server/catalog/apply/level_1.hpp"
 #include "server/catalog/last_copies.hpp"
 #include "server/catalog/tables/rows.hpp"
@@ -22,10 +25,14 @@ struct LoggedCommand {
   Proposer proposer;
   Command command;
   Decisions decisions;
+  AuditNote note;
+  Precondition precondition;
 
   void fields(auto& visit) {
     visit(proposer, command);
     visit.added(level_2, "decisions", decisions);
+    visit.added(level_2, "note", note);
+    visit.added(level_2, "precondition", precondition);
   }
 };
 
@@ -39,7 +46,7 @@ Result<Outcome> read_result(const Result<std::string>& answer) {
 }
 
 bool affects_routing(const Command& command) {
-  return !is_one_of<ChangePlacements, RecordEvent, UpdateMove, StageImport>(command);
+  return !is_one_of<ChangePlacements, RecordEvent, RecordPurge, UpdateMove, StageImport>(command);
 }
 
 // After a forced promotion, the in-sync set cannot stop an old master that was cut off from confirming. So the answer
@@ -56,7 +63,26 @@ bool may_change_patterns(const Command& command) {
                    DeleteUser, DeleteVhost, Batch, ContinueImport>(command);
 }
 
-void make_distinct(std::vector<QueueId>& ids) {
+// The rules that concern a request as a whole, and not each step of it.
+Result<> check_request(const Catalog& catalog, const Command& command, const Precondition& precondition) {
+  WARREN_TRY(check_precondition(catalog, command, precondition));
+  return check_keeps_administrator(catalog, command);
+}
+
+void add_log_lines(const Catalog& catalog, const Command& command, const AuditNote& note,
+                   std::vector<std::string>& lines) {
+  for (const AuditEntry& entry : audit(catalog, command, note)) lines.push_back(entry.event.log_line());
+  if (const auto* batch = std::get_if<Batch>(&command)) {
+    for (const Step& step : batch->steps) add_log_lines(catalog, step.command, note, lines);
+  }
+}
+
+void answer_unproposed(Executor& home, Completion<Outcome> done, Result<Outcome> result) {
+  home.post([done = std::move(done), result = std::move(result)] { done(result); });
+}
+
+template <class Id>
+void make_distinct(std::vector<Id>& ids) {
   std::ranges::sort(ids);
   ids.erase(std::ranges::unique(ids).begin(), ids.end());
 }
@@ -86,25 +112,52 @@ void Metadata::attach(cluster::Consensus& consensus) { private_->consensus = &co
 
 void Metadata::check_patterns_with(PatternCheck check) { private_->check_patterns = std::move(check); }
 
-void Metadata::submit(Command command, Executor& home, Completion<Outcome> done) {
+void Metadata::submit_if(Precondition precondition, Command command, AuditNote note, Executor& home,
+                         Completion<Outcome> done) {
+  // Purging a temporary queue should not cost a round of Raft that records nothing.
+  if (is_one_of<RecordPurge>(command) && audit(*read(), command, note).empty()) {
+    return answer_unproposed(home, std::move(done), Outcome{});
+  }
   const std::vector<std::string> patterns = patterns_in(command);
-  if (patterns.empty() || !private_->check_patterns) return propose(std::move(command), home, std::move(done));
-  private_->check_patterns(
-      patterns, home,
-      [this, command = std::move(command), &home, done = std::move(done)](const Result<>& checked) mutable {
-        if (!checked) return done(checked.error());
-        propose(std::move(command), home, std::move(done));
-      });
+  auto go_on = [this, proposal = Proposal{std::move(command), std::move(note), std::move(precondition)}, &home,
+                done = std::move(done)](const Result<>& checked) mutable {
+    if (!checked) return done(checked.error());
+    if (private_->consensus.load()->view()->level == level_1) {
+      return propose_at_level_1(std::move(proposal), home, std::move(done));
+    }
+    propose(std::move(proposal), home, std::move(done));
+  };
+  if (patterns.empty() || !private_->check_patterns) return go_on({});
+  private_->check_patterns(patterns, home, std::move(go_on));
 }
 
-void Metadata::propose(Command command, Executor& home, Completion<Outcome> done) {
+// Release 0.1 applies a command without these checks and leaves no event, and all nodes must apply alike. So the node
+// that was asked checks beforehand, which two simultaneous requests can both pass, and writes to its own log.
+void Metadata::propose_at_level_1(Proposal proposal, Executor& home, Completion<Outcome> done) {
+  const Result<> allowed = check_request(*read(), proposal.command, proposal.precondition);
+  if (!allowed) return answer_unproposed(home, std::move(done), allowed.error());
+
+  std::vector<std::string> lines;
+  add_log_lines(*read(), proposal.command, proposal.note, lines);
+  const auto log_then_answer = [lines, done = std::move(done)](const Result<Outcome>& outcome) {
+    if (outcome) std::ranges::for_each(lines, [](const std::string& line) { log::info("{}", line); });
+    done(outcome);
+  };
+  if (is_one_of<RecordPurge>(proposal.command)) return answer_unproposed(home, log_then_answer, Outcome{});
+  propose({std::move(proposal.command)}, home, log_then_answer);
+}
+
+void Metadata::propose(Proposal proposal, Executor& home, Completion<Outcome> done) {
   cluster::Consensus* consensus = private_->consensus;
   WARREN_CHECK(consensus, "consensus is attached before the first command");
   const cluster::ClusterViewPtr view = consensus->view();
   const LoggedCommand logged{{view->self, cluster::nodes_open_to_queues(*view), Random(private_->next_seed++).next()},
-                             std::move(command)};
+                             std::move(proposal.command),
+                             {},
+                             std::move(proposal.note),
+                             std::move(proposal.precondition)};
   if (const Result<> allowed = view->require(wire::level_needed(logged), "this change"); !allowed) {
-    return home.post([done = std::move(done), error = allowed.error()] { done(error); });
+    return answer_unproposed(home, std::move(done), allowed.error());
   }
   consensus->submit(wire::encode(logged, view->level), answer_time(logged.command),
                     [&home, done = std::move(done)](const Result<std::string>& answer) mutable {
@@ -116,6 +169,7 @@ ImportId Metadata::new_import_id() { return Random(private_->next_seed++).id<Imp
 
 Result<Outcome> Metadata::dry_run(const Command& command) const {
   Catalog copy = scratch_copy(*read());
+  WARREN_TRY(check_keeps_administrator(copy, command));
   Changes ignored;
   const CommandContext context{.decisions = server::decide(copy, command)};
   Editor editor(copy, nullptr, ignored, context);
@@ -172,10 +226,12 @@ Result<> Metadata::check_departure(const std::vector<NodeId>& leaving) const {
 Result<std::string> Metadata::apply(std::string_view command, WallTime time, cluster::RowWriter& rows) {
   auto logged = wire::parse<LoggedCommand>(command);
   WARREN_TRY(logged);
-  const CommandContext context{std::move(logged->proposer), time, std::move(logged->decisions)};
+  const CommandContext context{std::move(logged->proposer), time, std::move(logged->decisions),
+                               std::move(logged->note)};
   if (context.decisions.refusal) return wire::encode(CommandResult(*context.decisions.refusal));
-  if (const Result<> clear = check_against_imports(catalog_, logged->command); !clear)
-    return wire::encode(CommandResult(clear.error()));
+  Result<> allowed = check_against_imports(catalog_, logged->command);
+  if (allowed && catalog_.level >= level_2) allowed = check_request(catalog_, logged->command, logged->precondition);
+  if (!allowed) return wire::encode(CommandResult(allowed.error()));
 
   const std::scoped_lock lock(mutex_);
   Editor editor(catalog_, &rows, private_->unannounced, context);
@@ -208,10 +264,13 @@ void Metadata::apply_level(FeatureLevel level, WallTime time, cluster::RowWriter
                            level.value())});
 }
 
+void Metadata::on_refilled() { private_->unannounced.refilled = true; }
+
 void Metadata::applied() {
   Changes changes = std::exchange(private_->unannounced, {});
   make_distinct(changes.queues);
   make_distinct(changes.deleted_queues);
+  make_distinct(changes.restricted_users);
   std::erase_if(changes.queues, [&](QueueId id) { return std::ranges::binary_search(changes.deleted_queues, id); });
 
   const std::scoped_lock lock(private_->subscribers_mutex);

@@ -7,6 +7,7 @@
 #include <memory>
 #include <shared_mutex>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "base/executor.hpp"
@@ -16,6 +17,7 @@
 #include "server/catalog/catalog.hpp"
 #include "server/catalog/changes.hpp"
 #include "server/catalog/commands.hpp"
+#include "server/catalog/precondition.hpp"
 
 namespace warren::server {
 
@@ -55,7 +57,18 @@ class Metadata final : public cluster::StateMachine {
   // A command that needs a higher feature level than the cluster has is refused.
   // `done` is posted to `home`, after the subscribers have been told. Placements, events and progress are answered once
   // applied here, unless a promotion is forced; all else once every serving node has applied it.
-  void submit(Command command, Executor& home, Completion<Outcome> done);
+  // The note is for the audit trail. Do not hold a read() meanwhile.
+  void submit(Command command, AuditNote note, Executor& home, Completion<Outcome> done) {
+    submit_if({}, std::move(command), std::move(note), home, std::move(done));
+  }
+
+  // The same, if the precondition holds at the command's place in the log.
+  void submit_if(Precondition precondition, Command command, AuditNote note, Executor& home, Completion<Outcome> done);
+
+  // The same, for what nobody asked for.
+  void submit(OwnCommand auto command, Executor& home, Completion<Outcome> done) {
+    propose({std::move(command)}, home, std::move(done));
+  }
 
   ImportId new_import_id();
 
@@ -75,11 +88,19 @@ class Metadata final : public cluster::StateMachine {
   void apply_members(const std::vector<cluster::Member>& members, WallTime time, cluster::RowWriter& rows) override;
   void apply_level(FeatureLevel level, WallTime time, cluster::RowWriter& rows) override;
   void applied() override;
+  void on_refilled() override;
 
  private:
   struct Private;
 
-  void propose(Command command, Executor& home, Completion<Outcome> done);
+  struct Proposal {
+    Command command;
+    AuditNote note;
+    Precondition precondition;
+  };
+
+  void propose(Proposal proposal, Executor& home, Completion<Outcome> done);
+  void propose_at_level_1(Proposal proposal, Executor& home, Completion<Outcome> done);
 
   mutable std::shared_mutex mutex_;
   Catalog catalog_;

@@ -6,6 +6,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <tuple>
@@ -48,6 +49,15 @@ struct User {
   Limits limits;
   bool loopback_only = false;     // True of guest, unless an operator chose that name for the first administrator.
   bool default_password = false;  // It still has the well-known password that it was seeded with.
+
+  // The console's sessions that were ended early, each known by the time at which it would have expired.
+  std::set<WallTime> logouts;
+  static constexpr std::size_t logouts_kept = 100;
+
+  // A full list may have dropped older logouts, so it ends every older session too.
+  bool has_logged_out(WallTime expiry) const {
+    return logouts.contains(expiry) || (logouts.size() >= logouts_kept && expiry < *logouts.begin());
+  }
 };
 
 struct Permission {

@@ -33,6 +33,10 @@ struct Import {
   ImportId id;
   std::uint64_t last_event = 0;  // The id of the last event before the import began.
 
+  void submit(Command command, Completion<Outcome> then) {
+    metadata.submit(std::move(command), {.actor = options.actor, .reason = "in an import"}, home, std::move(then));
+  }
+
   // Whatever a step's own code, such as NotFound or AccessRefused, the fault is in the file.
   void finish(const Result<Outcome>& result) const {
     if (result) return done(definitions.report);
@@ -74,7 +78,7 @@ void await_parts(const std::shared_ptr<Import>& job, std::size_t parts_left, Tim
   }
   if (parts_left == 0) {
     // One more command, so that the import, like any change, is answered only once every serving node has applied it.
-    job->metadata.submit(ContinueImport{}, job->home, [job](const Result<Outcome>&) { job->finish(Outcome{}); });
+    job->submit(ContinueImport{}, [job](const Result<Outcome>&) { job->finish(Outcome{}); });
   } else if (now - last_progress > import_stall_limit) {
     job->finish(Error{ErrorCode::Unavailable,
                       "the import is recorded, and the cluster will complete it when it has a majority"});
@@ -85,22 +89,22 @@ void await_parts(const std::shared_ptr<Import>& job, std::size_t parts_left, Tim
 
 void stage_part(const std::shared_ptr<Import>& job, std::uint32_t position) {
   if (position == job->parts.size()) {
-    return job->metadata.submit(DecideImport{job->id, position}, job->home, [job](const Result<Outcome>& result) {
+    return job->submit(DecideImport{job->id, position}, [job](const Result<Outcome>& result) {
       result ? await_parts(job, job->parts.size(), job->home.now()) : job->finish(result);
     });
   }
-  job->metadata.submit(StageImport{job->id, position, std::move(job->parts[position])}, job->home,
-                       [job, position](const Result<Outcome>& result) {
-                         if (result) return stage_part(job, position + 1);
-                         job->metadata.submit(DecideImport{job->id, 0}, job->home, [](const Result<Outcome>&) {});
-                         job->finish(result);
-                       });
+  job->submit(StageImport{job->id, position, std::move(job->parts[position])},
+              [job, position](const Result<Outcome>& result) {
+                if (result) return stage_part(job, position + 1);
+                job->submit(DecideImport{job->id, 0}, [](const Result<Outcome>&) {});
+                job->finish(result);
+              });
 }
 
 // For feature level 1, which cannot stage an import. The whole import has passed a dry run, so only a client's change
 // in between, or an outage, can leave parts unapplied.
 void apply_part_directly(const std::shared_ptr<Import>& job, std::size_t position) {
-  job->metadata.submit(std::move(job->parts[position]), job->home, [job, position](const Result<Outcome>& result) {
+  job->submit(std::move(job->parts[position]), [job, position](const Result<Outcome>& result) {
     if (result && position + 1 < job->parts.size()) return apply_part_directly(job, position + 1);
     if (result || position == 0) return job->finish(result);
     const auto& [code, cause] = result.error();
@@ -111,8 +115,7 @@ void apply_part_directly(const std::shared_ptr<Import>& job, std::size_t positio
 void submit_import(const std::shared_ptr<Import>& job) {
   Batch& whole = job->definitions.batch;
   if (whole.steps.size() <= steps_in_one_command_max) {
-    return job->metadata.submit(std::move(whole), job->home,
-                                [job](const Result<Outcome>& result) { job->finish(result); });
+    return job->submit(std::move(whole), [job](const Result<Outcome>& result) { job->finish(result); });
   }
   job->parts = split_into_parts(std::move(whole.steps));
   if (job->metadata.read()->level == level_1) return apply_part_directly(job, 0);
@@ -137,9 +140,14 @@ void hash_then_submit(const std::shared_ptr<Import>& job) {
 
 void import_definitions(Metadata& metadata, std::string_view file, const ImportOptions& options, Executor& home,
                         Completion<ImportReport> done) {
-  auto definitions = read_definitions(file, options.vhost, options.author);
+  auto definitions = read_definitions(file, options.vhost, options.actor.user);
   if (!definitions) return home.post([done = std::move(done), error = definitions.error()] { done(error); });
   warn_of_unknown_nodes(*metadata.read(), *definitions);
+
+  // The dry run must see that these users will have a password, or it would take them for unable to log in.
+  for (const PlainPassword& plain : definitions->plain_passwords) {
+    std::get<PutUser>(definitions->batch.steps[plain.step].command).password = Password{"not hashed yet"};
+  }
 
   // A dry run first avoids hashing passwords, and sending the other nodes a batch, for an import that would fail.
   const Result<Outcome> rehearsed = metadata.dry_run(definitions->batch);

@@ -15,7 +15,7 @@ namespace warren::server {
 
 struct ImportOptions {
   std::optional<std::string> vhost;  // If set, everything goes into this vhost, and users and vhosts are left out.
-  std::string author;
+  Actor actor;
   bool dry_run = false;
 
   // For users whose password is in plain text. It completes on the import's executor.

@@ -17,7 +17,7 @@ void EventLog::catch_up(const Catalog& catalog, cluster::Service service) {
     for (auto event = events.rbegin(); event != events.rend() && event->id > after; ++event) news.push_back(&*event);
   }
   std::ranges::sort(news, {}, &Event::id);
-  for (const Event* event : news) log::info("{}", event->text);
+  for (const Event* event : news) log::info("{}", event->log_line());
 }
 
 }  // namespace warren::server

@@ -1,5 +1,5 @@
-// Writes the cluster's new events to this node's log, so that each log tells of promotions and in-sync changes. It runs
-// on the consensus thread.
+// Writes the cluster's new events to this node's log, so that each log tells of promotions and holds the audit trail.
+// It runs on the consensus thread.
 #pragma once
 
 #include <cstdint>

@@ -15,9 +15,11 @@
 #include "server/node/pattern_check.hpp"
 #include "server/node/shutdown.hpp"
 #include "server/node/startup.hpp"
+#include "server/operations/outage_events.hpp"
 #include "server/operations/supervisor.hpp"
 #include "server/queue/clock/clock_sync.hpp"
 #include "server/session/client_counter.hpp"
+#include "server/stats/alarm_events.hpp"
 #include "server/stats/alarms.hpp"
 #include "server/stats/statistics.hpp"
 
@@ -53,9 +55,11 @@ class AssembledNode final : public Node {
     metadata_.check_patterns_with(
         std::bind_front(&PatternCheck::run, PatternCheck(rpc(), consensus(), drivers_.management)));
     supervisor_.emplace(drivers_.management, metadata_, consensus());
+    outage_events_.emplace(drivers_.management, metadata_, consensus());
     startup_.emplace(config_, drivers_, metadata_, consensus());
     metadata_.subscribe([this](const Changes& changes) {
       event_log_.catch_up(*metadata_.read(), consensus().view()->service);
+      if (changes.refilled) drivers_.management.post([this] { record_refill(); });
       if (changes.empty()) return;
       on_each_loop([shared = std::make_shared<const Changes>(changes)](Loop& loop) { loop.on_changes(*shared); });
     });
@@ -111,6 +115,7 @@ class AssembledNode final : public Node {
   Result<> open_cluster();
   void make_loops();
   void make_monitoring();
+  void record_refill();
   void on_view(const cluster::ClusterViewPtr& view);
   void accept(const StreamPtr& stream);
 
@@ -134,6 +139,8 @@ class AssembledNode final : public Node {
   std::vector<LoopParts> loop_parts_;
   std::vector<std::unique_ptr<Listener>> listeners_;
   std::size_t accepted_ = 0;
+  std::optional<AlarmEvents> alarm_events_;
+  std::optional<OutageEvents> outage_events_;
   std::optional<Alarms> alarms_;
   std::optional<Statistics> statistics_;
   std::optional<ClockSync> clock_sync_;
@@ -202,10 +209,8 @@ void AssembledNode::make_monitoring() {
   const auto block_publishers = [this](const std::optional<std::string>& reason) {
     on_each_loop([reason](Loop& loop) { loop.sessions->set_alarm(reason); });
   };
-  const auto record = [this](std::string action, std::string text) {
-    metadata_.submit(RecordEvent{EventKind::Alarm, std::move(action), consensus().view()->self, std::move(text)},
-                     drivers_.management, [](const Result<Outcome>&) {});
-  };
+  alarm_events_.emplace(drivers_.management, metadata_, consensus());
+  const auto record = std::bind_front(&AlarmEvents::on_alarm, &*alarm_events_);
   const auto pause_filling = [this](const std::set<NodeId>& nodes) {
     on_each_loop([nodes](Loop& loop) { loop.host.on_disk_alarms(nodes); });
   };
@@ -218,11 +223,20 @@ void AssembledNode::make_monitoring() {
   statistics_.emplace(std::move(sources));
 }
 
+void AssembledNode::record_refill() {
+  const std::string text =
+      "the catalog of " + config_.cluster.name + " differed from the other members', and was replaced with theirs";
+  metadata_.submit(RecordEvent{EventKind::Membership, "catalog_replaced", consensus().view()->self, text},
+                   drivers_.management, [](const Result<Outcome>&) {});
+}
+
 void AssembledNode::on_view(const cluster::ClusterViewPtr& view) {
   on_each_loop([view](Loop& loop) { loop.on_view(view); });
   supervisor_->on_view_changed();
   drivers_.management.post([this] {
     clock_sync_->advance();
+    alarm_events_->review();
+    outage_events_->review();
     startup_->advance();
   });
 }

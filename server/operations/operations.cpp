@@ -40,18 +40,19 @@ Result<cluster::ForcedPromotion> forced(const PlacedQueue& queue, std::string_vi
 }
 
 // One command at a time, so that a large rebalance leaves room for the clients' commands.
-void submit_moves(Metadata& metadata, Executor& home, ChangePlacements rest, std::size_t started,
+void submit_moves(Metadata& metadata, Executor& home, const Actor& actor, ChangePlacements rest, std::size_t started,
                   Completion<std::size_t> done) {
   if (rest.changes.empty()) return answer_soon<std::size_t>(home, std::move(done), started);
   const auto cut = rest.changes.end() - static_cast<std::ptrdiff_t>(std::min(rest.changes.size(), moves_per_command));
   ChangePlacements command{{cut, rest.changes.end()}, rest.author};
   rest.changes.erase(cut, rest.changes.end());
-  metadata.submit(std::move(command), home,
-                  [&metadata, &home, rest = std::move(rest), started, done = std::move(done)](Result<Outcome> outcome) {
-                    if (!outcome) return done(outcome.error());
-                    const auto accepted = static_cast<std::size_t>(std::ranges::count(outcome->accepted, 1));
-                    submit_moves(metadata, home, rest, started + accepted, done);
-                  });
+  metadata.submit(
+      std::move(command), {actor}, home,
+      [&metadata, &home, actor, rest = std::move(rest), started, done = std::move(done)](Result<Outcome> outcome) {
+        if (!outcome) return done(outcome.error());
+        const auto accepted = static_cast<std::size_t>(std::ranges::count(outcome->accepted, 1));
+        submit_moves(metadata, home, actor, rest, started + accepted, done);
+      });
 }
 
 }  // namespace
@@ -79,7 +80,7 @@ void Operations::set_draining(std::string_view node, bool draining, Completion<>
 
   RecordEvent event{EventKind::Operation, draining ? "drain_requested" : "resume_requested", member->id,
                     fmt::format("{} was asked to {}.", member->name, draining ? "give up its masters" : "resume"),
-                    author_};
+                    actor_.user};
   consensus_->set_draining(member->id, draining, then_record(std::move(event), std::move(done)));
 }
 
@@ -100,16 +101,17 @@ void Operations::remove_member(std::string_view node, OnLoss on_loss, Completion
                     "removal_requested",
                     {},
                     fmt::format("{} was removed from the cluster on request.", member->name),
-                    author_};
+                    actor_.user};
   consensus_->remove_member(member->id, on_loss, then_record(std::move(event), std::move(done)));
 }
 
 // Membership changes carry no author, so an event of its own says who asked.
 Completion<> Operations::then_record(RecordEvent event, Completion<> done) const {
-  return [metadata = metadata_, home = home_, event = std::move(event), done = std::move(done)](Result<> result) {
-    home->post([metadata, home, event, done, result = std::move(result)] {
+  return [metadata = metadata_, home = home_, actor = actor_, event = std::move(event),
+          done = std::move(done)](Result<> result) {
+    home->post([metadata, home, actor, event, done, result = std::move(result)] {
       if (!result) return done(result);
-      metadata->submit(event, *home, [done](const Result<Outcome>&) { done({}); });
+      metadata->submit(event, {actor}, *home, [done](const Result<Outcome>&) { done({}); });
     });
   };
 }
@@ -162,7 +164,7 @@ void Operations::change_placement(QueueId queue, Decide decide, int attempts, Co
   const std::optional<cluster::PlacementChange>& change = *step;
   if (!change) return answer_soon<void>(*home_, std::move(done), {});
 
-  metadata_->submit(ChangePlacements{{*change}, author_}, *home_,
+  metadata_->submit(ChangePlacements{{*change}, actor_.user}, {actor_}, *home_,
                     [self = *this, queue, decide = std::move(decide), attempts,
                      done = std::move(done)](const Result<Outcome>& outcome) {
                       if (!outcome) return done(outcome.error());
@@ -180,7 +182,7 @@ void Operations::rebalance(Completion<std::size_t> done) const {
     return cluster::rebalance(queues, roster, catalog.loads);
   });
   if (!moves) return answer_soon<std::size_t>(*home_, std::move(done), moves.error());
-  submit_moves(*metadata_, *home_, {std::move(*moves), author_}, 0, std::move(done));
+  submit_moves(*metadata_, *home_, actor_, {std::move(*moves), actor_.user}, 0, std::move(done));
 }
 
 Result<PromotionPreview> Operations::preview_promotion(QueueId queue, std::string_view node) const {

@@ -26,9 +26,9 @@ struct PromotionPreview {
 
 class Operations {
  public:
-  // `author` is the user to name in the history.
-  Operations(Metadata& metadata, cluster::Consensus& consensus, Executor& home, std::string author)
-      : metadata_(&metadata), consensus_(&consensus), home_(&home), author_(std::move(author)) {}
+  // `actor` is whom to name in the history.
+  Operations(Metadata& metadata, cluster::Consensus& consensus, Executor& home, Actor actor)
+      : metadata_(&metadata), consensus_(&consensus), home_(&home), actor_(std::move(actor)) {}
 
   void drain(std::string_view node, Completion<> done) const;
   void resume(std::string_view node, Completion<> done) const;
@@ -63,7 +63,7 @@ class Operations {
   Metadata* metadata_;
   cluster::Consensus* consensus_;
   Executor* home_;
-  std::string author_;
+  Actor actor_;
 };
 
 }  // namespace warren::server

@@ -198,7 +198,7 @@ void Supervisor::propose(Command command, std::vector<QueueId> queues) {
     }
     if (outcome && !retry_timer_.pending()) review_.request();
   };
-  metadata_.submit(std::move(command), executor_, lifetime_.guard(std::move(answered)));
+  metadata_.submit(std::move(command), {}, executor_, lifetime_.guard(std::move(answered)));
 }
 
 }  // namespace warren::server

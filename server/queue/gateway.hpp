@@ -12,6 +12,7 @@
 
 #include "base/result.hpp"
 #include "cluster/storage/message.hpp"
+#include "server/catalog/actor.hpp"
 #include "server/catalog/move_job.hpp"
 #include "server/message/envelope.hpp"
 
@@ -135,6 +136,9 @@ class QueueClient {
  public:
   virtual ~QueueClient() = default;
 
+  // Whom the audit trail names for the queues that this client purges and deletes.
+  virtual Actor actor() const { return {}; }
+
   // Each publish is answered exactly once for each queue that it went to.
   virtual void on_published(std::span<const std::uint64_t> /*tokens*/, PublishOutcome /*outcome*/) {}
 
@@ -191,7 +195,7 @@ class Gateway {
   // may be short, or empty, before the end.
   virtual void browse(ClientId client, QueueId queue, BrowseRequest request, Completion<BrowsedPage> done) = 0;
 
-  // Gives the number of messages removed.
+  // Gives the number of messages removed, once that is in the audit trail.
   virtual void purge(ClientId client, QueueId queue, Completion<std::uint64_t> done) = 0;
 
   // Deletes the queue through the catalog, and gives the number of ready messages that it had. Without conditions

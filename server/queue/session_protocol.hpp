@@ -162,10 +162,12 @@ struct Answered {
   std::optional<Delivery> delivery;
   std::optional<BrowsedPage> page;
   cluster::PlacementVersion checked_version;  // Of PrepareDelete: the conditions hold until this version has passed.
+  std::uint64_t held = 0;                     // Of PrepareDelete: all that goes with the queue, ready or not.
 
   void fields(auto& visit) {
     visit(command, error, counts, delivery, page);
     visit.added(level_2, "checked_version", checked_version);
+    visit.added(level_2, "held", held);
   }
 };
 struct Cancelled {

@@ -30,11 +30,13 @@ Channel::Channel(Session& session, ChannelHandler& handler, std::uint16_t number
       subscriber_(context_, queues_, publisher_),
       close_timer_(session.context.executor) {
   context_.client = context_.gateway.attach(*this);
+  session.subscribers.insert(&subscriber_);
 }
 
 Channel::~Channel() {
   context_.touched = true;  // The handler may be half destroyed, so it must be asked for nothing more.
   release();
+  context_.session.subscribers.erase(&subscriber_);
   context_.session.totals().counters += context_.counters;
   if (admitted_) ++context_.loop.churn.channels_closed;
 }

@@ -90,6 +90,7 @@ class Channel final : private QueueClient {
   void add_to(VhostTraffic& traffic) const;
 
  private:
+  Actor actor() const override { return context_.session.principal().actor(); }
   void on_published(std::span<const std::uint64_t> tokens, PublishOutcome outcome) override;
   DeliveryOutcome on_deliveries(QueueId queue, ConsumerId id, std::span<Delivery> deliveries) override;
   void on_cancelled(ConsumerId id) override;

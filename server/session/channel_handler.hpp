@@ -45,7 +45,7 @@ class ChannelHandler {
     return false;
   }
 
-  // The consumer's queue has ended it.
+  // The consumer's queue has ended it, or its user may no longer read that queue.
   virtual void on_cancelled(const Consumer& /*consumer*/) {}
 
   // A delivery has been held for longer than the consumer timeout. The protocol should close the channel.

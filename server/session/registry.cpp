@@ -86,11 +86,19 @@ void Registry::on_view(const cluster::ClusterViewPtr& view) {
 }
 
 void Registry::on_changes(const Changes& changes) {
-  if (!changes.everything && changes.deleted_users.empty() && changes.deleted_vhosts.empty()) return;
+  if (!changes.everything && changes.deleted_users.empty() && changes.deleted_vhosts.empty() &&
+      changes.restricted_users.empty()) {
+    return;
+  }
   for (const auto& [id, connection] : connections_) {
     if (!connection->is_open()) continue;
-    const std::string reason = what_was_deleted(*context_.metadata.read(), changes, connection->session());
-    if (!reason.empty()) connection->force_close(reason);
+    Session& session = connection->session();
+    const std::string reason = what_was_deleted(*context_.metadata.read(), changes, session);
+    if (!reason.empty()) {
+      connection->force_close(reason);
+    } else if (changes.everything || std::ranges::binary_search(changes.restricted_users, session.principal().name)) {
+      session.cancel_forbidden_consumers();
+    }
   }
 }
 

@@ -72,6 +72,7 @@ class Registry {
   void on_view(const cluster::ClusterViewPtr& view);
 
   // Closes the connections of a vhost or a user that was deleted, even if one of the same name exists by now.
+  // Cancels the consumers that a change of permissions forbids.
   void on_changes(const Changes& changes);
 
   // With a reason such as "low on memory", connections stop being read at their next publish. Nullopt lifts it.

@@ -5,7 +5,9 @@
 #include <iterator>
 #include <utility>
 
+#include "base/log.hpp"
 #include "server/catalog/metadata.hpp"
+#include "server/session/consuming/subscriber.hpp"
 
 namespace warren::server::session {
 
@@ -91,6 +93,7 @@ Result<> Session::enter_vhost() {
   totals_ = shared;
   ++context.churn.connections_opened;
   opened_ = true;
+  log::info("user '{}' logged in to vhost '{}'{}", principal_.name, vhost_, principal_.client.text());
   return {};
 }
 
@@ -99,6 +102,10 @@ void Session::close(Task done) {
   counted_.clear();
   expiry_.cancel();
   std::exchange(owns_queues, false) ? context.delete_owned_queues(*connection_, std::move(done)) : done();
+}
+
+void Session::cancel_forbidden_consumers() {
+  for (Subscriber* subscriber : subscribers) subscriber->cancel_forbidden();
 }
 
 Result<> Session::check_access(Right right, Resource type, std::string_view name) const {

@@ -7,6 +7,7 @@
 #include <list>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 
@@ -16,6 +17,8 @@
 #include "server/session/context.hpp"
 
 namespace warren::server::session {
+
+class Subscriber;
 
 class Session {
  public:
@@ -46,6 +49,9 @@ class Session {
   // AccessRefused, unless the principal has the right in this vhost.
   Result<> check_access(Right right, Resource type, std::string_view name) const;
 
+  // Cancels the consumers whose queues the principal may no longer read. The Registry calls it.
+  void cancel_forbidden_consumers();
+
   // Whether queues owe this client so many answers that no more of its input should be read. Once the whole loop is
   // owed much, each client gets only enough to keep moving.
   bool has_too_much_unanswered() const {
@@ -65,6 +71,7 @@ class Session {
   std::uint64_t incomplete_bytes = 0;  // Of the bodies that have been announced and are still arriving.
   std::uint64_t consumer_count = 0;
   bool owns_queues = false;
+  std::set<Subscriber*> subscribers;
 
  private:
   void check_limits(std::list<ClientCounter::Entry>::const_iterator next, const Opened& done);

@@ -53,6 +53,7 @@ def views(vhost):
         "events": "Events",
         "users": "Users",
         "users/guest": "guest",
+        "topic-permissions": "Topic permissions",
         "vhosts": "Vhosts",
         f"vhosts/{vhost_in_address}": vhost,
         "definitions": "Definitions",

@@ -256,7 +256,7 @@ void Nemesis::change_policy(SimulatedNode& node) {
   log::info("the policy becomes {}", definition);
   const std::string pattern = "changing|passing";
   node.metadata().submit(
-      server::PutPolicy{.vhost = "/", .name = pattern, .pattern = pattern, .definition = table_of(definition)},
+      server::PutPolicy{.vhost = "/", .name = pattern, .pattern = pattern, .definition = table_of(definition)}, {},
       node.management(), [](const auto&) {});
 }
 

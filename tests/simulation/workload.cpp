@@ -58,12 +58,13 @@ void Workload::publish(Client& client) {
 void Workload::declare(SimulatedNode& node) {
   const server::DeclareQueue command{
       .vhost = "/", .name = fmt::format("passing {}", random_.below(3)), .durable = !random_.one_in(3)};
-  node.metadata().submit(command, node.management(), lifetime_.guard([this](const Result<server::Outcome>& outcome) {
-    if (!outcome || !acting_ || std::ranges::count(queues_, outcome->queue) > 0) return;
-    check_everywhere(outcome->queue, true);
-    queues_.push_back(outcome->queue);
-    passing_.push_back(outcome->queue);
-  }));
+  node.metadata().submit(command, {}, node.management(),
+                         lifetime_.guard([this](const Result<server::Outcome>& outcome) {
+                           if (!outcome || !acting_ || std::ranges::count(queues_, outcome->queue) > 0) return;
+                           check_everywhere(outcome->queue, true);
+                           queues_.push_back(outcome->queue);
+                           passing_.push_back(outcome->queue);
+                         }));
 }
 
 void Workload::remove(Client& client) {

@@ -28,13 +28,25 @@ Completion<server::Outcome> answer_delete(const Reply& reply) {
   };
 }
 
-Result<> submit_put(Context& context, server::Command command, const Reply& reply) {
-  context.node.metadata().submit(std::move(command), context.executor, answer_put(reply));
+void submit(Context& context, const Request& request, server::Command command, const Reply& reply,
+            Completion<server::Outcome> done, std::optional<std::uint64_t> messages) {
+  const server::Precondition precondition = precondition_of(request);
+  const auto answer = [reply, conditional = !precondition.empty(),
+                       done = std::move(done)](const Result<server::Outcome>& outcome) {
+    const bool unmet = conditional && !outcome && outcome.error().code == ErrorCode::Conflict;
+    unmet ? reply.send(precondition_failed(outcome.error())) : done(outcome);
+  };
+  context.node.metadata().submit_if(precondition, std::move(command), {request.caller.actor(), messages},
+                                    context.executor, answer);
+}
+
+Result<> submit_put(Context& context, const Request& request, server::Command command, const Reply& reply) {
+  submit(context, request, std::move(command), reply, answer_put(reply));
   return {};
 }
 
-Result<> submit_delete(Context& context, server::Command command, const Reply& reply) {
-  context.node.metadata().submit(std::move(command), context.executor, answer_delete(reply));
+Result<> submit_delete(Context& context, const Request& request, server::Command command, const Reply& reply) {
+  submit(context, request, std::move(command), reply, answer_delete(reply));
   return {};
 }
 

@@ -3,21 +3,28 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "server/catalog/metadata.hpp"
 #include "server/session/topology/topology.hpp"
 #include "server/stats/traffic.hpp"
+#include "web/api/entity_tags.hpp"
 #include "web/context.hpp"
 
 namespace warren::web {
 
+// Submits the command in the caller's name, and on the conditions of the request's If-Match and If-None-Match. It
+// answers 412 if those do not hold, and otherwise calls `done`. `messages` is how many go with the change.
+void submit(Context& context, const Request& request, server::Command command, const Reply& reply,
+            Completion<server::Outcome> done, std::optional<std::uint64_t> messages = {});
+
 // 201 if the command made something, else 204.
-Result<> submit_put(Context& context, server::Command command, const Reply& reply);
+Result<> submit_put(Context& context, const Request& request, server::Command command, const Reply& reply);
 
 // 204, or 404 if there was nothing to delete.
-Result<> submit_delete(Context& context, server::Command command, const Reply& reply);
+Result<> submit_delete(Context& context, const Request& request, server::Command command, const Reply& reply);
 
 // Exchanges, queues and bindings are changed through the session layer, with the caller's rights. The completions
 // answer as the two functions above do.

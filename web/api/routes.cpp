@@ -1,5 +1,7 @@
 #include "web/api/routes.hpp"
 
+#include "web/api/accounts/password_reset.hpp"
+
 namespace warren::web {
 
 std::vector<Route> all_routes() {
@@ -22,6 +24,7 @@ std::vector<Route> all_routes() {
   add(operation_routes());
   add(overview_routes());
   add(parameter_routes());
+  add(password_reset_routes());
   add(permission_routes());
   add(policy_routes());
   add(publishing_routes());

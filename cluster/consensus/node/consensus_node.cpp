@@ -266,6 +266,7 @@ Result<> ConsensusNode::install_refill() {
   auto state = raft_tables_.install_snapshot(snapshot);
   WARREN_TRY(state);
   applier_->restore(std::move(*state), snapshot.mark);
+  parts_.machine.on_refilled();
   log::warning("replaced this node's catalog with the leader's, as of entry {}", snapshot.mark.position.index);
   return raft_tables_.commit(RaftStore::Sync::Now);
 }

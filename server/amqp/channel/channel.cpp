@@ -150,8 +150,9 @@ void Channel::on_error(const Error& error) {
   const std::string words = reason.text();
   const auto level = reason.code == ReplyCode::NotFound ? log::Level::Debug : log::Level::Info;
   if (log::enabled(level)) {
-    const std::string& user = connection_.session().principal().name;
-    log::write(level, text::printable(fmt::format("closed a channel of user '{}': {}", user, words)));
+    const Principal& user = connection_.session().principal();
+    log::write(level, text::printable(
+                          fmt::format("closed a channel of user '{}'{}: {}", user.name, user.client.text(), words)));
   }
   session_channel_.publisher().send_confirms();
   session_channel_.detach();

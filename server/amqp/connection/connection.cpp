@@ -190,7 +190,8 @@ void Connection::on_heartbeat_due() {
   // A client that is not being read cannot be heard, and one that has asked to close need say no more.
   silent_beats_ = reading_ && phase_ == Phase::Open ? silent_beats_ + 1 : 0;
   if (silent_beats_ > silent_beats_max) {
-    log::warning("dropped connection {}: it missed its heartbeats, due every {} s", name(), tuning_.heartbeat_seconds);
+    log::warning("dropped connection {}: it missed its heartbeats, due every {} s", name_for_log(),
+                 tuning_.heartbeat_seconds);
     return drop();
   }
   heartbeat_.start(Milliseconds(1s) * tuning_.heartbeat_seconds / beats_per_interval, [this] { on_heartbeat_due(); });
@@ -203,7 +204,8 @@ void Connection::abort(const CloseReason& reason) {
 
   const std::string words = reason.text();
   const auto level = reason.code == ReplyCode::ConnectionForced ? log::Level::Debug : log::Level::Warning;
-  if (log::enabled(level)) log::write(level, text::printable(fmt::format("closed connection {}: {}", name(), words)));
+  if (log::enabled(level))
+    log::write(level, text::printable(fmt::format("closed connection {}: {}", name_for_log(), words)));
   phase_ = Phase::Closing;
   release([] {});
   output.send(0, ConnectionClose{static_cast<std::uint16_t>(reason.code), words, reason.cause});
@@ -251,12 +253,14 @@ void Connection::drop() {
 
 void Connection::on_closed(std::error_code cause) {
   if (phase_ == Phase::Open) {
-    log::info("connection {} ended without connection.close{}", name(), cause ? ": " + cause.message() : "");
+    log::info("connection {} ended without connection.close{}", name_for_log(), cause ? ": " + cause.message() : "");
   }
   drop();
 }
 
 std::string Connection::name() const { return stream_->info().remote.text() + " -> " + stream_->info().local.text(); }
+
+std::string Connection::name_for_log() const { return name() + ClientInfo{.name = client_name_}.text(); }
 
 std::string_view Connection::state() const {
   if (phase_ != Phase::Open) return "closing";

@@ -61,6 +61,7 @@ class Connection final : public session::Connection, private ConnectionContext, 
   void end();
   void drop();
   std::string name() const;
+  std::string name_for_log() const;
   std::string_view state() const;
 
   // connection_opening.cpp
@@ -81,6 +82,7 @@ class Connection final : public session::Connection, private ConnectionContext, 
   const Result<> accepted_;  // If not, the client is told why in place of a greeting.
   Principal principal_;      // From the login until the session opens.
   std::string mechanism_;
+  std::string client_name_;
   std::string client_properties_;  // Encoded, which is a fraction of the size.
   ConnectionTuneOk tuning_;
   session::Session session_;

@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "base/log.hpp"
-#include "base/text.hpp"
 #include "server/amqp/connection/connection.hpp"
 #include "server/amqp/connection/handshake.hpp"
 #include "server/catalog/metadata.hpp"
@@ -55,12 +54,14 @@ void Connection::on_opening_method(std::string_view payload) {
 void Connection::on(const ConnectionStartOk& method) {
   mechanism_ = method.mechanism;
   traits = traits_in(method.client_properties);
+  client_name_ = client_name_in(method.client_properties);
   Buffer encoded;
   encode_table(method.client_properties, encoded);
   client_properties_ = encoded.view();
 
   auto credentials = credentials_in(method);
   if (!credentials) return refuse_login(credentials.error());
+  credentials->client = {stream_->info().remote.text(), "AMQP", client_name_};
   phase_ = Phase::Checking;
   const auto on_login = [this](Result<Principal> principal) {
     if (phase_ != Phase::Checking) return;
@@ -75,7 +76,10 @@ void Connection::on(const ConnectionStartOk& method) {
 
 void Connection::refuse_login(const Error& error) {
   if (error.code != ErrorCode::AccessRefused) return abort(CloseReason::of(error, ConnectionStartOk::id));
-  if (!traits.supports_login_failure) return drop();
+  if (!traits.supports_login_failure) {
+    log::warning("dropped connection {}: its login was refused", name_for_log());
+    return drop();
+  }
   abort({ReplyCode::AccessRefused,
          fmt::format("Login was refused using authentication mechanism {}. For details see the broker logfile.",
                      mechanism_)});
@@ -105,8 +109,6 @@ void Connection::finish_opening() {
   deadline_.cancel();
   output.send(0, ConnectionOpenOk{});
   batch_end_.request();
-  log::debug("opened connection {} for user '{}' in vhost '{}'", name(), text::printable(session_.principal().name),
-             text::printable(session_.vhost()));
 }
 
 }  // namespace warren::server::amqp

@@ -66,6 +66,14 @@ ClientTraits traits_in(const FieldTable& client_properties) {
           .resizes_prefetch = text_field(client_properties, "product") == "py-amqp"};
 }
 
+std::string client_name_in(const FieldTable& client_properties) {
+  for (const char* key : {"connection_name", "product"}) {
+    const FieldValue* value = find_field(client_properties, key);
+    if (value && value->as_text() && !value->as_text()->empty()) return ClientInfo::shortened(*value->as_text());
+  }
+  return {};
+}
+
 Result<Credentials> credentials_in(const ConnectionStartOk& answer) {
   if (answer.mechanism == "PLAIN") return plain_credentials(answer.response.text);
   if (answer.mechanism != "AMQPLAIN") {

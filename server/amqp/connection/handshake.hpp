@@ -15,6 +15,10 @@ ConnectionStart make_start(const Settings& settings, std::string_view cluster_na
 ConnectionTune make_tune(const Settings& settings);
 
 ClientTraits traits_in(const FieldTable& client_properties);
+
+// The name that the application gave its connection, or else that of its library.
+std::string client_name_in(const FieldTable& client_properties);
+
 Result<Credentials> credentials_in(const ConnectionStartOk& answer);
 
 // NotAllowed, if the client asks for more than it was offered.

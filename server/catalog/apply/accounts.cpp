@@ -47,8 +47,10 @@ std::string as_literal(std::string_view name) {
 
 bool revoke_permission(Editor& editor, Vhost& vhost, const std::string& user) {
   const auto revoked = vhost.permissions.extract(user);
-  if (revoked) editor.erase(row_of(vhost, user, revoked.mapped()));
-  return !revoked.empty();
+  if (!revoked) return false;
+  editor.erase(row_of(vhost, user, revoked.mapped()));
+  editor.changes().restricted_users.push_back(user);
+  return true;
 }
 
 bool revoke_topics(Editor& editor, Vhost& vhost, const std::string& user, const std::optional<std::string>& exchange) {
@@ -173,6 +175,18 @@ Result<Outcome> apply(Editor& editor, const DeleteUser& command) {
   return Outcome{.existed = true};
 }
 
+Result<Outcome> apply(Editor& editor, const LogOut& command) {
+  const auto found = editor.catalog().users.find(command.user);
+  if (found == editor.catalog().users.end()) return Outcome{};
+  auto& logouts = found->second.logouts;
+  logouts.insert(command.expiry);
+  while (logouts.size() > User::logouts_kept || (!logouts.empty() && *logouts.begin() <= editor.context().time)) {
+    logouts.erase(logouts.begin());
+  }
+  editor.save(row_of(found->second));
+  return Outcome{.existed = true};
+}
+
 Result<Outcome> apply(Editor& editor, const PutPermission& command) {
   const auto vhost = vhost_to_grant(editor, command.vhost, command.user);
   WARREN_TRY(vhost);
@@ -181,7 +195,9 @@ Result<Outcome> apply(Editor& editor, const PutPermission& command) {
   WARREN_TRY(compile_right(editor, "write", command.write, permission.write));
   WARREN_TRY(compile_right(editor, "read", command.read, permission.read));
   editor.save(row_of(**vhost, command.user, permission));
-  return Outcome{.existed = !(*vhost)->permissions.insert_or_assign(command.user, std::move(permission)).second};
+  const bool existed = !(*vhost)->permissions.insert_or_assign(command.user, std::move(permission)).second;
+  if (existed) editor.changes().restricted_users.push_back(command.user);
+  return Outcome{.existed = existed};
 }
 
 Result<Outcome> apply(Editor& editor, const DeletePermission& command) {

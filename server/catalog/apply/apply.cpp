@@ -1,6 +1,7 @@
 #include "server/catalog/apply/apply.hpp"
 
 #include "base/check.hpp"
+#include "server/catalog/apply/audit.hpp"
 
 namespace warren::server {
 namespace {
@@ -18,7 +19,14 @@ Result<Outcome> apply_steps(Editor& editor, const Batch& batch) {
 }  // namespace
 
 Result<Outcome> apply_command(Editor& editor, const Command& command) {
-  return std::visit([&editor](const auto& alternative) { return server::apply(editor, alternative); }, command);
+  const bool audited = editor.stores() && editor.catalog().level >= level_2;
+  auto entries = audited ? audit(editor.catalog(), command, editor.note()) : std::vector<AuditEntry>();
+  auto result = std::visit([&editor](const auto& alternative) { return server::apply(editor, alternative); }, command);
+  if (!result) return result;
+  for (AuditEntry& entry : entries) {
+    entry.routine ? editor.record_one_of_many(std::move(entry.event)) : editor.record(std::move(entry.event));
+  }
+  return result;
 }
 
 Result<Outcome> apply(Editor& editor, const Batch& command) {

@@ -11,6 +11,7 @@
 namespace warren::server {
 
 // apply.cpp
+// Applies any command, and enters it in the audit trail.
 Result<Outcome> apply_command(Editor& editor, const Command& command);
 Result<Outcome> apply(Editor& editor, const Batch& command);
 
@@ -27,6 +28,7 @@ Result<Outcome> apply(Editor& editor, const PutPermission& command);
 Result<Outcome> apply(Editor& editor, const DeletePermission& command);
 Result<Outcome> apply(Editor& editor, const PutTopicPermission& command);
 Result<Outcome> apply(Editor& editor, const DeleteTopicPermission& command);
+Result<Outcome> apply(Editor& editor, const LogOut& command);
 
 // With {username} and {vhost} filled in.
 std::string expand_topic_pattern(std::string pattern, const PutTopicPermission& command);
@@ -37,6 +39,7 @@ Result<Outcome> apply(Editor& editor, const DeleteExchange& command);
 Result<Outcome> apply(Editor& editor, const DeclareQueue& command);
 Result<Outcome> apply(Editor& editor, const DeleteQueue& command);
 Result<Outcome> apply(Editor& editor, const DeleteOwnedQueues& command);
+Result<Outcome> apply(Editor& editor, const RecordPurge& command);
 Result<Outcome> apply(Editor& editor, const Bind& command);
 Result<Outcome> apply(Editor& editor, const Unbind& command);
 

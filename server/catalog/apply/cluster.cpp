@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "server/catalog/apply/apply.hpp"
+#include "server/catalog/apply/audit.hpp"
 #include "server/catalog/apply/level_1.hpp"
 #include "server/catalog/apply/sharding.hpp"
 #include "server/catalog/checks.hpp"
@@ -56,7 +57,8 @@ void record_placement_event(Editor& editor, const Queue& before, const cluster::
                              .vhost = before.vhost,
                              .name = before.name,
                              .author = author,
-                             .text = with_reason(text, change.reason)});
+                             .text = with_reason(text, change.reason)},
+                            before.id);
 }
 
 void record_member_event(Editor& editor, const cluster::Member& member, std::string action, std::string_view text) {
@@ -86,6 +88,16 @@ void record_member_changes(Editor& editor, const cluster::Member* before, const 
   if (!after.draining && before->draining) record_member_event(editor, after, "resumed", "takes masters again");
 }
 
+void record_unasked_deletion(Editor& editor, const Queue& queue, const std::string& reason) {
+  const std::string text = describe(Resource::Queue, queue.vhost, queue.name) + " was deleted";
+  editor.record_one_of_many({.kind = EventKind::Operation,
+                             .action = "queue_deleted",
+                             .node = editor.catalog().node_name(queue.placement.master),
+                             .vhost = queue.vhost,
+                             .name = queue.name,
+                             .text = with_reason(text, reason)});
+}
+
 // Deletes the exclusive queues, and the unmirrored non-durable ones, of a node that restarted or left.
 void remove_queues_gone_with(Editor& editor, NodeId node) {
   std::vector<QueueId> gone;
@@ -93,7 +105,12 @@ void remove_queues_gone_with(Editor& editor, NodeId node) {
     const bool only_there = queue->placement.master == node && queue->placement.mirrors.empty();
     if (queue->owner ? queue->owner->node == node : !queue->durable && only_there) gone.push_back(id);
   }
-  for (const QueueId id : gone) editor.remove_queue(id);
+  for (const QueueId id : gone) {
+    const QueuePtr queue = editor.catalog().queue(id);
+    editor.remove_queue(id);
+    if (editor.catalog().level == level_1 || is_temporary(*queue)) continue;
+    record_unasked_deletion(editor, *queue, "it was not durable, and its only node restarted or left");
+  }
 }
 
 void remove_transient_exchanges(Editor& editor) {
@@ -130,15 +147,7 @@ Result<Outcome> apply(Editor& editor, const DeleteQueues& command) {
     const QueuePtr queue = editor.catalog().queue(deletion.queue);
     const bool accepted = queue && apply(editor, deletion);
     outcome.accepted.push_back(accepted ? 1 : 0);
-    if (!accepted) continue;
-
-    const std::string text = describe(Resource::Queue, queue->vhost, queue->name) + " was deleted";
-    editor.record_one_of_many({.kind = EventKind::Operation,
-                               .action = "queue_deleted",
-                               .node = editor.catalog().node_name(queue->placement.master),
-                               .vhost = queue->vhost,
-                               .name = queue->name,
-                               .text = with_reason(text, command.reason)});
+    if (accepted) record_unasked_deletion(editor, *queue, command.reason);
   }
   return outcome;
 }

@@ -8,10 +8,6 @@
 namespace warren::server {
 namespace {
 
-constexpr auto burst_length = 10s;
-constexpr std::size_t events_per_burst = 10;
-constexpr std::size_t burst_look_back = 200;
-
 Destination destination_of(const Vhost& vhost, const Binding& binding) {
   const bool to_queue = binding.destination_type == Resource::Queue;
   return {binding.destination, to_queue ? vhost.queues.at(binding.destination)->id : QueueId()};
@@ -21,22 +17,12 @@ auto ownership(const ConnectionRef& owner, QueueId queue) {
   return std::tuple(owner.node, owner.boot, owner.connection, queue);
 }
 
-std::deque<Event>& events_of(Catalog& catalog, EventKind kind) {
-  return catalog.history.by_kind.at(static_cast<std::size_t>(kind));
-}
-
 }  // namespace
 
 Editor::Editor(Catalog& catalog, cluster::RowWriter* rows, Changes& changes, const CommandContext& context)
-    : catalog_(catalog), rows_(rows), changes_(changes), context_(context) {}
+    : catalog_(catalog), rows_(rows), changes_(changes), context_(context), note_(context.note) {}
 
-Editor::~Editor() {
-  for (const auto& [kind, id] : recounted_) {
-    const auto& events = events_of(catalog_, kind);
-    const auto found = std::ranges::lower_bound(events, id, {}, &Event::id);
-    if (found != events.end() && found->id == id) save(row_of(*found));
-  }
-}
+Editor::~Editor() { finish_history(); }
 
 Vhost* Editor::vhost(const std::string& name) {
   const auto found = catalog_.vhosts.find(name);
@@ -203,36 +189,6 @@ void Editor::remove_exchanges(Vhost& vhost, Names names) {
     erase(row_of(vhost, found->second));
     vhost.exchanges.erase(found);
   }
-}
-
-void Editor::record(Event event) {
-  event.id = ++catalog_.last_event;
-  event.time = context_.time;
-  save(counter_row("last_event", event.id));
-  save(row_of(event));
-
-  auto& events = events_of(catalog_, event.kind);
-  events.push_back(std::move(event));
-  if (events.size() <= History::events_per_kind) return;
-  erase(row_of(events.front()));
-  events.pop_front();
-}
-
-void Editor::record_one_of_many(Event event) {
-  auto& events = events_of(catalog_, event.kind);
-  Event* latest = nullptr;
-  std::size_t alike = 0;
-  for (std::size_t back = 1; back <= std::min(events.size(), burst_look_back) && alike < events_per_burst; ++back) {
-    Event& earlier = events[events.size() - back];
-    if (std::chrono::abs(context_.time - earlier.time) > burst_length) break;
-    if (earlier.action != event.action || earlier.node != event.node || earlier.author != event.author) continue;
-    if (alike++ == 0) latest = &earlier;
-  }
-  if (alike < events_per_burst) return record(std::move(event));
-
-  ++latest->count;
-  const std::pair key(latest->kind, latest->id);
-  if (std::ranges::count(recounted_, key) == 0) recounted_.push_back(key);
 }
 
 }  // namespace warren::server

@@ -3,6 +3,8 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
+#include <set>
 #include <string>
 #include <utility>
 #include <vector>
@@ -29,6 +31,7 @@ struct CommandContext {
   Proposer proposer;
   WallTime time;
   Decisions decisions;
+  AuditNote note;
 };
 
 class Editor {
@@ -44,6 +47,10 @@ class Editor {
   const CommandContext& context() const { return context_; }
   bool stores() const { return rows_ != nullptr; }
   Vhost* vhost(const std::string& name);
+
+  // Who the events name. It is the command's own note, unless the command carries on what another began.
+  const AuditNote& note() const { return note_; }
+  void act_for(AuditNote note) { note_ = std::move(note); }
 
   // These use what the leader decided about the command's patterns, from feature level 2. See decisions.hpp.
   Result<Pattern> pattern(std::string_view text) const;
@@ -66,11 +73,12 @@ class Editor {
   void remove_binding(Vhost& vhost, const Binding& binding);
   void remove_queue(QueueId id);
 
-  // Stamps the event with its id and time.
+  // Stamps the event with its id, its time and who asked. These two are in editor_history.cpp.
   void record(Event event);
 
-  // Like record(), but past the first few events of a burst it only raises the `count` of the last one.
-  void record_one_of_many(Event event);
+  // Like record(), but past the first few events of a burst it only raises the `count` of an earlier one. If `queue` is
+  // given, that event lists it, so that the queue's own history stays whole.
+  void record_one_of_many(Event event, QueueId queue = {});
 
  private:
   using Names = std::vector<std::string>;
@@ -78,12 +86,18 @@ class Editor {
   std::optional<PolicyNames> policies_for(const Vhost& vhost, const PolicyTarget& target) const;
   void unlink(Vhost& vhost, const Binding& binding, Names& unused);
   void remove_exchanges(Vhost& vhost, Names names);
+  void attribute(Event& event) const;
+  void finish_history();
+  void drop_commonest_events(std::deque<Event>& events);
+  void drop_oldest_queue_lists(std::deque<Event>& events);
 
   Catalog& catalog_;
   cluster::RowWriter* rows_;
   Changes& changes_;
   const CommandContext& context_;
-  std::vector<std::pair<EventKind, std::uint64_t>> recounted_;  // Events whose rows are written once, at the end.
+  AuditNote note_;
+  std::set<EventKind> grown_;                                // The kinds that may have outgrown their bounds.
+  std::set<std::pair<EventKind, std::uint64_t>> recounted_;  // Events whose rows are written once, at the end.
 };
 
 }  // namespace warren::server

@@ -2,8 +2,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <span>
 #include <tuple>
 
+#include "server/catalog/administrators.hpp"
 #include "server/catalog/apply/apply.hpp"
 #include "server/catalog/checks.hpp"
 #include "server/routing/arguments.hpp"
@@ -38,6 +40,15 @@ Result<> check_complete(const Catalog& catalog, const DecideImport& command) {
   }
   for (const auto& [position, part] : found->second.parts) WARREN_TRY(check_redeclarations(catalog, *part));
   return {};
+}
+
+// The first of `rest` may demote the last administrator only if a later step of the import names another.
+Result<> check_import_keeps_administrator(const Catalog& catalog, std::span<const Step> rest,
+                                          const StagedImport& import) {
+  if (check_keeps_administrator(catalog, rest.front().command)) return {};
+  std::vector<Step> steps(rest.begin(), rest.end());
+  for (const auto& [position, part] : import.parts) steps.insert(steps.end(), part->steps.begin(), part->steps.end());
+  return check_keeps_administrator(catalog, steps);
 }
 
 auto properties_of(const DeclareQueue& queue) {
@@ -82,7 +93,8 @@ Result<Outcome> apply(Editor& editor, const DecideImport& command) {
   }
   StagedImport& import = editor.catalog().imports.at(command.import);
   import.committed = editor.changes().imports = true;
-  editor.save(import_row(command.import, import_commit_position, import.node, nullptr));
+  import.note = editor.note();
+  editor.save(import_commit_row(command.import, import));
   return Outcome{};
 }
 
@@ -94,15 +106,18 @@ Result<Outcome> apply(Editor& editor, const ContinueImport& /*command*/) {
   if (found == imports.end()) return Outcome{};
   const auto part = found->second.parts.extract(found->second.parts.begin());
   editor.erase(import_row(found->first, part.key(), {}, nullptr));
-  if (found->second.parts.empty()) drop_import(editor, found->first);
+  editor.act_for(found->second.note);
 
-  for (const Step& step : part.mapped()->steps) {
-    const Result<Outcome> result = apply_command(editor, step.command);
+  for (std::span<const Step> rest = part.mapped()->steps; !rest.empty(); rest = rest.subspan(1)) {
+    const Step& step = rest.front();
+    const Result<> allowed = check_import_keeps_administrator(editor.catalog(), rest, found->second);
+    const Result<Outcome> result = allowed ? apply_command(editor, step.command) : allowed.error();
     if (result) continue;
     editor.record_one_of_many({.kind = EventKind::Operation,
                                .action = std::string(import_step_skipped),
                                .text = fmt::format("an import skipped {}: {}", step.label, result.error().message)});
   }
+  if (found->second.parts.empty()) drop_import(editor, found->first);
   editor.changes().imports = true;
   return Outcome{};
 }

@@ -36,6 +36,10 @@ class Cells {
     return Id(static_cast<decltype(Id().value())>(integer()));
   }
   nlohmann::json json() { return nlohmann::json::parse(text()); }
+  nlohmann::json json_or_null() {
+    const std::string& json = text();
+    return json.empty() ? nlohmann::json() : nlohmann::json::parse(json);
+  }
   QueueType queue_type() { return text() == "quorum" ? QueueType::Quorum : QueueType::Classic; }
 
   FieldTable table() {
@@ -104,12 +108,13 @@ class Restorer {
   }
 
   void user(Cells row) {
-    const User user{.name = row.text(),
-                    .password = {row.text(), row.text()},
-                    .tags = row.json().get<std::vector<std::string>>(),
-                    .limits = row.json().get<Limits>(),
-                    .loopback_only = row.flag(),
-                    .default_password = row.flag()};
+    User user{.name = row.text(),
+              .password = {row.text(), row.text()},
+              .tags = row.json().get<std::vector<std::string>>(),
+              .limits = row.json().get<Limits>(),
+              .loopback_only = row.flag(),
+              .default_password = row.flag()};
+    for (const auto& expiry : row.json_or_null()) user.logouts.emplace(Milliseconds(expiry.get<std::int64_t>()));
     catalog_.users[user.name] = user;
   }
 
@@ -200,6 +205,7 @@ class Restorer {
     import.node = row.id<NodeId>();
     if (position == import_commit_position) {
       import.committed = true;
+      import.note = row.exact<AuditNote>();
     } else {
       import.parts[position] = std::make_shared<const Batch>(row.exact<Batch>());
     }
@@ -215,7 +221,10 @@ class Restorer {
       *text = row.text();
     }
     event.count = row.count();
-    catalog_.history.by_kind.at(static_cast<std::size_t>(event.kind)).push_back(std::move(event));
+    event.client = {row.text(), row.text(), row.text()};
+    if (const auto messages = row.json_or_null(); !messages.is_null()) event.messages = messages.get<std::uint64_t>();
+    for (const auto& queue : row.json_or_null()) event.other_queues.emplace_back(queue.get<std::uint64_t>());
+    catalog_.history.of(event.kind).push_back(std::move(event));
   }
 
  private:

@@ -32,6 +32,8 @@ std::string exact(const FieldTable& table) { return table.empty() ? "" : text::t
 
 // A placement's lists are JSON, written by hand because a failover writes thousands of them at once.
 std::string json_of(NodeId node) { return std::to_string(node.value()); }
+std::string json_of(QueueId queue) { return std::to_string(queue.value()); }
+std::string json_of(WallTime time) { return std::to_string(time.time_since_epoch().count()); }
 
 std::string json_of(const cluster::InSyncReplica& copy) {
   return fmt::format(R"({{"node":{},"replica":{},"boot":{},"lost":{}}})", copy.node.value(), copy.replica.value(),
@@ -50,6 +52,9 @@ std::string json_list(const auto& items) {
   return "[" + list + "]";
 }
 
+// For a column that a later level added, which is left off the row while it is blank.
+std::string json_list_or_blank(const auto& items) { return items.empty() ? std::string() : json_list(items); }
+
 }  // namespace
 
 const std::vector<cluster::TableSchema>& catalog_schema() {
@@ -57,7 +62,14 @@ const std::vector<cluster::TableSchema>& catalog_schema() {
       {"counters", {"name", "value"}, 1},
       {"global_parameters", {"name", "value"}, 1},
       {"users",
-       {"name", "password_hash", "hashing_algorithm", "tags", "limits", "loopback_only", "default_password"},
+       {"name",
+        "password_hash",
+        "hashing_algorithm",
+        "tags",
+        "limits",
+        "loopback_only",
+        "default_password",
+        {"logouts", level_2}},
        1},
       {"vhosts", {"name", "description", "tags", "tracing", "default_queue_type", "limits"}, 1},
       {"permissions", {"vhost", "user", "configure", "write", "read"}, 2},
@@ -112,7 +124,23 @@ const std::vector<cluster::TableSchema>& catalog_schema() {
        {"vhost", "source", "destination_type", "destination", "routing_key", "arguments_key", "arguments",
         "arguments_exact"},
        6},
-      {"events", {"id", "time_ms", "kind", "what", "node", "vhost", "name", "author", "text", "count"}, 1},
+      {"events",
+       {"id",
+        "time_ms",
+        "kind",
+        "what",
+        "node",
+        "vhost",
+        "name",
+        "author",
+        "text",
+        "count",
+        {"address", level_2},
+        {"protocol", level_2},
+        {"client", level_2},
+        {"messages", level_2},
+        {"other_queues", level_2}},
+       1},
       {"jobs", {"id", "vhost", "queue", "target", "state", "moved", "total", "reason", "author", "job_exact"}, 1},
       {"imports", {{"id", level_2}, {"position", level_2}, {"node", level_2}, {"part_exact", level_2}}, 2},
   };
@@ -132,7 +160,7 @@ TableRow parameter_row(const Vhost& vhost, const std::string& component, const s
 
 TableRow row_of(const User& user) {
   return row_in(Table::Users, user.name, user.password.hash, user.password.algorithm, json_text(user.tags),
-                json_text(user.limits), user.loopback_only, user.default_password);
+                json_text(user.limits), user.loopback_only, user.default_password, json_list_or_blank(user.logouts));
 }
 
 TableRow row_of(const Vhost& vhost) {
@@ -189,12 +217,20 @@ TableRow row_of(QueueId queue, const cluster::Placement& placement) {
 
 TableRow row_of(const Event& event) {
   return row_in(Table::Events, event.id, event.time.time_since_epoch().count(), name_of(event.kind), event.action,
-                event.node, event.vhost, event.name, event.author, event.text, event.count);
+                event.node, event.vhost, event.name, event.author, event.text, event.count, event.client.address,
+                event.client.protocol, event.client.name,
+                event.messages ? std::to_string(*event.messages) : std::string(),
+                json_list_or_blank(event.other_queues));
 }
 
 TableRow import_row(ImportId import, std::uint32_t position, NodeId node, const Batch* part) {
   return row_in(Table::Imports, import, position, node,
                 part ? text::to_base64(wire::encode(*part, highest_level)) : "");
+}
+
+TableRow import_commit_row(ImportId id, const StagedImport& import) {
+  return row_in(Table::Imports, id, import_commit_position, import.node,
+                text::to_base64(wire::encode(import.note, highest_level)));
 }
 
 TableRow row_of(const MoveJob& job) {

@@ -53,8 +53,9 @@ TableRow row_of(QueueId queue, const cluster::Placement& placement);
 TableRow row_of(const Event& event);
 TableRow row_of(const MoveJob& job);
 
-// A null `part` gives either the key of a row to erase or, at import_commit_position, the row that marks the commit.
+// A null `part` gives the key of a row to erase. The row that marks the commit is at import_commit_position.
 TableRow import_row(ImportId import, std::uint32_t position, NodeId node, const Batch* part);
+TableRow import_commit_row(ImportId id, const StagedImport& import);
 inline constexpr std::uint32_t import_commit_position = UINT32_MAX;
 
 // Rebuilds the catalog from rows that the functions above made.

@@ -1,5 +1,8 @@
 #include "server/queue/link/link_gateway.hpp"
 
+#include <algorithm>
+#include <optional>
+
 #include "server/catalog/metadata.hpp"
 
 namespace warren::server {
@@ -109,29 +112,45 @@ void LinkGateway::browse(ClientId client, QueueId queue, BrowseRequest request, 
   link_to(queue).ask(std::move(request), completing(client, std::move(done), page), client);
 }
 
+Actor LinkGateway::actor_of(ClientId client) const {
+  const QueueClient* attached = parts_.client(client);
+  return attached ? attached->actor() : Actor();
+}
+
+// The purge is recorded even if its client has left by the time that the master answers.
 void LinkGateway::purge(ClientId client, QueueId queue, Completion<std::uint64_t> done) {
-  link_to(queue).ask(command::Purge{}, completing(client, std::move(done),
-                                                  [](const event::Answered& answer) { return answer.counts.ready; }));
+  auto complete =
+      completing(client, std::move(done), [](const event::Answered& answer) { return answer.counts.ready; });
+  auto record = [this, purged = record_of(queue), actor = actor_of(client), complete](const event::Answered& answer) {
+    if (answer.error || !purged) return complete(answer);
+    parts_.context.metadata.submit(RecordPurge{purged->vhost, purged->name}, {actor, answer.counts.ready},
+                                   parts_.context.executor,
+                                   lifetime_.guard([complete, answer](const Result<Outcome>&) { complete(answer); }));
+  };
+  link_to(queue).ask(command::Purge{}, std::move(record));
 }
 
 // The master that checked the conditions keeps them true only while the placement stays the same. If that changes
 // first, the catalog answers Conflict, and the conditions are checked again.
 void LinkGateway::remove(ClientId client, QueueId queue, DeleteConditions conditions, Completion<std::uint64_t> done) {
-  const auto submit = [=, this](const DeleteQueue& deletion, std::uint64_t messages) {
+  const Actor actor = actor_of(client);
+  const auto submit = [=, this](const DeleteQueue& deletion, std::uint64_t messages,
+                                std::optional<std::uint64_t> held) {
     const auto conclude = [=, this](const Result<Outcome>& outcome) {
       if (!parts_.client(client)) return;
       if (!outcome && outcome.error().code == ErrorCode::Conflict) return remove(client, queue, conditions, done);
       done(outcome ? Result<std::uint64_t>(messages) : outcome.error());
     };
-    parts_.context.metadata.submit(deletion, parts_.context.executor, lifetime_.guard(conclude));
+    parts_.context.metadata.submit(deletion, {actor, held}, parts_.context.executor, lifetime_.guard(conclude));
   };
   QueueLink& link = link_to(queue);
   const bool conditional = conditions.if_empty || conditions.if_unused;
-  if (!conditional && !link.has_master()) return submit({queue}, 0);
+  if (!conditional && !link.has_master()) return submit({queue}, 0, std::nullopt);
 
   link.ask(command::PrepareDelete{conditions}, [=, this, &link](const event::Answered& answer) {
     if (!answer.error || !conditional) {
-      submit({queue, answer.checked_version, conditional ? link.epoch() : Epoch()}, answer.counts.ready);
+      const auto held = answer.error ? std::nullopt : std::optional(std::max(answer.held, answer.counts.ready));
+      submit({queue, answer.checked_version, conditional ? link.epoch() : Epoch()}, answer.counts.ready, held);
     } else if (parts_.client(client)) {
       done(*answer.error);
     }

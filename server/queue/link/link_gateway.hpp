@@ -49,6 +49,7 @@ class LinkGateway final : public Gateway {
   QueueLink& find_link(QueueId queue);
   QueueLink* link_of(ConsumerId consumer);
   void refresh(QueueId queue);
+  Actor actor_of(ClientId client) const;
   QueuePtr record_of(QueueId queue) const;
   template <class T, class Extract>
   QueueLink::OnAnswer completing(ClientId client, Completion<T> done, Extract extract);

@@ -11,6 +11,12 @@ namespace {
 // Longer than a command to the catalog takes to succeed or fail.
 constexpr Duration delete_timeout = 10s;
 
+std::uint64_t messages_held(QueueMessages& messages) {
+  QueueReport report;
+  messages.describe(report);
+  return report.ready + report.unacknowledged;
+}
+
 }  // namespace
 
 bool QueueMaster::is_moving() const { return queue_->move || (mover_ && !mover_->between_chunks()); }
@@ -30,7 +36,9 @@ bool QueueMaster::should_delete_itself() {
 
 void QueueMaster::delete_self() {
   pause_for_delete(true);
-  context_.metadata.submit(DeleteQueue{queue_->id, queue_->placement.version}, context_.executor,
+  const std::string_view reason = queue_->auto_delete && had_consumers_ ? "its last consumer left" : expiry_reason;
+  context_.metadata.submit(DeleteQueue{queue_->id, queue_->placement.version},
+                           {.messages = messages_held(messages_), .reason = std::string(reason)}, context_.executor,
                            [](const Result<Outcome>&) {});
 }
 
@@ -40,6 +48,7 @@ void QueueMaster::prepare_delete(DeleteConditions conditions, event::Answered& a
     answer.error = Error{ErrorCode::PreconditionFailed, describe(Resource::Queue, queue_->vhost, queue_->name) + why};
   };
   answer.counts.ready = messages_.ready_and_uncommitted().messages;
+  if (context_.view->level >= level_2) answer.held = messages_held(messages_);
   const bool chunk_may_return = mover_ && !mover_->between_chunks();
   if (conditions.if_empty && (messages_.holds_undelivered() || chunk_may_return)) return refuse(" not empty");
   if (conditions.if_unused && (consumers_.size() > 0 || !expected_.empty() || lost_consumers_.any_may_be_connected())) {

@@ -21,6 +21,8 @@ struct Consumer : ConsumerReport {
   bool on_demand = false;         // It shares a prefetch, and so gets credit only when its queue has messages.
   bool waiting = false;           // Its queue has messages for it.
   bool touched = false;           // Its credit must be looked at in the next grant().
+  bool started = false;           // Its client has been told that it runs.
+  std::string asked_for;          // The name that it needs the right to read. For a shard that is its exchange's.
 };
 
 class ConsumerTable {

@@ -7,6 +7,7 @@
 
 #include "base/crypto.hpp"
 #include "base/encodings.hpp"
+#include "base/log.hpp"
 #include "server/catalog/checks.hpp"
 #include "server/session/direct_reply.hpp"
 #include "server/session/publishing/publisher.hpp"
@@ -83,11 +84,12 @@ Result<> Subscriber::consume(ConsumeRequest request, OnSuccess<const std::string
   }
 
   WARREN_TRY(session.check_access(Right::Read, Resource::Queue, request.queue));
-  const Consumer consumer{{.tag = std::move(request.tag),
-                           .ack_required = request.ack_required,
-                           .exclusive = request.exclusive,
-                           .prefetch = prefetch_,
-                           .arguments = std::move(request.arguments)}};
+  Consumer consumer{{.tag = std::move(request.tag),
+                     .ack_required = request.ack_required,
+                     .exclusive = request.exclusive,
+                     .prefetch = prefetch_,
+                     .arguments = std::move(request.arguments)}};
+  consumer.asked_for = request.queue;
   return queues_.resolve(request.queue, ShardUse::Consume, [this, consumer, done](const QueuePtr& queue) {
     return after_own_publishes(queue->id, [this, queue, consumer, done] { return start(queue, consumer, done); });
   });
@@ -111,9 +113,21 @@ Result<> Subscriber::start(const QueuePtr& queue, Consumer consumer, const OnSuc
   consumer.window_bytes = window_bytes_after(channel_.session.consumer_count++);
 
   const auto on_started = [this, queue, tag = consumer.tag, done](const Result<>& started) -> Result<> {
-    if (started) return succeed(done, tag);
-    forget(consumers_.find(tag));
-    return channel_.queue_error(*queue, started.error());
+    const ConsumerId id = consumers_.find(tag);
+    if (!started) {
+      forget(id);
+      return channel_.queue_error(*queue, started.error());
+    }
+    if (Consumer* running = consumers_.find(id)) {
+      // The right may have been taken away while the queue's master was being asked.
+      if (Result<> allowed = check_may_read(*running); !allowed) {
+        channel_.gateway.cancel(id, [](const Result<>&) {});
+        forget(id);
+        return allowed;
+      }
+      running->started = true;
+    }
+    return succeed(done, tag);
   };
   consumers_.start(channel_.client, std::move(consumer), *options, pace(), channel_.await<void>(on_started));
   return {};
@@ -148,6 +162,27 @@ Result<> Subscriber::cancel(std::string_view tag, Task done) {
 void Subscriber::cancel_all(const std::function<Completion<>()>& make_completion) {
   for (const auto& [id, consumer] : consumers_.all()) channel_.gateway.cancel(id, make_completion());
   while (consumer_count() > 0) forget(consumers_.all().begin()->first);
+}
+
+Result<> Subscriber::check_may_read(const Consumer& consumer) const {
+  return channel_.session.check_access(Right::Read, Resource::Queue, consumer.asked_for);
+}
+
+// The consumer is forgotten at once, so deliveries that are still on their way are declined and go back to the queue.
+void Subscriber::cancel_forbidden() {
+  std::vector<ConsumerId> forbidden;
+  for (const auto& [id, consumer] : consumers_.all()) {
+    if (!consumer.started) continue;
+    const Result<> allowed = check_may_read(consumer);
+    if (allowed) continue;
+    log::info("cancelled consumer '{}'{}: {}", consumer.tag, channel_.session.principal().client.text(),
+              allowed.error().message);
+    forbidden.push_back(id);
+  }
+  for (const ConsumerId id : forbidden) {
+    channel_.gateway.cancel(id, [](const Result<>&) {});
+    on_cancelled(id);
+  }
 }
 
 void Subscriber::forget(ConsumerId id) {

@@ -53,6 +53,9 @@ class Subscriber {
   // `done` follows the consumer's last delivery. A tag that is unknown is no error.
   Result<> cancel(std::string_view tag, Task done);
 
+  // Ends the consumers whose queues the user may no longer read. What they were already delivered can still be settled.
+  void cancel_forbidden();
+
   Result<> get(std::string_view queue, bool ack_required, OnSuccess<const GetResult&> done);
 
   // Requeues every delivery that the client holds, at once even in a transaction. Gives the queues concerned.
@@ -94,6 +97,7 @@ class Subscriber {
   Result<> consume_replies(const ConsumeRequest& request);
   Result<> after_own_publishes(QueueId queue, const std::function<Result<>()>& then);
   std::uint64_t record_get(QueueId queue, const Fetched& fetched, bool ack_required);
+  Result<> check_may_read(const Consumer& consumer) const;
   void forget(ConsumerId id);
   void watch_timeout();
   ConsumerTable::Pace pace();

@@ -75,7 +75,9 @@ Precheck Topology::answer_locally(const TopologyChange& change) const {
 void Topology::submit(TopologyChange change, Completion<Outcome> done) const {
   const Result<> allowed = std::visit(RightsCheck{*metadata_.read(), principal_, true}, change);
   if (!allowed) return executor_.post([done = std::move(done), allowed] { done(allowed.error()); });
-  std::visit([&](auto& command) { metadata_.submit(std::move(command), executor_, std::move(done)); }, change);
+  std::visit(
+      [&](auto& command) { metadata_.submit(std::move(command), {principal_.actor()}, executor_, std::move(done)); },
+      change);
 }
 
 }  // namespace warren::server::session

@@ -10,6 +10,8 @@ export interface Call {
   body?: unknown;
   headers?: Record<string, string>;
   timeoutMs?: number;
+  /** Is given the answer's ETag, if it has one. */
+  onTag?: (tag: string) => void;
 }
 
 export class ApiError extends Error {
@@ -39,7 +41,8 @@ export function hasDotSegment(path: string): boolean {
   return /^[^?]*\/\.\.?(\/|\?|$)/.test(path);
 }
 
-async function exchange(path: string, { method = "GET", body, headers, timeoutMs }: Call): Promise<[number, string]> {
+async function exchange(path: string, call: Call): Promise<[number, string]> {
+  const { method = "GET", body, headers, timeoutMs, onTag } = call;
   if (hasDotSegment(path)) throw new ApiError(400, unaddressable);
   try {
     const response = await fetch(`api/${path}`, {
@@ -50,6 +53,8 @@ async function exchange(path: string, { method = "GET", body, headers, timeoutMs
       signal: AbortSignal.timeout(timeoutMs ?? (method === "GET" ? readTimeoutMs : changeTimeoutMs)),
     });
     const text = await response.text();
+    const tag = response.headers.get("ETag");
+    if (tag) onTag?.(tag);
     answeredAt = Date.now();
     silentSince.set(undefined);
     return [response.status, text];
@@ -92,7 +97,7 @@ export async function change<T = undefined>(method: Method, path: string, body?:
 export async function create(path: string, body: unknown): Promise<void> {
   const [status] = await exchange(path, {});
   if (status === 200) throw new ApiError(409, "That name is taken.");
-  await change("PUT", path, body);
+  await change("PUT", path, body, { headers: { "If-None-Match": "*" } });
 }
 
 export function messageOf(error: unknown): string {

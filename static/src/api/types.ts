@@ -293,6 +293,14 @@ export interface Permission {
   read: string;
 }
 
+export interface TopicPermission {
+  user: string;
+  vhost: string;
+  exchange: string;
+  write: string;
+  read: string;
+}
+
 export interface Limits {
   value: Record<string, number | undefined>;
 }
@@ -321,6 +329,10 @@ export interface ClusterEvent {
   vhost: string | null;
   name: string | null;
   author: string | null;
+  /** Where the author was. A node of an earlier release sends none of the three. */
+  address?: string | null;
+  protocol?: string | null;
+  client?: string | null;
   text: string;
 }
 

@@ -1,5 +1,6 @@
 // The console's map: each section's entry in the menu, and the page for each address in it.
 import type { VNode } from "preact";
+import { TopicPermissionsPage } from "../pages/access/topic_permissions";
 import { UserPage } from "../pages/access/user_page";
 import { UsersPage } from "../pages/access/users_page";
 import { VhostPage } from "../pages/access/vhost_page";
@@ -26,6 +27,8 @@ export interface Section {
   title: string;
   icon: IconName;
   role?: Role;
+  /** It has no entry in the menu, as another page links to it. */
+  unlisted?: boolean;
   /** `rest` is the address after the section's own segment. */
   page: (rest: string[]) => VNode;
 }
@@ -75,6 +78,14 @@ export const sections: Section[] = [
     icon: "users",
     role: "administrator",
     page: ([name]) => (name ? <UserPage name={name} /> : <UsersPage />),
+  },
+  {
+    path: "topic-permissions",
+    title: "Topic permissions",
+    icon: "users",
+    role: "administrator",
+    unlisted: true,
+    page: () => <TopicPermissionsPage />,
   },
   {
     path: "vhosts",

@@ -13,7 +13,7 @@ import { ThemePicker } from "./theme";
 export function Sidebar({ current }: { current: Section | undefined }) {
   const { user, overview } = useSession();
   const [open, setOpen] = useState(false);
-  const permitted = sections.filter((section) => hasRole(user, section.role ?? "management"));
+  const permitted = sections.filter((section) => !section.unlisted && hasRole(user, section.role ?? "management"));
   return (
     <aside class={open ? "side open" : "side"}>
       <div>

@@ -6,6 +6,9 @@ export type Burst = [ClusterEvent, ...ClusterEvent[]];
 
 const burstMs = 10_000;
 
+/** What people did is never tucked away behind something else that they did. */
+const toldSingly = ["policy", "access", "deletion"];
+
 /** Gathers what one node did to its queues at about one time. `events` and the result are newest first. */
 export function burstsOf(events: ClusterEvent[]): Burst[] {
   const bursts: Burst[] = [];
@@ -19,7 +22,7 @@ export function burstsOf(events: ClusterEvent[]): Burst[] {
     }
     const fresh: Burst = [event];
     bursts.push(fresh);
-    if (event.name !== null && event.kind !== "policy") open.set(likeness, fresh);
+    if (event.name !== null && !toldSingly.includes(event.kind)) open.set(likeness, fresh);
   }
   return bursts;
 }

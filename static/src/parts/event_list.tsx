@@ -1,4 +1,3 @@
-import { useSession } from "../api/session";
 import type { ClusterEvent } from "../api/types";
 import { useResource } from "../api/use_resource";
 import { capitalised, moment, plural } from "../lib/format";
@@ -17,6 +16,8 @@ export const eventKinds: Record<string, string> = {
   alarm: "Alarm",
   policy: "Policy",
   operation: "Operation",
+  access: "Access",
+  deletion: "Deletion",
 };
 
 const tones = { info: "info", warning: "warn", error: "bad" } as const;
@@ -30,7 +31,8 @@ interface Props {
 
 export function EventList({ query, containing = "", rowsAtMost }: Props) {
   const events = useResource<ClusterEvent[]>(withQuery("events", query));
-  const matches = ({ text, author }: ClusterEvent) => mentions(`${text} ${author ?? ""}`, containing);
+  const matches = ({ text, author, address, client }: ClusterEvent) =>
+    mentions([text, author, address, client].join(" "), containing);
   // A queue's own history is the place for every step, and for no other queue's.
   const group = query.queue ? (all: ClusterEvent[]) => all.map((event): Burst => [{ ...event, count: 1 }]) : burstsOf;
   return (
@@ -80,11 +82,29 @@ function Story({ burst }: { burst: Burst }) {
   );
 }
 
+/** Only these words take a capital. Any other is a node's name, which must stay as it is spelled. */
+function opening(words: string): string {
+  return /^(an?|the|queue|exchange|vhost|user|policy|operator|job|memory|disk) /.test(words)
+    ? capitalised(words)
+    : words;
+}
+
+/** Who asked and from where, as far as the event's text does not say it. */
+function askedBy({ text, author, address, protocol, client }: ClusterEvent): string {
+  const parts = [
+    author && !text.includes(` by ${author}`) && `by ${author}`,
+    address && `from ${address}`,
+    protocol && `over ${protocol}`,
+    client && `(${client})`,
+  ];
+  return parts.filter(Boolean).join(" ");
+}
+
 /** The node's own words, with the queue that they name as a link. */
-function Sentence({ event: { text, node, vhost, name, author } }: { event: ClusterEvent }) {
-  const nodes = [node, ...useSession().overview.node_names];
-  const opening = (words: string) => (nodes.includes(words.split(" ")[0] ?? "") ? words : capitalised(words));
-  const by = author && !text.includes(` by ${author}`) && <span class="muted"> · by {author}</span>;
+function Sentence({ event }: { event: ClusterEvent }) {
+  const { text, vhost, name } = event;
+  const asked = askedBy(event);
+  const by = asked && <span class="muted"> · {asked}</span>;
   const mention = `queue '${name ?? ""}' in vhost '${vhost ?? ""}'`;
   const at = text.indexOf(mention);
   if (at < 0 || name === null || vhost === null) {

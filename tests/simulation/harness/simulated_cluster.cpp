@@ -105,7 +105,7 @@ void SimulatedCluster::run_until_serving() {
 
 Result<server::Outcome> SimulatedCluster::submit(server::Command command, SimulatedNode& via) {
   return await<server::Outcome>([&](Completion<server::Outcome> done) {
-    via.metadata().submit(std::move(command), via.management(), std::move(done));
+    via.metadata().submit(std::move(command), {}, via.management(), std::move(done));
   });
 }
 

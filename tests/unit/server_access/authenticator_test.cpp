@@ -23,7 +23,7 @@ struct Door {
     return hash_password(password, {.iterations = 2}, crypto::random_bytes);
   }
   void apply(Command command) {
-    metadata.submit(std::move(command), loop, [](const Result<Outcome>& outcome) { REQUIRE(outcome); });
+    metadata.submit(std::move(command), {}, loop, [](const Result<Outcome>& outcome) { REQUIRE(outcome); });
     time.run_for(1ms);
   }
   Answer log_in(const std::string& user, const std::string& password, const std::string& host = "10.0.0.1") {

@@ -79,7 +79,7 @@ struct Rig {
   }
 
   void apply(Command command) {
-    metadata.submit(std::move(command), executor, [](const Result<Outcome>& outcome) { CHECK(outcome); });
+    metadata.submit(std::move(command), {}, executor, [](const Result<Outcome>& outcome) { CHECK(outcome); });
   }
 
   Peer& dial() {

@@ -33,10 +33,10 @@ class CatalogFixture : private cluster::Consensus, private cluster::RowWriter {
     must(server::Seed{"guest", {"", "none"}, true, true});
   }
 
-  Result<server::Outcome> run(server::Command command) {
+  Result<server::Outcome> run(server::Command command, server::Precondition precondition = {}) {
     std::optional<Result<server::Outcome>> answer;
-    metadata.submit(std::move(command), executor,
-                    [&answer](Result<server::Outcome> result) { answer = std::move(result); });
+    metadata.submit_if(std::move(precondition), std::move(command), note, executor,
+                       [&answer](Result<server::Outcome> result) { answer = std::move(result); });
     time.run_until([&answer] { return answer.has_value(); });
     return answer.value_or(Error{ErrorCode::Unavailable, "unanswered"});
   }
@@ -122,6 +122,7 @@ class CatalogFixture : private cluster::Consensus, private cluster::RowWriter {
   server::Metadata metadata{1};
   std::vector<cluster::Member> members;
   FeatureLevel level = level_1;
+  server::AuditNote note;  // Goes with every command.
   server::Changes changes;
   StoredRows rows;
   std::size_t writes = 0;

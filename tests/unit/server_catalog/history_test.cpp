@@ -51,6 +51,8 @@ TEST_CASE_FIXTURE(CatalogFixture, "a mass failover writes one row a queue and on
   const auto& promotions = catalog->history.by_kind[static_cast<std::size_t>(EventKind::Promotion)];
   CHECK(promotions.size() == 10);
   CHECK(promotions.back().count == count - 9);
+  CHECK(promotions.back().other_queues.size() == count - 10);
+  CHECK(promotions.back().told_of("/", "77").text == "n2 became the master of queue '77' in vhost '/': n1 died");
 }
 
 TEST_CASE_FIXTURE(CatalogFixture, "a flood of one kind of event leaves the others in the history") {

@@ -60,7 +60,7 @@ struct SessionFixture {
   }
 
   void apply(Command command) {
-    metadata.submit(std::move(command), executor, [](const Result<Outcome>& outcome) { CHECK(outcome); });
+    metadata.submit(std::move(command), {}, executor, [](const Result<Outcome>& outcome) { CHECK(outcome); });
     time.run_for(1ms);
   }
   PlainConnection& connect(const Principal& principal = {"guest"}) {

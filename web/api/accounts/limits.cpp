@@ -15,6 +15,7 @@ Result<> list_vhost_limits(Context& context, const Request& request, Reply reply
   const auto catalog = context.node.metadata().read();
   for (const server::Vhost* vhost : vhosts_in_scope(*catalog, request)) {
     if (!vhost->limits.empty()) list.push_back({{"vhost", vhost->name}, {"value", vhost->limits}});
+    if (request.find("vhost")) reply = with_tag(reply, server::tag_of(vhost->limits));
   }
   return reply_with_list(request, reply, list);
 }
@@ -24,6 +25,7 @@ Result<> list_user_limits(Context& context, const Request& request, Reply reply)
   const auto only = request.find("user");
   const auto catalog = context.node.metadata().read();
   if (only && !catalog->user(*only)) return not_found();
+  if (only) reply = with_tag(reply, server::tag_of(catalog->user(*only)->limits));
   for (const auto& [name, user] : catalog->users) {
     if (!user.limits.empty() && only.value_or(name) == name) list.push_back({{"user", name}, {"value", user.limits}});
   }
@@ -34,9 +36,8 @@ Result<> list_user_limits(Context& context, const Request& request, Reply reply)
 Result<> submit_limit(Context& context, const Request& request, const Reply& reply, std::optional<std::int64_t> value) {
   const auto vhost = request.find("vhost");
   const auto scope = vhost ? server::LimitScope::Vhost : server::LimitScope::User;
-  context.node.metadata().submit(
-      server::SetLimit{scope, vhost ? *vhost : request.at("user"), request.at("name"), value}, context.executor,
-      reply.when_done());
+  submit(context, request, server::SetLimit{scope, vhost ? *vhost : request.at("user"), request.at("name"), value},
+         reply, reply.when_done());
   return {};
 }
 

@@ -1,8 +1,10 @@
 #include "web/api/accounts/login.hpp"
 
 #include <array>
+#include <memory>
 #include <nlohmann/json.hpp>
 
+#include "base/log.hpp"
 #include "server/access/authenticator.hpp"
 #include "server/catalog/metadata.hpp"
 #include "server/definitions/export.hpp"
@@ -17,6 +19,7 @@ namespace {
 
 constexpr const char* logout_topic = "sessions.end";
 constexpr Duration logout_timeout = 1s;
+constexpr Duration logout_retry_delay = 1s;
 
 Json describe_login(const server::User& user) {
   return {{"name", user.name}, {"tags", user.tags}, {"default_password", user.default_password}};
@@ -42,11 +45,14 @@ HttpResponse issue_cookie(Context& context, const HttpRequest& http, const serve
   const auto catalog = context.node.metadata().read();
   const server::User* user = principal.is_catalog_user() ? catalog->user(principal.name) : nullptr;
   if (!user || !Caller::of(principal, *catalog).management) {
+    log::warning("login of {}{} failed: no tag allows management", principal.name, principal.client.text());
     return login_required({ErrorCode::AccessRefused, "This user has no tag that allows management."}, http);
   }
   HttpResponse response = json_response(describe_login(*user));
-  const std::string token = context.cookies.issue(*user, context.executor.wall_time());
-  response.headers.emplace_back("Set-Cookie", LoginCookies::cookie(token, http));
+  const WallTime now = context.executor.wall_time();
+  response.headers.emplace_back("Set-Cookie",
+                                context.cookies.cookie(context.cookies.issue(*user, now), http, *catalog, now));
+  log::info("user '{}' logged in{}", user->name, principal.client.text());
   return response;
 }
 
@@ -59,29 +65,60 @@ Result<> log_in(Context& context, const Request& request, Reply reply) {
   WARREN_TRY(password);
   WARREN_TRY(check_users_known(context));
   const auto on_login = [&context, http = request.http, reply](const Result<server::Principal>& principal) {
+    if (!principal) log::warning("refused a login{}", client_of(http).text());
     reply.send(principal ? issue_cookie(context, http, *principal) : login_required(principal.error(), http));
   };
-  context.node.authenticator().login({*name, *password}, request.http.peer, context.executor,
+  context.node.authenticator().login({*name, *password, client_of(request.http)}, request.http.peer, context.executor,
                                      context.lifetime.guard(on_login));
   return {};
 }
 
-Result<> log_out(Context& context, const Request& request, Reply reply) {
-  const HttpResponse response{.status = 204, .headers = {{"Set-Cookie", LoginCookies::cookie("", request.http)}}};
-  const std::string token = LoginCookies::token_in(request.http);
-  if (!context.cookies.user_of(token, *context.node.metadata().read(), context.executor.wall_time())) {
-    reply.send(response);
-    return {};
-  }
+// Tries for as long as the session would have lasted. `done` follows the first attempt.
+void store_logout(Context& context, const server::LogOut& logout, const server::Actor& actor, const Task& done) {
+  const Task again = context.lifetime.guard([&context, logout, actor] {
+    if (context.executor.wall_time() < logout.expiry) store_logout(context, logout, actor, [] {});
+  });
+  const auto answered = [&home = context.executor, again, done](const Result<server::Outcome>& outcome) {
+    if (!outcome && outcome.error().code == ErrorCode::Unavailable)
+      home.start_timer(home.now() + logout_retry_delay, again);
+    done();
+  };
+  context.node.metadata().submit(logout, {actor}, context.executor, answered);
+}
+
+// The other nodes are told directly as well, which needs neither a majority nor feature level 2.
+void end_session(Context& context, const std::string& token, const server::Actor& actor, const Task& done) {
+  log::info("user '{}' logged out{}", actor.user, actor.client.text());
   context.cookies.revoke(token, context.executor.wall_time());
   const auto view = context.node.consensus().view();
-  const auto left = std::make_shared<std::size_t>(view->members.size());
+  const bool serving = view->service == cluster::Service::Serving;
+  const auto left = std::make_shared<std::size_t>(view->members.size() + (serving ? 1 : 0));
+  const Task count_down = [left, done] {
+    if (--*left == 0) done();
+  };
+  store_logout(context, {actor.user, LoginCookies::expiry_of(token)}, actor, serving ? count_down : Task([] {}));
   for (const cluster::MemberView& member : view->members) {
     context.node.rpc().call(member.id, logout_topic, token, logout_timeout, context.executor,
-                            [=](const Result<std::string>& /*heard*/) {
-                              if (--*left == 0) reply.send(response);
-                            });
+                            [count_down](const Result<std::string>& /*heard*/) { count_down(); });
   }
+}
+
+Result<> log_out(Context& context, const Request& request, Reply reply) {
+  const WallTime now = context.executor.wall_time();
+  const std::string cookie = context.cookies.cookie("", request.http, *context.node.metadata().read(), now);
+  const Task answer = [reply, cookie] { reply.send({.status = 204, .headers = {{"Set-Cookie", cookie}}}); };
+  const auto owner_of = [&](const std::string& token) {
+    const auto catalog = context.node.metadata().read();
+    const server::User* user = context.cookies.user_of(token, *catalog, now);
+    return user ? user->name : std::string();
+  };
+  for (const std::string& token : LoginCookies::tokens_in(request.http)) {
+    const std::string user = owner_of(token);
+    if (user.empty()) continue;
+    end_session(context, token, {user, client_of(request.http)}, answer);
+    return {};
+  }
+  answer();
   return {};
 }
 

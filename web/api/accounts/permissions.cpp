@@ -16,12 +16,11 @@ namespace {
 using GrantLister = Json (*)(const server::Vhost&);
 
 // Those of the path's vhost and user, as far as it names them. If it names both, there must be some.
-Result<Json> grants_in_scope(Context& context, const Request& request, GrantLister list) {
-  const auto catalog = context.node.metadata().read();
+Result<Json> grants_in_scope(const server::Catalog& catalog, const Request& request, GrantLister list) {
   const auto user = request.find("user");
-  if (user && !catalog->user(*user)) return not_found();
+  if (user && !catalog.user(*user)) return not_found();
   Json grants = Json::array();
-  for (const server::Vhost* vhost : vhosts_in_scope(*catalog, request)) {
+  for (const server::Vhost* vhost : vhosts_in_scope(catalog, request)) {
     for (Json& grant : list(*vhost)) {
       if (!user || grant["user"] == *user) grants.push_back(std::move(grant));
     }
@@ -32,15 +31,25 @@ Result<Json> grants_in_scope(Context& context, const Request& request, GrantList
 
 template <GrantLister list>
 Result<> list_grants(Context& context, const Request& request, Reply reply) {
-  const auto grants = grants_in_scope(context, request, list);
+  const auto grants = grants_in_scope(*context.node.metadata().read(), request, list);
   WARREN_TRY(grants);
   return reply_with_list(request, reply, *grants);
 }
 
 Result<> show_permission(Context& context, const Request& request, Reply reply) {
-  const auto grants = grants_in_scope(context, request, server::permissions_to_json);
+  const auto catalog = context.node.metadata().read();
+  const auto grants = grants_in_scope(*catalog, request, server::permissions_to_json);
   WARREN_TRY(grants);
-  return reply_with_item(request, reply, grants->front());
+  const server::Permission& held = catalog->vhost(request.at("vhost"))->permissions.at(request.at("user"));
+  return reply_with_item(request, with_tag(reply, tag_of(held)), grants->front());
+}
+
+Result<> show_topic_permissions(Context& context, const Request& request, Reply reply) {
+  const auto catalog = context.node.metadata().read();
+  const auto grants = grants_in_scope(*catalog, request, server::topic_permissions_to_json);
+  WARREN_TRY(grants);
+  const auto& held = catalog->vhost(request.at("vhost"))->topic_permissions.at(request.at("user"));
+  return reply_with_list(request, with_tag(reply, server::tag_of(held)), *grants);
 }
 
 // RabbitMQ's clients expect 400 here, not 404.
@@ -58,8 +67,8 @@ Result<> put_permission(Context& context, const Request& request, Reply reply) {
   WARREN_TRY(configure);
   WARREN_TRY(write);
   WARREN_TRY(read);
-  return submit_put(context, server::PutPermission{request.at("vhost"), request.at("user"), *configure, *write, *read},
-                    reply);
+  return submit_put(context, request,
+                    server::PutPermission{request.at("vhost"), request.at("user"), *configure, *write, *read}, reply);
 }
 
 Result<> put_topic_permission(Context& context, const Request& request, Reply reply) {
@@ -71,17 +80,19 @@ Result<> put_topic_permission(Context& context, const Request& request, Reply re
   WARREN_TRY(exchange);
   WARREN_TRY(write);
   WARREN_TRY(read);
-  return submit_put(
-      context, server::PutTopicPermission{request.at("vhost"), request.at("user"), *exchange, *write, *read}, reply);
+  return submit_put(context, request,
+                    server::PutTopicPermission{request.at("vhost"), request.at("user"), *exchange, *write, *read},
+                    reply);
 }
 
 Result<> delete_permission(Context& context, const Request& request, Reply reply) {
-  return submit_delete(context, server::DeletePermission{request.at("vhost"), request.at("user")}, reply);
+  return submit_delete(context, request, server::DeletePermission{request.at("vhost"), request.at("user")}, reply);
 }
 
 Result<> delete_topic_permission(Context& context, const Request& request, Reply reply) {
-  return submit_delete(
-      context, server::DeleteTopicPermission{request.at("vhost"), request.at("user"), request.find("exchange")}, reply);
+  return submit_delete(context, request,
+                       server::DeleteTopicPermission{request.at("vhost"), request.at("user"), request.find("exchange")},
+                       reply);
 }
 
 constexpr std::array permission_table = {
@@ -104,8 +115,8 @@ constexpr std::array permission_table = {
           list_grants<server::topic_permissions_to_json>, "List a user's topic permissions", list_options},
     Route{Method::Get, "/api/vhosts/{vhost}/topic-permissions", Access::Administrator,
           list_grants<server::topic_permissions_to_json>, "List the topic permissions in a vhost", list_options},
-    Route{Method::Get, "/api/topic-permissions/{vhost}/{user}", Access::Administrator,
-          list_grants<server::topic_permissions_to_json>, "List a user's topic permissions in a vhost", list_options},
+    Route{Method::Get, "/api/topic-permissions/{vhost}/{user}", Access::Administrator, show_topic_permissions,
+          "List a user's topic permissions in a vhost", list_options},
     Route{Method::Put, "/api/topic-permissions/{vhost}/{user}", Access::Administrator, put_topic_permission,
           "Limit a user's routing keys on a topic exchange", "",
           R"({"exchange":"amq.topic","write":"^{username}\\.","read":".*"})"},

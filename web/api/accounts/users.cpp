@@ -41,7 +41,7 @@ Result<> show_user(Context& context, const Request& request, Reply reply) {
   const auto catalog = context.node.metadata().read();
   const server::User* user = catalog->user(request.at("user"));
   if (!user) return not_found();
-  return reply_with_item(request, reply, describe_user(*user));
+  return reply_with_item(request, with_tag(reply, tag_of(*user)), describe_user(*user));
 }
 
 Result<> put_user(Context& context, const Request& request, Reply reply) {
@@ -59,9 +59,9 @@ Result<> put_user(Context& context, const Request& request, Reply reply) {
 
   if (!password->empty()) {
     if (!hash->empty()) return Error{ErrorCode::Invalid, "Give 'password' or 'password_hash', not both."};
-    const auto store = [&context, command, reply](server::Password stored) mutable {
+    const auto store = [&context, request, command, reply](server::Password stored) mutable {
       command.password = std::move(stored);
-      reply.fail_if(submit_put(context, command, reply));
+      reply.fail_if(submit_put(context, request, command, reply));
     };
     context.node.authenticator().hash(*password, context.executor, context.lifetime.guard(store));
     return {};
@@ -73,11 +73,11 @@ Result<> put_user(Context& context, const Request& request, Reply reply) {
     WARREN_TRY(check_password_hash(stored));
     command.password = stored;
   }
-  return submit_put(context, command, reply);
+  return submit_put(context, request, command, reply);
 }
 
 Result<> delete_user(Context& context, const Request& request, Reply reply) {
-  return submit_delete(context, server::DeleteUser{request.at("user")}, reply);
+  return submit_delete(context, request, server::DeleteUser{request.at("user")}, reply);
 }
 
 Result<> delete_users(Context& context, const Request& request, Reply reply) {
@@ -89,7 +89,7 @@ Result<> delete_users(Context& context, const Request& request, Reply reply) {
   if (!listed) return Error{ErrorCode::Invalid, "The body needs 'users' as a list of names."};
   server::Batch batch;
   for (const std::string& name : *listed) batch.steps.push_back({server::DeleteUser{name}, name});
-  context.node.metadata().submit(std::move(batch), context.executor, reply.when_done());
+  submit(context, request, std::move(batch), reply, reply.when_done());
   return {};
 }
 

@@ -1,6 +1,7 @@
 // Virtual hosts.
 #include <array>
 #include <nlohmann/json.hpp>
+#include <optional>
 
 #include "server/catalog/policies/queue_arguments.hpp"
 #include "server/node/node.hpp"
@@ -43,7 +44,7 @@ Result<> show_vhost(Context& context, const Request& request, const Reply& reply
   const auto catalog = context.node.metadata().read();
   const server::Vhost* vhost = catalog->vhost(request.at("name"));
   if (!vhost) return not_found();
-  return reply_with_item(request, reply, describe_vhost(context, *vhost));
+  return reply_with_item(request, with_tag(reply, tag_of(*vhost)), describe_vhost(context, *vhost));
 }
 
 Result<> put_vhost(Context& context, const Request& request, Reply reply) {
@@ -66,11 +67,26 @@ Result<> put_vhost(Context& context, const Request& request, Reply reply) {
   if (!command.default_queue_type && !queue_type->empty() && *queue_type != "undefined") {
     return Error{ErrorCode::Invalid, "'default_queue_type' must be classic or quorum."};
   }
-  return submit_put(context, command, reply);
+  return submit_put(context, request, command, reply);
 }
 
-Result<> delete_vhost(Context& context, const Request& request, Reply reply) {
-  return submit_delete(context, server::DeleteVhost{request.at("name")}, reply);
+// Nothing if a queue's master is not reporting, as its last figure may be far from the truth.
+std::optional<std::uint64_t> messages_in_vhost(Context& context, const std::string& name) {
+  const server::Statistics& statistics = context.node.statistics();
+  const auto catalog = context.node.metadata().read();
+  std::uint64_t messages = 0;
+  for (const auto& [id, queue] : catalog->queues) {
+    if (queue->vhost != name) continue;
+    if (!statistics.is_fresh(queue->placement.master)) return std::nullopt;
+    messages += statistics.queues().of(id).messages();
+  }
+  return messages;
+}
+
+Result<> delete_vhost(Context& context, const Request& request, const Reply& reply) {
+  const std::string& name = request.at("name");
+  submit(context, request, server::DeleteVhost{name}, reply, answer_delete(reply), messages_in_vhost(context, name));
+  return {};
 }
 
 constexpr std::array vhost_table = {
@@ -81,7 +97,7 @@ constexpr std::array vhost_table = {
     Route{Method::Put, "/api/vhosts/{name}", Access::Administrator, put_vhost,
           "Create or change a vhost; its creator may do everything in it", "",
           R"({"description":"Billing","tags":["production"]})"},
-    Route{Method::Delete, "/api/vhosts/{name}", Access::Administrator, delete_vhost,
+    Route{Method::Delete, "/api/vhosts/{name}", Access::Administrator, with_statistics<delete_vhost>,
           "Delete a vhost with all that is in it, and close its connections"},
 };
 

@@ -119,7 +119,7 @@ Result<> start_move(Context& context, const Request& request, Reply reply) {
   WARREN_TRY(job);
   server::Metadata& metadata = context.node.metadata();
   WARREN_TRY(check_may_move(*metadata.read(), request.caller, *job));
-  metadata.submit(server::StartMove{std::move(*job)}, context.executor,
+  metadata.submit(server::StartMove{std::move(*job)}, {request.caller.actor()}, context.executor,
                   [reply](const Result<server::Outcome>& outcome) {
                     if (!outcome) return reply.fail(outcome.error());
                     HttpResponse response = json_response({{"id", outcome->job.value()}}, 202);
@@ -162,7 +162,7 @@ Result<> cancel_job(Context& context, const Request& request, Reply reply) {
     WARREN_TRY(check_access(*context.node.metadata().read(), request.caller, job.vhost, server::Right::Read,
                             server::Resource::Queue, job.queue_name));
   }
-  return submit_delete(context, server::CancelMove{job.id, request.caller.name}, reply);
+  return submit_delete(context, request, server::CancelMove{job.id, request.caller.name}, reply);
 }
 
 constexpr std::array job_table = {

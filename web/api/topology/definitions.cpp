@@ -84,7 +84,7 @@ Result<> post_definitions(Context& context, const Request& request, Reply reply)
     report->warnings.empty() ? reply.no_content() : reply.json({{"warnings", report->warnings}});
   };
   server::import_definitions(context.node.metadata(), *file,
-                             {request.find("vhost"), request.caller.name, *dry_run, hash}, context.executor, answer);
+                             {request.find("vhost"), request.caller.actor(), *dry_run, hash}, context.executor, answer);
   return {};
 }
 

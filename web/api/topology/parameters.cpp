@@ -71,12 +71,12 @@ Result<> put_parameter(Context& context, const Request& request, Reply reply) {
                                                                    request.at("name"), request.caller.name});
     WARREN_TRY(entry.status());
     WARREN_TRY(command);
-    return submit_put(context, std::move(*command), reply);
+    return submit_put(context, request, std::move(*command), reply);
   }
   if (component == "vhost-limits" && request.at("name") == "limits") {
     server::Batch batch = replacing_limits(request.at("vhost"), entry.limits("value"));
     WARREN_TRY(entry.status());
-    context.node.metadata().submit(std::move(batch), context.executor, reply.when_done());
+    submit(context, request, std::move(batch), reply, reply.when_done());
     return {};
   }
   return Error{
@@ -96,7 +96,7 @@ Result<> delete_parameter(Context& context, const Request& request, Reply reply)
   if (component == "operator_policy") {
     command = server::DeletePolicy{server::PolicyKind::Operator, vhost, request.at("name"), request.caller.name};
   }
-  context.node.metadata().submit(std::move(command), context.executor, reply.when_done());
+  submit(context, request, std::move(command), reply, reply.when_done());
   return {};
 }
 
@@ -108,7 +108,8 @@ Result<> show_global_parameter(Context& context, const Request& request, Reply r
   const auto catalog = context.node.metadata().read();
   const std::string* value = server::find_named(catalog->global_parameters, request.at("name"));
   if (!value) return not_found();
-  return reply_with_item(request, reply, {{"name", request.at("name")}, {"value", Json::parse(*value)}});
+  return reply_with_item(request, with_tag(reply, server::tag_of(*value)),
+                         {{"name", request.at("name")}, {"value", Json::parse(*value)}});
 }
 
 Result<> put_global_parameter(Context& context, const Request& request, Reply reply) {
@@ -117,11 +118,11 @@ Result<> put_global_parameter(Context& context, const Request& request, Reply re
   server::Entry entry(*body);
   const Json& value = entry.value("value");
   WARREN_TRY(entry.status());
-  return submit_put(context, server::SetGlobalParameter{request.at("name"), to_text(value)}, reply);
+  return submit_put(context, request, server::SetGlobalParameter{request.at("name"), to_text(value)}, reply);
 }
 
 Result<> delete_global_parameter(Context& context, const Request& request, Reply reply) {
-  return submit_delete(context, server::SetGlobalParameter{request.at("name"), std::nullopt}, reply);
+  return submit_delete(context, request, server::SetGlobalParameter{request.at("name"), std::nullopt}, reply);
 }
 
 Result<> show_cluster_name(Context& context, const Request& request, Reply reply) {
@@ -133,8 +134,7 @@ Result<> put_cluster_name(Context& context, const Request& request, Reply reply)
   WARREN_TRY(body);
   const auto name = text_field(*body, "name");
   WARREN_TRY(name);
-  context.node.metadata().submit(server::SetGlobalParameter{"cluster_name", to_text(*name)}, context.executor,
-                                 reply.when_done());
+  submit(context, request, server::SetGlobalParameter{"cluster_name", to_text(*name)}, reply, reply.when_done());
   return {};
 }
 

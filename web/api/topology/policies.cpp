@@ -38,19 +38,19 @@ Result<> show_policy(Context& context, const Request& request, Reply reply) {
   const server::Vhost* vhost = catalog->vhost(request.at("vhost"));
   const server::Policy* policy = vhost ? find_named(vhost->policies_of(Kind), request.at("name")) : nullptr;
   if (!policy) return not_found();
-  return reply_with_item(request, reply, policy_to_json(*vhost, *policy));
+  return reply_with_item(request, with_tag(reply, tag_of(*policy)), policy_to_json(*vhost, *policy));
 }
 
 template <PolicyKind Kind>
 Result<> put_policy(Context& context, const Request& request, Reply reply) {
   auto command = read_policy(request, Kind);
   WARREN_TRY(command);
-  return submit_put(context, std::move(*command), reply);
+  return submit_put(context, request, std::move(*command), reply);
 }
 
 template <PolicyKind Kind>
 Result<> delete_policy(Context& context, const Request& request, Reply reply) {
-  return submit_delete(context,
+  return submit_delete(context, request,
                        server::DeletePolicy{Kind, request.at("vhost"), request.at("name"), request.caller.name}, reply);
 }
 

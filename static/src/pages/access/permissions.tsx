@@ -1,36 +1,31 @@
 import { change } from "../../api/client";
 import type { Permission } from "../../api/types";
+import { type Save, saveIfNew } from "../../api/use_edited";
 import { useResource } from "../../api/use_resource";
 import { url } from "../../lib/url";
 import { useDraft } from "../../lib/use_draft";
+import { Editing } from "../../parts/editing";
 import { FormDialog, Opener } from "../../ui/dialog";
-import { SelectField, TextField } from "../../ui/fields";
+import { TextField } from "../../ui/fields";
 import { Card } from "../../ui/layout";
 import { Loaded } from "../../ui/loaded";
 import { LongTable } from "../../ui/long_table";
-
-type Side = "user" | "vhost";
-
-const titles = { user: "User", vhost: "Vhost" };
+import { Pattern, type Side, sideColumn, SideField, useNamesOf } from "./grant_parts";
 
 function pathOf({ vhost, user }: Permission): string {
   return url`permissions/${vhost}/${user}`;
 }
 
-/** A permission joins a user and a vhost. This shows all those of one user, or of one vhost. */
+/** All the permissions of one user, or of one vhost. */
 export function PermissionsCard({ of: side, name }: { of: Side; name: string }) {
   const other = side === "user" ? "vhost" : "user";
   const permissions = useResource<Permission[]>(url`${side}s/${name}/permissions`, { everyMs: 5000 });
-  const everyOther = useResource<{ name: string }[]>(`${other}s?columns=name`, { everyMs: 5000 }).data ?? [];
-  const ungranted = everyOther
-    .map((each) => each.name)
-    .filter((each) => permissions.data?.every((granted) => granted[other] !== each));
+  const ungranted = useNamesOf(other).filter((each) => permissions.data?.every((granted) => granted[other] !== each));
 
-  const fresh = { user: name, vhost: name, [other]: ungranted[0], configure: ".*", write: ".*", read: ".*" };
+  const fresh = { user: name, vhost: name, [other]: "", configure: "", write: "", read: "" };
   const grant = ungranted.length > 0 && (
     <Opener dialog={<PermissionDialog permission={fresh} choose={{ side: other, among: ungranted }} />}>Grant</Opener>
   );
-  const pattern = (text: string) => (text === "" ? <span class="muted">nothing</span> : <code>{text}</code>);
   return (
     <Card title="Permissions" actions={grant}>
       <Loaded resource={permissions}>
@@ -41,14 +36,10 @@ export function PermissionsCard({ of: side, name }: { of: Side; name: string }) 
             rowKey={(permission) => permission[other]}
             empty={side === "user" ? "This user can connect to no vhost." : "No user can connect to this vhost."}
             columns={[
-              {
-                title: titles[other],
-                kind: "name",
-                cell: (permission) => <a href={url`#/${other}s/${permission[other]}`}>{permission[other]}</a>,
-              },
-              { title: "Configure", cell: (permission) => pattern(permission.configure) },
-              { title: "Write", cell: (permission) => pattern(permission.write) },
-              { title: "Read", cell: (permission) => pattern(permission.read) },
+              sideColumn(other),
+              { title: "Configure", cell: ({ configure }) => <Pattern text={configure} /> },
+              { title: "Write", cell: ({ write }) => <Pattern text={write} /> },
+              { title: "Read", cell: ({ read }) => <Pattern text={read} /> },
               {
                 title: "Actions",
                 kind: "actions",
@@ -76,9 +67,14 @@ function RowActions({ permission, subject }: { permission: Permission; subject: 
       </p>
     </FormDialog>
   );
+  const edit = (
+    <Editing<Permission> path={pathOf(permission)} title="Permissions">
+      {(current, save) => <PermissionDialog permission={current} replace={save} />}
+    </Editing>
+  );
   return (
     <>
-      <Opener look="quiet" subject={subject} dialog={<PermissionDialog permission={permission} />}>
+      <Opener look="quiet" subject={subject} dialog={edit}>
         Edit
       </Opener>
       <Opener look="quiet" subject={subject} dialog={revoke}>
@@ -88,27 +84,45 @@ function RowActions({ permission, subject }: { permission: Permission; subject: 
   );
 }
 
-function PermissionDialog({
-  permission,
-  choose,
-}: {
+interface DialogProps {
   permission: Permission;
+  /** For a new permission. */
   choose?: { side: Side; among: string[] };
-}) {
+  /** For one that exists. */
+  replace?: Save;
+}
+
+function PermissionDialog({ permission, choose, replace }: DialogProps) {
   const [draft, bind] = useDraft(permission);
-  const { configure, write, read } = draft;
+  const { user, vhost, configure, write, read } = draft;
+  const chosen = user !== "" && vhost !== "";
+  const body = { configure, write, read };
+  const allowEverything = () => {
+    for (const right of ["configure", "write", "read"] as const) bind(right).onChange(".*");
+  };
   return (
     <FormDialog
-      title={`Permissions of ${draft.user} in ${draft.vhost}`}
+      title={chosen ? `Permissions of ${user} in ${vhost}` : "New permissions"}
       submit="Save permissions"
+      disabled={!chosen}
       done="Saved the permissions."
-      onSubmit={() => change("PUT", pathOf(draft), { configure, write, read })}
+      onSubmit={() => (replace ? replace(body) : saveIfNew(pathOf(draft), body))}
     >
-      {choose && <SelectField label={titles[choose.side]} options={choose.among} {...bind(choose.side)} />}
+      {choose && <SideField {...choose} {...bind(choose.side)} />}
       <p class="muted">Each is a regular expression for names of queues and exchanges. Empty allows none.</p>
+      <div class="row">
+        <button type="button" onClick={allowEverything}>
+          Allow everything
+        </button>
+      </div>
       <TextField label="Configure" code help="Declare and delete." {...bind("configure")} />
       <TextField label="Write" code help="Publish to an exchange, and bind a queue." {...bind("write")} />
-      <TextField label="Read" code help="Consume from or purge a queue, and bind to an exchange." {...bind("read")} />
+      <TextField
+        label="Read"
+        code
+        help="Consume from or purge a queue, and bind to an exchange. Consumers that it no longer allows are cancelled."
+        {...bind("read")}
+      />
     </FormDialog>
   );
 }

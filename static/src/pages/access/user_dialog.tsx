@@ -1,11 +1,13 @@
-import { change, create } from "../../api/client";
+import { change, create, request } from "../../api/client";
 import type { User } from "../../api/types";
+import type { Save } from "../../api/use_edited";
 import { useSession } from "../../api/session";
 import { go } from "../../lib/address";
 import { url } from "../../lib/url";
 import { useDraft } from "../../lib/use_draft";
+import { Editing } from "../../parts/editing";
 import { FormDialog } from "../../ui/dialog";
-import { CheckListField, NameField, TextField } from "../../ui/fields";
+import { CheckListField, NameField, TextField, Toggle } from "../../ui/fields";
 import { Notice } from "../../ui/status";
 
 const tagMeanings = {
@@ -15,13 +17,22 @@ const tagMeanings = {
   administrator: "administrator: does everything",
 };
 
+export function EditUserDialog({ name }: { name: string }) {
+  return (
+    <Editing<User> path={url`users/${name}`} title={`Edit ${name}`}>
+      {(user, save) => <UserDialog user={user} replace={save} />}
+    </Editing>
+  );
+}
+
 /** Without a user, it makes one. */
-export function UserDialog({ user }: { user?: User }) {
-  const [{ name, password, again, tags }, bind] = useDraft({
+export function UserDialog({ user, replace }: { user?: User; replace?: Save }) {
+  const [{ name, password, again, tags, disconnect }, bind] = useDraft({
     name: user?.name ?? "",
     password: "",
     again: "",
     tags: user?.tags ?? [],
+    disconnect: false,
   });
   const self = useSession().user.name === user?.name;
   const demotesSelf = self && !tags.includes("administrator");
@@ -29,8 +40,13 @@ export function UserDialog({ user }: { user?: User }) {
 
   const save = async () => {
     if (password !== again) throw new Error("The two passwords differ.");
-    if (user) {
-      await change("PUT", url`users/${name}`, { tags, password: password || undefined });
+    if (replace) {
+      await replace({ tags, password: password || undefined });
+      if (password === "" || !disconnect) return;
+      // The new password has ended this page's own session.
+      if (self) await request("login", { method: "POST", body: { username: name, password } });
+      const headers = { "X-Reason": "The user's password was changed" };
+      await change("DELETE", url`connections/username/${name}`, undefined, { headers });
     } else {
       await create(url`users/${name}`, { tags, password });
       go(url`users/${name}`);
@@ -50,12 +66,21 @@ export function UserDialog({ user }: { user?: User }) {
         <TextField label="Password" placeholder={user && "Unchanged"} {...secret} {...bind("password")} />
         <TextField label="Password again" {...secret} {...bind("again")} />
       </div>
+      {user && password !== "" && (
+        <Toggle
+          label="Close their open connections"
+          help="Otherwise clients that are connected go on, and need the new password only when they connect again."
+          {...bind("disconnect")}
+        />
+      )}
       <CheckListField
         label="Tags (an application needs none)"
         options={{ ...tagMeanings, ...Object.fromEntries(ownTags) }}
         {...bind("tags")}
       />
-      {self && password !== "" && <Notice tone="info">You will be asked to log in with the new password.</Notice>}
+      {self && password !== "" && !disconnect && (
+        <Notice tone="info">You will be asked to log in with the new password.</Notice>
+      )}
       {demotesSelf && <Notice tone="warn">This is you. Only another administrator could give the tag back.</Notice>}
     </FormDialog>
   );

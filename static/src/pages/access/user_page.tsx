@@ -10,14 +10,15 @@ import { Loaded } from "../../ui/loaded";
 import { Notice, Tags } from "../../ui/status";
 import { LimitsCard } from "./limits";
 import { PermissionsCard } from "./permissions";
-import { UserDialog } from "./user_dialog";
+import { TopicPermissionsCard } from "./topic_permissions";
+import { EditUserDialog } from "./user_dialog";
 
 export function UserPage({ name }: { name: string }) {
   const resource = useResource<User>(url`users/${name}`, { everyMs: 5000 });
   const { data } = resource;
   const actions = data && (
     <>
-      <Opener dialog={<UserDialog user={data} />}>Edit</Opener>
+      <Opener dialog={<EditUserDialog name={name} />}>Edit</Opener>
       <Opener look="caution" dialog={<DeleteDialog name={name} />}>
         Delete
       </Opener>
@@ -29,6 +30,7 @@ export function UserPage({ name }: { name: string }) {
         {() => (
           <>
             <PermissionsCard of="user" name={name} />
+            <TopicPermissionsCard user={name} />
             <LimitsCard
               path={url`user-limits/${name}`}
               labels={{ "max-connections": "Most connections", "max-channels": "Most channels" }}

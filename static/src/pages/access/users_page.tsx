@@ -6,7 +6,7 @@ import { Opener } from "../../ui/dialog";
 import { Page } from "../../ui/layout";
 import { PagedList } from "../../ui/paged_list";
 import { Status, Tags } from "../../ui/status";
-import { UserDialog } from "./user_dialog";
+import { EditUserDialog, UserDialog } from "./user_dialog";
 
 export function UsersPage() {
   const permissions = useResource<Permission[]>("permissions", { everyMs: 5000 }).data;
@@ -18,9 +18,14 @@ export function UsersPage() {
     <Page
       title="Users"
       actions={
-        <Opener look="primary" dialog={<UserDialog />}>
-          New user
-        </Opener>
+        <>
+          <a class="button" href="#/topic-permissions">
+            Topic permissions
+          </a>
+          <Opener look="primary" dialog={<UserDialog />}>
+            New user
+          </Opener>
+        </>
       }
     >
       <PagedList<User>
@@ -41,7 +46,7 @@ export function UsersPage() {
             title: "Actions",
             kind: "actions",
             cell: (user) => (
-              <Opener look="quiet" subject={user.name} dialog={<UserDialog user={user} />}>
+              <Opener look="quiet" subject={user.name} dialog={<EditUserDialog name={user.name} />}>
                 Edit
               </Opener>
             ),

@@ -11,6 +11,7 @@ import { Page } from "../../ui/layout";
 import { Loaded } from "../../ui/loaded";
 import { LimitsCard } from "./limits";
 import { PermissionsCard } from "./permissions";
+import { TopicPermissionsCard } from "./topic_permissions";
 
 export function VhostPage({ name }: { name: string }) {
   const resource = useResource<Vhost>(url`vhosts/${name}`, { everyMs: 5000 });
@@ -31,6 +32,7 @@ export function VhostPage({ name }: { name: string }) {
         {() => (
           <>
             <PermissionsCard of="vhost" name={name} />
+            <TopicPermissionsCard vhost={name} />
             <LimitsCard
               path={url`vhost-limits/${name}`}
               labels={{ "max-connections": "Most connections", "max-queues": "Most queues" }}

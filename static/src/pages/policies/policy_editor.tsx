@@ -1,6 +1,7 @@
-import { change, create } from "../../api/client";
+import { create } from "../../api/client";
 import { useSession } from "../../api/session";
 import type { Policy, PolicyKind } from "../../api/types";
+import type { Save } from "../../api/use_edited";
 import { go } from "../../lib/address";
 import { type Bind, useDraft } from "../../lib/use_draft";
 import { without } from "../../lib/without";
@@ -12,7 +13,8 @@ import { announce } from "../../ui/toast";
 import { bodyOf, draftOf, isMirroringKey, type PolicyDraft, policyPath, settingsFor } from "./policy";
 import { LossNotice, Preview, usePreview } from "./preview";
 
-export function PolicyEditor({ kind, policy }: { kind: PolicyKind; policy: Policy }) {
+/** Without `replace`, the policy is a new one. */
+export function PolicyEditor({ kind, policy, replace }: { kind: PolicyKind; policy: Policy; replace?: Save }) {
   const [draft, bind] = useDraft(draftOf(policy));
   const preview = usePreview(kind, draft);
   const { vhosts } = useSession();
@@ -21,7 +23,7 @@ export function PolicyEditor({ kind, policy }: { kind: PolicyKind; policy: Polic
 
   const save = async () => {
     const path = policyPath(kind, draft);
-    await (isNew ? create(path, bodyOf(draft)) : change("PUT", path, bodyOf(draft)));
+    await (replace ? replace(bodyOf(draft)) : create(path, bodyOf(draft)));
     announce(`Saved ${draft.name}.`);
     go("policies");
   };

@@ -1,6 +1,6 @@
 import { useMayEdit, useSession } from "../../api/session";
 import type { Named, Policy, PolicyKind } from "../../api/types";
-import { useResource } from "../../api/use_resource";
+import { useEdited } from "../../api/use_edited";
 import { useAddress } from "../../lib/address";
 import { useLikelyVhost } from "../../parts/vhost_choice";
 import { Opener } from "../../ui/dialog";
@@ -13,7 +13,7 @@ import { PolicyEditor } from "./policy_editor";
 
 /** Without a name, it makes a new policy. */
 export function PolicyPage({ kind, vhost, name }: { kind: PolicyKind } & Partial<Named>) {
-  const stored = useResource<Policy>(vhost && name ? policyPath(kind, { vhost, name }) : undefined, { everyMs: 0 });
+  const stored = useEdited<Policy>(vhost && name ? policyPath(kind, { vhost, name }) : undefined);
   const mayEdit = useMayEdit(kind);
   const blank: Policy = {
     vhost: useLikelyVhost(useSession().vhosts),
@@ -30,7 +30,7 @@ export function PolicyPage({ kind, vhost, name }: { kind: PolicyKind } & Partial
       actions={
         mayEdit &&
         stored.data && (
-          <Opener look="caution" dialog={<DeletePolicyDialog kind={kind} policy={stored.data} />}>
+          <Opener look="caution" dialog={<DeletePolicyDialog kind={kind} policy={stored.data.value} />}>
             Delete
           </Opener>
         )
@@ -38,10 +38,12 @@ export function PolicyPage({ kind, vhost, name }: { kind: PolicyKind } & Partial
     >
       {!mayEdit ? (
         <Notice tone="bad">Your tags do not let you change this kind of policy.</Notice>
-      ) : (
-        <Loaded resource={name ? stored : { data: blank }} missing="There is no such policy. It may have been deleted.">
-          {(policy) => <PolicyEditor kind={kind} policy={policy} />}
+      ) : name ? (
+        <Loaded resource={stored} missing="There is no such policy. It may have been deleted.">
+          {({ value, save }) => <PolicyEditor kind={kind} policy={value} replace={save} />}
         </Loaded>
+      ) : (
+        <PolicyEditor kind={kind} policy={blank} />
       )}
     </Page>
   );

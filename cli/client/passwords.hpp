@@ -1,0 +1,17 @@
+// The commands that set a user's password.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "cli/client/client_command.hpp"
+
+namespace warren::cli {
+
+// Asks at the terminal, or reads the standard input. A password is never a command-line argument, because other users
+// of the machine can read those.
+std::string new_password();
+
+std::vector<ClientCommand> password_commands();
+
+}  // namespace warren::cli
