@@ -45,7 +45,7 @@ class NodeStore final : public Store {
 
     journal_ = std::make_unique<Journal>(setup.journal, recovered->inventory, files_, health_);
     Compactor::Hooks hooks{
-        .on_lost = [this](QueueId queue, const IdSet& lost) { loop_of(queue).report_lost(queue, lost); },
+        .on_lost = [this](QueueId queue, const IdSet& lost) { report_lost(queue, lost); },
         .on_journal_freed = [this](std::uint64_t generation) { journal_->reuse_before(generation); }};
     background_store_ =
         std::make_unique<BackgroundStore>(setup.background, std::move(recovered->inventory), files_, checkpoints_,
@@ -110,6 +110,10 @@ class NodeStore final : public Store {
 
  private:
   LoopStore& loop_of(QueueId queue) { return *loops_[queue.value() % loops_.size()]; }
+  void report_lost(QueueId queue, const IdSet& lost) {
+    files_.note_missed_segments();
+    loop_of(queue).report_lost(queue, lost);
+  }
   void ask_all_for_memory() {
     for (const auto& loop : loops_) loop->ask_for_memory();
   }

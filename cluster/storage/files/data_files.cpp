@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <charconv>
 
+#include "base/log.hpp"
 #include "base/random.hpp"
 
 namespace warren::cluster {
@@ -79,6 +80,7 @@ std::unique_ptr<File> DataFiles::create_segment(std::uint64_t number) {
 
 void DataFiles::remove_segment(std::uint64_t number) {
   if (open_segment_number_ == number) open_segment_.reset();
+  if (missed_segments_.contains(number)) return;
   system_.remove(path({FileKind::Segment, number}));
 }
 
@@ -89,6 +91,17 @@ std::vector<std::uint64_t> DataFiles::list_missing_segments() const {
 void DataFiles::note_missing_segment(std::uint64_t number) {
   system_.create(missing_segment_path(directory_, number));
   sync_names();
+  missed_segments_[number] = true;
+}
+
+void DataFiles::note_missed_segments() {
+  try {
+    for (const auto& [number, noted] : missed_segments_) {
+      if (!noted) note_missing_segment(number);
+    }
+  } catch (const DiskError& error) {
+    log::warning("{}. Keep a copy of that segment if you put it back", error.what());
+  }
 }
 
 void DataFiles::forget_missing_segment(std::uint64_t number) {
@@ -125,6 +138,7 @@ File* DataFiles::find(FileId file) {
 Messages DataFiles::load(const Extent& extent) {
   Messages messages;
   File* file = find(extent.file);
+  if (file == nullptr && extent.file.kind == FileKind::Segment) missed_segments_.emplace(extent.file.number, false);
   if (file == nullptr) return messages;
   RecordScanner scanner(*file, salt(extent.file), extent.offset, extent.offset + extent.bytes);
   while (auto record = scanner.next()) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <map>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -34,11 +35,14 @@ class DataFiles {
 
   std::vector<std::uint64_t> list_segments() const;
   std::unique_ptr<File> create_segment(std::uint64_t number);
+
+  // Leaves one that has been missed in this run: if it is there again, the next start keeps it.
   void remove_segment(std::uint64_t number);
 
   // An empty file stands for each segment that was found missing, so that it is recognised if it is put back.
   std::vector<std::uint64_t> list_missing_segments() const;
   void note_missing_segment(std::uint64_t number);
+  void note_missed_segments();  // Those that load() has not found.
   void forget_missing_segment(std::uint64_t number);
 
   // Durably gives the segment a name that the store never reads or deletes, and returns its path.
@@ -57,6 +61,7 @@ class DataFiles {
   std::array<std::unique_ptr<File>, journal_files> journal_;
   std::unique_ptr<File> open_segment_;
   std::uint64_t open_segment_number_ = 0;
+  std::map<std::uint64_t, bool> missed_segments_;  // For each, whether that has been noted on the disk.
 };
 
 }  // namespace warren::cluster

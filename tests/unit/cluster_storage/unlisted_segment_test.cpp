@@ -31,6 +31,22 @@ struct SegmentRig : StoreRig {
   std::string bytes;
 };
 
+TEST_CASE_FIXTURE(SegmentRig, "a segment that was away while the store ran is kept when it is put back") {
+  start();
+  disk.remove(segment);
+  REQUIRE(time.run_until([&] { return !queue().held().contains(id_of(20)); }, 60s));
+  put(segment, bytes);
+  SUBCASE("just before a crash") { kill(); }
+  SUBCASE("before the store writes it off") {
+    publish(queue(), 501, 200);
+    REQUIRE(close());
+  }
+  start();
+
+  // If the crash came before the loss was stored, the segment is simply in use again.
+  CHECK(disk.contents(queue().held().contains(id_of(20)) ? segment : segment + ".kept-1") == bytes);
+}
+
 TEST_CASE_FIXTURE(SegmentRig, "a segment that was away for one start is kept when it is put back") {
   disk.remove(segment);
   start();
