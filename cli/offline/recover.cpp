@@ -87,6 +87,13 @@ void describe_losses(const cluster::Survivor& self, const std::vector<NodeId>& s
   std::fflush(stdout);
 }
 
+void print_rejoin_codes(const std::vector<cluster::Survivor>& survivors) {
+  for (const cluster::Survivor& other : survivors) {
+    fmt::print("Do not empty {0}'s: run 'warren recover --rejoin {1}' on it, then start {0} as before.\n", other.name,
+               rejoin_code(other));
+  }
+}
+
 void prepare_survivor(const std::string& code, bool agreed, const cluster::Survivor& self, cluster::RaftStore& store,
                       const server::Metadata& metadata) {
   if (code != rejoin_code(self)) {
@@ -126,7 +133,9 @@ void recover_node(const RecoverOptions& options) {
   const auto halves =
       server::check_directory(*store, *cluster::make_posix_file_system(), (directory / "messages").string());
   const bool mismatched = !halves && halves.error().code == ErrorCode::PreconditionFailed;
+  const std::vector<cluster::Survivor> rejoining = other_survivors(options.survivors, survivor, *metadata.read());
   if (survivor.others.empty()) {
+    print_rejoin_codes(rejoining);  // Once more, if this node has been recovered already.
     if (!mismatched)
       return fmt::print("{} is the only member of its cluster, so there is nothing to recover.\n", survivor.name);
     accept_mismatched_halves(options, *store);
@@ -134,7 +143,6 @@ void recover_node(const RecoverOptions& options) {
   }
   if (options.rejoin_code) return prepare_survivor(*options.rejoin_code, options.agreed, survivor, *store, metadata);
 
-  const std::vector<cluster::Survivor> rejoining = other_survivors(options.survivors, survivor, *metadata.read());
   std::vector<NodeId> survivors;
   for (const cluster::Survivor& other : rejoining) {
     if (other.node && std::ranges::count(survivors, other.node) == 0) survivors.push_back(other.node);
@@ -157,12 +165,11 @@ void recover_node(const RecoverOptions& options) {
   Random random(std::uniform_int_distribution<std::uint64_t>()(device));
   must(cluster::recover_alone(*store, random, std::chrono::floor<Milliseconds>(std::chrono::system_clock::now()),
                               survivors));
-  fmt::print("{} is now a cluster of one. Start it as before; {} can join it again with an empty data directory.\n",
-             survivor.name, options.survivors.empty() ? others : "any node that is no survivor");
-  for (const cluster::Survivor& other : rejoining) {
-    fmt::print("Do not empty {0}'s: run 'warren recover --rejoin {1}' on it, then start {0} as before.\n", other.name,
-               rejoin_code(other));
-  }
+  fmt::print(
+      "{0} is now a cluster of one. Start it as before. Then start {1} with an empty data directory and with "
+      "--join naming {0}'s cluster address, without which they could found a second cluster.\n",
+      survivor.name, options.survivors.empty() ? others : "each node that is no survivor");
+  print_rejoin_codes(rejoining);
 }
 
 }  // namespace

@@ -7,10 +7,8 @@
 #include <cstdint>
 #include <optional>
 #include <string_view>
-#include <utility>
 
 #include "base/text.hpp"
-#include "base/wire.hpp"
 #include "cli/command.hpp"
 #include "cluster/storage/files/records.hpp"
 
@@ -44,7 +42,7 @@ cluster::Survivor survivor_from(const std::string& label, const cluster::Survivo
                     "instead, with --survivor {2}",
                     text::printable(name), self.name, survivor_label(self)));
   }
-  cluster::Survivor survivor{.cluster = self.cluster, .name = name, .log_end = *log_end};
+  cluster::Survivor survivor{.name = name, .log_end = *log_end};
   const auto member = std::ranges::find(catalog.members, name, &cluster::Member::name);
   if (member != catalog.members.end() && member->id != self.node) {
     survivor.node = member->id;
@@ -69,8 +67,7 @@ std::vector<cluster::Survivor> other_survivors(const std::vector<std::string>& l
 }
 
 std::string rejoin_code(const cluster::Survivor& survivor) {
-  const std::string facts = wire::encode(std::pair(std::pair(survivor.cluster, survivor.name), survivor.log_end));
-  return fmt::format("{:08x}", static_cast<std::uint32_t>(cluster::checksum_of(facts)));
+  return fmt::format("{:08x}", static_cast<std::uint32_t>(cluster::checksum_of(survivor_label(survivor))));
 }
 
 }  // namespace warren::cli

@@ -143,8 +143,13 @@ struct JoinReply {
   Configuration founding;
   std::vector<Contact> members;
   std::string objection;  // Why the applicant cannot be let in just now.
+  LogIndex displaced_by =
+      0;  // Unless zero, the applicant was a member, and had been displaced by this entry of the log.
 
-  void fields(auto& visit) { visit(founding, members, objection); }
+  void fields(auto& visit) {
+    visit(founding, members, objection);
+    visit.added(level_2, "displaced_by", displaced_by);
+  }
 };
 
 // Tells a node that it has been removed. It cannot learn that from the log, which it is no longer sent.

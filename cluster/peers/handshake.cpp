@@ -92,8 +92,10 @@ std::optional<Refusal> Handshake::check_identity() const {
                                 text::printable(peer.release.version), level_.value()));
   }
   if (peer.cluster && self_.cluster && peer.cluster != self_.cluster) {
-    return mismatch("belongs to another cluster: the node that is to change clusters needs an empty data directory",
-                    Refusal::Cause::OtherCluster);
+    return mismatch(
+        "belongs to another cluster: the node that is to change clusters needs an empty data directory, or "
+        "'warren recover --rejoin' if it is the survivor of a recovery",
+        Refusal::Cause::OtherCluster);
   }
   if (history_.contradicts(peer.node, peer_.history) || peer_.history.contradicts(self_.node, history_)) {
     return mismatch(

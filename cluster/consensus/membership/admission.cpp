@@ -24,6 +24,7 @@ void Admission::join_request(const ConsensusContext& context, const SendMessage&
 
 void Admission::on_reply(const JoinReply& reply, TimePoint now) {
   if (!reply.members.empty()) reply_.members = reply.members;
+  reply_.displaced_by = std::max(reply_.displaced_by, reply.displaced_by);
   if (reply.objection.empty()) return;
   if (reply.objection != reply_.objection) log::error("{}", reply.objection);
   if (objection(now).empty()) first_objection_ = now;
@@ -106,6 +107,19 @@ JoinReply Admission::reply(NodeId applicant, const LocalState& local, const Cons
     }
   }
   return reply;
+}
+
+JoinReply Admission::reply_to_displaced(NodeId node, const LocalState& local, const ConsensusContext& context) {
+  JoinReply answer = reply(node, local, context);
+  answer.displaced_by = context.applied;
+  if (answer.objection.empty() && !context.reaches_majority(context.configuration)) {
+    answer.objection =
+        "another data directory has run under this node's name, and it takes a majority to let this one back in. Start "
+        "the nodes on the directories that they last ran on, and then put the old ones back one at a time. If those "
+        "are "
+        "lost, see 'warren recover'";
+  }
+  return answer;
 }
 
 // For each name, the first address found is used: the configured one, then the one that the member announced, then the

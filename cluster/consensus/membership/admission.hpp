@@ -33,6 +33,10 @@ class Admission {
   std::string waiting_for(const ConsensusContext& context, const LocalState& local) const;
 
   static JoinReply reply(NodeId applicant, const LocalState& local, const ConsensusContext& context);
+  static JoinReply reply_to_displaced(NodeId node, const LocalState& local, const ConsensusContext& context);
+
+  // The latest entry of the log at which a member has said that this node was displaced, or zero.
+  LogIndex displaced_by() const { return reply_.displaced_by; }
 
   // Whom this node dials.
   std::vector<Contact> contacts(const ConsensusContext& context, const Configuration& latest) const;

@@ -31,7 +31,7 @@ Result<Survivor> inspect_survivor(RaftStore& store, StateMachine& machine) {
   }
   machine.applied();
 
-  Survivor survivor{loaded->local.cluster, loaded->local.node, loaded->local.name, {}, raft.last()};
+  Survivor survivor{loaded->local.node, loaded->local.name, {}, raft.last()};
   for (const MemberRecord& record : applier.membership().records) {
     if (record.id != survivor.node) survivor.others.push_back(record.name);
   }

@@ -8,12 +8,10 @@
 #include "base/random.hpp"
 #include "cluster/consensus/raft/raft_types.hpp"
 #include "cluster/consensus/store/raft_store.hpp"
-#include "cluster/peers/identity.hpp"
 
 namespace warren::cluster {
 
 struct Survivor {
-  ClusterId cluster;
   NodeId node;
   std::string name;
   std::vector<std::string> others;  // The members that recovery removes.

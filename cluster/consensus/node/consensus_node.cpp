@@ -6,6 +6,13 @@
 #include "base/wire.hpp"
 
 namespace warren::cluster {
+namespace {
+
+bool is_about_votes(const RaftMessage& message) {
+  return std::holds_alternative<VoteRequest>(message.body) || std::holds_alternative<VoteReply>(message.body);
+}
+
+}  // namespace
 
 ConsensusNode::ConsensusNode(const ClusterConfig& config, const ClusterParts& parts)
     : config_(config),
@@ -66,15 +73,10 @@ void ConsensusNode::on_message(NodeId from, const Bytes& encoded) {
 
   if (auto* join_request = std::get_if<JoinRequest>(&message))
     return on_join_request(from, cluster, std::move(*join_request));
+  if (cluster && cluster == local_.abandoned) return;  // From a member that the recovery left behind.
   if (auto* reply = std::get_if<JoinReply>(&message)) {
     admission_.on_reply(*reply, executor_.now());
-    if (cluster && cluster == local_.abandoned) {
-      exclude(
-          "this data directory was prepared to rejoin a recovered cluster, but its cluster has not been recovered: "
-          "start the node with an empty one, and use 'warren salvage' on this one");
-    } else if (cluster && !local_.cluster) {
-      invitation_.emplace(cluster, std::move(reply->founding));
-    }
+    if (cluster && !local_.cluster) invitation_.emplace(cluster, std::move(reply->founding));
   } else if (std::holds_alternative<RemovalNotice>(message) && local_.abandoned && !raft_) {
     exclude(
         "the cluster was not recovered with this node as a --survivor: start it with an empty data directory, and use "
@@ -129,6 +131,8 @@ void ConsensusNode::dispatch(NodeId from, ConsensusMessage message) {
 void ConsensusNode::send(NodeId to, ConsensusMessage message) {
   const PeerState* peer = peer_states_.reached(to);
   if (!peer || peer->heartbeat.stalled) return;
+  if (std::holds_alternative<RaftMessage>(message) && is_displaced() && is_about_votes(std::get<RaftMessage>(message)))
+    return;
   const FeatureLevel understood = peer->identity.release.highest;
   if (understood < logged_level()) return;
   peers_->send(to, Bytes::copy_of(wire::encode(AddressedMessage{local_.cluster, std::move(message)}, understood)));
@@ -156,11 +160,17 @@ void ConsensusNode::run_batch() {
 
 Result<> ConsensusNode::advance() {
   WARREN_TRY(seek_admission());
-  if (raft_ && raft_->forked()) refuse_as_copy("it has changes that the cluster does not have, so it missed a restore");
+  // This is not stored in the directory as a refusal, since it may be the others that run on the wrong ones.
+  if (raft_ && raft_->forked()) {
+    exclude(
+        "this node has changes that the majority does not have, so it missed a restore. To keep them, stop all nodes, "
+        "give the others their latest directories or their backups once more, and start this one first. Otherwise "
+        "start it with an empty directory: 'warren salvage' can read the messages in this one");
+  }
   if (!raft_ || !excluded_.empty()) return {};
 
   follow_leadership();
-  fast_election_->update(context(), send_);
+  if (may_stand()) fast_election_->update(context(), send_);
   WARREN_TRY(forward_proposals());
   if (!handing_over()) inbox_.append_to(*raft_, context());
   WARREN_TRY(carry_out(raft_->take_output()));
@@ -334,7 +344,7 @@ void ConsensusNode::answer_outsiders() {
   for (const auto& [node, peer] : peer_states_.peers) {
     if (node == self_.node) continue;
     if (membership.former.contains(node)) send(node, RemovalNotice{});
-    if (membership.find_displaced(node)) send(node, Admission::reply(node, local_, context()));
+    if (membership.find_displaced(node)) send(node, Admission::reply_to_displaced(node, local_, context()));
   }
 }
 

@@ -88,7 +88,9 @@ class ConsensusNode final : public Consensus {
   Result<> enter(ClusterId cluster, Configuration founding);
   void start_raft();
   Result<bool> may_announce();
-  bool has_heard_the_members() const;
+  bool has_heard_the_members();
+  bool is_displaced() const;
+  bool may_stand() const;
   void check_not_a_copy();
   void refuse_as_copy(std::string_view reason);
   std::string second_cluster_trouble() const;
@@ -113,6 +115,7 @@ class ConsensusNode final : public Consensus {
   Identity identity_;
   Incarnation self_;
   TimePoint started_;
+  std::optional<TimePoint> leader_reached_;  // For the first time since the start.
   Peers* peers_ = nullptr;
   PeerStates peer_states_;
   Heartbeat own_heartbeat_;

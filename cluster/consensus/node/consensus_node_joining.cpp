@@ -151,11 +151,24 @@ Result<bool> ConsensusNode::may_announce() {
 
 // Any member's first heartbeat may prove this directory to be an older copy. The leader's is waited for in any case,
 // and those of the members that it reaches for a moment.
-bool ConsensusNode::has_heard_the_members() const {
+bool ConsensusNode::has_heard_the_members() {
   const PeerState* leader = peer_states_.reached(raft_->leader());
   if (!leader) return false;
+  if (!leader_reached_) leader_reached_ = executor_.now();
   const auto heard = [this](NodeId node) { return peer_states_.reached(node) || !applier_->membership().find(node); };
-  return std::ranges::all_of(leader->heartbeat.reaches, heard) || executor_.now() - started_ > config_.timings.silence;
+  return std::ranges::all_of(leader->heartbeat.reaches, heard) ||
+         executor_.now() - *leader_reached_ > config_.timings.silence;
+}
+
+// A displaced directory's own log still counts it as a voter. Two of them could elect a leader and carry on from their
+// old catalog, so it has no part in elections until its log has caught up with the member that told it.
+bool ConsensusNode::is_displaced() const { return raft_ && raft_->state().last_index() < admission_.displaced_by(); }
+
+// A member that restarts gives the others a moment to tell it that it has been displaced.
+bool ConsensusNode::may_stand() const {
+  constexpr int ticks_to_listen = 3;
+  const bool restarted = !local_.boots.empty() && raft_->state().configuration().voters() > 1;
+  return !restarted || executor_.now() - started_ >= ticks_to_listen * config_.timings.heartbeat;
 }
 
 void ConsensusNode::check_not_a_copy() {

@@ -165,6 +165,20 @@ def test_a_lone_node_refuses_to_start_without_its_messages(node):
     assert take(node.start(), "orders", 1) == [b"a lamp"]
 
 
+def test_a_member_that_starts_once_without_its_messages_erases_no_mirror(cluster):
+    n1, n2, _ = cluster
+    n1.api.set_policy("two", "", {"ha-mode": "nodes", "ha-params": ["n1", "n2"]})
+    publish(n1, "orders", b"a lamp")
+    n2.stop()
+    n1.stop()
+    volume = (n1.data_dir / "messages").rename(n1.data_dir.with_name("volume"))
+
+    assert "messages is missing or empty" in refusal(n1)
+    volume.rename(n1.data_dir / "messages")
+    n1.start()
+    assert take(n2.start(), "orders", 1) == [b"a lamp"]
+
+
 def test_an_older_catalog_is_refused_until_an_operator_accepts_it(node):
     publish(node, "orders", b"a lamp")
     node.stop()
@@ -241,6 +255,7 @@ def test_recovery_keeps_a_queue_whose_copy_is_on_another_survivor(start_cluster)
 
     assert "n2 has a complete copy of 1 of these" in recover(n1).stdout
     code = recover_with_survivor(n1, n2)
+    assert recover_with_survivor(n1, n2) == code
     n1.start()
     assert recover(n2, "--rejoin", code, "--yes").returncode == 0
     n2.start()

@@ -134,6 +134,57 @@ TEST_CASE_FIXTURE(RunningCluster, "so does one that has moved on so far that the
   CHECK(commands("n3") == Names{"first", "after the backup"});
 }
 
+TEST_CASE_FIXTURE(RunningCluster, "a restore that was a mistake can be undone") {
+  const std::map<std::string, MemoryRaftStore> backup = {{"n1", host("n1").store}, {"n2", host("n2").store}};
+  commit("n3", "after the backup");
+  time.run_for(1s);
+  for (const std::string& name : running()) kill(name);
+  const std::map<std::string, MemoryRaftStore> latest = {{"n1", host("n1").store}, {"n2", host("n2").store}};
+  for (const auto& [name, store] : backup) restart_on(name, store);
+  await_serving({"n1", "n2"});
+  start("n3");
+  await_trouble("n3", "missed a restore");
+
+  for (const std::string& name : running()) kill(name);
+  start("n3");
+  SUBCASE("with the latest directories") {
+    for (const auto& [name, store] : latest) restart_on(name, store);
+  }
+  SUBCASE("with the backups once more") {
+    for (const auto& [name, store] : backup) restart_on(name, store);
+  }
+  await_serving(running());
+  CHECK(commands("n1") == Names{"first", "after the backup"});
+}
+
+TEST_CASE("two displaced directories that return together elect nobody, and say how they can come back") {
+  for (std::uint64_t seed = 1; seed <= 5; ++seed) {
+    RunningCluster cluster(seed);
+    std::map<std::string, MemoryRaftStore> volumes;
+    for (const std::string name : {"n1", "n2"}) {
+      volumes.emplace(name, cluster.host(name).store);
+      cluster.restart_on(name, {});
+      cluster.await_serving(cluster.running());
+    }
+    cluster.commit("n3", "meanwhile");
+    for (const auto& [name, volume] : volumes) cluster.kill(name);
+    const std::map<std::string, MemoryRaftStore> interim = {{"n1", cluster.host("n1").store},
+                                                            {"n2", cluster.host("n2").store}};
+
+    for (const auto& [name, volume] : volumes) cluster.restart_on(name, volume);
+    cluster.time.run_for(5s);
+    for (const auto& [name, volume] : volumes) cluster.await_trouble(name, "one at a time");
+    for (const auto& [name, store] : interim) volumes[name] = cluster.host(name).store;
+    for (const auto& [name, store] : interim) cluster.restart_on(name, store);
+    cluster.await_serving(cluster.running());
+    for (const auto& [name, volume] : volumes) {
+      cluster.restart_on(name, volume);
+      cluster.await_serving(cluster.running());
+    }
+    CHECK(cluster.commands("n2") == Names{"first", "meanwhile"});
+  }
+}
+
 TEST_CASE_FIXTURE(RunningCluster, "an empty start while another member is down does not wedge the majority") {
   const Names followers = others(leader());
   const MemoryRaftStore volume = host(followers[0]).store;
