@@ -50,12 +50,14 @@ void Master::append(Messages messages) {
   send_changes();
 }
 
-void Master::settle(const IdRanges& ids, std::optional<std::uint64_t> body_bytes) {
+void Master::settle(const IdList& ids, std::optional<std::uint64_t> body_bytes) {
   if (ids.empty()) return;
   source_.replica.remove(ids, body_bytes);
   if (streams_.empty()) return;
   for (MirrorStream& stream : streams_) stream.on_settled(ids);
-  unsent_.removed.insert(unsent_.removed.end(), ids.begin(), ids.end());
+  unsent_.removed.add(ids);
+  unsent_body_bytes_ =
+      unsent_body_bytes_ && body_bytes ? std::optional(*unsent_body_bytes_ + *body_bytes) : std::nullopt;
   send_soon();
 }
 
@@ -98,9 +100,22 @@ void Master::send_changes() {
     connect();
   }
   if (!unsent_.removed.empty() || unsent_.barrier) source_.round = source_.round.next();
-  const Changes changes = std::exchange(unsent_, {});
+  const Changes changes = take_unsent();
   for (MirrorStream& stream : streams_) stream.forward(changes);
   advance();
+}
+
+Changes Master::take_unsent() {
+  Changes changes = std::exchange(unsent_, {});
+  if (changes.removed.empty()) return changes;
+  const IdListFormat format = source_.context.id_list_format();
+  changes.removed.fit(format);
+
+  // A mirror learns the size of uncached messages by reading their extents again, each in whole for a message or two.
+  const std::optional<std::uint64_t> body_bytes = std::exchange(unsent_body_bytes_, 0);
+  const bool beyond_cache = source_.replica.usage().cached_messages < source_.replica.held().size();
+  if (format.level >= level_2 && beyond_cache && changes.removed.sparse()) changes.removed_body_bytes = body_bytes;
+  return changes;
 }
 
 void Master::on(NodeId from, const ToMaster& message) {

@@ -23,7 +23,7 @@ class Master {
   void append(Messages messages);
 
   // Removes committed messages. The mirrors hear of it with the next append, or a few milliseconds from now.
-  void settle(const IdRanges& ids, std::optional<std::uint64_t> body_bytes = {});
+  void settle(const IdList& ids, std::optional<std::uint64_t> body_bytes = {});
 
   // Starts putting every settle so far on the disk of every in-sync replica: done when synced() reaches the result.
   // That counts as a confirm, so no replica without those settles is eligible afterwards.
@@ -73,6 +73,7 @@ class Master {
   };
 
   void send_changes();
+  Changes take_unsent();
   void send_soon();
   void connect();
   void request_open(MirrorStream& stream);
@@ -89,6 +90,7 @@ class Master {
   StreamId last_stream_;
   std::vector<NodeId> checked_copies_;
   Changes unsent_;
+  std::optional<std::uint64_t> unsent_body_bytes_ = 0;  // Of the removals in unsent_, if every settle has told it.
   std::vector<OwnWrite> own_writes_;
   Position own_;  // How far this node's replica has synced.
   SettleRound last_barrier_;

@@ -4,6 +4,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/log.hpp"
+
 namespace warren::cluster {
 namespace {
 
@@ -34,18 +36,34 @@ void Mirror::on_placement(const Placement& placement) {
 }
 
 void Mirror::on(const OpenStream& request) {
-  if (request.stream.epoch != epoch_ || request.stream <= stream_) return;
+  if (request.stream.epoch != epoch_ || request.stream <= stream_ || !report_held_ids(request.stream)) return;
   stream_ = request.stream;
   open_ = true;
   first_batch_ = true;
   reported_id_ = replica_.id();
   owed_.clear();
-  context_.send(master_, queue_, HeldIds{stream_, replica_.id(), replica_.held().ranges()});
 }
 
 void Mirror::on(const HeldIdsRequest& request) {
-  if (request.epoch != epoch_) return;
-  context_.send(master_, queue_, HeldIds{{epoch_}, replica_.id(), replica_.held().ranges()});
+  if (request.epoch == epoch_) report_held_ids({epoch_});
+}
+
+// Returns false if level 1 has no frame large enough. The master then treats this mirror as silent, and asks again.
+bool Mirror::report_held_ids(StreamId stream) {
+  const IdListFormat format = context_.id_list_format();
+  if (!format.has_bitmaps() && replica_.held().count_ranges() > format.limits.ranges_per_frame) {
+    if (!std::exchange(warned_of_holes_, true)) {
+      log::warning(
+          "queue {} has too many gaps between its messages for feature level 1: this mirror can connect once "
+          "the upgrade is finished",
+          queue_.value());
+    }
+    return false;
+  }
+  IdList held(replica_.held());
+  held.fit(format);
+  context_.send(master_, queue_, HeldIds{stream, replica_.id(), std::move(held)});
+  return true;
 }
 
 void Mirror::on(const ReadRequest& request) {
@@ -65,8 +83,12 @@ void Mirror::on(Batch batch) {
   }
 
   Changes& changes = batch.changes;
-  if (std::exchange(first_batch_, false) && set_aside_first(changes.removed)) return;
-  if (!changes.removed.empty()) replica_.remove(changes.removed);
+  if (first_batch_) {
+    first_batch_ = !batch.position.round;  // The pieces that go ahead of it have no position yet.
+    const Epoch forfeited_before = first_batch_ ? forfeited_before_ : std::exchange(forfeited_before_, {});
+    if (set_aside_first(changes.removed, forfeited_before)) return;
+  }
+  if (!changes.removed.empty()) replica_.remove(changes.removed, changes.removed_body_bytes);
   if (!can_append(changes.appended, replica_.held(), epoch_)) return break_stream();
   if (!changes.appended.empty()) append(changes.appended);
   if (batch.position.through.epoch <= epoch_) replica_.skip_to(batch.position.through);
@@ -91,19 +113,18 @@ void Mirror::append(const Messages& messages) {
 
 // A stream's first batch removes what the master lacks. If this copy may be the only one of some of that, it is set
 // aside, and the stream starts again afterwards. Returns whether that has begun.
-bool Mirror::set_aside_first(const IdRanges& removed) {
-  const Epoch forfeited_before = std::exchange(forfeited_before_, {});
-  if ((!forfeited_before && replica_.highest().epoch <= epoch_) || !plausible(removed)) return false;
-  IdSet ids(replica_.held().ranges_between({}, {forfeited_before, 0}));
-  ids.insert(IdSet(replica_.held().ranges({epoch_.next(), 0})));
-  ids.intersect(IdSet(removed));
+bool Mirror::set_aside_first(const IdList& removed, Epoch forfeited_before) {
+  if (!forfeited_before && replica_.highest().epoch <= epoch_) return false;
+  IdSet ids = replica_.held().between({}, {forfeited_before, 0});
+  ids.insert(replica_.held().between({epoch_.next(), 0}, highest_id));
+  ids.intersect(removed.as_set().value_or(IdSet()));
   if (ids.empty()) return false;
 
   setting_aside_ = true;
   const char* reason = forfeited_before ? "the queue was promoted with loss while this copy was away"
                                         : "this copy is newer than the catalog";
-  context_.set_aside(queue_, replica_, ids, reason, lifetime_.guard([this, ranges = ids.ranges()] {
-    replica_.remove(ranges);
+  context_.set_aside(queue_, replica_, ids, reason, lifetime_.guard([this, ids] {
+    replica_.remove(ids, std::nullopt);
     setting_aside_ = false;
     break_stream();
   }));

@@ -37,7 +37,8 @@ class Mirror {
   };
 
   void append(const Messages& messages);
-  bool set_aside_first(const IdRanges& removed);
+  bool report_held_ids(StreamId stream);
+  bool set_aside_first(const IdList& removed, Epoch forfeited_before);
 
   MirroringContext& context_;
   QueueId queue_;
@@ -46,9 +47,10 @@ class Mirror {
   Epoch epoch_;
   StreamId stream_;
   bool open_ = false;
-  bool first_batch_ = false;
-  ReplicaId reported_id_;    // The id by which the master knows this replica.
-  ReplicaId promotable_id_;  // The id by which the placement names it as in sync or eligible, or zero.
+  ReplicaId reported_id_;     // The id by which the master knows this replica.
+  ReplicaId promotable_id_;   // The id by which the placement names it as in sync or eligible, or zero.
+  bool first_batch_ = false;  // Whether the stream's first batch, or a piece of it, is still to come.
+  bool warned_of_holes_ = false;
   WriteMark last_mark_;
   std::vector<PendingAck> owed_;
   std::string successor_note_;

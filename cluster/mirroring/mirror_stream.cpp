@@ -44,8 +44,8 @@ void MirrorStream::close() {
   replica_ = {};
   holds_more_ = false;
   missing_.clear();
-  acked_ = {};
-  sent_bytes_ = sent_messages_ = catch_up_messages_ = 0;
+  sent_ = acked_ = {};
+  sent_messages_ = catch_up_messages_ = 0;
   opening_ticks_ = 0;
   reading_ = false;
   slot_requested_ = false;
@@ -55,9 +55,10 @@ void MirrorStream::close() {
 }
 
 void MirrorStream::on(const HeldIds& held_ids, const UncheckedCopy* unchecked) {
-  if (!opening() || held_ids.stream != id_ || !plausible(held_ids.held)) return;
-  const IdSet held(held_ids.held);
-  IdSet surplus = held;
+  if (!opening() || held_ids.stream != id_) return;
+  const std::optional<IdSet> held = held_ids.held.as_set();
+  if (!held) return;
+  IdSet surplus = *held;
   surplus.erase(source_.replica.held());
   holds_more_ = unchecked && !unchecked->wanted_among(surplus).empty();
   if (holds_more_) return;
@@ -70,10 +71,12 @@ void MirrorStream::on(const HeldIds& held_ids, const UncheckedCopy* unchecked) {
 
   // Rule 3: the master's messages replace the mirror's. What only the mirror has was settled, or never committed.
   missing_ = source_.replica.held();
-  missing_.erase(held);
+  missing_.erase(*held);
   catch_up_messages_ = missing_.size();
 
-  send({.removed = surplus.ranges(), .barrier = true, .successor_note = source_.successor_note});
+  IdList removed(std::move(surplus));
+  removed.fit(source_.context.id_list_format());
+  send({.removed = std::move(removed), .barrier = true, .successor_note = source_.successor_note});
   catch_up();
 }
 
@@ -94,7 +97,10 @@ void MirrorStream::forward(const Changes& changes) {
     const auto earned = static_cast<std::int64_t>(stream_bytes(changes.appended) * 3 / 2);
     allowance_bytes_ = std::min<std::int64_t>(allowance_bytes_ + earned, live_window_bytes);
     if (!changes.removed.empty() || changes.barrier || changes.successor_note) {
-      send({.removed = changes.removed, .barrier = changes.barrier, .successor_note = changes.successor_note});
+      send({.removed = changes.removed,
+            .barrier = changes.barrier,
+            .successor_note = changes.successor_note,
+            .removed_body_bytes = changes.removed_body_bytes});
     }
   }
   catch_up();
@@ -107,9 +113,8 @@ bool MirrorStream::takes_live_traffic() const {
   return mode_ == CatchUp::Urgent || !source_.context.congested(node_);
 }
 
-void MirrorStream::on_settled(const IdRanges& ids) {
-  if (missing_.empty()) return;
-  for (const IdRange& range : ids) missing_.erase(range);
+void MirrorStream::on_settled(const IdList& ids) {
+  if (!missing_.empty()) ids.erase_from(missing_);
 }
 
 void MirrorStream::set_catch_up(CatchUp mode) {
@@ -132,13 +137,27 @@ MirrorProgress MirrorStream::progress() const {
 
 void MirrorStream::send(Changes changes) {
   WARREN_CHECK(open(), "rule 3: a mirror is sent changes only after it has said what it holds");
-  sent_bytes_ += stream_bytes(changes.appended);
+  if (!changes.removed.ranges.empty()) send_removals_ahead(changes);
   sent_messages_ += changes.appended.size();
   const auto gap = missing_.first();
   const MessageId through = gap ? gap->previous() : source_.last;
   WARREN_CHECK(changes.appended.empty() || changes.appended.back().id <= through,
                "rule 2: messages go to a mirror in id order");
-  source_.context.send(node_, source_.queue, Batch{id_, {through, source_.round, sent_bytes_}, std::move(changes)});
+  sent_ = {through, source_.round, sent_.bytes + stream_bytes(changes.appended)};
+  source_.context.send(node_, source_.queue, Batch{id_, sent_, std::move(changes)});
+}
+
+// Leaves no more ranges than one batch may have. The others go first, in batches that repeat the last position and so
+// promise nothing new. The highest ids leave first: a mirror that is promoted half way through dropping uncommitted
+// messages must not have a publisher's later message without its earlier one (rule 8).
+void MirrorStream::send_removals_ahead(Changes& changes) {
+  const std::size_t most = source_.context.id_list_format().limits.ranges_per_piece;
+  IdRanges& ranges = changes.removed.ranges;
+  for (; ranges.size() > most; ranges.resize(ranges.size() - most)) {
+    IdRanges piece(ranges.end() - static_cast<std::ptrdiff_t>(most), ranges.end());
+    source_.context.send(node_, source_.queue, Batch{id_, sent_, {.removed = std::move(piece)}});
+    changes.removed_body_bytes.reset();
+  }
 }
 
 void MirrorStream::catch_up() {

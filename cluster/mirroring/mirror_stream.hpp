@@ -41,7 +41,7 @@ class MirrorStream {
 
   // Passes on what the master has just done to its own replica.
   void forward(const Changes& changes);
-  void on_settled(const IdRanges& ids);
+  void on_settled(const IdList& ids);
   void set_catch_up(CatchUp mode);
 
   // Called at a steady rate while anything is outstanding. `due` is what the master has synced itself, so that
@@ -60,7 +60,7 @@ class MirrorStream {
   ReplicaId replica() const { return replica_; }
   const Position& acked() const { return acked_; }
   bool behind(const Position& due) const { return acked_.through < due.through || acked_.round < due.round; }
-  std::uint64_t bytes_in_flight() const { return sent_bytes_ - acked_.bytes; }
+  std::uint64_t bytes_in_flight() const { return sent_.bytes - acked_.bytes; }
   int silent_ticks() const { return silent_ticks_; }
 
   // It answers, and has been sent everything.
@@ -73,6 +73,7 @@ class MirrorStream {
 
   bool takes_live_traffic() const;
   void send(Changes changes);
+  void send_removals_ahead(Changes& changes);
   void catch_up();
   bool may_read();
   void send_missing(Messages messages);
@@ -89,8 +90,8 @@ class MirrorStream {
 
   IdSet missing_;  // Unsettled, and not yet sent.
   MessageId connected_at_;
+  Position sent_;
   Position acked_;
-  std::uint64_t sent_bytes_ = 0;
   std::uint64_t sent_messages_ = 0;
   std::uint64_t catch_up_messages_ = 0;
 

@@ -18,6 +18,7 @@ class MirroringContext {
   virtual Executor& executor() = 0;
   virtual const ClusterView& view() const = 0;
   virtual CatchUpSlots& catch_up_slots() = 0;
+  virtual IdListFormat id_list_format() const = 0;
 
   virtual void send(NodeId to, QueueId queue, ToMirror message) = 0;
   virtual void send(NodeId to, QueueId queue, ToMaster message) = 0;

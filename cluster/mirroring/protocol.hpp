@@ -7,7 +7,7 @@
 #include <variant>
 
 #include "cluster/placement/placement.hpp"
-#include "cluster/storage/message.hpp"
+#include "cluster/storage/id_list.hpp"
 
 namespace warren::cluster {
 
@@ -44,18 +44,24 @@ struct OpenStream {
 struct HeldIds {
   StreamId stream;
   ReplicaId replica;
-  IdRanges held;
+  IdList held;
 
   void fields(auto& visit) { visit(stream, replica, held); }
 };
 
 struct Changes {
-  IdRanges removed;
+  IdList removed;
   Messages appended;
   bool barrier = false;                       // The removals so far must be on disk before the ack.
   std::optional<std::string> successor_note;  // What the master wants a successor to know. Kept in memory only.
 
-  void fields(auto& visit) { visit(removed, appended, barrier, successor_note); }
+  // The sum of the removed messages' body_bytes, where it would cost the mirror many reads to find that out.
+  std::optional<std::uint64_t> removed_body_bytes;
+
+  void fields(auto& visit) {
+    visit(removed, appended, barrier, successor_note);
+    visit.added(level_2, "removed_body_bytes", removed_body_bytes);
+  }
 };
 
 struct Batch {

@@ -87,11 +87,12 @@ void Repair::on(NodeId from, const ToMaster& message) {
 }
 
 void Repair::take(Source& source, const HeldIds& held_ids) {
-  if (source.wanted || held_ids.stream != StreamId{epoch_} || !plausible(held_ids.held)) return;
-  IdSet surplus(held_ids.held);
-  surplus.erase(replica_.held());
+  if (source.wanted || held_ids.stream != StreamId{epoch_}) return;
+  std::optional<IdSet> surplus = held_ids.held.as_set();
+  if (!surplus) return;
+  surplus->erase(replica_.held());
   source.wanted.emplace();
-  for (const UncheckedCopy& range : source.wanted_ranges) source.wanted->insert(range.wanted_among(surplus));
+  for (const UncheckedCopy& range : source.wanted_ranges) source.wanted->insert(range.wanted_among(*surplus));
   source.silent_ticks = 0;
   if (check_ != MasterCheck::Restarted || source.wanted->empty()) return;
 

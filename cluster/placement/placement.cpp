@@ -17,7 +17,7 @@ auto find_copy(auto& copies, NodeId node, bool forfeited) {
 IdSet UncheckedCopy::wanted_among(const IdSet& surplus) const {
   const MessageId end{before, 0};
   if (surplus.first_after(known).value_or(end) >= end) return {};
-  return IdSet(surplus.ranges_between(after.next(), end));
+  return surplus.between(after.next(), end);
 }
 
 const UncheckedCopy* Placement::unchecked_on(NodeId node) const { return find_copy(unchecked, node, false); }

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "base/wire.hpp"
+
 namespace warren::cluster {
 namespace {
 
@@ -107,13 +109,18 @@ std::uint64_t IdSet::erase(IdRange range) {
 }
 
 void IdSet::insert(const IdSet& other) {
-  for (const auto& [base, theirs] : other.blocks_) {
-    Block& ours = blocks_[base];
-    for (std::size_t i = 0; i < ours.size(); ++i) {
-      size_ += ones_in(theirs[i] & ~ours[i]);
-      ours[i] |= theirs[i];
-    }
+  for (const auto& [base, bits] : other.blocks_) insert_block(base, bits);
+}
+
+bool IdSet::insert_block(MessageId base, const Block& bits) {
+  if (base != block_of(base)) return false;
+  if (bits == Block{}) return true;
+  Block& ours = blocks_.try_emplace(blocks_.end(), base)->second;
+  for (std::size_t i = 0; i < ours.size(); ++i) {
+    size_ += ones_in(bits[i] & ~ours[i]);
+    ours[i] |= bits[i];
   }
+  return true;
 }
 
 void IdSet::erase(const IdSet& other) {
@@ -223,6 +230,78 @@ std::uint64_t IdSet::count_between(MessageId first, MessageId end) const {
     return true;
   });
   return count;
+}
+
+IdSet IdSet::between(MessageId first, MessageId end) const {
+  IdSet found;
+  if (first >= end) return found;
+  each_word(blocks_, first, id_before(end), [&](MessageId base, std::uint64_t word, std::uint64_t mask) {
+    if ((word & mask) == 0) return true;
+    Block& block = found.blocks_.try_emplace(found.blocks_.end(), block_of(base))->second;
+    block[base.counter % ids_per_block / 64] = word & mask;
+    found.size_ += ones_in(word & mask);
+    return true;
+  });
+  return found;
+}
+
+std::uint64_t IdSet::count_ranges(const Block& block) {
+  std::uint64_t count = 0;
+  std::uint64_t carried = 0;
+  for (const std::uint64_t word : block) {
+    count += ones_in(word & ~(word << 1 | carried));
+    carried = word >> 63;
+  }
+  return count;
+}
+
+std::uint64_t IdSet::count_ranges() const {
+  std::uint64_t count = 0;
+  std::optional<MessageId> continues_at;
+  for (const auto& [base, block] : blocks_) {
+    count += count_ranges(block);
+    if (continues_at == base && (block.front() & 1) != 0) --count;
+    continues_at.reset();
+    if (block.back() >> 63 != 0) continues_at = id_plus(base, ids_per_block);
+  }
+  return count;
+}
+
+// Each block is its lowest id, a mask of the words that are full, a mask of those that are partly full, and those
+// words.
+std::string IdSet::pack() const {
+  Buffer packed;
+  wire::Writer write(packed);
+  for (const auto& [base, block] : blocks_) {
+    std::uint16_t full = 0;
+    std::uint16_t partial = 0;
+    for (std::size_t i = 0; i < block.size(); ++i) {
+      if (block[i] != 0) (block[i] == all_bits ? full : partial) |= 1U << i;
+    }
+    write(base, full, partial);
+    for (std::size_t i = 0; i < block.size(); ++i) {
+      if (partial & (1U << i)) write(block[i]);
+    }
+  }
+  return std::string(packed.view());
+}
+
+bool IdSet::unpack(std::string_view packed) {
+  clear();
+  wire::Reader read(packed);
+  while (!read.rest().empty()) {
+    MessageId base;
+    std::uint16_t full = 0;
+    std::uint16_t partial = 0;
+    read(base, full, partial);
+    Block block{};
+    for (std::size_t i = 0; i < block.size(); ++i) {
+      if (full & (1U << i)) block[i] = all_bits;
+      if (partial & (1U << i)) read(block[i]);
+    }
+    if (!insert_block(base, block)) return false;
+  }
+  return read.ok();
 }
 
 }  // namespace warren::cluster

@@ -6,6 +6,8 @@
 #include <limits>
 #include <map>
 #include <optional>
+#include <string>
+#include <string_view>
 
 #include "cluster/storage/message.hpp"
 
@@ -16,6 +18,10 @@ bool plausible(const IdRanges& ranges);
 
 class IdSet {
  public:
+  static constexpr std::uint64_t ids_per_block = 1024;
+  using Block = std::array<std::uint64_t, ids_per_block / 64>;
+  using Blocks = std::map<MessageId, Block>;  // By the lowest id that each could hold. None is empty.
+
   IdSet() = default;
   explicit IdSet(const IdRanges& ranges);
 
@@ -50,18 +56,37 @@ class IdSet {
                           std::uint64_t most = std::numeric_limits<std::uint64_t>::max()) const;
   std::uint64_t count_between(MessageId first, MessageId end) const;
 
+  IdSet between(MessageId first, MessageId end) const;
+
+  // The size of ranges(), without the memory that those would take.
+  std::uint64_t count_ranges() const;
+  static std::uint64_t count_ranges(const Block& block);
+
+  // For encodings that keep the bits as they are. Inserting fails if no block can begin at `base`.
+  const Blocks& blocks() const { return blocks_; }
+  bool insert_block(MessageId base, const Block& bits);
+
   bool operator==(const IdSet&) const = default;
 
+  void fields(auto& visit) {
+    if constexpr (requires { visit.fail(); }) {
+      std::string_view packed;
+      visit(packed);
+      if (!unpack(packed)) visit.fail();
+    } else {
+      visit(pack());
+    }
+  }
+
  private:
-  static constexpr std::uint64_t ids_per_block = 1024;
-  using Block = std::array<std::uint64_t, ids_per_block / 64>;
-  using Blocks = std::map<MessageId, Block>;
+  std::string pack() const;
+  bool unpack(std::string_view packed);
 
   static MessageId block_of(MessageId id) { return {id.epoch, id.counter - id.counter % ids_per_block}; }
   static void each_word(auto& blocks, MessageId first, MessageId last, auto visit);
   Blocks::iterator drop_if_empty(Blocks::iterator block);
 
-  Blocks blocks_;  // By the lowest id that each could hold. None is empty.
+  Blocks blocks_;
   std::uint64_t size_ = 0;
 };
 

@@ -131,7 +131,7 @@ class StoreRecovery {
     inventory_.next_segment = number + 1;
     Summaries found = read_summaries(files_, number, layout);
     for (const auto& [queue, summary] : found) {
-      inventory_.queues[queue].hold({{summary.extent.first, summary.extent.stats.totals.messages}});
+      inventory_.queues[queue].hold(IdRanges{{summary.extent.first, summary.extent.stats.totals.messages}});
     }
     place(std::move(found));
   }
@@ -172,7 +172,7 @@ class StoreRecovery {
     while (const auto record = scanner.next()) {
       first_unused_generation_ = id.number + 1;
       const Message* message = record->message();
-      if (message != nullptr) summarise(found_, record->queue, *message, id, record->offset);
+      if (message != nullptr) note_place(id, *record, *message);
     }
   }
 
@@ -224,6 +224,12 @@ class StoreRecovery {
     return end;
   }
 
+  void note_place(FileId file, const Record& record, const Message& message) {
+    const auto index = inventory_.queues.find(record.queue);
+    summarise(found_, record.queue, message, file, record.offset,
+              index != inventory_.queues.end() ? &index->second.held() : nullptr);
+  }
+
   void note_damage(FileId file, std::uint64_t offset, std::optional<QueueId> queue) {
     log::error("{} is damaged at byte {}: what was written there is lost", files_.path(file), offset);
     if (!queue) any_queue_damaged_ = true;
@@ -233,8 +239,8 @@ class StoreRecovery {
   void apply(FileId file, const Record& record, const RecordBody& body) {
     auto& queues = inventory_.queues;
     std::visit(Overloaded{[&](const Message& message) {
-                            queues[record.queue].hold({{message.id, 1}});
-                            summarise(found_, record.queue, message, file, record.offset);
+                            queues[record.queue].hold(IdRanges{{message.id, 1}});
+                            note_place(file, record, message);
                           },
                           [&](const Removal& removal) { queues[record.queue].remove(removal.ids); },
                           [&](const Renewal& renewal) { queues[record.queue].id = renewal.id; },
@@ -245,7 +251,7 @@ class StoreRecovery {
   RecoveredReplica take_stock(QueueId queue, QueueIndex& index) {
     IdSet lost = index.unplaced();
     const Totals totals = index.stats(files_, lost).totals;
-    index.remove(lost.ranges());
+    index.remove(lost);
     if (!lost.empty()) {
       any_lost_ = true;
       log::error("queue {} lost {} unreadable messages on this node, and keeps {}", queue.value(), lost.size(),

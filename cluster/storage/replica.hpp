@@ -11,7 +11,7 @@
 #include <string>
 
 #include "base/executor.hpp"
-#include "cluster/storage/id_set.hpp"
+#include "cluster/storage/id_list.hpp"
 
 namespace warren::cluster {
 
@@ -84,7 +84,7 @@ class Replica {
 
   // Ids that are not held are ignored. This reaches the disk soon, but causes no sync of its own. A caller that knows
   // the sum of their body_bytes spares a recount.
-  virtual void remove(const IdRanges& ids, std::optional<std::uint64_t> body_bytes) = 0;
+  virtual void remove(const IdList& ids, std::optional<std::uint64_t> body_bytes) = 0;
   void remove(const IdRanges& ids) { remove(ids, std::nullopt); }
 
   // A mark that is synced once all earlier appends are, and all earlier removals would outlast a power cut.
@@ -135,6 +135,8 @@ class ReplicaStore {
 
   // Deletes the data of a queue whose replica is not open.
   virtual void destroy(QueueId queue) = 0;
+
+  virtual IdListFormat id_list_format() const = 0;
 };
 
 }  // namespace warren::cluster

@@ -33,7 +33,7 @@ class NodeStore final : public Store {
       : random_(setup.seed),
         files_(setup.files, setup.directory),
         owner_stamp_(setup.files, setup.directory),
-        checkpoints_(setup.files, setup.directory),
+        checkpoints_(setup.files, setup.directory, setup.options.checkpoints),
         health_(*setup.loops.front(), setup.on_trouble),
         budget_{.limit = static_cast<std::int64_t>(setup.options.cache_bytes), .loops = std::ssize(setup.loops)} {}
 
@@ -53,16 +53,18 @@ class NodeStore final : public Store {
     journal_->connect(*background_store_);
     set_aside_.emplace(setup.background, setup.files, setup.directory, *background_store_, random_.next());
 
-    const LoopStore::Shared shared{.journal = *journal_,
-                                   .background_store = *background_store_,
-                                   .set_aside = *set_aside_,
-                                   .health = health_,
-                                   .budget = budget_,
-                                   .store_id = id_,
-                                   .boot_id = setup.boot_id,
-                                   .addition_bytes = addition_bytes,
-                                   .stuck_after = setup.options.stuck_after,
-                                   .ask_all_for_memory = [this] { ask_all_for_memory(); }};
+    const LoopStore::Shared shared{
+        .journal = *journal_,
+        .background_store = *background_store_,
+        .set_aside = *set_aside_,
+        .health = health_,
+        .budget = budget_,
+        .store_id = id_,
+        .boot_id = setup.boot_id,
+        .addition_bytes = addition_bytes,
+        .stuck_after = setup.options.stuck_after,
+        .ask_all_for_memory = [this] { ask_all_for_memory(); },
+        .id_list_format = [this, limits = setup.options.id_lists] { return IdListFormat{level_, limits}; }};
     for (Executor* loop : setup.loops) {
       loops_.push_back(std::make_unique<LoopStore>(*loop, loops_.size(), shared, random_.next()));
     }
@@ -88,6 +90,11 @@ class NodeStore final : public Store {
   void start() override {
     started_ = true;
     background_store_->start();
+  }
+
+  void allow(FeatureLevel level) override {
+    level_ = level;
+    checkpoints_.allow(level);
   }
 
   ReplicaId id() const override { return id_; }
@@ -125,6 +132,7 @@ class NodeStore final : public Store {
   DiskHealth health_;
   CacheBudget budget_;
   ReplicaId id_;
+  std::atomic<FeatureLevel> level_ = level_1;
   std::unique_ptr<Journal> journal_;
   std::unique_ptr<BackgroundStore> background_store_;
   std::optional<SetAsideWriter> set_aside_;

@@ -15,19 +15,9 @@
 #include "cluster/storage/disk_trouble.hpp"
 #include "cluster/storage/files/file_system.hpp"
 #include "cluster/storage/replica.hpp"
+#include "cluster/storage/store_options.hpp"
 
 namespace warren::cluster {
-
-struct StoreOptions {
-  // Past this, messages leave memory and appends wait for the disk.
-  std::uint64_t cache_bytes = std::uint64_t{28} << 20;
-
-  // All the journal's files together, fixed when the store is created. A small disk gets a smaller journal.
-  std::uint64_t journal_bytes = std::uint64_t{64} << 20;
-
-  std::uint64_t segment_bytes = std::uint64_t{4} << 20;
-  Duration stuck_after = 2s;
-};
 
 struct StoreSetup {
   FileSystem& files;
@@ -64,6 +54,9 @@ class Store {
 
   // Begins the work in the background. Call it before the first replica is opened.
   virtual void start() = 0;
+
+  // Lets the store write what belongs to this level, which the cluster has reached. Any thread may call it.
+  virtual void allow(FeatureLevel level) = 0;
 
   // The first id of every durable replica. It is new after a wipe, and after damage that could have hit any queue.
   virtual ReplicaId id() const = 0;

@@ -231,6 +231,7 @@ void AssembledNode::record_refill() {
 }
 
 void AssembledNode::on_view(const cluster::ClusterViewPtr& view) {
+  store_->allow(view->level);
   on_each_loop([view](Loop& loop) { loop.on_view(view); });
   supervisor_->on_view_changed();
   drivers_.management.post([this] {

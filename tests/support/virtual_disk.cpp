@@ -67,7 +67,11 @@ class VirtualDisk::Handle final : public cluster::File {
  public:
   Handle(VirtualDisk& disk, std::string path) : disk_(disk), path_(std::move(path)), inode_(disk.names_.at(path_)) {}
 
-  std::size_t read(std::uint64_t offset, std::span<char> into) override { return inode_->read(offset, into); }
+  std::size_t read(std::uint64_t offset, std::span<char> into) override {
+    const std::size_t count = inode_->read(offset, into);
+    disk_.read_bytes_ += count;
+    return count;
+  }
   std::uint64_t size() override { return inode_->size; }
 
   void write(std::uint64_t offset, std::string_view bytes) override {

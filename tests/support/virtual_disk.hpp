@@ -61,6 +61,7 @@ class VirtualDisk final : public cluster::FileSystem {
   std::vector<std::string> paths() const;
   std::string contents(const std::string& path) const;
   std::uint64_t used_bytes() const;
+  std::uint64_t read_bytes() const { return read_bytes_; }
   std::uint64_t written_bytes() const { return written_bytes_; }
   std::uint64_t syncs() const { return syncs_; }
 
@@ -88,6 +89,7 @@ class VirtualDisk final : public cluster::FileSystem {
   int sync_error_ = 0;
   bool keeps_cache_ = false;  // It ignores drop_cache().
   bool out_of_descriptors_ = false;
+  std::uint64_t read_bytes_ = 0;
   std::uint64_t written_bytes_ = 0;
   std::uint64_t syncs_ = 0;
 };

@@ -123,15 +123,17 @@ void BackgroundStore::catch_up() {
 void BackgroundStore::apply(Change& change) {
   QueueIndex& index = inventory_.queues[change.queue];
   std::visit(
-      Overloaded{[&](Extent& extent) {
-                   index.hold({{extent.first, extent.stats.totals.messages}});
-                   index.place(std::move(extent));
+      Overloaded{[&](WrittenAddition& written) {
+                   index.hold(written.ids);
+                   index.place(std::move(written.extent));
                  },
                  [&](Removal& removal) { index.remove(removal.ids); }, [&](Renewal& renewal) { index.id = renewal.id; },
                  [&](ReplicaDeleted&) { inventory_.queues.erase(change.queue); },
                  [&](StatsRequest& request) {
                    IdSet lost;
-                   MessageStats stats = index.stats(files_, lost);
+                   MessageStats stats = request.need == StatsRequest::Need::Sequences
+                                            ? index.highest_sequences(files_, lost)
+                                            : index.stats(files_, lost);
                    report_lost(change.queue, lost);
                    request.answer(std::move(stats));
                  },

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "base/log.hpp"
 #include "base/wire.hpp"
@@ -15,7 +16,7 @@ constexpr std::uint64_t checkpoint_magic = 0x54534e4552524157;  // "WARRENST"
 // Every release keeps this envelope, so that each can tell a newer checkpoint from a damaged one.
 struct CheckpointEnvelope {
   std::uint64_t magic = checkpoint_magic;
-  std::uint32_t version = Checkpoints::format_version;
+  std::uint32_t version = 0;
   std::uint64_t number = 0;
   std::string_view contents;
   std::uint64_t checksum = 0;
@@ -30,87 +31,6 @@ struct CheckpointCopy {
   std::uint64_t number = 0;
   std::string contents;
 };
-
-struct SavedQueue {
-  QueueId queue;
-  ReplicaId id;
-  std::string held;
-
-  void fields(auto& visit) { visit(queue, id, held); }
-};
-
-void put_varint(std::string& out, std::uint64_t value) {
-  for (; value >= 0x80; value >>= 7) out.push_back(static_cast<char>(value | 0x80));
-  out.push_back(static_cast<char>(value));
-}
-
-std::uint64_t take_varint(std::string_view& in) {
-  std::uint64_t value = 0;
-  for (int shift = 0; shift < 64 && !in.empty(); shift += 7) {
-    const auto byte = static_cast<std::uint8_t>(in.front());
-    in.remove_prefix(1);
-    value |= std::uint64_t{byte & 0x7fU} << shift;
-    if (byte < 0x80) break;
-  }
-  return value;
-}
-
-// Priorities scatter what is held, so each range is stored by its distance from the last: about three bytes.
-std::string pack_ids(const IdSet& ids) {
-  constexpr std::uint64_t ids_per_step = 1 << 16;
-  std::string packed;
-  MessageId last;
-  for (IdRanges ranges; !(ranges = ids.ranges(last, ids_per_step)).empty();) {
-    for (const IdRange& range : ranges) {
-      put_varint(packed, range.first.epoch.value() - last.epoch.value());
-      put_varint(packed, range.first.counter - (range.first.epoch == last.epoch ? last.counter : 0));
-      put_varint(packed, range.count);
-      last = range.last();
-    }
-  }
-  return packed;
-}
-
-IdRanges unpack_ids(std::string_view packed) {
-  IdRanges ranges;
-  for (MessageId last; !packed.empty(); last = ranges.back().last()) {
-    const Epoch epoch(last.epoch.value() + static_cast<std::uint32_t>(take_varint(packed)));
-    const std::uint64_t counter = take_varint(packed) + (epoch == last.epoch ? last.counter : 0);
-    ranges.push_back({{epoch, counter}, take_varint(packed)});
-  }
-  return ranges;
-}
-
-// The queues' highest ids are stored last. The first release stops reading before them, so it can still read the
-// checkpoint, and it leaves them out of those that it writes.
-std::string encode_inventory(const Inventory& inventory) {
-  std::vector<SavedQueue> queues;
-  queues.reserve(inventory.queues.size());
-  std::vector<MessageId> highest_ids;
-  for (const auto& [queue, index] : inventory.queues) {
-    queues.push_back({queue, index.id, pack_ids(index.held())});
-    highest_ids.push_back(index.highest());
-  }
-  return wire::encode(inventory) + wire::encode(queues) + wire::encode(highest_ids);
-}
-
-std::optional<Inventory> decode_inventory(std::string_view contents) {
-  Inventory inventory;
-  std::vector<SavedQueue> queues;
-  wire::Reader reader(contents);
-  reader(inventory, queues);
-  std::vector<MessageId> highest_ids(queues.size());
-  if (!reader.rest().empty()) reader(highest_ids);
-  if (!reader.ok() || highest_ids.size() != queues.size()) return std::nullopt;
-  for (auto highest = highest_ids.begin(); const SavedQueue& saved : queues) {
-    const IdRanges held = unpack_ids(saved.held);
-    if (!plausible(held)) return std::nullopt;
-    inventory.queues[saved.queue].id = saved.id;
-    inventory.queues[saved.queue].hold(held);
-    inventory.queues[saved.queue].raise_highest(*highest++);
-  }
-  return inventory;
-}
 
 CheckpointCopy read_checkpoint(File* file) {
   if (file == nullptr) return {};
@@ -135,8 +55,8 @@ CheckpointCopy read_checkpoint(File* file) {
 Result<std::optional<Inventory>> Checkpoints::load() {
   std::array<CheckpointCopy, 2> found;
   for (std::size_t copy = 0; copy < 2; ++copy) {
-    copies_[copy] = system_.open(path(copy));
-    found[copy] = read_checkpoint(copies_[copy].get());
+    copies_[copy] = {.file = system_.open(path(copy))};
+    found[copy] = read_checkpoint(copies_[copy].file.get());
   }
   for (std::size_t copy = 0; copy < 2; ++copy) {
     // A flipped bit can raise the version of one copy, but then it is not whole and the other disagrees.
@@ -152,12 +72,18 @@ Result<std::optional<Inventory>> Checkpoints::load() {
   if (!found[best].whole) return std::optional<Inventory>();
   if (!found[expendable_].whole) log::warning("{} is unreadable: using its copy", path(expendable_));
   number_ = found[best].number;
-  return decode_inventory(found[best].contents);
+  if (found[best].version >= 2) allow(level_2);
+  return decode_checkpoint(found[best].contents, found[best].version);
+}
+
+void Checkpoints::allow(FeatureLevel level) {
+  if (level >= level_2) version_ = 2;
 }
 
 void Checkpoints::save(const Inventory& inventory) {
-  const std::string contents = encode_inventory(inventory);
-  CheckpointEnvelope envelope{.number = ++number_, .contents = contents};
+  const std::uint32_t version = version_;
+  const std::string contents = encoder_.encode(inventory, version);
+  CheckpointEnvelope envelope{.version = version, .number = ++number_, .contents = contents};
   envelope.checksum = envelope.expected_checksum();
   const std::string bytes = wire::encode(envelope);
   for (int i = 0; i < 2; ++i) {
@@ -169,12 +95,12 @@ void Checkpoints::save(const Inventory& inventory) {
 std::string Checkpoints::path(std::size_t copy) const { return fmt::format("{}/checkpoint-{}", directory_, copy); }
 
 void Checkpoints::write(std::size_t copy, std::string_view bytes) {
-  auto& file = copies_[copy];
+  auto& file = copies_[copy].file;
   if (!file) {
     file = system_.create(path(copy));
     system_.sync_directory(directory_);
   }
-  file->write(0, bytes);
+  std::vector<std::uint64_t> checksums = write_pages(copies_[copy], bytes);
 
   // The file is extended ahead of need, so that a larger checkpoint still fits once the disk is full.
   const std::uint64_t wanted = 2 * bytes.size() + 8192;
@@ -184,6 +110,32 @@ void Checkpoints::write(std::size_t copy, std::string_view bytes) {
     log::debug("no room to spare for the next checkpoint: {}", error.what());
   }
   file->sync();
+  copies_[copy].page_checksums = std::move(checksums);
+}
+
+// Writes the pages that the file lacks, and those whose turn it is. Returns the checksums of all.
+std::vector<std::uint64_t> Checkpoints::write_pages(Copy& copy, std::string_view bytes) const {
+  const std::vector<std::uint64_t> stored = std::exchange(copy.page_checksums, {});
+  const std::size_t page_bytes = options_.page_bytes;
+  const std::size_t pages = (bytes.size() + page_bytes - 1) / page_bytes;
+  const std::size_t refresh_from = copy.next_refreshed_page % pages;
+  copy.next_refreshed_page = refresh_from + options_.refreshed_pages;
+
+  std::vector<std::uint64_t> checksums(pages);
+  const auto is_due = [&](std::size_t page) {
+    const bool refreshed = (page + pages - refresh_from) % pages < options_.refreshed_pages;
+    return refreshed || page >= stored.size() || stored[page] != checksums[page];
+  };
+  for (std::size_t page = 0; page < pages; ++page) {
+    checksums[page] = checksum_of(bytes.substr(page * page_bytes, page_bytes));
+  }
+  for (std::size_t page = 0; page < pages; ++page) {
+    const std::size_t first = page;
+    while (page < pages && is_due(page)) ++page;
+    if (page > first)
+      copy.file->write(first * page_bytes, bytes.substr(first * page_bytes, (page - first) * page_bytes));
+  }
+  return checksums;
 }
 
 }  // namespace warren::cluster

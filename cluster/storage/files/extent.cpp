@@ -27,6 +27,13 @@ void MessageStats::add(const MessageStats& other) {
   for (const auto& [origin, sequence] : other.highest_sequences) raise_sequence(*this, origin, sequence);
 }
 
+bool MessageStats::has_sequences_as_high_as(const MessageStats& other) const {
+  return std::ranges::all_of(other.highest_sequences, [this](const auto& theirs) {
+    const auto ours = std::ranges::find(highest_sequences, theirs.first, &std::pair<OriginId, Sequence>::first);
+    return ours != highest_sequences.end() && ours->second >= theirs.second;
+  });
+}
+
 void Extent::add(const Message& message, std::uint64_t record_bytes) {
   if (bytes == 0) first = message.id;
   end = message.id.next();

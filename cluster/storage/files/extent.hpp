@@ -35,6 +35,7 @@ struct MessageStats {
 
   void add(const Message& message);
   void add(const MessageStats& other);
+  bool has_sequences_as_high_as(const MessageStats& other) const;
   void fields(auto& visit) { visit(totals, highest_sequences); }
 };
 
@@ -57,7 +58,8 @@ struct Extent {
   std::uint64_t bytes = 0;
   MessageStats stats;
 
-  // The index keeps one entry for this much, and a read fetches no less. A larger message has an extent to itself.
+  // The index keeps one entry for this much, and a read in order fetches no less. A larger message has an extent to
+  // itself.
   static constexpr std::uint64_t most_bytes = std::uint64_t{256} << 10;
 
   bool has_room_for(std::uint64_t record_bytes) const { return bytes + record_bytes <= most_bytes; }

@@ -2,20 +2,40 @@
 
 #include <algorithm>
 
-namespace warren::cluster {
+#include "cluster/storage/files/extent_search.hpp"
 
-void QueueIndex::hold(const IdRanges& ids) {
-  for (const IdRange& range : ids) {
-    held_.insert(range);
-    raise_highest(range.last());
-  }
+namespace warren::cluster {
+namespace {
+
+// A search reads a few records for each that it finds, so it pays only for less than this share of an extent.
+constexpr std::uint64_t records_per_searched_message = 4;
+
+MessageId highest_in(const IdList& ids) {
+  MessageId highest = ids.bitmap.last().value_or(MessageId{});
+  for (const IdRange& range : ids.ranges) highest = std::max(highest, range.last());
+  return highest;
 }
 
-void QueueIndex::remove(const IdRanges& ids) {
-  for (const IdRange& range : ids) {
-    if (held_.erase(range) > 0) swept_ = false;
-    raise_highest(range.last());
-  }
+// All of these messages of the part, or nothing.
+std::optional<Messages> search_part(DataFiles& files, const QueueIndex::Part& part, const IdRanges& ids) {
+  File* file = files.find(part.extent.file);
+  if (file == nullptr) return std::nullopt;
+  return ExtentSearch(*file, files.salt(part.extent.file), part.extent, part.stored).find(ids);
+}
+
+}  // namespace
+
+void QueueIndex::hold(const IdList& ids) {
+  for (const IdRange& range : ids.ranges) held_.insert(range);
+  held_.insert(ids.bitmap);
+  raise_highest(highest_in(ids));
+}
+
+void QueueIndex::remove(const IdList& ids) {
+  const std::uint64_t before = held_.size();
+  ids.erase_from(held_);
+  if (held_.size() < before) swept_ = false;
+  raise_highest(highest_in(ids));
 }
 
 void QueueIndex::place(Extent extent) {
@@ -52,9 +72,7 @@ void QueueIndex::sweep() {
 
 IdSet QueueIndex::unplaced() const {
   IdSet ids = held_;
-  for (const auto& [first, part] : parts_) {
-    for (const IdRange& range : held_.ranges_between(first, part.extent.end)) ids.erase(range);
-  }
+  for (const auto& [first, part] : parts_) ids.erase(held_.between(first, part.extent.end));
   return ids;
 }
 
@@ -66,7 +84,7 @@ const QueueIndex::Part* QueueIndex::part_for(MessageId id) const {
 }
 
 Messages QueueIndex::load(DataFiles& files, const Part& part, IdSet& lost) const {
-  IdSet expected(held_.ranges_between(part.extent.first, part.extent.end));
+  IdSet expected = held_.between(part.extent.first, part.extent.end);
   Messages messages = files.load(part.extent);
   std::erase_if(messages, [&](const Message& message) { return !expected.erase(message.id); });
   lost.insert(expected);
@@ -86,11 +104,24 @@ Messages QueueIndex::read(DataFiles& files, const IdRanges& ids, std::size_t mos
       wanted.erase(*next);
       continue;
     }
-    // A read ends only between extents, so that the next read need not load the same extent again.
-    if (!found.empty() && (bytes + part->live_bytes() > most_bytes || extents >= most_extents_per_read)) break;
-    // A payload is a slice that keeps its whole extent in memory, so it is copied if most of the extent is not wanted.
-    const bool sparse = 2 * wanted.count_between(part->extent.first, part->extent.end) < part->stored;
-    for (Message& message : load(files, *part, lost)) {
+    const std::uint64_t count = wanted.count_between(part->extent.first, part->extent.end);
+    const bool few = count * records_per_searched_message < part->stored;
+
+    // A read of whole extents ends only between them, so that the next read need not load the same extent again.
+    const std::uint64_t wanted_bytes = part->extent.bytes * count / part->stored;
+    if (!found.empty() && ((!few && bytes + wanted_bytes > most_bytes) || extents >= most_extents_per_read)) break;
+
+    std::optional<Messages> messages;
+    if (few) {
+      const std::uint64_t room = (most_bytes - bytes) / (part->extent.bytes / part->stored) + 1;
+      messages = search_part(files, *part, wanted.ranges_between(part->extent.first, part->extent.end, room));
+    }
+    if (!messages) messages = load(files, *part, lost);
+
+    // A payload is a slice that keeps all that was read with it in memory, so it is copied if most of that is not
+    // wanted.
+    const bool sparse = 2 * count < part->stored;
+    for (Message& message : *messages) {
       if (!wanted.erase(message.id)) continue;
       bytes += message.payload.size();
       if (sparse) message.payload = Bytes::copy_of(message.payload.view());
@@ -106,15 +137,31 @@ MessageStats QueueIndex::stats(DataFiles& files, IdSet& lost) {
   sweep();
   MessageStats sum;
   for (auto& [first, part] : parts_) {
-    // What a part holds only ever shrinks, so the same count means the same messages.
-    if (part.extent.stats.totals.messages != part.live) {
-      MessageStats fresh;
-      for (const Message& message : load(files, part, lost)) fresh.add(message);
-      part.extent.stats = std::move(fresh);
-    }
+    if (!part.counted()) recount(files, part, lost);
     sum.add(part.extent.stats);
   }
   return sum;
+}
+
+// An outdated count still bounds the sequences that a part holds, and the newest parts mostly have the highest.
+MessageStats QueueIndex::highest_sequences(DataFiles& files, IdSet& lost) {
+  sweep();
+  MessageStats sum;
+  for (auto entry = parts_.rbegin(); entry != parts_.rend(); ++entry) {
+    Part& part = entry->second;
+    const bool bounded = part.extent.stats.totals.messages > 0;
+    if (bounded && sum.has_sequences_as_high_as(part.extent.stats)) continue;
+    if (!part.counted()) recount(files, part, lost);
+    sum.add(part.extent.stats);
+  }
+  sum.totals = {};
+  return sum;
+}
+
+void QueueIndex::recount(DataFiles& files, Part& part, IdSet& lost) const {
+  MessageStats fresh;
+  for (const Message& message : load(files, part, lost)) fresh.add(message);
+  part.extent.stats = std::move(fresh);
 }
 
 }  // namespace warren::cluster

@@ -5,7 +5,7 @@
 #include <map>
 
 #include "cluster/storage/files/data_files.hpp"
-#include "cluster/storage/id_set.hpp"
+#include "cluster/storage/id_list.hpp"
 
 namespace warren::cluster {
 
@@ -18,14 +18,18 @@ class QueueIndex {
     std::uint64_t live = 0;    // How many of them are held, as of the last sweep.
 
     std::uint64_t live_bytes() const { return (extent.bytes * live + stored - 1) / stored; }
+
+    // Whether its statistics are up to date. What a part holds only ever shrinks, so the same count means the same
+    // messages.
+    bool counted() const { return extent.stats.totals.messages == live; }
   };
   using Parts = std::map<MessageId, Part>;
 
   ReplicaId id;  // None while the replica goes by the store's.
 
   const IdSet& held() const { return held_; }
-  void hold(const IdRanges& ids);
-  void remove(const IdRanges& ids);
+  void hold(const IdList& ids);
+  void remove(const IdList& ids);
 
   // The highest id that was ever held or removed.
   MessageId highest() const { return highest_; }
@@ -50,7 +54,11 @@ class QueueIndex {
   // The statistics of all held messages. Only extents that are partly removed have to be read for them.
   MessageStats stats(DataFiles& files, IdSet& lost);
 
+  // The same without the totals. Of those extents it reads only the ones that may hold an origin's highest sequence.
+  MessageStats highest_sequences(DataFiles& files, IdSet& lost);
+
  private:
+  void recount(DataFiles& files, Part& part, IdSet& lost) const;
   void split_at(MessageId id);
   const Part* part_for(MessageId id) const;
 

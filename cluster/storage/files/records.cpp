@@ -52,7 +52,9 @@ std::uint64_t record_bytes(const Message& message) {
   return sizeof(RecordHeader) + message_field_bytes + message.payload.size();
 }
 
-std::uint64_t record_bytes(const RecordBody& body) { return sizeof(RecordHeader) + wire::encode(body).size(); }
+std::uint64_t record_bytes(const RecordBody& body) {
+  return sizeof(RecordHeader) + wire::encode(body, highest_level).size();
+}
 
 RecordWriter::RecordWriter(File& file, Salt salt, std::uint64_t offset, Buffer& buffer, DiskProgress& progress)
     : file_(file), salt_(salt), flushed_(offset), buffer_(buffer), progress_(progress) {
@@ -89,7 +91,7 @@ void RecordWriter::add(QueueId queue, const Message& message) {
 
 void RecordWriter::add(QueueId queue, const RecordBody& body) {
   const std::size_t start = begin_record();
-  wire::Writer{buffer_}(body);
+  wire::Writer{buffer_, highest_level}(body);  // The journal's feed has fitted each removal to the level.
   end_record(start, queue);
 }
 
@@ -125,6 +127,7 @@ std::optional<Record> RecordScanner::next() {
     std::memcpy(&header, ahead.data(), sizeof header);
     if (header.marker == marker && header.header_check == header_check(header, salt_, at_)) break;
     const std::size_t found = ahead.find({reinterpret_cast<const char*>(&marker), sizeof marker}, 1);
+    if (found == std::string_view::npos) read_bytes_ = std::min(2 * read_bytes_, Extent::most_bytes);
     at_ += std::min(found, ahead.size() - (sizeof marker - 1));
   }
 
@@ -146,8 +149,8 @@ std::optional<Label> read_label(File& file) {
 
 std::string_view RecordScanner::look_ahead(std::uint64_t least_bytes) {
   if (at_ >= end_) return {};
-  if (at_ + least_bytes > window_offset_ + window_.size()) {
-    const std::uint64_t wanted = std::min(std::max(least_bytes, Extent::most_bytes), end_ - at_);
+  if (at_ < window_offset_ || at_ + least_bytes > window_offset_ + window_.size()) {
+    const std::uint64_t wanted = std::min(std::max(least_bytes, read_bytes_), end_ - at_);
     Bytes fresh = Bytes::uninitialised(wanted);
     window_ = fresh.share(fresh.view().substr(0, file_.read(at_, {fresh.writable(), wanted})));
     window_offset_ = at_;

@@ -10,11 +10,12 @@
 #include "base/buffer.hpp"
 #include "cluster/storage/files/extent.hpp"
 #include "cluster/storage/files/file_system.hpp"
+#include "cluster/storage/id_list.hpp"
 
 namespace warren::cluster {
 
 struct Removal {
-  IdRanges ids;
+  IdList ids;
   void fields(auto& visit) { visit(ids); }
 };
 
@@ -96,6 +97,12 @@ class RecordScanner {
 
   std::optional<Record> next();
 
+  // Goes on from there, forwards or backwards, and reads no more than `read_bytes` at a time unless a record needs it.
+  void seek(std::uint64_t offset, std::uint64_t read_bytes) {
+    at_ = offset;
+    read_bytes_ = read_bytes;
+  }
+
  private:
   std::string_view look_ahead(std::uint64_t least_bytes);
 
@@ -103,6 +110,7 @@ class RecordScanner {
   Salt salt_;
   std::uint64_t at_;
   std::uint64_t end_;
+  std::uint64_t read_bytes_ = Extent::most_bytes;
   Bytes window_;
   std::uint64_t window_offset_ = 0;
 };

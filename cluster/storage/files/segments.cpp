@@ -32,9 +32,13 @@ std::optional<Summaries> stored_summaries(File& file, FileId id, Salt salt, Segm
 
 }  // namespace
 
-void summarise(Summaries& summaries, QueueId queue, const Message& message, FileId file, std::uint64_t offset) {
+void summarise(Summaries& summaries, QueueId queue, const Message& message, FileId file, std::uint64_t offset,
+               const IdSet* held) {
   const Extent* last = may_extend(summaries, queue, message) ? &summaries.back().second.extent : nullptr;
-  if (last == nullptr || last->end != message.id || last->file != file || last->offset + last->bytes != offset) {
+  const auto follows = [&](MessageId end) {
+    return end == message.id || (held != nullptr && end < message.id && held->count_between(end, message.id) == 0);
+  };
+  if (last == nullptr || !follows(last->end) || last->file != file || last->offset + last->bytes != offset) {
     summaries.emplace_back(queue, Summary{.extent = {.file = file, .offset = offset}});
   }
   extend_summary(summaries.back().second, message);

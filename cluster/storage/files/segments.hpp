@@ -11,8 +11,10 @@ namespace warren::cluster {
 
 using Summaries = std::vector<std::pair<QueueId, Summary>>;
 
-// Adds a message's record to the last summary if it follows that one's extent without a gap, or else to a new one.
-void summarise(Summaries& summaries, QueueId queue, const Message& message, FileId file, std::uint64_t offset);
+// Adds a message's record to the last summary if it follows that one's extent in the file and by its id, or else to a
+// new one. Given the ids that the queue holds, it lets an extent span a gap that has none of them.
+void summarise(Summaries& summaries, QueueId queue, const Message& message, FileId file, std::uint64_t offset,
+               const IdSet* held = nullptr);
 
 class SegmentWriter {
  public:

@@ -9,10 +9,16 @@
 
 namespace warren::cluster {
 
-// Messages with consecutive ids. The journal turns them into one extent.
+// Messages with ascending ids, between which the replica holds no others. The journal turns them into one extent.
 struct Addition {
   Messages messages;
   std::uint64_t record_bytes = 0;
+};
+
+// An addition once the journal has written it.
+struct WrittenAddition {
+  Extent extent;
+  IdList ids;
 };
 
 // Asks for a sync of all that came before.
@@ -20,6 +26,9 @@ struct SyncRequest {};
 
 // Asks the background store what the queue holds at this point of the stream. It answers on its own thread.
 struct StatsRequest {
+  enum class Need { Everything, Sequences };
+
+  Need need = Need::Everything;
   std::function<void(MessageStats)> answer;
 };
 
@@ -30,7 +39,7 @@ struct BatchDone {
 
 struct Change {
   QueueId queue;
-  std::variant<Addition, Extent, Removal, Renewal, ReplicaDeleted, SyncRequest, StatsRequest, BatchDone> what;
+  std::variant<Addition, WrittenAddition, Removal, Renewal, ReplicaDeleted, SyncRequest, StatsRequest, BatchDone> what;
 };
 
 using ChangeList = std::vector<Change>;

@@ -150,7 +150,7 @@ void Journal::commit(const Group& group) {
   }
   ++health_.progress();
   position_.offset = end;
-  extents_in_file_ += static_cast<std::size_t>(std::ranges::count_if(written, is_one_of<Extent>));
+  extents_in_file_ += static_cast<std::size_t>(std::ranges::count_if(written, is_one_of<WrittenAddition>));
 
   // The background store hears first: a loop may evict a message and ask for it as soon as it has the completion.
   const bool surveyed = std::ranges::any_of(written, is_one_of<StatsRequest>);
@@ -185,11 +185,13 @@ ChangeList Journal::write(const Group& group, std::uint64_t& end) {
     const Change& change = pending_[i];
     if (const auto* addition = std::get_if<Addition>(&change.what)) {
       Extent extent{.file = {FileKind::Journal, position_.generation}, .offset = out.offset()};
+      IdRanges ids;
       for (const Message& message : addition->messages) {
         out.add(change.queue, message);
         extent.add(message, record_bytes(message));
+        add_to(ids, message.id);
       }
-      written.push_back({change.queue, std::move(extent)});
+      written.push_back({change.queue, WrittenAddition{std::move(extent), std::move(ids)}});
     } else if (!is_one_of<SyncRequest, BatchDone>(change)) {
       if (const auto record = record_for(change)) out.add(change.queue, *record);
       written.push_back(change);

@@ -13,12 +13,13 @@ constexpr int checks_until_stuck = 8;
 }  // namespace
 
 JournalFeed::JournalFeed(Executor& executor, std::size_t loop, Journal& journal, DiskHealth& health,
-                         Duration stuck_after, Task on_written)
+                         Duration stuck_after, std::function<IdListFormat()> id_list_format, Task on_written)
     : executor_(executor),
       source_{DiskHealth::Part::Loop, loop},
       journal_(journal),
       health_(health),
       stuck_after_(stuck_after),
+      id_list_format_(std::move(id_list_format)),
       on_written_(std::move(on_written)),
       hand_over_soon_(executor, [this] { hand_over(); }),
       removal_timer_(executor),
@@ -30,20 +31,19 @@ BatchNumber JournalFeed::submit(Change change) {
   return handed_over_.next();
 }
 
-void JournalFeed::submit_removal(QueueId queue, IdRange ids) {
+IdList& JournalFeed::pending_removal(QueueId queue) {
   if (!removal_timer_.pending()) removal_timer_.start(removal_delay, [this] { hand_over(); });
-  auto* last = !batch_.empty() && batch_.back().queue == queue ? std::get_if<Removal>(&batch_.back().what) : nullptr;
-  if (last == nullptr) {
-    batch_.push_back({queue, Removal{{ids}}});
-  } else if (last->ids.back().last().next() == ids.first) {
-    last->ids.back().count += ids.count;
-  } else {
-    last->ids.push_back(ids);
+  if (batch_.empty() || batch_.back().queue != queue || !std::holds_alternative<Removal>(batch_.back().what)) {
+    batch_.push_back({queue, Removal{}});
   }
+  return std::get<Removal>(batch_.back().what).ids;
 }
 
 void JournalFeed::hand_over() {
   if (batch_.empty()) return;
+  for (Change& change : batch_) {
+    if (auto* removal = std::get_if<Removal>(&change.what)) removal->ids.fit(id_list_format_());
+  }
   handed_over_ = handed_over_.next();
   const auto receive = lifetime_.guard([this, batch_number = handed_over_] { on_batch_done(batch_number); });
   batch_.push_back({.what = BatchDone{[&executor = executor_, receive] { executor.post(receive); }}});

@@ -8,12 +8,13 @@ namespace warren::cluster {
 class JournalFeed {
  public:
   JournalFeed(Executor& executor, std::size_t loop, Journal& journal, DiskHealth& health, Duration stuck_after,
-              Task on_written);
+              std::function<IdListFormat()> id_list_format, Task on_written);
 
   BatchNumber submit(Change change);
 
   // Removals wait a moment for other changes to travel with, so that they delay no sync.
-  void submit_removal(QueueId queue, IdRange ids);
+  void submit_removal(QueueId queue, IdRange ids) { pending_removal(queue).add(ids); }
+  void submit_removal(QueueId queue, const IdSet& ids) { pending_removal(queue).bitmap.insert(ids); }
 
   void hand_over();
 
@@ -22,6 +23,7 @@ class JournalFeed {
   bool busy() const { return !batch_.empty() || written_ < handed_over_; }
 
  private:
+  IdList& pending_removal(QueueId queue);
   void on_batch_done(BatchNumber batch_number);
   void watch();
 
@@ -30,6 +32,7 @@ class JournalFeed {
   Journal& journal_;
   DiskHealth& health_;
   Duration stuck_after_;
+  std::function<IdListFormat()> id_list_format_;
   Task on_written_;
   ChangeList batch_;
   BatchNumber handed_over_;

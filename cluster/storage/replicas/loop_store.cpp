@@ -23,9 +23,7 @@ class OpenReplica final : public Replica {
   WriteMark change_id() override { return stored_.change_id(); }
   WriteMark renew_id() override { return stored_.renew_id(); }
   WriteMark append(std::span<const Message> messages) override { return stored_.append(messages); }
-  void remove(const IdRanges& ids, std::optional<std::uint64_t> body_bytes) override {
-    stored_.remove(ids, body_bytes);
-  }
+  void remove(const IdList& ids, std::optional<std::uint64_t> body_bytes) override { stored_.remove(ids, body_bytes); }
   WriteMark barrier() override { return stored_.barrier(); }
   WriteMark synced() const override { return stored_.synced(); }
   const Message* cached(MessageId id) const override { return stored_.cached(id); }
@@ -55,7 +53,8 @@ LoopStore::LoopStore(Executor& executor, std::size_t number, Shared shared, std:
       shared_(std::move(shared)),
       random_(seed),
       share_(shared_.budget),
-      feed_(executor, number, shared_.journal, shared_.health, shared_.stuck_after, [this] { on_written(); }),
+      feed_(executor, number, shared_.journal, shared_.health, shared_.stuck_after, shared_.id_list_format,
+            [this] { on_written(); }),
       tend_cache_soon_(executor, [this] { tend_cache(); }),
       recount_timer_(executor) {}
 

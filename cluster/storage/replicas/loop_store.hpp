@@ -26,6 +26,7 @@ class LoopStore final : public ReplicaStore {
     std::uint64_t addition_bytes = 0;
     Duration stuck_after;
     Task ask_all_for_memory;
+    std::function<IdListFormat()> id_list_format;
   };
 
   LoopStore(Executor& executor, std::size_t number, Shared shared, std::uint64_t seed);
@@ -37,6 +38,7 @@ class LoopStore final : public ReplicaStore {
   std::unique_ptr<Replica> open(QueueId queue, Durability durability) override;
   void set_aside(QueueId queue, IdSet ids, std::string caption, std::function<void(SetAsideReport)> done) override;
   void destroy(QueueId queue) override;
+  IdListFormat id_list_format() const override { return shared_.id_list_format(); }
 
   // Any thread may call these three.
   void ask_for_memory();

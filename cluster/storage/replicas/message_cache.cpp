@@ -38,13 +38,12 @@ void MessageCache::push(std::span<const Message> messages, CacheAge now) {
   unwritten_bytes_ += charged;
 }
 
-void MessageCache::insert(std::span<const Message> messages, CacheAge now, const Submit& submit,
-                          std::uint64_t addition_bytes) {
+void MessageCache::insert(std::span<const Message> messages, CacheAge now, const Outlet& outlet) {
   constexpr std::uint64_t everything = std::numeric_limits<std::uint64_t>::max();
-  write(everything, submit, addition_bytes);
+  write(everything, outlet);
   drop_vacated();
   push(messages, now);
-  write(everything, submit, addition_bytes);
+  write(everything, outlet);
   auto merged = std::make_unique<Slots>();
   const auto begin = std::make_move_iterator(slots_->begin());
   const auto end = std::make_move_iterator(slots_->end());
@@ -61,17 +60,42 @@ MessageCache::Erased MessageCache::erase(IdRange ids) {
     return id.epoch == ids.first.epoch && id.counter - ids.first.counter < ids.count;
   };
   for (auto slot = lower_bound(ids.first); slot != slots_->end() && within(slot->message.id); ++slot) {
-    if (slot->erased) continue;
-    erased.totals += Totals::of(slot->message);
-    if (!slot->batch_number) ++erased.unwritten;
-    vacate(*slot);
+    erase(*slot, erased);
   }
   trim();
   return erased;
 }
 
-void MessageCache::write(std::uint64_t most_bytes, const Submit& submit, std::uint64_t addition_bytes) {
+// It walks the ids or the slots, whichever are fewer.
+MessageCache::Erased MessageCache::erase(const IdSet& ids) {
+  Erased erased;
+  if (!slots_) return erased;
+  if (ids.size() < slots_->size()) {
+    for_each_id(ids.ranges(), [&](MessageId id) {
+      if (const auto slot = lower_bound(id); slot != slots_->end() && slot->message.id == id) erase(*slot, erased);
+    });
+  } else {
+    for (Slot& slot : *slots_) {
+      if (ids.contains(slot.message.id)) erase(slot, erased);
+    }
+  }
+  trim();
+  return erased;
+}
+
+void MessageCache::erase(Slot& slot, Erased& erased) {
+  if (slot.erased) return;
+  erased.totals += Totals::of(slot.message);
+  if (!slot.batch_number) ++erased.unwritten;
+  vacate(slot);
+}
+
+void MessageCache::write(std::uint64_t most_bytes, const Outlet& outlet) {
   if (!slots_) return;
+  // An extent answers for every id in its span, so it can pass over a hole but not over a message that lies elsewhere.
+  const auto follows = [&](MessageId last, MessageId id) {
+    return last.next() == id || outlet.held.first_after(last) == id;
+  };
   std::uint64_t bytes = 0;
   for (auto slot = first_unwritten(); unwritten_bytes_ > 0 && bytes < most_bytes;) {
     const auto begin = slot;
@@ -79,14 +103,14 @@ void MessageCache::write(std::uint64_t most_bytes, const Submit& submit, std::ui
     for (; slot != slots_->end() && bytes < most_bytes; ++slot) {
       if (slot->erased) continue;
       const Message& message = slot->message;
-      const bool fits = addition.record_bytes + record_bytes(message) <= addition_bytes;
-      if (!addition.messages.empty() && (!fits || addition.messages.back().id.next() != message.id)) break;
+      const bool fits = addition.record_bytes + record_bytes(message) <= outlet.addition_bytes;
+      if (!addition.messages.empty() && (!fits || !follows(addition.messages.back().id, message.id))) break;
       addition.messages.push_back(message);
       addition.record_bytes += record_bytes(message);
       bytes += charge_for(message);
       unwritten_bytes_ -= charge_for(message);
     }
-    const BatchNumber batch_number = submit(std::move(addition));
+    const BatchNumber batch_number = outlet.submit(std::move(addition));
     std::for_each(begin, slot, [batch_number](Slot& each) { each.batch_number = batch_number; });
   }
 }

@@ -21,7 +21,13 @@ class MessageCache {
     std::uint64_t unwritten = 0;
   };
   enum class Scope { All, Unwritten };
-  using Submit = std::function<BatchNumber(Addition)>;
+
+  // Where messages are written, in additions of up to `addition_bytes`.
+  struct Outlet {
+    std::function<BatchNumber(Addition)> submit;
+    std::uint64_t addition_bytes = 0;
+    const IdSet& held;  // All that the replica holds, cached or not.
+  };
 
   const Message* find(MessageId id) const;
   std::optional<MessageId> first_from(MessageId id) const;
@@ -32,12 +38,13 @@ class MessageCache {
 
   // As push(), for messages whose ids lie among those already cached. It submits every unwritten message to the
   // journal.
-  void insert(std::span<const Message> messages, CacheAge now, const Submit& submit, std::uint64_t addition_bytes);
+  void insert(std::span<const Message> messages, CacheAge now, const Outlet& outlet);
 
   Erased erase(IdRange ids);
+  Erased erase(const IdSet& ids);
 
   // Submits the oldest messages that the journal has not been given, up to about `most_bytes`.
-  void write(std::uint64_t most_bytes, const Submit& submit, std::uint64_t addition_bytes);
+  void write(std::uint64_t most_bytes, const Outlet& outlet);
 
   // Drops the oldest messages that are written, up to about `most_bytes`. Returns how many bytes that freed.
   std::uint64_t evict(std::uint64_t most_bytes, BatchNumber written);
@@ -69,6 +76,7 @@ class MessageCache {
   Slots::iterator lower_bound(MessageId id) const;
   Slots::iterator first_unwritten() const;
   void drop_vacated();
+  void erase(Slot& slot, Erased& erased);
   void vacate(Slot& slot);
   void trim();
 

@@ -45,7 +45,7 @@ void StoredReplica::skip_to(MessageId id) {
   highest_ = id;
   if (durability_ == Durability::Transient) return;
   used_the_disk_ = true;
-  loop_.feed().submit_removal(queue_, {id, 1});
+  loop_.feed().submit_removal(queue_, IdRange{id, 1});
 }
 
 WriteMark StoredReplica::renew_id() {
@@ -79,30 +79,44 @@ WriteMark StoredReplica::append(std::span<const Message> messages) {
   if (cache_.is_above_all(messages.front().id)) {
     cache_.push(messages, loop_.cache_age());
   } else {
-    cache_.insert(messages, loop_.cache_age(), submitter(), loop_.addition_bytes());
+    cache_.insert(messages, loop_.cache_age(), outlet());
   }
   loop_.on_cached(bytes_before, cache_.bytes());
 
   const bool must_sync = durability_ == Durability::Durable && totals_.persistent > persistent_before;
   if (!must_sync && !loop_.share().exhausted()) return next_mark();
-  cache_.write(no_limit, submitter(), loop_.addition_bytes());
+  cache_.write(no_limit, outlet());
   return next_mark(last_batch_);
 }
 
-void StoredReplica::remove(const IdRanges& ids, std::optional<std::uint64_t> body_bytes) {
+// Follows up on a range or a set, of which `count` ids have just been taken out of held_. Returns the totals of those
+// that were cached.
+Totals StoredReplica::remove_held(const auto& ids, std::uint64_t count) {
+  if (count == 0) return {};
+  for (auto& [priority, of_priority] : priorities_) of_priority.erase(ids);
+  const MessageCache::Erased erased = cache_.erase(ids);
+  if (erased.unwritten < count) {
+    loop_.feed().submit_removal(queue_, ids);
+    removals_unsynced_ = true;
+  }
+  return erased.totals;
+}
+
+void StoredReplica::remove(const IdList& ids, std::optional<std::uint64_t> body_bytes) {
   const std::uint64_t bytes_before = cache_.bytes();
   const std::uint64_t held_before = held_.size();
   Totals gone;
-  for (const IdRange& range : ids) {
-    const std::uint64_t removed = held_.erase(range);
-    if (removed < range.count) body_bytes.reset();
-    if (removed == 0) continue;
-    for (auto& [priority, of_priority] : priorities_) of_priority.erase(range);
-    const MessageCache::Erased erased = cache_.erase(range);
-    gone += erased.totals;
-    if (erased.unwritten == removed) continue;
-    loop_.feed().submit_removal(queue_, range);
-    removals_unsynced_ = true;
+  for (const IdRange& range : ids.ranges) {
+    const std::uint64_t count = held_.erase(range);
+    if (count < range.count) body_bytes.reset();
+    gone += remove_held(range, count);
+  }
+  if (!ids.bitmap.empty()) {
+    IdSet held = ids.bitmap;
+    held.intersect(held_);
+    held_.erase(held);
+    if (held.size() < ids.bitmap.size()) body_bytes.reset();
+    gone += remove_held(held, held.size());
   }
   if (body_bytes) gone = {held_before - held_.size(), gone.persistent, *body_bytes};
   totals_ -= gone;
@@ -157,7 +171,7 @@ std::map<std::uint8_t, IdSet> StoredReplica::held_by_priority() const {
 }
 
 void StoredReplica::highest_sequences(std::function<void(std::map<OriginId, Sequence>)> done) {
-  request([done = std::move(done)](const MessageStats& stats) {
+  request(StatsRequest::Need::Sequences, [done = std::move(done)](const MessageStats& stats) {
     done({stats.highest_sequences.begin(), stats.highest_sequences.end()});
   });
 }
@@ -173,7 +187,7 @@ std::uint64_t StoredReplica::shed(std::uint64_t bytes) {
   const std::uint64_t freed = cache_.evict(bytes, loop_.feed().written());
   loop_.share().change(before, cache_.bytes());
   const std::uint64_t covered = freed + cache_.bytes() - cache_.unwritten_bytes();
-  if (covered < bytes) cache_.write(bytes - covered, submitter(), loop_.addition_bytes());
+  if (covered < bytes) cache_.write(bytes - covered, outlet());
   return std::min(bytes, before);
 }
 
@@ -191,7 +205,7 @@ void StoredReplica::on_lost(IdSet lost) {
              held_.size() - lost.size());
   losses_.push_back({id_, lost});
   change_id();
-  remove(lost.ranges(), std::nullopt);
+  remove(lost, std::nullopt);
   if (observer_ != nullptr) observer_->on_damaged(lost);
 }
 
@@ -211,7 +225,7 @@ void StoredReplica::rewrite_from_cache(IdSet& lost) {
 
 // Only the disk knows how large an uncached message was.
 void StoredReplica::recount() {
-  request([this, counted = totals_, resets = exact_resets_](const MessageStats& stats) {
+  request(StatsRequest::Need::Everything, [this, counted = totals_, resets = exact_resets_](const MessageStats& stats) {
     recounting_ = false;
     if (resets == exact_resets_) {
       totals_ -= counted;
@@ -230,20 +244,21 @@ void StoredReplica::correct_totals() {
   }
 }
 
-void StoredReplica::request(std::function<void(MessageStats)> done) {
+void StoredReplica::request(StatsRequest::Need need, std::function<void(MessageStats)> done) {
   const auto answer = loop_.from_any_thread<MessageStats>(lifetime_.guard(std::move(done)));
   if (cache_.totals().messages == held_.size()) {
     answer(cache_.stats(MessageCache::Scope::All));
     return;
   }
-  submit({queue_, StatsRequest{[answer, unwritten = cache_.stats(MessageCache::Scope::Unwritten)](MessageStats stats) {
-            stats.add(unwritten);
-            answer(std::move(stats));
-          }}});
+  submit({queue_,
+          StatsRequest{need, [answer, unwritten = cache_.stats(MessageCache::Scope::Unwritten)](MessageStats stats) {
+                         stats.add(unwritten);
+                         answer(std::move(stats));
+                       }}});
 }
 
-MessageCache::Submit StoredReplica::submitter() {
-  return [this](Addition addition) { return submit({queue_, std::move(addition)}); };
+MessageCache::Outlet StoredReplica::outlet() {
+  return {[this](Addition addition) { return submit({queue_, std::move(addition)}); }, loop_.addition_bytes(), held_};
 }
 
 BatchNumber StoredReplica::submit(Change change) {

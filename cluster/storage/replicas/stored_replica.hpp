@@ -26,7 +26,7 @@ class StoredReplica final : public Replica {
   WriteMark change_id() override;
   WriteMark renew_id() override;
   WriteMark append(std::span<const Message> messages) override;
-  void remove(const IdRanges& ids, std::optional<std::uint64_t> body_bytes) override;
+  void remove(const IdList& ids, std::optional<std::uint64_t> body_bytes) override;
   WriteMark barrier() override;
   WriteMark synced() const override;
   const Message* cached(MessageId id) const override { return cache_.find(id); }
@@ -66,11 +66,12 @@ class StoredReplica final : public Replica {
   };
 
   void rewrite_from_cache(IdSet& lost);
-  MessageCache::Submit submitter();
+  MessageCache::Outlet outlet();
+  Totals remove_held(const auto& ids, std::uint64_t count);
   BatchNumber submit(Change change);
   WriteMark next_mark(BatchNumber awaited = {});
   IdRanges held_among(const IdRanges& ids, MessageId end, std::uint64_t most) const;
-  void request(std::function<void(MessageStats)> done);
+  void request(StatsRequest::Need need, std::function<void(MessageStats)> done);
   void correct_totals();
 
   LoopStore& loop_;

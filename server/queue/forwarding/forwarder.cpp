@@ -44,38 +44,56 @@ void Forwarder::add(MessageRef message, Cause cause) {
 
 void Forwarder::send() {
   while (!waiting_.empty() && !reading_ && outgoing_.size() < most_outgoing && outgoing_bytes_ < most_outgoing_bytes) {
-    if (const cluster::Message* message = replica_.cached(waiting_.front().ids.first)) {
+    const cluster::MessageId next = waiting_.front().ids.first;
+    if (const auto early = read_ahead_.extract(next)) {
+      read_ahead_bytes_ -= early.mapped().payload.size();
+      forward(early.mapped());
+    } else if (const cluster::Message* message = replica_.cached(next)) {
       forward(*message);
-      continue;
+    } else {
+      reading_ = true;
+      replica_.read(next_to_read(), most_outgoing_bytes,
+                    lifetime_.guard([this](cluster::Messages messages) { on_read(std::move(messages)); }));
     }
-    reading_ = true;
-    replica_.read(next_to_read(), most_outgoing_bytes, lifetime_.guard([this](const cluster::Messages& messages) {
-      reading_ = false;
-      for (const cluster::Message& message : messages) forward(message);
-      remove_finished();
-      on_progress_();
-    }));
   }
   remove_finished();
 }
 
-// A read must name its ids in ascending order, so this stops at the first run that goes back.
+// Delays that differ put messages in line in no order of their ids, while a read goes by ascending ids and may stop
+// early. So this names the first in line, and those of the next ones that have higher ids.
 cluster::IdRanges Forwarder::next_to_read() const {
-  cluster::IdRanges ids;
+  const cluster::MessageId first = waiting_.front().ids.first;
+  const bool may_read_ahead = read_ahead_bytes_ < most_outgoing_bytes;
+  cluster::IdSet ids;
   std::uint64_t room = most_outgoing;
   for (const Run& run : waiting_) {
-    if (room == 0 || (!ids.empty() && run.ids.first < ids.back().first)) break;
-    ids.push_back({run.ids.first, std::min(run.ids.count, room)});
-    room -= ids.back().count;
+    const cluster::IdRange some{run.ids.first, std::min(run.ids.count, room)};
+    if (some.first >= first) ids.insert(some);
+    room -= some.count;
+    if (room == 0 || !may_read_ahead) break;
   }
-  return ids;
+  for (auto early = read_ahead_.lower_bound(first); early != read_ahead_.end(); ++early) ids.erase(early->first);
+  return ids.ranges();
 }
 
+// If the read skipped the first in line, that one is damaged, and this master is about to be replaced because of it.
+void Forwarder::on_read(cluster::Messages messages) {
+  reading_ = false;
+  for (cluster::Message& message : messages) {
+    if (!waiting_.empty() && message.id == waiting_.front().ids.first) {
+      forward(message);
+    } else {
+      read_ahead_bytes_ += message.payload.size();
+      read_ahead_.emplace(message.id, std::move(message));
+    }
+  }
+  remove_finished();
+  on_progress_();
+}
+
+// The message is the first in line.
 void Forwarder::forward(const cluster::Message& message) {
   Run& run = waiting_.front();
-  // The read skipped a damaged message. This master is about to be replaced because of that damage.
-  if (message.id != run.ids.first) return;
-
   const MessageRef source{message.id, message.body_bytes};
   Publication publication;
   const Cause cause = run.cause;

@@ -57,6 +57,7 @@ class Forwarder final : QueueClient {
   };
 
   cluster::IdRanges next_to_read() const;
+  void on_read(cluster::Messages messages);
   std::vector<QueueId> route_dead_letter(const Bytes& payload, DeathReason reason, Publication& publication) const;
   std::vector<QueueId> route_delayed(const cluster::Message& message, Publication& publication) const;
   void forward(const cluster::Message& message);
@@ -75,7 +76,9 @@ class Forwarder final : QueueClient {
   Task on_progress_;
   ClientId client_;
 
-  std::list<Run> waiting_;  // In the order in which they came.
+  std::list<Run> waiting_;                                     // In the order in which they came.
+  std::map<cluster::MessageId, cluster::Message> read_ahead_;  // Waiting ones that were read before their turn.
+  std::size_t read_ahead_bytes_ = 0;
   std::list<Outgoing> outgoing_;
   std::map<std::uint64_t, Copy> copies_;  // By token.
   std::vector<Copy> refused_;

@@ -40,6 +40,7 @@ class QueueHost final : public QueueReporter, cluster::MirroringContext {
   Executor& executor() override { return context_.executor; }
   const cluster::ClusterView& view() const override { return *context_.view; }
   cluster::CatchUpSlots& catch_up_slots() override { return catch_up_slots_; }
+  cluster::IdListFormat id_list_format() const override { return store_.id_list_format(); }
   void send(NodeId to, QueueId queue, cluster::ToMirror message) override;
   void send(NodeId to, QueueId queue, cluster::ToMaster message) override;
   bool congested(NodeId to) const override { return context_.transport.congested(to); }

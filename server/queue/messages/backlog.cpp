@@ -29,7 +29,7 @@ bool has_body(const cluster::Message& message) {
 }  // namespace
 
 Backlog::Backlog(cluster::Replica& replica, Executor& executor, Task on_loaded)
-    : replica_(replica), on_loaded_(std::move(on_loaded)), read_bytes_(first_read_bytes), idle_(executor) {}
+    : replica_(replica), on_loaded_(std::move(on_loaded)), idle_(executor) {}
 
 void Backlog::add_all_held() {
   if (replica_.held().empty()) return;
@@ -46,8 +46,9 @@ void Backlog::add_all_held() {
 
 Backlog::PriorityLevel& Backlog::level_of(std::uint8_t priority) {
   const auto place = std::ranges::lower_bound(levels_, priority, std::greater{}, &PriorityLevel::priority);
-  return place != levels_.end() && place->priority == priority ? *place
-                                                               : *levels_.insert(place, {.priority = priority});
+  return place != levels_.end() && place->priority == priority
+             ? *place
+             : *levels_.insert(place, {.priority = priority, .read_bytes = first_read_bytes});
 }
 
 void Backlog::add(const cluster::Messages& messages, cluster::MessageId first) {
@@ -78,7 +79,7 @@ std::optional<std::uint8_t> Backlog::remove(cluster::MessageId id) {
 cluster::IdSet Backlog::remove_through(cluster::MessageId last) {
   cluster::IdSet removed;
   for (PriorityLevel& level : levels_) {
-    cluster::IdSet later(level.ids.ranges(last));
+    cluster::IdSet later = level.ids.between(last.next(), cluster::highest_id);
     level.ids.erase(later);
     removed.insert(std::exchange(level.ids, std::move(later)));
   }
@@ -144,16 +145,31 @@ const cluster::Message* Backlog::find(PriorityLevel& level, cluster::MessageId i
     return nullptr;
   }
   // Under steady demand the next read overlaps the delivery of this one.
-  if (!loading_ && read_bytes_ == largest_read_bytes && loaded_bytes_ < largest_read_bytes / 2) {
+  if (!loading_ && level.read_bytes == largest_read_bytes && loaded_bytes_ < largest_read_bytes / 2) {
     const auto next = level.ids.first_after(level.loaded_through);
     if (next && !replica_.cached(*next)) load(level, level.loaded_through);
   }
   return &loaded->second;
 }
 
+// It stops at a message that is loaded already, or each requeue would have all that was read ahead read again.
+cluster::IdRanges Backlog::next_to_load(const PriorityLevel& level, cluster::MessageId after) const {
+  cluster::IdRanges ids = level.ids.ranges(after, level.read_bytes / smallest_message_bytes);
+  if (after >= level.loaded_through) return ids;
+  cluster::IdRanges unloaded;
+  for (const cluster::IdRange& range : ids) {
+    for (cluster::MessageId id = range.first; id <= range.last(); id = id.next()) {
+      const auto loaded = loaded_.find(id);
+      if (!unloaded.empty() && loaded != loaded_.end() && has_body(loaded->second)) return unloaded;
+      cluster::add_to(unloaded, id);
+    }
+  }
+  return unloaded;
+}
+
 void Backlog::load(const PriorityLevel& level, cluster::MessageId after) {
   if (std::exchange(loading_, true)) return;
-  replica_.read(level.ids.ranges(after, read_bytes_ / smallest_message_bytes), read_bytes_,
+  replica_.read(next_to_load(level, after), level.read_bytes,
                 lifetime_.guard([this, priority = level.priority](cluster::Messages messages) {
                   keep_loaded(priority, std::move(messages));
                   on_loaded_();
@@ -162,16 +178,18 @@ void Backlog::load(const PriorityLevel& level, cluster::MessageId after) {
 
 void Backlog::keep_loaded(std::uint8_t priority, cluster::Messages messages) {
   loading_ = false;
-  read_bytes_ = std::min(2 * read_bytes_, largest_read_bytes);
   PriorityLevel& level = level_of(priority);
+  level.read_bytes = std::min(2 * level.read_bytes, largest_read_bytes);
   if (loaded_bytes_ > most_loaded_bytes) keep_only_heads();
+  if (!messages.empty() && (messages.back().id > level.loaded_through || !loaded_.contains(level.loaded_through))) {
+    level.loaded_through = messages.back().id;
+  }
   for (cluster::Message& message : messages) {
-    level.loaded_through = message.id;
     if (level.ids.contains(message.id)) keep(bodies_wanted_ ? std::move(message) : without_body(std::move(message)));
   }
   idle_.start(idle_read_ahead, [this] {
     keep_only_heads();
-    read_bytes_ = first_read_bytes;
+    for (PriorityLevel& each : levels_) each.read_bytes = first_read_bytes;
     bodies_wanted_ = false;
   });
 }

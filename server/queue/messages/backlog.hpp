@@ -58,10 +58,12 @@ class Backlog {
     std::uint8_t priority = 0;
     cluster::IdSet ids;
     cluster::MessageId loaded_through;
+    std::size_t read_bytes = 0;  // Its own, since the levels that no consumer has reached need only their heads.
   };
 
   PriorityLevel& level_of(std::uint8_t priority);
   const cluster::Message* find(PriorityLevel& level, cluster::MessageId id);
+  cluster::IdRanges next_to_load(const PriorityLevel& level, cluster::MessageId after) const;
   void load(const PriorityLevel& level, cluster::MessageId after);
   void keep_loaded(std::uint8_t priority, cluster::Messages messages);
   void keep(cluster::Message message);
@@ -75,7 +77,6 @@ class Backlog {
 
   boost::unordered_flat_map<cluster::MessageId, cluster::Message> loaded_;
   std::uint64_t loaded_bytes_ = 0;
-  std::size_t read_bytes_;
   bool loading_ = false;
   Timer idle_;
   bool bodies_wanted_ = false;  // Whether a consumer has asked since the backlog was last idle.

@@ -27,7 +27,7 @@ void ObsoleteMarkers::remove(cluster::Master& master) {
       older_replaced_by_ = master.last();
     }
     if (older_replaced_by_ > master.committed()) return;
-    master.settle(std::exchange(older_, {}));
+    master.settle(std::exchange(older_, {}), 0);  // A marker has no body.
   }
 }
 

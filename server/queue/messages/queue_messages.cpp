@@ -275,7 +275,7 @@ void QueueMessages::acknowledge(const cluster::IdRanges& ids) {
     ++counters_.acknowledged;
     cluster::add_to(settled, id);
   });
-  master_.settle(settled, sizes_known ? std::optional(unacked_bytes_before - unacked_bytes_) : std::nullopt);
+  master_.settle(std::move(settled), sizes_known ? std::optional(unacked_bytes_before - unacked_bytes_) : std::nullopt);
 }
 
 std::optional<QueueMessages::Unacked> QueueMessages::take_unacked(MessageId id, cluster::OriginId holder) {
@@ -358,7 +358,7 @@ std::uint64_t QueueMessages::purge() {
   retry_bytes_ = 0;
   requeued_.erase(purged);
   requeues_.forget(purged);
-  master_.settle(purged.ranges());
+  master_.settle(purged);
   return purged.size();
 }
 

@@ -28,8 +28,12 @@ struct ClusterOptions {
   std::size_t loops = 1;
   bool audits_messages = true;  // Turn it off where messages expire, overflow, are purged or are dead-lettered.
 
-  // Small, so that a short run reaches checkpoints, segments and snapshots.
-  cluster::StoreOptions store{.cache_bytes = 16 << 10, .journal_bytes = 64 << 10, .segment_bytes = 8 << 10};
+  // Small, so that a short run reaches checkpoints, segments, bitmaps, removals in pieces and snapshots.
+  cluster::StoreOptions store{.cache_bytes = 16 << 10,
+                              .journal_bytes = 64 << 10,
+                              .segment_bytes = 8 << 10,
+                              .id_lists = {.listed_ranges = 1, .ranges_per_piece = 1},
+                              .checkpoints = {.listed_ranges_per_block = 1, .page_bytes = 64, .refreshed_pages = 1}};
   std::size_t log_entries_kept = 32;
   FeatureLevel level = highest_level;  // The highest that the nodes admit to.
 };

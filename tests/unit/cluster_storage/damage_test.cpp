@@ -143,12 +143,12 @@ TEST_CASE_FIXTURE(StoreRig, "a newer format is refused and left untouched") {
   start();
   publish(queue(), 1, 5);
   REQUIRE(close());
-  for (const char* path : {"store/checkpoint-0", "store/checkpoint-1"}) disk.open(path)->write(8, "\2");
+  for (const char* path : {"store/checkpoint-0", "store/checkpoint-1"}) disk.open(path)->write(8, "\3");
   const std::uint64_t written = disk.written_bytes();
 
   const Result<> started = try_start();
   REQUIRE_FALSE(started);
-  CHECK(started.error().message == "store has format version 2, and this release reads up to 1: run a newer Warren");
+  CHECK(started.error().message == "store has format version 3, and this release reads up to 2: run a newer Warren");
   CHECK(disk.written_bytes() == written);
 }
 

@@ -5,6 +5,8 @@
 #include <set>
 
 #include "base/random.hpp"
+#include "base/wire.hpp"
+#include "cluster/storage/id_list.hpp"
 
 namespace warren::cluster {
 namespace {
@@ -32,6 +34,8 @@ TEST_CASE("an id set agrees with a plain set") {
     }
     REQUIRE(listed(set.ranges()) == model);
     REQUIRE(set == IdSet(set.ranges()));
+    REQUIRE(set.count_ranges() == set.ranges().size());
+    REQUIRE(wire::decode<IdSet>(wire::encode(set)) == set);
     if (model.empty()) continue;
     const std::uint64_t most = 1 + random.below(300);
     REQUIRE(set.first_run(most) == set.ranges({}, most).front());
@@ -45,6 +49,7 @@ TEST_CASE("an id set agrees with a plain set") {
     REQUIRE(set.contains(low) == model.contains(low));
     REQUIRE(set.first_after(low) == (next == model.end() ? std::nullopt : std::optional(*next)));
     REQUIRE(listed(set.ranges_between(low, high)) == between);
+    REQUIRE(set.between(low, high) == IdSet(set.ranges_between(low, high)));
     REQUIRE(set.count_between(low, high) == between.size());
     REQUIRE(listed(set.ranges({}, 70)).size() == std::min<std::size_t>(70, model.size()));
   }
@@ -68,6 +73,36 @@ TEST_CASE("an absurd range is recognised, and erasing it is quick") {
   CHECK_FALSE(plausible({absurd}));
   CHECK(plausible(set.ranges()));
   CHECK(set.erase(absurd) == 6);
+
+  IdList list(IdRanges{absurd, {{Epoch(2), 1}, 1}});
+  list.fit({.level = level_2, .limits = {.listed_ranges = 0}});
+  CHECK(list.ranges == IdRanges{absurd});
+  CHECK_FALSE(list.as_set());
+}
+
+TEST_CASE("a malformed bitmap is refused") {
+  const std::string sound = wire::encode(IdSet({{{Epoch(1), 5}, 1}}));
+  std::string unaligned = sound;
+  unaligned[8] = 1;
+
+  CHECK_FALSE(wire::decode<IdSet>(unaligned));
+  CHECK_FALSE(wire::decode<IdSet>(wire::encode(sound.substr(4, sound.size() - 5))));
+}
+
+TEST_CASE("scattered ids take about a bit each from level 2, and are plain ranges before") {
+  IdSet ids;
+  for (std::uint64_t counter = 1; counter < 20'000; counter += 2) ids.insert(MessageId{Epoch(1), counter});
+  IdList list;
+  SUBCASE("given as a set") { list = ids; }
+  SUBCASE("given as ranges") { list = ids.ranges(); }
+
+  list.fit({.level = level_2});
+  const std::string bytes = wire::encode(list, level_2);
+  CHECK(bytes.size() < 3000);
+  CHECK(wire::decode<IdList>(bytes)->as_set() == ids);
+
+  list.fit({.level = level_1});
+  CHECK(wire::encode(list) == wire::encode(ids.ranges()));
 }
 
 }  // namespace

@@ -32,6 +32,9 @@ struct QueueModel {
 class StoreModel {
  public:
   explicit StoreModel(std::uint64_t seed) : rig_(seed), random_(seed) {
+    rig_.options.id_lists.listed_ranges = 2;
+    rig_.options.checkpoints = {.listed_ranges_per_block = 4, .page_bytes = 64, .refreshed_pages = 1};
+    if (seed % 3 == 0) rig_.level = level_1;
     rig_.start();
     id_ = rig_.store->id();
   }
@@ -45,8 +48,10 @@ class StoreModel {
       append(model, replica, model.next);
     } else if (dice < 45) {
       append(model, replica, 1 + random_.below(model.next));
-    } else if (dice < 68) {
+    } else if (dice < 62) {
       remove(model, replica);
+    } else if (dice < 68) {
+      remove_scattered(model, replica);
     } else if (dice < 73) {
       model.promises.push_back({.mark = replica.barrier(), .removed = model.removed});
     } else if (dice < 95) {
@@ -83,6 +88,15 @@ class StoreModel {
     for (auto& promise : model.promises) promise.stored.erase(range);
   }
 
+  void remove_scattered(QueueModel& model, cluster::Replica& replica) {
+    IdSet ids;
+    for (std::uint64_t left = random_.below(20); left > 0; --left) ids.insert(id_of(1 + random_.below(model.next)));
+    replica.remove(ids, std::nullopt);
+    model.held.erase(ids);
+    model.removed.insert(ids);
+    for (auto& promise : model.promises) promise.stored.erase(ids);
+  }
+
   void compare(const QueueModel& model, cluster::Replica& replica) {
     cluster::Messages expected;
     std::map<cluster::OriginId, cluster::Sequence> sequences;
@@ -97,6 +111,9 @@ class StoreModel {
     REQUIRE(rig_.sequences(replica) == sequences);
     REQUIRE(replica.held_by_priority() == priorities);
     REQUIRE(rig_.read_all(replica) == expected);
+    for (const cluster::Message& message : expected) {
+      if (random_.one_in(8)) REQUIRE(rig_.read(replica, {{message.id, 1}}) == cluster::Messages{message});
+    }
     REQUIRE(rig_.time.run_until([&] { return replica.body_bytes_exact(); }, 1s));
     REQUIRE(replica.body_bytes() == bytes);
     REQUIRE(replica.id() == id_);
@@ -109,6 +126,7 @@ class StoreModel {
       const cluster::WriteMark synced = rig_.queue(i + 1).synced();
       std::erase_if(queues_[i].promises, [&](const auto& promise) { return promise.mark > synced; });
     }
+    if (random_.one_in(10)) rig_.level = highest_level;
     // Recovery itself may be cut short, again and again.
     do {
       rig_.kill();

@@ -62,6 +62,7 @@ class StoreRig : public cluster::ReplicaObserver {
     auto opened = cluster::Store::open(std::move(setup));
     WARREN_TRY(opened);
     store = std::move(*opened);
+    store->allow(level);
     return {};
   }
   Result<> try_start(std::size_t loop_count = 2) {
@@ -120,16 +121,19 @@ class StoreRig : public cluster::ReplicaObserver {
     }
   }
 
+  cluster::Messages read(cluster::Replica& replica, const cluster::IdRanges& ids, std::size_t most_bytes = 3000) {
+    std::optional<cluster::Messages> answer;
+    replica.read(ids, most_bytes, [&](cluster::Messages some) { answer = std::move(some); });
+    REQUIRE(time.run_until([&] { return answer.has_value(); }));
+    return answer.value_or(cluster::Messages());
+  }
+
   cluster::Messages read_all(cluster::Replica& replica) {
     cluster::Messages all;
     while (replica.held().first_after(all.empty() ? cluster::MessageId{} : all.back().id)) {
-      bool answered = false;
-      replica.read(replica.held().ranges(all.empty() ? cluster::MessageId{} : all.back().id), 3000,
-                   [&](const cluster::Messages& some) {
-                     all.insert(all.end(), some.begin(), some.end());
-                     answered = true;
-                   });
-      REQUIRE(time.run_until([&] { return answered; }));
+      const cluster::Messages some =
+          read(replica, replica.held().ranges(all.empty() ? cluster::MessageId{} : all.back().id));
+      all.insert(all.end(), some.begin(), some.end());
     }
     return all;
   }
@@ -163,6 +167,7 @@ class StoreRig : public cluster::ReplicaObserver {
   VirtualTime time;
   VirtualDisk disk;
   cluster::StoreOptions options{.cache_bytes = 16 << 10, .journal_bytes = 32 << 10, .segment_bytes = 8 << 10};
+  FeatureLevel level = highest_level;
   std::deque<VirtualExecutor> threads;
   std::unique_ptr<cluster::Store> store;
   std::optional<std::string> trouble;

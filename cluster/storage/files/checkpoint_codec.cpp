@@ -1,0 +1,152 @@
+#include "cluster/storage/files/checkpoint_codec.hpp"
+
+#include <algorithm>
+#include <vector>
+
+#include "base/wire.hpp"
+
+namespace warren::cluster {
+namespace {
+
+struct BitmapSlot {
+  QueueId queue;  // None if the slot is free.
+  MessageId base;
+  IdSet::Block bits{};
+
+  void fields(auto& visit) {
+    visit(queue, base);
+    for (std::uint64_t& word : bits) visit(word);
+  }
+};
+
+struct SavedQueue {
+  QueueId queue;
+  ReplicaId id;
+  std::string held;
+
+  void fields(auto& visit) { visit(queue, id, held); }
+};
+
+void put_varint(std::string& out, std::uint64_t value) {
+  for (; value >= 0x80; value >>= 7) out.push_back(static_cast<char>(value | 0x80));
+  out.push_back(static_cast<char>(value));
+}
+
+std::uint64_t take_varint(std::string_view& in) {
+  std::uint64_t value = 0;
+  for (int shift = 0; shift < 64 && !in.empty(); shift += 7) {
+    const auto byte = static_cast<std::uint8_t>(in.front());
+    in.remove_prefix(1);
+    value |= std::uint64_t{byte & 0x7fU} << shift;
+    if (byte < 0x80) break;
+  }
+  return value;
+}
+
+// Priorities scatter what is held, so each range is stored by its distance from the last: about three bytes.
+std::string pack_ids(const IdSet& ids) {
+  constexpr std::uint64_t ids_per_step = 1 << 16;
+  std::string packed;
+  MessageId last;
+  for (IdRanges ranges; !(ranges = ids.ranges(last, ids_per_step)).empty();) {
+    for (const IdRange& range : ranges) {
+      put_varint(packed, range.first.epoch.value() - last.epoch.value());
+      put_varint(packed, range.first.counter - (range.first.epoch == last.epoch ? last.counter : 0));
+      put_varint(packed, range.count);
+      last = range.last();
+    }
+  }
+  return packed;
+}
+
+IdRanges unpack_ids(std::string_view packed) {
+  IdRanges ranges;
+  for (MessageId last; !packed.empty(); last = ranges.back().last()) {
+    const Epoch epoch(last.epoch.value() + static_cast<std::uint32_t>(take_varint(packed)));
+    const std::uint64_t counter = take_varint(packed) + (epoch == last.epoch ? last.counter : 0);
+    ranges.push_back({{epoch, counter}, take_varint(packed)});
+  }
+  return ranges;
+}
+
+}  // namespace
+
+// The queues' highest ids are stored last. The first release stops reading before them, so it can still read a
+// checkpoint of version 1, and it leaves them out of those that it writes.
+std::string CheckpointEncoder::encode(const Inventory& inventory, std::uint32_t version) {
+  Bitmaps bitmaps;
+  std::vector<SavedQueue> queues;
+  queues.reserve(inventory.queues.size());
+  std::vector<MessageId> highest_ids;
+  for (const auto& [queue, index] : inventory.queues) {
+    IdSet listed;
+    for (const auto& [base, bits] : index.held().blocks()) {
+      if (version >= 2 && IdSet::count_ranges(bits) > listed_ranges_per_block_) {
+        bitmaps.emplace_hint(bitmaps.end(), BlockKey(queue, base), &bits);
+      } else {
+        listed.insert_block(base, bits);
+      }
+    }
+    queues.push_back({queue, index.id, pack_ids(listed)});
+    highest_ids.push_back(index.highest());
+  }
+  std::string contents = version >= 2 ? encode_slots(bitmaps) : std::string();
+  contents += wire::encode(inventory) + wire::encode(queues) + wire::encode(highest_ids);
+  return contents;
+}
+
+std::string CheckpointEncoder::encode_slots(const Bitmaps& bitmaps) {
+  std::vector<BitmapSlot> slots(assign_slots(bitmaps));
+  for (const auto& [key, bits] : bitmaps) slots[slots_.at(key)] = {key.first, key.second, *bits};
+  return wire::encode(slots);
+}
+
+// Returns how many slots there are, with the free ones in between. Once over half are free, all are dealt out afresh.
+std::size_t CheckpointEncoder::assign_slots(const Bitmaps& bitmaps) {
+  std::erase_if(slots_, [&](const auto& entry) { return !bitmaps.contains(entry.first); });
+  std::size_t count = bitmaps.size();
+  for (const auto& [key, slot] : slots_) count = std::max(count, slot + 1);
+  if (count > 2 * bitmaps.size()) {
+    slots_.clear();
+    count = bitmaps.size();
+  }
+
+  std::vector<bool> taken(count);
+  for (const auto& [key, slot] : slots_) taken[slot] = true;
+  std::size_t free = 0;
+  for (const auto& [key, bits] : bitmaps) {
+    if (slots_.contains(key)) continue;
+    while (taken[free]) ++free;
+    slots_.emplace(key, free++);
+  }
+  return count;
+}
+
+std::optional<Inventory> decode_checkpoint(std::string_view contents, std::uint32_t version) {
+  std::vector<BitmapSlot> slots;
+  Inventory inventory;
+  std::vector<SavedQueue> queues;
+  wire::Reader reader(contents);
+  if (version >= 2) reader(slots);
+  reader(inventory, queues);
+  std::vector<MessageId> highest_ids(queues.size());
+  if (!reader.rest().empty()) reader(highest_ids);
+  if (!reader.ok() || highest_ids.size() != queues.size()) return std::nullopt;
+
+  for (auto highest = highest_ids.begin(); const SavedQueue& saved : queues) {
+    IdRanges held = unpack_ids(saved.held);
+    if (!plausible(held)) return std::nullopt;
+    inventory.queues[saved.queue].id = saved.id;
+    inventory.queues[saved.queue].hold(std::move(held));
+    inventory.queues[saved.queue].raise_highest(*highest++);
+  }
+  for (const BitmapSlot& slot : slots) {
+    if (!slot.queue) continue;
+    IdSet held;
+    if (!inventory.queues.contains(slot.queue) || !held.insert_block(slot.base, slot.bits)) return std::nullopt;
+    inventory.queues[slot.queue].hold(std::move(held));
+  }
+  return inventory;
+}
+
+}  // namespace warren::cluster
