@@ -66,6 +66,12 @@ struct FieldPlace {
   void fields(auto& visit) { visit(offset, depth, name); }
 };
 
+// A payload that a Writer has left out, and the offset in its output at which it belongs.
+struct Borrowed {
+  std::size_t offset = 0;
+  Bytes bytes;
+};
+
 // Writes one unit, such as a frame or a record. The unit is complete when the writer has been destroyed.
 class Writer {
  public:
@@ -78,6 +84,12 @@ class Writer {
 
   void operator()(const auto&... values) { (put(values), ...); }
 
+  // From now on, Bytes of at least this size are not copied but listed in `into`, for the caller to splice in.
+  void borrow(std::size_t least_bytes, std::vector<Borrowed>& into) {
+    least_borrowed_bytes_ = least_bytes;
+    borrowed_ = &into;
+  }
+
   template <class T>
   void added(FeatureLevel since, std::string_view name, const T& value) {
     if (is_blank(value)) return;
@@ -88,7 +100,7 @@ class Writer {
       inner(value);
       use(inner.level_used());
     }
-    added_.emplace_back(FieldPlace{out_.size() - start_, depth_, name}, encoded.view());
+    added_.emplace_back(FieldPlace{out_.size() - start_ + borrowed_bytes_, depth_, name}, encoded.view());
   }
 
   // The lowest level at which what has been written so far can be read.
@@ -129,7 +141,12 @@ class Writer {
     out_.append(text);
   }
   void put(const std::string& text) { put(std::string_view(text)); }
-  void put(const Bytes& bytes) { put(bytes.view()); }
+  void put(const Bytes& bytes) {
+    if (bytes.size() < least_borrowed_bytes_) return put(bytes.view());
+    put_count(bytes.size());
+    borrowed_->push_back({out_.size() - start_, bytes});
+    borrowed_bytes_ += bytes.size();
+  }
   template <class Rep, class Period>
   void put(std::chrono::duration<Rep, Period> span) {
     put(span.count());
@@ -173,6 +190,9 @@ class Writer {
   FeatureLevel used_ = level_1;
   std::uint32_t depth_ = 0;
   std::vector<std::pair<FieldPlace, std::string>> added_;
+  std::size_t least_borrowed_bytes_ = SIZE_MAX;
+  std::size_t borrowed_bytes_ = 0;
+  std::vector<Borrowed>* borrowed_ = nullptr;
 };
 
 // Reads outside bytes: past the first fault every read yields zero and ok() is false.

@@ -1,5 +1,6 @@
 // One event loop's peer connections for queue traffic. The loop sends to each peer on a connection that it dials
-// itself, and receives on some of those that peers dial. Frames from one loop to one node arrive in order. Where frames
+// itself, and receives on some of those that peers dial. Frames from one loop to one node arrive in order, as far
+// as they are of one lane. Where frames
 // may have been lost, the handler is always told that a new connection has opened.
 #pragma once
 
@@ -9,6 +10,7 @@
 #include "base/bytes.hpp"
 #include "base/ids.hpp"
 #include "base/wire.hpp"
+#include "cluster/peers/frame_pieces.hpp"
 
 namespace warren::cluster {
 
@@ -33,7 +35,10 @@ class DataConnections {
 
   // Sends what `encode` writes, which must not be empty, as one frame at the end of the batch. Does nothing while there
   // is no connection.
-  virtual void send(NodeId to, const std::function<void(wire::Writer&)>& encode) = 0;
+  virtual void send(NodeId to, Lane lane, const std::function<void(wire::Writer&)>& encode) = 0;
+
+  // From now on a payload of this size or more goes in pieces of this size, and other lanes overtake it. Needs level 2.
+  virtual void allow_pieces(std::size_t piece_bytes) = 0;
 
   // Ends the peer's connections to this loop, and logs that `what` could not be read. See PeerConnection::reject.
   virtual void reject(NodeId from, std::string_view what, std::string_view cause) = 0;

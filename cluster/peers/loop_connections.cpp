@@ -48,8 +48,10 @@ PeerConnection* LoopConnections::connection_to(NodeId node) const {
   return nullptr;
 }
 
-void LoopConnections::send(NodeId to, const std::function<void(wire::Writer&)>& encode) {
-  if (PeerConnection* connection = connection_to(to)) connection->send(encode);
+void LoopConnections::send(NodeId to, Lane lane, const std::function<void(wire::Writer&)>& encode) {
+  PeerConnection* connection = connection_to(to);
+  if (!connection) return;
+  piece_bytes_ ? connection->send(lane, *piece_bytes_, encode) : connection->send(encode);
 }
 
 void LoopConnections::reject(NodeId from, std::string_view what, std::string_view cause) {

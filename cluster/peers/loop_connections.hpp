@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -25,7 +26,9 @@ class LoopConnections final : public DataConnections, private PeerConnectionOwne
   // Takes a stream that has been moved to this loop.
   void adopt(const Hello& peer, StreamPtr stream);
 
-  void send(NodeId to, const std::function<void(wire::Writer&)>& encode) override;
+  void send(NodeId to, const std::function<void(wire::Writer&)>& encode) { send(to, Lane(), encode); }
+  void send(NodeId to, Lane lane, const std::function<void(wire::Writer&)>& encode) override;
+  void allow_pieces(std::size_t piece_bytes) override { piece_bytes_ = piece_bytes; }
   void reject(NodeId from, std::string_view what, std::string_view cause) override;
   bool congested(NodeId to) const override;
   bool connected_both_ways(NodeId peer) const;
@@ -62,6 +65,7 @@ class LoopConnections final : public DataConnections, private PeerConnectionOwne
   Credentials credentials_;
   DataConnectionHandler* handler_ = nullptr;
   std::uint64_t last_serial_ = 0;
+  std::optional<std::size_t> piece_bytes_;
   std::vector<Outbound> outbound_;
   std::map<std::pair<NodeId, std::uint32_t>, Inbound> inbound_;  // By the peer and its loop.
 };

@@ -22,7 +22,7 @@ bool begins_tls_record(std::uint32_t length) {
 
 PeerConnection::PeerConnection(Executor& executor, StreamPtr stream, PeerConnectionOwner& owner,
                                Credentials& credentials, Handshake::Side side, std::optional<DataPurpose> data)
-    : stream_(std::move(stream)), owner_(owner), deadline_(executor) {
+    : stream_(std::move(stream)), owner_(owner), deadline_(executor), refill_(executor) {
   const Handshake& handshake = handshake_.emplace(side, credentials, stream_->info(), data);
   deadline_.start(handshake_limit, [this] { on_closed(std::make_error_code(std::errc::timed_out)); });
   stream_->start(*this);
@@ -30,7 +30,7 @@ PeerConnection::PeerConnection(Executor& executor, StreamPtr stream, PeerConnect
 }
 
 PeerConnection::PeerConnection(Executor& executor, StreamPtr stream, PeerConnectionOwner& owner, Hello peer)
-    : stream_(std::move(stream)), owner_(owner), deadline_(executor), peer_(std::move(peer)) {
+    : stream_(std::move(stream)), owner_(owner), deadline_(executor), refill_(executor), peer_(std::move(peer)) {
   stream_->start(*this);
 }
 
@@ -64,21 +64,39 @@ void PeerConnection::on_closed(std::error_code cause) {
   owner_.on_end(*this);
 }
 
+// Returns false if the header is incomplete or unsound.
+bool PeerConnection::begin_frame_or_piece(std::string_view& bytes) {
+  Length length = 0;
+  if (bytes.size() < sizeof length) return false;
+  std::memcpy(&length, bytes.data(), sizeof length);
+  if (!handshake_ && (length & PieceHeader::flag) != 0) {
+    const auto header = wire::decode<PieceHeader>(bytes.substr(0, PieceHeader::bytes));
+    if (!header) return false;
+    bytes.remove_prefix(PieceHeader::bytes);
+    if (header->frame_bytes <= max_frame_bytes && pieces_.begin_piece(*header)) return true;
+    reject("a piece of a frame", "it does not fit its frame");
+    return false;
+  }
+
+  bytes.remove_prefix(sizeof length);
+  if (length > (handshake_ ? max_handshake_frame_bytes : max_frame_bytes)) {
+    const Refusal speaks_tls{Refusal::Cause::Tls, stream_->info().remote.host, "it speaks TLS, and this node does not"};
+    refuse(handshake_ && begins_tls_record(length) ? speaks_tls : Refusal{});
+    return false;
+  }
+  frame_ = Bytes::uninitialised(length);
+  filled_bytes_ = 0;
+  return true;
+}
+
 // A frame is copied out as it arrives, so that a large one is never held twice.
 std::optional<Bytes> PeerConnection::take_frame(std::string_view& bytes) {
-  if (!frame_) {
-    Length length = 0;
-    if (bytes.size() < sizeof length) return std::nullopt;
-    std::memcpy(&length, bytes.data(), sizeof length);
-    bytes.remove_prefix(sizeof length);
-    if (length > (handshake_ ? max_handshake_frame_bytes : max_frame_bytes)) {
-      const Refusal speaks_tls{Refusal::Cause::Tls, stream_->info().remote.host,
-                               "it speaks TLS, and this node does not"};
-      refuse(handshake_ && begins_tls_record(length) ? speaks_tls : Refusal{});
+  while (!frame_) {
+    if (pieces_.in_piece()) {
+      if (auto frame = pieces_.take(bytes); frame || bytes.empty()) return frame;
+    } else if (!begin_frame_or_piece(bytes)) {
       return std::nullopt;
     }
-    frame_ = Bytes::uninitialised(length);
-    filled_bytes_ = 0;
   }
   const std::size_t count = std::min(bytes.size(), frame_->size() - filled_bytes_);
   std::copy_n(bytes.data(), count, frame_->writable() + filled_bytes_);
@@ -97,6 +115,43 @@ void PeerConnection::continue_handshake(Handshake& handshake, std::string_view f
   handshake_.reset();
   deadline_.cancel();
   owner_.on_open(*this);
+}
+
+void PeerConnection::send_whole(std::size_t start) {
+  Buffer& out = stream_->outbox();
+  const std::size_t size = out.size() - start - sizeof(Length);
+  WARREN_CHECK(size <= max_frame_bytes, "what is sent to a peer fits a frame");
+  const auto length = static_cast<Length>(size);
+  std::memcpy(out.data() + start, &length, sizeof length);
+  stream_->flush();
+
+  // Small frames could keep the outbox from ever draining, so the waiting ones get as much of the link as they do.
+  if (!waiting_.empty() && (bytes_since_piece_ += size) >= piece_bytes_) send_piece();
+}
+
+void PeerConnection::send_in_pieces(std::size_t start, Lane lane, const std::vector<wire::Borrowed>& payloads) {
+  Buffer& out = stream_->outbox();
+  const std::size_t bytes_before = waiting_.bytes();
+  waiting_.add(lane, out.view().substr(start + sizeof(Length)), payloads);
+  WARREN_CHECK(waiting_.bytes() - bytes_before <= max_frame_bytes, "what is sent to a peer fits a frame");
+  out.truncate(start);
+  fill_outbox();
+}
+
+void PeerConnection::send_piece() {
+  bytes_since_piece_ = 0;
+  waiting_.write_piece(stream_->outbox(), piece_bytes_);
+  stream_->flush();
+}
+
+// The outbox is kept short, since nothing can overtake what is in it.
+void PeerConnection::fill_outbox() {
+  while (!waiting_.empty() && stream_->unsent_bytes() < piece_bytes_) send_piece();
+}
+
+// The timer lets the loop read its input between pieces, even if the peer takes them as fast as they come.
+void PeerConnection::on_drained() {
+  if (!waiting_.empty() && !refill_.pending()) refill_.start({}, [this] { fill_outbox(); });
 }
 
 void PeerConnection::send_raw(std::string_view frame) {

@@ -4,11 +4,13 @@
 
 #include <cstring>
 #include <optional>
+#include <vector>
 
 #include "base/bytes.hpp"
 #include "base/executor.hpp"
 #include "base/network.hpp"
 #include "base/wire.hpp"
+#include "cluster/peers/frame_pieces.hpp"
 #include "cluster/peers/handshake.hpp"
 
 namespace warren::cluster {
@@ -39,18 +41,20 @@ class PeerConnection final : private StreamHandler {
 
   // Only once open.
   void send(const auto& encode) {
-    Buffer& out = stream_->outbox();
-    const std::size_t start = out.size();
-    out.extend(sizeof(Length));
-    {
-      wire::Writer writer(out, peer_.identity.release.highest);
+    const std::size_t start = encode_frame(encode);
+    send_whole(start);
+  }
+
+  // The same, but a frame with a payload of `piece_bytes` or more goes in pieces of that size, and frames of other
+  // lanes may overtake it. The peer must be at level 2.
+  void send(Lane lane, std::size_t piece_bytes, const auto& encode) {
+    std::vector<wire::Borrowed> payloads;
+    const std::size_t start = encode_frame([&](wire::Writer& writer) {
+      writer.borrow(piece_bytes, payloads);
       encode(writer);
-    }
-    const std::size_t size = out.size() - start - sizeof(Length);
-    WARREN_CHECK(size <= max_frame_bytes, "what is sent to a peer fits a frame");
-    const auto length = static_cast<Length>(size);
-    std::memcpy(out.data() + start, &length, sizeof length);
-    stream_->flush();
+    });
+    piece_bytes_ = piece_bytes;
+    payloads.empty() && !waiting_.has_frames_in(lane) ? send_whole(start) : send_in_pieces(start, lane, payloads);
   }
 
   // Ends the connection because the peer sent something that cannot be read. No later frame is passed on, since it
@@ -65,7 +69,7 @@ class PeerConnection final : private StreamHandler {
   const Hello& peer() const { return peer_; }
   const std::optional<Refusal>& refusal() const { return refusal_; }
   void hurry() { stream_->hurry(); }
-  std::size_t unsent_bytes() const { return stream_->unsent_bytes(); }
+  std::size_t unsent_bytes() const { return stream_->unsent_bytes() + waiting_.bytes(); }
 
   // Counts one more tick and returns how many have passed since a byte arrived. A frozen or starved process misses
   // ticks and so does not count them, which keeps it from mistaking its own pause for a peer's silence.
@@ -76,8 +80,24 @@ class PeerConnection final : private StreamHandler {
   using Length = std::uint32_t;
 
   std::size_t on_bytes(std::string_view bytes) override;
+  void on_drained() override;
   void on_closed(std::error_code cause) override;
 
+  // Appends the frame to the outbox, after room for its length. Returns where that room is.
+  std::size_t encode_frame(const auto& encode) {
+    Buffer& out = stream_->outbox();
+    const std::size_t start = out.size();
+    out.extend(sizeof(Length));
+    wire::Writer writer(out, peer_.identity.release.highest);
+    encode(writer);
+    return start;
+  }
+  void send_whole(std::size_t start);
+  void send_in_pieces(std::size_t start, Lane lane, const std::vector<wire::Borrowed>& payloads);
+  void send_piece();
+  void fill_outbox();
+
+  bool begin_frame_or_piece(std::string_view& bytes);
   std::optional<Bytes> take_frame(std::string_view& bytes);
   void continue_handshake(Handshake& handshake, std::string_view frame);
   void send_raw(std::string_view frame);
@@ -87,10 +107,15 @@ class PeerConnection final : private StreamHandler {
   PeerConnectionOwner& owner_;
   std::optional<Handshake> handshake_;
   Timer deadline_;
+  Timer refill_;
   Hello peer_;
   std::optional<Refusal> refusal_;
   std::optional<Bytes> frame_;  // Partly received.
   std::size_t filled_bytes_ = 0;
+  PieceReceiver pieces_;
+  PieceSender waiting_;
+  std::size_t piece_bytes_ = 0;
+  std::size_t bytes_since_piece_ = 0;  // Of the whole frames that have overtaken the waiting ones.
   int silent_ticks_ = 0;
   bool received_any_ = false;
   bool holding_ = false;

@@ -9,7 +9,7 @@ LoopDispatcher::LoopDispatcher(Executor& executor, LoopAddress self, cluster::Da
 void LoopDispatcher::send(LoopAddress to, QueueId queue, LoopMessage::Body body) {
   if (to.node == self_.node) return pass_on(to.loop % loops_.size(), {self_, queue, std::move(body)});
   const auto encode = [&](wire::Writer& write) { write(to.loop, self_.loop, queue, body); };
-  connections_.send(to.node, std::cref(encode));
+  connections_.send(to.node, cluster::Lane(queue.value()), std::cref(encode));
 }
 
 void LoopDispatcher::on_frame(NodeId from, Bytes frame) {

@@ -232,7 +232,10 @@ void AssembledNode::record_refill() {
 
 void AssembledNode::on_view(const cluster::ClusterViewPtr& view) {
   store_->allow(view->level);
-  on_each_loop([view](Loop& loop) { loop.on_view(view); });
+  on_each_loop([this, view](Loop& loop) {
+    if (view->level >= level_2) cluster_->connections(loop.context.index).allow_pieces(config_.frame_piece_bytes);
+    loop.on_view(view);
+  });
   supervisor_->on_view_changed();
   drivers_.management.post([this] {
     clock_sync_->advance();

@@ -28,7 +28,8 @@ struct NodeConfig {
   cluster::ClusterConfig cluster;  // The node fills in store, boot and seed.
   std::filesystem::path messages_directory;
   cluster::StoreOptions store;
-  std::uint64_t seed = 0;  // Must differ at each start.
+  std::size_t frame_piece_bytes = std::size_t{256} << 10;  // A larger message goes to a peer in pieces.
+  std::uint64_t seed = 0;                                  // Must differ at each start.
 
   session::Settings sessions;
   amqp::Settings amqp;

@@ -44,8 +44,8 @@ struct LoopMessage {
   Body body;
 };
 
-// Messages from one loop to one address arrive in order and never from inside the call. Between nodes they can be
-// lost, but then each side hears of a link reset before any later one arrives.
+// Messages about one queue from one loop to one address arrive in order and never from inside the call. Between nodes
+// they can be lost, but then each side hears of a link reset before any later one arrives.
 class LoopTransport {
  public:
   virtual ~LoopTransport() = default;

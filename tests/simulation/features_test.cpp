@@ -247,7 +247,7 @@ TEST_CASE("a dead letter that a full queue keeps refusing is passed on once, and
 
 TEST_CASE("refused publishes wait for their dead-letter target in bounded memory") {
   constexpr std::size_t mebibyte = 1 << 20;
-  SimulatedCluster cluster(unaudited);
+  SimulatedCluster cluster({.audits_messages = false, .frame_piece_bytes = mebibyte / 4});
   cluster.set_policy("dead", R"({"ha-mode": "all", "ha-min-in-sync": 3})");
   const QueueId dead = cluster.declare_queue("dead");
   const QueueId full = cluster.declare_mirrored("full", R"({"max-length": 0, "overflow": "reject-publish-dlx",

@@ -50,8 +50,9 @@ SimulatedNode& SimulatedCluster::add_node(cluster::ClusterConfig config) {
   config.secret = "simulated";
   config.release.highest = options_.level;
   config.log_entries_kept = options_.log_entries_kept;
-  SimulatedNode& node = nodes_.emplace_back(time_, network_, ledger_,
-                                            Machine{std::move(config), options_.store, options_.loops, random_.next()});
+  SimulatedNode& node = nodes_.emplace_back(
+      time_, network_, ledger_,
+      Machine{std::move(config), options_.store, options_.loops, random_.next(), options_.frame_piece_bytes});
   node.start();
   return node;
 }

@@ -35,6 +35,7 @@ struct ClusterOptions {
                               .id_lists = {.listed_ranges = 1, .ranges_per_piece = 1},
                               .checkpoints = {.listed_ranges_per_block = 1, .page_bytes = 64, .refreshed_pages = 1}};
   std::size_t log_entries_kept = 32;
+  std::size_t frame_piece_bytes = 320;
   FeatureLevel level = highest_level;  // The highest that the nodes admit to.
 };
 

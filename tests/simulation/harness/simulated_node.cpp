@@ -51,6 +51,7 @@ void SimulatedNode::start() {
   config.cluster = machine_.cluster;
   config.messages_directory = "messages";
   config.store = machine_.store;
+  config.frame_piece_bytes = machine_.frame_piece_bytes;
   config.seed = random_.next();
   auto node = server::Node::open(std::move(config), make_drivers());
   if (!node) {

@@ -35,6 +35,7 @@ struct Machine {
   cluster::StoreOptions store;
   std::size_t loops = 1;
   std::uint64_t seed = 0;
+  std::size_t frame_piece_bytes = 0;
 };
 
 // Both halves of a data directory.

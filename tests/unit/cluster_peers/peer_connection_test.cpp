@@ -2,6 +2,9 @@
 
 #include <doctest/doctest.h>
 
+#include <algorithm>
+
+#include "base/log.hpp"
 #include "tests/support/virtual_network.hpp"
 
 namespace warren::cluster {
@@ -29,7 +32,19 @@ struct ConnectionEnd final : PeerConnectionOwner {
   bool ended = false;
 };
 
+struct NumberedPayload {
+  Bytes bytes;
+  std::uint64_t number = 0;
+
+  void fields(auto& visit) {
+    visit(bytes);
+    visit.added(level_2, "number", number);
+  }
+};
+
 struct ConnectedPair {
+  static constexpr std::size_t piece_bytes = 4096;
+
   ConnectedPair() {
     listener = *network.host("b").listen(executor, {"b", 1}, [this](StreamPtr stream) {
       b.connection = std::make_unique<PeerConnection>(executor, std::move(stream), b, b.credentials, Side::Acceptor);
@@ -49,6 +64,13 @@ struct ConnectedPair {
     time.run_for(20ms);
     return stream;
   }
+  // Returns the frame that the other end should get.
+  std::string send_in_lane(std::uint64_t lane, std::size_t payload_bytes) {
+    const NumberedPayload payload{Bytes::copy_of(std::string(payload_bytes, static_cast<char>('a' + lane))),
+                                  ++payloads_sent};
+    a.connection->send(Lane(lane), piece_bytes, [&](wire::Writer& out) { out(payload); });
+    return wire::encode(payload, level_2);
+  }
   void send_bytes(const StreamPtr& stream, std::string_view bytes) {
     stream->outbox().append(bytes);
     stream->flush();
@@ -61,6 +83,7 @@ struct ConnectedPair {
   ConnectionEnd a{"a", 1};
   ConnectionEnd b{"b", 2};
   std::unique_ptr<Listener> listener;
+  std::uint64_t payloads_sent = 0;
 };
 
 }  // namespace
@@ -116,6 +139,56 @@ TEST_CASE_FIXTURE(ConnectedPair, "a client that dials the cluster port by mistak
 TEST_CASE_FIXTURE(ConnectedPair, "a frame past the bound ends the connection") {
   send_bytes(connect(), wire::encode(static_cast<std::uint32_t>(PeerConnection::max_frame_bytes + 1)));
   CHECK((b.opened && b.ended));
+}
+
+TEST_CASE_FIXTURE(ConnectedPair, "smaller frames overtake a large one, except in its own lane") {
+  const StreamPtr stream = connect();
+
+  const std::string large = send_in_lane(1, 1'000'000);
+  const std::string behind_it = send_in_lane(1, 10);
+  const std::string medium = send_in_lane(2, 50'000);
+  const std::string small = send_in_lane(3, 10);
+
+  CHECK(stream->unsent_bytes() < 2 * piece_bytes);
+  CHECK(a.connection->unsent_bytes() > 1'050'000);
+  REQUIRE(time.run_until([&] { return b.frames.size() == 4; }));
+  CHECK((b.frames == std::vector{small, medium, large, behind_it}));
+  CHECK(a.connection->unsent_bytes() == 0);
+}
+
+TEST_CASE_FIXTURE(ConnectedPair, "ever smaller frames in many lanes all arrive whole") {
+  connect();
+  std::vector<std::string> sent;
+  for (std::uint64_t lane = 0; lane < 3 * most_unfinished_frames; ++lane) {
+    sent.push_back(send_in_lane(lane, (200 - 4 * lane) * piece_bytes));
+    for (int i = 0; i < 2; ++i) sent.push_back(send_in_lane(1000, piece_bytes - 1));  // Each lets a piece out.
+  }
+
+  REQUIRE(time.run_until([&] { return b.frames.size() == sent.size(); }));
+  std::ranges::sort(sent);
+  std::ranges::sort(b.frames);
+  CHECK((b.frames == sent));
+}
+
+TEST_CASE_FIXTURE(ConnectedPair, "a piece that does not fit its frame ends the connection") {
+  log::set_level(log::Level::Off);
+  const auto piece = [](std::uint64_t lane, std::uint32_t length, std::uint32_t frame_bytes) {
+    return wire::encode(PieceHeader{PieceHeader::flag | length, Lane(lane), frame_bytes}) + std::string(length, '.');
+  };
+  std::string bytes = piece(0, 6, 10);
+  SUBCASE("it is too long") { bytes += piece(0, 5, 10); }
+  SUBCASE("it is empty") { bytes += piece(0, 0, 10); }
+  SUBCASE("the frame has changed its size") { bytes += piece(0, 1, 7); }
+  SUBCASE("the frame is past the bound") { bytes += piece(1, 1, PeerConnection::max_frame_bytes + 1); }
+  SUBCASE("too many frames are unfinished") {
+    for (std::uint64_t lane = 1; lane <= most_unfinished_frames; ++lane) bytes += piece(lane, 1, 10);
+  }
+
+  send_bytes(connect(), bytes + piece(0, 4, 10));
+  time.run_for(1s);
+
+  CHECK(b.ended);
+  CHECK(b.frames.empty());
 }
 
 TEST_CASE_FIXTURE(ConnectedPair, "a proof is good for one connection and one direction") {
