@@ -4,14 +4,45 @@ import json
 import socket
 import struct
 import subprocess
-from collections.abc import Iterable
+import tempfile
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import pika
 from pika import frame, spec
 
-from support import Node, warren_binary
+from support import Cluster, Node, warren_binary
+
+
+@contextmanager
+def running(size: int, *flags: str) -> Iterator[Cluster]:
+    with tempfile.TemporaryDirectory() as folder, Cluster(Path(folder), size, *flags) as cluster:
+        cluster.start()
+        if size > 1:
+            cluster[0].api.set_policy("everywhere", "", {"ha-mode": "all"})
+        yield cluster
+
+
+def seconds_for(action: Callable[[], object]) -> float:
+    start = time.monotonic()
+    action()
+    return time.monotonic() - start
+
+
+def seconds_until(condition: Callable[[], object]) -> float:
+    start = time.monotonic()
+    while not condition():
+        assert time.monotonic() - start < 300, "gave up waiting"
+        time.sleep(0.01)
+    return time.monotonic() - start
+
+
+def io_bytes(node: Node, field: str) -> int:
+    """`rchar` or `wchar`: what it has read or written in files, whether or not the page cache had it."""
+    return int(dict(line.split(": ") for line in Path(f"/proc/{node.pid}/io").read_text().splitlines())[field])
 
 
 def cpu_seconds(node: Node, thread: str = "") -> float:
@@ -27,8 +58,10 @@ def bench(node: Node, options: str) -> Any:
     return json.loads(subprocess.run(command, check=True, capture_output=True).stdout)
 
 
-def encode_publish(exchange: str, key: str, body: bytes, headers: dict[str, Any] | None = None) -> bytes:
-    properties = pika.BasicProperties(delivery_mode=2, headers=headers)
+def encode_publish(
+    exchange: str, key: str, body: bytes, headers: dict[str, Any] | None = None, priority: int | None = None
+) -> bytes:
+    properties = pika.BasicProperties(delivery_mode=2, headers=headers, priority=priority)
     parts = (
         frame.Method(1, spec.Basic.Publish(exchange=exchange, routing_key=key)),
         frame.Header(1, len(body), properties),
@@ -63,6 +96,21 @@ class Hose:
     def call_each(self, methods: Iterable[Any]) -> None:
         for method in methods:
             self._call(1, method)
+
+    def consume(self, queue: str, count: int, requeue_one_in: int = 0) -> None:
+        """Settles `count` deliveries, a multiple of 100, and closes. They must be of one size, and fit a frame."""
+        self._call(1, spec.Basic.Qos(prefetch_count=1000))
+        self._call(1, spec.Basic.Consume(queue=queue))
+        size = sum(7 + len(self._read()) for _ in range(3))
+        for done in range(0, count, 100):
+            self._input.read(size * (100 if done else 99))
+            tags = range(done + 1, done + 100, requeue_one_in) if requeue_one_in else ()
+            settles = [*(spec.Basic.Reject(tag) for tag in tags), spec.Basic.Ack(done + 100, multiple=True)]
+            self._socket.sendall(b"".join(frame.Method(1, settle).marshal() for settle in settles))
+        self._socket.sendall(frame.Method(1, spec.Channel.Close(200, "", 0, 0)).marshal())
+        while not self._read().startswith(b"\0\x14\0\x29"):
+            pass
+        self.close()
 
     def close(self) -> None:
         self._input.close()

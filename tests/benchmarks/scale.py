@@ -3,46 +3,21 @@
 import resource
 import statistics
 import sys
-import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from functools import partial
-from pathlib import Path
 from typing import Any
 
+from backlogs import holes, large_messages, out_of_order
 from pika import spec
-from probes import Hose, bench, cpu_seconds, encode_publish
+from probes import Hose, bench, cpu_seconds, encode_publish, running, seconds_for, seconds_until
 
-from support import Cluster, Node, wait_for
+from support import Node, wait_for
 from support.gauges import MIB, disk_mib, heap_mib, peak_memory_mib
 
 SAFELY = "--size 256 --persistent --confirm 1000"
-
-
-@contextmanager
-def running(size: int, *flags: str) -> Iterator[Cluster]:
-    with tempfile.TemporaryDirectory() as folder, Cluster(Path(folder), size, *flags) as cluster:
-        cluster.start()
-        if size > 1:
-            cluster[0].api.set_policy("everywhere", "", {"ha-mode": "all"})
-        yield cluster
-
-
-def seconds_for(action: Callable[[], object]) -> float:
-    start = time.monotonic()
-    action()
-    return time.monotonic() - start
-
-
-def seconds_until(condition: Callable[[], object]) -> float:
-    start = time.monotonic()
-    while not condition():
-        assert time.monotonic() - start < 300, "gave up waiting"
-        time.sleep(0.01)
-    return time.monotonic() - start
 
 
 def seconds_to_start(node: Node) -> float:
@@ -281,6 +256,9 @@ MEASUREMENTS = {
     for each in (
         idle,
         backlog,
+        holes,
+        out_of_order,
+        large_messages,
         disk_return,
         queues,
         connections,

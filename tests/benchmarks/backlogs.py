@@ -1,0 +1,137 @@
+"""Backlogs of awkward shapes, each beside the plain shape that it should cost little more than."""
+
+import random
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+
+from pika import spec
+from probes import Hose, cpu_seconds, encode_publish, io_bytes, running, seconds_for, seconds_until
+
+from support import Cluster, Node
+from support.gauges import peak_memory_mib
+
+MB = 1_000_000
+
+
+def fill(node: Node, priorities: list[int], count: int, size: int) -> None:
+    """Publishes to the queue `q`, with the priorities in turn. Their number divides 1,000."""
+    hose = Hose(node)
+    hose.call_each([spec.Queue.Declare(queue="q", durable=True, arguments={"x-max-priority": 250})])
+    turn = b"".join(encode_publish("", "q", bytes(size), priority=priority) for priority in priorities)
+    for _ in range(count // 1000):
+        hose.publish(turn * (1000 // len(priorities)), 1000)
+    hose.close()
+
+
+def cost_of(nodes: list[Node], action: Callable[[], object]) -> str:
+    def gauges() -> list[float]:
+        return [sum(io_bytes(node, "wchar") for node in nodes) / MB, sum(cpu_seconds(node) for node in nodes)]
+
+    before = gauges()
+    action()
+    written, cpu = (now - was for now, was in zip(gauges(), before, strict=True))
+    return f"{written:,.1f} MB written, {cpu:.2f} s of CPU"
+
+
+def restart_mirror(cluster: Cluster, wipe: bool) -> str:
+    def in_sync() -> bool:
+        return len(cluster[0].api.queue("q").get("synchronised_slave_nodes", [])) == 2
+
+    mirror = cluster[2]
+    mirror.kill()
+    seconds_until(lambda: not in_sync())
+    if wipe:
+        mirror.wipe()
+    mirror.start()
+    seconds_until(in_sync)
+    return f"{io_bytes(mirror, 'wchar') / MB:,.1f} MB written, peak memory {peak_memory_mib(mirror):.0f} MiB"
+
+
+def holes_of(count: int, dense: bool) -> Iterator[str]:
+    """Consumes the higher of two priorities, which either came first or took turns with the lower."""
+    with running(3) as cluster:
+        master, heir, _ = cluster
+        for priorities in ([1], [0]) if dense else ([1, 0], [1, 0]):
+            fill(master, priorities, count, 16)
+        yield f"consuming: {cost_of(list(cluster), lambda: Hose(master).consume('q', count))}"
+        yield f"a mirror restarts: {restart_mirror(cluster, wipe=False)}"
+        yield f"a new mirror: {restart_mirror(cluster, wipe=True)}"
+
+        hose, survivors = Hose(heir), cluster.others(master)
+        master.kill()
+        yield f"failover: {cost_of(survivors, lambda: hose.publish(encode_publish('', 'q', bytes(16)), 1))}"
+        purge = cost_of(survivors, lambda: hose.call_each([spec.Queue.Purge(queue="q")]))
+        yield f"purge: {purge}, peak memory {max(peak_memory_mib(node) for node in survivors):.0f} MiB"
+
+
+def holes() -> Iterator[str]:
+    for count in (500_000, 5_000_000):
+        for dense in (True, False):
+            yield from (f"{count:,} {'dense' if dense else 'holes'}, {line}" for line in holes_of(count, dense))
+
+
+def read_while_draining(count: int, priorities: int, requeue_one_in: int = 0) -> float:
+    with running(1, "--cache-size", "4MiB") as (node,):
+        fill(node, list(range(priorities)), count, 256)
+        before = io_bytes(node, "rchar")
+        Hose(node).consume("q", count, requeue_one_in)
+        return (io_bytes(node, "rchar") - before) / count
+
+
+def read_while_falling_due(count: int, jitter_ms: int) -> float:
+    with running(1, "--cache-size", "4MiB") as (node,):
+        hose, chance = Hose(node), random.Random(1)
+        exchange = spec.Exchange.Declare(
+            exchange="later", type="x-delayed-message", arguments={"x-delayed-type": "fanout"}
+        )
+        target = spec.Queue.Declare(queue="q", arguments={"x-max-length": 1})
+        hose.call_each([exchange, target, spec.Queue.Bind(queue="q", exchange="later")])
+        delays = [5000 + chance.randint(0, jitter_ms) for _ in range(1000)]
+        thousand = b"".join(encode_publish("later", "", bytes(256), {"x-delay": delay}) for delay in delays)
+        while hose.published < count:
+            hose.publish(thousand, 1000)
+        before = io_bytes(node, "rchar")
+        seconds_until(lambda: node.api.queue("q").get("message_stats", {}).get("publish", 0) >= count)
+        return (io_bytes(node, "rchar") - before) / count
+
+
+def out_of_order() -> Iterator[str]:
+    for count in (30_000, 300_000):
+        yield (
+            f"{count:,}, bytes read for each: {read_while_draining(count, 1):,.0f} in order, "
+            f"{read_while_draining(count, 10):,.0f} with 10 priorities, "
+            f"{read_while_draining(count, 250):,.0f} with 250, "
+            f"{read_while_draining(count, 1, 10):,.0f} with one in ten requeued"
+        )
+        yield (
+            f"{count:,}, bytes read for each: {read_while_falling_due(count, 0):,.0f} with equal delays, "
+            f"{read_while_falling_due(count, 5000):,.0f} with delays of 5 to 10 s"
+        )
+
+
+def large_messages() -> Iterator[str]:
+    for size in (10 * MB, 100 * MB):
+        with running(3) as cluster, ThreadPoolExecutor() as pool:
+            small, large, frames = Hose(cluster[0]), Hose(cluster[0]), encode_publish("", "large", bytes(size))
+            small.call_each(spec.Queue.Declare(queue=name, durable=True) for name in ("small", "large"))
+            publish_small = partial(small.publish, encode_publish("", "small", bytes(256)), 1)
+            publish_small()
+            done, waits = pool.submit(repeat, 5, partial(large.publish, frames, 1)), []
+            while not done.done():
+                waits.append(seconds_for(publish_small))
+                time.sleep(0.005)
+            done.result()
+            drops = [event for event in cluster[0].api.get("events", kind="in_sync") if "dropped" in event["action"]]
+            peaks = [peak_memory_mib(node) for node in cluster]
+            yield (
+                f"beside five of {size // MB} MB: the longest wait for a confirm is {max(waits):.2f} s, "
+                f"{len(drops)} mirrors are dropped, and peak memory is {peaks[0]:.0f} MiB on the master "
+                f"and {max(peaks[1:]):.0f} MiB on a mirror"
+            )
+
+
+def repeat(times: int, action: Callable[[], object]) -> None:
+    for _ in range(times):
+        action()
