@@ -133,5 +133,6 @@ def test_the_history_outlasts_a_restart_and_shows_a_user_only_their_vhosts(node)
     policies = node.api.get("events", kind="policy")
     assert [(event["name"], event["author"]) for event in policies] == [("shared", "guest"), ("private", "guest")]
     assert node.api.get("events", kind="policy", after=policies[1]["id"]) == policies[:1]
-    assert node.api.request("GET", "events", auth=("clerk", "secret")).json() == policies[:1]
+    without_its_client = policies[0] | {"address": None, "protocol": None, "client": None}
+    assert node.api.request("GET", "events", auth=("clerk", "secret")).json() == [without_its_client]
     assert node.api.request("POST", "nodes/n1/drain", auth=("clerk", "secret")).status_code == 401

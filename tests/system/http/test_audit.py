@@ -1,5 +1,8 @@
 """The audit trail, and the other events that no command of a client makes."""
 
+import sqlite3
+from contextlib import closing
+
 from http_site import eventually, has
 
 from support import path_of, wait_for
@@ -115,3 +118,13 @@ def test_an_alarm_names_its_node_and_a_restart_that_ends_it_says_so(start_cluste
     node.flags = []
     node.restart()
     eventually(lambda: has(node.api.get("events", kind="alarm")[0], action="cleared", node="n1"))
+
+
+def test_a_catalog_that_differs_is_replaced_with_an_event(cluster):
+    odd = cluster[2]
+    odd.stop()
+    with closing(sqlite3.connect(odd.data_dir / "cluster.db")) as database, database:
+        database.execute("DELETE FROM exchanges WHERE name = 'amq.match'")
+    odd.start()
+    wait_for(lambda: "catalog_replaced" in [event["action"] for event in cluster[0].api.get("events", node="n3")])
+    has(odd.api.get("exchanges/%2F/amq.match"), type="headers")
