@@ -1,6 +1,7 @@
 #include "tests/simulation/harness/disk_reader.hpp"
 
 #include <doctest/doctest.h>
+#include <map>
 
 #include "base/log.hpp"
 #include "cluster/storage/background/set_aside.hpp"
@@ -12,15 +13,40 @@ namespace warren::test {
 
 namespace {
 
-StoredMessages recoverable_from(VirtualDisk copy) {
-  cluster::DataFiles files(copy, "messages");
+// What recovery says of a copy would pass for the node's own words.
+class MutedLog {
+ public:
+  MutedLog() { log::set_level(log::Level::Off); }
+  MutedLog(const MutedLog&) = delete;
+  MutedLog& operator=(const MutedLog&) = delete;
+  ~MutedLog() {
+    if (logged_) log::set_level(debugged_ ? log::Level::Debug : log::Level::Info);
+  }
+
+ private:
+  bool logged_ = log::enabled(log::Level::Error);
+  bool debugged_ = log::enabled(log::Level::Debug);
+};
+
+cluster::Recovered recover_copy(VirtualDisk& copy, cluster::DataFiles& files) {
   cluster::Checkpoints checkpoints(copy, "messages");
   Random random(1);
-  const auto recovered = cluster::recover_store(files, checkpoints, random, 4096);
+  auto recovered = cluster::recover_store(files, checkpoints, random, 4096);
   REQUIRE(recovered);
+  return std::move(*recovered);
+}
+
+std::map<QueueId, cluster::RecoveredReplica> replicas_on(VirtualDisk copy) {
+  cluster::DataFiles files(copy, "messages");
+  return recover_copy(copy, files).replicas;
+}
+
+StoredMessages recoverable_from(VirtualDisk copy) {
+  cluster::DataFiles files(copy, "messages");
+  const cluster::Recovered recovered = recover_copy(copy, files);
 
   StoredMessages found;
-  for (const auto& [queue, index] : recovered->inventory.queues) {
+  for (const auto& [queue, index] : recovered.inventory.queues) {
     cluster::IdSet lost;
     for (const auto& [first, part] : index.parts()) {
       for (const cluster::Message& message : index.load(files, part, lost)) {
@@ -35,15 +61,23 @@ StoredMessages recoverable_from(VirtualDisk copy) {
 }  // namespace
 
 StoredMessages readable_messages(const VirtualDisk& disk) {
-  // What recovery says of a copy would pass for the node's own words.
-  const bool logs = log::enabled(log::Level::Error);
-  const bool debugs = log::enabled(log::Level::Debug);
-  log::set_level(log::Level::Off);
+  const MutedLog muted;
   StoredMessages readable = recoverable_from(disk.copy());
   const StoredMessages after_power_cut = recoverable_from(disk.copy_of_synced());
-  if (logs) log::set_level(debugs ? log::Level::Debug : log::Level::Info);
   std::erase_if(readable, [&](const auto& message) { return !after_power_cut.contains(message); });
   return readable;
+}
+
+std::set<QueueId> silently_shortened(const VirtualDisk& before, const VirtualDisk& after) {
+  const MutedLog muted;
+  const auto later = replicas_on(after.copy_of_synced());
+  std::set<QueueId> queues;
+  for (const auto& [queue, replica] : replicas_on(before.copy_of_synced())) {
+    const auto found = later.find(queue);
+    if (found == later.end() || (found->second.id == replica.id && found->second.held.size() < replica.held.size()))
+      queues.insert(queue);
+  }
+  return queues;
 }
 
 std::vector<std::string> set_aside_bodies(VirtualDisk& disk) {

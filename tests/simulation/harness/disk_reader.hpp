@@ -16,6 +16,9 @@ using StoredMessages = std::set<std::pair<QueueId, std::string>>;
 // The messages that a start would find, with or without a power cut before it, by queue and body.
 StoredMessages readable_messages(const VirtualDisk& disk);
 
+// The queues whose replica a start after a power cut would find with fewer messages, and yet take for undamaged.
+std::set<QueueId> silently_shortened(const VirtualDisk& before, const VirtualDisk& after);
+
 // The bodies in all the files that the node has set aside.
 std::vector<std::string> set_aside_bodies(VirtualDisk& disk);
 

@@ -234,8 +234,17 @@ const Client& SimulatedCluster::drain(QueueId queue) {
 
 void SimulatedCluster::damage(SimulatedNode& node, const Task& fault) {
   StoredMessages harmed = readable_messages(node.disk());
+  const VirtualDisk before = node.disk().copy_of_synced();
   fault();
   for (const auto& message : readable_messages(node.disk())) harmed.erase(message);
+
+  // At level 1 a master does not ask the other copies, so they cannot make up for damage that looks like a torn write.
+  if (options_.level == level_1) {
+    const std::set<QueueId> shortened = silently_shortened(before, node.disk());
+    for (const auto& [queue, body] : harmed) {
+      if (shortened.contains(queue)) ledger_.unreadable(queue, body);
+    }
+  }
   write_off(node, std::move(harmed));
 }
 
