@@ -1,10 +1,11 @@
 #include "server/catalog/administrators.hpp"
 
-#include <fmt/core.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <string>
 #include <variant>
+#include <vector>
 
 namespace warren::server {
 namespace {
@@ -30,17 +31,17 @@ class UserChanges {
   Result<> check() const {
     const auto able = [](const auto& entry) { return can_administer(entry.second); };
     if (changed_.empty() || std::ranges::any_of(changed_, able)) return {};
-    std::string losing;
+    std::vector<std::string> losing;
     for (const auto& [name, user] : catalog_.users) {
       if (!can_administer(user)) continue;
       if (!changed_.contains(name)) return {};
-      losing += fmt::format("{}'{}'", losing.empty() ? "" : ", ", name);
+      losing.push_back(name);
     }
     if (losing.empty()) return {};
     return Error{ErrorCode::PreconditionFailed,
-                 fmt::format("this would leave nobody who can administer the cluster, as only {} can now: first give "
+                 fmt::format("this would leave nobody who can administer the cluster, as only '{}' can now: first give "
                              "another user a password and the administrator tag",
-                             losing)};
+                             fmt::join(losing, "', '"))};
   }
 
  private:

@@ -35,6 +35,13 @@ def test_an_open_editor_undoes_nothing_that_a_colleague_did(console, api, vhost,
     expect(console.dialog).to_contain_text(f"Nothing was saved, because user '{user}' has been changed")
     assert api.get(f"users/{user}")["tags"] == []
 
+    console.click("Cancel")
+    console.click("Set limits")
+    console.fill({"Most channels": "5"})
+    api.put(f"user-limits/{user}/max-channels", {"value": 9})
+    console.click("Save limits")
+    expect(console.dialog).to_contain_text("Nothing was saved")
+
 
 def test_a_new_password_can_close_the_users_connections(console, api, shared_cluster, vhost, user):
     api.put(f"users/{user}", {"password": "old"})
@@ -86,3 +93,10 @@ def test_topic_permissions_are_set_changed_and_lifted(console, api, vhost, user)
     console.click(f"Lift {user} on amq.topic")
     console.submit("Lift")
     assert api.get(f"users/{user}/topic-permissions") == []
+
+
+def test_events_spell_a_nodes_name_as_it_is_even_after_it_has_left(console):
+    left = {"id": 1, "timestamp": 0, "kind": "membership", "severity": "info", "count": 1, "name": None, "node": None}
+    console.page.route("**/api/events?*", lambda route: route.fulfill(json=[left | {"text": "n9 was removed"}]))
+    console.follow("Events")
+    expect(console.rows("Events")).to_contain_text(["n9 was removed"])

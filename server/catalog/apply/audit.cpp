@@ -1,6 +1,6 @@
 #include "server/catalog/apply/audit.hpp"
 
-#include <fmt/core.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <string>
@@ -17,9 +17,7 @@ std::string counted(std::uint64_t count, std::string_view noun) {
 }
 
 std::string tag_list(const std::vector<std::string>& tags) {
-  std::string list;
-  for (const std::string& tag : tags) list += (list.empty() ? "" : ", ") + tag;
-  return list.empty() ? "none" : list;
+  return tags.empty() ? "none" : fmt::format("{}", fmt::join(tags, ", "));
 }
 
 std::string rights_text(std::string_view configure, std::string_view write, std::string_view read) {

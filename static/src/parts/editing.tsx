@@ -1,5 +1,5 @@
 import type { VNode } from "preact";
-import { type Save, useEdited } from "../api/use_edited";
+import { type Edited, useEdited } from "../api/use_edited";
 import { CloseButton, Dialog } from "../ui/dialog";
 import { Loaded } from "../ui/loaded";
 
@@ -7,13 +7,13 @@ interface Props<T> {
   path: string;
   /** Of the dialog that shows until the object is read. */
   title: string;
-  children: (value: T, save: Save) => VNode;
+  children: (edited: Edited<T>) => VNode;
 }
 
 /** Reads an object afresh, and then shows the dialog that edits it. */
 export function Editing<T>({ path, title, children }: Props<T>) {
   const edited = useEdited<T>(path);
-  if (edited.data) return children(edited.data.value, edited.data.save);
+  if (edited.data) return children(edited.data);
   return (
     <Dialog title={title}>
       <Loaded resource={edited} missing="It has just been deleted.">

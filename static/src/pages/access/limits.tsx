@@ -1,9 +1,10 @@
-import { change } from "../../api/client";
 import type { Limits } from "../../api/types";
+import { changeIf, type Edited } from "../../api/use_edited";
 import { useResource } from "../../api/use_resource";
 import { count } from "../../lib/format";
 import { parseNumber } from "../../lib/json";
 import { useDraft } from "../../lib/use_draft";
+import { Editing } from "../../parts/editing";
 import { FormDialog, Opener } from "../../ui/dialog";
 import { TextField } from "../../ui/fields";
 import { Card, Facts } from "../../ui/layout";
@@ -15,36 +16,41 @@ interface Props {
   labels: Record<string, string>;
 }
 
+/** Each limit as a field holds it: empty if there is none. */
+function textsOf(limits: Limits[] | undefined, labels: Props["labels"]): Record<string, string> {
+  const textOf = (value: number | undefined) => (value === undefined || value < 0 ? "" : String(value));
+  return Object.fromEntries(Object.keys(labels).map((key) => [key, textOf(limits?.[0]?.value[key])]));
+}
+
 export function LimitsCard({ path, labels }: Props) {
   const limits = useResource<Limits[]>(path, { everyMs: 5000 });
-  const limitOf = (key: string) => {
-    const value = limits.data?.[0]?.value[key];
-    return value === undefined || value < 0 ? undefined : value;
-  };
-  const stored = Object.fromEntries(Object.keys(labels).map((key) => [key, String(limitOf(key) ?? "")]));
+  const stored = textsOf(limits.data, labels);
   const facts = Object.entries(labels).map(
-    ([key, label]) => [label, stored[key] ? count(limitOf(key)) : "No limit"] as const,
+    ([key, label]) => [label, stored[key] ? count(limits.data?.[0]?.value[key]) : "No limit"] as const,
+  );
+  const edit = (
+    <Editing<Limits[]> path={path} title="Limits">
+      {(edited) => <LimitsDialog path={path} labels={labels} edited={edited} />}
+    </Editing>
   );
   return (
-    <Card
-      title="Limits"
-      actions={
-        limits.data && <Opener dialog={<LimitsDialog path={path} labels={labels} stored={stored} />}>Set limits</Opener>
-      }
-    >
+    <Card title="Limits" actions={limits.data && <Opener dialog={edit}>Set limits</Opener>}>
       <Loaded resource={limits}>{() => <Facts facts={Object.fromEntries(facts)} />}</Loaded>
     </Card>
   );
 }
 
-function LimitsDialog({ path, labels, stored }: Props & { stored: Record<string, string> }) {
+function LimitsDialog({ path, labels, edited }: Props & { edited: Edited<Limits[]> }) {
+  const stored = textsOf(edited.value, labels);
   const [draft, bind] = useDraft(stored);
   const save = async () => {
-    for (const [key, text] of Object.entries(draft)) {
-      if (text === stored[key]) continue;
+    const changed = Object.entries(draft).filter(([key, text]) => text !== stored[key]);
+    for (const [index, [key, text]] of changed.entries()) {
+      // All the limits share one tag, which the first change has already outdated for the second.
+      const conditions = index === 0 ? edited.unchanged : {};
       await (text === ""
-        ? change("DELETE", `${path}/${key}`)
-        : change("PUT", `${path}/${key}`, { value: parseNumber(text) }));
+        ? changeIf(conditions, "DELETE", `${path}/${key}`)
+        : changeIf(conditions, "PUT", `${path}/${key}`, { value: parseNumber(text) }));
     }
   };
   return (

@@ -69,7 +69,7 @@ function RowActions({ permission, subject }: { permission: Permission; subject: 
   );
   const edit = (
     <Editing<Permission> path={pathOf(permission)} title="Permissions">
-      {(current, save) => <PermissionDialog permission={current} replace={save} />}
+      {({ value, save }) => <PermissionDialog permission={value} replace={save} />}
     </Editing>
   );
   return (

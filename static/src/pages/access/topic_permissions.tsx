@@ -62,8 +62,8 @@ function RowActions({ permission }: { permission: TopicPermission }) {
   const subject = `${user} on ${exchange}`;
   const edit = (
     <Editing<TopicPermission[]> path={pathOf(permission)} title="Topic permission">
-      {(all, save) => {
-        const current = all.find((each) => each.exchange === exchange);
+      {({ value, save }) => {
+        const current = value.find((each) => each.exchange === exchange);
         return <TopicDialog permission={current ?? permission} replace={save} />;
       }}
     </Editing>

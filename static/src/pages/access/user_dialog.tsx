@@ -20,7 +20,7 @@ const tagMeanings = {
 export function EditUserDialog({ name }: { name: string }) {
   return (
     <Editing<User> path={url`users/${name}`} title={`Edit ${name}`}>
-      {(user, save) => <UserDialog user={user} replace={save} />}
+      {({ value, save }) => <UserDialog user={value} replace={save} />}
     </Editing>
   );
 }
