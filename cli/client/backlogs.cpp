@@ -101,7 +101,9 @@ void move_messages(Invocation& call) {
   call.show_progress(progress_bar(job));
   call.print(job, fmt::format("Messages moved: {}.", shown(job, "/moved")));
   if (job.at("state") != "done") {
-    throw Failure(fmt::format("job {} stopped, and left the rest in the queue: {}", id, shown(job, "/reason")));
+    const bool counted = job.at("state") == "failed" && job.value("stayed", nlohmann::json()).is_number();
+    throw Failure(fmt::format("job {} stopped, and left {} in the queue: {}", id,
+                              counted ? shown(job, "/stayed") : "the rest", shown(job, "/reason")));
   }
 }
 
@@ -111,6 +113,7 @@ void list_jobs(Invocation& call) {
   for (auto& row : rows) {
     const char* kind = row["to"].contains("queue") ? "queue" : "exchange";
     if (row["to"].is_object()) row["to"] = fmt::format("{} {}", kind, row["to"].value(kind, ""));
+    if (row["filter"].empty()) row["filter"] = nullptr;
   }
   call.print(jobs, table(rows, {{"ID", "/id"},
                                 {"VHOST", "/vhost"},
@@ -119,6 +122,8 @@ void list_jobs(Invocation& call) {
                                 {"STATE", "/state"},
                                 {"MOVED", "/moved"},
                                 {"TOTAL", "/total"},
+                                {"STAYED", "/stayed"},
+                                {"FILTER", "/filter"},
                                 {"REASON", "/reason"}}));
 }
 

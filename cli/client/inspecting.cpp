@@ -52,6 +52,24 @@ std::string level_line(const nlohmann::json& level) {
   return level.at("waiting_for").is_null() ? line + "\n" : fmt::format("{}: {}\n", line, shown(level, "/waiting_for"));
 }
 
+std::string total_of_messages(const nlohmann::json& totals) {
+  const auto uncounted = totals.value("queues_uncounted", 0);
+  if (uncounted == 0) return shown(totals, "/messages");
+  if (totals.at("messages").is_null()) return "unknown";
+  return fmt::format("at least {} (queues not counted: {})", shown(totals, "/messages"), uncounted);
+}
+
+// Figures that are not current must not pass for those that are.
+nlohmann::json with_stale_figures_marked(nlohmann::json queues) {
+  for (auto& queue : queues) {
+    if (!queue.value("stale", false)) continue;
+    for (const char* name : {"messages_ready", "messages_unacknowledged", "consumers"}) {
+      queue[name] = queue[name].is_null() ? "unknown" : "last " + queue[name].dump();
+    }
+  }
+  return queues;
+}
+
 void show_status(Invocation& call) {
   const auto overview = call.api().get("overview");
   const auto nodes = call.api().get("nodes");
@@ -76,7 +94,7 @@ void show_status(Invocation& call) {
   }
   report += fmt::format("Queues: {} ({} mirrored, {} at risk, {} syncing, {} without a master). Messages: {}\n\n",
                         at("/safety/queues"), at("/safety/mirrored"), at("/safety/at_risk"), at("/safety/syncing"),
-                        at("/safety/no_master"), at("/queue_totals/messages"));
+                        at("/safety/no_master"), total_of_messages(overview.at("queue_totals")));
   call.print({{"overview", overview}, {"nodes", nodes}, {"feature_level", level}}, report + node_table(nodes, level));
   if (!serving) throw Failure(fmt::format("{} is not serving", at("/node")));
 }
@@ -84,15 +102,16 @@ void show_status(Invocation& call) {
 void check_ready(Invocation& call) { call.print(call.api().get("health/ready"), "ready"); }
 
 void list_queues(Invocation& call) {
-  call.print_table(listing(call, "queues"), {{"VHOST", "/vhost"},
-                                             {"NAME", "/name"},
-                                             {"READY", "/messages_ready"},
-                                             {"UNACKED", "/messages_unacknowledged"},
-                                             {"CONSUMERS", "/consumers"},
-                                             {"MASTER", "/node"},
-                                             {"IN SYNC", "/synchronised_slave_nodes"},
-                                             {"SAFETY", "/safety/status"},
-                                             {"POLICY", "/policy"}});
+  const auto queues = listing(call, "queues");
+  call.print(queues, table(with_stale_figures_marked(queues), {{"VHOST", "/vhost"},
+                                                               {"NAME", "/name"},
+                                                               {"READY", "/messages_ready"},
+                                                               {"UNACKED", "/messages_unacknowledged"},
+                                                               {"CONSUMERS", "/consumers"},
+                                                               {"MASTER", "/node"},
+                                                               {"IN SYNC", "/synchronised_slave_nodes"},
+                                                               {"SAFETY", "/safety/status"},
+                                                               {"POLICY", "/policy"}}));
 }
 
 void list_policies(Invocation& call) {

@@ -9,6 +9,7 @@
 #include <string>
 #include <string_view>
 
+#include "base/feature_level.hpp"
 #include "base/ids.hpp"
 #include "base/time.hpp"
 #include "cluster/storage/message.hpp"
@@ -35,9 +36,13 @@ struct MoveProgress {
   std::uint64_t moved = 0;
   std::uint64_t claimed = 0;
   std::uint64_t total = 0;
+  std::uint64_t stayed = 0;  // Those up to `done_through` that match the filter and could not go.
 
   bool operator==(const MoveProgress&) const = default;
-  void fields(auto& visit) { visit(until, done_through, claimed_through, moved, claimed, total); }
+  void fields(auto& visit) {
+    visit(until, done_through, claimed_through, moved, claimed, total);
+    visit.added(level_2, "stayed", stayed);
+  }
 };
 
 struct MoveJob {
@@ -55,7 +60,7 @@ struct MoveJob {
   std::optional<std::uint64_t> limit;
   std::optional<std::uint64_t> rate;  // Messages a second.
   State state = State::Running;
-  std::string reason;  // Why it failed or was cancelled.
+  std::string reason;  // Why messages have stayed, or why it was cancelled.
   MoveProgress progress;
   std::string author;
   WallTime started_at;

@@ -30,6 +30,16 @@ struct Envelope {
   Bytes pack_incomplete(std::size_t missing_bytes) const;
 };
 
+// Who sends a message to a queue. Another queue will remove its own copy, so what it sends is never dropped as a
+// duplicate.
+enum class Sender : std::uint8_t {
+  Client,
+  Forwarder,
+  // A move, at feature level 2. The message can as well stay where it is, so a full queue simply refuses it: whatever
+  // its overflow setting, it drops no other message and dead-letters no copy.
+  Mover,
+};
+
 // A message on its way to queues.
 struct Publication {
   Bytes payload;
@@ -37,8 +47,7 @@ struct Publication {
   std::uint8_t priority = 0;
   bool persistent = false;
   bool maybe_repeated = false;  // A consumer may have seen it, so it is delivered as redelivered.
-  // It comes from another queue, which will remove its own copy. So it must not be dropped as a duplicate.
-  bool forwarded = false;
+  Sender sender = Sender::Client;
 };
 
 enum class DeathReason : std::uint8_t { Rejected, Expired, MaxLength, DeliveryLimit };

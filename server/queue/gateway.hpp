@@ -10,6 +10,7 @@
 #include <string>
 #include <vector>
 
+#include "base/feature_level.hpp"
 #include "base/result.hpp"
 #include "cluster/storage/message.hpp"
 #include "server/catalog/actor.hpp"
@@ -91,8 +92,12 @@ enum class DeliveryOutcome : std::uint8_t {
 struct QueueCounts {
   std::uint64_t ready = 0;
   std::uint64_t consumers = 0;
+  std::uint64_t ready_bytes = 0;  // Only count() gives it, and only for a queue that is limited by bytes.
 
-  void fields(auto& visit) { visit(ready, consumers); }
+  void fields(auto& visit) {
+    visit(ready, consumers);
+    visit.added(level_2, "ready_bytes", ready_bytes);
+  }
 };
 
 struct Fetched {
@@ -104,8 +109,12 @@ struct BrowseRequest {
   cluster::MessageId after;
   std::uint32_t most = 0;
   MessageFilter filter;
+  std::optional<std::uint8_t> priority;  // If set, only messages that the queue ranks at this priority.
 
-  void fields(auto& visit) { visit(after, most, filter); }
+  void fields(auto& visit) {
+    visit(after, most, filter);
+    visit.added(level_2, "priority", priority);
+  }
 };
 
 struct BrowsedPage {

@@ -5,9 +5,11 @@
 #include <optional>
 #include <vector>
 
+#include "base/feature_level.hpp"
 #include "base/ids.hpp"
 #include "base/time.hpp"
 #include "cluster/mirroring/mirror_progress.hpp"
+#include "server/queue/queue_account.hpp"
 
 namespace warren::server {
 
@@ -18,8 +20,8 @@ struct QueueCounters {
   std::uint64_t fetched = 0;    // By basic.get.
   std::uint64_t acknowledged = 0;
   std::uint64_t redelivered = 0;
-  std::uint64_t dead_lettered = 0;
-  std::uint64_t duplicates = 0;  // Confirmed and dropped.
+  std::uint64_t dead_lettered = 0;  // Those that another queue took.
+  std::uint64_t duplicates = 0;     // Confirmed and dropped.
 
   void fields(auto& visit) {
     visit(published, delivered, fetched, acknowledged, redelivered, dead_lettered, duplicates);
@@ -43,10 +45,12 @@ struct QueueReport {
   WallTime active_at;
   QueueCounters counters;
   std::vector<cluster::MirrorProgress> mirrors;
+  std::optional<QueueAccount> account;
 
   void fields(auto& visit) {
     visit(queue, epoch, ready, unacknowledged, ready_bytes, unacknowledged_bytes, persistent, in_memory, memory_bytes,
           consumers, consumers_with_credit, oldest_enqueued_at, head_timestamp, active_at, counters, mirrors);
+    visit.added(level_2, "account", account);
   }
 };
 

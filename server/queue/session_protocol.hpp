@@ -116,9 +116,13 @@ struct Requests {
   bool rewound = false;                // These publishes are the response to event::Rewind.
   cluster::Messages publishes;
   std::vector<cluster::Sequence> forwarded;  // Those of them that are dead letters or being moved.
+  std::vector<cluster::Sequence> moved;      // Those of the forwarded ones that come from Sender::Mover.
   std::optional<QueueCommand> command;
 
-  void fields(auto& visit) { visit(settles, grants, answered_through, rewound, publishes, forwarded, command); }
+  void fields(auto& visit) {
+    visit(settles, grants, answered_through, rewound, publishes, forwarded, command);
+    visit.added(level_2, "moved", moved);
+  }
 };
 
 struct CloseSession {};

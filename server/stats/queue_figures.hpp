@@ -43,7 +43,7 @@ class QueueMeters {
   void forget_if(const std::function<bool(QueueId)>& deleted);
   void tick(std::chrono::seconds now, double elapsed_seconds);
 
-  // All zeros for a queue that no master has reported.
+  // All zeros for a queue that no master has reported. Statistics::freshness_of() says whether they can be shown.
   const QueueFigures& of(QueueId queue) const;
 
   // The sum of all queues. Its report has depths only.

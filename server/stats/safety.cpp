@@ -4,7 +4,6 @@
 #include <array>
 
 namespace warren::server {
-namespace {
 
 bool has_master(const cluster::Placement& placement, const cluster::ClusterView& view) {
   // Without a majority nothing confirms on this side, and what the other side has done since is unknown.
@@ -14,8 +13,6 @@ bool has_master(const cluster::Placement& placement, const cluster::ClusterView&
   const cluster::MemberView* master = view.find(placement.master);
   return master && master->reachable && master->available && master->boot == placement.master_boot;
 }
-
-}  // namespace
 
 ReplicaState replica_state(const Queue& queue, NodeId node, const cluster::ClusterView& view) {
   const cluster::Placement& placement = queue.placement;

@@ -46,6 +46,7 @@ struct SafetySummary {
   void add(const Safety& safety);
 };
 
+bool has_master(const cluster::Placement& placement, const cluster::ClusterView& view);
 Safety safety_of(const Queue& queue, const cluster::ClusterView& view);
 ReplicaState replica_state(const Queue& queue, NodeId node, const cluster::ClusterView& view);
 std::string_view name_of(ReplicaState state);

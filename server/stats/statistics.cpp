@@ -4,6 +4,7 @@
 
 #include "base/wire.hpp"
 #include "server/catalog/metadata.hpp"
+#include "server/stats/safety.hpp"
 
 namespace warren::server {
 namespace {
@@ -30,7 +31,10 @@ Statistics::Statistics(StatsSources sources)
       ticker_(sources_.executor) {
   const auto serve = [this](NodeId from, const std::string& request, const NodeRpc::Answer& answer) {
     const auto cursor = sources_.rpc.read<StatsCursor>(from, request);
-    if (cursor) writer_.write(*cursor, [answer](const StatsUpdate& update) { answer(wire::encode(update)); });
+    if (!cursor) return;
+    writer_.write(*cursor, [this, answer](const StatsUpdate& update) {
+      answer(wire::encode(update, sources_.consensus.view()->level));
+    });
   };
   sources_.rpc.serve(update_topic, sources_.executor, lifetime_.guard(serve));
 }
@@ -126,6 +130,21 @@ bool Statistics::is_fresh(NodeId node) const {
   if (found == peers_.end() || found->second.failed) return false;
   const std::optional<TimePoint>& heard_at = found->second.heard_at;
   return heard_at && sources_.executor.now() - *heard_at < stale_after;
+}
+
+Freshness Statistics::freshness_of(const Queue& queue, const cluster::ClusterView& view) const {
+  const cluster::Placement& placement = queue.placement;
+  const Epoch reported = queues_.of(queue.id).report.epoch;
+  const bool answering = has_master(placement, view) && is_fresh(placement.master);
+  if (reported >= placement.epoch) return answering ? Freshness::Current : Freshness::Stale;
+
+  // A new queue is empty until its first master has begun.
+  if (!reported) return answering && placement.epoch == Epoch(1) ? Freshness::Current : Freshness::Unknown;
+
+  // An earlier epoch's figures count only if nobody has led since: its master stopped in good order, or the successor
+  // is just taking over. Otherwise they may be any former master's, from long before the queue's latest messages.
+  const bool nobody_led_since = reported.next() == placement.epoch && (!placement.master_boot || answering);
+  return nobody_led_since ? Freshness::Stale : Freshness::Unknown;
 }
 
 ClientCounts Statistics::client_counts(const std::optional<std::string>& vhost) const {

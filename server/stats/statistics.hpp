@@ -8,6 +8,8 @@
 #include <string>
 #include <vector>
 
+#include "cluster/consensus/cluster_view.hpp"
+#include "server/catalog/queue.hpp"
 #include "server/stats/clients.hpp"
 #include "server/stats/queue_figures.hpp"
 #include "server/stats/sources.hpp"
@@ -15,6 +17,13 @@
 #include "server/stats/traffic.hpp"
 
 namespace warren::server {
+
+// How far a queue's figures can be believed.
+enum class Freshness : std::uint8_t {
+  Current,
+  Stale,    // They are the last that this node heard from the queue's latest master.
+  Unknown,  // This node has heard nothing from that master. The figures mean nothing, and are not to be shown.
+};
 
 class Statistics {
  public:
@@ -31,6 +40,7 @@ class Statistics {
   void refresh(Task done);
 
   const QueueMeters& queues() const { return queues_; }
+  Freshness freshness_of(const Queue& queue, const cluster::ClusterView& view) const;
   const TrafficMeters& traffic() const { return traffic_; }
   Clients& clients() { return clients_; }
 

@@ -29,6 +29,7 @@ void StatsUpdateWriter::write(StatsCursor since, std::function<void(const StatsU
       traffic_ = std::move(*traffic);
       traffic_revision_ = ++revision_;
     }
+    follow_level();
     done(changes_since(since));
   };
   ask_each_loop(sources_, ask, lifetime_.guard(take), lifetime_.guard(finish));
@@ -39,10 +40,20 @@ void StatsUpdateWriter::keep(QueueReport report) {
   reports_.emplace_hint(reports_.end(), revision_, std::move(report));
 }
 
+// Reports are sent without what the feature level does not allow. When it rises, even idle queues are sent again.
+void StatsUpdateWriter::follow_level() {
+  const FeatureLevel level = sources_.consensus.view()->level;
+  if (std::exchange(level_, level) == level) return;
+  for (auto& [revision, report] : std::exchange(reports_, {})) keep(std::move(report));
+}
+
 StatsUpdate StatsUpdateWriter::changes_since(StatsCursor since) const {
   StatsUpdate update{.cursor = {sources_.consensus.view()->boot, revision_}, .status = status()};
   const std::uint64_t known = since.boot == update.cursor.boot ? since.revision : 0;
   for (auto each = reports_.upper_bound(known); each != reports_.end(); ++each) update.queues.push_back(each->second);
+  if (level_ < level_2) {
+    for (QueueReport& report : update.queues) report.account.reset();
+  }
   if (traffic_revision_ > known || known == 0) update.traffic = traffic_;
   return update;
 }

@@ -64,11 +64,13 @@ class StatsUpdateWriter {
 
  private:
   void keep(QueueReport report);
+  void follow_level();
   StatsUpdate changes_since(StatsCursor since) const;
 
   const StatsSources& sources_;
   TimePoint started_at_;
   std::vector<ListenerInfo> listeners_;
+  FeatureLevel level_ = level_1;
   std::uint64_t revision_ = 0;
   std::map<std::uint64_t, QueueReport> reports_;  // By revision.
   std::unordered_map<QueueId, std::uint64_t> revisions_;

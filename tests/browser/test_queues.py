@@ -144,7 +144,7 @@ def test_a_backlog_is_browsed_and_then_moved(console, api, vhost):
     console.click("Close")
 
     console.click("Move messages")
-    console.fill({"Its name": "orders", "At most": "9"})
+    console.fill({"Its name": "orders", "At most": "9", "With routing key": ""})
     console.submit("Start moving")
     expect(console.row("Moves", "Done")).to_contain_text("9 messages moved")
     expect(console.figure("Ready")).to_have_text("3")

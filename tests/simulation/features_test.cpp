@@ -197,6 +197,7 @@ TEST_CASE("a move to a full queue stops with the reason, and loses nothing") {
 
   CHECK(job.reason == "queue 'to' refused a message: it is full, or has no master");
   CHECK(job.progress.moved == 2);
+  CHECK(job.progress.stayed == 2);
   CHECK(cluster.drain(to).bodies() == Bodies{"a", "b"});
   CHECK(cluster.drain(from).bodies() == Bodies{"c", "d"});
 }

@@ -235,7 +235,7 @@ TableRow import_commit_row(ImportId id, const StagedImport& import) {
 
 TableRow row_of(const MoveJob& job) {
   return row_in(Table::Jobs, job.id, job.vhost, job.queue_name, job.target_name, name_of(job.state), job.progress.moved,
-                job.progress.total, job.reason, job.author, text::to_base64(wire::encode(job)));
+                job.progress.total, job.reason, job.author, text::to_base64(wire::encode(job, highest_level)));
 }
 
 }  // namespace warren::server

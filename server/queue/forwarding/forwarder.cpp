@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/check.hpp"
 #include "server/catalog/metadata.hpp"
 #include "server/catalog/route.hpp"
 #include "server/queue/forwarding/move_rules.hpp"
@@ -15,15 +16,31 @@ constexpr std::size_t most_unstored_bytes = 16 << 20;
 constexpr std::size_t unstored_overhead_bytes = 512;
 constexpr Duration refusal_retry_delay = 250ms;
 
+ExitCause exit_cause_of(const Forwarder::Cause& cause) {
+  const auto* reason = std::get_if<DeathReason>(&cause);
+  if (!reason) return ExitCause::Due;
+  switch (*reason) {
+    case DeathReason::Rejected:
+      return ExitCause::Rejected;
+    case DeathReason::Expired:
+      return ExitCause::Expired;
+    case DeathReason::MaxLength:
+      return ExitCause::OverLimit;
+    case DeathReason::DeliveryLimit:
+      break;
+  }
+  return ExitCause::DeliveryLimit;
+}
+
 }  // namespace
 
 Forwarder::Forwarder(LoopContext& context, Gateway& gateway, const QueuePtr& queue, cluster::Replica& replica,
-                     cluster::Master& master, Task on_progress)
+                     AccountKeeper& account, Task on_progress)
     : context_(context),
       gateway_(gateway),
       queue_(queue),
       replica_(replica),
-      master_(master),
+      account_(account),
       on_progress_(std::move(on_progress)),
       client_(gateway.attach(*this)),
       retry_(context.executor) {}
@@ -31,10 +48,11 @@ Forwarder::Forwarder(LoopContext& context, Gateway& gateway, const QueuePtr& que
 Forwarder::~Forwarder() { gateway_.detach(client_); }
 
 void Forwarder::add(MessageRef message, Cause cause) {
+  ++stored_messages_;
   body_bytes_ += message.body_bytes;
   highest_added_ = std::max(highest_added_, message.id);
   if (cause != Cause(Due{}) && !queue_->settings.dead_letter_exchange) {
-    finish(message);
+    finish(message, {exit_cause_of(cause)});
   } else if (!waiting_.empty() && waiting_.back().cause == cause && waiting_.back().ids.last().next() == message.id) {
     ++waiting_.back().ids.count;
   } else {
@@ -102,7 +120,7 @@ void Forwarder::forward(const cluster::Message& message) {
       reason ? route_dead_letter(message.payload, *reason, publication) : route_delayed(message, publication);
   run.ids.first = run.ids.first.next();
   if (--run.ids.count == 0) waiting_.pop_front();
-  if (targets.empty()) return finish(source);
+  if (targets.empty()) return finish(source, {exit_cause_of(cause)});
 
   // An earlier master may have sent it already.
   publication.maybe_repeated = message.resent || message.id <= queue_->placement.redelivered_through;
@@ -112,13 +130,16 @@ void Forwarder::forward(const cluster::Message& message) {
 }
 
 void Forwarder::send_refused(const Bytes& payload) {
-  if (unstored_bytes_ >= most_unstored_bytes) return;
   Publication publication;
-  for (const QueueId target : route_dead_letter(payload, DeathReason::MaxLength, publication)) {
-    if (target == queue_->id) continue;
-    unstored_bytes_ += unstored_[++last_token_] = payload.size() + unstored_overhead_bytes;
-    gateway_.publish(client_, target, publication, last_token_);
-  }
+  std::vector<QueueId> targets;
+  if (unstored_bytes_ < most_unstored_bytes) targets = route_dead_letter(payload, DeathReason::MaxLength, publication);
+  std::erase(targets, queue_->id);
+  if (targets.empty()) return account_.turn_away({ExitCause::Refused});
+
+  for (const QueueId target : targets) gateway_.publish(client_, target, publication, ++last_token_);
+  const Unstored unstored{targets.size() * (payload.size() + unstored_overhead_bytes), targets.size()};
+  unstored_.emplace(last_token_, unstored);
+  unstored_bytes_ += unstored.bytes;
 }
 
 std::vector<QueueId> Forwarder::route_dead_letter(const Bytes& payload, DeathReason reason,
@@ -128,7 +149,7 @@ std::vector<QueueId> Forwarder::route_dead_letter(const Bytes& payload, DeathRea
   DeadLetter letter = make_dead_letter(payload, {reason, queue_->name, context_.executor.wall_time(),
                                                  *settings.dead_letter_exchange, settings.dead_letter_routing_key});
   publication = std::move(letter.publication);
-  publication.forwarded = true;
+  publication.sender = Sender::Forwarder;
 
   const std::vector<std::string_view> keys(letter.routing_keys.begin(), letter.routing_keys.end());
   Routable routable(keys, Envelope::of(publication.payload).properties);
@@ -163,16 +184,19 @@ void Forwarder::publish_again(const Copy& copy) {
   Publication publication = copy.message->publication;
   const QueuePtr target = context_.metadata.read()->queue(copy.target);
   if (target && target->settings.overflow == Overflow::RejectPublishDlx) {
-    publication.maybe_repeated = publication.forwarded = true;
+    publication.maybe_repeated = true;
+    publication.sender = Sender::Forwarder;
   }
   publish(copy, std::move(publication));
 }
 
 void Forwarder::on_published(std::span<const std::uint64_t> tokens, PublishOutcome outcome) {
   for (const std::uint64_t token : tokens) {
-    if (const auto unstored = unstored_.extract(token)) unstored_bytes_ -= unstored.mapped();
     const auto answered = copies_.extract(token);
-    if (!answered) continue;
+    if (!answered) {
+      end_unstored_copy(token, outcome);
+      continue;
+    }
     const Copy& copy = answered.mapped();
     if (outcome != PublishOutcome::Refused) copy.message->taken = true;
     if (outcome == PublishOutcome::Refused && context_.metadata.read()->queue(copy.target)) {
@@ -195,7 +219,7 @@ void Forwarder::end_copy(const Copy& copy) {
   Outgoing& outgoing = *copy.message;
   if (--outgoing.targets_left > 0) return;
   if (outgoing.taken) {
-    finish(outgoing.source);
+    finish(outgoing.source, {.cause = exit_cause_of(outgoing.cause), .forwarded = true});
   } else {
     waiting_.push_back({{outgoing.source.id, 1}, outgoing.cause});
   }
@@ -203,14 +227,31 @@ void Forwarder::end_copy(const Copy& copy) {
   outgoing_.erase(copy.message);
 }
 
-void Forwarder::finish(MessageRef source) {
+// Nothing holds a refused publish, so a target that refuses it too is not asked again.
+void Forwarder::end_unstored_copy(std::uint64_t token, PublishOutcome outcome) {
+  const auto found = unstored_.lower_bound(token);
+  WARREN_CHECK(found != unstored_.end(), "each publish is answered once");
+  Unstored& unstored = found->second;
+  if (outcome == PublishOutcome::Committed) unstored.taken = true;
+  if (--unstored.targets_left > 0) return;
+  account_.turn_away({.cause = ExitCause::Refused, .forwarded = unstored.taken});
+  unstored_bytes_ -= unstored.bytes;
+  unstored_.erase(found);
+}
+
+void Forwarder::finish(MessageRef source, QueueExit exit) {
+  if (exit != finished_exit_) remove_finished();
+  finished_exit_ = exit;
+  ++finished_messages_;
   finished_bytes_ += source.body_bytes;
   cluster::add_to(finished_, source.id);
 }
 
 void Forwarder::remove_finished() {
+  if (finished_.empty()) return;
+  stored_messages_ -= std::exchange(finished_messages_, 0);
   body_bytes_ -= std::min(body_bytes_, finished_bytes_);
-  master_.settle(std::exchange(finished_, {}), std::exchange(finished_bytes_, 0));
+  account_.remove(std::exchange(finished_, {}), finished_exit_, std::exchange(finished_bytes_, 0));
 }
 
 }  // namespace warren::server

@@ -6,9 +6,10 @@
 #include <list>
 #include <map>
 
-#include "cluster/mirroring/master.hpp"
+#include "cluster/storage/replica.hpp"
 #include "server/catalog/queue.hpp"
 #include "server/queue/loop_context.hpp"
+#include "server/queue/messages/account_keeper.hpp"
 
 namespace warren::server {
 
@@ -22,7 +23,7 @@ class Forwarder final : QueueClient {
   // `queue` refers to the owner's pointer, which is replaced as the catalog changes. `on_progress` is called when
   // targets have answered or a read has finished.
   Forwarder(LoopContext& context, Gateway& gateway, const QueuePtr& queue, cluster::Replica& replica,
-            cluster::Master& master, Task on_progress);
+            AccountKeeper& account, Task on_progress);
   ~Forwarder() override;
 
   // Takes a committed message that is neither ready nor delivered. It is sent by the next call of send().
@@ -37,6 +38,9 @@ class Forwarder final : QueueClient {
   bool has_waiting() const { return !waiting_.empty(); }
   bool in_flight() const { return !copies_.empty() || reading_; }
   cluster::MessageId highest_added() const { return highest_added_; }
+
+  // The stored messages and refused publishes that have not left yet, and the size of the stored ones.
+  std::uint64_t messages() const { return stored_messages_ + unstored_.size(); }
   std::uint64_t body_bytes() const { return body_bytes_; }
 
  private:
@@ -55,6 +59,11 @@ class Forwarder final : QueueClient {
     std::list<Outgoing>::iterator message;
     QueueId target;
   };
+  struct Unstored {
+    std::size_t bytes = 0;
+    std::size_t targets_left = 0;
+    bool taken = false;
+  };
 
   cluster::IdRanges next_to_read() const;
   void on_read(cluster::Messages messages);
@@ -65,14 +74,15 @@ class Forwarder final : QueueClient {
   void publish_again(const Copy& copy);
   void on_published(std::span<const std::uint64_t> tokens, PublishOutcome outcome) override;
   void end_copy(const Copy& copy);
-  void finish(MessageRef source);
+  void end_unstored_copy(std::uint64_t token, PublishOutcome outcome);
+  void finish(MessageRef source, QueueExit exit);
   void remove_finished();
 
   LoopContext& context_;
   Gateway& gateway_;
   const QueuePtr& queue_;
   cluster::Replica& replica_;
-  cluster::Master& master_;
+  AccountKeeper& account_;
   Task on_progress_;
   ClientId client_;
 
@@ -82,14 +92,18 @@ class Forwarder final : QueueClient {
   std::list<Outgoing> outgoing_;
   std::map<std::uint64_t, Copy> copies_;  // By token.
   std::vector<Copy> refused_;
-  std::map<std::uint64_t, std::size_t> unstored_;  // The sizes of those from send_refused(), by token.
+  // Those from send_refused(). The copies of each have consecutive tokens, and the last of them is its key.
+  std::map<std::uint64_t, Unstored> unstored_;
   std::size_t unstored_bytes_ = 0;
-  cluster::IdRanges finished_;
+  cluster::IdRanges finished_;  // They all leave by `finished_exit_`.
+  std::uint64_t finished_messages_ = 0;
   std::uint64_t finished_bytes_ = 0;
   std::uint64_t last_token_ = 0;
   std::uint64_t outgoing_bytes_ = 0;
+  std::uint64_t stored_messages_ = 0;
   std::uint64_t body_bytes_ = 0;
   cluster::MessageId highest_added_;
+  QueueExit finished_exit_;
   bool reading_ = false;
   Timer retry_;
   Lifetime lifetime_;

@@ -21,7 +21,7 @@ struct RoutedMessage {
   std::vector<QueueId> targets;
 };
 
-// If the message would reach no queue, the error says why the job must stop.
+// If the message would reach no queue, the error says why it must stay.
 Result<RoutedMessage> route_move(const Catalog& catalog, const MoveJob& job, const Bytes& payload);
 
 }  // namespace warren::server

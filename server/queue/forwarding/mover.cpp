@@ -1,6 +1,8 @@
 #include "server/queue/forwarding/mover.hpp"
 
 #include <algorithm>
+#include <set>
+#include <utility>
 
 #include "server/catalog/metadata.hpp"
 
@@ -9,6 +11,18 @@ namespace {
 
 constexpr std::uint64_t largest_chunk = 4096;
 constexpr std::uint64_t paced_chunks_per_second = 10;
+constexpr std::size_t enough_reasons_bytes = 300;
+constexpr const char* target_deleted = "the target queue was deleted";
+
+std::string refusal_by(const Catalog& catalog, QueueId target) {
+  const QueuePtr queue = catalog.queue(target);
+  return queue ? "queue '" + queue->name + "' refused a message: it is full, or has no master" : target_deleted;
+}
+
+// Whether a publish to the full queue pushes another message out, or is dead-lettered.
+bool sheds_messages(const QueueSettings& settings) {
+  return (settings.max_length || settings.max_length_bytes) && settings.overflow != Overflow::RejectPublish;
+}
 
 }  // namespace
 
@@ -25,6 +39,7 @@ Mover::Mover(LoopContext& context, Gateway& gateway, const QueuePtr& queue, clus
       progress_(job_->progress),
       started_after_(master.last()),
       repeats_claim_(progress_.claimed_through > progress_.done_through),
+      reasons_(job_->reason),
       pace_(context.executor),
       retry_(context.executor) {}
 
@@ -36,7 +51,7 @@ void Mover::advance(bool paused) {
 
   const bool cancelled = !queue_->move || queue_->move->id != job_->id;
   const bool at_limit = job_->limit && progress_.moved >= *job_->limit;
-  if (cancelled || failure_ || exhausted_ || at_limit) return finish();
+  if (cancelled || exhausted_ || at_limit) return finish();
   if (!pace_.pending()) begin_chunk();
 }
 
@@ -68,26 +83,76 @@ void Mover::choose(const cluster::Messages& messages, cluster::MessageId read_th
     const CatalogGuard catalog = context_.metadata.read();
     for (const cluster::Message& message : messages) {
       if (!matches_filter(job_->filter, message.payload)) continue;
-      auto routed = route_move(*catalog, *job_, message.payload);
-      if (!routed) {
-        failure_ = routed.error().message;
-        break;
-      }
-      messages_.reserve(message);
-      chunk_.push_back({message.id, republished(message, std::move(routed->payload)), std::move(routed->targets)});
-      chunk_.back().publication.maybe_repeated = repeats_claim_;
-      chunk_.back().publication.forwarded = true;
+      chunk_.push_back(prepare(*catalog, message));
+      if (!chunk_.back().why_it_stays) messages_.reserve(message);
       if (chunk_.size() < chunk_size()) continue;
       chunk_end_ = message.id;
       break;
     }
   }
-  if (chunk_.empty()) return finish_chunk();
-  if (job_->rate) pace_.start(Duration(1s) * chunk_.size() / *job_->rate, wake_);
+  count_shared_targets();
+}
+
+Mover::Item Mover::prepare(const Catalog& catalog, const cluster::Message& message) const {
+  auto routed = route_move(catalog, *job_, message.payload);
+  if (!routed) return {.id = message.id, .why_it_stays = routed.error().message};
+  if (const auto full = room_.find_full(routed->targets, message.body_bytes)) {
+    return {.id = message.id, .why_it_stays = refusal_by(catalog, *full)};
+  }
+
+  // At level 1 a target cannot be told that the message is being moved, and would harm it or another when full.
+  const bool can_tell = context_.view->level >= level_2;
+  const auto sheds = [&](QueueId target) { return sheds_messages(catalog.queue(target)->settings); };
+  if (!can_tell && std::ranges::any_of(routed->targets, sheds)) {
+    const auto refusal = context_.view->require(level_2, "a move into a queue that drops or dead-letters its overflow");
+    return {.id = message.id, .why_it_stays = refusal.error().message};
+  }
+
+  Item item{message.id, republished(message, std::move(routed->payload)), std::move(routed->targets)};
+  item.publication.maybe_repeated = repeats_claim_;
+  item.publication.sender = can_tell ? Sender::Mover : Sender::Forwarder;
+  return item;
+}
+
+// Asks for the length of each queue that shares a message with another, and then claims the chunk.
+void Mover::count_shared_targets() {
+  std::set<QueueId> shared;
+  for (const Item& item : chunk_) {
+    if (item.targets.size() > 1) shared.insert(item.targets.begin(), item.targets.end());
+  }
+  room_.forget_counts();
+  unanswered_ = shared.size();
+  if (shared.empty()) return claim_chunk();
+
+  for (const QueueId target : shared) {
+    gateway_.count(client_, target, [this, target](const Result<QueueCounts>& counts) {
+      const QueuePtr queue = context_.metadata.read()->queue(target);
+      counts&& queue ? room_.on_counted(*queue, *counts) : room_.on_refused(target, 0);
+      if (--unanswered_ == 0) claim_chunk();
+    });
+  }
+}
+
+// The claim covers the messages that stay too. A successor meets those again, and takes them off the count in turn.
+void Mover::claim_chunk() {
+  std::size_t going = 0;
+  for (Item& item : chunk_) {
+    if (item.why_it_stays) continue;
+    if (const auto full = room_.find_full(item.targets, item.publication.body_bytes)) {
+      room_.on_refused(*full, item.publication.body_bytes);
+      item.why_it_stays = refusal_by(*context_.metadata.read(), *full);
+      item.targets.clear();
+    } else {
+      room_.use(item.targets, item.publication.body_bytes);
+      ++going;
+    }
+  }
+  if (!repeats_claim_) progress_.claimed = chunk_.size();
+  if (going == 0) return finish_chunk();
+  if (job_->rate) pace_.start(Duration(1s) * going / *job_->rate, wake_);
   if (repeats_claim_) return publish_chunk();
 
   progress_.claimed_through = chunk_.back().id;
-  progress_.claimed = chunk_.size();
   record(MoveJob::State::Running, [this] { publish_chunk(); });
 }
 
@@ -103,7 +168,11 @@ void Mover::publish_chunk() {
 
 void Mover::on_published(std::span<const std::uint64_t> tokens, PublishOutcome outcome) {
   if (outcome == PublishOutcome::Refused) {
-    for (const std::uint64_t token : tokens) chunk_[copies_[token].first].refused_by = copies_[token].second;
+    for (const std::uint64_t token : tokens) {
+      const auto [item, target] = copies_[token];
+      chunk_[item].refused_by.push_back(target);
+      room_.on_refused(target, chunk_[item].publication.body_bytes);
+    }
   }
   unanswered_ -= tokens.size();
   if (unanswered_ == 0) finish_chunk();
@@ -111,25 +180,27 @@ void Mover::on_published(std::span<const std::uint64_t> tokens, PublishOutcome o
 
 void Mover::finish_chunk() {
   cluster::IdRanges moved;
-  std::uint64_t kept = 0;
+  std::uint64_t stayed = 0;
   {
     const CatalogGuard catalog = context_.metadata.read();
     for (const Item& item : chunk_) {
-      if (auto reason = why_not_moved(*catalog, item)) {
-        if (kept++ == 0) failure_ = std::move(reason);
+      if (const auto reason = why_not_moved(*catalog, item)) {
+        ++stayed;
+        add_reason(*reason);
         messages_.put_back(item.id);
       } else {
         cluster::add_to(moved, item.id);
       }
     }
   }
-  messages_.settle({.acknowledged = moved}, {});
+  messages_.remove_moved(moved);
   chunk_.clear();
   copies_.clear();
 
   progress_.done_through = chunk_end_;
-  progress_.claimed -= std::min(kept, progress_.claimed);
-  repeats_claim_ = repeats_claim_ && chunk_end_ < progress_.claimed_through && !failure_;
+  progress_.stayed += stayed;
+  progress_.claimed -= std::min(stayed, progress_.claimed);
+  repeats_claim_ = repeats_claim_ && chunk_end_ < progress_.claimed_through;
   if (!repeats_claim_) progress_.moved += std::exchange(progress_.claimed, 0);
   exhausted_ = chunk_end_ >= progress_.until;
 
@@ -140,18 +211,28 @@ void Mover::finish_chunk() {
 }
 
 std::optional<std::string> Mover::why_not_moved(const Catalog& catalog, const Item& item) {
+  if (item.why_it_stays) return item.why_it_stays;
+
   // A confirm does not prove that the message arrived: a publish to a queue that has just been deleted may be confirmed
   // too.
-  if (!std::ranges::all_of(item.targets, [&](QueueId target) { return catalog.queues.contains(target); })) {
-    return "the target queue was deleted";
-  }
-  if (!item.refused_by) return std::nullopt;
-  return "queue '" + catalog.queue(*item.refused_by)->name + "' refused a message: it is full, or has no master";
+  const auto exists = [&](QueueId target) { return catalog.queues.contains(target); };
+  if (std::ranges::none_of(item.targets, exists)) return target_deleted;
+  const auto refuser = std::ranges::find_if(item.refused_by, exists);
+  if (refuser == item.refused_by.end()) return std::nullopt;
+
+  // The target filled up after it was counted. The message stays, since a second copy is better than none.
+  const bool copied = item.refused_by.size() < item.targets.size();
+  return refusal_by(catalog, *refuser) + (copied ? " (other queues took a copy)" : "");
+}
+
+void Mover::add_reason(const std::string& reason) {
+  if (reasons_.size() >= enough_reasons_bytes || reasons_.find(reason) != std::string::npos) return;
+  reasons_ += (reasons_.empty() ? "" : "; ") + reason;
 }
 
 void Mover::finish() {
   stage_ = Stage::Working;
-  record(failure_ ? MoveJob::State::Failed : MoveJob::State::Done, [this] {
+  record(reasons_.empty() ? MoveJob::State::Done : MoveJob::State::Failed, [this] {
     stage_ = Stage::Finished;
     wake_();
   });
@@ -160,8 +241,9 @@ void Mover::finish() {
 // Only Unavailable is worth a retry. Any other error means that the epoch has moved on, and this master is about to be
 // destroyed.
 void Mover::record(MoveJob::State state, Task then) {
-  const std::string reason = state == MoveJob::State::Failed ? *failure_ : "";
-  context_.metadata.submit(UpdateMove{job_->id, queue_->placement.epoch, progress_, state, reason}, context_.executor,
+  MoveProgress progress = progress_;
+  if (context_.view->level < level_2) progress.stayed = 0;
+  context_.metadata.submit(UpdateMove{job_->id, queue_->placement.epoch, progress, state, reasons_}, context_.executor,
                            lifetime_.guard([this, state, then = std::move(then)](const Result<Outcome>& outcome) {
                              if (outcome || outcome.error().code != ErrorCode::Unavailable) return then();
                              retry_.start(100ms, [this, state, then] { record(state, then); });

@@ -2,14 +2,18 @@
 //
 //   read, reserve -> record the claim through Raft -> publish -> remove what the targets committed -> sync
 //
-// A successor repeats only the claimed chunk, flagged as redelivered, so the count and the limit stay exact.
+// A successor repeats only the claimed chunk, flagged as redelivered, so the count and the limit stay exact. A message
+// that cannot go keeps its place in the queue and is counted, and the job goes on with the next.
 #pragma once
 
 #include <memory>
+#include <optional>
+#include <string>
 #include <vector>
 
 #include "server/catalog/move_job.hpp"
 #include "server/queue/forwarding/move_rules.hpp"
+#include "server/queue/forwarding/target_room.hpp"
 #include "server/queue/messages/queue_messages.hpp"
 
 namespace warren::server {
@@ -35,16 +39,21 @@ class Mover final : QueueClient {
     cluster::MessageId id;
     Publication publication;
     std::vector<QueueId> targets;
-    std::optional<QueueId> refused_by;
+    std::vector<QueueId> refused_by;
+    std::optional<std::string> why_it_stays;
   };
 
   void begin_chunk();
   std::uint64_t chunk_size() const;
   void choose(const cluster::Messages& messages, cluster::MessageId read_through);
+  Item prepare(const Catalog& catalog, const cluster::Message& message) const;
+  void count_shared_targets();
+  void claim_chunk();
   void publish_chunk();
   void on_published(std::span<const std::uint64_t> tokens, PublishOutcome outcome) override;
   void finish_chunk();
   static std::optional<std::string> why_not_moved(const Catalog& catalog, const Item& item);
+  void add_reason(const std::string& reason);
   void finish();
   void record(MoveJob::State state, Task then);
 
@@ -61,13 +70,14 @@ class Mover final : QueueClient {
   cluster::MessageId started_after_;
   bool repeats_claim_;  // The last master claimed a chunk, and may have sent some of it.
   bool exhausted_ = false;
-  std::optional<std::string> failure_;
+  std::string reasons_;  // Why messages have stayed. Empty if none has.
+  TargetRoom room_;
 
   Stage stage_ = Stage::Between;
   std::vector<Item> chunk_;
   std::vector<std::pair<std::size_t, QueueId>> copies_;  // By token: the item and its target.
   cluster::MessageId chunk_end_;
-  std::size_t unanswered_ = 0;
+  std::size_t unanswered_ = 0;  // Counts at first, and then publishes.
   cluster::SettleRound sync_round_;
   Timer pace_;
   Timer retry_;

@@ -13,7 +13,10 @@ void UnansweredPublishes::take_unsent(cluster::OriginId origin, Epoch epoch, Req
     const Publication& publication = entry.publication;
     if (!entry.first_sent_in) entry.first_sent_in = epoch;
     bytes += publication.payload.size();
-    if (publication.forwarded) requests.forwarded.push_back(entry.sequence);
+    if (publication.sender != Sender::Client) {
+      requests.forwarded.push_back(entry.sequence);
+      if (publication.sender == Sender::Mover) requests.moved.push_back(entry.sequence);
+    }
     // Only a publish that was first sent to an earlier master is flagged. A master recognises repeats of all that it
     // appended itself, but its successor cannot recognise one whose original has been consumed.
     batch.push_back({.origin = origin,

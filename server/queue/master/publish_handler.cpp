@@ -12,6 +12,11 @@ void note_duplicate(std::vector<event::Published>& answers, cluster::Sequence pr
   answers.push_back({duplicate, PublishOutcome::Duplicate});
 }
 
+Sender sender_of(const cluster::Message& message, const Requests& requests) {
+  if (!std::ranges::binary_search(requests.forwarded, message.sequence)) return Sender::Client;
+  return std::ranges::binary_search(requests.moved, message.sequence) ? Sender::Mover : Sender::Forwarder;
+}
+
 }  // namespace
 
 PublishHandler::PublishHandler(const QueuePtr& queue, cluster::Master& master, QueueMessages& messages,
@@ -35,7 +40,7 @@ void PublishHandler::take(LinkSession& session, Requests& requests, FeatureLevel
   if (messages.empty()) return;
 
   const QueueSettings& settings = queue_->settings;
-  const bool takes_any = settings.overflow == Overflow::DropHead && !settings.deduplicate;
+  const bool takes_any = settings.overflow == Overflow::DropHead && !settings.deduplicate && requests.moved.empty();
   if (!takes_any || requests.answered_through < session.refused_through)
     return accept_or_refuse(session, requests, level);
   const cluster::Sequence through = messages.back().sequence;
@@ -46,11 +51,11 @@ void PublishHandler::accept_or_refuse(LinkSession& session, Requests& requests, 
   cluster::Messages& messages = requests.publishes;
   MessageTotals totals = messages_.ready_and_uncommitted();
   const std::uint64_t capacity = consumer_capacity(messages, totals);
-  const auto is_passed_on = [&](const cluster::Message& message) {
-    return std::ranges::binary_search(requests.forwarded, message.sequence);
+  const auto has_room_for = [&](const cluster::Message& message) {
+    return fits(totals, capacity, message, sender_of(message, requests));
   };
   const auto is_duplicate = [&](const cluster::Message& message) {
-    return messages_.is_duplicate(message) && !is_passed_on(message);
+    return messages_.is_duplicate(message) && sender_of(message, requests) == Sender::Client;
   };
   cluster::Sequence through;
   std::vector<event::Published> duplicates;
@@ -58,12 +63,12 @@ void PublishHandler::accept_or_refuse(LinkSession& session, Requests& requests, 
   auto next = messages.begin();
   for (; next != messages.end() && requests.answered_through >= session.refused_through; ++next) {
     const bool duplicate = is_duplicate(*next);
-    if (!duplicate && !fits(totals, capacity, *next)) break;
+    if (!duplicate && !has_room_for(*next)) break;
     // What a resent publish repeats may be its own first copy, which an earlier master took.
     if (duplicate && !next->resent && level >= level_2) note_duplicate(duplicates, through, next->sequence);
     through = next->sequence;
     if (duplicate) {
-      ++messages_.counters().duplicates;
+      messages_.drop_duplicate();
       continue;
     }
     totals = {totals.messages + 1, totals.bytes + next->body_bytes};
@@ -75,19 +80,22 @@ void PublishHandler::accept_or_refuse(LinkSession& session, Requests& requests, 
   if (through) accept(session, std::move(messages), through, duplicates);
 
   for (const cluster::Message& message : rest) {
-    if (is_duplicate(message) || fits(totals, capacity, message)) {
+    if (is_duplicate(message) || has_room_for(message)) {
       session.rewinding = true;
       pending_answers_.push_back({master_.last(), LinkSessionRef::of(session), event::Rewind{}});
       return;
     }
-    // Another queue sends its dead letter again until it is accepted. Dead-lettering it at every refusal would make a
-    // copy each time.
-    const bool refused_before = message.resent && is_passed_on(message);
-    if (queue_->settings.overflow == Overflow::RejectPublishDlx && !refused_before) {
-      messages_.forwarder().send_refused(message.payload);
-    }
+    account_for_refusal(message, sender_of(message, requests));
     refuse(session, message);
   }
+}
+
+// A message that another queue sent stays in that queue, and in its account. But reject-publish-dlx dead-letters a copy
+// of a dead letter. It does so only once, since the other queue sends it again until it is accepted.
+void PublishHandler::account_for_refusal(const cluster::Message& message, Sender sender) {
+  const bool copied =
+      sender == Sender::Forwarder && !message.resent && queue_->settings.overflow == Overflow::RejectPublishDlx;
+  if (sender == Sender::Client || copied) messages_.drop_refused(message);
 }
 
 std::uint64_t PublishHandler::consumer_capacity(const cluster::Messages& messages, MessageTotals totals) const {
@@ -96,10 +104,11 @@ std::uint64_t PublishHandler::consumer_capacity(const cluster::Messages& message
 }
 
 // The first `capacity` messages go to consumers as soon as they commit, and never count towards the length.
-bool PublishHandler::fits(MessageTotals totals, std::uint64_t capacity, const cluster::Message& message) const {
+bool PublishHandler::fits(MessageTotals totals, std::uint64_t capacity, const cluster::Message& message,
+                          Sender sender) const {
   constexpr auto no_limit = std::numeric_limits<std::uint64_t>::max();
   const QueueSettings& settings = queue_->settings;
-  if (settings.overflow == Overflow::DropHead) return true;
+  if (settings.overflow == Overflow::DropHead && sender != Sender::Mover) return true;
   if (totals.messages < capacity) {  // The queue is in effect empty, but may be too small for any message.
     return settings.max_length != 0U && message.body_bytes <= settings.max_length_bytes.value_or(no_limit);
   }

@@ -50,7 +50,8 @@ class PublishHandler {
 
   void accept_or_refuse(LinkSession& session, Requests& requests, FeatureLevel level);
   std::uint64_t consumer_capacity(const cluster::Messages& messages, MessageTotals totals) const;
-  bool fits(MessageTotals totals, std::uint64_t capacity, const cluster::Message& message) const;
+  void account_for_refusal(const cluster::Message& message, Sender sender);
+  bool fits(MessageTotals totals, std::uint64_t capacity, const cluster::Message& message, Sender sender) const;
   void accept(const LinkSession& session, cluster::Messages messages, cluster::Sequence through,
               std::span<const event::Published> earlier_answers = {});
   void refuse(LinkSession& session, const cluster::Message& message);

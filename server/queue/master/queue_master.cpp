@@ -262,6 +262,10 @@ bool QueueMaster::finish(LinkSession& session, const QueueCommand& command, Wall
   }
   expiry_.on_used();
   answer.counts = {messages_.ready().messages, consumers_.size()};
+  if (std::holds_alternative<command::Count>(command.action) && queue_->settings.max_length_bytes &&
+      context_.view->level >= level_2) {
+    answer.counts.ready_bytes = messages_.ready().bytes;
+  }
   session.tell(std::move(answer));
   flush_if_full(session);
   return true;
@@ -286,7 +290,7 @@ void QueueMaster::browse(const LinkSession& session, CommandId command, const Br
     }
     advance_.request();
   };
-  messages_.read_ready(request.after, master_.committed(), most_examined, answer);
+  messages_.read_ready(request.after, master_.committed(), most_examined, answer, request.priority);
 }
 
 void QueueMaster::flush_if_full(LinkSession& session) {

@@ -92,9 +92,12 @@ bool Backlog::contains(cluster::MessageId id) const {
   return std::ranges::any_of(levels_, [id](const PriorityLevel& level) { return level.ids.contains(id); });
 }
 
-cluster::IdRanges Backlog::ids_between(cluster::MessageId after, cluster::MessageId last, std::uint64_t most) const {
+cluster::IdRanges Backlog::ids_between(cluster::MessageId after, cluster::MessageId last, std::uint64_t most,
+                                       std::optional<std::uint8_t> priority) const {
   cluster::IdSet ids;
-  for (const PriorityLevel& level : levels_) ids.insert(cluster::IdSet(level.ids.ranges(after, most)));
+  for (const PriorityLevel& level : levels_) {
+    if (!priority || level.priority == *priority) ids.insert(cluster::IdSet(level.ids.ranges(after, most)));
+  }
   ids.erase(cluster::IdSet(ids.ranges(last)));
   return ids.ranges({}, most);
 }

@@ -30,8 +30,9 @@ class Backlog {
   bool contains(cluster::MessageId id) const;
   bool has_any_through(cluster::MessageId last) const;
 
-  // The lowest `most` ids above `after` and up to `last`, whatever their priority.
-  cluster::IdRanges ids_between(cluster::MessageId after, cluster::MessageId last, std::uint64_t most) const;
+  // The lowest `most` ids above `after` and up to `last`, of one priority or else of any.
+  cluster::IdRanges ids_between(cluster::MessageId after, cluster::MessageId last, std::uint64_t most,
+                                std::optional<std::uint8_t> priority) const;
 
   // The next message to deliver, among those with ids up to `last`. Null if there is none, or if it must first be read
   // from disk, which this call starts. The pointer is valid until the backlog or the replica changes.

@@ -34,7 +34,8 @@ QueueMessages::QueueMessages(LoopContext& context, Gateway& gateway, const Queue
       master_(master),
       wake_(wake),
       backlog_(replica, context.executor, wake),
-      forwarder_(context, gateway, queue, replica, master, wake),
+      account_(master, executor_.wall_time()),
+      forwarder_(context, gateway, queue, replica, account_, wake),
       window_(std::move(window)),
       requeues_(std::move(requeues)),
       expirable_through_(master.last()),
@@ -46,6 +47,7 @@ QueueMessages::QueueMessages(LoopContext& context, Gateway& gateway, const Queue
     delayed_ = std::make_unique<DelayedMessages>(executor_, clock_, replica, master, wake);
   } else {
     backlog_.add_all_held();
+    account_.inherit(backlog_.size());
     resume_retries();
   }
 }
@@ -60,6 +62,17 @@ void QueueMessages::admit(cluster::Message& message) {
 
   // A later persistent repeat will be confirmed and dropped, so this copy must be on disk in its place.
   if (window_->remember(message, clock_.now(), true)) message.persistent = true;
+}
+
+void QueueMessages::drop_duplicate() {
+  account_.receive(1);
+  account_.turn_away({ExitCause::Duplicate});
+}
+
+void QueueMessages::drop_refused(const cluster::Message& message) {
+  account_.receive(1);
+  if (queue_->settings.overflow == Overflow::RejectPublishDlx) return forwarder_.send_refused(message.payload);
+  account_.turn_away({ExitCause::Refused});
 }
 
 MessageTotals QueueMessages::append(cluster::Messages messages) {
@@ -81,6 +94,7 @@ MessageTotals QueueMessages::append(cluster::Messages messages) {
   uncommitted_.messages += totals.messages;
   uncommitted_.bytes += totals.bytes;
   counters_.published += totals.messages;
+  account_.receive(totals.messages);
   return totals;
 }
 
@@ -155,16 +169,18 @@ void QueueMessages::put_back(MessageId id) {
   if (const auto message = take_unacked(id, {})) backlog_.put_back(id, message->priority);
 }
 
-void QueueMessages::read_ready(MessageId after, MessageId last, std::uint64_t most, OnRead done) {
-  const cluster::IdRanges ids = backlog_.ids_between(after, last, most);
+void QueueMessages::read_ready(MessageId after, MessageId last, std::uint64_t most, OnRead done,
+                               std::optional<std::uint8_t> priority) {
+  const cluster::IdRanges ids = backlog_.ids_between(after, last, most, priority);
   if (ids.empty()) return executor_.defer(lifetime_.guard([done = std::move(done)] { done({}, std::nullopt); }));
   replica_.read(
       ids, 1 << 20,
-      lifetime_.guard([this, last, end = ids.back().last(), done = std::move(done)](cluster::Messages messages) {
-        const MessageId next = messages.empty() ? end : messages.back().id;
-        std::erase_if(messages, [this](const cluster::Message& message) { return !backlog_.contains(message.id); });
-        done(messages, backlog_.ids_between(next, last, 1).empty() ? std::nullopt : std::optional(next));
-      }));
+      lifetime_.guard(
+          [this, last, priority, end = ids.back().last(), done = std::move(done)](cluster::Messages messages) {
+            const MessageId next = messages.empty() ? end : messages.back().id;
+            std::erase_if(messages, [this](const cluster::Message& message) { return !backlog_.contains(message.id); });
+            done(messages, backlog_.ids_between(next, last, 1, priority).empty() ? std::nullopt : std::optional(next));
+          }));
 }
 
 void QueueMessages::enforce_limits(WallTime now) {
@@ -240,12 +256,11 @@ void QueueMessages::dead_letter_ready(const cluster::Message& message, DeathReas
 
 void QueueMessages::dead_letter(MessageRef message, DeathReason reason) {
   forget(message.id);
-  if (queue_->settings.dead_letter_exchange) ++counters_.dead_lettered;
   forwarder_.add(message, reason);
 }
 
 void QueueMessages::settle(const Settles& settles, cluster::OriginId holder) {
-  acknowledge(settles.acknowledged);
+  remove_held(settles.acknowledged, ExitCause::Acknowledged);
   cluster::for_each_id(settles.requeued, [&](MessageId id) {
     if (const auto message = take_unacked(id, holder)) requeue(id, *message);
   });
@@ -258,7 +273,7 @@ void QueueMessages::settle(const Settles& settles, cluster::OriginId holder) {
 
 // An acknowledgement counts no matter who holds the message now, because its sender may have received the message from
 // an earlier master.
-void QueueMessages::acknowledge(const cluster::IdRanges& ids) {
+void QueueMessages::remove_held(const cluster::IdRanges& ids, ExitCause cause) {
   cluster::IdRanges settled;
   const std::uint64_t unacked_bytes_before = unacked_bytes_;
   bool sizes_known = true;
@@ -272,10 +287,10 @@ void QueueMessages::acknowledge(const cluster::IdRanges& ids) {
       return;
     }
     forget(id);
-    ++counters_.acknowledged;
     cluster::add_to(settled, id);
   });
-  master_.settle(std::move(settled), sizes_known ? std::optional(unacked_bytes_before - unacked_bytes_) : std::nullopt);
+  account_.remove(std::move(settled), {cause},
+                  sizes_known ? std::optional(unacked_bytes_before - unacked_bytes_) : std::nullopt);
 }
 
 std::optional<QueueMessages::Unacked> QueueMessages::take_unacked(MessageId id, cluster::OriginId holder) {
@@ -358,7 +373,7 @@ std::uint64_t QueueMessages::purge() {
   retry_bytes_ = 0;
   requeued_.erase(purged);
   requeues_.forget(purged);
-  master_.settle(purged);
+  account_.remove(purged, {ExitCause::Purged});
   return purged.size();
 }
 
@@ -399,7 +414,7 @@ void QueueMessages::describe(QueueReport& report) {
   report.in_memory = std::min(usage.cached_messages, report.ready + report.unacknowledged);
   report.memory_bytes =
       usage.cached_bytes + backlog_.loaded_bytes() + unacked_.size() * (sizeof(MessageId) + sizeof(Unacked));
-  report.counters = counters_;
+  describe_account(report);
   for (std::size_t level = 0; level < backlog_.levels(); ++level) {
     if (const cluster::Message* head = backlog_.head_of_level(level, master_.committed())) {
       if (!report.oldest_enqueued_at) {
@@ -409,6 +424,20 @@ void QueueMessages::describe(QueueReport& report) {
       report.oldest_enqueued_at = std::min(arrival, report.oldest_enqueued_at.value_or(WallTime::max()));
     }
   }
+}
+
+// What is still here is counted where it lies, and not worked out from the exits, so a leak would show as an imbalance.
+void QueueMessages::describe_account(QueueReport& report) const {
+  QueueAccount account = account_.account();
+  account.arriving = backlog_.size() - ready().messages;
+  account.leaving = forwarder_.messages();
+  account.retrying = retries_.size();
+
+  report.counters = counters_;
+  report.counters.acknowledged = account.left_by(ExitCause::Acknowledged);
+  report.counters.duplicates = account.left_by(ExitCause::Duplicate);
+  report.counters.dead_lettered = account.dead_lettered();
+  if (!delayed_) report.account = std::move(account);
 }
 
 }  // namespace warren::server

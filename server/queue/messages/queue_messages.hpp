@@ -8,6 +8,7 @@
 
 #include "server/queue/forwarding/forwarder.hpp"
 #include "server/queue/master/takeover_state.hpp"
+#include "server/queue/messages/account_keeper.hpp"
 #include "server/queue/messages/backlog.hpp"
 #include "server/queue/messages/delayed_messages.hpp"
 #include "server/queue/messages/message_clock.hpp"
@@ -31,6 +32,10 @@ class QueueMessages {
   // accepted instead, admit() remembers the id.
   bool is_duplicate(const cluster::Message& message);
   void admit(cluster::Message& message);
+
+  // Each accounts for a publish that is not admitted. A refused one is dead-lettered under reject-publish-dlx.
+  void drop_duplicate();
+  void drop_refused(const cluster::Message& message);
 
   // Appends and replicates admitted messages. The caller passes the result to on_committed() once they have committed.
   MessageTotals append(cluster::Messages messages);
@@ -60,13 +65,15 @@ class QueueMessages {
   std::uint64_t purge();
 
   // Reads some of the ready messages above `after` and up to `last`, in id order, and changes nothing. Also gives
-  // the id to go on from, if there may be more.
+  // the id to go on from, if there may be more. A `priority` leaves out the messages of every other.
   using OnRead = std::function<void(const cluster::Messages&, std::optional<cluster::MessageId> next)>;
-  void read_ready(cluster::MessageId after, cluster::MessageId last, std::uint64_t most, OnRead done);
+  void read_ready(cluster::MessageId after, cluster::MessageId last, std::uint64_t most, OnRead done,
+                  std::optional<std::uint8_t> priority = {});
 
-  // Keeps a ready message from consumers while a move job sends it on, until it is acknowledged or put back. That does
+  // Keeps a ready message from consumers while a move job sends it on, until it is removed or put back. That does
   // not count as a delivery.
   void reserve(const cluster::Message& message);
+  void remove_moved(const cluster::IdRanges& ids) { remove_held(ids, ExitCause::Moved); }
   void put_back(cluster::MessageId id);
 
   bool holds_undelivered() const { return backlog_.size() > 0 || !retries_.empty() || !forwarder_.idle(); }
@@ -102,7 +109,7 @@ class QueueMessages {
   void dead_letter_ready(const cluster::Message& message, DeathReason reason);
   void dead_letter(MessageRef message, DeathReason reason);
   void mark_unacked(MessageRef message, cluster::OriginId holder);
-  void acknowledge(const cluster::IdRanges& ids);
+  void remove_held(const cluster::IdRanges& ids, ExitCause cause);
   std::optional<Unacked> take_unacked(cluster::MessageId id, cluster::OriginId holder);
   void requeue(cluster::MessageId id, const Unacked& message);
   void make_ready_again(cluster::MessageId id, const Unacked& message);
@@ -110,6 +117,7 @@ class QueueMessages {
   void resume_retries();
   void release_retries();
   void forget(cluster::MessageId id);
+  void describe_account(QueueReport& report) const;
 
   Executor& executor_;
   MessageClock clock_;
@@ -118,6 +126,7 @@ class QueueMessages {
   cluster::Master& master_;
   Task wake_;
   Backlog backlog_;
+  AccountKeeper account_;
   Forwarder forwarder_;
   std::unique_ptr<DedupWindow> window_;       // Null until it is needed.
   std::unique_ptr<DelayedMessages> delayed_;  // Takes the backlog's place in a delayed exchange's own queue.
@@ -135,7 +144,7 @@ class QueueMessages {
   // Whether a requeue has made the queue longer since next() last applied the length limit.
   bool requeued_since_trim_ = false;
 
-  QueueCounters counters_;
+  QueueCounters counters_;  // Those that count exits are filled in from the account.
   std::optional<WallTime> next_expiry_;
   Timer expiry_timer_;
   Timer retry_timer_;

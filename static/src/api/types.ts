@@ -28,6 +28,11 @@ export interface User {
   permissions?: Permission[];
 }
 
+/** Sums over queues. They leave out the queues whose figures are unknown, and are null if that leaves nothing. */
+export type Depths = Partial<Record<"messages" | "messages_ready" | "messages_unacknowledged", number | null>> & {
+  queues_uncounted?: number;
+};
+
 export interface Overview {
   cluster_name: string;
   node: string;
@@ -35,7 +40,7 @@ export interface Overview {
   listeners: { node: string; protocol: string; ip_address: string; port: number }[];
   exchange_types: { name: string }[];
   object_totals: Record<"connections" | "exchanges" | "queues" | "consumers", number>;
-  queue_totals: Partial<Record<"messages_ready" | "messages_unacknowledged", number>>;
+  queue_totals: Depths;
   safety: Record<
     "mirrored" | "at_risk" | "single_copy" | "syncing" | "no_master" | "not_confirming" | "unmirrored",
     number
@@ -93,6 +98,8 @@ export interface Replica {
   node: string;
   role: "master" | "mirror";
   state: "in_sync" | "syncing" | "unsynced" | "down";
+  /** Its node has been removed from the cluster, and so cannot come back. */
+  removed?: boolean;
   lag_messages: number | null;
   catch_up: { done: number; total: number } | null;
 }
@@ -115,13 +122,15 @@ export interface Queue extends Named {
     confirms_wait: boolean;
   };
   replicas: Replica[];
+  /** The figures are not current. They are those of `figures_as_of`, or else null. */
   stale: boolean;
-  consumers: number;
-  messages: number;
-  messages_ready: number;
-  messages_unacknowledged: number;
+  figures_as_of?: number;
+  consumers: number | null;
+  messages: number | null;
+  messages_ready: number | null;
+  messages_unacknowledged: number | null;
   messages_details?: Rate;
-  message_bytes: number;
+  message_bytes: number | null;
   message_stats?: MessageStats;
   oldest_message_age_seconds: number | null;
   drain_seconds: number | null;
@@ -132,7 +141,21 @@ export type Right = "configure" | "write" | "read";
 /** What the caller's permissions let them do with one queue or exchange. */
 export type Allowed = Record<Right, boolean>;
 
+export type Death = "expired" | "over_limit" | "rejected" | "delivery_limit" | "refused";
+
+/** What came equals what is here plus what left. Each death is either dead-lettered or dropped. */
+export interface Account {
+  since: number;
+  came: Record<"inherited" | "received", number>;
+  here: Record<"ready" | "retrying" | "unacknowledged" | "arriving" | "leaving", number>;
+  left: Record<"acknowledged" | "moved" | "purged" | "duplicate" | Death, number>;
+  dead_lettered: Record<Death, number>;
+  dropped: Record<Death, number>;
+}
+
 export interface QueueInFull extends Queue {
+  account: Account | null;
+  dead_letter_warning: string | null;
   allowed: Allowed & { publish: boolean };
   consumer_details: Consumer[];
   policy_candidates: PolicyCandidate[];
@@ -279,10 +302,9 @@ export interface Consumer {
   channel_details: { name: string; connection_name: string; user_provided_name?: string; node: string; user: string };
 }
 
-export interface Vhost {
+export interface Vhost extends Depths {
   name: string;
   description?: string;
-  messages?: number;
 }
 
 export interface Permission {
@@ -357,10 +379,13 @@ export interface MoveJob {
   id: number;
   vhost: string;
   queue: string;
+  queue_deleted: boolean;
+  filter: Record<string, string>;
   to: "origin" | { queue: string } | { exchange: string };
   state: "running" | "done" | "failed" | "cancelled";
   reason: string | null;
   moved: number;
+  stayed: number | null;
   total: number;
   author: string;
   started_at: number;

@@ -1,17 +1,18 @@
 import { change } from "../api/client";
 import type { MoveJob } from "../api/types";
 import { useResource } from "../api/use_resource";
-import { count, moment, plural } from "../lib/format";
+import { count, moment, plural, sentence } from "../lib/format";
 import { ActionButton } from "../ui/action_button";
 import { Card } from "../ui/layout";
 import { LongTable } from "../ui/long_table";
+import { Pairs } from "../ui/pairs";
 import { Status } from "../ui/status";
 import { ExchangeLink, QueueLink } from "./links";
 
 const states = {
   running: ["busy", "Moving"],
   done: ["good", "Done"],
-  failed: ["bad", "Stopped"],
+  failed: ["warn", "Incomplete"],
   cancelled: ["plain", "Cancelled"],
 } as const;
 
@@ -31,6 +32,11 @@ export function Moves({ show, cancellable }: { show: (job: MoveJob) => boolean; 
           { title: "Started", minor: true, cell: (job) => <time>{moment(job.started_at)}</time> },
           { title: "From", kind: "name", cell: (job) => <QueueLink vhost={job.vhost} name={job.queue} /> },
           { title: "To", minor: true, cell: (job) => <Target job={job} /> },
+          {
+            title: "Which",
+            minor: true,
+            cell: ({ filter }) => (Object.keys(filter).length > 0 ? <Pairs pairs={filter} /> : "Any"),
+          },
           { title: "State", cell: ({ state }) => <Status tone={states[state][0]}>{states[state][1]}</Status> },
           { title: "Progress", cell: (job) => <Progress job={job} /> },
           { title: "By", minor: true, cell: (job) => job.author },
@@ -54,17 +60,18 @@ function Target({ job: { vhost, to } }: { job: MoveJob }) {
   );
 }
 
-function Progress({ job: { state, moved, total, reason } }: { job: MoveJob }) {
+function Progress({ job: { state, moved, stayed, total, reason } }: { job: MoveJob }) {
   if (state !== "running") {
     return (
       <>
-        {plural(moved, "message")} moved. {reason}
+        {plural(moved, "message")} moved{!!stayed && `, ${count(stayed)} stayed`}. {reason && sentence(reason)}
       </>
     );
   }
   return (
     <>
       {count(moved)} of at most {count(total)}
+      {!!stayed && `, ${count(stayed)} stayed`}
       <progress aria-label="Messages moved" value={moved} max={Math.max(1, total)} />
     </>
   );

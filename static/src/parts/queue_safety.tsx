@@ -36,6 +36,10 @@ function Chip({ tone, icon, text }: { tone: Tone; icon: Tone | "master" | "check
   );
 }
 
+export function masterWasRemoved({ replicas }: Queue): boolean {
+  return replicas.some(({ role, removed }) => role === "master" && removed);
+}
+
 export const shardPrefix = "sharding: ";
 
 export function isIdleShard({ name, consumers }: Queue): boolean {

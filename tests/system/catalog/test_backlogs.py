@@ -26,6 +26,7 @@ def test_a_filter_finds_a_message_deep_in_the_queue(site):
     site.publish("q", "other", headers={"customer": 8})
     assert payloads(site.browse("q", header="customer", header_value=7)) == ["needle"]
     assert payloads(site.browse("q", header="customer")) == ["needle", "other"]
+    assert site.api.get(site.at("queues", "q", "messages", "count"), header="customer") == {"count": 2, "next": None}
     assert site.browse("q", routing_key="elsewhere") == {"items": [], "next": None}
 
 
@@ -81,6 +82,71 @@ def test_a_full_target_or_an_unroutable_message_stops_a_move_and_loses_nothing(s
     assert (full["state"], full["moved"]) == ("failed", 5)
     assert "small" in full["reason"]
     assert site.drain("small") + site.drain("from") == sent
+
+
+def outcome(job):
+    return job["state"], job["moved"], job["stayed"]
+
+
+@pytest.mark.parametrize("overflow", ["drop-head", "reject-publish", "reject-publish-dlx"])
+@pytest.mark.parametrize("limit", [{"x-max-length": 5}, {"x-max-length-bytes": 5}])
+def test_a_move_into_a_full_queue_neither_multiplies_nor_drops(site, overflow, limit):
+    site.declare("from")
+    dead_letters = {"x-dead-letter-exchange": "", "x-dead-letter-routing-key": "from"}
+    site.declare("small", limit | dead_letters | {"x-overflow": overflow})
+    site.publish("small", "x")
+    sent = site.fill("from", 20)
+
+    assert outcome(site.ended(site.move("from", to={"queue": "small"}))) == ("failed", 4, 16)
+    assert outcome(site.ended(site.move("from", to={"queue": "small"}))) == ("failed", 0, 16)
+    assert (site.drain("small"), site.drain("from")) == (["x", *sent[:4]], sent[4:])
+
+
+def test_a_message_too_large_for_its_target_holds_up_no_other(site):
+    site.declare("from")
+    site.declare("small", {"x-max-length-bytes": 5})
+    for body in ("a", "too large", "b"):
+        site.publish("from", body)
+    assert outcome(site.ended(site.move("from", to={"queue": "small"}, rate=10))) == ("failed", 2, 1)
+    assert (site.drain("small"), site.drain("from")) == (["a", "b"], ["too large"])
+
+
+def test_a_move_through_an_exchange_reaches_all_its_queues_or_none(site):
+    site.declare("from")
+    limits = {"roomy": {}, "short": {"x-max-length": 5}, "light": {"x-max-length-bytes": 3}}
+    for name, limit in limits.items():
+        site.declare(name, limit)
+        site.channel.queue_bind(name, "amq.fanout")
+    sent = site.fill("from", 8)
+
+    for moved in (3, 0):
+        assert outcome(site.ended(site.move("from", to={"exchange": "amq.fanout"}))) == ("failed", moved, 5)
+    assert [site.drain(name) for name in (*limits, "from")] == [sent[:3], sent[:3], sent[:3], sent[3:]]
+
+
+def test_a_deduplicating_target_drops_no_moved_message(site):
+    site.declare("from")
+    site.declare("once", {"x-message-deduplication": True})
+    site.publish("once", "first", message_id="same")
+    sent = site.fill("from", 3, message_id="same")
+    assert outcome(site.ended(site.move("from", to={"queue": "once"}))) == ("done", 3, 0)
+    assert site.drain("once") == ["first", *sent]
+
+
+def test_a_look_in_the_order_of_delivery_shows_what_a_get_would_take(site):
+    site.declare("q", {"x-max-priority": 5})
+    for body, priority in [("low", 0), ("high", 9), ("middle", 2), ("high too", 5)]:
+        site.publish("q", body, priority=priority)
+    assert payloads(site.browse("q", order="delivery", limit=3)) == ["high", "high too", "middle"]
+    assert payloads(site.browse("q", order="delivery")) == site.drain("q")
+
+
+def test_text_that_is_cut_inside_a_character_stays_text(site):
+    site.declare("q")
+    for body in ("ab€d", b"ab\xe2\x82d"):
+        site.publish("q", body)
+    shown = [(item["payload"], item["payload_encoding"]) for item in site.browse("q", truncate=4)["items"]]
+    assert shown == [("ab", "string"), ("YWLigg==", "base64")]
 
 
 def test_a_cancelled_move_leaves_the_rest(site):

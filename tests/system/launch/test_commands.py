@@ -142,7 +142,7 @@ def test_a_backlog_is_browsed_and_moved_and_its_jobs_are_listed(nodes):
     moved = cli("move", "stuck", "--to-queue", "spare", "--limit", 10, "--rate", 20)
     assert output(moved) == "Messages moved: 10.\n"
     assert "." * 6 + "]" in moved.stderr and moved.stderr.endswith(f"[{'#' * 30}] 10 of 10\n")
-    assert rows(cli("jobs"))[1][1:] == ["/", "stuck", "queue", "spare", "done", "10", "10", "-"]
+    assert rows(cli("jobs"))[1][1:] == ["/", "stuck", "queue", "spare", "done", "10", "10", "0", "-", "-"]
 
     stopped = cli("move", "stuck", "--to-exchange", "amq.direct", "--new-routing-key", "nowhere")
     assert (stopped.returncode, "'nowhere' is unroutable" in stopped.stderr) == (1, True)

@@ -3,10 +3,13 @@
 
 #include <array>
 #include <charconv>
+#include <cstdint>
 #include <limits>
 #include <memory>
 #include <nlohmann/json.hpp>
+#include <optional>
 
+#include "server/node/node.hpp"
 #include "web/api/handling.hpp"
 #include "web/api/messages/message_filter.hpp"
 #include "web/api/messages/messages.hpp"
@@ -28,6 +31,8 @@ struct Browsing {
   server::BrowseRequest request;
   PayloadStyle style;
   Json items = Json::array();
+  std::uint64_t matches = 0;
+  bool pages = true;  // Whether the answer says where to go on. No cursor can in the order of delivery.
   std::size_t bytes = 0;
   int looks = 0;
 };
@@ -69,6 +74,34 @@ Result<Browsing> read_browsing(const Request& request) {
   return Browsing{.request = {*after, static_cast<std::uint32_t>(*limit), *filter}, .style = *style};
 }
 
+// Consumers get the highest priority first, so this order reads one priority after another.
+Result<> apply_order(Browsing& browsing, const Request& request, const server::Queue& queue,
+                     const cluster::ClusterView& view) {
+  const std::string_view order = request.option("order");
+  if (order.empty() || order == "arrival") return {};
+  if (order != "delivery") return Error{ErrorCode::Invalid, "'order' must be arrival or delivery."};
+  if (!request.option("after").empty()) return Error{ErrorCode::Invalid, "'after' needs the order of arrival."};
+  browsing.pages = false;
+  if (queue.settings.max_priority == 0) return {};
+  browsing.request.priority = queue.settings.max_priority;
+  return view.require(level_2, "looking at a priority queue in the order of delivery");
+}
+
+// Moves the request on past `page`. False if there is nothing more to look at, or the answer has taken long enough.
+bool advance_past(const server::BrowsedPage& page, Browsing& browsing) {
+  server::BrowseRequest& request = browsing.request;
+  if (page.next) {
+    request.after = *page.next;
+    return ++browsing.looks < max_looks_per_page;
+  }
+  if (request.priority.value_or(0) == 0) return false;
+  request.after = {};
+  --*request.priority;
+  return true;
+}
+
+Json next_cursor(const server::BrowsedPage& page) { return page.next ? Json(cursor_at(*page.next)) : Json(); }
+
 Result<> browse_on(RequestChannel& channel, const std::shared_ptr<Browsing>& browsing) {
   return channel.session_channel().queues().browse(
       browsing->queue, browsing->request, [&channel, browsing](const server::BrowsedPage& page) {
@@ -78,32 +111,42 @@ Result<> browse_on(RequestChannel& channel, const std::shared_ptr<Browsing>& bro
           browsing->bytes += message.payload.size();
         }
         browsing->request.most -= static_cast<std::uint32_t>(page.messages.size());
-        const bool full =
-            browsing->request.most == 0 || browsing->bytes >= max_page_bytes || ++browsing->looks == max_looks_per_page;
-        if (page.next && !full) {
-          browsing->request.after = *page.next;
-          return channel.fail_if(browse_on(channel, browsing));
-        }
+        const bool full = browsing->request.most == 0 || browsing->bytes >= max_page_bytes;
+        if (!full && advance_past(page, *browsing)) return channel.fail_if(browse_on(channel, browsing));
         channel.finish(json_response(
-            {{"items", std::move(browsing->items)}, {"next", page.next ? Json(cursor_at(*page.next)) : Json()}}));
+            {{"items", std::move(browsing->items)}, {"next", browsing->pages ? next_cursor(page) : Json()}}));
       });
 }
 
+Result<> count_on(RequestChannel& channel, const std::shared_ptr<Browsing>& browsing) {
+  browsing->request.most = std::numeric_limits<std::uint32_t>::max();
+  return channel.session_channel().queues().browse(
+      browsing->queue, browsing->request, [&channel, browsing](const server::BrowsedPage& page) {
+        browsing->matches += page.messages.size();
+        if (advance_past(page, *browsing)) return channel.fail_if(count_on(channel, browsing));
+        channel.finish(json_response({{"count", browsing->matches}, {"next", next_cursor(page)}}));
+      });
+}
+
+template <Result<> (*look)(RequestChannel&, const std::shared_ptr<Browsing>&)>
 Result<> browse_messages(Context& context, const Request& request, Reply reply) {
   const auto queue = usable_queue(context, request);
   WARREN_TRY(queue);
   auto browsing = read_browsing(request);
   WARREN_TRY(browsing);
+  WARREN_TRY(apply_order(*browsing, request, **queue, *context.node.consensus().view()));
   browsing->queue = (*queue)->name;
   const auto shared = std::make_shared<Browsing>(*std::move(browsing));
   return RequestChannel::start(context, request.caller, request.at("vhost"), reply,
-                               [shared](RequestChannel& channel) { return browse_on(channel, shared); });
+                               [shared](RequestChannel& channel) { return look(channel, shared); });
 }
 
 constexpr std::array browse_table = {
-    Route{Method::Get, "/api/queues/{vhost}/{queue}/messages", Access::Read, browse_messages,
+    Route{Method::Get, "/api/queues/{vhost}/{queue}/messages", Access::Read, browse_messages<browse_on>,
           "Page through the ready messages, changing nothing",
-          "limit after routing_key header header_value reason encoding truncate"},
+          "limit after order routing_key header header_value reason encoding truncate"},
+    Route{Method::Get, "/api/queues/{vhost}/{queue}/messages/count", Access::Read, browse_messages<count_on>,
+          "Count the ready messages that match a filter", "after routing_key header header_value reason"},
 };
 
 }  // namespace

@@ -95,11 +95,14 @@ Json describe_target(const MoveJob& job) {
   return to;
 }
 
-Json describe_job(const MoveJob& job) {
+Json describe_job(const MoveJob& job, const server::Catalog& catalog) {
+  // At feature level 1 a job cannot record how many stayed, and one whose queue was deleted never found out.
+  const bool stayed_unknown = job.progress.stayed == 0 && !job.reason.empty() && job.state != MoveJob::State::Cancelled;
   return {{"id", job.id.value()},
           {"kind", "move"},
           {"vhost", job.vhost},
           {"queue", job.queue_name},
+          {"queue_deleted", !catalog.queues.contains(job.queue)},
           {"to", describe_target(job)},
           {"filter", describe_message_filter(job.filter)},
           {"limit", job.limit ? Json(*job.limit) : Json()},
@@ -107,6 +110,7 @@ Json describe_job(const MoveJob& job) {
           {"state", name_of(job.state)},
           {"reason", job.reason.empty() ? Json() : Json(job.reason)},
           {"moved", job.progress.moved},
+          {"stayed", stayed_unknown ? Json() : Json(job.progress.stayed)},
           {"total", job.progress.total},
           {"author", job.author},
           {"started_at", job.started_at.time_since_epoch().count()},
@@ -144,14 +148,17 @@ std::vector<server::MoveJobPtr> visible_jobs(Context& context, const Request& re
 
 Result<> list_jobs(Context& context, const Request& request, Reply reply) {
   Json list = Json::array();
-  for (const server::MoveJobPtr& job : visible_jobs(context, request)) list.push_back(describe_job(*job));
+  for (const server::MoveJobPtr& job : visible_jobs(context, request)) {
+    list.push_back(describe_job(*job, *context.node.metadata().read()));
+  }
   return reply_with_list(request, reply, list);
 }
 
 Result<> show_job(Context& context, const Request& request, Reply reply) {
   const auto jobs = visible_jobs(context, request);
   if (jobs.empty()) return not_found();
-  return reply_with_item(request, reply, describe_job(*jobs.front()));
+  const Json job = describe_job(*jobs.front(), *context.node.metadata().read());
+  return reply_with_item(request, reply, job);
 }
 
 Result<> cancel_job(Context& context, const Request& request, Reply reply) {

@@ -105,6 +105,16 @@ Result<> get_messages(Context& context, const Request& request, Reply reply) {
                                [shared](RequestChannel& channel) { return fetch_more(channel, shared); });
 }
 
+// Where the limit falls inside a character, the cut comes before that character, so that text stays text.
+std::string_view cut_payload(std::string_view body, const PayloadStyle& style) {
+  constexpr std::size_t longest_character_bytes = 4;
+  const std::string_view shown = body.substr(0, style.truncate);
+  if (style.always_base64 || shown.size() == body.size()) return shown;
+  const std::size_t whole = text::valid_prefix_length(shown);
+  const bool splits_character = text::valid_prefix_length(body.substr(whole, longest_character_bytes)) > 0;
+  return splits_character ? shown.substr(0, whole) : shown;
+}
+
 constexpr std::array message_table = {
     Route{Method::Post, "/api/queues/{vhost}/{queue}/get", Access::Read, get_messages,
           "Take messages from a queue, for good or to look at", "",
@@ -121,7 +131,7 @@ Result<PayloadStyle> read_payload_style(std::string_view encoding, std::int64_t 
 
 Json describe_message(const Bytes& payload, const PayloadStyle& style) {
   const auto envelope = server::Envelope::of(payload);
-  const std::string_view shown = envelope.body.substr(0, style.truncate);
+  const std::string_view shown = cut_payload(envelope.body, style);
   const bool as_text = !style.always_base64 && text::is_utf8(shown);
   Json message = {{"payload", as_text ? std::string(shown) : text::to_base64(shown)},
                   {"payload_encoding", as_text ? "string" : "base64"},

@@ -9,6 +9,7 @@
 
 #include "server/node/node.hpp"
 #include "server/stats/statistics.hpp"
+#include "web/api/monitoring/totals.hpp"
 #include "web/api/routes.hpp"
 
 namespace warren::web {
@@ -31,8 +32,10 @@ std::optional<server::TimelineValues> sum_at(const Timelines& timelines, std::ch
   return sum;
 }
 
-// In columns, as charts take them. The points lie on whole steps, but for the last, which is the latest tick.
-Result<> reply_with_history(Context& context, const Request& request, const Reply& reply, const Timelines& timelines) {
+// In columns, as charts take them. The points lie on whole steps, but for the last, which is the latest tick. Unless
+// the timelines are `complete`, a depth is only a lower bound, and one of zero is left out.
+Result<> reply_with_history(Context& context, const Request& request, const Reply& reply, const Timelines& timelines,
+                            bool complete) {
   const auto span = request.number("seconds", 60, 1, server::Timeline::reach.count());
   WARREN_TRY(span);
   const server::Statistics& statistics = context.node.statistics();
@@ -52,9 +55,10 @@ Result<> reply_with_history(Context& context, const Request& request, const Repl
       return std::round((now.*sum - before.*sum) / seconds_in(width) * 10) / 10;
     };
     const auto put = [&](const char* column, const Json& value) { history[column].push_back(known ? value : Json()); };
+    const auto depth = [&](std::uint64_t messages) { return complete || messages > 0 ? Json(messages) : Json(); };
     history["time"].push_back((start + time).count());
-    put("messages_ready", now.ready);
-    put("messages_unacknowledged", now.unacknowledged);
+    put("messages_ready", depth(now.ready));
+    put("messages_unacknowledged", depth(now.unacknowledged));
     put("publish_rate", rate(&server::TimelineValues::published));
     put("deliver_rate", rate(&server::TimelineValues::delivered));
     put("ack_rate", rate(&server::TimelineValues::acknowledged));
@@ -64,14 +68,22 @@ Result<> reply_with_history(Context& context, const Request& request, const Repl
   return {};
 }
 
+bool has_uncounted_queues(Context& context, const Request& request) {
+  const auto catalog = context.node.metadata().read();
+  return Totals(context, vhosts_in_scope(*catalog, request)).queues_uncounted > 0;
+}
+
 Result<> show_history(Context& context, const Request& request, Reply reply) {
-  return reply_with_history(context, request, reply, visible_timelines(context, request));
+  const bool complete = !has_uncounted_queues(context, request);
+  return reply_with_history(context, request, reply, visible_timelines(context, request), complete);
 }
 
 Result<> show_queue_history(Context& context, const Request& request, Reply reply) {
   const auto queue = context.node.metadata().read()->queue(request.at("vhost"), request.at("queue"));
   if (!queue) return not_found();
-  return reply_with_history(context, request, reply, {&context.node.statistics().queues().of(queue->id).timeline});
+  const server::Statistics& statistics = context.node.statistics();
+  const bool known = statistics.freshness_of(*queue, *context.node.consensus().view()) != server::Freshness::Unknown;
+  return reply_with_history(context, request, reply, {&statistics.queues().of(queue->id).timeline}, known);
 }
 
 struct ChartPoint {

@@ -4,136 +4,17 @@
 
 #include <algorithm>
 #include <array>
-#include <iterator>
 
 #include "base/io/tls.hpp"
-#include "base/text.hpp"
 #include "server/node/node.hpp"
 #include "server/stats/safety.hpp"
 #include "server/stats/statistics.hpp"
 #include "web/api/handling.hpp"
+#include "web/api/monitoring/queue_metrics.hpp"
 #include "web/api/routes.hpp"
 
 namespace warren::web {
 namespace {
-
-class MetricsText {
- public:
-  // A name that ends in _total is a counter's.
-  void family(std::string_view name, std::string_view help) {
-    name_ = name;
-    fmt::format_to(std::back_inserter(text_), "# HELP {0} {1}\n# TYPE {0} {2}\n", name, help,
-                   name.ends_with("_total") ? "counter" : "gauge");
-  }
-  void sample(std::string_view labels, auto value) {
-    fmt::format_to(std::back_inserter(text_), "{}{} {}\n", name_, labels, value);
-  }
-  void single(std::string_view name, std::string_view help, auto value) {
-    family(name, help);
-    sample("", +value);
-  }
-  std::string take() { return std::move(text_); }
-
- private:
-  std::string text_;
-  std::string_view name_;
-};
-
-// Bytes that are not UTF-8 are spelled out, since two names must not become one series.
-std::string label_value(std::string_view name) {
-  std::string quoted = "\"";
-  for (const char c : text::is_utf8(name) ? std::string(name) : text::printable(name)) {
-    if (c == '\\' || c == '"' || c == '\n') quoted += '\\';
-    quoted += c == '\n' ? 'n' : c;
-  }
-  return quoted + '"';
-}
-
-struct MasterQueue {
-  std::string labels;
-  const server::QueueReport* report = nullptr;
-  server::Safety safety;
-  WallTime now;
-};
-
-std::uint64_t worst_lag(const MasterQueue& queue) {
-  std::uint64_t lag = 0;
-  for (const cluster::MirrorProgress& mirror : queue.report->mirrors) lag = std::max(lag, mirror.lag_messages);
-  return lag;
-}
-
-std::uint64_t oldest_age(const MasterQueue& queue) {
-  return std::max(0ms, queue.now - queue.report->oldest_enqueued_at.value_or(queue.now)) / 1s;
-}
-
-enum class Aggregation : std::uint8_t { Sum, Max };
-
-struct QueueMetric {
-  std::string_view name;
-  std::string_view help;
-  std::uint64_t (*value)(const MasterQueue&);
-  Aggregation aggregation = Aggregation::Sum;
-};
-
-constexpr std::array queue_metrics = {
-    QueueMetric{"rabbitmq_queue_messages", "Ready and unacknowledged messages",
-                [](auto& queue) { return queue.report->ready + queue.report->unacknowledged; }},
-    QueueMetric{"rabbitmq_queue_messages_ready", "Messages ready for delivery",
-                [](auto& queue) { return queue.report->ready; }},
-    QueueMetric{"rabbitmq_queue_messages_unacked", "Messages delivered and not yet acknowledged",
-                [](auto& queue) { return queue.report->unacknowledged; }},
-    QueueMetric{"rabbitmq_queue_messages_bytes", "Size of the bodies of ready and unacknowledged messages",
-                [](auto& queue) { return queue.report->ready_bytes + queue.report->unacknowledged_bytes; }},
-    QueueMetric{"rabbitmq_queue_consumers", "Consumers of the queue",
-                [](auto& queue) { return queue.report->consumers; }},
-    QueueMetric{"rabbitmq_queue_messages_published_total", "Messages that entered the queue under this master",
-                [](auto& queue) { return queue.report->counters.published; }},
-    QueueMetric{"warren_queue_duplicates_dropped_total", "Repeated publishes that this master confirmed and dropped",
-                [](auto& queue) { return queue.report->counters.duplicates; }},
-    QueueMetric{"warren_queue_replicas_wanted", "Copies that the policy asks for, the master among them",
-                [](auto& queue) { return std::uint64_t{queue.safety.wanted}; }},
-    QueueMetric{"warren_queue_replicas_in_sync", "Complete copies on running nodes, the master among them",
-                [](auto& queue) { return std::uint64_t{queue.safety.in_sync}; }},
-    QueueMetric{"warren_queue_mirror_lag_messages", "Messages that the slowest mirror lacks", worst_lag,
-                Aggregation::Max},
-    QueueMetric{"warren_queue_oldest_message_age_seconds", "How long the next message has waited", oldest_age,
-                Aggregation::Max},
-};
-
-void expose_queues(MetricsText& out, Context& context, const Request& request, const cluster::ClusterView& view) {
-  std::vector<MasterQueue> queues;
-  {
-    const auto catalog = context.node.metadata().read();
-    for (const auto& [id, queue] : catalog->queues) {
-      if (queue->placement.master != view.self || !queue->delays_for.empty()) continue;
-      queues.push_back({fmt::format("{{vhost={},queue={}}}", label_value(queue->vhost), label_value(queue->name)),
-                        &context.node.statistics().queues().of(id).report, safety_of(*queue, view),
-                        context.executor.wall_time()});
-    }
-  }
-  out.single("rabbitmq_queues", "Queues whose master is on this node", queues.size());
-  const bool aggregate = request.flag("aggregate");
-  for (const QueueMetric& metric : queue_metrics) {
-    out.family(metric.name, metric.help);
-    std::uint64_t folded = 0;
-    for (const MasterQueue& queue : queues) {
-      const std::uint64_t value = metric.value(queue);
-      folded = metric.aggregation == Aggregation::Sum ? folded + value : std::max(folded, value);
-      if (!aggregate) out.sample(queue.labels, value);
-    }
-    if (aggregate) out.sample("", folded);
-  }
-}
-
-void expose_delays(MetricsText& out, Context& context, NodeId self) {
-  out.family("warren_exchange_messages_delayed", "Messages that wait in a delayed exchange");
-  const auto catalog = context.node.metadata().read();
-  for (const auto& [id, queue] : catalog->queues) {
-    if (queue->placement.master != self || queue->delays_for.empty()) continue;
-    out.sample(fmt::format("{{vhost={},exchange={}}}", label_value(queue->vhost), label_value(queue->delays_for)),
-               context.node.statistics().queues().of(id).messages());
-  }
-}
 
 void expose_traffic(MetricsText& out, const server::TrafficMeters& traffic, NodeId self) {
   using server::Flow;
@@ -224,7 +105,7 @@ Result<> show_metrics(Context& context, const Request& request, const Reply& rep
   expose_peers(out, *view);
   expose_traffic(out, context.node.statistics().traffic(), view->self);
   expose_queues(out, context, request, *view);
-  expose_delays(out, context, view->self);
+  expose_delays(out, context, *view);
   reply.send({.headers = {{"Content-Type", "text/plain; version=0.0.4; charset=utf-8"}}, .body = out.take()});
   return {};
 }

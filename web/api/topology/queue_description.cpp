@@ -44,6 +44,15 @@ void put_counts(Json& item, const server::QueueFigures& figures) {
   put_counter(stats, "drop_duplicate", figures.duplicates);
 }
 
+void put_unknown_figures(Json& item) {
+  for (const char* name :
+       {"messages", "messages_ready", "messages_unacknowledged", "messages_persistent", "messages_ram", "message_bytes",
+        "message_bytes_ready", "message_bytes_unacknowledged", "memory", "consumers", "consumer_utilisation",
+        "consumer_capacity", "drain_seconds", "oldest_message_age_seconds", "head_message_timestamp"}) {
+    item[name] = nullptr;
+  }
+}
+
 std::string why_ranked(const server::Policy& policy, const std::vector<const server::Policy*>& matching) {
   const server::Policy& winner = *matching.front();
   if (matching.size() == 1) return "It is the only one that matches.";
@@ -75,9 +84,17 @@ Json QueueDescriber::describe(const server::Queue& queue) const {
   Json item;
   put_settings(item, queue);
   put_replicas(item, queue);
+  put_figures(item, queue);
+  return item;
+}
+
+void QueueDescriber::put_figures(Json& item, const server::Queue& queue) const {
+  const server::Freshness fresh = freshness(queue);
+  if (fresh == server::Freshness::Unknown) return put_unknown_figures(item);
   put_counts(item, figures(queue));
   put_timing(item, figures(queue));
-  return item;
+  if (fresh == server::Freshness::Stale)
+    item["figures_as_of"] = figures(queue).report.active_at.time_since_epoch().count();
 }
 
 void QueueDescriber::put_settings(Json& item, const server::Queue& queue) const {
@@ -97,7 +114,7 @@ void QueueDescriber::put_replicas(Json& item, const server::Queue& queue) const 
   const server::Safety safe = safety(queue);
   item["node"] = node_name(queue.placement.master);
   item["state"] = safe.has_master ? "running" : "down";
-  item["stale"] = !safe.has_master || !statistics_.is_fresh(queue.placement.master);
+  item["stale"] = freshness(queue) != server::Freshness::Current;
   Json& summary = item["safety"];
   summary["status"] = safe.status();
   summary["copies_wanted"] = safe.wanted;
@@ -135,6 +152,9 @@ Json QueueDescriber::describe_replica(const server::Queue& queue, NodeId node) c
   replica["node"] = node_name(node);
   replica["role"] = node == queue.placement.master ? "master" : "mirror";
   replica["state"] = name_of(state);
+  if (!view_->find(node) && std::ranges::count(metadata_.read()->displaced, node, &cluster::Member::id) == 0) {
+    replica["removed"] = true;
+  }
   replica["lag_messages"] = reported                                ? Json(report->lag_messages)
                             : state == server::ReplicaState::InSync ? Json(0)
                                                                     : Json();
@@ -168,6 +188,7 @@ Json QueueDescriber::field(const server::Queue& queue, std::string_view name) co
   if (name == "state") return Json(safety(queue).has_master ? "running" : "down");
   if (name == "safety.status") return Json(safety(queue).status());
   if (name == "safety.copies_in_sync") return Json(safety(queue).in_sync);
+  if (!is_known(queue)) return field_from_part(queue, name);
   const server::QueueFigures& known = figures(queue);
   if (name == "messages") return Json(known.messages());
   if (name == "messages_ready") return Json(known.report.ready);
@@ -190,10 +211,10 @@ Json QueueDescriber::field_from_part(const server::Queue& queue, std::string_vie
     return std::ranges::any_of(prefixes, [name](std::string_view prefix) { return name.starts_with(prefix); });
   };
   Json part;
-  if (among({"message", "consumer"})) {
-    put_counts(part, figures(queue));
+  if (among({"message", "consumer", "figures_"})) {
+    put_figures(part, queue);
   } else if (among({"drain_", "oldest_", "head_", "idle_"})) {
-    put_timing(part, figures(queue));
+    if (is_known(queue)) put_timing(part, figures(queue));
   } else if (among({"stale", "safety", "replicas", "slave_", "synchronised_", "leader", "members", "online"})) {
     put_replicas(part, queue);
   } else {

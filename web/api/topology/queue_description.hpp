@@ -27,11 +27,14 @@ class QueueDescriber {
 
   server::Safety safety(const server::Queue& queue) const { return safety_of(queue, *view_); }
   const server::QueueFigures& figures(const server::Queue& queue) const { return statistics_.queues().of(queue.id); }
+  server::Freshness freshness(const server::Queue& queue) const { return statistics_.freshness_of(queue, *view_); }
+  bool is_known(const server::Queue& queue) const { return freshness(queue) != server::Freshness::Unknown; }
 
  private:
   std::string node_name(NodeId node) const;
   void put_settings(Json& item, const server::Queue& queue) const;
   void put_replicas(Json& item, const server::Queue& queue) const;
+  void put_figures(Json& item, const server::Queue& queue) const;
   void put_timing(Json& item, const server::QueueFigures& figures) const;
   Json field_from_part(const server::Queue& queue, std::string_view name) const;
   Json describe_replica(const server::Queue& queue, NodeId node) const;

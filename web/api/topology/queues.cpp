@@ -6,9 +6,11 @@
 #include <array>
 #include <nlohmann/json.hpp>
 
+#include "server/catalog/dead_letter_warning.hpp"
 #include "server/node/node.hpp"
 #include "web/api/cluster/nodes.hpp"
 #include "web/api/handling.hpp"
+#include "web/api/monitoring/account.hpp"
 #include "web/api/monitoring/connections.hpp"
 #include "web/api/monitoring/history.hpp"
 #include "web/api/request_channel.hpp"
@@ -22,6 +24,7 @@ namespace {
 struct QueueFilter {
   std::string_view name;
   bool (*keeps)(const server::Safety&, const server::QueueFigures&);
+  bool needs_figures = false;
 };
 
 constexpr std::array<QueueFilter, 9> queue_filters = {{
@@ -32,8 +35,8 @@ constexpr std::array<QueueFilter, 9> queue_filters = {{
     {"not_confirming", [](auto& safety, auto&) { return safety.confirms_wait; }},
     {"mirrored", [](auto& safety, auto&) { return safety.mirrored(); }},
     {"unmirrored", [](auto& safety, auto&) { return !safety.mirrored(); }},
-    {"no_consumers", [](auto&, auto& figures) { return figures.report.consumers == 0; }},
-    {"growing", [](auto&, auto& figures) { return figures.growth_rate() > 0; }},
+    {"no_consumers", [](auto&, auto& figures) { return figures.report.consumers == 0; }, true},
+    {"growing", [](auto&, auto& figures) { return figures.growth_rate() > 0; }, true},
 }};
 
 // Null if the request names none.
@@ -66,6 +69,7 @@ Result<> list_queues(Context& context, const Request& request, const Reply& repl
   const QueueDescriber describer(context);
   const auto keep = [&](std::size_t i) {
     if (*node && !queues[i]->placement.includes(*node)) return false;
+    if (*filter && (*filter)->needs_figures && !describer.is_known(*queues[i])) return false;
     return !*filter || (*filter)->keeps(describer.safety(*queues[i]), describer.figures(*queues[i]));
   };
   return reply_with_list(
@@ -82,7 +86,13 @@ Result<> show_queue(Context& context, const Request& request, const Reply& reply
   if (!queue) return not_found();
   const QueueDescriber describer(context);
   Json item = describer.describe(*queue);
-  WARREN_TRY(put_samples(item, item["message_stats"], context, request, {&describer.figures(*queue).timeline}));
+  item["account"] = nullptr;
+  if (describer.is_known(*queue)) {
+    WARREN_TRY(put_samples(item, item["message_stats"], context, request, {&describer.figures(*queue).timeline}));
+    item["account"] = describe_account(describer.figures(*queue).report);
+  }
+  const auto warning = server::dead_letter_warning(*context.node.metadata().read(), *queue);
+  item["dead_letter_warning"] = warning ? Json(*warning) : Json();
   item["policy_candidates"] = describer.policy_candidates(*queue);
   item["allowed"] = describe_rights(context, request);
   item["consumer_details"] = Json::array();
@@ -147,7 +157,7 @@ constexpr std::array queue_table = {
     Route{Method::Get, "/api/queues/{vhost}", Access::Management, with_statistics<list_queues>, "List a vhost's queues",
           queue_list_options},
     Route{Method::Get, "/api/queues/{vhost}/{queue}", Access::Management, with_statistics<show_queue>,
-          "Show a queue with its replicas, consumers and matching policies", sample_options},
+          "Show a queue with its account of messages, replicas, consumers and matching policies", sample_options},
     Route{Method::Put, "/api/queues/{vhost}/{queue}", Access::Configure, declare_queue, "Declare a queue", "",
           R"({"durable":true,"auto_delete":false,"arguments":{}})"},
     Route{Method::Delete, "/api/queues/{vhost}/{queue}", Access::Configure, delete_queue,

@@ -44,7 +44,7 @@ export function VhostPage({ name }: { name: string }) {
   );
 }
 
-function DeleteDialog({ vhost: { name, messages = 0 } }: { vhost: Vhost }) {
+function DeleteDialog({ vhost: { name, messages, queues_uncounted: uncounted } }: { vhost: Vhost }) {
   const [typed, setTyped] = useState("");
   const queues = useResource<Paged<Queue>>(url`queues/${name}?page=1&page_size=1`).data?.filtered_count;
   const remove = async () => {
@@ -62,7 +62,8 @@ function DeleteDialog({ vhost: { name, messages = 0 } }: { vhost: Vhost }) {
     >
       <p>
         <b>
-          {queues === undefined ? "Its queues" : plural(queues, "queue")} with {plural(messages, "message")}
+          {queues === undefined ? "Its queues" : plural(queues, "queue")} with{" "}
+          {uncounted || messages == null ? "all their messages" : plural(messages, "message")}
         </b>{" "}
         will be lost for good, and so will its exchanges, bindings, policies and permissions. Its connections will be
         closed.

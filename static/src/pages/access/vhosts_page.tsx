@@ -1,8 +1,9 @@
 import { create } from "../../api/client";
 import type { Vhost } from "../../api/types";
-import { count, visible } from "../../lib/format";
+import { visible } from "../../lib/format";
 import { url } from "../../lib/url";
 import { useDraft } from "../../lib/use_draft";
+import { depth } from "../../parts/queue_figures";
 import { FormDialog, Opener } from "../../ui/dialog";
 import { NameField, TextField } from "../../ui/fields";
 import { Page } from "../../ui/layout";
@@ -32,7 +33,7 @@ export function VhostsPage() {
             cell: ({ name }) => <a href={url`#/vhosts/${name}`}>{name === "/" ? "/ (default)" : visible(name)}</a>,
           },
           { title: "Description", kind: "prose", cell: (vhost) => vhost.description },
-          { title: "Messages", kind: "number", sort: "messages", cell: (vhost) => count(vhost.messages) },
+          { title: "Messages", kind: "number", sort: "messages", cell: (vhost) => depth(vhost, "messages") },
         ]}
       />
     </Page>

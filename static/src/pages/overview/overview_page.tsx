@@ -4,6 +4,7 @@ import { EventList } from "../../parts/event_list";
 import { HistoryCharts } from "../../parts/history_charts";
 import { Moves } from "../../parts/moves";
 import { NodeCards } from "../../parts/node_cards";
+import { depth } from "../../parts/queue_figures";
 import { Card, Figures, Page } from "../../ui/layout";
 import { Alerts } from "./alerts";
 import { Safety } from "./safety";
@@ -13,6 +14,9 @@ export function OverviewPage() {
   const { object_totals: objects, queue_totals: messages, safety } = overview;
   const unprotected = useMayEdit("policy") && vhosts.length > 0 && safety.mirrored === 0 && overview.nodes_total > 1;
   const link = (view: string, value: number | undefined) => <a href={`#/${view}`}>{count(value)}</a>;
+  const depthLink = (name: "messages_ready" | "messages_unacknowledged") => (
+    <a href={`#/queues?sort=${name}&reverse=true`}>{depth(messages, name)}</a>
+  );
   return (
     <Page
       title="Overview"
@@ -29,8 +33,8 @@ export function OverviewPage() {
       {nodes && <NodeCards nodes={nodes} />}
       <Figures
         figures={{
-          Ready: link("queues?sort=messages_ready&reverse=true", messages.messages_ready),
-          Unacknowledged: link("queues?sort=messages_unacknowledged&reverse=true", messages.messages_unacknowledged),
+          Ready: depthLink("messages_ready"),
+          Unacknowledged: depthLink("messages_unacknowledged"),
           Queues: link("queues", objects.queues),
           Exchanges: link("exchanges", objects.exchanges),
           Connections: link("connections", objects.connections),

@@ -1,29 +1,44 @@
-import { useState } from "preact/hooks";
-import type { Message, Named } from "../../api/types";
+import type { ComponentChildren } from "preact";
+import { useEffect, useState } from "preact/hooks";
+import type { Message, QueueInFull } from "../../api/types";
 import { useResource } from "../../api/use_resource";
 import { withQuery } from "../../lib/url";
 import { useDebounced } from "../../lib/use_debounced";
 import { useDraft } from "../../lib/use_draft";
 import { queuePath } from "../../parts/links";
-import { CloseButton, Dialog } from "../../ui/dialog";
+import { CloseButton, Dialog, Opener } from "../../ui/dialog";
 import { Loaded } from "../../ui/loaded";
-import { conditionsOf, FilterFields, noFilter } from "./message_filter";
+import { conditionsOf, FilterFields, MatchCount, type MessageFilter } from "./message_filter";
 import { MessageList, payloadLimitBytes } from "./message_list";
+import { MoveDialog } from "./move_dialog";
 
-export function BrowseDialog({ queue }: { queue: Named }) {
-  const [filter, bind] = useDraft(noFilter);
+interface Props {
+  queue: QueueInFull;
+  mayMove: boolean;
+  filter: MessageFilter;
+  onFilter: (filter: MessageFilter) => void;
+}
+
+export function BrowseDialog({ queue, mayMove, filter: initial, onFilter }: Props) {
+  const [filter, bind] = useDraft(initial);
+  useEffect(() => onFilter(filter), [filter, onFilter]);
   const firstPage = useDebounced(
     withQuery(`${queuePath(queue)}/messages`, { limit: 10, truncate: payloadLimitBytes, ...conditionsOf(filter) }),
   );
   return (
     <Dialog title={`Messages in ${queue.name}`} wide>
       <FilterFields bind={bind} />
-      <Pages key={firstPage} firstPage={firstPage} />
+      <Pages key={firstPage} firstPage={firstPage}>
+        <p class="grow">
+          <MatchCount queue={queue} filter={filter} /> <span class="muted">Browsing changes nothing in the queue.</span>
+        </p>
+        {mayMove && <Opener dialog={<MoveDialog queue={queue} filter={filter} />}>Move these</Opener>}
+      </Pages>
     </Dialog>
   );
 }
 
-function Pages({ firstPage }: { firstPage: string }) {
+function Pages({ firstPage, children }: { firstPage: string; children: ComponentChildren }) {
   const [cursors, setCursors] = useState<string[]>([]);
   const after = cursors.at(-1);
   const path = after === undefined ? firstPage : `${firstPage}&after=${encodeURIComponent(after)}`;
@@ -32,7 +47,7 @@ function Pages({ firstPage }: { firstPage: string }) {
   return (
     <>
       <div class="row">
-        <p class="muted grow">Browsing changes nothing in the queue.</p>
+        {children}
         <button type="button" disabled={after === undefined} onClick={() => setCursors(cursors.slice(0, -1))}>
           Previous
         </button>

@@ -1,6 +1,7 @@
 import { useState } from "preact/hooks";
-import { change } from "../../api/client";
+import { change, request } from "../../api/client";
 import type { Message, Named } from "../../api/types";
+import { withQuery } from "../../lib/url";
 import { useDraft } from "../../lib/use_draft";
 import { queuePath } from "../../parts/links";
 import { CloseButton, Dialog } from "../../ui/dialog";
@@ -9,19 +10,26 @@ import { Form } from "../../ui/form";
 import { MessageList, payloadLimitBytes } from "./message_list";
 
 const fates = {
-  ack_requeue_true: "Put them back, marked as redelivered",
+  look: "Put them back, exactly as they were",
   reject_requeue_false: "Reject them: they are dead-lettered, or else lost",
   ack_requeue_false: "Remove them for good",
 };
 
+/** A requeue would count towards a delivery limit and start a retry delay, so these messages never leave the queue. */
+async function look(queue: Named, limit: number): Promise<Message[]> {
+  const query = { order: "delivery", limit, truncate: payloadLimitBytes };
+  return (await request<{ items: Message[] }>(withQuery(`${queuePath(queue)}/messages`, query))).items;
+}
+
+function take(queue: Named, count: number, ackmode: string): Promise<Message[]> {
+  return change("POST", `${queuePath(queue)}/get`, { count, ackmode, encoding: "auto", truncate: payloadLimitBytes });
+}
+
 export function GetDialog({ queue }: { queue: Named }) {
-  const [{ count, ackmode }, bind] = useDraft({ count: "1", ackmode: "ack_requeue_true" });
+  const [{ count, fate }, bind] = useDraft({ count: "1", fate: "look" });
   const [messages, setMessages] = useState<Message[]>();
-  const removes = ackmode !== "ack_requeue_true";
-  const get = async () => {
-    const body = { count: Number(count), ackmode, encoding: "auto", truncate: payloadLimitBytes };
-    setMessages(await change<Message[]>("POST", `${queuePath(queue)}/get`, body));
-  };
+  const removes = fate !== "look";
+  const get = async () => setMessages(await (removes ? take(queue, Number(count), fate) : look(queue, Number(count))));
   return (
     <Dialog title={`Get messages from ${queue.name}`} wide>
       <Form
@@ -31,9 +39,9 @@ export function GetDialog({ queue }: { queue: Named }) {
         buttons={<CloseButton />}
       >
         <TextField label="How many" type="number" min={1} max={100} required {...bind("count")} />
-        <RadioField label="Afterwards" options={fates} {...bind("ackmode")} />
+        <RadioField label="Afterwards" options={fates} {...bind("fate")} />
       </Form>
-      {messages && <MessageList messages={messages} empty="The queue has no ready messages." />}
+      {messages && <MessageList messages={messages} empty="No message can be delivered now." />}
     </Dialog>
   );
 }

@@ -5,6 +5,7 @@ import { useSession } from "../../api/session";
 import { bytes } from "../../lib/format";
 import { useDraft } from "../../lib/use_draft";
 import { queuePath } from "../../parts/links";
+import { masterWasRemoved } from "../../parts/queue_safety";
 import { FormDialog } from "../../ui/dialog";
 import { RadioField } from "../../ui/fields";
 import { Loaded } from "../../ui/loaded";
@@ -53,7 +54,7 @@ export function PromoteDialog({ queue }: { queue: Queue }) {
       onSubmit={() => change("POST", path, { node: plan.data?.node, accept_loss: true })}
     >
       <Loaded resource={plan}>{({ warning }) => <Notice tone="warn">{warning}</Notice>}</Loaded>
-      <p>If {queue.node} can be brought back, do that instead: nothing is lost then.</p>
+      {!masterWasRemoved(queue) && <p>If {queue.node} can be brought back, do that instead.</p>}
     </FormDialog>
   );
 }

@@ -4,11 +4,11 @@ import { useDraft } from "../../lib/use_draft";
 import { queuePath } from "../../parts/links";
 import { FormDialog } from "../../ui/dialog";
 import { RadioField, TextField } from "../../ui/fields";
-import { conditionsOf, FilterFields, noFilter } from "./message_filter";
+import { conditionsOf, FilterFields, MatchCount, type MessageFilter } from "./message_filter";
 
 const targets = { queue: "A queue", exchange: "An exchange", origin: "The queue in which each dead letter died" };
 
-export function MoveDialog({ queue }: { queue: QueueInFull }) {
+export function MoveDialog({ queue, filter: initial }: { queue: QueueInFull; filter: MessageFilter }) {
   // The other two targets are reached through the default exchange.
   const { publish } = queue.allowed;
   const [{ kind, name, limit, rate }, bind] = useDraft({
@@ -17,7 +17,7 @@ export function MoveDialog({ queue }: { queue: QueueInFull }) {
     limit: "",
     rate: "",
   });
-  const [filter, bindFilter] = useDraft(noFilter);
+  const [filter, bindFilter] = useDraft(initial);
   const move = () =>
     change("POST", `${queuePath(queue)}/move`, {
       to: kind === "origin" ? kind : { [kind]: name },
@@ -32,7 +32,10 @@ export function MoveDialog({ queue }: { queue: QueueInFull }) {
       done="Moving the messages."
       onSubmit={move}
     >
-      <p>A message leaves this queue only once its target has it.</p>
+      <p>
+        <MatchCount queue={queue} filter={filter} /> A message leaves this queue only once its target has it. One that
+        cannot go stays here.
+      </p>
       <RadioField label="To" options={publish ? targets : { exchange: targets.exchange }} {...bind("kind")} />
       {kind !== "origin" && <TextField label="Its name" required {...bind("name")} />}
       <div class="columns narrow">

@@ -1,3 +1,4 @@
+import { useState } from "preact/hooks";
 import { change } from "../../api/client";
 import { useRight } from "../../api/session";
 import type { Queue, QueueInFull } from "../../api/types";
@@ -9,6 +10,7 @@ import { PublishDialog } from "../../parts/publish_dialog";
 import { FormDialog, Opener } from "../../ui/dialog";
 import { BrowseDialog } from "./browse_dialog";
 import { GetDialog } from "./get_dialog";
+import { noFilter } from "./message_filter";
 import { MoveDialog } from "./move_dialog";
 
 export function QueueActions({ queue }: { queue: QueueInFull }) {
@@ -16,6 +18,8 @@ export function QueueActions({ queue }: { queue: QueueInFull }) {
   const writes = useRight("write")(queue.vhost);
   // An exclusive queue answers to its own connection only.
   const shared = !queue.exclusive;
+  // A move starts with the messages that were last browsed, and not with all.
+  const [filter, setFilter] = useState(noFilter);
   return (
     <>
       {publish && (
@@ -26,8 +30,10 @@ export function QueueActions({ queue }: { queue: QueueInFull }) {
       {shared && read && (
         <>
           <Opener dialog={<GetDialog queue={queue} />}>Get</Opener>
-          <Opener dialog={<BrowseDialog queue={queue} />}>Browse</Opener>
-          {writes && <Opener dialog={<MoveDialog queue={queue} />}>Move messages</Opener>}
+          <Opener dialog={<BrowseDialog queue={queue} mayMove={writes} filter={filter} onFilter={setFilter} />}>
+            Browse
+          </Opener>
+          {writes && <Opener dialog={<MoveDialog queue={queue} filter={filter} />}>Move messages</Opener>}
           <Opener look="caution" dialog={<PurgeDialog queue={queue} />}>
             Purge
           </Opener>
@@ -48,7 +54,7 @@ function useCurrent(queue: Queue): Queue {
 }
 
 function PurgeDialog({ queue }: { queue: Queue }) {
-  const { name, messages_ready: ready } = useCurrent(queue);
+  const { name, messages_ready: ready, stale } = useCurrent(queue);
   return (
     <FormDialog
       title={`Purge ${name}?`}
@@ -58,8 +64,8 @@ function PurgeDialog({ queue }: { queue: Queue }) {
       onSubmit={() => change("DELETE", `${queuePath(queue)}/contents`)}
     >
       <p>
-        <b>{plural(ready, "ready message")}</b> will be lost for good, on the master and on every mirror. Messages that
-        consumers hold are kept.
+        <b>{stale || ready === null ? "All its ready messages" : plural(ready, "ready message")}</b> will be lost for
+        good, on the master and on every mirror. Messages that consumers hold are kept.
       </p>
     </FormDialog>
   );
@@ -74,8 +80,8 @@ function DeleteDialog({ queue }: { queue: Queue }) {
   return (
     <FormDialog title={`Delete ${name}?`} submit="Delete queue" danger done={`Deleted ${name}.`} onSubmit={remove}>
       <p>
-        <b>{stale ? "All its messages" : plural(messages, "message")}</b> will be lost for good, with the queue's
-        mirrors and bindings. {consumers > 0 && `${plural(consumers, "consumer")} will be cancelled.`}
+        <b>{stale || messages === null ? "All its messages" : plural(messages, "message")}</b> will be lost for good,
+        with the queue's mirrors and bindings. {!!consumers && `${plural(consumers, "consumer")} will be cancelled.`}
       </p>
     </FormDialog>
   );

@@ -1,15 +1,20 @@
-import type { Queue } from "../../api/types";
-import { list, plural } from "../../lib/format";
-import { isIdleShard, safetyTone } from "../../parts/queue_safety";
+import type { Queue, QueueInFull } from "../../api/types";
+import { list, moment, plural } from "../../lib/format";
+import { isIdleShard, masterWasRemoved, safetyTone } from "../../parts/queue_safety";
 import { Notice } from "../../ui/status";
 
-export function QueueAlerts({ queue }: { queue: Queue }) {
+export function QueueAlerts({ queue }: { queue: QueueInFull }) {
   return (
     <>
       <SafetyAlert queue={queue} />
       {queue.stale && (
-        <Notice tone="warn">The master has not reported lately. These are the last figures that it gave.</Notice>
+        <Notice tone="warn">
+          {queue.figures_as_of === undefined
+            ? "This node has not heard from the queue's master, so it does not know how many messages there are. Another node may."
+            : `The master has not reported lately. These figures are from ${moment(queue.figures_as_of)}, and the queue may have changed since.`}
+        </Notice>
       )}
+      {queue.dead_letter_warning && <Notice tone="warn">{queue.dead_letter_warning}</Notice>}
       {isIdleShard(queue) && (
         <Notice tone="warn">
           This shard has no consumer, so its share of the exchange's messages is not being processed.
@@ -21,14 +26,18 @@ export function QueueAlerts({ queue }: { queue: Queue }) {
 
 function SafetyAlert({ queue }: { queue: Queue }) {
   const { status, copies_in_sync: copies, copies_wanted: wanted, copies_required: required } = queue.safety;
-  const down = queue.replicas.filter((replica) => replica.state === "down").map((replica) => replica.node);
+  const down = queue.replicas
+    .filter((replica) => replica.state === "down" && !replica.removed)
+    .map((replica) => replica.node);
   const cause = down.length > 0 && `${list(down)} ${down.length === 1 ? "is" : "are"} down.`;
 
   if (status === "no_master") {
     return (
       <Notice tone="bad">
-        <b>This queue has no master.</b> {cause} It takes and delivers nothing until a node with a complete copy is
-        back.
+        <b>This queue has no master.</b> {cause}{" "}
+        {masterWasRemoved(queue)
+          ? "Its node was removed from the cluster and cannot come back. Unless another node has a complete copy, it takes and delivers nothing until a promotion is forced."
+          : "It takes and delivers nothing until a node with a complete copy is back."}
       </Notice>
     );
   }

@@ -1,17 +1,19 @@
 import { useRight, useRole } from "../../api/session";
 import type { Binding, Named, QueueInFull } from "../../api/types";
 import { useResource } from "../../api/use_resource";
-import { bytes, count, duration } from "../../lib/format";
+import { bytes, count, duration, unknown } from "../../lib/format";
 import { BindDialog, BindingsTable } from "../../parts/bindings";
 import { ConsumersTable } from "../../parts/consumers_table";
 import { EventList } from "../../parts/event_list";
 import { HistoryCharts } from "../../parts/history_charts";
 import { queuePath } from "../../parts/links";
 import { Moves } from "../../parts/moves";
+import { queueFigure } from "../../parts/queue_figures";
 import { Opener } from "../../ui/dialog";
 import { Card, Figures, Page } from "../../ui/layout";
 import { Loaded } from "../../ui/loaded";
 import { Tags } from "../../ui/status";
+import { QueueAccount } from "./queue_account";
 import { QueueActions } from "./queue_actions";
 import { QueueAlerts } from "./queue_alerts";
 import { QueuePolicy } from "./queue_policy";
@@ -47,9 +49,10 @@ export function QueuePage({ vhost, name }: Named) {
             <QueueAlerts queue={queue} />
             <QueueFigures queue={queue} />
             <Moves
-              show={(job) => job.vhost === vhost && job.queue === name}
+              show={(job) => job.vhost === vhost && job.queue === name && !job.queue_deleted}
               cancellable={administrator || queue.allowed.read}
             />
+            <QueueAccount queue={queue} />
             <div class="columns">
               <Replicas queue={queue} />
               <QueuePolicy queue={queue} />
@@ -74,17 +77,21 @@ function QueueFigures({ queue }: { queue: QueueInFull }) {
   return (
     <Figures
       figures={{
-        Ready: count(queue.messages_ready),
-        Unacknowledged: count(queue.messages_unacknowledged),
-        Size: bytes(queue.message_bytes),
-        Consumers: count(queue.consumers),
+        Ready: queueFigure(queue, queue.messages_ready),
+        Unacknowledged: queueFigure(queue, queue.messages_unacknowledged),
+        Size: queueFigure(queue, queue.message_bytes, bytes),
+        Consumers: queueFigure(queue, queue.consumers),
         "Oldest message": duration(queue.oldest_message_age_seconds),
-        "Time to drain":
-          queue.drain_seconds === null && queue.messages_ready > 0 ? "Not falling" : duration(queue.drain_seconds),
+        "Time to drain": timeToDrain(queue),
         ...(duplicates > 0 && { "Duplicates dropped": count(duplicates) }),
       }}
     />
   );
+}
+
+function timeToDrain({ stale, drain_seconds: seconds, messages_ready: ready }: QueueInFull): string {
+  if (stale) return unknown;
+  return seconds === null && ready !== 0 ? "Not falling" : duration(seconds);
 }
 
 function Bindings({ queue }: { queue: QueueInFull }) {

@@ -30,7 +30,7 @@ export function Replicas({ queue }: { queue: QueueInFull }) {
         rowKey={(replica) => replica.node}
         empty="No node holds this queue."
         columns={[
-          { title: "Node", cell: (replica) => <NodeLink name={replica.node} /> },
+          { title: "Node", cell: (replica) => (replica.removed ? replica.node : <NodeLink name={replica.node} />) },
           { title: "Role", cell: (replica) => (replica.role === "master" ? <b>Master</b> : "Mirror") },
           { title: "State", cell: (replica) => <ReplicaState replica={replica} /> },
           {
@@ -45,7 +45,8 @@ export function Replicas({ queue }: { queue: QueueInFull }) {
   );
 }
 
-function ReplicaState({ replica: { node, state, catch_up: catchUp } }: { replica: Replica }) {
+function ReplicaState({ replica: { node, state, removed, catch_up: catchUp } }: { replica: Replica }) {
+  if (removed) return <Status tone="bad">Removed</Status>;
   if (state === "down") return <Status tone="bad">Down</Status>;
   if (state === "in_sync") return <Status tone="good">In sync</Status>;
   if (state === "unsynced") return <Status tone="warn">Not in sync</Status>;

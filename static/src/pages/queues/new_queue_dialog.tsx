@@ -1,4 +1,6 @@
-import { create } from "../../api/client";
+import { create, request } from "../../api/client";
+import type { QueueInFull } from "../../api/types";
+import { go } from "../../lib/address";
 import { useDraft } from "../../lib/use_draft";
 import { queuePath } from "../../parts/links";
 import { argumentSettings, typed } from "../../parts/settings";
@@ -15,12 +17,16 @@ export function NewQueueDialog({ vhosts }: { vhosts: string[] }) {
     autoDelete: false,
     settings: {},
   });
-  const declare = () =>
-    create(queuePath(draft), {
+  const declare = async () => {
+    await create(queuePath(draft), {
       durable: draft.durable,
       auto_delete: draft.autoDelete,
       arguments: typed(draft.settings, argumentSettings),
     });
+    // The queue's page shows the warning. The queue exists by now, so a failure to read it is not this form's.
+    const queue = await request<QueueInFull>(queuePath(draft)).catch(() => undefined);
+    if (queue?.dead_letter_warning) go(queuePath(draft));
+  };
   return (
     <FormDialog title="New queue" submit="Create queue" done={`Created ${draft.name}.`} onSubmit={declare}>
       <NameField

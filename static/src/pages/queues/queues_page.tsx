@@ -3,6 +3,7 @@ import { useSession } from "../../api/session";
 import { setQuery, useAddress } from "../../lib/address";
 import { count, rate } from "../../lib/format";
 import { InVhost, QueueLink } from "../../parts/links";
+import { queueFigure } from "../../parts/queue_figures";
 import { isIdleShard, QueueSafety, ReplicaChip } from "../../parts/queue_safety";
 import { useListPath, useVhostsToDeclareIn, VhostFilter } from "../../parts/vhost_choice";
 import { Choices } from "../../ui/choices";
@@ -110,34 +111,34 @@ const figures: Column<Queue>[] = [
     kind: "number",
     sort: "messages_unacknowledged",
     minor: true,
-    cell: (queue) => count(queue.messages_unacknowledged),
+    cell: (queue) => queueFigure(queue, queue.messages_unacknowledged),
   },
   {
     title: "In",
     kind: "number",
     sort: "message_stats.publish_details.rate",
     minor: true,
-    cell: (queue) => rate(queue.message_stats?.publish_details?.rate),
+    cell: (queue) => rate(queue.stale ? null : queue.message_stats?.publish_details?.rate),
   },
   {
     title: "Out",
     kind: "number",
     sort: "message_stats.deliver_get_details.rate",
     minor: true,
-    cell: (queue) => rate(queue.message_stats?.deliver_get_details?.rate),
+    cell: (queue) => rate(queue.stale ? null : queue.message_stats?.deliver_get_details?.rate),
   },
   {
     title: "Consumers",
     kind: "number",
     sort: "consumers",
     minor: true,
-    cell: (queue) => (isIdleShard(queue) ? <Status tone="warn">None</Status> : count(queue.consumers)),
+    cell: (queue) => (isIdleShard(queue) ? <Status tone="warn">None</Status> : queueFigure(queue, queue.consumers)),
   },
 ];
 
 function Ready({ queue }: { queue: Queue }) {
-  if (queue.stale) return <span class="muted">last {count(queue.messages_ready)}</span>;
-  const growing = queue.messages_ready > 0 && (queue.messages_details?.rate ?? 0) > 0;
+  if (queue.stale) return <span class="muted">{queueFigure(queue, queue.messages_ready)}</span>;
+  const growing = queue.messages_ready !== 0 && (queue.messages_details?.rate ?? 0) > 0;
   return (
     <>
       {growing && (

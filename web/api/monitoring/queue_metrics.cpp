@@ -1,0 +1,178 @@
+#include "web/api/monitoring/queue_metrics.hpp"
+
+#include <algorithm>
+#include <array>
+#include <iterator>
+#include <span>
+#include <vector>
+
+#include "server/catalog/metadata.hpp"
+#include "server/node/node.hpp"
+#include "server/stats/safety.hpp"
+#include "server/stats/statistics.hpp"
+#include "web/api/monitoring/account.hpp"
+
+namespace warren::web {
+namespace {
+
+struct MasterQueue {
+  std::string labels;                           // Without their braces.
+  const server::QueueReport* report = nullptr;  // Null unless its figures are current.
+  server::Safety safety;
+  WallTime now;
+};
+
+std::uint64_t worst_lag(const MasterQueue& queue) {
+  std::uint64_t lag = 0;
+  for (const cluster::MirrorProgress& mirror : queue.report->mirrors) lag = std::max(lag, mirror.lag_messages);
+  return lag;
+}
+
+std::uint64_t oldest_age(const MasterQueue& queue) {
+  return std::max(0ms, queue.now - queue.report->oldest_enqueued_at.value_or(queue.now)) / 1s;
+}
+
+enum class Aggregation : std::uint8_t { Sum, Max };
+
+struct QueueMetric {
+  std::string_view name;
+  std::string_view help;
+  std::uint64_t (*value)(const MasterQueue&);
+  Aggregation aggregation = Aggregation::Sum;
+};
+
+constexpr std::array report_metrics = {
+    QueueMetric{"rabbitmq_queue_messages", "Ready and unacknowledged messages",
+                [](auto& queue) { return queue.report->ready + queue.report->unacknowledged; }},
+    QueueMetric{"rabbitmq_queue_messages_ready", "Messages ready for delivery",
+                [](auto& queue) { return queue.report->ready; }},
+    QueueMetric{"rabbitmq_queue_messages_unacked", "Messages delivered and not yet acknowledged",
+                [](auto& queue) { return queue.report->unacknowledged; }},
+    QueueMetric{"rabbitmq_queue_messages_bytes", "Size of the bodies of ready and unacknowledged messages",
+                [](auto& queue) { return queue.report->ready_bytes + queue.report->unacknowledged_bytes; }},
+    QueueMetric{"rabbitmq_queue_consumers", "Consumers of the queue",
+                [](auto& queue) { return queue.report->consumers; }},
+    QueueMetric{"rabbitmq_queue_messages_published_total", "Messages that entered the queue under this master",
+                [](auto& queue) { return queue.report->counters.published; }},
+    QueueMetric{"warren_queue_duplicates_dropped_total", "Repeated publishes that this master confirmed and dropped",
+                [](auto& queue) { return queue.report->counters.duplicates; }},
+    QueueMetric{"warren_queue_mirror_lag_messages", "Messages that the slowest mirror lacks", worst_lag,
+                Aggregation::Max},
+    QueueMetric{"warren_queue_oldest_message_age_seconds", "How long the next message has waited", oldest_age,
+                Aggregation::Max},
+};
+
+constexpr std::array safety_metrics = {
+    QueueMetric{"warren_queue_replicas_wanted", "Copies that the policy asks for, the master among them",
+                [](auto& queue) { return std::uint64_t{queue.safety.wanted}; }},
+    QueueMetric{"warren_queue_replicas_in_sync", "Complete copies on running nodes, the master among them",
+                [](auto& queue) { return std::uint64_t{queue.safety.in_sync}; }},
+};
+
+constexpr std::array account_metrics = {
+    QueueMetric{
+        "warren_queue_account_start_timestamp_seconds", "When this master began the queue's account",
+        [](auto& queue) { return static_cast<std::uint64_t>(queue.report->account->began.time_since_epoch() / 1s); },
+        Aggregation::Max},
+    QueueMetric{"warren_queue_messages_inherited", "Messages that were in the queue when its account began",
+                [](auto& queue) { return queue.report->account->inherited; }},
+    QueueMetric{"warren_queue_messages_received_total", "Publishes that came, with duplicates and refused ones",
+                [](auto& queue) { return queue.report->account->received; }},
+    QueueMetric{"warren_queue_messages_in_transit", "Messages not yet committed, and dead letters on their way out",
+                [](auto& queue) { return queue.report->account->arriving + queue.report->account->leaving; }},
+};
+
+// Writes a sample for each of the queues that have a figure, or one for them all.
+struct QueueSampler {
+  MetricsText& out;
+  bool aggregate = false;
+  std::vector<const MasterQueue*> queues;
+  bool complete = true;  // No queue was left out for lack of a figure.
+
+  QueueSampler only(bool (*has_figure)(const MasterQueue*)) const {
+    QueueSampler fewer{out, aggregate};
+    std::ranges::copy_if(queues, std::back_inserter(fewer.queues), has_figure);
+    fewer.complete = complete && fewer.queues.size() == queues.size();
+    return fewer;
+  }
+
+  // A sum that leaves queues out is a lower bound. One of zero says nothing, so it has no sample.
+  void put_folded(std::string_view labels, std::uint64_t value) const {
+    if (aggregate && (complete || value > 0)) out.sample(labels, value);
+  }
+
+  void expose(std::span<const QueueMetric> metrics) const {
+    for (const QueueMetric& metric : metrics) {
+      out.family(metric.name, metric.help);
+      std::uint64_t folded = 0;
+      for (const MasterQueue* queue : queues) {
+        const std::uint64_t value = metric.value(*queue);
+        folded = metric.aggregation == Aggregation::Sum ? folded + value : std::max(folded, value);
+        if (!aggregate) out.sample('{' + queue->labels + '}', value);
+      }
+      put_folded("", folded);
+    }
+  }
+
+  // Most queues use one or two of the fourteen exits, so a queue has a series only for those that it has used.
+  void expose_exit(server::QueueExit exit, const std::string& labels) const {
+    std::uint64_t sum = 0;
+    for (const MasterQueue* queue : queues) {
+      const std::uint64_t messages = queue->report->account->left_by(exit);
+      sum += messages;
+      if (!aggregate && messages > 0) out.sample('{' + queue->labels + ',' + labels + '}', messages);
+    }
+    put_folded('{' + labels + '}', sum);
+  }
+};
+
+std::vector<MasterQueue> master_queues(Context& context, const cluster::ClusterView& view) {
+  std::vector<MasterQueue> queues;
+  const server::Statistics& statistics = context.node.statistics();
+  const auto catalog = context.node.metadata().read();
+  for (const auto& [id, queue] : catalog->queues) {
+    if (queue->placement.master != view.self || !queue->delays_for.empty()) continue;
+    const bool current = statistics.freshness_of(*queue, view) == server::Freshness::Current;
+    queues.push_back({fmt::format("vhost={},queue={}", label_value(queue->vhost), label_value(queue->name)),
+                      current ? &statistics.queues().of(id).report : nullptr, safety_of(*queue, view),
+                      context.executor.wall_time()});
+  }
+  return queues;
+}
+
+}  // namespace
+
+void expose_queues(MetricsText& out, Context& context, const Request& request, const cluster::ClusterView& view) {
+  const std::vector<MasterQueue> queues = master_queues(context, view);
+  out.single("rabbitmq_queues", "Queues whose master is on this node", queues.size());
+  QueueSampler all{out, request.flag("aggregate")};
+  for (const MasterQueue& queue : queues) all.queues.push_back(&queue);
+  all.expose(safety_metrics);
+
+  const QueueSampler reported = all.only([](const MasterQueue* queue) { return queue->report != nullptr; });
+  reported.expose(report_metrics);
+
+  const QueueSampler accounted =
+      reported.only([](const MasterQueue* queue) { return queue->report->account.has_value(); });
+  accounted.expose(account_metrics);
+  out.family("warren_queue_messages_left_total", "Messages that left the queue, by cause");
+  for (const auto& [name, cause, dies] : exit_causes) {
+    const std::string label = fmt::format("cause={}", label_value(name));
+    accounted.expose_exit({cause, false}, dies ? label + R"(,fate="dropped")" : label);
+    if (dies) accounted.expose_exit({cause, true}, label + R"(,fate="dead_lettered")");
+  }
+}
+
+void expose_delays(MetricsText& out, Context& context, const cluster::ClusterView& view) {
+  out.family("warren_exchange_messages_delayed", "Messages that wait in a delayed exchange");
+  const server::Statistics& statistics = context.node.statistics();
+  const auto catalog = context.node.metadata().read();
+  for (const auto& [id, queue] : catalog->queues) {
+    if (queue->placement.master != view.self || queue->delays_for.empty()) continue;
+    if (statistics.freshness_of(*queue, view) != server::Freshness::Current) continue;
+    out.sample(fmt::format("{{vhost={},exchange={}}}", label_value(queue->vhost), label_value(queue->delays_for)),
+               statistics.queues().of(id).messages());
+  }
+}
+
+}  // namespace warren::web
