@@ -48,8 +48,16 @@ Result<std::string> read_secret(const std::filesystem::path& file, std::string_v
 
 void confirm(std::string_view warning, bool agreed) {
   fmt::print(stderr, "{}\n", text::printable(warning));
+  require_consent(agreed);
+}
+
+void require_consent(bool agreed) {
   if (agreed) return;
   if (::isatty(STDIN_FILENO) == 0) throw Failure("nothing was changed: add --accept-loss to go ahead");
+  ask_for_yes();
+}
+
+void ask_for_yes() {
   fmt::print(stderr, "Type yes to go ahead: ");
   std::string answer;
   std::getline(std::cin, answer);

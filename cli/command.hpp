@@ -37,8 +37,12 @@ Result<std::string> read_file(const std::filesystem::path& file, std::string_vie
 // A password or a secret, without the line break and the byte-order mark that an editor may have added.
 Result<std::string> read_secret(const std::filesystem::path& file, std::string_view role);
 
+// Returns only if yes is typed at the terminal.
+void ask_for_yes();
+
 // Returns only if `agreed` already or a person at the terminal types yes.
-void confirm(std::string_view warning, bool agreed);
+void require_consent(bool agreed);
+void confirm(std::string_view warning, bool agreed);  // The same, after printing the warning.
 
 // ". Did you mean x?", or nothing.
 std::string suggestion(std::string_view word, const std::vector<std::string_view>& candidates);

@@ -14,7 +14,8 @@ class TlsContext;
 }
 namespace warren::server {
 class Node;
-}
+class Rehearsal;
+}  // namespace warren::server
 
 namespace warren::web {
 
@@ -26,6 +27,10 @@ struct Context {
   LoginCookies& cookies;
   const std::vector<Route>& routes;
   const TlsContext* tls = nullptr;  // Null unless some port speaks TLS.
+  // Set while a request is only previewed. `node` is then a stand-in: its catalog is a copy, and it has no way to a
+  // queue or to another node. Only a handler that would go to one of those need look here, to note what it would have
+  // asked.
+  server::Rehearsal* rehearsal = nullptr;
   std::uint64_t aliveness_tests = 0;
   Lifetime lifetime;  // Guards what may complete after the HTTP server has gone.
 

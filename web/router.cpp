@@ -85,12 +85,7 @@ void Router::handle(HttpRequest request, std::function<void(HttpResponse)> done)
   const Reply reply = reply_to(std::move(done));
   if (auto file = console_file(request)) return reply.send(*std::move(file));
   check_request(std::move(request), reply, [this, reply](const Route& route, const Request& checked) {
-    try {
-      reply.fail_if(route.handler(context_, checked, reply));
-    } catch (const std::exception& error) {
-      log::error("{} {} failed: {}", name_of(route.method), route.path, error.what());
-      reply.fail({ErrorCode::Io, "The request failed inside Warren. The node's log has the cause."});
-    }
+    run_handler(context_, route, checked, reply);
   });
 }
 
@@ -140,6 +135,15 @@ Reply Router::reply_to(std::function<void(HttpResponse)> done) const {
   return Reply([&home = context_.executor, done = std::move(done)](HttpResponse response) {
     home.post([done, response = hardened(std::move(response))]() mutable { done(std::move(response)); });
   });
+}
+
+void run_handler(Context& context, const Route& route, const Request& request, const Reply& reply) {
+  try {
+    reply.fail_if(route.handler(context, request, reply));
+  } catch (const std::exception& error) {
+    log::error("{} {} failed: {}", name_of(route.method), route.path, error.what());
+    reply.fail({ErrorCode::Io, "The request failed inside Warren. The node's log has the cause."});
+  }
 }
 
 HttpResponse login_required(const Error& error, const HttpRequest& request) {

@@ -29,6 +29,9 @@ class Router final : public HttpHandler {
   Lifetime lifetime_;
 };
 
+// The last step, for a request that has passed its access check.
+void run_handler(Context& context, const Route& route, const Request& request, const Reply& reply);
+
 // A 401 that asks for a login, unlike one for a missing right.
 HttpResponse login_required(const Error& error, const HttpRequest& request);
 

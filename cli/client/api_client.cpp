@@ -68,6 +68,15 @@ nlohmann::json ApiClient::get_if_found(const std::string& path) {
   return response.status == 404 ? nlohmann::json() : read_answer(response, path);
 }
 
+nlohmann::json ApiClient::preview(const std::string& method, const std::string& path, const std::string& body) {
+  const nlohmann::json request = {
+      {"method", method}, {"path", "/api/" + path}, {"body", text::to_base64(body)}, {"body_encoding", "base64"}};
+  const web::HttpResponse response = send("POST", "preview", request.dump());
+  const bool unknown_route =
+      response.status == 404 && !nlohmann::json::parse(response.body, nullptr, false).contains("refused");
+  return unknown_route ? nlohmann::json() : read_answer(response, path);
+}
+
 nlohmann::json ApiClient::call(std::string method, const std::string& path, std::string body) {
   return read_answer(send(std::move(method), path, std::move(body)), path);
 }

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "cli/client/client_command.hpp"
+#include "cli/client/review.hpp"
 #include "web/url.hpp"
 
 namespace warren::cli {
@@ -70,6 +71,7 @@ void close_connection(Invocation& call) {
   const std::string path =
       one ? api_path({"connections", call["name"]}) : api_path({"connections", "username", call["--of-user"]});
   if (!one && call.api().get(path).empty()) throw Failure(fmt::format("{} has no connection", call["--of-user"]));
+  if (review(call, {"DELETE", path}) == Review::Stop) return;
   call.api().remove(path, call["--reason"]);
   call.report_done(one ? "The connection is closed."
                        : fmt::format("The connections of {} are closed.", call["--of-user"]));
@@ -91,7 +93,9 @@ std::vector<ClientCommand> connection_commands() {
        "Close a connection, or all of one user's",
        {{"name", "As list-connections shows it"},
         {"--of-user", "Close all of this user's instead"},
-        {"--reason", "What the client is told", Argument::Kind::Optional, "Closed from the command line"}},
+        {"--reason", "What the client is told", Argument::Kind::Optional, "Closed from the command line"},
+        dry_run_argument,
+        yes_argument},
        close_connection},
   };
 }

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "cli/client/client_command.hpp"
+#include "cli/client/review.hpp"
 
 namespace warren::cli {
 namespace {
@@ -50,12 +51,14 @@ void declare_queue(Invocation& call) {
 }
 
 void purge_queue(Invocation& call) {
-  call.api().remove(object_path(call, "queues") + "/contents");
+  if (!review_and_apply(call, {"DELETE", object_path(call, "queues") + "/contents"})) return;
   call.report_done(fmt::format("Queue {} is purged.", call["name"]));
 }
 
 void delete_queue(Invocation& call) {
-  call.api().remove(object_path(call, "queues") + conditions_query(call, {"if-empty", "if-unused"}));
+  if (!review_and_apply(call,
+                        {"DELETE", object_path(call, "queues") + conditions_query(call, {"if-empty", "if-unused"})}))
+    return;
   call.report_done(fmt::format("Queue {} is deleted.", call["name"]));
 }
 
@@ -68,7 +71,8 @@ void declare_exchange(Invocation& call) {
 }
 
 void delete_exchange(Invocation& call) {
-  call.api().remove(object_path(call, "exchanges") + conditions_query(call, {"if-unused"}));
+  if (!review_and_apply(call, {"DELETE", object_path(call, "exchanges") + conditions_query(call, {"if-unused"})}))
+    return;
   call.report_done(fmt::format("Exchange {} is deleted.", call["name"]));
 }
 
@@ -106,7 +110,7 @@ nlohmann::json binding_meant(Invocation& call) {
 
 void remove_binding(Invocation& call) {
   const auto key = binding_meant(call).at("properties_key").get<std::string>();
-  call.api().remove(bindings_path(call) + "/" + api_path({key}));
+  if (!review_and_apply(call, {"DELETE", bindings_path(call) + "/" + api_path({key})})) return;
   call.report_done("The binding is removed.");
 }
 
@@ -128,6 +132,8 @@ std::vector<ClientCommand> declaring_commands() {
                                       arguments,
                                       exact,
                                       vhost_argument};
+  std::vector<Argument> unbinding = binding;
+  unbinding.insert(unbinding.end(), {dry_run_argument, yes_argument});
   return {
       {"declare-queue",
        "Make a durable queue, or check that one like it exists",
@@ -140,13 +146,18 @@ std::vector<ClientCommand> declaring_commands() {
         exact,
         vhost_argument},
        declare_queue},
-      {"purge", "Remove a queue's ready messages", {queue, vhost_argument}, purge_queue},
+      {"purge",
+       "Remove a queue's ready messages",
+       {queue, vhost_argument, dry_run_argument, yes_argument},
+       purge_queue},
       {"delete-queue",
        "Delete a queue and its messages",
        {queue,
         {"--if-empty", "Only if it has no messages", Switch},
         {"--if-unused", "Only if it has no consumers", Switch},
-        vhost_argument},
+        vhost_argument,
+        dry_run_argument,
+        yes_argument},
        delete_queue},
       {"declare-exchange",
        "Make a durable exchange, or check that one like it exists",
@@ -161,10 +172,14 @@ std::vector<ClientCommand> declaring_commands() {
        declare_exchange},
       {"delete-exchange",
        "Delete an exchange and its bindings",
-       {exchange, {"--if-unused", "Only if no binding leads from it", Switch}, vhost_argument},
+       {exchange,
+        {"--if-unused", "Only if no binding leads from it", Switch},
+        vhost_argument,
+        dry_run_argument,
+        yes_argument},
        delete_exchange},
       {"bind", "Bind a queue, or another exchange, to an exchange", binding, add_binding},
-      {"unbind", "Remove a binding", binding, remove_binding},
+      {"unbind", "Remove a binding", unbinding, remove_binding},
   };
 }
 

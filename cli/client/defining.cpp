@@ -1,13 +1,16 @@
 // The commands that change definitions: policies, users, virtual hosts, or all of them at once.
 #include <fmt/core.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
+#include <algorithm>
 #include <fstream>
 #include <nlohmann/json.hpp>
 
 #include "base/text.hpp"
 #include "cli/client/client_command.hpp"
 #include "cli/client/passwords.hpp"
+#include "cli/client/review.hpp"
 
 namespace warren::cli {
 namespace {
@@ -42,14 +45,20 @@ void set_policy(Invocation& call) {
                                       {"GAINS", "/mirrors_gained"},
                                       {"LOSES", "/mirrors_lost"},
                                       {"BYTES TO COPY", "/bytes_to_copy"}};
-    return call.print(preview, table(queues, columns) + warning_lines(preview) + "Nothing was changed.");
+    return call.print(preview,
+                      table(queues, columns) +
+                          (preview.contains("consequences") ? describe_preview(preview) : warning_lines(preview)) +
+                          "Nothing was changed.");
   }
-  call.api().put(path, policy);
-  call.print(preview, warning_lines(preview) + fmt::format("Policy {} is set.", text::printable(call["name"])));
+  review_and_apply(call, {"PUT", path, policy.dump()});
+  // Scripts read the warnings from the standard output. A terminal has just shown them.
+  const bool seen = preview.contains("consequences") && ::isatty(STDOUT_FILENO) != 0;
+  call.print(preview,
+             (seen ? "" : warning_lines(preview)) + fmt::format("Policy {} is set.", text::printable(call["name"])));
 }
 
 void delete_policy(Invocation& call) {
-  call.api().remove(api_path({"policies", call["--vhost"], call["name"]}));
+  if (!review_and_apply(call, {"DELETE", api_path({"policies", call["--vhost"], call["name"]})})) return;
   call.report_done(fmt::format("Policy {} is deleted.", call["name"]));
 }
 
@@ -75,17 +84,19 @@ void add_user(Invocation& call) {
 void set_tags(Invocation& call) {
   const std::string path = api_path({"users", call["name"]});
   call.api().get(path);  // A PUT would make a user who does not exist.
-  call.api().put(path, {{"tags", call["tags"]}});
+  if (!review_and_apply(call, {"PUT", path, nlohmann::json{{"tags", call["tags"]}}.dump()})) return;
   call.report_done(fmt::format("The tags of {} are set.", call["name"]));
 }
 
 void delete_user(Invocation& call) {
-  call.api().remove(api_path({"users", call["name"]}));
+  if (!review_and_apply(call, {"DELETE", api_path({"users", call["name"]})})) return;
   call.report_done(fmt::format("User {} is deleted.", call["name"]));
 }
 
 void set_permissions(Invocation& call) {
-  grant(call, call["name"], {{"configure", call["configure"]}, {"write", call["write"]}, {"read", call["read"]}});
+  const nlohmann::json patterns = {{"configure", call["configure"]}, {"write", call["write"]}, {"read", call["read"]}};
+  if (!review_and_apply(call, {"PUT", api_path({"permissions", call["--vhost"], call["name"]}), patterns.dump()}))
+    return;
   call.report_done(fmt::format("The permissions of {} in {} are set.", call["name"], call["--vhost"]));
 }
 
@@ -95,7 +106,7 @@ void add_vhost(Invocation& call) {
 }
 
 void delete_vhost(Invocation& call) {
-  call.api().remove(api_path({"vhosts", call["name"]}));
+  if (!review_and_apply(call, {"DELETE", api_path({"vhosts", call["name"]})})) return;
   call.report_done(fmt::format("Virtual host {} is deleted.", call["name"]));
 }
 
@@ -115,12 +126,25 @@ void export_to_file(Invocation& call) {
   call.report_done(fmt::format("The definitions are in {}.", file));
 }
 
+void try_import(Invocation& call, const ApiChange& change) {
+  auto answer = call.api().call("POST", change.path + "?dry_run=true&summary=true", change.body);
+  const auto& counts = answer.at("counts");
+  const bool empty = std::all_of(counts.begin(), counts.end(), [](const auto& count) { return count == 0; });
+  const auto preview = call.api().preview(change.method, change.path, change.body);
+  if (!preview.is_null())
+    answer.update({{"consequences", preview.at("consequences")}, {"summary", preview.at("summary")}});
+  const std::string verdict =
+      empty ? "The file holds no definitions." : describe_preview(preview) + "It can be imported.";
+  call.print(answer, warning_lines(answer) + verdict + " Nothing was changed.");
+}
+
 void import_from_file(Invocation& call) {
-  const bool dry_run = call.has("--dry-run");
-  auto answer = call.api().call("POST", definitions_path(call) + (dry_run ? "?dry_run=true" : ""),
-                                must(read_file(call["file"], "definitions file")));
+  const ApiChange change{"POST", definitions_path(call), must(read_file(call["file"], "definitions file"))};
+  if (call.has("--dry-run")) return try_import(call, change);
+  review(call, change);
+  auto answer = call.api().call(change.method, change.path, change.body);
   if (answer.is_null()) answer = {{"warnings", nlohmann::json::array()}};
-  call.print(answer, warning_lines(answer) + (dry_run ? "It can be imported. Nothing was changed." : "Imported."));
+  call.print(answer, warning_lines(answer) + "Imported.");
 }
 
 }  // namespace
@@ -129,7 +153,6 @@ std::vector<ClientCommand> defining_commands() {
   using enum Argument::Kind;
   constexpr Argument policy{"name", "The policy's name", Required};
   constexpr Argument user{"name", "The user's name", Required};
-  constexpr Argument dry_run{"--dry-run", "Show what would happen, and change nothing", Switch};
   constexpr Argument one_vhost{"--vhost", "Only this virtual host, without users"};
   return {
       {"set-policy",
@@ -140,9 +163,10 @@ std::vector<ClientCommand> defining_commands() {
         vhost_argument,
         {"--priority", "Of the policies that match, the highest wins", Optional, "0"},
         {"--apply-to", "queues, exchanges or all", Optional, "all"},
-        dry_run},
+        dry_run_argument,
+        yes_argument},
        set_policy},
-      {"delete-policy", "Delete a policy", {policy, vhost_argument}, delete_policy},
+      {"delete-policy", "Delete a policy", {policy, vhost_argument, dry_run_argument, yes_argument}, delete_policy},
       {"add-user",
        "Add a user; the password is asked for, or read from the standard input",
        {user,
@@ -152,26 +176,33 @@ std::vector<ClientCommand> defining_commands() {
       {"set-tags",
        "Replace a user's tags",
        {user,
-        {"tags", "Any of administrator, monitoring, policymaker and management, with commas; '' for none", Required}},
+        {"tags", "Any of administrator, monitoring, policymaker and management, with commas; '' for none", Required},
+        dry_run_argument,
+        yes_argument},
        set_tags},
-      {"delete-user", "Delete a user and close their connections", {user}, delete_user},
+      {"delete-user", "Delete a user and close their connections", {user, dry_run_argument, yes_argument}, delete_user},
       {"set-permissions",
        "Say what a user may do in a virtual host",
        {user,
         {"configure", "A regular expression for what they may declare and delete", Required},
         {"write", "For what they may publish to", Required},
         {"read", "For what they may consume from", Required},
-        vhost_argument},
+        vhost_argument,
+        dry_run_argument,
+        yes_argument},
        set_permissions},
       {"add-vhost", "Add a virtual host", {{"name", "Its name", Required}}, add_vhost},
-      {"delete-vhost", "Delete a virtual host with all that is in it", {{"name", "Its name", Required}}, delete_vhost},
+      {"delete-vhost",
+       "Delete a virtual host with all that is in it",
+       {{"name", "Its name", Required}, dry_run_argument, yes_argument},
+       delete_vhost},
       {"export",
        "Save the definitions: users, queues, policies and the rest, without messages",
        {{"file", "Where to; - is the standard output", Optional, "-"}, one_vhost},
        export_to_file},
       {"import",
        "Load definitions from Warren or RabbitMQ, all or nothing",
-       {{"file", "Where from; - is the standard input", Required}, one_vhost, dry_run},
+       {{"file", "Where from; - is the standard input", Required}, one_vhost, dry_run_argument, yes_argument},
        import_from_file},
   };
 }

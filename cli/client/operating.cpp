@@ -5,6 +5,7 @@
 
 #include "base/text.hpp"
 #include "cli/client/client_command.hpp"
+#include "cli/client/review.hpp"
 #include "web/url.hpp"
 
 namespace warren::cli {
@@ -28,7 +29,7 @@ void show_stop_impact(Invocation& call) {
 
 void drain_node(Invocation& call) {
   const std::string path = node_path(call, "drain");
-  call.api().post(path, nlohmann::json::object());
+  if (!review_and_apply(call, {"POST", path})) return;
   auto progress = call.api().get(path);
   const auto at = [&](const char* pointer) { return shown(progress, pointer); };
   if (call.has("--no-wait")) return call.print(progress, fmt::format("{} is draining.", at("/node")));
@@ -90,26 +91,43 @@ void sync_queue(Invocation& call) {
 
 void rebalance_masters(Invocation& call) {
   const std::string path = "rebalance/queues";
-  call.api().post(path, nlohmann::json::object());
+  const ApiChange change{"POST", path + (call.has("--unmirrored") ? "?summary=true&unmirrored=true" : "?summary=true")};
+  if (review(call, change) == Review::Stop) return;
+  const auto begun = call.api().call(change.method, change.path, change.body);
   auto progress = call.api().get(path);
   for (; progress.at("moving") != 0 && !call.has("--no-wait"); progress = call.api().get(path)) {
     call.show_progress(fmt::format("Masters left to move: {}", shown(progress, "/moving")));
   }
   auto rows = nlohmann::json::array();
   for (const auto& [node, masters] : progress.at("masters").items()) rows.push_back({node, masters});
+  if (begun.contains("started")) {
+    progress["started"] = begun["started"];
+    fmt::print(stderr, "Moves begun: {}.{}\n", shown(begun, "/started"),
+               call.has("--unmirrored") ? "" : " Unmirrored queues move only with --unmirrored.");
+  }
   call.print(progress, table(rows, {{"NODE", "/0"}, {"MASTERS", "/1"}}));
 }
 
 void remove_member(Invocation& call) {
-  call.api().remove(api_path({"nodes", call["node"]}) + (call.has("--accept-loss") ? "?accept_loss=true" : ""));
+  const std::string path = api_path({"nodes", call["node"]});
+  // The node refuses a removal that would lose messages. Preview it as if that were accepted, to list them all.
+  const std::string accepting = path + "?accept_loss=true";
+  const Review reviewed = review(call, {"DELETE", accepting});
+  if (reviewed == Review::Stop) return;
+  call.api().remove(call.has("--accept-loss") || reviewed == Review::LossAccepted ? accepting : path);
   call.print({{"status", "ok"}}, fmt::format("{} is no longer a member.", text::printable(call["node"])));
 }
 
 void force_promotion(Invocation& call) {
   const std::string path = queue_path(call, "promotion");
   const auto plan = call.api().get(path + (call.has("--node") ? "?node=" + web::percent_encode(call["--node"]) : ""));
-  confirm(shown(plan, "/warning"), call.has("--accept-loss"));
-  call.api().post(path, {{"node", plan.at("node")}, {"accept_loss", true}});
+  const nlohmann::json request = {{"node", plan.at("node")}, {"accept_loss", true}};
+  const auto preview = call.api().preview("POST", path, request.dump());
+  const std::string cost = preview.is_null() ? shown(plan, "/warning") + "\n" : describe_preview(preview);
+  if (call.has("--dry-run")) return call.print(preview.is_null() ? plan : preview, cost + "Nothing was changed.");
+  fmt::print(stderr, "{}", cost);
+  require_consent(call.has("--accept-loss"));
+  call.api().post(path, request);
   call.print(plan, fmt::format("The master is on {}.", shown(plan, "/node")));
 }
 
@@ -123,18 +141,30 @@ std::vector<ClientCommand> operating_commands() {
   constexpr Argument accept_loss{"--accept-loss", "Go ahead although messages may be lost", Switch};
   return {
       {"stop-impact", "Say what stopping a node would cost; succeed only if it is safe", {node}, show_stop_impact},
-      {"drain", "Move all masters off a node, and keep new ones away", {node, no_wait}, drain_node},
+      {"drain",
+       "Move all masters off a node, and keep new ones away",
+       {node, no_wait, dry_run_argument, yes_argument},
+       drain_node},
       {"resume", "Let a drained node take masters again", {node}, resume_node},
       {"move-master", "Move one queue's master, losing nothing", {queue, node, vhost_argument, no_wait}, move_master},
-      {"rebalance", "Spread the masters evenly over the nodes", {no_wait}, rebalance_masters},
+      {"rebalance",
+       "Spread the masters evenly over the nodes",
+       {{"--unmirrored", "Move unmirrored queues too, by copying their messages", Switch},
+        no_wait,
+        dry_run_argument,
+        yes_argument},
+       rebalance_masters},
       {"sync",
        "Fill the mirrors of a queue whose ha-sync-mode is manual",
        {queue, vhost_argument, {"--cancel", "Stop a sync instead", Switch}, no_wait},
        sync_queue},
-      {"remove-member", "Take a node out of the cluster for good", {node, accept_loss}, remove_member},
+      {"remove-member",
+       "Take a node out of the cluster for good",
+       {node, accept_loss, dry_run_argument, yes_argument},
+       remove_member},
       {"force-promotion",
        "Give a queue without a master one that may lack messages",
-       {queue, vhost_argument, {"--node", "The node to promote, if not the best one"}, accept_loss},
+       {queue, vhost_argument, {"--node", "The node to promote, if not the best one"}, accept_loss, dry_run_argument},
        force_promotion},
   };
 }

@@ -16,10 +16,11 @@ namespace {
 
 Error refusal(std::string message) { return {ErrorCode::PreconditionFailed, std::move(message)}; }
 
-NodeId idlest_holder(const PlacedQueue& queue, const Roster& roster, const NodeLoads& loads) {
+NodeId idlest_successor(const PlacedQueue& queue, const Roster& roster, const NodeLoads& loads, RebalanceScope scope) {
+  const bool may_copy = scope == RebalanceScope::All && !queue.exclusive && queue.rule.wanted(roster.voters()) == 1;
   NodeId best = queue.placement.master;
   for (const Candidate& node : roster.all()) {
-    if (!may_succeed(queue, node, roster) || !in_sync(queue, node.id, roster)) continue;
+    if (!may_succeed(queue, node, roster) || !(may_copy || in_sync(queue, node.id, roster))) continue;
     if (loads.masters(node.id) < loads.masters(best)) best = node.id;
   }
   return best;
@@ -90,23 +91,25 @@ std::optional<PlacementChange> cancel_sync(const PlacedQueue& queue, const Roste
   return change;
 }
 
-std::vector<PlacementChange> rebalance(std::span<const PlacedQueue> queues, const Roster& roster, NodeLoads loads) {
+std::vector<PlacementChange> rebalance(std::span<const PlacedQueue> queues, const Roster& roster, NodeLoads loads,
+                                       RebalanceScope scope) {
   std::map<QueueId, PlacementChange> moves;
-  // A move can make room for a queue that was skipped, so the loop repeats. It ends because each move narrows the gap
-  // between the nodes.
-  for (bool moved = true; moved;) {
-    moved = false;
+  const auto move_some = [&](RebalanceScope among) {
+    const std::size_t planned = moves.size();
     for (const PlacedQueue& queue : queues) {
       if (queue.placement.successor || moves.contains(queue.id) || !master_trouble(queue, roster).empty()) continue;
-      const NodeId to = idlest_holder(queue, roster, loads);
+      const NodeId to = idlest_successor(queue, roster, loads, among);
       if (loads.masters(queue.placement.master) - loads.masters(to) < 2) continue;
       PlacementChange change = name_successor(queue, to, roster, "rebalancing");
       loads.remove(queue.placement);
       loads.add(change.next);
       moves.emplace(queue.id, std::move(change));
-      moved = true;
     }
-  }
+    return moves.size() > planned;
+  };
+  // A move can open the way for a queue that was passed over. Each one narrows the spread, so this ends.
+  for (bool moved = true; moved;) moved = move_some(RebalanceScope::Mirrored) || move_some(scope);
+
   std::vector<PlacementChange> changes;
   changes.reserve(moves.size());
   for (auto& [id, change] : moves) changes.push_back(std::move(change));

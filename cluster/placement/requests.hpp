@@ -1,6 +1,7 @@
 // What an operator may ask of a queue's placement, checked and turned into changes.
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <span>
 #include <string>
@@ -19,8 +20,12 @@ Result<std::optional<PlacementChange>> request_move(const PlacedQueue& queue, co
 std::optional<PlacementChange> request_sync(const PlacedQueue& queue, const Roster& roster);
 std::optional<PlacementChange> cancel_sync(const PlacedQueue& queue, const Roster& roster);
 
-// Evens out the masters. It copies nothing: a queue moves only to a mirror that is in sync.
-std::vector<PlacementChange> rebalance(std::span<const PlacedQueue> queues, const Roster& roster, NodeLoads loads);
+// Which queues a rebalance may move. An unmirrored queue must first be copied to its new node.
+enum class RebalanceScope : std::uint8_t { Mirrored, All };
+
+// Evens out the masters. A mirrored queue moves only to a mirror that is in sync. Those go first, as they copy nothing.
+std::vector<PlacementChange> rebalance(std::span<const PlacedQueue> queues, const Roster& roster, NodeLoads loads,
+                                       RebalanceScope scope = RebalanceScope::Mirrored);
 
 struct ForcedPromotion {
   PlacementChange change;

@@ -9,7 +9,7 @@
 
 namespace warren::server {
 
-Result<> check_no_last_copies(const Catalog& catalog, const std::vector<NodeId>& leaving) {
+std::vector<QueuePtr> last_copies(const Catalog& catalog, const std::vector<NodeId>& leaving) {
   std::set<NodeId> staying;
   for (const cluster::Member& holder : catalog.holders()) staying.insert(holder.id);
   for (const NodeId node : leaving) staying.erase(node);
@@ -29,6 +29,11 @@ Result<> check_no_last_copies(const Catalog& catalog, const std::vector<NodeId>&
     const bool unchecked = queue->placement.includes(leaving.back()) && queue->placement.unchecked_on(leaving.back());
     if ((!elsewhere && needed) || unchecked) endangered.push_back(queue);
   }
+  return endangered;
+}
+
+Result<> check_no_last_copies(const Catalog& catalog, const std::vector<NodeId>& leaving) {
+  const std::vector<QueuePtr> endangered = last_copies(catalog, leaving);
   if (endangered.empty()) return {};
   return Error{ErrorCode::PreconditionFailed,
                fmt::format("{} has the last complete copy of {}{}. {}, or accept the loss of those messages.",

@@ -94,6 +94,7 @@ struct Metadata::Private {
   std::atomic<std::uint64_t> next_seed = 0;
 
   PatternCheck check_patterns;
+  bool is_copy = false;  // What is done to a copy has not happened, so it is not logged.
 
   std::mutex subscribers_mutex;
   std::vector<std::function<void(const Changes&)>> subscribers;
@@ -138,7 +139,7 @@ void Metadata::propose_at_level_1(Proposal proposal, Executor& home, Completion<
   if (!allowed) return answer_unproposed(home, std::move(done), allowed.error());
 
   std::vector<std::string> lines;
-  add_log_lines(*read(), proposal.command, proposal.note, lines);
+  if (!private_->is_copy) add_log_lines(*read(), proposal.command, proposal.note, lines);
   const auto log_then_answer = [lines, done = std::move(done)](const Result<Outcome>& outcome) {
     if (outcome) std::ranges::for_each(lines, [](const std::string& line) { log::info("{}", line); });
     done(outcome);
@@ -174,6 +175,15 @@ Result<Outcome> Metadata::dry_run(const Command& command) const {
   const CommandContext context{.decisions = server::decide(copy, command)};
   Editor editor(copy, nullptr, ignored, context);
   return apply_command(editor, command);
+}
+
+std::unique_ptr<Metadata> Metadata::copy() const {
+  auto other = std::make_unique<Metadata>(private_->next_seed);
+  other->private_->check_patterns = private_->check_patterns;
+  other->private_->is_copy = true;
+  other->catalog_ = scratch_copy(*read());
+  make_matchers(other->catalog_);
+  return other;
 }
 
 void Metadata::subscribe(std::function<void(const Changes&)> subscriber) {

@@ -75,6 +75,9 @@ class Metadata final : public cluster::StateMachine {
   // What submitting would answer now. It works on a copy of the catalog.
   Result<Outcome> dry_run(const Command& command) const;
 
+  // An independent copy that can route messages, to try changes on. It has no subscribers, and no consensus yet.
+  std::unique_ptr<Metadata> copy() const;
+
   // The subscriber runs on the consensus thread, outside the lock, for as long as consensus does.
   void subscribe(std::function<void(const Changes&)> subscriber);
 

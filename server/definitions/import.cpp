@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "server/catalog/apply/apply.hpp"
-#include "server/definitions/preview.hpp"
+#include "server/definitions/unknown_nodes.hpp"
 
 namespace warren::server {
 namespace {

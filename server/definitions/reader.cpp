@@ -94,7 +94,6 @@ class DefinitionsReader {
   std::vector<Step> limits_;  // Set last, so that a vhost that was over its limit can be restored.
   std::set<std::tuple<Resource, std::string, std::string>> left_out_;
   std::set<std::string> vhosts_named_;
-  bool vhost_assumed_ = false;
 };
 
 Result<Definitions> DefinitionsReader::read(const nlohmann::json& file) {
@@ -159,7 +158,7 @@ void DefinitionsReader::warn_of_strays(const nlohmann::json& file, const std::ve
           fmt::format("'{}' is not a section and was left out. Did you mean '{}'?", field.key(), *meant));
     }
   }
-  if (vhost_assumed_) warnings.emplace_back("some objects name no vhost, and go into '/'");
+  if (result_.report.vhost_assumed) warnings.emplace_back("some objects name no vhost, and go into '/'");
   if (into_vhost_ && vhosts_named_.size() > 1) {
     warnings.push_back(
         fmt::format("the objects of vhosts '{}' all go into '{}'", fmt::join(vhosts_named_, "', '"), *into_vhost_));
@@ -320,7 +319,7 @@ std::string DefinitionsReader::vhost_of(Entry& entry) {
   if (entry.find("vhost")) {
     vhosts_named_.insert(named);
   } else if (!into_vhost_) {
-    vhost_assumed_ = true;
+    result_.report.vhost_assumed = true;
   }
   return into_vhost_.value_or(named);
 }

@@ -174,12 +174,12 @@ void Operations::change_placement(QueueId queue, Decide decide, int attempts, Co
                     });
 }
 
-void Operations::rebalance(Completion<std::size_t> done) const {
-  auto moves = look<std::vector<cluster::PlacementChange>>([](const Catalog& catalog, const Roster& roster) {
+void Operations::rebalance(Completion<std::size_t> done, cluster::RebalanceScope scope) const {
+  auto moves = look<std::vector<cluster::PlacementChange>>([scope](const Catalog& catalog, const Roster& roster) {
     std::vector<PlacedQueue> queues;
     queues.reserve(catalog.queues.size());
     for (const auto& [id, queue] : catalog.queues) queues.push_back(placed(*queue));
-    return cluster::rebalance(queues, roster, catalog.loads);
+    return cluster::rebalance(queues, roster, catalog.loads, scope);
   });
   if (!moves) return answer_soon<std::size_t>(*home_, std::move(done), moves.error());
   submit_moves(*metadata_, *home_, actor_, {std::move(*moves), actor_.user}, 0, std::move(done));

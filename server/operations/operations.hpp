@@ -39,7 +39,7 @@ class Operations {
   void cancel_sync(QueueId queue, Completion<> done) const;
 
   // Gives the number of moves that it started.
-  void rebalance(Completion<std::size_t> done) const;
+  void rebalance(Completion<std::size_t> done, cluster::RebalanceScope scope = cluster::RebalanceScope::Mirrored) const;
 
   // With an empty `node`, these choose the best candidate. Under OnLoss::Refuse, a promotion that may lose messages
   // fails, with the warning as its error.

@@ -90,7 +90,8 @@ void Clients::keep_as_earlier(ClientSnapshotPtr snapshot) {
   forget_earlier_.start_at(earlier_->taken_at + longest_rate_span, [this] { earlier_.reset(); });
 }
 
-void Clients::close(const std::vector<ClientKey>& connections, const std::string& reason, Completion<> done) {
+void Clients::close(NodeRpc& rpc, const std::vector<ClientKey>& connections, const std::string& reason,
+                    Completion<> done) {
   std::map<NodeId, CloseRequest> requests;
   for (const auto& [node, connection] : connections) requests[node].connections.push_back(connection);
   if (requests.empty()) return sources_.executor.post([done = std::move(done)] { done({}); });
@@ -103,7 +104,7 @@ void Clients::close(const std::vector<ClientKey>& connections, const std::string
   };
   for (auto& [node, request] : requests) {
     request.reason = reason;
-    sources_.rpc.call(node, close_topic, wire::encode(request), clients_timeout, sources_.executor, take);
+    rpc.call(node, close_topic, wire::encode(request), clients_timeout, sources_.executor, take);
   }
 }
 

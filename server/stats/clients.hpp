@@ -35,8 +35,9 @@ class Clients {
   // Also gives a slightly earlier snapshot, from which rates follow. Nobody pays for rates until they are watched.
   void list_with_earlier(std::function<void(ClientSnapshotPtr now, ClientSnapshotPtr earlier)> done);
 
-  // Each client is told the reason. One that has gone already counts as closed.
-  void close(const std::vector<ClientKey>& connections, const std::string& reason, Completion<> done);
+  // Each client is told the reason. One that has gone already counts as closed. The caller brings `rpc`, so that
+  // a request that is only being previewed, which has none that works, cannot close anything.
+  void close(NodeRpc& rpc, const std::vector<ClientKey>& connections, const std::string& reason, Completion<> done);
 
  private:
   void serve_list(NodeId from, const std::string& request, const NodeRpc::Answer& answer);

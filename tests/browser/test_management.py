@@ -60,7 +60,7 @@ def test_delaying_and_hashing_exchanges_ask_for_what_they_need(console, api, vho
     console.submit("Publish")
     expect(console.figure("Delayed messages")).to_have_text("1")
     console.click("Delete")
-    expect(console.dialog).to_contain_text("1 delayed message will be lost")
+    expect(console.dialog).to_contain_text("1 message delayed in exchange 'later' will be lost")
 
 
 def test_a_client_of_another_node_is_found_and_closed_with_a_reason(console, shared_cluster, vhost):

@@ -41,7 +41,7 @@ def test_mirrors_follow_a_policy_as_it_is_made_edited_and_deleted(console, api, 
 
     console.visit(f"policies?vhost={vhost}")
     console.click("Delete mirrored")
-    expect(console.dialog).to_contain_text("1 queue will lose mirrors")
+    expect(console.dialog).to_contain_text("Queue 'orders' will lose mirrors: only one copy will be left")
     console.submit("Delete policy")
     assert api.get(f"policies/{vhost}") == []
 
@@ -57,7 +57,7 @@ def test_a_policy_that_would_take_anothers_mirrors_away_says_so_first(console, a
     console.fill({"Message lifetime (ms)": "60000"})
 
     expect(console.region("What it would do")).to_contain_text("1 loses mirrors")
-    expect(console.main.locator("form")).to_contain_text("1 queue will lose mirrors")
+    expect(console.main.locator("form")).to_contain_text("Queue 'orders' will lose mirrors")
     expect(console.row("Affected queues", "shadows mirrored")).to_contain_text("3 → 1")
     console.click("Save policy")
     expect(console.row("Policies", "short-lived")).to_be_visible()
@@ -69,12 +69,14 @@ def test_a_refused_policy_keeps_what_was_typed_and_replaces_nothing(console, api
     api.set_policy("mirrored", "^orders", {"ha-mode": "all"}, vhost)
     console.visit(f"policies/policy?vhost={vhost}")
 
-    console.fill({"Name": "mirrored", "Pattern": "(unclosed"})
+    console.fill({"Name": "other", "Pattern": "(unclosed"})
     expect(console.region("What it would do").get_by_role("alert")).to_contain_text("parenthesis")
-    console.fill({"Pattern": "^other"})
     console.click("Save policy")
+    expect(console.main.locator("form").get_by_role("alert")).to_contain_text("parenthesis")
+    console.fill({"Name": "mirrored", "Pattern": "^other"})
 
     expect(console.main).to_contain_text("That name is taken")
+    expect(console.button("Save policy")).to_be_disabled()
     expect(console.field("Pattern")).to_have_value("^other")
     assert api.get(f"policies/{vhost}/mirrored")["pattern"] == "^orders"
 

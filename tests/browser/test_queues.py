@@ -35,7 +35,7 @@ def test_a_queue_named_and_filled_with_markup_is_only_ever_text(console, api, vh
     expect(console.button("Get")).to_be_focused()
 
     console.click("Purge")
-    expect(console.dialog).to_contain_text("1 ready message will be lost")
+    expect(console.dialog).to_contain_text("1 message will be removed")
     console.submit("Purge queue")
     expect(console.figure("Ready")).to_have_text("0")
     console.click("Delete")

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "server/node/node.hpp"
+#include "web/api/preview/stand_in_node.hpp"
 
 namespace warren::web {
 namespace {
@@ -25,6 +26,7 @@ server::session::Settings settings_for_requests(server::session::Settings settin
 
 Result<> RequestChannel::start(Context& context, const server::Principal& principal, const std::string& vhost,
                                const Reply& reply, Step first_step) {
+  if (context.node.loops().empty()) return cannot_be_previewed();
   const auto view = context.node.consensus().view();
   if (view->service == cluster::Service::Starting || view->service == cluster::Service::Out) {
     return Error{ErrorCode::Unavailable, view->trouble};

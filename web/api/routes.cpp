@@ -27,6 +27,7 @@ std::vector<Route> all_routes() {
   add(password_reset_routes());
   add(permission_routes());
   add(policy_routes());
+  add(preview_routes());
   add(publishing_routes());
   add(queue_routes());
   add(user_routes());

@@ -28,6 +28,7 @@ Routes overview_routes();
 Routes parameter_routes();
 Routes permission_routes();
 Routes policy_routes();
+Routes preview_routes();
 Routes publishing_routes();
 Routes queue_routes();
 Routes user_routes();

@@ -19,6 +19,15 @@ auto ownership(const ConnectionRef& owner, QueueId queue) {
 
 }  // namespace
 
+void make_matchers(Catalog& copy) {
+  for (auto& [vhost_name, vhost] : copy.vhosts) {
+    for (auto& [name, exchange] : vhost.exchanges) exchange.matcher = make_matcher(exchange.type, exchange.arguments);
+    for (const Binding* binding : vhost.bindings.all()) {
+      vhost.exchanges.at(binding->source).matcher->add(*binding, destination_of(vhost, *binding));
+    }
+  }
+}
+
 Editor::Editor(Catalog& catalog, cluster::RowWriter* rows, Changes& changes, const CommandContext& context)
     : catalog_(catalog), rows_(rows), changes_(changes), context_(context), note_(context.note) {}
 

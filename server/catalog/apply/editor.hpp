@@ -34,6 +34,9 @@ struct CommandContext {
   AuditNote note;
 };
 
+// Gives a scratch copy of the catalog matchers of its own, so that it can route messages.
+void make_matchers(Catalog& copy);
+
 class Editor {
  public:
   // Without `rows` nothing is stored. All four outlive the editor.

@@ -56,11 +56,6 @@ void record_policy_event(Editor& editor, const auto& command, std::string_view v
                                      command.author.empty() ? "" : " by ", command.author, detail)});
 }
 
-bool same_policy(const Policy& a, const Policy& b) {
-  return a.pattern.text() == b.pattern.text() && a.apply_to == b.apply_to && a.priority == b.priority &&
-         canonical_form(a.definition) == canonical_form(b.definition);
-}
-
 Result<> check_parameter(const std::string& name, const std::optional<std::string>& json) {
   if (!json) return {};
   WARREN_TRY(check_name("a parameter's name", name));

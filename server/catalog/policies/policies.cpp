@@ -52,6 +52,11 @@ bool applies_to(const Policy& policy, const Exchange& exchange) {
   return covers(policy, PolicyTarget::Kind::Exchange) && policy.pattern.matches(exchange.name);
 }
 
+bool same_policy(const Policy& a, const Policy& b) {
+  return a.pattern.text() == b.pattern.text() && a.apply_to == b.apply_to && a.priority == b.priority &&
+         canonical_form(a.definition) == canonical_form(b.definition);
+}
+
 bool outranks(const Policy& a, const Policy& b) {
   return a.priority != b.priority ? a.priority > b.priority : a.name < b.name;
 }

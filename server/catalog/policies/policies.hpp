@@ -40,6 +40,9 @@ bool applies_to(const Policy& policy, const PolicyTarget& target);
 bool applies_to(const Policy& policy, const Queue& queue);
 bool applies_to(const Policy& policy, const Exchange& exchange);
 
+// Whatever their names, and however their definitions are ordered.
+bool same_policy(const Policy& a, const Policy& b);
+
 // The higher priority wins, and among equals the name that sorts first, so that every node agrees.
 bool outranks(const Policy& a, const Policy& b);
 

@@ -61,6 +61,8 @@ export interface ClusterNode {
   voter: boolean;
   leader: boolean;
   draining: boolean;
+  /** No master that can move is left on it. */
+  drained: boolean;
   stopping: boolean;
   masters: number;
   mirrors: number;
@@ -216,7 +218,6 @@ export interface PolicyPreview {
   queues: PreviewedQueue[];
   exchanges: string[];
   bytes_to_copy: number;
-  warnings: string[];
 }
 
 export interface Exchange extends Named {

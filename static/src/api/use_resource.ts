@@ -13,10 +13,15 @@ interface Options {
   everyMs?: number;
   /** Asks with POST, for questions that have a body and change nothing. */
   body?: unknown;
+  /** For an answer that people act on: it is withdrawn as soon as it cannot be renewed. */
+  perishable?: boolean;
 }
 
 /** Keeps the answer to one request current. A component whose subject changes should have a new key. */
-export function useResource<T>(path: string | undefined, { everyMs = 2000, body }: Options = {}): Resource<T> {
+export function useResource<T>(
+  path: string | undefined,
+  { everyMs = 2000, body, perishable }: Options = {},
+): Resource<T> {
   const [resource, setResource] = useState<Resource<T>>({});
   const changes = useStore(revision);
   const json = body === undefined ? undefined : JSON.stringify(body);
@@ -30,7 +35,7 @@ export function useResource<T>(path: string | undefined, { everyMs = 2000, body 
       const next = await fetchResource<T>(path, json);
       if (!wanted) return;
       const passing = next.error !== undefined && (next.error.status === 0 || next.error.status >= 500);
-      setResource((last) => (passing ? { ...last, ...next } : next));
+      setResource((last) => (passing && !perishable ? { ...last, ...next } : next));
       if (everyMs > 0 || passing) timer = setTimeout(poll, everyMs || 2000);
     };
     const poll = () => {
@@ -43,7 +48,7 @@ export function useResource<T>(path: string | undefined, { everyMs = 2000, body 
       wanted = false;
       clearTimeout(timer);
     };
-  }, [path, json, everyMs, changes]);
+  }, [path, json, everyMs, perishable, changes]);
 
   return path === undefined ? {} : resource;
 }

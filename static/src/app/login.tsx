@@ -1,17 +1,26 @@
 import { change } from "../api/client";
+import { partingNote } from "../api/preview";
+import { useStore } from "../lib/store";
 import { useDraft } from "../lib/use_draft";
 import { TextField } from "../ui/fields";
 import { Form } from "../ui/form";
+import { Notice } from "../ui/status";
 import { Brand } from "./brand";
 
 export function Login() {
   const [login, bind] = useDraft({ username: "", password: "" });
+  const note = useStore(partingNote);
+  const logIn = async () => {
+    await change("POST", "login", login);
+    partingNote.set(undefined);
+  };
   return (
     <main class="login">
       <div class="card">
         <Brand caption={location.host} />
         <h1>Log in</h1>
-        <Form submit="Log in" onSubmit={() => change("POST", "login", login)}>
+        {note && <Notice tone="info">{note}</Notice>}
+        <Form submit="Log in" onSubmit={logIn}>
           <TextField label="User name" autocomplete="username" required {...bind("username")} />
           <TextField label="Password" type="password" autocomplete="current-password" required {...bind("password")} />
         </Form>

@@ -25,11 +25,10 @@ export function NodeTrouble() {
   }
   if (service.state === "serving") return null;
   return (
-    <Notice tone={service.state === "starting" ? "busy" : "bad"}>
-      <b>
-        {node} {service.state === "starting" ? "is starting" : "is not serving clients"}.
-      </b>{" "}
-      {sentence(service.trouble ?? "")} What it shows may be out of date. <OtherConsoles overview={overview} />
+    // A node that has been removed never gets past starting, so only its own words can say whether waiting will help.
+    <Notice tone={service.state === "starting" ? "warn" : "bad"}>
+      <b>{node} is not serving clients.</b> {sentence(service.trouble ?? "")} What it shows may be out of date.{" "}
+      <OtherConsoles overview={overview} />
     </Notice>
   );
 }

@@ -1,22 +1,28 @@
-import { useState } from "preact/hooks";
-import { change, hasDotSegment, messageOf, request, unaddressable } from "../api/client";
+import { useEffect, useState } from "preact/hooks";
+import { change, hasDotSegment, messageOf, unaddressable } from "../api/client";
+import { noteIfLoggedOut, type Preview, previewUpload } from "../api/preview";
+import { useSession } from "../api/session";
+import { useAddress } from "../lib/address";
 import { list, plural } from "../lib/format";
+import { Consequences } from "../parts/consequences";
 import { useListPath, VhostFilter } from "../parts/vhost_choice";
 import { Field } from "../ui/fields";
 import { Form } from "../ui/form";
 import { Card, Page } from "../ui/layout";
 import { Notice, Warnings } from "../ui/status";
 
-interface DryRun {
+interface Contents {
   warnings: string[];
   counts: Record<string, number>;
+  /** Some of its objects name no vhost, as those in the export of one vhost. */
+  vhost_assumed?: boolean;
 }
 
 type Stage =
   | { at: "start" | "checking" }
   | { at: "refused"; reason: string }
-  | { at: "checked"; bytes: Blob; result: DryRun }
-  | { at: "imported"; result: DryRun };
+  | { at: "checked"; preview: Preview<Contents> }
+  | { at: "imported"; contents: Contents };
 
 export function DefinitionsPage() {
   const path = useListPath("definitions");
@@ -30,7 +36,7 @@ export function DefinitionsPage() {
         <Notice tone="bad">{unaddressable}</Notice>
       ) : (
         <div class="columns top">
-          <Import key={path} path={path} />
+          <Import path={path} />
           <Export path={path} />
         </div>
       )}
@@ -39,11 +45,19 @@ export function DefinitionsPage() {
 }
 
 function Export({ path }: { path: string }) {
+  const { vhost } = useAddress().query;
+  const { cluster_name: cluster } = useSession().overview;
+  // The export of one vhost does not say inside which it is of.
+  const subject = vhost ? `vhost-${vhost === "/" ? "default" : vhost}` : `cluster-${cluster}`;
   return (
     <Card title="Export">
       <p>The file of the whole cluster holds password hashes, so keep it private.</p>
       <div class="row end">
-        <a class="button" href={`api/${path}`} download="definitions.json">
+        <a
+          class="button"
+          href={`api/${path}`}
+          download={`definitions-${subject.replace(/[^\p{L}\p{N}.-]+/gu, "-")}.json`}
+        >
           Download definitions
         </a>
       </div>
@@ -51,26 +65,51 @@ function Export({ path }: { path: string }) {
   );
 }
 
-function Import({ path }: { path: string }) {
-  const [stage, setStage] = useState<Stage>({ at: "start" });
+/** Why a file that the node would take is most likely a mistake. */
+function objectionTo({ counts, vhost_assumed: assumed }: Contents, vhosts: number): string | undefined {
+  if (Object.values(counts).every((count) => count === 0)) return "This file holds no definitions to import.";
+  if (assumed && vhosts > 1) return "This file does not say which vhost it is for. Choose one in the menu above.";
+  return undefined;
+}
 
-  const check = async (file: File | undefined) => {
+function Import({ path }: { path: string }) {
+  const [bytes, setBytes] = useState<Blob>();
+  const [stage, setStage] = useState<Stage>({ at: "start" });
+  const vhosts = useSession().vhosts.length;
+
+  useEffect(() => {
+    if (!bytes) return;
+    let wanted = true;
+    const check = async (): Promise<Stage> => {
+      const preview = await previewUpload<Contents>(`${path}?summary=true`, bytes);
+      const reason = objectionTo(preview.response, vhosts);
+      return reason ? { at: "refused", reason } : { at: "checked", preview };
+    };
+    setStage({ at: "checking" });
+    void check()
+      .catch((error: unknown): Stage => ({ at: "refused", reason: messageOf(error) }))
+      .then((next) => wanted && setStage(next));
+    return () => {
+      wanted = false;
+    };
+  }, [path, bytes, vhosts]);
+
+  const choose = async (file: File | undefined) => {
+    setBytes(undefined);
     setStage({ at: file ? "checking" : "start" });
-    if (!file) return;
     try {
       // A copy, so that what is imported is what was checked even if the file changes meanwhile.
-      const bytes = new Blob([await file.arrayBuffer()]);
-      const result = await request<DryRun>(`${path}?dry_run=true&summary=true`, { method: "POST", body: bytes });
-      setStage({ at: "checked", bytes, result });
+      if (file) setBytes(new Blob([await file.arrayBuffer()]));
     } catch (error) {
       setStage({ at: "refused", reason: messageOf(error) });
     }
   };
-
   const apply = async () => {
     if (stage.at !== "checked") return;
-    await change("POST", path, stage.bytes);
-    setStage({ at: "imported", result: stage.result });
+    const contents = await change<Contents>("POST", `${path}?summary=true`, bytes);
+    noteIfLoggedOut(stage.preview, `Imported ${contentsOf(contents)}.`);
+    setBytes(undefined);
+    setStage({ at: "imported", contents });
   };
 
   return (
@@ -84,7 +123,7 @@ function Import({ path }: { path: string }) {
               disabled={stage.at === "checking"}
               // Otherwise choosing the same file after mending it would go unnoticed.
               onClick={(event) => (event.currentTarget.value = "")}
-              onChange={(event) => void check(event.currentTarget.files?.[0])}
+              onChange={(event) => void choose(event.currentTarget.files?.[0])}
             />
           )}
         </Field>
@@ -103,21 +142,19 @@ function Outcome({ stage }: { stage: Stage }) {
     case "refused":
       return <Notice tone="bad">{stage.reason}</Notice>;
     case "imported":
-      return <Notice tone="good">Imported {contentsOf(stage.result)}.</Notice>;
+      return <Notice tone="good">Imported {contentsOf(stage.contents)}.</Notice>;
     case "checked":
       return (
         <>
-          <Notice tone="info">
-            <b>This file can be imported.</b> It has {contentsOf(stage.result)}. Users, permissions and policies of the
-            same name are replaced. Nothing is deleted.
-          </Notice>
-          <Warnings warnings={stage.result.warnings} />
+          <p>It has {contentsOf(stage.preview.response)}.</p>
+          <Consequences {...stage.preview} />
+          <Warnings warnings={stage.preview.response.warnings} />
         </>
       );
   }
 }
 
-function contentsOf({ counts }: DryRun): string {
+function contentsOf({ counts }: Contents): string {
   const parts = Object.entries(counts)
     .filter(([, value]) => value > 0)
     .map(([section, value]) => {

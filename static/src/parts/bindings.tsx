@@ -9,6 +9,7 @@ import { RadioField, SelectField, TextField } from "../ui/fields";
 import { LongTable } from "../ui/long_table";
 import { Pairs } from "../ui/pairs";
 import { type Pair, PairsField, tablesOf } from "../ui/pairs_field";
+import { ChangeDialog } from "./consequences";
 import { ExchangeLink, QueueLink } from "./links";
 
 function pathBetween(vhost: string, source: string, type: string, destination: string): string {
@@ -74,14 +75,15 @@ export function BindingsTable({ bindings, end, editable, empty }: TableProps) {
 
 function UnbindDialog({ binding }: { binding: Binding }) {
   const { vhost, source, destination, destination_type: type, properties_key: key } = binding;
-  const unbind = () => change("DELETE", pathBetween(vhost, source, type, destination) + url`/${key}`);
+  const path = pathBetween(vhost, source, type, destination) + url`/${key}`;
   return (
-    <FormDialog title="Remove this binding?" submit="Unbind" danger done="Unbound." onSubmit={unbind}>
-      <p>
-        Messages published to <b>{source}</b> will no longer reach <b>{destination}</b> through the key{" "}
-        <code>"{binding.routing_key}"</code>. Those that match no other binding are dropped.
-      </p>
-    </FormDialog>
+    <ChangeDialog
+      title="Remove this binding?"
+      submit="Unbind"
+      danger
+      done="Unbound."
+      change={{ method: "DELETE", path }}
+    />
   );
 }
 

@@ -1,10 +1,10 @@
-import { change } from "../api/client";
 import { useRole, useSession } from "../api/session";
 import { url } from "../lib/url";
 import { useDraft } from "../lib/use_draft";
-import { FormDialog, Opener } from "../ui/dialog";
+import { Opener } from "../ui/dialog";
 import { TextField } from "../ui/fields";
 import type { Column } from "../ui/table";
+import { ChangeDialog } from "./consequences";
 
 interface Target {
   name: string;
@@ -30,18 +30,15 @@ function CloseDialog({ name }: { name: string }) {
   // A header carries bytes, and fetch takes them one to a character.
   const headers = { "X-Reason": String.fromCharCode(...new TextEncoder().encode(reason)) };
   return (
-    <FormDialog
+    <ChangeDialog
       title="Close this connection?"
       submit="Close connection"
       danger
       done="Closed the connection."
-      onSubmit={() => change("DELETE", url`connections/${name}`, undefined, { headers })}
+      change={{ method: "DELETE", path: url`connections/${name}` }}
+      headers={headers}
     >
-      <p>
-        All channels and consumers of <b>{name}</b> end. Its unacknowledged messages are requeued, and its exclusive
-        queues are deleted with their messages. The client may connect again.
-      </p>
       <TextField label="Reason" help="The client is told this." {...bind("reason")} />
-    </FormDialog>
+    </ChangeDialog>
   );
 }

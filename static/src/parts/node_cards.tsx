@@ -35,8 +35,7 @@ export function NodeState({ node }: { node: ClusterNode }) {
   if (node.mem_alarm || node.disk_free_alarm) return <Status tone="bad">Alarm</Status>;
   if (node.stopping) return <Status tone="busy">Stopping</Status>;
   if (!node.voter) return <Status tone="busy">Joining</Status>;
-  if (node.draining)
-    return node.masters > 0 ? <Status tone="busy">Draining</Status> : <Status tone="info">Drained</Status>;
+  if (node.draining) return node.drained ? <Status tone="info">Drained</Status> : <Status tone="busy">Draining</Status>;
   return <Status tone="good">Running</Status>;
 }
 

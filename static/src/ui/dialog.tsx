@@ -76,7 +76,7 @@ export function CloseButton({ children = "Close" }: { children?: string }) {
   );
 }
 
-interface FormDialogProps extends DialogProps, FormProps {
+export interface FormDialogProps extends DialogProps, FormProps {
   /** What to announce afterwards, unless the work does that itself. */
   done?: string;
 }

@@ -32,7 +32,8 @@ export function Form({ submit, onSubmit, danger, disabled, buttons, children }: 
   };
 
   return (
-    <form class="stack" onSubmit={run} onKeyDown={ignoreHeldEnter}>
+    // A problem was with what the form held then, so a change to that withdraws it.
+    <form class="stack" onSubmit={run} onKeyDown={ignoreHeldEnter} onInput={() => setProblem(undefined)}>
       {children}
       {problem && <Notice tone="bad">{problem}</Notice>}
       <div class="row end">

@@ -59,6 +59,12 @@ void put_load(Json& item, Context& context, NodeId node) {
   item["connections"] = item["sockets_used"] = clients.connections;
 }
 
+bool is_drained(Context& context, NodeId node, const cluster::ClusterView& view) {
+  const auto catalog = context.node.metadata().read();
+  const cluster::Roster roster(catalog->holders(), view);
+  return roster.find(node) != nullptr && server::drain_progress(*catalog, roster, node).done();
+}
+
 Json describe_node(Context& context, const cluster::MemberView& member, const cluster::ClusterView& view) {
   const server::Statistics& statistics = context.node.statistics();
   Json item = {{"name", member.name},
@@ -75,6 +81,7 @@ Json describe_node(Context& context, const cluster::MemberView& member, const cl
   if (const server::NodeStatus* status = statistics.last_status(member.id); status && member.reachable) {
     put_status(item, *status);
   }
+  item["drained"] = member.draining && is_drained(context, member.id, view);
   put_links(item, member, view);
   put_load(item, context, member.id);
   return item;

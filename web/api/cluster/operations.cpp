@@ -169,22 +169,38 @@ Result<> act_on_queue(Context& context, const Request& request, Reply reply) {
   return {};
 }
 
-Result<> show_balance(Context& context, const Request& /*request*/, Reply reply) {
-  const server::CatalogGuard catalog = context.node.metadata().read();
+Json describe_balance(const server::Catalog& catalog) {
   std::map<NodeId, std::size_t> led;
   std::size_t moving = 0;
-  for (const auto& [id, queue] : catalog->queues) {
+  for (const auto& [id, queue] : catalog.queues) {
     ++led[queue->placement.master];
     if (queue->placement.successor) ++moving;
   }
-  Json masters = Json::object();
-  for (const cluster::Member& member : catalog->members) masters[member.name] = led[member.id];
-  reply.json({{"moving", moving}, {"masters", masters}});
+  Json balance = {{"moving", moving}, {"masters", Json::object()}, {"masters_after", Json::object()}};
+  for (const cluster::Member& member : catalog.members) {
+    balance["masters"][member.name] = led[member.id];
+    balance["masters_after"][member.name] = catalog.loads.masters(member.id);
+  }
+  return balance;
+}
+
+Result<> show_balance(Context& context, const Request& /*request*/, Reply reply) {
+  reply.json(describe_balance(*context.node.metadata().read()));
   return {};
 }
 
 Result<> rebalance_queues(Context& context, const Request& request, Reply reply) {
-  operations_for(context, request).rebalance(reply.when_done());
+  const auto answer = [&metadata = context.node.metadata(), summary = request.flag("summary"),
+                       reply](const Result<std::size_t>& started) {
+    if (!started) return reply.fail(started.error());
+    if (!summary) return reply.no_content();
+    Json result = describe_balance(*metadata.read());
+    result["started"] = *started;
+    reply.json(result);
+  };
+  using cluster::RebalanceScope;
+  operations_for(context, request)
+      .rebalance(answer, request.flag("unmirrored") ? RebalanceScope::All : RebalanceScope::Mirrored);
   return {};
 }
 
@@ -210,7 +226,8 @@ constexpr Route operation_table[] = {
     {Method::Get, "/api/rebalance/queues", Access::Monitoring, show_balance,
      "The masters on each node, and how many are moving"},
     {Method::Post, "/api/rebalance/queues", Access::Administrator, rebalance_queues,
-     "Even out the masters among the in-sync mirrors"},
+     "Even out the masters among the in-sync mirrors, and on request by copying unmirrored queues",
+     "unmirrored summary"},
     {Method::Get, "/api/events", Access::Management, list_events, "The cluster's history, newest first",
      "vhost queue node kind after limit"},
 };

@@ -12,6 +12,7 @@
 #include "server/node/node.hpp"
 #include "server/stats/statistics.hpp"
 #include "web/api/handling.hpp"
+#include "web/api/preview/queue_requests.hpp"
 #include "web/api/request_channel.hpp"
 #include "web/api/routes.hpp"
 
@@ -96,6 +97,14 @@ Result<> get_messages(Context& context, const Request& request, Reply reply) {
   WARREN_TRY(queue);
   auto fetch = read_fetch(request);
   WARREN_TRY(fetch);
+  if (context.rehearsal) {
+    const bool stay = fetch->disposition == server::Disposition::Requeue;
+    WARREN_TRY(rehearse_removal(context, **queue,
+                                {.most = stay ? 0 : static_cast<std::uint64_t>(fetch->messages_left),
+                                 .rejected = fetch->disposition == server::Disposition::Reject}));
+    reply.json(Json::array());
+    return {};
+  }
   fetch->queue = *queue;
   fetch->count = context.at_home(context.lifetime.guard([&context, vhost = request.at("vhost")](std::size_t fetched) {
     context.node.statistics().count({vhost, "", server::Flow::Fetched}, fetched);

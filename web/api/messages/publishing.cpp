@@ -19,6 +19,7 @@
 #include "web/api/cluster/nodes.hpp"
 #include "web/api/handling.hpp"
 #include "web/api/messages/publish_result.hpp"
+#include "web/api/preview/queue_requests.hpp"
 #include "web/api/request_channel.hpp"
 #include "web/api/routes.hpp"
 #include "web/api/topology/bindings.hpp"
@@ -112,6 +113,12 @@ Result<> publish_message(Context& context, const Request& request, Reply reply) 
   WARREN_TRY(submission);
   WARREN_TRY(check_properties_fit(context.node.config().amqp, *submission));
   WARREN_TRY(check_publishing_is_open(context));
+  if (context.rehearsal) {
+    const auto queues = rehearse_publish(context, request, *submission);
+    WARREN_TRY(queues);
+    reply.json({{"routed", *queues > 0}});
+    return {};
+  }
 
   const std::string& vhost = request.at("vhost");
   const PublishAttempt attempt{request.caller.name, request.at("exchange"),

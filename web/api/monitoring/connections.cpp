@@ -9,6 +9,7 @@
 #include "base/text.hpp"
 #include "server/message/exact_json.hpp"
 #include "server/node/node.hpp"
+#include "server/preview/rehearsal.hpp"
 #include "server/stats/statistics.hpp"
 #include "web/api/handling.hpp"
 #include "web/api/routes.hpp"
@@ -265,8 +266,12 @@ Result<> close_connections(Context& context, const Request& request, Reply reply
       chosen.push_back(key);
     }
     if (chosen.empty() && request.find("connection")) return reply.fail(explain_absence(context, request, *open));
+    if (context.rehearsal) {
+      context.rehearsal->actions().closed.insert(chosen.begin(), chosen.end());
+      return reply.no_content();
+    }
     const std::string reason(request.http.header("x-reason"));
-    clients.close(chosen, reason.empty() ? "Closed via management API" : reason, reply.when_done());
+    clients.close(context.node.rpc(), chosen, reason.empty() ? "Closed via management API" : reason, reply.when_done());
   }));
   return {};
 }

@@ -70,6 +70,12 @@ Result<bool> asks_for_dry_run(const Request& request) {
   return Error{ErrorCode::Invalid, "'dry_run' must be true or false."};
 }
 
+Json describe_import(const server::ImportReport& report) {
+  Json summary = {{"warnings", report.warnings}, {"counts", report.counts}};
+  if (report.vhost_assumed) summary["vhost_assumed"] = true;
+  return summary;
+}
+
 Result<> post_definitions(Context& context, const Request& request, Reply reply) {
   const auto file = uploaded_file(request.http);
   const auto dry_run = asks_for_dry_run(request);
@@ -80,7 +86,7 @@ Result<> post_definitions(Context& context, const Request& request, Reply reply)
   };
   const auto answer = [reply, summary = request.flag("summary")](const Result<server::ImportReport>& report) {
     if (!report) return reply.fail(report.error());
-    if (summary) return reply.json({{"warnings", report->warnings}, {"counts", report->counts}});
+    if (summary) return reply.json(describe_import(*report));
     report->warnings.empty() ? reply.no_content() : reply.json({{"warnings", report->warnings}});
   };
   server::import_definitions(context.node.metadata(), *file,

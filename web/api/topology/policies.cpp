@@ -1,13 +1,15 @@
 // Policies and operator policies, and the preview of one.
 #include <array>
+#include <memory>
 #include <nlohmann/json.hpp>
 
 #include "server/definitions/entry.hpp"
 #include "server/definitions/export.hpp"
-#include "server/definitions/preview.hpp"
 #include "server/node/node.hpp"
+#include "server/preview/rehearsal.hpp"
 #include "server/stats/statistics.hpp"
 #include "web/api/handling.hpp"
+#include "web/api/preview/consequences.hpp"
 #include "web/api/routes.hpp"
 #include "web/list.hpp"
 
@@ -54,9 +56,10 @@ Result<> delete_policy(Context& context, const Request& request, Reply reply) {
                        server::DeletePolicy{Kind, request.at("vhost"), request.at("name"), request.caller.name}, reply);
 }
 
-Json describe_preview(const server::PolicyPreview& preview, const std::string& policy) {
+Json describe_preview(const server::Preview& preview, const std::string& policy) {
+  const server::PolicyTable& table = preview.policy;
   Json queues = Json::array();
-  for (const server::QueuePreview& queue : preview.queues) {
+  for (const server::PolicyRow& queue : table.queues) {
     queues.push_back({{"name", queue.name},
                       {"node", queue.node},
                       {"policy_before", name_or_null(queue.policy_before)},
@@ -70,27 +73,35 @@ Json describe_preview(const server::PolicyPreview& preview, const std::string& p
                       {"mirrors_lost", queue.mirrors_lost},
                       {"bytes_to_copy", queue.bytes_to_copy}});
   }
-  return {{"queues", std::move(queues)},
-          {"exchanges", preview.exchanges},
-          {"shadows", preview.shadows},
-          {"shadowed_by", preview.shadowed_by},
-          {"unknown_nodes", preview.unknown_nodes},
-          {"bytes_to_copy", preview.bytes_to_copy},
-          {"warnings", preview.warnings}};
+  Json warnings = Json::array();
+  for (const server::Consequence& each : preview.consequences) {
+    if (each.severity != server::Severity::Info || each.kind == "policy_matches_nothing") warnings.push_back(each.text);
+  }
+  Json described = describe_consequences(preview.consequences);
+  described["queues"] = std::move(queues);
+  described["exchanges"] = table.exchanges;
+  described["shadows"] = table.shadows;
+  described["shadowed_by"] = table.shadowed_by;
+  described["unknown_nodes"] = table.unknown_nodes;
+  described["bytes_to_copy"] = table.bytes_to_copy;
+  described["warnings"] = std::move(warnings);
+  return described;
 }
 
 template <PolicyKind Kind>
 Result<> preview_policy(Context& context, const Request& request, const Reply& reply) {
   const auto command = read_policy(request, Kind);
   WARREN_TRY(command);
-  const auto backlog_of = [&context](QueueId queue) {
-    const server::QueueReport& report = context.node.statistics().queues().of(queue).report;
-    return server::QueueContent{report.ready, report.ready_bytes, report.ready_bytes + report.unacknowledged_bytes};
+  server::Circumstances circumstances = circumstances_of(context, request);
+  circumstances.examined = server::PolicyName{Kind, command->vhost, command->name};
+
+  const auto rehearsal =
+      std::make_shared<server::Rehearsal>(context.node.metadata(), context.node.consensus(), context.executor);
+  const auto answer = [rehearsal, circumstances, reply](const Result<server::Outcome>& outcome) {
+    if (!outcome) return reply.fail(outcome.error());
+    reply.json(describe_preview(rehearsal->conclude(circumstances), circumstances.examined->name));
   };
-  const auto view = context.node.consensus().view();
-  const auto preview = server::preview_policy(*context.node.metadata().read(), *view, *command, backlog_of);
-  WARREN_TRY(preview);
-  reply.json(describe_preview(*preview, command->name));
+  rehearsal->metadata().submit(*command, {request.caller.actor()}, context.executor, context.lifetime.guard(answer));
   return {};
 }
 

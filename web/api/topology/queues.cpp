@@ -13,6 +13,7 @@
 #include "web/api/monitoring/account.hpp"
 #include "web/api/monitoring/connections.hpp"
 #include "web/api/monitoring/history.hpp"
+#include "web/api/preview/queue_requests.hpp"
 #include "web/api/request_channel.hpp"
 #include "web/api/routes.hpp"
 #include "web/api/topology/queue_description.hpp"
@@ -131,9 +132,14 @@ Result<> declare_queue(Context& context, const Request& request, Reply reply) {
 }
 
 Result<> delete_queue(Context& context, const Request& request, Reply reply) {
-  WARREN_TRY(usable_queue(context, request));
+  const auto queue = usable_queue(context, request);
+  WARREN_TRY(queue);
   const server::DeleteConditions conditions{.if_unused = request.flag("if-unused"),
                                             .if_empty = request.flag("if-empty")};
+  if (context.rehearsal) {
+    WARREN_TRY(rehearse_conditions(context, **queue, conditions));
+    return submit_delete(context, request, server::DeleteQueue{(*queue)->id}, reply);
+  }
   const auto remove = [name = request.at("queue"), conditions](RequestChannel& channel) {
     return channel.session_channel().queues().remove(name, conditions,
                                                      [&](std::uint64_t) { channel.finish({.status = 204}); });
@@ -142,7 +148,13 @@ Result<> delete_queue(Context& context, const Request& request, Reply reply) {
 }
 
 Result<> purge_queue(Context& context, const Request& request, Reply reply) {
-  WARREN_TRY(usable_queue(context, request));
+  const auto queue = usable_queue(context, request);
+  WARREN_TRY(queue);
+  if (context.rehearsal) {
+    WARREN_TRY(rehearse_removal(context, **queue, {}));
+    reply.no_content();
+    return {};
+  }
   const auto purge = [name = request.at("queue")](RequestChannel& channel) {
     return channel.session_channel().queues().purge(name, [&](std::uint64_t) { channel.finish({.status = 204}); });
   };

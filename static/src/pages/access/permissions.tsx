@@ -1,9 +1,9 @@
-import { change } from "../../api/client";
 import type { Permission } from "../../api/types";
 import { type Save, saveIfNew } from "../../api/use_edited";
 import { useResource } from "../../api/use_resource";
 import { url } from "../../lib/url";
 import { useDraft } from "../../lib/use_draft";
+import { ChangeDialog } from "../../parts/consequences";
 import { Editing } from "../../parts/editing";
 import { FormDialog, Opener } from "../../ui/dialog";
 import { TextField } from "../../ui/fields";
@@ -55,17 +55,13 @@ export function PermissionsCard({ of: side, name }: { of: Side; name: string }) 
 
 function RowActions({ permission, subject }: { permission: Permission; subject: string }) {
   const revoke = (
-    <FormDialog
+    <ChangeDialog
       title="Revoke this permission?"
       submit="Revoke"
       danger
       done="Revoked."
-      onSubmit={() => change("DELETE", pathOf(permission))}
-    >
-      <p>
-        <b>{permission.user}</b> will no longer be able to use the vhost <b>{permission.vhost}</b>.
-      </p>
-    </FormDialog>
+      change={{ method: "DELETE", path: pathOf(permission) }}
+    />
   );
   const edit = (
     <Editing<Permission> path={pathOf(permission)} title="Permissions">

@@ -1,13 +1,12 @@
-import { change } from "../../api/client";
 import type { User } from "../../api/types";
 import { useResource } from "../../api/use_resource";
-import { useSession } from "../../api/session";
 import { go } from "../../lib/address";
 import { url } from "../../lib/url";
-import { FormDialog, Opener } from "../../ui/dialog";
+import { ChangeDialog } from "../../parts/consequences";
+import { Opener } from "../../ui/dialog";
 import { Page } from "../../ui/layout";
 import { Loaded } from "../../ui/loaded";
-import { Notice, Tags } from "../../ui/status";
+import { Tags } from "../../ui/status";
 import { LimitsCard } from "./limits";
 import { PermissionsCard } from "./permissions";
 import { TopicPermissionsCard } from "./topic_permissions";
@@ -43,15 +42,14 @@ export function UserPage({ name }: { name: string }) {
 }
 
 function DeleteDialog({ name }: { name: string }) {
-  const self = useSession().user.name === name;
-  const remove = async () => {
-    await change("DELETE", url`users/${name}`);
-    go("users");
-  };
   return (
-    <FormDialog title={`Delete ${name}?`} submit="Delete user" danger done={`Deleted ${name}.`} onSubmit={remove}>
-      <p>Their permissions and limits will be lost, and their connections closed.</p>
-      {self && <Notice tone="warn">This is you. You will be logged out.</Notice>}
-    </FormDialog>
+    <ChangeDialog
+      title={`Delete ${name}?`}
+      submit="Delete user"
+      danger
+      done={`Deleted ${name}.`}
+      change={{ method: "DELETE", path: url`users/${name}` }}
+      onDone={() => go("users")}
+    />
   );
 }

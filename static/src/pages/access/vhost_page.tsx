@@ -1,11 +1,10 @@
 import { useState } from "preact/hooks";
-import { change } from "../../api/client";
-import type { Paged, Queue, Vhost } from "../../api/types";
+import type { Vhost } from "../../api/types";
 import { useResource } from "../../api/use_resource";
 import { go } from "../../lib/address";
-import { plural } from "../../lib/format";
 import { url, withQuery } from "../../lib/url";
-import { FormDialog, Opener } from "../../ui/dialog";
+import { ChangeDialog } from "../../parts/consequences";
+import { Opener } from "../../ui/dialog";
 import { TextField } from "../../ui/fields";
 import { Page } from "../../ui/layout";
 import { Loaded } from "../../ui/loaded";
@@ -44,31 +43,19 @@ export function VhostPage({ name }: { name: string }) {
   );
 }
 
-function DeleteDialog({ vhost: { name, messages, queues_uncounted: uncounted } }: { vhost: Vhost }) {
+function DeleteDialog({ vhost: { name } }: { vhost: Vhost }) {
   const [typed, setTyped] = useState("");
-  const queues = useResource<Paged<Queue>>(url`queues/${name}?page=1&page_size=1`).data?.filtered_count;
-  const remove = async () => {
-    await change("DELETE", url`vhosts/${name}`);
-    go("vhosts");
-  };
   return (
-    <FormDialog
+    <ChangeDialog
       title={`Delete ${name}?`}
       submit="Delete vhost"
       danger
       disabled={typed !== name}
       done={`Deleted ${name}.`}
-      onSubmit={remove}
+      change={{ method: "DELETE", path: url`vhosts/${name}` }}
+      onDone={() => go("vhosts")}
     >
-      <p>
-        <b>
-          {queues === undefined ? "Its queues" : plural(queues, "queue")} with{" "}
-          {uncounted || messages == null ? "all their messages" : plural(messages, "message")}
-        </b>{" "}
-        will be lost for good, and so will its exchanges, bindings, policies and permissions. Its connections will be
-        closed.
-      </p>
       <TextField label="Type its name to confirm" value={typed} onChange={setTyped} />
-    </FormDialog>
+    </ChangeDialog>
   );
 }

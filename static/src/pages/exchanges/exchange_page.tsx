@@ -1,17 +1,17 @@
-import { change } from "../../api/client";
 import { useRight } from "../../api/session";
 import type { Binding, Exchange, ExchangeInFull, Named } from "../../api/types";
 import { useResource } from "../../api/use_resource";
 import { go } from "../../lib/address";
 import { entriesOf } from "../../lib/exact";
-import { count, plural } from "../../lib/format";
+import { count } from "../../lib/format";
 import { BindDialog, BindingsTable } from "../../parts/bindings";
+import { ChangeDialog } from "../../parts/consequences";
 import { exchangePath } from "../../parts/links";
 import { PublishDialog } from "../../parts/publish_dialog";
-import { FormDialog, Opener } from "../../ui/dialog";
+import { Opener } from "../../ui/dialog";
 import { Card, Figures, Page } from "../../ui/layout";
 import { Loaded } from "../../ui/loaded";
-import { Notice, Tags } from "../../ui/status";
+import { Tags } from "../../ui/status";
 import { Routing } from "./routing";
 
 export function traitsOf(exchange: Exchange): (string | false)[] {
@@ -96,24 +96,14 @@ function Bound({ exchange }: { exchange: ExchangeInFull }) {
 }
 
 function DeleteDialog({ exchange }: { exchange: Exchange }) {
-  const delayed = exchange.messages_delayed ?? 0;
-  const remove = async () => {
-    await change("DELETE", exchangePath(exchange));
-    go("exchanges");
-  };
   return (
-    <FormDialog
+    <ChangeDialog
       title={`Delete ${exchange.name}?`}
       submit="Delete exchange"
       danger
       done={`Deleted ${exchange.name}.`}
-      onSubmit={remove}
-    >
-      <p>
-        All its bindings will be lost, and clients that publish to it will have their channels closed. Queues keep their
-        messages.
-      </p>
-      {delayed > 0 && <Notice tone="warn">{plural(delayed, "delayed message")} will be lost for good.</Notice>}
-    </FormDialog>
+      change={{ method: "DELETE", path: exchangePath(exchange) }}
+      onDone={() => go("exchanges")}
+    />
   );
 }

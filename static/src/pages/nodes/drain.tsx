@@ -1,10 +1,12 @@
 import { change } from "../../api/client";
+import { includes, usePreview } from "../../api/preview";
 import type { ClusterNode, DrainProgress } from "../../api/types";
 import { useResource } from "../../api/use_resource";
 import { list, plural } from "../../lib/format";
 import { url } from "../../lib/url";
+import { ReviewDialog } from "../../parts/consequences";
 import { ActionButton } from "../../ui/action_button";
-import { FormDialog, Opener } from "../../ui/dialog";
+import { Opener } from "../../ui/dialog";
 import { Notice } from "../../ui/status";
 
 export function DrainButton({ node }: { node: ClusterNode }) {
@@ -23,24 +25,24 @@ export function DrainButton({ node }: { node: ClusterNode }) {
   );
 }
 
-function DrainDialog({ node: { name, masters } }: { node: ClusterNode }) {
+function DrainDialog({ node: { name } }: { node: ClusterNode }) {
+  const path = url`nodes/${name}/drain`;
+  const preview = usePreview({ method: "POST", path });
+  const futile = includes(preview.data, "node_unavailable", "all_nodes_drained");
   return (
-    <FormDialog
+    <ReviewDialog
       title={`Drain ${name}?`}
-      submit="Drain node"
+      submit={futile ? "Drain anyway" : "Drain node"}
+      danger={futile}
       done={`Draining ${name}.`}
-      onSubmit={() => change("POST", url`nodes/${name}/drain`)}
-    >
-      <p>
-        Its {plural(masters, "master")} will move to other nodes, and it is given no new ones until you resume it.
-        Nothing is lost.
-      </p>
-    </FormDialog>
+      preview={preview}
+      onSubmit={() => change("POST", path)}
+    />
   );
 }
 
 export function DrainNotice({ node }: { node: string }) {
-  const progress = useResource<DrainProgress>(url`nodes/${node}/drain`, { everyMs: 1000 }).data;
+  const progress = useResource<DrainProgress>(url`nodes/${node}/drain`, { everyMs: 1000, perishable: true }).data;
   if (!progress) return null;
   const { done, masters, moving, stuck, stuck_queues: stuckQueues } = progress;
   if (done) return <Notice tone="info">{node} is drained. It is given no masters until you resume it.</Notice>;

@@ -16,12 +16,18 @@ import { StopImpactCard } from "./stop_impact";
 export function NodePage({ name }: { name: string }) {
   const resource = useResource<ClusterNode>(url`nodes/${name}`, { everyMs: 1000 });
   const { data } = resource;
+  // A node cannot remove itself.
+  const removable = useSession().overview.node !== name;
   const actions = useRole("administrator") && data && (
     <>
       <DrainButton node={data} />
-      <Opener look="caution" dialog={<RemoveNodeDialog node={name} />}>
-        Remove
-      </Opener>
+      {removable ? (
+        <Opener look="caution" dialog={<RemoveNodeDialog node={name} />}>
+          Remove
+        </Opener>
+      ) : (
+        <small>To remove it, use another node's console.</small>
+      )}
     </>
   );
   return (

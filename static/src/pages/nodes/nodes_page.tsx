@@ -1,26 +1,28 @@
-import { change } from "../../api/client";
+import { useState } from "preact/hooks";
 import type { ClusterNode } from "../../api/types";
-import { useResource } from "../../api/use_resource";
 import { useRole, useSession } from "../../api/session";
-import { plural } from "../../lib/format";
 import { NodeLink } from "../../parts/links";
 import { NodeCards } from "../../parts/node_cards";
-import { FormDialog, Opener } from "../../ui/dialog";
+import { Opener } from "../../ui/dialog";
 import { Card, Page } from "../../ui/layout";
 import { Loaded } from "../../ui/loaded";
-import { Notice, Warnings } from "../../ui/status";
+import { Warnings } from "../../ui/status";
 import { Table } from "../../ui/table";
 import { DrainButton } from "./drain";
+import { BalanceNotice, RebalanceDialog } from "./rebalance";
 import { ReleasesCard } from "./releases";
 import { StopVerdict } from "./stop_impact";
 
 export function NodesPage() {
   const { nodes, overview } = useSession();
   const administrator = useRole("administrator");
-  const moving = useResource<{ moving: number }>("rebalance/queues").data?.moving ?? 0;
+  const [started, setStarted] = useState<number>();
   return (
-    <Page title="Nodes" actions={administrator && <Opener dialog={<RebalanceDialog />}>Rebalance masters</Opener>}>
-      {moving > 0 && <Notice tone="busy">{plural(moving, "master is", "masters are")} moving.</Notice>}
+    <Page
+      title="Nodes"
+      actions={administrator && <Opener dialog={<RebalanceDialog onStarted={setStarted} />}>Rebalance masters</Opener>}
+    >
+      <BalanceNotice started={started} />
       <Warnings warnings={overview.warnings} />
       <Loaded resource={{ data: nodes }}>
         {(all) => (
@@ -44,20 +46,5 @@ export function NodesPage() {
         )}
       </Loaded>
     </Page>
-  );
-}
-
-function RebalanceDialog() {
-  return (
-    <FormDialog
-      title="Rebalance masters?"
-      submit="Rebalance"
-      done="Rebalancing."
-      onSubmit={() => change("POST", "rebalance/queues")}
-    >
-      <p>
-        Masters move to their mirrors until each node has about as many. Nothing is lost, and clients stay connected.
-      </p>
-    </FormDialog>
   );
 }

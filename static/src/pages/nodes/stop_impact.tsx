@@ -1,7 +1,8 @@
+import { useSession } from "../../api/session";
 import type { StopEffect, StopImpact } from "../../api/types";
 import { useResource } from "../../api/use_resource";
 import { count } from "../../lib/format";
-import { url } from "../../lib/url";
+import { url, withQuery } from "../../lib/url";
 import { InVhost, QueueLink } from "../../parts/links";
 import type { Tone } from "../../ui/icon";
 import { Card } from "../../ui/layout";
@@ -17,7 +18,10 @@ const effects: Record<StopEffect, [Tone, string]> = {
 };
 
 function useStopImpact(node: string) {
-  return useResource<StopImpact>(url`nodes/${node}/stop-impact`, { everyMs: 3000 });
+  // Asking again whenever the cluster changes keeps a "Yes" from outliving the state that it was true of.
+  const { service, nodes_running: running } = useSession().overview;
+  const path = withQuery(url`nodes/${node}/stop-impact`, { as_of: `${service.state}-${running}` });
+  return useResource<StopImpact>(path, { everyMs: 3000, perishable: true });
 }
 
 export function StopVerdict({ node }: { node: string }) {

@@ -11,7 +11,7 @@ interface Finding {
 }
 
 /** Worst first. There is always at least one. */
-function findings({ safety, service }: Overview): Finding[] {
+function findings({ safety, service, nodes_total: nodes }: Overview): Finding[] {
   if (service.state !== "serving") return [{ tone: "warn", text: "This node cannot tell whether the queues are safe" }];
   const queuesAre = (value: number) => plural(value, "queue is", "queues are");
   const queuesHave = (value: number) => plural(value, "queue has", "queues have");
@@ -35,7 +35,9 @@ function findings({ safety, service }: Overview): Finding[] {
     safety.syncing > 0 && { tone: "busy", text: `${queuesAre(safety.syncing)} filling a mirror`, filter: "syncing" },
   ];
   const found = all.filter((finding) => finding !== false);
-  if (found.length === 0 && safety.mirrored > 0) {
+  const troubled = found.length > 0;
+  if (nodes === 2) found.push({ tone: "warn", text: "A cluster of two stops if either node does" });
+  if (!troubled && safety.mirrored > 0) {
     const text =
       safety.mirrored === 1
         ? "The mirrored queue has its copies"
@@ -50,9 +52,13 @@ function findings({ safety, service }: Overview): Finding[] {
 }
 
 function attendance({ nodes_running: running, nodes_total: total, service }: Overview): string {
+  if (service.state !== "serving") {
+    // Its list of members may be old, and the others may well be running on the far side of a cut.
+    return running === total
+      ? "It does not know which nodes are running."
+      : `It cannot reach ${total - running} of the ${total} nodes.`;
+  }
   if (running === total) return total === 1 ? "The only node is running." : `All ${total} nodes are running.`;
-  // Without a majority, the others may well be running on the far side of a cut.
-  if (service.state !== "serving") return `It cannot reach ${total - running} of the ${total} nodes.`;
   return `${running} of ${total} nodes ${running === 1 ? "is" : "are"} running.`;
 }
 
@@ -70,7 +76,7 @@ export function Safety() {
         <p>
           {attendance(overview)}
           {others.map((finding) => (
-            <span key={finding.filter}>
+            <span key={finding.text}>
               {" "}
               <Sentence finding={finding} />.
             </span>

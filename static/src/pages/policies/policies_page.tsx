@@ -75,7 +75,7 @@ function PolicyTable({ kind, empty }: { kind: PolicyKind; empty: string }) {
             },
             { title: "Pattern", cell: (policy) => <code>{policy.pattern}</code> },
             { title: "Applies to", minor: true, cell: (policy) => policy["apply-to"] },
-            { title: "Priority", kind: "number", minor: true, cell: (policy) => String(policy.priority) },
+            { title: "Priority", kind: "number", cell: (policy) => String(policy.priority) },
             kind === "policy" && { title: "Mirroring", cell: (policy) => describeMirroring(policy) ?? unknown },
             {
               title: "Settings",

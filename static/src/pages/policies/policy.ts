@@ -45,7 +45,7 @@ export function draftOf({ vhost, name, pattern, priority, definition, "apply-to"
   };
 }
 
-export function bodyOf(draft: PolicyDraft): Fields {
+export function bodyOf(draft: PolicyDraft): Fields & { definition: Fields } {
   const { mode } = draft;
   const others = typed(draft.others, settings);
   const params = mode === "exactly" ? Number(draft.copies) : mode === "nodes" ? draft.nodes : undefined;

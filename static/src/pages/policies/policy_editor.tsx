@@ -9,19 +9,21 @@ import { SettingsField } from "../../parts/settings_field";
 import { VhostField } from "../../parts/vhost_choice";
 import { CheckListField, NameField, RadioField, SelectField, TextField } from "../../ui/fields";
 import { Form } from "../../ui/form";
+import { Notice } from "../../ui/status";
 import { announce } from "../../ui/toast";
 import { bodyOf, draftOf, isMirroringKey, type PolicyDraft, policyPath, settingsFor } from "./policy";
-import { LossNotice, Preview, usePreview } from "./preview";
+import { checkLossesWereShown, Harms, Preview, useDraftPreview } from "./preview";
 
 /** Without `replace`, the policy is a new one. */
 export function PolicyEditor({ kind, policy, replace }: { kind: PolicyKind; policy: Policy; replace?: Save }) {
   const [draft, bind] = useDraft(draftOf(policy));
-  const preview = usePreview(kind, draft);
   const { vhosts } = useSession();
   const isNew = policy.name === "";
+  const preview = useDraftPreview(kind, draft, isNew);
   const targets = kind === "policy" ? ["queues", "exchanges", "all"] : ["queues"];
 
   const save = async () => {
+    await checkLossesWereShown(kind, draft, preview.data);
     const path = policyPath(kind, draft);
     await (replace ? replace(bodyOf(draft)) : create(path, bodyOf(draft)));
     announce(`Saved ${draft.name}.`);
@@ -36,7 +38,7 @@ export function PolicyEditor({ kind, policy, replace }: { kind: PolicyKind; poli
   return (
     <div class="columns top">
       <div class="card">
-        <Form submit="Save policy" onSubmit={save} buttons={cancel}>
+        <Form submit="Save policy" onSubmit={save} disabled={preview.taken} buttons={cancel}>
           {isNew && (
             <div class="columns narrow">
               <NameField label="Name" {...bind("name")} />
@@ -65,7 +67,8 @@ export function PolicyEditor({ kind, policy, replace }: { kind: PolicyKind; poli
             />
           </div>
           <OtherSettings kind={kind} draft={draft} bind={bind} />
-          <LossNotice queues={preview.data?.queues ?? []} />
+          <Harms preview={preview} />
+          {preview.taken && <Notice tone="bad">That name is taken.</Notice>}
         </Form>
       </div>
       <Preview preview={preview} />

@@ -1,14 +1,14 @@
 import { change } from "../../api/client";
+import { usePreview } from "../../api/preview";
 import type { Queue } from "../../api/types";
 import { useResource } from "../../api/use_resource";
 import { useSession } from "../../api/session";
 import { bytes } from "../../lib/format";
 import { useDraft } from "../../lib/use_draft";
+import { ChangeDialog, ReviewDialog } from "../../parts/consequences";
 import { queuePath } from "../../parts/links";
-import { masterWasRemoved } from "../../parts/queue_safety";
-import { FormDialog } from "../../ui/dialog";
+import { CloseButton, Dialog } from "../../ui/dialog";
 import { RadioField } from "../../ui/fields";
-import { Loaded } from "../../ui/loaded";
 import { Notice } from "../../ui/status";
 
 export function MoveMasterDialog({ queue }: { queue: Queue }) {
@@ -23,38 +23,44 @@ export function MoveMasterDialog({ queue }: { queue: Queue }) {
     (name) =>
       [name, inSync(name) ? `${name}: in sync` : `${name}: up to ${bytes(queue.message_bytes)} to copy first`] as const,
   );
+  const title = `Move the master of ${queue.name}`;
+  if (node === "") {
+    return (
+      <Dialog title={title}>
+        <Notice tone="info">No other node can take it just now.</Notice>
+        <div class="row end">
+          <CloseButton />
+        </div>
+      </Dialog>
+    );
+  }
   return (
-    <FormDialog
-      title={`Move the master of ${queue.name}`}
+    <ChangeDialog
+      title={title}
       submit="Move master"
       done={`Moving the master to ${node}.`}
-      disabled={node === ""}
-      onSubmit={() => change("POST", `${queuePath(queue)}/master`, { node })}
+      change={{ method: "POST", path: `${queuePath(queue)}/master`, body: { node } }}
     >
-      <p>It is on {queue.node} now. A planned move loses nothing, and clients stay connected.</p>
-      {names.length > 0 ? (
-        <RadioField label="Move it to" options={Object.fromEntries(options)} {...bind("node")} />
-      ) : (
-        <Notice tone="info">No other node can take it just now.</Notice>
-      )}
-    </FormDialog>
+      <p>It is on {queue.node} now.</p>
+      <RadioField label="Move it to" options={Object.fromEntries(options)} {...bind("node")} />
+    </ChangeDialog>
   );
 }
 
 export function PromoteDialog({ queue }: { queue: Queue }) {
   const path = `${queuePath(queue)}/promotion`;
-  const plan = useResource<{ node: string; warning: string }>(path);
+  // Naming the node keeps the promotion to the one that was previewed.
+  const plan = useResource<{ node: string }>(path, { perishable: true });
+  const body = { node: plan.data?.node, accept_loss: true };
+  const preview = usePreview(plan.data && { method: "POST", path, body });
   return (
-    <FormDialog
+    <ReviewDialog
       title={`Force a promotion for ${queue.name}?`}
       submit="Promote and accept the loss"
       danger
       done="Promoted."
-      disabled={!plan.data}
-      onSubmit={() => change("POST", path, { node: plan.data?.node, accept_loss: true })}
-    >
-      <Loaded resource={plan}>{({ warning }) => <Notice tone="warn">{warning}</Notice>}</Loaded>
-      {!masterWasRemoved(queue) && <p>If {queue.node} can be brought back, do that instead.</p>}
-    </FormDialog>
+      preview={plan.error ? { error: plan.error } : preview}
+      onSubmit={() => change("POST", path, body)}
+    />
   );
 }

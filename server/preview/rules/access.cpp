@@ -1,0 +1,105 @@
+// Whose logins, tags, permissions and limits a change takes away or replaces.
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "server/preview/rules/rules.hpp"
+
+namespace warren::server {
+namespace {
+
+constexpr Wording user_deleted{"users_deleted", Severity::Warning,
+                               "{items} will be deleted, with their permissions and limits."};
+constexpr Wording password_replaced{"users_replaced", Severity::Warning, "The password of {items} will be replaced."};
+constexpr Wording tag_removed{"tags_removed", Severity::Warning, "{items} will lose the tag {what}."};
+constexpr Wording tag_granted{"tags_granted", Severity::Info, "{items} will gain the tag {what}."};
+constexpr Wording own_login_ends{"own_login_ends", Severity::Warning, "You are {items}, and will be logged out."};
+constexpr Wording locked_out{"users_locked_out", Severity::Warning, "{items} will be locked out of vhost '{what}'."};
+constexpr Wording permission_replaced{"permissions_replaced", Severity::Warning,
+                                      "The permissions of {items} in vhost '{what}' will be replaced."};
+constexpr Wording permission_granted{"permissions_granted", Severity::Info, "{items} will be let into vhost '{what}'."};
+constexpr Wording topic_permission_replaced{"permissions_replaced", Severity::Warning,
+                                            "The topic permissions of {items} in vhost '{what}' will change."};
+constexpr Wording limit_lowered{"limits_lowered", Severity::Warning, "{items} will be limited to {what}."};
+
+std::string patterns_of(const Permission& permission) {
+  return fmt::format("configure '{}', write '{}', read '{}'", permission.configure.text(), permission.write.text(),
+                     permission.read.text());
+}
+
+bool same_topic_permissions(const ByName<TopicPermission>* a, const ByName<TopicPermission>* b) {
+  if (!a || !b) return a == b;
+  return std::ranges::equal(*a, *b, [](const auto& x, const auto& y) {
+    return x.first == y.first && x.second.write == y.second.write && x.second.read == y.second.read;
+  });
+}
+
+void compare_limits(const Limits& before, const Limits& after, const Affected& subject, Findings& findings) {
+  for (const auto& [name, value] : after) {
+    if (limit_of(after, name).value_or(UINT64_MAX) < limit_of(before, name).value_or(UINT64_MAX)) {
+      findings.add(limit_lowered, subject, fmt::format("{} {}", name, value));
+    }
+  }
+}
+
+void compare_users(const Change& change, const User& before, const User* after, Findings& findings) {
+  const Affected user{"user", "", before.name};
+  const bool login_ends = !after || after->password != before.password || after->tags.empty();
+  if (login_ends && before.name == change.circumstances.caller) findings.add(own_login_ends, user);
+  if (!after) return findings.add(user_deleted, user);
+
+  if (after->password != before.password) findings.add(password_replaced, user);
+  for (const std::string& tag : before.tags) {
+    if (std::ranges::count(after->tags, tag) == 0) findings.add(tag_removed, user, tag);
+  }
+  for (const std::string& tag : after->tags) {
+    if (std::ranges::count(before.tags, tag) == 0) findings.add(tag_granted, user, tag);
+  }
+  compare_limits(before.limits, after->limits, user, findings);
+}
+
+void compare_permissions(const Change& change, const Vhost& before, const Vhost& after, Findings& findings) {
+  for (const auto& [user, old] : before.permissions) {
+    if (!change.after.user(user)) continue;
+    const Permission* now = find_named(after.permissions, user);
+    if (!now) {
+      findings.add(locked_out, {"user", "", user}, after.name);
+    } else if (patterns_of(*now) != patterns_of(old)) {
+      findings.add(permission_replaced, {"user", "", user, {}, patterns_of(*now)}, after.name);
+    }
+  }
+  for (const auto& [user, now] : after.permissions) {
+    if (!before.permissions.contains(user)) {
+      findings.add(permission_granted, {"user", "", user, {}, patterns_of(now)}, after.name);
+    } else if (!same_topic_permissions(find_named(before.topic_permissions, user),
+                                       find_named(after.topic_permissions, user))) {
+      findings.add(topic_permission_replaced, {"user", "", user}, after.name);
+    }
+  }
+}
+
+}  // namespace
+
+void find_access_effects(const Change& change, Findings& findings) {
+  for (const auto& [name, user] : change.before.users) compare_users(change, user, change.after.user(name), findings);
+  for (const auto& [name, before] : change.before.vhosts) {
+    const Vhost* after = change.after.vhost(name);
+    if (!after) continue;
+    compare_permissions(change, before, *after, findings);
+    compare_limits(before.limits, after->limits, {"vhost", "", name}, findings);
+  }
+}
+
+bool takes_access_away(const Catalog& before, const Catalog& after) {
+  for (const auto& [name, old_vhost] : before.vhosts) {
+    const Vhost* vhost = after.vhost(name);
+    if (!vhost) return true;
+    for (const auto& [user, old] : old_vhost.permissions) {
+      const Permission* now = find_named(vhost->permissions, user);
+      if (!now || now->read.text() != old.read.text()) return true;
+    }
+  }
+  return std::ranges::any_of(before.users, [&](const auto& entry) { return !after.user(entry.first); });
+}
+
+}  // namespace warren::server

@@ -1,0 +1,200 @@
+// The messages that leave the queues which outlast a change: on request, over a limit, or by expiry.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <utility>
+
+#include "server/preview/reach.hpp"
+#include "server/preview/rules/rules.hpp"
+
+namespace warren::server {
+namespace {
+
+using Precision = MessageCount::Precision;
+
+constexpr Wording messages_removed{"messages_removed", Severity::Loss,
+                                   "{messages} will be removed from {items} for good."};
+constexpr Wording messages_dropped{"messages_dropped", Severity::Loss,
+                                   "{messages} will be dropped from {items}, {what}."};
+constexpr Wording messages_dead_lettered{"messages_dead_lettered", Severity::Warning,
+                                         "{messages} will be dead-lettered from {items}, {what}."};
+constexpr Wording messages_maybe_dead_lettered{"messages_dead_lettered", Severity::Loss,
+                                               "{messages} will be dead-lettered from {items}, {what}. Those that the "
+                                               "dead-letter exchange cannot route are dropped."};
+constexpr Wording messages_expire{"messages_will_expire", Severity::Warning,
+                                  "{messages} now in {items} will expire unless consumed within {what} of arriving."};
+constexpr Wording publishes_refused{"publishes_refused", Severity::Warning,
+                                    "{items} will be full, and refuse new messages."};
+constexpr Wording idle_queue_expires{"queues_will_expire", Severity::Loss,
+                                     "Having no consumer, {items} will be deleted with {messages} after {what} without "
+                                     "use. Time already spent unused may "
+                                     "count, so that can be at once."};
+constexpr Wording queue_may_expire{"queues_may_expire", Severity::Warning,
+                                   "{items} will be deleted, with any messages, if left unused for {what}."};
+
+std::string span_text(Milliseconds span) {
+  for (const auto& [unit, name] : {std::pair<Milliseconds, const char*>{1h, "h"}, {1min, "min"}, {1s, "s"}}) {
+    if (span >= unit && span % unit == 0ms) return fmt::format("{} {}", span / unit, name);
+  }
+  return fmt::format("{} ms", span.count());
+}
+
+template <class T>
+bool is_tighter(const std::optional<T>& after, const std::optional<T>& before) {
+  return after && (!before || *after < *before);
+}
+
+bool tightens_length(const QueueSettings& before, const QueueSettings& after) {
+  return is_tighter(after.max_length, before.max_length) ||
+         is_tighter(after.max_length_bytes, before.max_length_bytes) || after.overflow != before.overflow;
+}
+
+// How many of the ready messages and of those that arrive do not fit.
+MessageCount excess_of(const QueueSettings& settings, const QueueReading& reading, MessageCount arriving) {
+  if (!settings.max_length && !settings.max_length_bytes) return {};
+  const MessageCount length = reading.ready() + arriving;
+  if (!length.known()) return MessageCount::unknown();
+
+  MessageCount excess{length.number - std::min(length.number, settings.max_length.value_or(length.number)),
+                      length.precision};
+  // Messages that wait for a retry are reported as ready, but do not count towards the limit until they return.
+  if (settings.retry_min) excess = excess.no_better_than(Precision::AtMost);
+  if (!settings.max_length_bytes || length.number == 0) return excess;
+
+  // The statistics have only the total size, so take each message to be of average size.
+  const QueueReport& report = reading.report;
+  if (report.ready == 0) return {length.number, Precision::AtMost};
+  if (arriving.number == 0 && report.ready_bytes <= *settings.max_length_bytes) return excess;
+  const double average = std::max(1.0, static_cast<double>(report.ready_bytes) / static_cast<double>(report.ready));
+  const double fitting = std::floor(static_cast<double>(*settings.max_length_bytes) / average);
+  const auto kept = static_cast<std::uint64_t>(std::min(fitting, static_cast<double>(length.number)));
+  return {std::max(excess.number, length.number - kept), Precision::About};
+}
+
+bool is_full(const QueueSettings& settings, const QueueReport& report) {
+  return report.ready >= settings.max_length.value_or(UINT64_MAX) ||
+         report.ready_bytes >= settings.max_length_bytes.value_or(UINT64_MAX);
+}
+
+// Dead letters can push older messages out of the queue that they reach, and those out of the next. So a queue's losses
+// are worked out after those of the queues that feed it.
+class MessageLosses {
+ public:
+  MessageLosses(const Change& change, Findings& findings)
+      : change_(change), findings_(findings), reach_(change.after) {}
+
+  void find() {
+    for (const QueueId queue : change_.actions.published_to) ++arriving_[queue].number;
+    for (const DirectActions::Removal& removal : change_.actions.removals) remove(removal);
+    for (const QueuePtr& queue : feeders_first()) {
+      if (const QueuePtr before = change_.before.queue(queue->id)) examine(before->settings, *queue);
+    }
+  }
+
+ private:
+  // A topological order. Queues on a cycle, and those behind one, follow in order of id.
+  std::vector<QueuePtr> feeders_first() {
+    std::map<QueueId, std::size_t> feeders;
+    for (const auto& [id, queue] : change_.after.queues) {
+      for (const QueueId target : targets_of(*queue)) ++feeders[target];
+    }
+    std::vector<QueuePtr> order;
+    for (const auto& [id, queue] : change_.after.queues) {
+      if (!feeders.contains(id)) order.push_back(queue);
+    }
+    for (std::size_t i = 0; i < order.size(); ++i) {
+      for (const QueueId target : targets_of(*order[i])) {
+        if (--feeders[target] == 0) order.push_back(change_.after.queue(target));
+      }
+    }
+    for (const auto& [id, left] : feeders) {
+      if (left > 0) order.push_back(change_.after.queue(id));
+    }
+    return order;
+  }
+
+  // A message that was not rejected never returns to the queue that it died in.
+  std::vector<QueueId> targets_of(const Queue& queue) {
+    const Reach* reach = reach_.of_dead_letters(queue);
+    if (!reach) return {};
+    std::vector<QueueId> targets(reach->queues.begin(), reach->queues.end());
+    std::erase(targets, queue.id);
+    return targets;
+  }
+
+  void remove(const DirectActions::Removal& removal) {
+    const QueuePtr queue = change_.after.queue(removal.queue);
+    if (!queue || removal.most == 0) return;
+    MessageCount count = change_.reading(*queue).ready();
+    count.number = std::min(count.number, removal.most);
+    if (removal.rejected) return dead_letter(*queue, count, "as rejected");
+    if (count.may_be_any()) findings_.add(messages_removed, Affected::of(*queue, count));
+  }
+
+  void examine(const QueueSettings& before, const Queue& queue) {
+    const QueueSettings& after = queue.settings;
+    const auto arriving = arriving_.find(queue.id);
+    const bool is_fed = arriving != arriving_.end();
+    if (after == before && !is_fed) return;
+    const QueueReading reading = change_.reading(queue);
+    const MessageCount added = is_fed ? arriving->second : MessageCount();
+
+    MessageCount ready = reading.ready() + added;
+    if (is_fed || tightens_length(before, after)) {
+      if (after.overflow == Overflow::DropHead) {
+        const MessageCount excess = excess_of(after, reading, added);
+        dead_letter(queue, excess, "as over the length limit");
+        if (excess.may_be_any()) ready = {ready.number - excess.number, excess.precision};
+      } else if (is_full(after, reading.report)) {
+        findings_.add(publishes_refused, Affected::of(queue));
+      }
+    }
+    if (is_tighter(after.message_ttl, before.message_ttl) && ready.may_be_any()) expire_messages(queue, reading, ready);
+    if (is_tighter(after.expires, before.expires)) {
+      const MessageCount held = ready + MessageCount{reading.report.unacknowledged};
+      const bool at_stake = reading.report.consumers == 0 && held.may_be_any();
+      findings_.add(at_stake ? idle_queue_expires : queue_may_expire,
+                    Affected::of(queue, at_stake ? std::optional(held) : std::nullopt), span_text(*after.expires));
+    }
+  }
+
+  // The statistics give the age of the oldest message only, so the count is an upper bound.
+  void expire_messages(const Queue& queue, const QueueReading& reading, MessageCount ready) {
+    const Milliseconds ttl = *queue.settings.message_ttl;
+    const MessageCount count = ready.no_better_than(Precision::AtMost);
+    const std::optional<WallTime>& oldest = reading.report.oldest_enqueued_at;
+    if (oldest && change_.now - *oldest < ttl) {
+      return findings_.add(messages_expire, Affected::of(queue, count), span_text(ttl));
+    }
+    dead_letter(queue, count, fmt::format("as older than the message-ttl of {}", span_text(ttl)));
+  }
+
+  void dead_letter(const Queue& queue, MessageCount count, const std::string& why) {
+    if (!count.may_be_any()) return;
+    const Reach* reach = reach_.of_dead_letters(queue);
+    const std::vector<QueueId> targets = targets_of(queue);
+    if (!reach) return findings_.add(messages_dropped, Affected::of(queue, count), why);
+    if (targets.empty() && !reach->any_queue) {
+      return findings_.add(messages_dropped, Affected::of(queue, count),
+                           why + ", because the dead-letter exchange routes to no other queue");
+    }
+    findings_.add(reach->certain ? messages_dead_lettered : messages_maybe_dead_lettered, Affected::of(queue, count),
+                  why);
+    for (const QueueId target : targets) {
+      arriving_[target] = arriving_[target] + (reach->certain ? count : count.no_better_than(Precision::AtMost));
+    }
+  }
+
+  const Change& change_;
+  Findings& findings_;
+  ReachFinder reach_;
+  std::map<QueueId, MessageCount> arriving_;
+};
+
+}  // namespace
+
+void find_message_losses(const Change& change, Findings& findings) { MessageLosses(change, findings).find(); }
+
+}  // namespace warren::server

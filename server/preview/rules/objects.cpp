@@ -1,0 +1,69 @@
+// What a change deletes and what it creates.
+#include "server/preview/rules/rules.hpp"
+
+namespace warren::server {
+namespace {
+
+constexpr Wording vhost_deleted{"vhosts_deleted", Severity::Warning,
+                                "{items} will be deleted, with its bindings, permissions and limits."};
+constexpr Wording full_queue_deleted{"queues_deleted", Severity::Loss, "{items} will be deleted, with {messages}."};
+constexpr Wording empty_queue_deleted{"queues_deleted", Severity::Warning,
+                                      "{items} will be deleted, holding no messages now."};
+constexpr Wording delayed_dropped{"messages_dropped", Severity::Loss, "{messages} delayed in {items} will be lost."};
+constexpr Wording exchange_deleted{"exchanges_deleted", Severity::Warning,
+                                   "{items} will be deleted. A client that publishes there has its channel closed."};
+constexpr Wording move_stopped{"moves_stopped", Severity::Warning, "The move of messages out of {items} will stop."};
+constexpr Wording object_created{"created", Severity::Info, "{items} will be created."};
+constexpr Wording cluster_renamed{"cluster_renamed", Severity::Info, "The cluster will be renamed to '{what}'."};
+
+bool is_standard(const Exchange& exchange) { return exchange.name.empty() || exchange.name.starts_with("amq."); }
+
+}  // namespace
+
+void note_queue_deletion(const Change& change, const Queue& queue, Findings& findings) {
+  const MessageCount messages = change.reading(queue).messages();
+  // A master that has fallen silent may have taken messages since it last said that it had none.
+  const bool empty = messages == MessageCount();
+  if (queue.delays_for.empty()) {
+    const char* trait = queue.owner ? "exclusive" : queue.auto_delete ? "auto-delete" : "";
+    findings.add(empty ? empty_queue_deleted : full_queue_deleted, Affected::of(queue, messages, trait));
+  } else if (!empty) {
+    findings.add(delayed_dropped, Affected::of(queue, messages));
+  }
+}
+
+void find_deletions(const Change& change, Findings& findings) {
+  for (const auto& [id, queue] : change.before.queues) {
+    const QueuePtr after = change.after.queue(id);
+    if (!after) note_queue_deletion(change, *queue, findings);
+    if (queue->move && !(after && after->move)) findings.add(move_stopped, Affected::of(*queue));
+  }
+  for (const auto& [vhost_name, vhost] : change.before.vhosts) {
+    if (!change.after.vhost(vhost_name)) findings.add(vhost_deleted, {"vhost", "", vhost_name});
+    for (const auto& [name, exchange] : vhost.exchanges) {
+      if (is_standard(exchange) || change.after.exchange(vhost_name, name)) continue;
+      findings.add(exchange_deleted, {"exchange", vhost_name, name, {}, exchange.auto_delete ? "auto-delete" : ""});
+    }
+  }
+}
+
+void find_creations(const Change& change, Findings& findings) {
+  for (const auto& [name, user] : change.after.users) {
+    if (!change.before.user(name)) findings.add(object_created, {"user", "", name});
+  }
+  for (const auto& [vhost_name, vhost] : change.after.vhosts) {
+    if (!change.before.vhost(vhost_name)) findings.add(object_created, {"vhost", "", vhost_name});
+    for (const auto& [name, exchange] : vhost.exchanges) {
+      if (is_standard(exchange) || change.before.exchange(vhost_name, name)) continue;
+      findings.add(object_created, {"exchange", vhost_name, name});
+    }
+    for (const auto& [name, queue] : vhost.queues) {
+      if (!change.before.queue(queue->id)) findings.add(object_created, Affected::of(*queue));
+    }
+  }
+  if (const std::string name = change.after.cluster_name(); name != change.before.cluster_name()) {
+    findings.add_about_cluster(cluster_renamed, name);
+  }
+}
+
+}  // namespace warren::server
