@@ -6,7 +6,7 @@
 #include <map>
 #include <utility>
 
-#include "server/preview/reach.hpp"
+#include "server/catalog/reach.hpp"
 #include "server/preview/rules/rules.hpp"
 
 namespace warren::server {

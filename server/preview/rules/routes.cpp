@@ -4,7 +4,7 @@
 #include <optional>
 #include <utility>
 
-#include "server/preview/reach.hpp"
+#include "server/catalog/reach.hpp"
 #include "server/preview/rules/rules.hpp"
 
 namespace warren::server {

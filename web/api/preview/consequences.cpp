@@ -5,7 +5,6 @@
 
 #include "cluster/consensus/consensus.hpp"
 #include "server/node/node.hpp"
-#include "server/stats/safety.hpp"
 #include "server/stats/statistics.hpp"
 #include "web/api/handling.hpp"
 
@@ -39,11 +38,10 @@ Json describe_consequence(const server::Consequence& consequence) {
 server::QueueReading read_queue(const Context& context, const server::Queue& queue) {
   using Precision = server::MessageCount::Precision;
   const server::Statistics& statistics = context.node.statistics();
-  const server::QueueReport& report = statistics.queues().of(queue.id).report;
-  if (report.queue != queue.id) return {};
-  const bool current = report.epoch >= queue.placement.epoch && statistics.is_fresh(queue.placement.master) &&
-                       safety_of(queue, *context.node.consensus().view()).has_master;
-  return {report, current ? Precision::Exact : Precision::LastKnown};
+  const server::Freshness freshness = statistics.freshness_of(queue, *context.node.consensus().view());
+  if (freshness == server::Freshness::Unknown) return {};
+  return {statistics.queues().of(queue.id).report,
+          freshness == server::Freshness::Current ? Precision::Exact : Precision::LastKnown};
 }
 
 server::Circumstances circumstances_of(const Context& context, const Request& request) {

@@ -18,7 +18,7 @@ std::string subject_of(const server::Queue& queue) {
 }
 
 Result<> check_has_master(const Context& context, const server::Queue& queue) {
-  if (safety_of(queue, *context.node.consensus().view()).has_master) return {};
+  if (server::has_master(queue.placement, *context.node.consensus().view())) return {};
   return Error{ErrorCode::Unavailable, subject_of(queue) + " has no master to carry this out"};
 }
 

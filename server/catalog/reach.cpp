@@ -1,4 +1,4 @@
-#include "server/preview/reach.hpp"
+#include "server/catalog/reach.hpp"
 
 #include <string_view>
 #include <vector>
@@ -27,7 +27,7 @@ Reach reach_of_any(const Vhost& vhost, const std::string& first) {
   std::set<std::string_view> seen{first};
   std::vector<std::string_view> pending{first};
   const auto pass_on = [&](std::string_view name) {
-    if (seen.insert(name).second) pending.push_back(name);
+    if (!name.empty() && seen.insert(name).second) pending.push_back(name);
   };
   while (!pending.empty()) {
     const Exchange* exchange = find_named(vhost.exchanges, pending.back());

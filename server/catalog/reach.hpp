@@ -29,9 +29,10 @@ class ReachFinder {
   const Reach* of_dead_letters(const Queue& queue);
   const Reach* of_unmatched(const Vhost& vhost, const Exchange& exchange);
 
- private:
+  // Without a key, each message has its own.
   const Reach& through(const Vhost& vhost, const std::string& exchange, const std::optional<std::string>& key);
 
+ private:
   const Catalog& catalog_;
   std::map<std::tuple<std::string, std::string, std::optional<std::string>>, Reach> known_;
 };
