@@ -148,7 +148,9 @@ void InSyncTracker::set_catch_up_modes() {
     } else if (!member || !member->available || source_.context.has_disk_alarm(stream.node())) {
       stream.set_catch_up(CatchUp::Suspended);
     } else {
-      stream.set_catch_up(manual && stream.node() != placement_.successor ? CatchUp::Withheld : CatchUp::Paced);
+      // An eligible mirror lacks next to nothing, and until it is back in the set no unchecked copy can be signed off.
+      const bool wanted = stream.node() == placement_.successor || placement_.eligible_on(stream.node());
+      stream.set_catch_up(manual && !wanted ? CatchUp::Withheld : CatchUp::Paced);
     }
   }
 }

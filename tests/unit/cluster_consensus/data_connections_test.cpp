@@ -7,7 +7,7 @@ namespace {
 
 void send_frame(TestCluster& cluster, const std::string& from, std::size_t loop, const std::string& to,
                 const std::string& text) {
-  cluster.process(from).cluster->connections(loop).send(cluster.id(to), [&](wire::Writer& out) { out(text); });
+  cluster.process(from).cluster->connections(loop).send(cluster.id(to), {}, [&](wire::Writer& out) { out(text); });
 }
 
 int outbound_opened(TestCluster& cluster, const std::string& from, std::size_t loop, const std::string& to) {
