@@ -19,6 +19,8 @@ Result<> check_vhost(const server::Catalog& catalog, const Caller& caller, Metho
   return Error{ErrorCode::AccessRefused, fmt::format("User '{}' has no permissions in vhost '{}'.", caller.name, name)};
 }
 
+// This refuses a request before its body is read, and before a 404 could tell what exists. It is only a first check:
+// the session layer has the whole rule for each change, such as the rights that a queue's arguments need.
 Result<> check_patterns(const server::Catalog& catalog, Access access, const Request& request) {
   switch (access) {
     case Access::Configure:

@@ -44,4 +44,23 @@ Result<> check_topic_access(const Catalog& catalog, const Principal& principal, 
                                                      describe(Resource::Exchange, vhost, exchange), principal.name)};
 }
 
+Result<> check_may_start_move(const Catalog& catalog, const Principal& principal, const MoveJob& job) {
+  WARREN_TRY(check_access(catalog, principal, job.vhost, Right::Read, Resource::Queue, job.queue_name));
+  const std::string exchange = job.target == MoveJob::Target::Exchange ? job.target_name : "";
+  WARREN_TRY(check_access(catalog, principal, job.vhost, Right::Write, Resource::Exchange, exchange));
+  if (const auto& key = job.routing_key ? job.routing_key : job.filter.routing_key) {
+    return check_topic_access(catalog, principal, job.vhost, Right::Write, exchange, *key);
+  }
+  const Vhost* vhost = catalog.vhost(job.vhost);
+  if (!vhost || !principal.topic_permission(*vhost, exchange)) return {};
+  return Error{ErrorCode::AccessRefused,
+               fmt::format("User '{}' has topic permissions on '{}', so the move must name its routing_key.",
+                           principal.name, exchange)};
+}
+
+Result<> check_may_cancel_move(const Catalog& catalog, const Principal& principal, const MoveJob& job) {
+  if (principal.has_tag(catalog, "administrator")) return {};
+  return check_access(catalog, principal, job.vhost, Right::Read, Resource::Queue, job.queue_name);
+}
+
 }  // namespace warren::server

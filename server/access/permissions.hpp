@@ -6,6 +6,7 @@
 
 #include "base/result.hpp"
 #include "server/access/principal.hpp"
+#include "server/catalog/move_job.hpp"
 
 namespace warren::server {
 
@@ -25,5 +26,11 @@ Result<> check_access(const Catalog& catalog, const Principal& principal, std::s
 // which the user has topic permissions.
 Result<> check_topic_access(const Catalog& catalog, const Principal& principal, std::string_view vhost, Right right,
                             std::string_view exchange, std::string_view routing_key);
+
+// AccessRefused, unless the user could have consumed the messages and published them to the job's target.
+Result<> check_may_start_move(const Catalog& catalog, const Principal& principal, const MoveJob& job);
+
+// AccessRefused, unless the user is an administrator or may read the job's queue.
+Result<> check_may_cancel_move(const Catalog& catalog, const Principal& principal, const MoveJob& job);
 
 }  // namespace warren::server

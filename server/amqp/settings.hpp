@@ -14,6 +14,9 @@ struct Settings {
   std::uint16_t channel_max = 2047;
   std::chrono::seconds heartbeat = 60s;
   Duration handshake_timeout = 10s;
+
+  // What is left of a frame after its own 8 bytes and the 12 of a content header.
+  std::uint32_t properties_max_bytes() const { return frame_max_bytes - 20; }
 };
 
 }  // namespace warren::server::amqp

@@ -44,8 +44,7 @@ Result<Submission> make_submission(std::string_view exchange, std::string_view r
   return Submission{
       {envelope.pack(), static_cast<std::uint32_t>(body.size()), parsed->priority.value_or(0), parsed->persistent()},
       std::move(keys),
-      std::move(*headers),
-      std::optional<std::string>(parsed->user_id)};
+      std::move(*headers)};
 }
 
 Result<> add_copy_keys(const FieldTable& headers, std::string_view name, std::vector<std::string>& keys) {

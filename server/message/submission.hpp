@@ -1,7 +1,6 @@
 // A message from a publisher, checked and prepared for routing.
 #pragma once
 
-#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -15,7 +14,6 @@ struct Submission {
   Publication publication;                // Without the BCC header.
   std::vector<std::string> routing_keys;  // Its own, then those of CC and BCC.
   FieldTable headers;
-  std::optional<std::string> user_id;  // The caller checks that this is the publisher.
 };
 
 // `properties` is the encoded form. PreconditionFailed for a bad expiration, CC or BCC; Invalid if malformed.

@@ -196,18 +196,20 @@ void AssembledNode::make_loops() {
     targets_.push_back({executor, loops_.back().get()});
   }
   client_counter_.emplace(rpc(), consensus(), drivers_.management);
+  session::Settings settings = config_.sessions;
+  settings.properties_max_bytes = config_.amqp.properties_max_bytes();
   for (const auto& loop : loops_) {
     Executor& executor = loop->context.executor;
     loop->sessions.emplace(
-        session::Services{executor, loop->gateway, metadata_, authenticator_, consensus(), *client_counter_},
-        config_.sessions, loop->context.index, random_.next());
+        session::Services{executor, loop->gateway, metadata_, authenticator_, consensus(), *client_counter_}, settings,
+        loop->context.index, random_.next());
     loop_parts_.push_back({executor, loop->gateway, loop->host, *loop->sessions});
   }
 }
 
 void AssembledNode::make_monitoring() {
-  const auto block_publishers = [this](const std::optional<std::string>& reason) {
-    on_each_loop([reason](Loop& loop) { loop.sessions->set_alarm(reason); });
+  const auto block_publishers = [this](std::optional<ResourceAlarm> alarm) {
+    on_each_loop([alarm](Loop& loop) { loop.sessions->set_alarm(alarm); });
   };
   alarm_events_.emplace(drivers_.management, metadata_, consensus());
   const auto record = std::bind_front(&AlarmEvents::on_alarm, &*alarm_events_);

@@ -142,8 +142,9 @@ Result<> Channel::roll_back() {
   return {};
 }
 
-Result<> Channel::check_transaction_is_small() const {
-  if (!transaction_ || !transaction_->is_large()) return {};
+Result<> Channel::check_transaction_fits_memory() const {
+  const std::optional<ResourceAlarm>& alarm = context_.loop.alarm;
+  if (!alarm || !alarm->memory || !transaction_ || !transaction_->is_large()) return {};
   return Error{ErrorCode::PreconditionFailed,
                "the transaction is too large for a broker that is low on memory: commit more often"};
 }

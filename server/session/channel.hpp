@@ -65,9 +65,10 @@ class Channel final : private QueueClient {
   Result<> commit(Task done);
   Result<> roll_back();
 
-  // PreconditionFailed if the open transaction is large. Ask during a memory alarm, and close the channel on an error:
-  // a blocked client cannot commit, so what its transaction holds could keep the alarm on for ever.
-  Result<> check_transaction_is_small() const;
+  // PreconditionFailed if the open transaction is large during a memory alarm. Ask under any alarm, and close the
+  // channel on an error: a blocked client cannot commit, so what its transaction holds could keep the alarm on for
+  // ever.
+  Result<> check_transaction_fits_memory() const;
 
   // Asks the handler for an end_batch().
   void touch() { context_.touch(); }

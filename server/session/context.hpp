@@ -14,6 +14,7 @@
 #include "cluster/consensus/consensus.hpp"
 #include "server/catalog/queue.hpp"
 #include "server/session/reports.hpp"
+#include "server/session/resource_alarm.hpp"
 #include "server/session/settings.hpp"
 
 namespace warren::server {
@@ -59,7 +60,7 @@ class Context : public Services {
   void delete_owned_queues(const ConnectionRef& owner, Task done);
 
   const Settings settings;
-  std::optional<std::string> alarm;          // Why publishers must wait, such as "low on memory".
+  std::optional<ResourceAlarm> alarm;        // While there is one, publishers must wait.
   std::uint64_t unanswered_bytes = 0;        // Of the publishes that queues have yet to answer.
   std::vector<std::string_view> run_bodies;  // Scratch space for Publisher::publish_run.
   Churn churn;

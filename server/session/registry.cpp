@@ -81,6 +81,8 @@ bool Registry::serving() {
   return false;
 }
 
+bool Registry::may_read(const Session& session) { return !session.has_too_much_unanswered() && serving(); }
+
 void Registry::on_view(const cluster::ClusterViewPtr& view) {
   if (view->service == cluster::Service::Out) close_all(trouble_in(*view));
 }
@@ -102,8 +104,8 @@ void Registry::on_changes(const Changes& changes) {
   }
 }
 
-void Registry::set_alarm(std::optional<std::string> reason) {
-  context_.alarm = std::move(reason);
+void Registry::set_alarm(std::optional<ResourceAlarm> alarm) {
+  context_.alarm = alarm;
   notify_all();
 }
 

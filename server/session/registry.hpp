@@ -66,6 +66,10 @@ class Registry {
   // While this is false, a client's input must wait. Each connection hears on_node_changed when that is over.
   bool serving();
 
+  // Whether more of this client's input may be read: the node is serving, and queues have answered enough of what the
+  // client has published. If not, ask again at on_node_changed and at the end of each batch.
+  bool may_read(const Session& session);
+
   // For the node.
 
   // Clients wait while the node is paused, and are closed once it is out of the cluster.
@@ -75,8 +79,8 @@ class Registry {
   // Cancels the consumers that a change of permissions forbids.
   void on_changes(const Changes& changes);
 
-  // With a reason such as "low on memory", connections stop being read at their next publish. Nullopt lifts it.
-  void set_alarm(std::optional<std::string> reason);
+  // Connections stop being read at their next publish. Nullopt lifts the alarm.
+  void set_alarm(std::optional<ResourceAlarm> alarm);
 
   // False if there is no such connection.
   bool close(ConnectionId id, std::string_view reason);

@@ -108,6 +108,17 @@ void Session::cancel_forbidden_consumers() {
   for (Subscriber* subscriber : subscribers) subscriber->cancel_forbidden();
 }
 
+Result<> check_serving(const cluster::Consensus& consensus, TimePoint now) {
+  if (consensus.serving(now)) return {};
+  return Error{ErrorCode::Unavailable, fmt::format("This node is not serving. {}", consensus.view()->trouble)};
+}
+
+Result<> Session::check_may_publish() const {
+  WARREN_TRY(check_serving(context.consensus, context.executor.now()));
+  if (!context.alarm) return {};
+  return publishing_paused();
+}
+
 Result<> Session::check_access(Right right, Resource type, std::string_view name) const {
   return server::check_access(*context.metadata.read(), principal_, vhost_, right, type, name);
 }

@@ -20,6 +20,9 @@ namespace warren::server::session {
 
 class Subscriber;
 
+// Unavailable while the node has no lease, as its catalog may then lack a binding that has been answered.
+Result<> check_serving(const cluster::Consensus& consensus, TimePoint now);
+
 class Session {
  public:
   // For a connection. It can be used once open() has succeeded.
@@ -51,6 +54,10 @@ class Session {
 
   // Cancels the consumers whose queues the principal may no longer read. The Registry calls it.
   void cancel_forbidden_consumers();
+
+  // Unavailable while a new publish should not begin: under an alarm, or without a lease. A protocol that can make its
+  // client wait does so, and any other passes the refusal on.
+  Result<> check_may_publish() const;
 
   // Whether queues owe this client so many answers that no more of its input should be read. Once the whole loop is
   // owed much, each client gets only enough to keep moving.

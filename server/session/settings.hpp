@@ -1,6 +1,7 @@
 // What an operator may set about clients, whatever their protocol.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 
 #include "base/time.hpp"
@@ -19,8 +20,13 @@ struct Settings {
   // What a channel may publish before it commits. A single message may be larger.
   std::uint64_t transaction_max_bytes = 64 << 20;
 
-  // Whether a message that is addressed to a direct reply-to name is passed on to that consumer.
-  bool sends_direct_replies = true;
+  // AMQP consumers are sent a message's properties in one frame, so the node sets this from max-frame-size.
+  std::size_t properties_max_bytes = SIZE_MAX;
+
+  // The HTTP API turns these off. It takes an unknown delivery mode for transient, and amq.rabbitmq.reply-to for a name
+  // like any other.
+  bool checks_delivery_mode = true;
+  bool uses_direct_replies = true;
 };
 
 }  // namespace warren::server::session

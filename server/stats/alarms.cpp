@@ -22,8 +22,12 @@ constexpr std::uint64_t usual_disk_free_limit = std::uint64_t{256} << 20;
 
 Alarms::Alarms(AlarmSettings settings, AlarmSources sources)
     : settings_(settings), sources_(std::move(sources)), timer_(sources_.executor) {
-  const auto hear = [this](NodeId from, std::string reason, const NodeRpc::Answer& answer) {
-    reports_[from] = {std::move(reason), sources_.executor.now()};
+  const auto hear = [this](NodeId from, const std::string& reason, const NodeRpc::Answer& answer) {
+    if (reason.empty()) {
+      reports_.erase(from);
+    } else {
+      reports_[from] = {ResourceAlarm::from_text(reason), sources_.executor.now()};
+    }
     answer({});
     decide();
   };
@@ -91,14 +95,14 @@ void Alarms::update_alarm(Alarm& alarm, bool is_short, std::string_view resource
   sources_.on_event(action, text);
 }
 
-// In RabbitMQ's words, which some clients match.
-std::string Alarms::own_reason() const {
-  if (memory_.raised) return disk_.raised ? "low on memory & disk" : "low on memory";
-  return disk_.raised ? "low on disk" : "";
+std::optional<ResourceAlarm> Alarms::own_alarm() const {
+  if (!memory_.raised && !disk_.raised) return std::nullopt;
+  return ResourceAlarm{.memory = memory_.raised, .disk = disk_.raised};
 }
 
 void Alarms::tell_the_others() {
-  const std::string reason = own_reason();
+  const std::optional<ResourceAlarm> alarm = own_alarm();
+  const std::string reason(alarm ? alarm->text() : "");
   const TimePoint now = sources_.executor.now();
   if (reason == told_ && (reason.empty() || now - told_at_ < alarm_repeat_interval)) return;
   told_ = reason;
@@ -114,20 +118,18 @@ void Alarms::decide() {
   std::erase_if(reports_, [this](const auto& entry) {
     const auto& [node, report] = entry;
     const bool stale = sources_.executor.now() - report.heard > alarm_report_life;
-    return report.reason.empty() || stale || !sources_.view()->reaches(node);
+    return stale || !sources_.view()->reaches(node);
   });
   std::set<NodeId> disk_alarms;
   for (const auto& [node, report] : reports_) {
-    if (report.reason.ends_with("disk")) disk_alarms.insert(node);
+    if (report.alarm.disk) disk_alarms.insert(node);
   }
   if (std::exchange(disk_alarms_, disk_alarms) != disk_alarms && sources_.on_disk_alarms) {
     sources_.on_disk_alarms(disk_alarms);
   }
 
-  std::string reason = own_reason();
-  if (reason.empty() && !reports_.empty()) reason = reports_.begin()->second.reason;
-
-  const auto blocking = reason.empty() ? std::nullopt : std::optional(reason);
+  std::optional<ResourceAlarm> blocking = own_alarm();
+  if (!blocking && !reports_.empty()) blocking = reports_.begin()->second.alarm;
   if (std::exchange(blocking_, blocking) != blocking) sources_.on_change(blocking);
 }
 

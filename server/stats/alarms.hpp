@@ -12,6 +12,7 @@
 #include "cluster/consensus/cluster_view.hpp"
 #include "cluster/storage/files/file_system.hpp"
 #include "server/queue/node_rpc.hpp"
+#include "server/session/resource_alarm.hpp"
 #include "server/stats/alarm_settings.hpp"
 #include "server/stats/resources.hpp"
 #include "server/stats/usage.hpp"
@@ -26,8 +27,8 @@ struct AlarmSources {
   cluster::FileSystem& files;
   std::string directory;
 
-  // With the reason when publishers are to be blocked, and with nothing when they may go on.
-  std::function<void(std::optional<std::string>)> on_change;
+  // With the alarm when publishers are to be blocked, and with nothing when they may go on.
+  std::function<void(std::optional<ResourceAlarm>)> on_change;
 
   // One of this node's own alarms was "raised" or "cleared".
   std::function<void(std::string action, std::string text)> on_event;
@@ -49,7 +50,7 @@ class Alarms {
     TimePoint last_short;
   };
   struct Report {
-    std::string reason;
+    ResourceAlarm alarm;
     TimePoint heard;
   };
 
@@ -57,7 +58,7 @@ class Alarms {
   void measure();
   void update_alarm(Alarm& alarm, bool is_short, std::string_view resource,
                     const std::function<std::string()>& figures);
-  std::string own_reason() const;
+  std::optional<ResourceAlarm> own_alarm() const;
   void tell_the_others();
   void decide();
 
@@ -71,7 +72,7 @@ class Alarms {
   std::string told_;
   TimePoint told_at_;
   TimePoint released_at_;
-  std::optional<std::string> blocking_;
+  std::optional<ResourceAlarm> blocking_;
   Timer timer_;
   Lifetime lifetime_;
 };

@@ -18,7 +18,8 @@ constexpr Duration queue_answer_timeout = 8s;
 server::session::Settings settings_for_requests(server::session::Settings settings) {
   settings.consumer_timeout = 0s;
   settings.unacknowledged_max = UINT32_MAX;
-  settings.sends_direct_replies = false;
+  settings.checks_delivery_mode = false;
+  settings.uses_direct_replies = false;
   return settings;
 }
 

@@ -36,6 +36,8 @@ class RequestChannel final : private server::session::ChannelHandler {
 
   RequestChannel(server::session::Registry& registry, server::Principal principal, std::string vhost, Reply reply);
 
+  const server::session::Session& session() const { return session_; }
+
   // A request on it that fails later answers the HTTP request with its error.
   server::session::Channel& session_channel() { return session_channel_; }
 

@@ -56,11 +56,7 @@ Result<> Channel::on(const BasicGet& method) {
 
 void Channel::answer_get(const session::GetResult& result) {
   if (!result.fetched.delivery) return send(BasicGetEmpty{});
-  Delivery& delivery = *result.fetched.delivery;
-  // RabbitMQ's quorum queues show the count from zero for a get, and from one for a consumer.
-  if (delivery.delivery_count > 0 || result.queue.type == QueueType::Quorum) {
-    session::add_delivery_count_header(delivery);
-  }
+  const Delivery& delivery = *result.fetched.delivery;
   const Envelope message = Envelope::of(delivery.payload);
   const BasicGetOk method{result.tag, delivery.redelivered, message.exchange, message.routing_key,
                           clamp_count(result.fetched.ready)};
@@ -70,8 +66,7 @@ void Channel::answer_get(const session::GetResult& result) {
 void Channel::on_deliveries(const session::Consumer& consumer, std::uint64_t first_tag,
                             std::span<Delivery> deliveries) {
   std::uint64_t tag = first_tag;
-  for (Delivery& delivery : deliveries) {
-    if (delivery.delivery_count > 0) session::add_delivery_count_header(delivery);
+  for (const Delivery& delivery : deliveries) {
     connection_.output.deliver(number_, consumer.tag, tag++, delivery.redelivered, Envelope::of(delivery.payload));
   }
 }

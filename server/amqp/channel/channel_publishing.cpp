@@ -104,10 +104,10 @@ Result<> Channel::on(const TxRollback&) {
 }
 
 void Channel::close_if_transaction_is_large() {
-  const Result<> small = session_channel_.check_transaction_is_small();
-  if (small || phase_ != Phase::Open) return;
+  const Result<> fits = session_channel_.check_transaction_fits_memory();
+  if (fits || phase_ != Phase::Open) return;
   method_ = BasicPublish::id;
-  on_error(small.error());
+  on_error(fits.error());
 }
 
 }  // namespace warren::server::amqp

@@ -124,14 +124,13 @@ bool Connection::blocks_at(const Frame& frame) {
   if (!loop_.alarm || phase_ != Phase::Open) return false;
   if (frame.type != FrameType::Method || method_of(frame.payload) != BasicPublish::id) return false;
   blocked_ = true;
-  if (traits.supports_blocked) output.send(0, ConnectionBlocked{*loop_.alarm});
+  if (traits.supports_blocked) output.send(0, ConnectionBlocked{loop_.alarm->text()});
   close_large_transactions();  // The message that was arriving when the alarm rose may have made a transaction large.
   return true;
 }
 
 void Connection::close_large_transactions() {
-  const bool low = loop_.alarm && loop_.alarm->find("memory") != std::string::npos;
-  if (low && phase_ == Phase::Open) channels_.close_large_transactions();
+  if (loop_.alarm && phase_ == Phase::Open) channels_.close_large_transactions();
 }
 
 bool Connection::overloaded() const {
@@ -140,7 +139,10 @@ bool Connection::overloaded() const {
 
 void Connection::update_reading() {
   bool read = phase_ != Phase::Checking;
-  if (phase_ == Phase::Open) read = !blocked_ && !overloaded() && !output.flooded() && registry_.serving();
+  if (phase_ == Phase::Open) {
+    read = !blocked_ && channels_.backlog_bytes() <= backlog_max_bytes && !output.flooded() &&
+           registry_.may_read(session_);
+  }
   if (std::exchange(reading_, read) == read) return;
   read ? stream_->resume_reading() : stream_->pause_reading();
 }

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <optional>
 #include <utility>
 
 #include "base/crypto.hpp"
@@ -46,11 +47,11 @@ Result<ConsumerOptions> options_from(const Queue& queue, const FieldTable& argum
   return options;
 }
 
-}  // namespace
-
 void add_delivery_count_header(Delivery& delivery) {
   delivery.payload = with_header(delivery.payload, "x-delivery-count", FieldValue::integer(delivery.delivery_count));
 }
+
+}  // namespace
 
 Subscriber::Subscriber(ChannelContext& channel, QueueOperations& queues, const Publisher& publisher)
     : channel_(channel),
@@ -199,6 +200,11 @@ Result<> Subscriber::get(std::string_view queue, bool ack_required, OnSuccess<co
   return queues_.resolve(queue, ShardUse::Get, [this, ack_required, done](const QueuePtr& found) -> Result<> {
     const auto on_fetched = [this, found, ack_required, done](Result<Fetched> fetched) -> Result<> {
       if (!fetched) return channel_.queue_error(*found, fetched.error());
+      // RabbitMQ's quorum queues show the count from zero for a get, and from one for a consumer.
+      std::optional<Delivery>& delivery = fetched->delivery;
+      if (delivery && (delivery->delivery_count > 0 || found->type == QueueType::Quorum)) {
+        add_delivery_count_header(*delivery);
+      }
       return succeed(done, GetResult{*found, *fetched, record_get(found->id, *fetched, ack_required)});
     };
     channel_.gateway.get(channel_.client, found->id, channel_.await<Fetched>(on_fetched));
@@ -234,8 +240,9 @@ DeliveryOutcome Subscriber::on_deliveries(QueueId queue, ConsumerId id, std::spa
   const std::uint64_t first_tag = last_tag_ + 1;
   const TimePoint now = channel_.loop.executor.now();
   consumers_.on_delivered(id, cost_of(deliveries));
-  for (const Delivery& delivery : deliveries) {
+  for (Delivery& delivery : deliveries) {
     ++last_tag_;
+    if (delivery.delivery_count > 0) add_delivery_count_header(delivery);
     if (delivery.redelivered) ++channel_.counters.redelivered;
     if (ack_required) unacked_.add({last_tag_, queue, delivery.id, id, now});
   }

@@ -35,9 +35,6 @@ struct GetResult {
   std::uint64_t tag = 0;  // Zero if the queue was empty.
 };
 
-// Writes the delivery's count of earlier deliveries into its payload, as the header x-delivery-count.
-void add_delivery_count_header(Delivery& delivery);
-
 class Subscriber {
  public:
   Subscriber(ChannelContext& channel, QueueOperations& queues, const Publisher& publisher);

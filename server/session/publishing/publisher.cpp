@@ -28,15 +28,10 @@ bool names_copy_keys(std::string_view headers) {
 // Makes the payload, with room for the body to come.
 Result<> Publisher::begin(std::string_view encoded_properties, const Properties& properties, std::uint64_t body_bytes) {
   Session& session = channel_.session;
-  broken_rule_ = PublishRule::Other;
   may_start_run_ = false;
-  WARREN_TRY(check_size(body_bytes));
+  WARREN_TRY(check_message(properties, body_bytes));
   if (session.incomplete_bytes + body_bytes > incomplete_messages_max * session.settings.message_max_bytes) {
     return Error{ErrorCode::PreconditionFailed, "too many large messages are being sent at once on this connection"};
-  }
-  if (properties.user_id) WARREN_TRY(check_user_id(*properties.user_id));
-  if (const unsigned mode = properties.delivery_mode.value_or(1); mode != 1 && mode != 2) {
-    return Error{ErrorCode::PreconditionFailed, fmt::format("invalid message: {{delivery_mode_unknown,{}}}", mode)};
   }
 
   Envelope envelope{router_.exchange(), router_.routing_key(), encoded_properties};
@@ -46,11 +41,8 @@ Result<> Publisher::begin(std::string_view encoded_properties, const Properties&
     envelope.expiration = *expiration;
   }
   std::string readdressed;
-  if (properties.reply_to == reply_queue) {
-    if (!channel_.reply_consumer) return Error{ErrorCode::PreconditionFailed, "fast reply consumer does not exist"};
-    Properties changed = properties;
-    changed.reply_to = channel_.reply_consumer->name;
-    readdressed = changed.encode();
+  if (asks_for_direct_reply(properties)) {
+    readdressed = with_reply_address(properties);
     envelope.properties = readdressed;
   }
 
@@ -72,20 +64,45 @@ void Publisher::append(std::string_view part) {
   missing_bytes_ -= part.size();
 }
 
-Result<> Publisher::check_size(std::uint64_t body_bytes) {
-  const std::uint64_t max_bytes = channel_.session.settings.message_max_bytes;
-  if (body_bytes <= max_bytes) return {};
-  broken_rule_ = PublishRule::MessageSize;
-  return Error{ErrorCode::PreconditionFailed,
-               fmt::format("message size {} is larger than configured max size {}", body_bytes, max_bytes)};
+// The rules for a message itself, whichever way it arrives. The Router checks its destination.
+Result<> Publisher::check_message(const Properties& properties, std::uint64_t body_bytes) {
+  const Settings& settings = channel_.session.settings;
+  broken_rule_ = PublishRule::Other;
+  if (body_bytes > settings.message_max_bytes) {
+    return refuse(PublishRule::MessageSize, fmt::format("message size {} is larger than configured max size {}",
+                                                        body_bytes, settings.message_max_bytes));
+  }
+  if (properties.user_id) WARREN_TRY(check_user_id(*properties.user_id));
+  const unsigned mode = properties.delivery_mode.value_or(1);
+  if (mode != 1 && mode != 2 && settings.checks_delivery_mode) {
+    return refuse(PublishRule::Other, fmt::format("invalid message: {{delivery_mode_unknown,{}}}", mode));
+  }
+  if (asks_for_direct_reply(properties) && !channel_.reply_consumer) {
+    return refuse(PublishRule::Other, "fast reply consumer does not exist");
+  }
+  return {};
 }
 
 Result<> Publisher::check_user_id(std::string_view user_id) {
   const Principal& principal = channel_.session.principal();
   if (user_id == principal.name || may_impersonate(*channel_.loop.metadata.read(), principal)) return {};
-  broken_rule_ = PublishRule::UserId;
-  return Error{ErrorCode::PreconditionFailed,
-               fmt::format("user_id property set to '{}' but authenticated user was '{}'", user_id, principal.name)};
+  return refuse(PublishRule::UserId,
+                fmt::format("user_id property set to '{}' but authenticated user was '{}'", user_id, principal.name));
+}
+
+Error Publisher::refuse(PublishRule rule, std::string reason) {
+  broken_rule_ = rule;
+  return {ErrorCode::PreconditionFailed, std::move(reason)};
+}
+
+bool Publisher::asks_for_direct_reply(const Properties& properties) const {
+  return properties.reply_to == reply_queue && channel_.session.settings.uses_direct_replies;
+}
+
+// Encodes the properties with the name at which this channel's reply consumer can be reached.
+std::string Publisher::with_reply_address(Properties properties) const {
+  properties.reply_to = channel_.reply_consumer->name;
+  return properties.encode();
 }
 
 Result<> Publisher::route_received() {
@@ -103,13 +120,22 @@ Result<> Publisher::route_received() {
 
 Result<> Publisher::route(Submission message, bool mandatory) {
   WARREN_CHECK(!receiving_, "a channel publishes one message at a time");
-  broken_rule_ = PublishRule::Other;
   may_start_run_ = false;
-  WARREN_TRY(check_size(message.publication.body_bytes));
-  if (message.user_id) WARREN_TRY(check_user_id(*message.user_id));
-  const Envelope envelope = Envelope::of(message.publication.payload);
+  Envelope envelope = Envelope::of(message.publication.payload);
+  const Properties properties = Properties::of(envelope.properties);
+  WARREN_TRY(check_message(properties, message.publication.body_bytes));
+  // begin() needs no such check, as its properties have arrived in one frame.
+  if (const std::size_t most = channel_.session.settings.properties_max_bytes; envelope.properties.size() > most) {
+    return refuse(PublishRule::PropertiesSize, fmt::format("the message's properties take more than {} bytes", most));
+  }
+
   set_destination(envelope.exchange, envelope.routing_key, mandatory);
   has_copy_keys_ = message.routing_keys.size() > 1;
+  if (asks_for_direct_reply(properties)) {
+    const std::string readdressed = with_reply_address(properties);
+    envelope.properties = readdressed;
+    message.publication.payload = envelope.pack();
+  }
   return route_submission(std::move(message));
 }
 
@@ -185,7 +211,7 @@ void Publisher::send_run(const Bytes& head, std::span<const std::string_view> bo
 // What no queue takes is a direct reply, is returned or is dropped.
 void Publisher::handle_unrouted(const Bytes& payload, bool mandatory) {
   const Envelope envelope = Envelope::of(payload);
-  if (envelope.exchange.empty() && channel_.session.settings.sends_direct_replies) {
+  if (envelope.exchange.empty() && channel_.session.settings.uses_direct_replies) {
     if (const auto address = address_in_reply_name(envelope.routing_key))
       return channel_.gateway.reply(*address, payload);
   }

@@ -25,7 +25,7 @@ struct RoutedMessage {
 };
 
 // The rule that refused a publish, for a protocol that has its own reply to it. The Error is in AMQP's words.
-enum class PublishRule : std::uint8_t { Other, MessageSize, UserId, InternalExchange };
+enum class PublishRule : std::uint8_t { Other, MessageSize, PropertiesSize, UserId, InternalExchange };
 
 class Publisher {
  public:
@@ -64,7 +64,7 @@ class Publisher {
   friend class Channel;
   friend class Transaction;
 
-  // One of the first two, and then one of the next two.
+  // A publish calls route_received() or route(), and then send_routed() or take_routed().
   Result<> route_received();
   Result<> route(Submission message, bool mandatory);
   void send_routed();
@@ -76,8 +76,11 @@ class Publisher {
   void on_published(std::span<const std::uint64_t> tokens, PublishOutcome outcome);
   void release();
 
-  Result<> check_size(std::uint64_t body_bytes);
+  Result<> check_message(const Properties& properties, std::uint64_t body_bytes);
   Result<> check_user_id(std::string_view user_id);
+  Error refuse(PublishRule rule, std::string reason);
+  bool asks_for_direct_reply(const Properties& properties) const;
+  std::string with_reply_address(Properties properties) const;
   Result<> route_submission(Submission message);
   Result<> route_message(std::span<const std::string> copy_keys);
   void send(Publication&& publication, std::span<const QueueId> queues, bool mandatory);

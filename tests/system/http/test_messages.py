@@ -5,6 +5,8 @@ import base64
 import pytest
 from http_site import has, message
 
+from support import wait_for
+
 
 def test_binary_payload_comes_back_as_base64_and_can_be_cut_short(site, api):
     site.queue("q")
@@ -37,6 +39,22 @@ def test_large_message_is_published(site):
 def test_bad_publish_is_refused_by_name(site, api, change, culprit):
     refusal = api.expect(400, "POST", site.at("exchanges", "amq.direct", "publish"), message("k") | change)
     assert culprit in refusal.json()["reason"]
+
+
+def test_publish_takes_an_unknown_delivery_mode_and_a_reply_name_as_they_are(site):
+    site.queue("q")
+    properties = {"delivery_mode": 3, "reply_to": "amq.rabbitmq.reply-to"}
+    assert site.publish("q", properties=properties)
+    assert site.take("q")[0]["properties"] == properties
+
+
+def test_get_shows_the_delivery_count(site):
+    site.queue("q", {"x-delivery-limit": 5})
+    site.publish("q")
+    channel = site.channel(0)
+    channel.basic_reject(channel.basic_get("q")[0].delivery_tag, requeue=True)
+    wait_for(lambda: channel.queue_declare("q", passive=True).method.message_count == 1, "the requeue")
+    assert site.take("q")[0]["properties"] == {"headers": {"x-delivery-count": 1}}
 
 
 def test_publish_obeys_the_message_size_limit(start_cluster):

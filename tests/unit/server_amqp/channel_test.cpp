@@ -84,7 +84,7 @@ TEST_CASE("a large transaction that a memory alarm blocks is given up, so that t
   peer.send(1, TxSelect{});
   peer.publish(1, 2 << 20);
   REQUIRE(peer.count<ChannelClose>() == 0);
-  rig.sessions.set_alarm("low on memory");
+  rig.sessions.set_alarm(ResourceAlarm{.memory = true});
   peer.publish(1);
   CHECK(peer.last<ChannelClose>().code == 406);
 }
@@ -162,7 +162,7 @@ TEST_CASE("a memory alarm ends a large transaction whose client has gone quiet")
   Peer& peer = rig.connect();
   peer.send(1, TxSelect{});
   peer.publish(20, 100'000);
-  rig.sessions.set_alarm("low on memory");
+  rig.sessions.set_alarm(ResourceAlarm{.memory = true});
   rig.time.run_for(10ms);
   CHECK(peer.last<ChannelClose>().text.find("too large for a broker that is low on memory") != std::string::npos);
 }
@@ -172,7 +172,7 @@ TEST_CASE("a memory alarm ends a transaction that the message on its way then ma
   Peer& peer = rig.connect(0, "test", Rig::Hearing::Deaf);
   peer.send(1, TxSelect{});
   peer.send(1, BasicPublish{.routing_key = "q"});
-  rig.sessions.set_alarm("low on memory");
+  rig.sessions.set_alarm(ResourceAlarm{.memory = true});
   put_content(peer.stream->outbox(), 1, {"\0\0", 2}, std::string(2 << 20, 'x'), frame_min_bytes);
   peer.publish(1);
   CHECK(peer.count<ChannelClose>() == 1);

@@ -32,7 +32,7 @@ TEST_CASE("an alarm blocks publishers only, and loses nothing") {
   Rig rig;
   Peer& publisher = rig.connect(1);
   Peer& consumer = rig.connect();
-  rig.sessions.set_alarm("low on memory");
+  rig.sessions.set_alarm(ResourceAlarm{.memory = true});
   publisher.publish(3);
   consumer.send(1, BasicConsume{.queue = "q"});
   rig.time.run_for(20s);

@@ -112,6 +112,36 @@ TEST_CASE_FIXTURE(SessionFixture, "a refusal leaves the channel usable") {
   CHECK(gateway.unanswered.size() == 1);
 }
 
+TEST_CASE_FIXTURE(SessionFixture, "a whole message meets the same checks as one that arrives in pieces") {
+  PlainConnection& client = connect();
+  const auto refusal_of = [&](const Properties& properties) {
+    const std::string encoded = properties.encode();
+    const auto whole = client.channel->publish(*make_submission("", "q", encoded, "body"), false);
+    const Result<> begun = client.channel->publisher().begin(encoded, properties, 4);
+    REQUIRE_FALSE(whole);
+    REQUIRE_FALSE(begun);
+    CHECK(whole.error().message == begun.error().message);
+    return whole.error().message;
+  };
+  CHECK(refusal_of({.delivery_mode = 3}) == "invalid message: {delivery_mode_unknown,3}");
+  CHECK(refusal_of({.reply_to = "amq.rabbitmq.reply-to"}) == "fast reply consumer does not exist");
+  CHECK(refusal_of({.user_id = "root"}) == "user_id property set to 'root' but authenticated user was 'guest'");
+  CHECK(gateway.unanswered.empty());
+}
+
+TEST_CASE_FIXTURE(SessionFixture, "any alarm stops publishing, and only one for memory ends a large transaction") {
+  PlainConnection& client = connect();
+  REQUIRE(client.channel->enable_transactions());
+  REQUIRE(client.channel->publish(*make_submission("", "q", Properties().encode(), std::string(2 << 20, 'x')), false));
+  CHECK(client.session().check_may_publish());
+
+  registry.set_alarm(ResourceAlarm{.disk = true});
+  CHECK(client.session().check_may_publish().error().code == ErrorCode::Unavailable);
+  CHECK(client.channel->check_transaction_fits_memory());
+  registry.set_alarm(ResourceAlarm{.memory = true});
+  CHECK_FALSE(client.channel->check_transaction_fits_memory());
+}
+
 TEST_CASE_FIXTURE(SessionFixture, "a principal from outside the catalog is served until it expires") {
   Principal bearer = Principal::unrestricted("bearer", "/");
   bearer.expires_at = executor.wall_time() + 1min;

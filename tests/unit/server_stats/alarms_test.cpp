@@ -22,7 +22,7 @@ class AlarmedNode final : public NodeRpc, public Resources {
                                 .view = [this] { return view; },
                                 .resources = this,
                                 .files = disk,
-                                .on_change = [this](const auto& reason) { blocked = reason.value_or(""); },
+                                .on_change = [this](const auto& alarm) { blocked = alarm ? alarm->text() : ""; },
                                 .on_event = [this](const auto&, const auto& text) { events.push_back(text); }});
   }
 

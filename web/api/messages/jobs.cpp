@@ -74,20 +74,6 @@ Result<MoveJob> read_move(const Request& request) {
   return job;
 }
 
-// The caller must be one who could have published the messages there.
-Result<> check_may_move(const server::Catalog& catalog, const Caller& caller, const MoveJob& job) {
-  const std::string exchange = job.target == MoveJob::Target::Exchange ? job.target_name : "";
-  WARREN_TRY(check_access(catalog, caller, job.vhost, server::Right::Write, server::Resource::Exchange, exchange));
-  if (const auto& key = job.routing_key ? job.routing_key : job.filter.routing_key) {
-    return check_topic_access(catalog, caller, job.vhost, server::Right::Write, exchange, *key);
-  }
-  const server::Vhost* vhost = catalog.vhost(job.vhost);
-  if (!vhost || !caller.topic_permission(*vhost, exchange)) return {};
-  return Error{ErrorCode::AccessRefused,
-               fmt::format("User '{}' has topic permissions on '{}', so the move must name its routing_key.",
-                           job.author, exchange)};
-}
-
 Json describe_target(const MoveJob& job) {
   if (job.target == MoveJob::Target::OriginalQueue) return "origin";
   Json to = {{job.target == MoveJob::Target::Queue ? "queue" : "exchange", job.target_name}};
@@ -122,7 +108,7 @@ Result<> start_move(Context& context, const Request& request, Reply reply) {
   auto job = read_move(request);
   WARREN_TRY(job);
   server::Metadata& metadata = context.node.metadata();
-  WARREN_TRY(check_may_move(*metadata.read(), request.caller, *job));
+  WARREN_TRY(server::check_may_start_move(*metadata.read(), request.caller, *job));
   metadata.submit(server::StartMove{std::move(*job)}, {request.caller.actor()}, context.executor,
                   [reply](const Result<server::Outcome>& outcome) {
                     if (!outcome) return reply.fail(outcome.error());
@@ -165,10 +151,7 @@ Result<> cancel_job(Context& context, const Request& request, Reply reply) {
   const auto jobs = visible_jobs(context, request);
   if (jobs.empty()) return not_found();
   const MoveJob& job = *jobs.front();
-  if (!request.caller.administrator) {
-    WARREN_TRY(check_access(*context.node.metadata().read(), request.caller, job.vhost, server::Right::Read,
-                            server::Resource::Queue, job.queue_name));
-  }
+  WARREN_TRY(server::check_may_cancel_move(*context.node.metadata().read(), request.caller, job));
   return submit_delete(context, request, server::CancelMove{job.id, request.caller.name}, reply);
 }
 

@@ -43,7 +43,6 @@ Result<server::Submission> read_submission(const Request& request, const Json& b
   const auto encoded = read_properties(body, properties);
   WARREN_TRY(key);
   WARREN_TRY(encoded);
-  if (key->size() > server::max_name_bytes) return Error{ErrorCode::Invalid, "A routing key has at most 255 bytes."};
   return server::make_submission(request.at("exchange"), *key, *encoded, payload);
 }
 
@@ -58,30 +57,11 @@ Result<std::string> read_payload(const Json& body) {
   return Error{ErrorCode::Invalid, "'payload' is not valid base64."};
 }
 
-// AMQP consumers are sent a message's properties in one frame.
-Result<> check_properties_fit(const server::amqp::Settings& settings, const server::Submission& submission) {
-  constexpr std::size_t header_frame_overhead_bytes = 20;
-  const auto envelope = server::Envelope::of(submission.publication.payload);
-  if (envelope.properties.size() + header_frame_overhead_bytes <= settings.frame_max_bytes) return {};
-  return Error{ErrorCode::Invalid,
-               fmt::format("The properties do not fit max-frame-size, {} bytes.", settings.frame_max_bytes)};
-}
-
-// Where a connection would be made to wait, a request is refused.
-Result<> check_publishing_is_open(Context& context) {
-  // Without a lease the catalog may lack a binding that has been answered.
-  if (!context.node.consensus().serving(context.executor.now())) {
-    return Error{ErrorCode::Unavailable,
-                 fmt::format("This node is not serving. {}", context.node.consensus().view()->trouble)};
-  }
-  if (alarms_in_effect(context).empty()) return {};
-  return Error{ErrorCode::Unavailable, "Publishing is paused while a node has a memory or disk alarm."};
-}
-
 struct PublishAttempt {
   std::string user;
   std::string exchange;
   std::uint64_t message_max_bytes = 0;
+  std::uint32_t frame_max_bytes = 0;
 
   // The API's own words and statuses for the session layer's refusals.
   Error explain(const Error& error, server::session::PublishRule rule) const {
@@ -89,6 +69,9 @@ struct PublishAttempt {
     switch (rule) {
       case PublishRule::MessageSize:
         return {ErrorCode::Invalid, fmt::format("The payload is over max-message-size, {} bytes.", message_max_bytes)};
+      case PublishRule::PropertiesSize:
+        return {ErrorCode::Invalid,
+                fmt::format("The properties do not fit max-frame-size, {} bytes.", frame_max_bytes)};
       case PublishRule::UserId:
         return {error.code, fmt::format("The user_id property must be '{}', who publishes.", user)};
       case PublishRule::InternalExchange:
@@ -111,8 +94,8 @@ Result<> publish_message(Context& context, const Request& request, Reply reply) 
   if (!body->contains("properties")) return Error{ErrorCode::Invalid, "The body needs 'properties', if only as {}."};
   const auto submission = read_submission(request, *body, *properties, *payload);
   WARREN_TRY(submission);
-  WARREN_TRY(check_properties_fit(context.node.config().amqp, *submission));
-  WARREN_TRY(check_publishing_is_open(context));
+  // The health checks can show an alarm a second before the sessions of a node that has just connected hear of it.
+  if (!alarms_in_effect(context).empty()) return server::publishing_paused();
   if (context.rehearsal) {
     const auto queues = rehearse_publish(context, request, *submission);
     WARREN_TRY(queues);
@@ -122,7 +105,8 @@ Result<> publish_message(Context& context, const Request& request, Reply reply) 
 
   const std::string& vhost = request.at("vhost");
   const PublishAttempt attempt{request.caller.name, request.at("exchange"),
-                               context.node.config().sessions.message_max_bytes};
+                               context.node.config().sessions.message_max_bytes,
+                               context.node.config().amqp.frame_max_bytes};
   const auto count = context.at_home(context.lifetime.guard([&context, vhost, attempt](std::size_t queues) {
     server::Statistics& statistics = context.node.statistics();
     statistics.count({vhost, "", server::Flow::Published}, 1);
@@ -135,6 +119,7 @@ Result<> publish_message(Context& context, const Request& request, Reply reply) 
     return details ? result.in_detail() : result.in_brief();
   };
   const auto publish = [attempt, count, respond, message = *submission](RequestChannel& channel) -> Result<> {
+    WARREN_TRY(channel.session().check_may_publish());
     const auto queues = channel.publish_to_each(
         message, [&channel, respond](std::span<const QueueAnswer> answers) { channel.finish(respond(answers)); });
     if (!queues) return attempt.explain(queues.error(), channel.session_channel().publisher().broken_rule());

@@ -5,8 +5,10 @@
 #include "server/access/permissions.hpp"
 #include "server/catalog/checks.hpp"
 #include "server/catalog/route.hpp"
+#include "server/message/properties.hpp"
 #include "server/node/node.hpp"
 #include "server/preview/rehearsal.hpp"
+#include "server/session/session.hpp"
 #include "server/stats/safety.hpp"
 #include "web/api/preview/consequences.hpp"
 
@@ -28,11 +30,18 @@ Result<> check_may_publish(const Context& context, const server::Catalog& catalo
   const std::string& vhost = request.at("vhost");
   const std::string& name = request.at("exchange");
   const Caller& caller = request.caller;
+  WARREN_TRY(server::session::check_serving(context.node.consensus(), context.executor.now()));
   if (const std::uint64_t most = context.node.config().sessions.message_max_bytes;
       message.publication.body_bytes > most) {
     return Error{ErrorCode::Invalid, fmt::format("The payload is over max-message-size, {} bytes.", most)};
   }
-  if (message.user_id.value_or(caller.name) != caller.name && !may_impersonate(catalog, caller)) {
+  const std::string_view properties = server::Envelope::of(message.publication.payload).properties;
+  if (const auto& amqp = context.node.config().amqp; properties.size() > amqp.properties_max_bytes()) {
+    return Error{ErrorCode::Invalid,
+                 fmt::format("The properties do not fit max-frame-size, {} bytes.", amqp.frame_max_bytes)};
+  }
+  if (server::Properties::of(properties).user_id.value_or(caller.name) != caller.name &&
+      !may_impersonate(catalog, caller)) {
     return Error{ErrorCode::Invalid, fmt::format("The user_id property must be '{}', who publishes.", caller.name)};
   }
   const server::Exchange* exchange = catalog.exchange(vhost, name);

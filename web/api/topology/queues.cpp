@@ -127,6 +127,9 @@ Result<> declare_queue(Context& context, const Request& request, Reply reply) {
                                      .auto_delete = *auto_delete,
                                      .arguments = *arguments,
                                      .node = *node};
+  // QueueOperations::declare is for a client that will use the queue: it waits for the master to count the messages,
+  // and answers for reply queues and sharded exchanges too. This request only changes the catalog, under the same
+  // rights.
   topology_for(context, request).submit(command, answer_put(reply));
   return {};
 }
