@@ -47,10 +47,16 @@ HttpResponse no_route(const RouteMatch& match) {
   return {.status = 405, .headers = {{"Allow", fmt::format("{}", fmt::join(allowed, ", "))}}};
 }
 
-std::optional<server::Credentials> basic_credentials(std::string_view header) {
-  const auto words = text::split_words(header, ' ');
-  const auto pair =
-      words.size() == 2 && text::lower_case(words[0]) == "basic" ? text::from_base64(words[1]) : std::nullopt;
+// What follows the scheme in the Authorization header, if it names that scheme.
+std::optional<std::string> authorization_for(std::string_view scheme, const HttpRequest& http) {
+  const auto words = text::split_words(http.header("authorization"), ' ');
+  if (words.size() != 2 || text::lower_case(words[0]) != scheme) return std::nullopt;
+  return std::string(words[1]);
+}
+
+std::optional<server::Credentials> basic_credentials(const HttpRequest& http) {
+  const auto encoded = authorization_for("basic", http);
+  const auto pair = encoded ? text::from_base64(*encoded) : std::nullopt;
   if (!pair || pair->find(':') == std::string::npos) return std::nullopt;
   return server::Credentials{pair->substr(0, pair->find(':')), pair->substr(pair->find(':') + 1)};
 }
@@ -116,6 +122,9 @@ void Router::check_request(HttpRequest http, const Reply& reply, Passed passed) 
   identify(request->http,
            [this, &route, request, reply, passed = std::move(passed)](const Result<server::Principal>& user) {
              if (!user) return reply.send(login_required(user.error(), request->http));
+             if (const auto valid = user->check_unexpired(context_.executor.wall_time()); !valid) {
+               return reply.send(login_required(valid.error(), request->http));
+             }
              if (const auto allowed = authorise_as(*user, context_, route, *request); !allowed) {
                log_refusal(route, *request, allowed.error());
                return reply.fail(allowed.error());
@@ -125,8 +134,14 @@ void Router::check_request(HttpRequest http, const Reply& reply, Passed passed) 
 }
 
 void Router::identify(const HttpRequest& http, const Completion<server::Principal>& done) {
-  auto credentials = basic_credentials(http.header("authorization"));
-  if (!credentials) return done(cookie_user(context_, http));
+  auto credentials = basic_credentials(http);
+  if (!credentials) {
+    // A cookie comes before a token, which a proxy in front of the console may have added for its own purposes.
+    const auto user = cookie_user(context_, http);
+    const auto token = authorization_for("bearer", http);
+    if (user || !token) return done(user);
+    credentials = server::Credentials{.password = *token, .is_bearer_token = true};
+  }
   credentials->client = client_of(http);
   context_.node.authenticator().login(*credentials, http.peer, context_.executor, lifetime_.guard(done));
 }

@@ -1,5 +1,7 @@
 #include "server/access/principal.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <utility>
 
@@ -12,9 +14,14 @@ Principal Principal::unrestricted(std::string name, std::string vhost) {
   return {std::move(name), std::make_shared<const Grants>(std::move(grants))};
 }
 
+Result<> Principal::check_unexpired(WallTime now) const {
+  if (!expires_at || now < *expires_at) return {};
+  return Error{ErrorCode::NotAllowed, fmt::format("the login of '{}' has expired", name)};
+}
+
 std::span<const std::string> Principal::tags(const Catalog& catalog) const {
   if (grants) return grants->tags;
-  if (const User* user = catalog.user(name)) return user->tags;
+  if (const User* listed = user(catalog)) return listed->tags;
   return {};
 }
 

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/result.hpp"
 #include "base/time.hpp"
 #include "server/catalog/catalog.hpp"
 
@@ -27,7 +28,7 @@ struct Principal {
   // effect on connections that are already open.
   std::shared_ptr<const Grants> grants;
 
-  // The client's connection is closed at this time.
+  // At this time the client's connection is closed, unless it has renewed its login, and its requests are refused.
   std::optional<WallTime> expires_at;
 
   // Where the login came from, for the log and the audit trail.
@@ -39,7 +40,14 @@ struct Principal {
   bool is_catalog_user() const { return grants == nullptr; }
   Actor actor() const { return {name, client}; }
 
+  // Compare with this, never with `name` alone: someone from outside the catalog may bear the name of one of its users.
+  bool is_user(std::string_view user_name) const { return is_catalog_user() && name == user_name; }
+
+  // NotAllowed from `expires_at` on.
+  Result<> check_unexpired(WallTime now) const;
+
   // What these return may point into the catalog. A null permission means that none was granted.
+  const User* user(const Catalog& catalog) const { return is_catalog_user() ? catalog.user(name) : nullptr; }
   std::span<const std::string> tags(const Catalog& catalog) const;
   bool has_tag(const Catalog& catalog, std::string_view tag) const;
   const Permission* permission(const Vhost& vhost) const;

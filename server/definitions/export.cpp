@@ -80,15 +80,18 @@ void export_access(const Vhost& vhost, json& file) {
 
 }  // namespace
 
+json permission_to_json(const std::string& user, const std::string& vhost, const Permission& permission) {
+  return {{"user", user},
+          {"vhost", vhost},
+          {"configure", permission.configure.text()},
+          {"write", permission.write.text()},
+          {"read", permission.read.text()}};
+}
+
 json permissions_to_json(const Vhost& vhost) {
   json grants = json::array();
-  for (const auto& [user, permission] : vhost.permissions) {
-    grants.push_back({{"user", user},
-                      {"vhost", vhost.name},
-                      {"configure", permission.configure.text()},
-                      {"write", permission.write.text()},
-                      {"read", permission.read.text()}});
-  }
+  for (const auto& [user, permission] : vhost.permissions)
+    grants.push_back(permission_to_json(user, vhost.name, permission));
   return grants;
 }
 

@@ -13,6 +13,8 @@ nlohmann::json export_definitions(const Vhost& vhost);  // It names no vhost, so
 
 nlohmann::json policy_to_json(const Vhost& vhost, const Policy& policy);
 
+nlohmann::json permission_to_json(const std::string& user, const std::string& vhost, const Permission& permission);
+
 // Lists.
 nlohmann::json permissions_to_json(const Vhost& vhost);
 nlohmann::json topic_permissions_to_json(const Vhost& vhost);

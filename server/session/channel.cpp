@@ -15,7 +15,7 @@ constexpr Duration close_timeout = 5s;
 
 std::optional<std::uint64_t> channel_limit_of(const Session& session) {
   const CatalogGuard catalog = session.context.metadata.read();
-  const User* user = catalog->user(session.principal().name);
+  const User* user = session.principal().user(*catalog);
   return user ? limit_of(user->limits, "max-channels") : std::nullopt;
 }
 
@@ -46,7 +46,7 @@ Result<> Channel::admit(Task done) {
   const std::string& user = context_.session.principal().name;
   admitted_ = true;
   ++loop.churn.channels_opened;
-  counted_.emplace(loop.client_counter, ClientCounter::Subject{ClientCounter::Kind::UserChannels, user});
+  counted_.emplace(loop.client_counter, context_.session.user_subject(ClientCounter::Kind::UserChannels));
   const auto limit = channel_limit_of(context_.session);
   if (!limit) return succeed(done);
 

@@ -35,7 +35,7 @@ void Session::open(Principal principal, std::string vhost, Opened done) {
   // last place.
   counted_.emplace_back(context.client_counter, ClientCounter::Subject{Kind::NodeConnections, ""});
   counted_.emplace_back(context.client_counter, ClientCounter::Subject{Kind::VhostConnections, vhost_});
-  counted_.emplace_back(context.client_counter, ClientCounter::Subject{Kind::UserConnections, principal_.name});
+  counted_.emplace_back(context.client_counter, user_subject(Kind::UserConnections));
   check_limits(counted_.begin(), done);
 }
 
@@ -59,7 +59,7 @@ std::optional<std::uint64_t> Session::limit_for(ClientCounter::Kind kind) const 
   }
   const CatalogGuard catalog = context.metadata.read();
   const Vhost* vhost = catalog->vhost(vhost_);
-  const User* user = catalog->user(principal_.name);
+  const User* user = principal_.user(*catalog);
   if (!vhost || (!user && principal_.is_catalog_user())) return std::nullopt;  // enter_vhost() will refuse.
   if (kind == ClientCounter::Kind::VhostConnections) return limit_of(vhost->limits, "max-connections");
   return user ? limit_of(user->limits, "max-connections") : std::nullopt;
@@ -79,21 +79,44 @@ Error Session::limit_reached(ClientCounter::Kind kind, std::uint64_t limit) cons
   return {ErrorCode::NotAllowed, fmt::format("connection refused: node connection limit ({}) is reached", limit)};
 }
 
+ClientCounter::Subject Session::user_subject(ClientCounter::Kind kind) const {
+  return {kind, principal_.is_catalog_user() ? principal_.name : ""};
+}
+
+Result<> Session::check_may_enter(const Principal& principal) const {
+  WARREN_TRY(check_vhost_access(*context.metadata.read(), principal, vhost_));
+  return principal.check_unexpired(context.executor.wall_time());
+}
+
+void Session::watch_expiry() {
+  expiry_.cancel();
+  if (!principal_.expires_at) return;
+  expiry_.start(*principal_.expires_at - context.executor.wall_time(), [this] {
+    if (on_expired) on_expired();
+  });
+}
+
 Result<> Session::enter_vhost() {
-  WARREN_TRY(check_vhost_access(*context.metadata.read(), principal_, vhost_));
-  if (principal_.expires_at) {
-    const auto left = *principal_.expires_at - context.executor.wall_time();
-    if (left <= 0s) return Error{ErrorCode::NotAllowed, fmt::format("the login of '{}' has expired", principal_.name)};
-    expiry_.start(left, [this] {
-      if (on_expired) on_expired();
-    });
-  }
+  WARREN_TRY(check_may_enter(principal_));
+  watch_expiry();
   std::shared_ptr<VhostTotals>& shared = context.totals[vhost_];
   if (!shared) shared = std::make_shared<VhostTotals>();
   totals_ = shared;
   ++context.churn.connections_opened;
   opened_ = true;
   log::info("user '{}' logged in to vhost '{}'{}", principal_.name, vhost_, principal_.client.text());
+  return {};
+}
+
+Result<> Session::renew(Principal renewed) {
+  if (renewed.name != principal_.name || renewed.is_catalog_user() != principal_.is_catalog_user()) {
+    return Error{ErrorCode::NotAllowed, fmt::format("the new login is not that of '{}'", principal_.name)};
+  }
+  WARREN_TRY(check_may_enter(renewed));
+  principal_ = std::move(renewed);
+  ++renewals_;
+  watch_expiry();
+  cancel_forbidden_consumers();
   return {};
 }
 

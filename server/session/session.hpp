@@ -29,7 +29,8 @@ class Session {
   Session(Context& loop, ConnectionRef connection);
 
   // For work that has no connection, such as an HTTP request. It can be used at once. It counts towards no limit and
-  // in no statistics, and cannot own exclusive queues. The settings must outlive it.
+  // in no statistics, and cannot own exclusive queues. The caller checks that the principal has not expired. The
+  // settings must outlive it.
   Session(Context& loop, Principal principal, std::string vhost, const Settings& own_settings);
 
   ~Session();
@@ -38,6 +39,11 @@ class Session {
   // nodes must be asked, `done` is called before this returns. It is never called after close().
   using Opened = std::function<void(const Result<>&)>;
   void open(Principal principal, std::string vhost, Opened done);
+
+  // Gives an open session the rights and the expiry of a newer login by the same client. NotAllowed if that is someone
+  // else's, has expired or may not enter the vhost.
+  Result<> renew(Principal renewed);
+  std::uint64_t renewals() const { return renewals_; }
 
   // Call it once the channels are released. `done` follows when the exclusive queues are gone, so that a client may
   // declare them again as soon as it has closed.
@@ -48,6 +54,9 @@ class Session {
   const std::string& vhost() const { return vhost_; }
   const std::optional<ConnectionRef>& connection() const { return connection_; }
   VhostTotals& totals() const { return *totals_; }
+
+  // What the session counts as for a user's limits. Principals from outside the catalog have none, and share no user's.
+  ClientCounter::Subject user_subject(ClientCounter::Kind kind) const;
 
   // AccessRefused, unless the principal has the right in this vhost.
   Result<> check_access(Right right, Resource type, std::string_view name) const;
@@ -84,6 +93,8 @@ class Session {
   void check_limits(std::list<ClientCounter::Entry>::const_iterator next, const Opened& done);
   std::optional<std::uint64_t> limit_for(ClientCounter::Kind kind) const;
   Error limit_reached(ClientCounter::Kind kind, std::uint64_t limit) const;
+  Result<> check_may_enter(const Principal& principal) const;
+  void watch_expiry();
   Result<> enter_vhost();
 
   const std::optional<ConnectionRef> connection_;
@@ -91,6 +102,7 @@ class Session {
   std::string vhost_;
   std::shared_ptr<VhostTotals> totals_;
   std::list<ClientCounter::Entry> counted_;
+  std::uint64_t renewals_ = 0;
   bool opened_ = false;
   bool closed_ = false;
   Timer expiry_;

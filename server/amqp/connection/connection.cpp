@@ -104,8 +104,7 @@ void Connection::on_control_method(std::string_view payload) {
   if (phase_ < Phase::Open) return on_opening_method(payload);
   if (phase_ != Phase::Open) return;
 
-  // Passwords do not expire, so there is nothing to renew.
-  if (method == ConnectionUpdateSecret::id) return output.send(0, ConnectionUpdateSecretOk{});
+  if (method == ConnectionUpdateSecret::id) return on_update_secret(payload);
   abort({ReplyCode::ChannelError, "unexpected method in connection state running", method});
 }
 

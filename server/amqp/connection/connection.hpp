@@ -72,6 +72,7 @@ class Connection final : public session::Connection, private ConnectionContext, 
   void on(const ConnectionOpen& method);
   void refuse_login(const Error& error);
   void finish_opening();
+  void on_update_secret(std::string_view payload);
 
   session::Registry& registry_;
   session::Context& loop_;

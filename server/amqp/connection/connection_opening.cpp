@@ -1,4 +1,4 @@
-// A connection's handshake, from the protocol header to connection.open-ok.
+// A connection's handshake, from the protocol header to connection.open-ok, and the renewal of its login.
 #include <fmt/core.h>
 
 #include <type_traits>
@@ -109,6 +109,25 @@ void Connection::finish_opening() {
   deadline_.cancel();
   output.send(0, ConnectionOpenOk{});
   batch_end_.request();
+}
+
+void Connection::on_update_secret(std::string_view payload) {
+  // A password does not expire, so there is nothing to renew.
+  const Principal& current = session_.principal();
+  if (!current.expires_at) return output.send(0, ConnectionUpdateSecretOk{});
+
+  const auto method = parse_method<ConnectionUpdateSecret>(payload);
+  if (!method)
+    return abort({ReplyCode::FrameError, "cannot decode the method's arguments", ConnectionUpdateSecret::id});
+  const auto on_login = [this](Result<Principal> principal) {
+    if (phase_ != Phase::Open) return;
+    const Result<> renewed = principal ? session_.renew(*std::move(principal)) : principal.error();
+    if (!renewed) return abort(CloseReason::of(renewed.error(), ConnectionUpdateSecret::id));
+    output.send(0, ConnectionUpdateSecretOk{});
+    batch_end_.request();
+  };
+  loop_.authenticator.login({current.name, std::string(method->secret.text), current.client}, stream_->info(),
+                            loop_.executor, lifetime_.guard(on_login));
 }
 
 }  // namespace warren::server::amqp

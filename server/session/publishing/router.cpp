@@ -6,6 +6,12 @@
 #include "server/catalog/route.hpp"
 
 namespace warren::server::session {
+namespace {
+
+// Rises whenever a route or the principal's rights may have changed.
+std::uint64_t cache_version(const Session& session) { return session.context.metadata.version() + session.renewals(); }
+
+}  // namespace
 
 Result<> Router::route(std::string_view properties, std::span<const std::string> copy_keys) {
   const std::string_view own_key = routing_key_;
@@ -15,7 +21,7 @@ Result<> Router::route(std::string_view properties, std::span<const std::string>
     keys.push_back(own_key);
     keys.insert(keys.end(), copy_keys.begin(), copy_keys.end());
     WARREN_TRY(look_up(keys, properties));
-  } else if (queues_version_ != session_.context.metadata.version()) {
+  } else if (queues_version_ != cache_version(session_)) {
     WARREN_TRY(look_up({&own_key, 1}, properties));
   }
   count(1);
@@ -29,7 +35,7 @@ void Router::forget_queues() {
 
 Result<> Router::look_up(std::span<const std::string_view> keys, std::string_view properties) {
   const CatalogGuard catalog = session_.context.metadata.read();
-  const std::uint64_t version = session_.context.metadata.version();
+  const std::uint64_t version = cache_version(session_);
   queues_version_ = 0;
   internal_ = false;
   if (exchange_version_ != version) WARREN_TRY(check_exchange(*catalog));

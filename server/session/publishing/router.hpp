@@ -58,7 +58,7 @@ class Router {
   std::string routing_key_;
   bool internal_ = false;
 
-  // Each version is that of the catalog for which the member below it holds, or zero.
+  // Each version is the cache_version() for which the member below it holds, or zero.
   std::uint64_t exchange_version_ = 0;
   ExchangeTraffic* traffic_ = nullptr;
   std::uint64_t queues_version_ = 0;

@@ -15,6 +15,16 @@ def cookie_header(cookie):
     return {"Cookie": cookie.split(";")[0]}
 
 
+def test_bearer_token_is_refused_and_does_not_hide_a_cookie(site):
+    login, bearer = site.user("management"), {"Authorization": "Bearer abc"}
+    anonymous = site.on(0, None)
+    assert "Bearer tokens are not accepted" in anonymous.expect(401, "GET", "whoami", headers=bearer).json()["reason"]
+    has(
+        anonymous.expect(200, "GET", "whoami", headers=bearer | cookie_header(log_in(site, login))).json(),
+        name=login[0],
+    )
+
+
 def test_cookie_works_on_every_node_until_logout(site):
     login = site.user("management")
     cookie = log_in(site, login)

@@ -156,6 +156,41 @@ TEST_CASE_FIXTURE(SessionFixture, "a principal from outside the catalog is serve
   CHECK(connect(bearer).errors == std::vector<std::string>{"the login of 'bearer' has expired"});
 }
 
+TEST_CASE_FIXTURE(SessionFixture, "a renewed login brings its own expiry and its own rights") {
+  Principal bearer = Principal::unrestricted("bearer", "/");
+  bearer.expires_at = executor.wall_time() + 1min;
+  PlainConnection& client = connect(bearer);
+  REQUIRE(client.channel->publish(message("q"), false));
+  CHECK(client.session().renew(Principal::unrestricted("other", "/")).error().code == ErrorCode::NotAllowed);
+  CHECK(client.session().renew(Principal::unrestricted("bearer", "elsewhere")).error().code == ErrorCode::NotAllowed);
+
+  Grants fewer = *bearer.grants;
+  fewer.permissions.at("/").write = *Pattern::compile("^nothing$");
+  bearer.grants = std::make_shared<const Grants>(fewer);
+  bearer.expires_at = executor.wall_time() + 2min;
+  REQUIRE(client.session().renew(bearer));
+  const auto published = client.channel->publish(message("q"), false);
+  REQUIRE_FALSE(published);
+  CHECK(published.error().code == ErrorCode::AccessRefused);
+
+  time.run_for(119s);
+  CHECK(client.is_open());
+  time.run_for(2s);
+  CHECK(client.closed_for == "the login has expired");
+}
+
+TEST_CASE_FIXTURE(SessionFixture, "a principal from outside the catalog shares no limit with a user of its name") {
+  apply(SetLimit{LimitScope::User, "guest", "max-connections", 1});
+  CHECK(connect(Principal::unrestricted("guest", "/")).is_open());
+  CHECK(connect(Principal::unrestricted("guest", "/")).is_open());
+  PlainConnection& first = connect();
+  time.run_for(1ms);
+  PlainConnection& second = connect();
+  time.run_for(1ms);
+  CHECK(first.is_open());
+  CHECK_FALSE(second.is_open());
+}
+
 TEST_CASE_FIXTURE(SessionFixture, "a message with thousands of copy keys leaves no memory with its channel") {
   FieldArray keys;
   for (int i = 0; i < 16'000; ++i) keys.push_back(FieldValue::text(fmt::format("{}", i)));

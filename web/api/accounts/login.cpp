@@ -3,6 +3,8 @@
 #include <array>
 #include <memory>
 #include <nlohmann/json.hpp>
+#include <string>
+#include <vector>
 
 #include "base/log.hpp"
 #include "server/access/authenticator.hpp"
@@ -21,19 +23,21 @@ constexpr const char* logout_topic = "sessions.end";
 constexpr Duration logout_timeout = 1s;
 constexpr Duration logout_retry_delay = 1s;
 
-Json describe_login(const server::User& user) {
-  return {{"name", user.name}, {"tags", user.tags}, {"default_password", user.default_password}};
+Json describe_login(const server::Principal& principal, const server::Catalog& catalog) {
+  const server::User* user = principal.user(catalog);
+  const auto tags = principal.tags(catalog);
+  return {{"name", principal.name},
+          {"tags", std::vector<std::string>(tags.begin(), tags.end())},
+          {"default_password", user != nullptr && user->default_password}};
 }
 
 Result<> show_caller(Context& context, const Request& request, Reply reply) {
   const auto catalog = context.node.metadata().read();
-  const server::User* user = catalog->user(request.caller.name);
-  if (!user || !request.caller.is_catalog_user()) return not_found();
-  Json caller = describe_login(*user);
+  Json caller = describe_login(request.caller, *catalog);
   caller["permissions"] = Json::array();
   for (const auto& [name, vhost] : catalog->vhosts) {
-    for (Json& grant : server::permissions_to_json(vhost)) {
-      if (grant["user"] == user->name) caller["permissions"].push_back(std::move(grant));
+    if (const server::Permission* permission = request.caller.permission(vhost)) {
+      caller["permissions"].push_back(server::permission_to_json(request.caller.name, name, *permission));
     }
   }
   reply.json(caller);
@@ -43,12 +47,16 @@ Result<> show_caller(Context& context, const Request& request, Reply reply) {
 // A cookie holds only a name, so it can stand for nobody but a user of the catalog.
 HttpResponse issue_cookie(Context& context, const HttpRequest& http, const server::Principal& principal) {
   const auto catalog = context.node.metadata().read();
-  const server::User* user = principal.is_catalog_user() ? catalog->user(principal.name) : nullptr;
+  if (!principal.is_catalog_user()) {
+    return login_required({ErrorCode::AccessRefused, "This kind of login gets no cookie: send it with each request."},
+                          http);
+  }
+  const server::User* user = principal.user(*catalog);
   if (!user || !Caller::of(principal, *catalog).management) {
     log::warning("login of {}{} failed: no tag allows management", principal.name, principal.client.text());
     return login_required({ErrorCode::AccessRefused, "This user has no tag that allows management."}, http);
   }
-  HttpResponse response = json_response(describe_login(*user));
+  HttpResponse response = json_response(describe_login(principal, *catalog));
   const WallTime now = context.executor.wall_time();
   response.headers.emplace_back("Set-Cookie",
                                 context.cookies.cookie(context.cookies.issue(*user, now), http, *catalog, now));
