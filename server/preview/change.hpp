@@ -22,6 +22,7 @@ struct DirectActions {
     QueueId queue;
     std::uint64_t most = UINT64_MAX;  // Of its ready messages.
     bool rejected = false;            // They then go to its dead-letter exchange.
+    bool requeued = false;            // They return, which counts as a delivery.
   };
 
   std::vector<Removal> removals;
@@ -35,7 +36,8 @@ struct QueueReading {
   MessageCount::Precision precision = MessageCount::Precision::Unknown;
 
   MessageCount ready() const { return {report.ready, precision}; }
-  MessageCount messages() const { return {report.ready + report.unacknowledged, precision}; }
+  std::uint64_t waiting_dead_letters() const { return report.account ? report.account->leaving : 0; }
+  MessageCount messages() const { return {report.ready + report.unacknowledged + waiting_dead_letters(), precision}; }
 };
 
 struct PolicyName {

@@ -95,6 +95,7 @@ Preview Rehearsal::conclude(const Circumstances& circumstances) {
     Findings findings(circumstances.vhost);
     find_deletions(change, findings);
     find_message_losses(change, findings);
+    find_move_effects(change, findings);
     find_cluster_effects(change, outlooks, findings);
     find_copy_effects(change, outlooks, findings);
     find_broken_routes(change, findings);

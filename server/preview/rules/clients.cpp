@@ -61,6 +61,14 @@ std::vector<QueueId> queues_gone_with_clients(const Change& change) {
   return gone;
 }
 
+std::vector<QueueId> queues_getting_deliveries_back(const Change& change) {
+  std::vector<QueueId> queues;
+  for (const auto& [queue, tally] : tally_consumers(change)) {
+    if (tally.leaving > 0) queues.push_back(queue);
+  }
+  return queues;
+}
+
 void find_client_effects(const Change& change, Findings& findings) {
   if (change.circumstances.clients) {
     for (const auto& [key, connection] : change.circumstances.clients->connections) {

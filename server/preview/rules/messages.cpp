@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <set>
 #include <utility>
 
 #include "server/catalog/reach.hpp"
@@ -88,6 +89,9 @@ class MessageLosses {
   void find() {
     for (const QueueId queue : change_.actions.published_to) ++arriving_[queue].number;
     for (const DirectActions::Removal& removal : change_.actions.removals) remove(removal);
+    for (const QueueId id : queues_getting_deliveries_back(change_)) {
+      if (const QueuePtr queue = change_.after.queue(id)) take_back_deliveries(*queue);
+    }
     for (const QueuePtr& queue : feeders_first()) {
       if (const QueuePtr before = change_.before.queue(queue->id)) examine(before->settings, *queue);
     }
@@ -129,8 +133,30 @@ class MessageLosses {
     if (!queue || removal.most == 0) return;
     MessageCount count = change_.reading(*queue).ready();
     count.number = std::min(count.number, removal.most);
+    if (removal.requeued) return count_delivery(*queue, count);
     if (removal.rejected) return dead_letter(*queue, count, "as rejected");
     if (count.may_be_any()) findings_.add(messages_removed, Affected::of(*queue, count));
+  }
+
+  // The statistics do not say how often each message has been delivered, so any of them may be at the limit.
+  void count_delivery(const Queue& queue, MessageCount count) {
+    if (queue.settings.delivery_limit)
+      dead_letter(queue, count.no_better_than(Precision::AtMost), "as over the delivery limit");
+  }
+
+  void take_back_deliveries(const Queue& queue) {
+    const QueueReading reading = change_.reading(queue);
+    count_delivery(queue, {reading.report.unacknowledged, reading.precision});
+    overflow_on_return(queue, reading);
+  }
+
+  // Unacknowledged messages do not count towards a length limit until they return.
+  void overflow_on_return(const Queue& queue, const QueueReading& reading) {
+    const std::uint64_t held = reading.report.unacknowledged;
+    if (held == 0 || queue.settings.overflow != Overflow::DropHead || !returning_.insert(queue.id).second) return;
+    const MessageCount excess = excess_of(queue.settings, reading, {held});
+    dead_letter(queue, {std::min(excess.number, held), Precision::AtMost},
+                "as over the length limit once unacknowledged messages return");
   }
 
   void examine(const QueueSettings& before, const Queue& queue) {
@@ -151,6 +177,7 @@ class MessageLosses {
         findings_.add(publishes_refused, Affected::of(queue));
       }
     }
+    if (tightens_length(before, after)) overflow_on_return(queue, reading);
     if (is_tighter(after.message_ttl, before.message_ttl) && ready.may_be_any()) expire_messages(queue, reading, ready);
     if (is_tighter(after.expires, before.expires)) {
       const MessageCount held = ready + MessageCount{reading.report.unacknowledged};
@@ -191,6 +218,7 @@ class MessageLosses {
   Findings& findings_;
   ReachFinder reach_;
   std::map<QueueId, MessageCount> arriving_;
+  std::set<QueueId> returning_;  // Those whose overflow on return has been reported.
 };
 
 }  // namespace

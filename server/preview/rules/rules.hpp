@@ -18,6 +18,9 @@ void note_queue_deletion(const Change& change, const Queue& queue, Findings& fin
 // messages.cpp
 void find_message_losses(const Change& change, Findings& findings);
 
+// moves.cpp
+void find_move_effects(const Change& change, Findings& findings);
+
 // routes.cpp
 void find_broken_routes(const Change& change, Findings& findings);
 
@@ -35,6 +38,8 @@ bool takes_access_away(const Catalog& before, const Catalog& after);
 void find_client_effects(const Change& change, Findings& findings);
 // The exclusive queues whose connections close, and the auto-delete queues that lose their last consumer.
 std::vector<QueueId> queues_gone_with_clients(const Change& change);
+// The queues that lose a consumer, whose unacknowledged deliveries then return to them.
+std::vector<QueueId> queues_getting_deliveries_back(const Change& change);
 
 // policies.cpp
 void find_policy_effects(const Change& change, Findings& findings);

@@ -198,8 +198,10 @@ void Forwarder::on_published(std::span<const std::uint64_t> tokens, PublishOutco
       continue;
     }
     const Copy& copy = answered.mapped();
-    if (outcome != PublishOutcome::Refused) copy.message->taken = true;
-    if (outcome == PublishOutcome::Refused && context_.metadata.read()->queue(copy.target)) {
+    // A publish to a queue that has been deleted meanwhile is confirmed too, although nothing took it.
+    const bool exists = context_.metadata.read()->queues.contains(copy.target);
+    if (exists && outcome != PublishOutcome::Refused) copy.message->taken = true;
+    if (exists && outcome == PublishOutcome::Refused) {
       refused_.push_back(copy);
     } else {
       end_copy(copy);

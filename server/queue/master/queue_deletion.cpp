@@ -14,7 +14,7 @@ constexpr Duration delete_timeout = 10s;
 std::uint64_t messages_held(QueueMessages& messages) {
   QueueReport report;
   messages.describe(report);
-  return report.ready + report.unacknowledged;
+  return report.ready + report.unacknowledged + (report.account ? report.account->leaving : 0);
 }
 
 }  // namespace

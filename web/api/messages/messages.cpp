@@ -98,10 +98,10 @@ Result<> get_messages(Context& context, const Request& request, Reply reply) {
   auto fetch = read_fetch(request);
   WARREN_TRY(fetch);
   if (context.rehearsal) {
-    const bool stay = fetch->disposition == server::Disposition::Requeue;
     WARREN_TRY(rehearse_removal(context, **queue,
-                                {.most = stay ? 0 : static_cast<std::uint64_t>(fetch->messages_left),
-                                 .rejected = fetch->disposition == server::Disposition::Reject}));
+                                {.most = static_cast<std::uint64_t>(fetch->messages_left),
+                                 .rejected = fetch->disposition == server::Disposition::Reject,
+                                 .requeued = fetch->disposition == server::Disposition::Requeue}));
     reply.json(Json::array());
     return {};
   }

@@ -67,10 +67,10 @@ Result<> rehearse_removal(Context& context, const server::Queue& queue, server::
 Result<> rehearse_conditions(const Context& context, const server::Queue& queue, server::DeleteConditions conditions) {
   if (!conditions.if_empty && !conditions.if_unused) return {};
   WARREN_TRY(check_has_master(context, queue));
-  const server::QueueReport report = read_queue(context, queue).report;
-  if (conditions.if_empty && report.ready > 0)
+  const server::QueueReading reading = read_queue(context, queue);
+  if (conditions.if_empty && reading.report.ready + reading.waiting_dead_letters() > 0)
     return Error{ErrorCode::PreconditionFailed, subject_of(queue) + " not empty"};
-  if (conditions.if_unused && report.consumers > 0)
+  if (conditions.if_unused && reading.report.consumers > 0)
     return Error{ErrorCode::PreconditionFailed, subject_of(queue) + " in use"};
   return {};
 }
