@@ -189,7 +189,9 @@ Result<> ConsensusNode::advance() {
   if (steered || (inbox_.ready(applier_->mark().position.index) && !handing_over())) batch_end_.request();
 
   if (raft_->compact()) raft_tables_.save_log(raft_->state(), 0);
-  return ticked_ ? raft_tables_.commit(RaftStore::Sync::Later) : Result<>();
+  // A node that is stopping may see no further heartbeat, and its next start may find no majority to replay the log
+  // for.
+  return ticked_ || own_heartbeat_.stopping ? raft_tables_.commit(RaftStore::Sync::Later) : Result<>();
 }
 
 void ConsensusNode::follow_leadership() {
