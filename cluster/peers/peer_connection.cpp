@@ -126,7 +126,9 @@ void PeerConnection::send_whole(std::size_t start) {
   stream_->flush();
 
   // Small frames could keep the outbox from ever draining, so the waiting ones get as much of the link as they do.
-  if (!waiting_.empty() && (bytes_since_piece_ += size) >= piece_bytes_) send_piece();
+  if (waiting_.empty()) return;
+  bytes_since_piece_ += size;
+  if (bytes_since_piece_ >= piece_bytes_) send_piece();
 }
 
 void PeerConnection::send_in_pieces(std::size_t start, Lane lane, const std::vector<wire::Borrowed>& payloads) {

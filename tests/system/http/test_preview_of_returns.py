@@ -26,11 +26,11 @@ def test_dead_letters_that_wait_are_counted_and_are_dropped_with_their_target(si
     def account():
         return site.api.get(site.at("queues", "orders"))["account"]
 
-    wait_for(lambda: account()["leaving"] == 5, "the dead letters to wait")
+    wait_for(lambda: account()["here"]["leaving"] == 5, "the dead letters to wait")
 
     assert consequences(site.api, "DELETE", site.at("queues", "orders"))["queues_deleted"]["messages"] == 5
     site.api.request("DELETE", site.at("queues", "dead"))
-    wait_for(lambda: account()["leaving"] == 0, "the dead letters to leave")
+    wait_for(lambda: account()["here"]["leaving"] == 0, "the dead letters to leave")
     assert account()["dropped"]["rejected"] == 5
 
 
