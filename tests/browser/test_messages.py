@@ -134,6 +134,7 @@ def test_a_queue_without_a_master_is_never_shown_as_empty(cluster, open_console)
     n1, n2, n3 = cluster
     # Its first master, n2, last saw it empty.
     n2.api.put("queues/%2F/orders", {"durable": True, "node": "n2"})
+    wait_for(lambda: n2.api.queue("orders")["account"], "the first master's report")
     assert n2.cli("move-master", "orders", "n1").returncode == 0
     wait_for(lambda: len(n2.api.queue("orders")["replicas"]) == 1, "the copy on n2 to go")
     fill(n1, "/", "orders", 70)
