@@ -1,5 +1,7 @@
 """Editors that meet a colleague's change, passwords, permissions and the audit trail."""
 
+import re
+
 import pika
 import pytest
 from playwright.sync_api import expect
@@ -51,9 +53,35 @@ def test_a_new_password_can_close_the_users_connections(console, api, shared_clu
     console.click("Edit")
     console.fill({"Password": "new", "Password again": "new"})
     console.field("Close their open connections").check()
+    expect(console.dialog).to_contain_text(f"The password of user '{user}' will be replaced")
+    expect(console.dialog).to_contain_text(re.compile(r"Connection '.*' in vhost '.*' will be closed"))
     console.submit("Save user")
     with pytest.raises(pika.exceptions.ConnectionClosedByBroker, match="password was changed"):
         wait_for(lambda: connection.process_data_events(0))
+
+
+def test_editing_a_permission_names_the_consumers_that_it_cancels(console, api, shared_cluster, vhost, user):
+    api.put(f"users/{user}", {"password": "old"})
+    api.put(f"permissions/{vhost}/{user}", EVERYTHING)
+    api.put(f"queues/{vhost}/orders")
+    with shared_cluster["n2"].connect(vhost, (user, "old")) as connection:
+        connection.channel().basic_consume("orders", print)
+        console.visit(f"users/{user}")
+        console.click(f"Edit {vhost}")
+        console.fill({"Read": "^invoices"})
+        expect(console.dialog).to_contain_text("1 consumer of queue 'orders' will be cancelled")
+        console.fill({"Read": "("})
+        expect(console.dialog.get_by_role("alert")).to_contain_text("(")
+        expect(console.button("Save permissions")).to_be_disabled()
+
+
+def test_the_only_administrator_is_told_before_giving_up_the_tag(open_console, node):
+    console = open_console(node).log_in()
+    console.visit("users/guest")
+    console.click("Edit")
+    console.dialog.get_by_label("administrator: does everything").uncheck()
+    expect(console.dialog).to_contain_text("nobody who can administer")
+    expect(console.button("Save user")).to_be_disabled()
 
 
 def test_a_grant_presumes_nothing_fits_a_phone_and_is_audited(console, api, vhost, user):
@@ -83,6 +111,7 @@ def test_topic_permissions_are_set_changed_and_lifted(console, api, vhost, user)
     console.field("User").select_option(user)
     console.field("Vhost").select_option(vhost)
     console.fill({"Exchange": "amq.topic", "Write": "^eu"})
+    expect(console.dialog).to_contain_text("will be limited to some routing keys on exchange 'amq.topic'")
     console.submit("Save topic permission")
     console.click(f"Edit {user} on amq.topic")
     console.fill({"Read": "^us"})
@@ -91,6 +120,7 @@ def test_topic_permissions_are_set_changed_and_lifted(console, api, vhost, user)
     assert (stored["write"], stored["read"]) == ("^eu", "^us")
 
     console.click(f"Lift {user} on amq.topic")
+    expect(console.dialog).to_contain_text(f"User '{user}' will be able to use any routing key on exchange 'amq.topic'")
     console.submit("Lift")
     assert api.get(f"users/{user}/topic-permissions") == []
 

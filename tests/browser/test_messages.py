@@ -93,6 +93,12 @@ def test_dead_letters_that_cannot_go_back_stay_and_hold_up_no_other(console, api
     console.visit(f"queues/{vhost}/parked")
     console.click("Move messages")
     console.field("The queue in which each dead letter died").check()
+    for text in (
+        "5 messages will be moved",
+        "1 message will stay in queue 'parked': no queue 'retired'",
+        "3 messages will stay in queue 'parked': there is no room now in queue 'orders'",
+    ):
+        expect(console.dialog).to_contain_text(text)
     console.submit("Start moving")
 
     move = console.row("Moves", "Incomplete")

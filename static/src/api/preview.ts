@@ -1,5 +1,7 @@
 // Asks the node what a change would cost, before it is made.
+import { parseJson } from "../lib/json";
 import { Store } from "../lib/store";
+import { useDebounced } from "../lib/use_debounced";
 import { type Method, request } from "./client";
 import { type Resource, useResource } from "./use_resource";
 
@@ -7,12 +9,14 @@ export interface Change {
   method: Exclude<Method, "GET">;
   path: string;
   body?: unknown;
+  /** It is meant to create something, and so fails where it would replace. */
+  onlyIfNew?: boolean;
 }
 
 export interface MessageCount {
   /** Null if it is unknown. Both are absent where no messages are at stake. */
   messages?: number | null;
-  precision?: "exact" | "last_known" | "at_most" | "about" | "unknown";
+  precision?: "exact" | "last_known" | "at_most" | "unknown";
 }
 
 export interface Affected extends MessageCount {
@@ -40,10 +44,33 @@ export interface Preview<T = unknown> extends Costs {
   response: T;
 }
 
-/** Keeps the preview current. It fails as the change would. */
+/** Keeps the preview current, and follows a change that is being typed. It fails as the change would. */
 export function usePreview(change: Change | undefined): Resource<Preview> {
-  const body = change && { ...change, path: `/api/${change.path}` };
-  return useResource<Preview>(change && "preview", { everyMs: 3000, body, perishable: true });
+  const wanted = change && JSON.stringify(change);
+  const settled = useDebounced(wanted);
+  const asked = change && settled ? (parseJson(settled) as Change) : undefined;
+  const preview = useResource<Preview>(asked && "preview", {
+    everyMs: 3000,
+    body: asked && { method: asked.method, path: `/api/${asked.path}`, body: asked.body },
+    headers: asked?.onlyIfNew ? { "If-None-Match": "*" } : undefined,
+    perishable: true,
+  });
+  return { ...preview, superseded: preview.superseded === true || settled !== wanted };
+}
+
+/** The previews of two requests that one button sends. */
+export function together(first: Resource<Costs>, second: Resource<Costs>): Resource<Costs> {
+  const data = first.data &&
+    second.data && {
+      consequences: [...first.data.consequences, ...second.data.consequences],
+      summary: first.data.summary && second.data.summary,
+    };
+  return { data, error: first.error ?? second.error, superseded: first.superseded === true || second.superseded };
+}
+
+/** Whether the node has said what the change, as it now stands, would do. */
+export function isReviewed(preview: Resource<Costs>): boolean {
+  return preview.data !== undefined && preview.superseded !== true;
 }
 
 /** The file goes as it is, since it need be neither strict JSON nor UTF-8. */

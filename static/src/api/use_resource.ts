@@ -1,11 +1,13 @@
 import { useEffect, useState } from "preact/hooks";
 import { useStore } from "../lib/store";
-import { ApiError, messageOf, request, revision } from "./client";
+import { ApiError, type Call, messageOf, request, revision } from "./client";
 
 export interface Resource<T> {
   /** The latest answer. It outlasts a failure, unless the failure says that the object is gone or forbidden. */
   data?: T;
   error?: ApiError;
+  /** The question has changed, and this is still the answer to the earlier one. */
+  superseded?: boolean;
 }
 
 interface Options {
@@ -13,6 +15,7 @@ interface Options {
   everyMs?: number;
   /** Asks with POST, for questions that have a body and change nothing. */
   body?: unknown;
+  headers?: Record<string, string>;
   /** For an answer that people act on: it is withdrawn as soon as it cannot be renewed. */
   perishable?: boolean;
 }
@@ -20,11 +23,12 @@ interface Options {
 /** Keeps the answer to one request current. A component whose subject changes should have a new key. */
 export function useResource<T>(
   path: string | undefined,
-  { everyMs = 2000, body, perishable }: Options = {},
+  { everyMs = 2000, body, headers, perishable }: Options = {},
 ): Resource<T> {
-  const [resource, setResource] = useState<Resource<T>>({});
+  const [resource, setResource] = useState<Resource<T> & { asked?: string }>({});
   const changes = useStore(revision);
   const json = body === undefined ? undefined : JSON.stringify(body);
+  const headersJson = JSON.stringify(headers ?? {});
 
   useEffect(() => {
     if (path === undefined) return;
@@ -32,7 +36,10 @@ export function useResource<T>(
     let timer: number | undefined;
 
     const load = async () => {
-      const next = await fetchResource<T>(path, json);
+      const next = {
+        ...(await fetchResource<T>(path, json, JSON.parse(headersJson) as Options["headers"])),
+        asked: json,
+      };
       if (!wanted) return;
       const passing = next.error !== undefined && (next.error.status === 0 || next.error.status >= 500);
       setResource((last) => (passing && !perishable ? { ...last, ...next } : next));
@@ -48,14 +55,20 @@ export function useResource<T>(
       wanted = false;
       clearTimeout(timer);
     };
-  }, [path, json, everyMs, perishable, changes]);
+  }, [path, json, headersJson, everyMs, perishable, changes]);
 
-  return path === undefined ? {} : resource;
+  const { asked, ...answer } = resource;
+  return path === undefined ? {} : { ...answer, superseded: asked !== json };
 }
 
-async function fetchResource<T>(path: string, json: string | undefined): Promise<Resource<T>> {
+async function fetchResource<T>(
+  path: string,
+  json: string | undefined,
+  headers: Options["headers"],
+): Promise<Resource<T>> {
   try {
-    return { data: await request<T>(path, json === undefined ? {} : { method: "POST", body: new Blob([json]) }) };
+    const question: Call = json === undefined ? {} : { method: "POST", body: new Blob([json]) };
+    return { data: await request<T>(path, { ...question, headers }) };
   } catch (error) {
     return { error: error instanceof ApiError ? error : new ApiError(500, messageOf(error)) };
   }

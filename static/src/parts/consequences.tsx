@@ -1,6 +1,14 @@
 // What a change will cost, in the node's words. A dialog that changes something has no assurances of its own.
 import { change as send } from "../api/client";
-import { type Affected, type Change, type Consequence, type Costs, noteIfLoggedOut, usePreview } from "../api/preview";
+import {
+  type Affected,
+  type Change,
+  type Consequence,
+  type Costs,
+  isReviewed,
+  noteIfLoggedOut,
+  usePreview,
+} from "../api/preview";
 import type { Resource } from "../api/use_resource";
 import { capitalised, count } from "../lib/format";
 import { FormDialog, type FormDialogProps } from "../ui/dialog";
@@ -71,7 +79,7 @@ function weight({ messages }: Affected): number {
 
 function messagesOf({ messages, precision = "unknown" }: Affected): string {
   if (precision === "unknown") return "unknown";
-  return { exact: "", last_known: "last ", at_most: "up to ", about: "about " }[precision] + count(messages);
+  return { exact: "", last_known: "last ", at_most: "up to " }[precision] + count(messages);
 }
 
 /** Shows a preview above its fields. It cannot be submitted while there is none, or if the change would be refused. */
@@ -86,11 +94,29 @@ export function ReviewDialog({
     noteIfLoggedOut(preview.data, dialog.done ?? "Done.");
   };
   return (
-    <FormDialog {...dialog} disabled={dialog.disabled === true || !preview.data} onSubmit={submit}>
-      <Loaded resource={preview}>{(costs) => <Consequences {...costs} />}</Loaded>
+    <FormDialog {...dialog} disabled={dialog.disabled === true || !isReviewed(preview)} onSubmit={submit}>
+      <LiveConsequences preview={preview} />
       {children}
     </FormDialog>
   );
+}
+
+/** Shows a preview below the fields that decide it. `preview` is undefined until those are filled in. */
+export function DraftDialog({
+  preview,
+  children,
+  ...dialog
+}: Omit<FormDialogProps, "disabled"> & { preview: Resource<Costs> | undefined }) {
+  return (
+    <FormDialog {...dialog} disabled={!preview || !isReviewed(preview)}>
+      {children}
+      {preview && <LiveConsequences preview={preview} />}
+    </FormDialog>
+  );
+}
+
+export function LiveConsequences({ preview }: { preview: Resource<Costs> }) {
+  return <Loaded resource={preview}>{(costs) => <Consequences {...costs} />}</Loaded>;
 }
 
 interface ChangeDialogProps extends Omit<FormDialogProps, "onSubmit"> {

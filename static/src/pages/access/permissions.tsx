@@ -1,11 +1,12 @@
+import { usePreview } from "../../api/preview";
 import type { Permission } from "../../api/types";
 import { type Save, saveIfNew } from "../../api/use_edited";
 import { useResource } from "../../api/use_resource";
 import { url } from "../../lib/url";
 import { useDraft } from "../../lib/use_draft";
-import { ChangeDialog } from "../../parts/consequences";
+import { ChangeDialog, DraftDialog } from "../../parts/consequences";
 import { Editing } from "../../parts/editing";
-import { FormDialog, Opener } from "../../ui/dialog";
+import { Opener } from "../../ui/dialog";
 import { TextField } from "../../ui/fields";
 import { Card } from "../../ui/layout";
 import { Loaded } from "../../ui/loaded";
@@ -93,14 +94,15 @@ function PermissionDialog({ permission, choose, replace }: DialogProps) {
   const { user, vhost, configure, write, read } = draft;
   const chosen = user !== "" && vhost !== "";
   const body = { configure, write, read };
+  const preview = usePreview(chosen ? { method: "PUT", path: pathOf(draft), body, onlyIfNew: !replace } : undefined);
   const allowEverything = () => {
     for (const right of ["configure", "write", "read"] as const) bind(right).onChange(".*");
   };
   return (
-    <FormDialog
+    <DraftDialog
       title={chosen ? `Permissions of ${user} in ${vhost}` : "New permissions"}
       submit="Save permissions"
-      disabled={!chosen}
+      preview={chosen ? preview : undefined}
       done="Saved the permissions."
       onSubmit={() => (replace ? replace(body) : saveIfNew(pathOf(draft), body))}
     >
@@ -113,12 +115,7 @@ function PermissionDialog({ permission, choose, replace }: DialogProps) {
       </div>
       <TextField label="Configure" code help="Declare and delete." {...bind("configure")} />
       <TextField label="Write" code help="Publish to an exchange, and bind a queue." {...bind("write")} />
-      <TextField
-        label="Read"
-        code
-        help="Consume from or purge a queue, and bind to an exchange. Consumers that it no longer allows are cancelled."
-        {...bind("read")}
-      />
-    </FormDialog>
+      <TextField label="Read" code help="Consume from or purge a queue, and bind to an exchange." {...bind("read")} />
+    </DraftDialog>
   );
 }

@@ -1,11 +1,12 @@
-import { change } from "../../api/client";
+import { usePreview } from "../../api/preview";
 import type { TopicPermission } from "../../api/types";
 import { type Save, saveIfNew } from "../../api/use_edited";
 import { useResource } from "../../api/use_resource";
 import { url } from "../../lib/url";
 import { useDraft } from "../../lib/use_draft";
+import { ChangeDialog, DraftDialog } from "../../parts/consequences";
 import { Editing } from "../../parts/editing";
-import { FormDialog, Opener } from "../../ui/dialog";
+import { Opener } from "../../ui/dialog";
 import { TextField } from "../../ui/fields";
 import { Card, Page } from "../../ui/layout";
 import { Loaded } from "../../ui/loaded";
@@ -69,17 +70,13 @@ function RowActions({ permission }: { permission: TopicPermission }) {
     </Editing>
   );
   const lift = (
-    <FormDialog
+    <ChangeDialog
       title="Lift this limit?"
       submit="Lift"
       danger
       done="Lifted the limit."
-      onSubmit={() => change("DELETE", pathOf(permission) + url`/${exchange}`)}
-    >
-      <p>
-        <b>{user}</b> will be able to use any routing key on <b>{exchange}</b>.
-      </p>
-    </FormDialog>
+      change={{ method: "DELETE", path: pathOf(permission) + url`/${exchange}` }}
+    />
   );
   return (
     <>
@@ -99,11 +96,13 @@ function TopicDialog({ permission, replace }: { permission: TopicPermission; rep
   const vhosts = useNamesOf("vhost");
   const { user, vhost, exchange, write, read } = draft;
   const body = { exchange, write, read };
+  const chosen = user !== "" && vhost !== "" && exchange !== "";
+  const preview = usePreview(chosen ? { method: "PUT", path: pathOf(draft), body, onlyIfNew: !replace } : undefined);
   return (
-    <FormDialog
+    <DraftDialog
       title={replace ? `Topics of ${user} on ${exchange}` : "New topic permission"}
       submit="Save topic permission"
-      disabled={user === "" || vhost === ""}
+      preview={chosen ? preview : undefined}
       done="Saved the topic permission."
       onSubmit={() => (replace ? replace(body) : saveIfNew(pathOf(draft), body))}
     >
@@ -118,6 +117,6 @@ function TopicDialog({ permission, replace }: { permission: TopicPermission; rep
       </p>
       <TextField label="Write" code help="The keys to publish with." {...bind("write")} />
       <TextField label="Read" code help="The keys to bind with. Bindings that exist stay." {...bind("read")} />
-    </FormDialog>
+    </DraftDialog>
   );
 }

@@ -1,12 +1,13 @@
 import { change, create, request } from "../../api/client";
+import { noteIfLoggedOut, together, usePreview } from "../../api/preview";
 import type { User } from "../../api/types";
 import type { Save } from "../../api/use_edited";
 import { useSession } from "../../api/session";
 import { go } from "../../lib/address";
 import { url } from "../../lib/url";
 import { useDraft } from "../../lib/use_draft";
+import { DraftDialog } from "../../parts/consequences";
 import { Editing } from "../../parts/editing";
-import { FormDialog } from "../../ui/dialog";
 import { CheckListField, NameField, TextField, Toggle } from "../../ui/fields";
 import { Notice } from "../../ui/status";
 
@@ -38,27 +39,41 @@ export function UserDialog({ user, replace }: { user?: User; replace?: Save }) {
   const demotesSelf = self && !tags.includes("administrator");
   const ownTags = user?.tags.filter((tag) => !Object.hasOwn(tagMeanings, tag)).map((tag) => [tag, tag] as const) ?? [];
 
+  const path = url`users/${name}`;
+  const connectionsPath = url`connections/username/${name}`;
+  const closes = password !== "" && disconnect;
+  // Any new password has the same effect, so the one that is being typed need not be sent.
+  const body = { tags, password: password === "" ? undefined : "a new one" };
+  const saving = usePreview(name === "" ? undefined : { method: "PUT", path, body, onlyIfNew: !user });
+  const closing = usePreview(closes ? { method: "DELETE", path: connectionsPath } : undefined);
+  const preview = closes ? together(saving, closing) : saving;
+
   const save = async () => {
     if (password !== again) throw new Error("The two passwords differ.");
     if (replace) {
       await replace({ tags, password: password || undefined });
-      if (password === "" || !disconnect) return;
-      // The new password has ended this page's own session.
-      if (self) await request("login", { method: "POST", body: { username: name, password } });
-      const headers = { "X-Reason": "The user's password was changed" };
-      await change("DELETE", url`connections/username/${name}`, undefined, { headers });
+      if (closes) {
+        // The new password has ended this page's own session, which the next request needs.
+        if (self) await request("login", { method: "POST", body: { username: name, password } });
+        await change("DELETE", connectionsPath, undefined, {
+          headers: { "X-Reason": "The user's password was changed" },
+        });
+      } else {
+        noteIfLoggedOut(saving.data, `Saved ${name}.`);
+      }
     } else {
-      await create(url`users/${name}`, { tags, password });
-      go(url`users/${name}`);
+      await create(path, { tags, password });
+      go(path);
     }
   };
 
   const secret = { type: "password", autocomplete: "new-password", required: !user } as const;
   return (
-    <FormDialog
+    <DraftDialog
       title={user ? `Edit ${user.name}` : "New user"}
       submit="Save user"
       done={`Saved ${name}.`}
+      preview={name === "" ? undefined : preview}
       onSubmit={save}
     >
       {!user && <NameField label="Name" {...bind("name")} />}
@@ -78,10 +93,7 @@ export function UserDialog({ user, replace }: { user?: User; replace?: Save }) {
         options={{ ...tagMeanings, ...Object.fromEntries(ownTags) }}
         {...bind("tags")}
       />
-      {self && password !== "" && !disconnect && (
-        <Notice tone="info">You will be asked to log in with the new password.</Notice>
-      )}
       {demotesSelf && <Notice tone="warn">This is you. Only another administrator could give the tag back.</Notice>}
-    </FormDialog>
+    </DraftDialog>
   );
 }

@@ -1,8 +1,10 @@
 import { useState } from "preact/hooks";
 import { change, request } from "../../api/client";
+import { isReviewed, usePreview } from "../../api/preview";
 import type { Message, Named } from "../../api/types";
 import { withQuery } from "../../lib/url";
 import { useDraft } from "../../lib/use_draft";
+import { LiveConsequences } from "../../parts/consequences";
 import { queuePath } from "../../parts/links";
 import { CloseButton, Dialog } from "../../ui/dialog";
 import { RadioField, TextField } from "../../ui/fields";
@@ -21,25 +23,27 @@ async function look(queue: Named, limit: number): Promise<Message[]> {
   return (await request<{ items: Message[] }>(withQuery(`${queuePath(queue)}/messages`, query))).items;
 }
 
-function take(queue: Named, count: number, ackmode: string): Promise<Message[]> {
-  return change("POST", `${queuePath(queue)}/get`, { count, ackmode, encoding: "auto", truncate: payloadLimitBytes });
-}
-
 export function GetDialog({ queue }: { queue: Named }) {
   const [{ count, fate }, bind] = useDraft({ count: "1", fate: "look" });
   const [messages, setMessages] = useState<Message[]>();
   const removes = fate !== "look";
-  const get = async () => setMessages(await (removes ? take(queue, Number(count), fate) : look(queue, Number(count))));
+  const path = `${queuePath(queue)}/get`;
+  const body = { count: Number(count), ackmode: fate, encoding: "auto", truncate: payloadLimitBytes };
+  const preview = usePreview(removes ? { method: "POST", path, body } : undefined);
+  const get = async () =>
+    setMessages(await (removes ? change<Message[]>("POST", path, body) : look(queue, body.count)));
   return (
     <Dialog title={`Get messages from ${queue.name}`} wide>
       <Form
         submit={removes ? "Get and remove" : "Get messages"}
         danger={removes}
+        disabled={removes && !isReviewed(preview)}
         onSubmit={get}
         buttons={<CloseButton />}
       >
         <TextField label="How many" type="number" min={1} max={100} required {...bind("count")} />
         <RadioField label="Afterwards" options={fates} {...bind("fate")} />
+        {removes && <LiveConsequences preview={preview} />}
       </Form>
       {messages && <MessageList messages={messages} empty="No message can be delivered now." />}
     </Dialog>

@@ -1,10 +1,11 @@
 import { change } from "../../api/client";
+import { usePreview } from "../../api/preview";
 import type { QueueInFull } from "../../api/types";
 import { useDraft } from "../../lib/use_draft";
+import { DraftDialog } from "../../parts/consequences";
 import { queuePath } from "../../parts/links";
-import { FormDialog } from "../../ui/dialog";
 import { RadioField, TextField } from "../../ui/fields";
-import { conditionsOf, FilterFields, MatchCount, type MessageFilter } from "./message_filter";
+import { conditionsOf, FilterFields, type MessageFilter } from "./message_filter";
 
 const targets = { queue: "A queue", exchange: "An exchange", origin: "The queue in which each dead letter died" };
 
@@ -18,24 +19,23 @@ export function MoveDialog({ queue, filter: initial }: { queue: QueueInFull; fil
     rate: "",
   });
   const [filter, bindFilter] = useDraft(initial);
-  const move = () =>
-    change("POST", `${queuePath(queue)}/move`, {
-      to: kind === "origin" ? kind : { [kind]: name },
-      filter: conditionsOf(filter),
-      limit: limit ? Number(limit) : undefined,
-      rate: rate ? Number(rate) : undefined,
-    });
+  const path = `${queuePath(queue)}/move`;
+  const body = {
+    to: kind === "origin" ? kind : { [kind]: name },
+    filter: conditionsOf(filter),
+    limit: limit ? Number(limit) : undefined,
+    rate: rate ? Number(rate) : undefined,
+  };
+  const hasTarget = kind === "origin" || name !== "";
+  const preview = usePreview(hasTarget ? { method: "POST", path, body } : undefined);
   return (
-    <FormDialog
+    <DraftDialog
       title={`Move messages from ${queue.name}`}
       submit="Start moving"
       done="Moving the messages."
-      onSubmit={move}
+      preview={hasTarget ? preview : undefined}
+      onSubmit={() => change("POST", path, body)}
     >
-      <p>
-        <MatchCount queue={queue} filter={filter} /> A message leaves this queue only once its target has it. One that
-        cannot go stays here.
-      </p>
       <RadioField label="To" options={publish ? targets : { exchange: targets.exchange }} {...bind("kind")} />
       {kind !== "origin" && <TextField label="Its name" required {...bind("name")} />}
       <div class="columns narrow">
@@ -43,6 +43,6 @@ export function MoveDialog({ queue, filter: initial }: { queue: QueueInFull; fil
         <TextField label="Per second" type="number" min={1} placeholder="Full speed" {...bind("rate")} />
       </div>
       <FilterFields bind={bindFilter} />
-    </FormDialog>
+    </DraftDialog>
   );
 }
