@@ -16,6 +16,7 @@
 #include "server/catalog/metadata.hpp"
 #include "server/node/node.hpp"
 #include "web/authorisation.hpp"
+#include "web/cautions.hpp"
 #include "web/console_files.hpp"
 #include "web/login_cookies.hpp"
 #include "web/url.hpp"
@@ -153,11 +154,12 @@ Reply Router::reply_to(std::function<void(HttpResponse)> done) const {
 }
 
 void run_handler(Context& context, const Route& route, const Request& request, const Reply& reply) {
+  const Reply answer = route.method == Method::Put ? noting_padded_names(request, reply) : reply;
   try {
-    reply.fail_if(route.handler(context, request, reply));
+    answer.fail_if(route.handler(context, request, answer));
   } catch (const std::exception& error) {
     log::error("{} {} failed: {}", name_of(route.method), route.path, error.what());
-    reply.fail({ErrorCode::Io, "The request failed inside Warren. The node's log has the cause."});
+    answer.fail({ErrorCode::Io, "The request failed inside Warren. The node's log has the cause."});
   }
 }
 

@@ -9,6 +9,7 @@
 #include "cli/command.hpp"
 #include "cli/server_url.hpp"
 #include "cli/values.hpp"
+#include "web/cautions.hpp"
 #include "web/url.hpp"
 
 namespace warren::cli {
@@ -97,6 +98,9 @@ web::HttpResponse ApiClient::send(std::string method, const std::string& path, s
   auto response = http_->send(request);
   if (!response) {
     throw Failure(fmt::format("cannot reach {}: {}", shown_url_, response.error().message), Exit::Unreachable);
+  }
+  for (const std::string& caution : web::cautions_in(*response)) {
+    fmt::print(stderr, "Warning: {}.\n", text::printable(caution));
   }
   return *std::move(response);
 }

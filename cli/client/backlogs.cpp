@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "cli/client/client_command.hpp"
+#include "cli/client/review.hpp"
 #include "web/url.hpp"
 
 namespace warren::cli {
@@ -88,9 +89,10 @@ std::string progress_bar(const nlohmann::json& job) {
 }
 
 void move_messages(Invocation& call) {
-  const auto request = move_request(call);
-  const std::string id =
-      shown(call.api().post(api_path({"queues", call["--vhost"], call["queue"], "move"}), request), "/id");
+  const ApiChange change{"POST", api_path({"queues", call["--vhost"], call["queue"], "move"}),
+                         move_request(call).dump()};
+  if (review(call, change) == Review::Stop) return;
+  const std::string id = shown(call.api().call(change.method, change.path, change.body), "/id");
   const std::string path = api_path({"jobs", id});
   auto job = call.api().get(path);
   const std::string begun = fmt::format("Job {0} has begun. To stop it, run warren cancel-job {0}.", id);
@@ -152,7 +154,7 @@ std::vector<ClientCommand> backlog_commands() {
   return {
       {"browse", "Show a queue's ready messages, changing nothing",
        with_filter({queue, vhost_argument, {"--limit", "At most so many", Optional, "20"}}), browse_queue},
-      {"move", "Move a queue's messages in order, losing none",
+      {"move", "Move a queue's messages in order; those that cannot go stay",
        with_filter({queue,
                     vhost_argument,
                     {"--to-queue", "Into this queue"},
@@ -161,7 +163,9 @@ std::vector<ClientCommand> backlog_commands() {
                     {"--new-routing-key", "For the exchange, in place of each message's own"},
                     {"--limit", "At most so many"},
                     {"--rate", "At most so many a second"},
-                    {"--no-wait", "Begin, and return at once", Switch}}),
+                    {"--no-wait", "Begin, and return at once", Switch},
+                    dry_run_argument,
+                    yes_argument}),
        move_messages},
       {"jobs", "List the running moves, and the latest that ended", {}, list_jobs},
       {"cancel-job", "Stop a move; what it has moved stays moved", {{"id", "The job's id", Required}}, cancel_job},

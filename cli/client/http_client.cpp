@@ -52,7 +52,11 @@ class RoundTrip final : public StreamHandler {
   }
 
   void succeed() {
-    conclude(web::HttpResponse{.status = parser_.get().result_int(), .body = std::move(parser_.get().body())});
+    web::HttpResponse response{.status = parser_.get().result_int(), .body = std::move(parser_.get().body())};
+    for (const auto& header : parser_.get()) {
+      response.headers.emplace_back(std::string(header.name_string()), std::string(header.value()));
+    }
+    conclude(std::move(response));
   }
 
   void conclude(Result<web::HttpResponse> result) {

@@ -14,7 +14,7 @@ class HttpClient {
  public:
   HttpClient(Address server, TcpNetwork::Options options, Duration timeout);
 
-  // Blocks. Of the response's headers none is kept.
+  // Blocks.
   Result<web::HttpResponse> send(const web::HttpRequest& request);
 
  private:

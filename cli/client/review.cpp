@@ -24,10 +24,7 @@ std::string item_line(const nlohmann::json& item) {
   if (!item.at("vhost").is_null()) line += " in " + shown(item, "/vhost");
   if (item.contains("messages")) {
     const std::string precision = item.at("precision");
-    const char* qualifier = precision == "at_most"      ? "up to "
-                            : precision == "about"      ? "about "
-                            : precision == "last_known" ? "last known "
-                                                        : "";
+    const char* qualifier = precision == "at_most" ? "up to " : precision == "last_known" ? "last known " : "";
     line += fmt::format(", messages: {}{}", qualifier, precision == "unknown" ? precision : shown(item, "/messages"));
   }
   return line + (item.contains("detail") ? fmt::format(" ({})\n", shown(item, "/detail")) : "\n");

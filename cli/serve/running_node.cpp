@@ -192,6 +192,7 @@ void RunningNode::import_definitions(const Task& done) {
     }
     if (report) {
       for (const std::string& warning : report->warnings) log::warning("{}: {}", file, warning);
+      for (const std::string& caution : report->cautions) log::warning("{}: {}", file, caution);
       log::info("imported the definitions in {}", file);
     } else if (restarted_) {
       // Clients may have declared something differently since, which must not keep every node from restarting.
@@ -202,8 +203,8 @@ void RunningNode::import_definitions(const Task& done) {
     definitions_ = std::string();
     done();
   };
-  server::import_definitions(node_->metadata(), definitions_, {.actor = {"start-up"}, .hash_password = hash}, home,
-                             conclude);
+  server::import_definitions(node_->metadata(), definitions_,
+                             {.actor = {"start-up"}, .hash_password = hash, .at_start_up = true}, home, conclude);
 }
 
 }  // namespace warren::cli

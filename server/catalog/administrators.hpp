@@ -2,11 +2,16 @@
 #pragma once
 
 #include <span>
+#include <string_view>
 
 #include "base/result.hpp"
 #include "server/catalog/catalog.hpp"
 
 namespace warren::server {
+
+// The AuditNote::reason of the one change that is exempt from the rule. Whoever gives a node its definitions file has
+// the node's files too, and so can make an administrator with 'warren reset-password'.
+inline constexpr std::string_view start_up_import_reason = "in the import at start-up";
 
 // Whether the user has the administrator tag, and a password to log in with.
 bool can_administer(const User& user);

@@ -64,8 +64,10 @@ bool may_change_patterns(const Command& command) {
 }
 
 // The rules that concern a request as a whole, and not each step of it.
-Result<> check_request(const Catalog& catalog, const Command& command, const Precondition& precondition) {
+Result<> check_request(const Catalog& catalog, const Command& command, const Precondition& precondition,
+                       const AuditNote& note) {
   WARREN_TRY(check_precondition(catalog, command, precondition));
+  if (note.reason == start_up_import_reason) return {};
   return check_keeps_administrator(catalog, command);
 }
 
@@ -135,7 +137,7 @@ void Metadata::submit_if(Precondition precondition, Command command, AuditNote n
 // Release 0.1 applies a command without these checks and leaves no event, and all nodes must apply alike. So the node
 // that was asked checks beforehand, which two simultaneous requests can both pass, and writes to its own log.
 void Metadata::propose_at_level_1(Proposal proposal, Executor& home, Completion<Outcome> done) {
-  const Result<> allowed = check_request(*read(), proposal.command, proposal.precondition);
+  const Result<> allowed = check_request(*read(), proposal.command, proposal.precondition, proposal.note);
   if (!allowed) return answer_unproposed(home, std::move(done), allowed.error());
 
   std::vector<std::string> lines;
@@ -170,7 +172,6 @@ ImportId Metadata::new_import_id() { return Random(private_->next_seed++).id<Imp
 
 Result<Outcome> Metadata::dry_run(const Command& command) const {
   Catalog copy = scratch_copy(*read());
-  WARREN_TRY(check_keeps_administrator(copy, command));
   Changes ignored;
   const CommandContext context{.decisions = server::decide(copy, command)};
   Editor editor(copy, nullptr, ignored, context);
@@ -240,7 +241,8 @@ Result<std::string> Metadata::apply(std::string_view command, WallTime time, clu
                                std::move(logged->note)};
   if (context.decisions.refusal) return wire::encode(CommandResult(*context.decisions.refusal));
   Result<> allowed = check_against_imports(catalog_, logged->command);
-  if (allowed && catalog_.level >= level_2) allowed = check_request(catalog_, logged->command, logged->precondition);
+  if (allowed && catalog_.level >= level_2)
+    allowed = check_request(catalog_, logged->command, logged->precondition, context.note);
   if (!allowed) return wire::encode(CommandResult(allowed.error()));
 
   const std::scoped_lock lock(mutex_);

@@ -4,8 +4,10 @@
 
 #include <algorithm>
 #include <memory>
+#include <span>
 #include <utility>
 
+#include "server/catalog/administrators.hpp"
 #include "server/catalog/apply/apply.hpp"
 #include "server/definitions/unknown_nodes.hpp"
 
@@ -34,7 +36,8 @@ struct Import {
   std::uint64_t last_event = 0;  // The id of the last event before the import began.
 
   void submit(Command command, Completion<Outcome> then) {
-    metadata.submit(std::move(command), {.actor = options.actor, .reason = "in an import"}, home, std::move(then));
+    const std::string reason(options.at_start_up ? start_up_import_reason : "in an import");
+    metadata.submit(std::move(command), {.actor = options.actor, .reason = reason}, home, std::move(then));
   }
 
   // Whatever a step's own code, such as NotFound or AccessRefused, the fault is in the file.
@@ -53,6 +56,16 @@ void warn_of_unknown_nodes(const Catalog& catalog, Definitions& definitions) {
       definitions.report.warnings.push_back(fmt::format("{}: the cluster has no node '{}'", step.label, node));
     }
   }
+}
+
+Result<Outcome> try_out(const Metadata& metadata, const ImportOptions& options, Definitions& definitions) {
+  const Result<> kept = check_keeps_administrator(*metadata.read(), std::span<const Step>(definitions.batch.steps));
+  if (!kept && !options.at_start_up) return kept.error();
+  if (!kept) {
+    definitions.report.warnings.emplace_back(
+        "it leaves nobody who can administer the cluster. 'warren reset-password NAME --administrator' makes someone");
+  }
+  return metadata.dry_run(definitions.batch);
 }
 
 std::vector<Batch> split_into_parts(std::vector<Step> steps) {
@@ -150,7 +163,7 @@ void import_definitions(Metadata& metadata, std::string_view file, const ImportO
   }
 
   // A dry run first avoids hashing passwords, and sending the other nodes a batch, for an import that would fail.
-  const Result<Outcome> rehearsed = metadata.dry_run(definitions->batch);
+  const Result<Outcome> rehearsed = try_out(metadata, options, *definitions);
   const auto job = std::make_shared<Import>(Import{metadata, home, options, std::move(*definitions), std::move(done)});
   if (!rehearsed || options.dry_run) return home.post([job, rehearsed] { job->finish(rehearsed); });
   hash_then_submit(job);

@@ -20,6 +20,8 @@ struct ImportOptions {
 
   // For users whose password is in plain text. It completes on the import's executor.
   std::function<void(std::string, std::function<void(Password)>)> hash_password;
+
+  bool at_start_up = false;  // Such a file may leave nobody who can administer the cluster.
 };
 
 // Call it on `home`, which should not be an event loop, since it parses the whole file. `done` runs there too.

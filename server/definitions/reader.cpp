@@ -14,6 +14,7 @@
 #include "base/text.hpp"
 #include "server/access/password.hpp"
 #include "server/catalog/checks.hpp"
+#include "server/catalog/padded_names.hpp"
 #include "server/catalog/policies/policy_keys.hpp"
 #include "server/definitions/entry.hpp"
 #include "server/definitions/lenient_json.hpp"
@@ -94,6 +95,7 @@ class DefinitionsReader {
   std::vector<Step> limits_;  // Set last, so that a vhost that was over its limit can be restored.
   std::set<std::tuple<Resource, std::string, std::string>> left_out_;
   std::set<std::string> vhosts_named_;
+  bool has_padded_name_ = false;
 };
 
 Result<Definitions> DefinitionsReader::read(const nlohmann::json& file) {
@@ -122,6 +124,8 @@ Result<Definitions> DefinitionsReader::read(const nlohmann::json& file) {
   }
   warn_of_strays(file, section_names);
   std::ranges::move(limits_, std::back_inserter(result_.batch.steps));
+  if (result_.batch.steps.empty()) result_.report.cautions.emplace_back("the file holds no definitions to import");
+  if (has_padded_name_) result_.report.cautions.emplace_back(padded_name_caution);
   return std::move(result_);
 }
 
@@ -144,6 +148,8 @@ Result<> DefinitionsReader::read_section(const Section& section, const nlohmann:
     const nlohmann::json tidied = section.name == "bindings" ? object : with_whole_numbers(object);
     Entry entry(tidied);
     (this->*section.read)(entry);
+    const nlohmann::json* name = entry.find("name");
+    if (name && name->is_string() && is_padded(name->get_ref<const std::string&>())) has_padded_name_ = true;
     if (!entry.status()) return Error{ErrorCode::Invalid, label_ + ": " + entry.status().error().message};
   }
   return {};

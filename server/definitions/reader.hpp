@@ -15,6 +15,7 @@ namespace warren::server {
 
 struct ImportReport {
   std::vector<std::string> warnings;          // What the file holds and Warren does not run.
+  std::vector<std::string> cautions;          // Signs of a mistake in a file that is applied whole. None quotes it.
   std::map<std::string, std::size_t> counts;  // How many objects of each section are applied.
   bool vhost_assumed = false;  // Some objects name no vhost and go into "/", as those of one vhost's export would.
 };

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "base/result.hpp"
 #include "cluster/consensus/cluster_view.hpp"
 #include "server/catalog/catalog.hpp"
 #include "server/preview/message_count.hpp"
@@ -27,6 +28,7 @@ struct DirectActions {
 
   std::vector<Removal> removals;
   std::vector<QueueId> published_to;  // One message each.
+  std::uint64_t published_bytes = 0;
   std::set<ClientKey> closed;
 };
 
@@ -36,8 +38,18 @@ struct QueueReading {
   MessageCount::Precision precision = MessageCount::Precision::Unknown;
 
   MessageCount ready() const { return {report.ready, precision}; }
-  std::uint64_t waiting_dead_letters() const { return report.account ? report.account->leaving : 0; }
-  MessageCount messages() const { return {report.ready + report.unacknowledged + waiting_dead_letters(), precision}; }
+  MessageCount messages() const { return {report.held(), precision}; }
+};
+
+// The messages that a move would take up, in its order, as far as they have been looked at.
+struct MoveSurvey {
+  struct Message {
+    std::uint32_t body_bytes = 0;
+    Result<std::vector<QueueId>> targets;  // The error says why it has none.
+  };
+
+  std::vector<Message> messages;  // Those that pass the filter.
+  bool complete = false;
 };
 
 struct PolicyName {
@@ -53,6 +65,7 @@ struct Circumstances {
   std::string caller;
   std::string vhost;                   // The one that the request names, if any.
   std::optional<PolicyName> examined;  // A policy to find fault with even if the change leaves it as it is.
+  MoveSurvey move;                     // Of Rehearsal::started_move().
 };
 
 struct Change {

@@ -22,8 +22,6 @@ std::string MessageCount::text() const {
       return messages + " at the last count";
     case Precision::AtMost:
       return "up to " + messages;
-    case Precision::About:
-      return "about " + messages;
     case Precision::Unknown:
       break;
   }
@@ -31,7 +29,7 @@ std::string MessageCount::text() const {
 }
 
 std::string_view name_of(MessageCount::Precision precision) {
-  constexpr std::array<std::string_view, 5> names = {"exact", "last_known", "at_most", "about", "unknown"};
+  constexpr std::array<std::string_view, 4> names = {"exact", "last_known", "at_most", "unknown"};
   return names.at(static_cast<std::size_t>(precision));
 }
 

@@ -13,7 +13,6 @@ struct MessageCount {
     Exact,      // At this moment.
     LastKnown,  // The queue's master is not reporting, and this is what it last said.
     AtMost,
-    About,
     Unknown,  // `number` is then the part that is known, if any.
   };
 
@@ -30,10 +29,10 @@ struct MessageCount {
   MessageCount operator+(const MessageCount& other) const;
   bool operator==(const MessageCount&) const = default;
 
-  std::string text() const;  // Such as "about 1,200 messages".
+  std::string text() const;  // Such as "up to 1,200 messages".
 };
 
-std::string_view name_of(MessageCount::Precision precision);  // exact, last_known, at_most, about or unknown.
+std::string_view name_of(MessageCount::Precision precision);  // exact, last_known, at_most or unknown.
 
 // "1,200 queues"
 std::string counted(std::uint64_t number, std::string_view one, std::string_view many);

@@ -1,9 +1,8 @@
 #include "server/preview/rehearsal.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
+#include "cluster/consensus/member_removal.hpp"
 #include "server/preview/rules/rules.hpp"
 
 namespace warren::server {
@@ -56,17 +55,10 @@ void Rehearsal::set_draining(NodeId node, bool draining, Completion<> done) {
 }
 
 void Rehearsal::remove_member(NodeId node, cluster::OnLoss /*on_loss*/, Completion<> done) {
-  cluster::ClusterView rest = *view_after_;
-  const bool is_member = std::erase_if(rest.members, [node](const auto& member) { return member.id == node; }) > 0;
-  const auto voters = std::ranges::count(rest.members, true, &cluster::Member::voter);
-  const auto up = std::ranges::count_if(rest.members, [](const auto& each) { return each.voter && each.reachable; });
-  if (is_member && up <= voters / 2) {
-    return done(Error{ErrorCode::PreconditionFailed,
-                      fmt::format("without {} the members that are up would be no majority: start the others first, "
-                                  "or remove those that are down",
-                                  view_after_->name_of(node))});
-  }
+  if (const Result<> allowed = cluster::check_majority_without(*view_after_, node); !allowed) return done(allowed);
 
+  cluster::ClusterView rest = *view_after_;
+  std::erase_if(rest.members, [node](const auto& member) { return member.id == node; });
   std::vector<cluster::Member> all = members();
   std::erase_if(all, [node](const cluster::Member& member) { return member.id == node; });
   after_->apply_members(all, home_.wall_time(), *this);
@@ -77,6 +69,15 @@ void Rehearsal::remove_member(NodeId node, cluster::OnLoss /*on_loss*/, Completi
 bool Rehearsal::concerns_clients() const {
   const bool removes_member = view_after_->members.size() < view_before_->members.size();
   return removes_member || !actions_.closed.empty() || takes_access_away(*before_->read(), *after_->read());
+}
+
+MoveJobPtr Rehearsal::started_move() const {
+  const CatalogGuard before = before_->read();
+  const CatalogGuard after = after_->read();
+  for (const auto& [id, job] : after->jobs) {
+    if (!before->job(id)) return job;
+  }
+  return nullptr;
 }
 
 Preview Rehearsal::conclude(const Circumstances& circumstances) {

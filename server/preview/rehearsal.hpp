@@ -32,6 +32,9 @@ class Rehearsal final : public cluster::Consensus, private cluster::RowWriter {
   // Whether the change may close connections or cancel consumers by who they are. Only then need they be listed.
   bool concerns_clients() const;
 
+  // The move that the request starts, if any. Only then need Circumstances::move be filled in.
+  MoveJobPtr started_move() const;
+
   // Call it once, when the request has been answered.
   Preview conclude(const Circumstances& circumstances);
 

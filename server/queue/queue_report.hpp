@@ -47,6 +47,9 @@ struct QueueReport {
   std::vector<cluster::MirrorProgress> mirrors;
   std::optional<QueueAccount> account;
 
+  // All that would be lost with the queue, which includes the dead letters that their targets have not taken yet.
+  std::uint64_t held() const { return ready + unacknowledged + (account ? account->leaving : 0); }
+
   void fields(auto& visit) {
     visit(queue, epoch, ready, unacknowledged, ready_bytes, unacknowledged_bytes, persistent, in_memory, memory_bytes,
           consumers, consumers_with_credit, oldest_enqueued_at, head_timestamp, active_at, counters, mirrors);

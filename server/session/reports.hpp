@@ -51,6 +51,13 @@ struct ConsumerReport {
   }
 };
 
+struct HeldDeliveries {
+  QueueId queue;
+  std::uint64_t count = 0;
+
+  void fields(auto& visit) { visit(queue, count); }
+};
+
 struct ChannelReport {
   std::uint16_t number = 0;
   bool confirm = false;
@@ -63,10 +70,14 @@ struct ChannelReport {
   std::uint64_t uncommitted_acks = 0;
   MessageCounters counters;
   std::vector<ConsumerReport> consumers;
+  // The unacknowledged deliveries that none of `consumers` holds: those of gets and of cancelled consumers. Empty at
+  // level 1.
+  std::vector<HeldDeliveries> held_without_consumer;
 
   void fields(auto& visit) {
     visit(number, confirm, transactional, prefetch, global_prefetch, unacknowledged, unconfirmed, uncommitted_messages,
           uncommitted_acks, counters, consumers);
+    visit.added(level_2, "held_without_consumer", held_without_consumer);
   }
 };
 

@@ -34,6 +34,7 @@ void keep_to_level_1(ConnectionReports& reports) {
   for (session::ConnectionReport& connection : reports) {
     for (session::ChannelReport& channel : connection.channels) {
       for (session::ConsumerReport& consumer : channel.consumers) consumer.unacknowledged.reset();
+      channel.held_without_consumer.clear();
     }
   }
 }

@@ -226,16 +226,17 @@ TEST_CASE("account: a dead letter that waits for a full target has not left yet"
   CHECK(account.leaving == 2);
 }
 
-TEST_CASE("at level 1 a move leaves alone a target that could drop messages, and says why") {
-  SimulatedCluster cluster({.level = level_1});
+TEST_CASE("at level 1 a move sends a target that could drop messages only what it has room for") {
+  SimulatedCluster cluster({.audits_messages = false, .level = level_1});
   const QueueId from = cluster.declare_mirrored("from");
-  cluster.declare_mirrored("small", R"({"ha-mode": "all", "max-length": 1})");
+  const QueueId small = cluster.declare_mirrored("small", R"({"ha-mode": "all", "max-length": 1})");
   cluster.publish(from, {"a", "b"});
 
   const server::MoveJob job = run_until_ended(cluster, start_move(cluster, "from", "small", 1000));
 
-  CHECK(job.reason.find("needs feature level 2") != std::string::npos);
-  CHECK(cluster.drain(from).bodies() == Bodies{"a", "b"});
+  CHECK(job.reason.find("it is full") != std::string::npos);
+  CHECK(cluster.drain(small).bodies() == Bodies{"a"});
+  CHECK(cluster.drain(from).bodies() == Bodies{"b"});
 }
 
 }  // namespace warren::test

@@ -14,16 +14,15 @@ namespace {
 // Long enough for a failover, and shorter than the time after which HTTP clients tend to give up.
 constexpr Duration queue_answer_timeout = 8s;
 
-// A request has bounds of its own on how many messages it holds, and for how long.
-server::session::Settings settings_for_requests(server::session::Settings settings) {
+}  // namespace
+
+server::session::Settings RequestChannel::settings_from(server::session::Settings settings) {
   settings.consumer_timeout = 0s;
   settings.unacknowledged_max = UINT32_MAX;
   settings.checks_delivery_mode = false;
   settings.uses_direct_replies = false;
   return settings;
 }
-
-}  // namespace
 
 Result<> RequestChannel::start(Context& context, const server::Principal& principal, const std::string& vhost,
                                const Reply& reply, Step first_step) {
@@ -48,7 +47,7 @@ RequestChannel::RequestChannel(server::session::Registry& registry, server::Prin
       reply_(std::move(reply)),
       timeout_(registry.context().executor),
       batch_end_(registry.context().executor, [this] { session_channel_.end_batch(); }),
-      settings_(settings_for_requests(registry.context().settings)),
+      settings_(settings_from(registry.context().settings)),
       session_(registry.context(), std::move(principal), std::move(vhost), settings_),
       session_channel_(session_, *this) {}
 

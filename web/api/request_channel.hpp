@@ -34,6 +34,9 @@ class RequestChannel final : private server::session::ChannelHandler {
   static Result<> start(Context& context, const server::Principal& principal, const std::string& vhost,
                         const Reply& reply, Step first_step);
 
+  // A request has bounds of its own on how many messages it holds, and for how long.
+  static server::session::Settings settings_from(server::session::Settings settings);
+
   RequestChannel(server::session::Registry& registry, server::Principal principal, std::string vhost, Reply reply);
 
   const server::session::Session& session() const { return session_; }

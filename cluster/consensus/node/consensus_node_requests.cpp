@@ -1,6 +1,7 @@
 // What other threads ask of a ConsensusNode, and how it answers them.
 #include <fmt/core.h>
 
+#include "cluster/consensus/member_removal.hpp"
 #include "cluster/consensus/node/consensus_node.hpp"
 
 namespace warren::cluster {
@@ -46,13 +47,7 @@ void ConsensusNode::remove_member(NodeId node, OnLoss on_loss, Completion<> done
 
 Result<> ConsensusNode::check_removal(NodeId node) const {
   if (!excluded_.empty()) return unavailable();
-  const Configuration rest = applier_->mark().configuration.without(node);
-  const MemberRecord* record = applier_->membership().find(node);
-  if (!record || rest.voters() == 0 || context().reaches_majority(rest)) return {};
-  return Error{ErrorCode::PreconditionFailed,
-               fmt::format("without {} the members that are up would be no majority: start the others first, or "
-                           "remove those that are down",
-                           record->name)};
+  return check_majority_without(*view(), node);
 }
 
 void ConsensusNode::report_store_trouble(bool troubled) {

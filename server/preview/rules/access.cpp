@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "server/catalog/checks.hpp"
 #include "server/preview/rules/rules.hpp"
 
 namespace warren::server {
@@ -13,13 +14,17 @@ constexpr Wording user_deleted{"users_deleted", Severity::Warning,
 constexpr Wording password_replaced{"users_replaced", Severity::Warning, "The password of {items} will be replaced."};
 constexpr Wording tag_removed{"tags_removed", Severity::Warning, "{items} will lose the tag {what}."};
 constexpr Wording tag_granted{"tags_granted", Severity::Info, "{items} will gain the tag {what}."};
+constexpr Wording administrator_made{"tags_granted", Severity::Warning,
+                                     "{items} will gain the tag administrator, and with it every right."};
 constexpr Wording own_login_ends{"own_login_ends", Severity::Warning, "You are {items}, and will be logged out."};
 constexpr Wording locked_out{"users_locked_out", Severity::Warning, "{items} will be locked out of vhost '{what}'."};
 constexpr Wording permission_replaced{"permissions_replaced", Severity::Warning,
                                       "The permissions of {items} in vhost '{what}' will be replaced."};
 constexpr Wording permission_granted{"permissions_granted", Severity::Info, "{items} will be let into vhost '{what}'."};
-constexpr Wording topic_permission_replaced{"permissions_replaced", Severity::Warning,
-                                            "The topic permissions of {items} in vhost '{what}' will change."};
+constexpr Wording topics_limited{"permissions_replaced", Severity::Warning,
+                                 "{items} will be limited to some routing keys on {what}."};
+constexpr Wording topics_freed{"permissions_replaced", Severity::Warning,
+                               "{items} will be able to use any routing key on {what}."};
 constexpr Wording limit_lowered{"limits_lowered", Severity::Warning, "{items} will be limited to {what}."};
 
 std::string patterns_of(const Permission& permission) {
@@ -27,18 +32,18 @@ std::string patterns_of(const Permission& permission) {
                      permission.read.text());
 }
 
-bool same_topic_permissions(const ByName<TopicPermission>* a, const ByName<TopicPermission>* b) {
-  if (!a || !b) return a == b;
-  return std::ranges::equal(*a, *b, [](const auto& x, const auto& y) {
-    return x.first == y.first && x.second.write == y.second.write && x.second.read == y.second.read;
-  });
-}
-
 void compare_limits(const Limits& before, const Limits& after, const Affected& subject, Findings& findings) {
   for (const auto& [name, value] : after) {
     if (limit_of(after, name).value_or(UINT64_MAX) < limit_of(before, name).value_or(UINT64_MAX)) {
       findings.add(limit_lowered, subject, fmt::format("{} {}", name, value));
     }
+  }
+}
+
+void find_granted_tags(const User* before, const User& after, Findings& findings) {
+  for (const std::string& tag : after.tags) {
+    if (before && std::ranges::count(before->tags, tag) > 0) continue;
+    findings.add(tag == "administrator" ? administrator_made : tag_granted, {"user", "", after.name}, tag);
   }
 }
 
@@ -51,9 +56,6 @@ void compare_users(const Change& change, const User& before, const User* after, 
   if (after->password != before.password) findings.add(password_replaced, user);
   for (const std::string& tag : before.tags) {
     if (std::ranges::count(after->tags, tag) == 0) findings.add(tag_removed, user, tag);
-  }
-  for (const std::string& tag : after->tags) {
-    if (std::ranges::count(before.tags, tag) == 0) findings.add(tag_granted, user, tag);
   }
   compare_limits(before.limits, after->limits, user, findings);
 }
@@ -71,9 +73,28 @@ void compare_permissions(const Change& change, const Vhost& before, const Vhost&
   for (const auto& [user, now] : after.permissions) {
     if (!before.permissions.contains(user)) {
       findings.add(permission_granted, {"user", "", user, {}, patterns_of(now)}, after.name);
-    } else if (!same_topic_permissions(find_named(before.topic_permissions, user),
-                                       find_named(after.topic_permissions, user))) {
-      findings.add(topic_permission_replaced, {"user", "", user}, after.name);
+    }
+  }
+}
+
+const TopicPermission* topic_permission_in(const Vhost& vhost, const std::string& user, const std::string& exchange) {
+  const ByName<TopicPermission>* of_user = find_named(vhost.topic_permissions, user);
+  return of_user ? find_named(*of_user, exchange) : nullptr;
+}
+
+void compare_topic_permissions(const Change& change, const Vhost& before, const Vhost& after, Findings& findings) {
+  for (const auto& [user, by_exchange] : after.topic_permissions) {
+    for (const auto& [exchange, now] : by_exchange) {
+      const TopicPermission* old = topic_permission_in(before, user, exchange);
+      if (old && old->write == now.write && old->read == now.read) continue;
+      findings.add(topics_limited, {"user", "", user}, describe(Resource::Exchange, after.name, exchange));
+    }
+  }
+  for (const auto& [user, by_exchange] : before.topic_permissions) {
+    if (!change.after.user(user)) continue;
+    for (const auto& [exchange, old] : by_exchange) {
+      if (topic_permission_in(after, user, exchange)) continue;
+      findings.add(topics_freed, {"user", "", user}, describe(Resource::Exchange, after.name, exchange));
     }
   }
 }
@@ -82,10 +103,12 @@ void compare_permissions(const Change& change, const Vhost& before, const Vhost&
 
 void find_access_effects(const Change& change, Findings& findings) {
   for (const auto& [name, user] : change.before.users) compare_users(change, user, change.after.user(name), findings);
+  for (const auto& [name, user] : change.after.users) find_granted_tags(change.before.user(name), user, findings);
   for (const auto& [name, before] : change.before.vhosts) {
     const Vhost* after = change.after.vhost(name);
     if (!after) continue;
     compare_permissions(change, before, *after, findings);
+    compare_topic_permissions(change, before, *after, findings);
     compare_limits(before.limits, after->limits, {"vhost", "", name}, findings);
   }
 }

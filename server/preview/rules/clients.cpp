@@ -61,12 +61,28 @@ std::vector<QueueId> queues_gone_with_clients(const Change& change) {
   return gone;
 }
 
-std::vector<QueueId> queues_getting_deliveries_back(const Change& change) {
-  std::vector<QueueId> queues;
-  for (const auto& [queue, tally] : tally_consumers(change)) {
-    if (tally.leaving > 0) queues.push_back(queue);
+std::map<QueueId, std::uint64_t> returning_deliveries(const Change& change) {
+  std::map<QueueId, std::uint64_t> most;
+  if (!change.circumstances.clients) return most;
+  std::map<std::string, std::uint64_t> from_any_queue;  // By vhost.
+  for (const auto& [key, connection] : change.circumstances.clients->connections) {
+    if (!is_closed(change, key, connection)) continue;
+    for (const session::ChannelReport& channel : connection.channels) {
+      for (const auto& [queue, count] : channel.held_without_consumer) most[queue] += count;
+      // At level 1 a channel does not say which queues its deliveries came from.
+      if (change.before.level == level_1) from_any_queue[connection.vhost] += channel.unacknowledged;
+    }
   }
-  return queues;
+  for (const auto& [name, count] : from_any_queue) {
+    const Vhost* vhost = change.after.vhost(name);
+    if (!vhost) continue;
+    for (const auto& entry : vhost->queues) most[entry.second->id] += count;
+  }
+  // A consumer's own count leaves out the deliveries that are on their way to it, so it is no bound.
+  for (const auto& [queue, tally] : tally_consumers(change)) {
+    if (tally.leaving > 0) most[queue] = UINT64_MAX;
+  }
+  return most;
 }
 
 void find_client_effects(const Change& change, Findings& findings) {

@@ -2,7 +2,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cmath>
 #include <map>
 #include <set>
 #include <utility>
@@ -52,26 +51,32 @@ bool tightens_length(const QueueSettings& before, const QueueSettings& after) {
          is_tighter(after.max_length_bytes, before.max_length_bytes) || after.overflow != before.overflow;
 }
 
+// Messages that come to a queue.
+struct Inflow {
+  MessageCount messages;
+  std::uint64_t most_bytes = 0;
+};
+
 // How many of the ready messages and of those that arrive do not fit.
-MessageCount excess_of(const QueueSettings& settings, const QueueReading& reading, MessageCount arriving) {
+MessageCount excess_of(const QueueSettings& settings, const QueueReading& reading, const Inflow& arriving) {
   if (!settings.max_length && !settings.max_length_bytes) return {};
-  const MessageCount length = reading.ready() + arriving;
+  const MessageCount length = reading.ready() + arriving.messages;
   if (!length.known()) return MessageCount::unknown();
 
-  MessageCount excess{length.number - std::min(length.number, settings.max_length.value_or(length.number)),
-                      length.precision};
+  // The statistics have only the total size. The newest message alone may be over the limit, and then all of them go.
+  if (reading.report.ready_bytes + arriving.most_bytes > settings.max_length_bytes.value_or(UINT64_MAX)) {
+    return length.no_better_than(Precision::AtMost);
+  }
+  const MessageCount excess{length.number - std::min(length.number, settings.max_length.value_or(length.number)),
+                            length.precision};
   // Messages that wait for a retry are reported as ready, but do not count towards the limit until they return.
-  if (settings.retry_min) excess = excess.no_better_than(Precision::AtMost);
-  if (!settings.max_length_bytes || length.number == 0) return excess;
+  return settings.retry_min ? excess.no_better_than(Precision::AtMost) : excess;
+}
 
-  // The statistics have only the total size, so take each message to be of average size.
-  const QueueReport& report = reading.report;
-  if (report.ready == 0) return {length.number, Precision::AtMost};
-  if (arriving.number == 0 && report.ready_bytes <= *settings.max_length_bytes) return excess;
-  const double average = std::max(1.0, static_cast<double>(report.ready_bytes) / static_cast<double>(report.ready));
-  const double fitting = std::floor(static_cast<double>(*settings.max_length_bytes) / average);
-  const auto kept = static_cast<std::uint64_t>(std::min(fitting, static_cast<double>(length.number)));
-  return {std::max(excess.number, length.number - kept), Precision::About};
+// A bound of all the messages says little, so this tells how far over its limit the queue is.
+std::string bytes_over_limit(const QueueSettings& settings, const QueueReport& report) {
+  const std::uint64_t limit = settings.max_length_bytes.value_or(UINT64_MAX);
+  return report.ready_bytes > limit ? counted(report.ready_bytes - limit, "byte", "bytes") + " over the limit" : "";
 }
 
 bool is_full(const QueueSettings& settings, const QueueReport& report) {
@@ -87,10 +92,10 @@ class MessageLosses {
       : change_(change), findings_(findings), reach_(change.after) {}
 
   void find() {
-    for (const QueueId queue : change_.actions.published_to) ++arriving_[queue].number;
+    for (const QueueId queue : change_.actions.published_to) arriving_[queue] = {{1}, change_.actions.published_bytes};
     for (const DirectActions::Removal& removal : change_.actions.removals) remove(removal);
-    for (const QueueId id : queues_getting_deliveries_back(change_)) {
-      if (const QueuePtr queue = change_.after.queue(id)) take_back_deliveries(*queue);
+    for (const auto& [id, most] : returning_deliveries(change_)) {
+      if (const QueuePtr queue = change_.after.queue(id)) take_back_deliveries(*queue, most);
     }
     for (const QueuePtr& queue : feeders_first()) {
       if (const QueuePtr before = change_.before.queue(queue->id)) examine(before->settings, *queue);
@@ -144,19 +149,20 @@ class MessageLosses {
       dead_letter(queue, count.no_better_than(Precision::AtMost), "as over the delivery limit");
   }
 
-  void take_back_deliveries(const Queue& queue) {
+  void take_back_deliveries(const Queue& queue, std::uint64_t most) {
     const QueueReading reading = change_.reading(queue);
-    count_delivery(queue, {reading.report.unacknowledged, reading.precision});
-    overflow_on_return(queue, reading);
+    const std::uint64_t held = std::min(most, reading.report.unacknowledged);
+    count_delivery(queue, {held, reading.precision});
+    overflow_on_return(queue, reading, held);
   }
 
   // Unacknowledged messages do not count towards a length limit until they return.
-  void overflow_on_return(const Queue& queue, const QueueReading& reading) {
-    const std::uint64_t held = reading.report.unacknowledged;
+  void overflow_on_return(const Queue& queue, const QueueReading& reading, std::uint64_t held) {
     if (held == 0 || queue.settings.overflow != Overflow::DropHead || !returning_.insert(queue.id).second) return;
-    const MessageCount excess = excess_of(queue.settings, reading, {held});
-    dead_letter(queue, {std::min(excess.number, held), Precision::AtMost},
-                "as over the length limit once unacknowledged messages return");
+    const MessageCount excess = excess_of(queue.settings, reading, {{held}, reading.report.unacknowledged_bytes});
+    // Each pushes at most one message out, unless the limit is in bytes.
+    const std::uint64_t most = queue.settings.max_length_bytes ? excess.number : std::min(excess.number, held);
+    dead_letter(queue, {most, Precision::AtMost}, "as over the length limit once unacknowledged messages return");
   }
 
   void examine(const QueueSettings& before, const Queue& queue) {
@@ -165,19 +171,21 @@ class MessageLosses {
     const bool is_fed = arriving != arriving_.end();
     if (after == before && !is_fed) return;
     const QueueReading reading = change_.reading(queue);
-    const MessageCount added = is_fed ? arriving->second : MessageCount();
+    const Inflow added = is_fed ? arriving->second : Inflow();
 
-    MessageCount ready = reading.ready() + added;
+    MessageCount ready = reading.ready() + added.messages;
     if (is_fed || tightens_length(before, after)) {
       if (after.overflow == Overflow::DropHead) {
         const MessageCount excess = excess_of(after, reading, added);
-        dead_letter(queue, excess, "as over the length limit");
-        if (excess.may_be_any()) ready = {ready.number - excess.number, excess.precision};
+        dead_letter(queue, excess, "as over the length limit", bytes_over_limit(after, reading.report));
+        // Of an upper bound, fewer may go.
+        const std::uint64_t surely_gone = excess.precision == Precision::AtMost ? 0 : excess.number;
+        if (excess.may_be_any()) ready = {ready.number - surely_gone, excess.precision};
       } else if (is_full(after, reading.report)) {
         findings_.add(publishes_refused, Affected::of(queue));
       }
     }
-    if (tightens_length(before, after)) overflow_on_return(queue, reading);
+    if (tightens_length(before, after)) overflow_on_return(queue, reading, reading.report.unacknowledged);
     if (is_tighter(after.message_ttl, before.message_ttl) && ready.may_be_any()) expire_messages(queue, reading, ready);
     if (is_tighter(after.expires, before.expires)) {
       const MessageCount held = ready + MessageCount{reading.report.unacknowledged};
@@ -198,26 +206,36 @@ class MessageLosses {
     dead_letter(queue, count, fmt::format("as older than the message-ttl of {}", span_text(ttl)));
   }
 
-  void dead_letter(const Queue& queue, MessageCount count, const std::string& why) {
+  void dead_letter(const Queue& queue, MessageCount count, const std::string& why, std::string detail = {}) {
     if (!count.may_be_any()) return;
+    const Affected source = Affected::of(queue, count, std::move(detail));
     const Reach* reach = reach_.of_dead_letters(queue);
     const std::vector<QueueId> targets = targets_of(queue);
-    if (!reach) return findings_.add(messages_dropped, Affected::of(queue, count), why);
+    if (!reach) return findings_.add(messages_dropped, source, why);
     if (targets.empty() && !reach->any_queue) {
-      return findings_.add(messages_dropped, Affected::of(queue, count),
+      return findings_.add(messages_dropped, source,
                            why + ", because the dead-letter exchange routes to no other queue");
     }
-    findings_.add(reach->certain ? messages_dead_lettered : messages_maybe_dead_lettered, Affected::of(queue, count),
-                  why);
+    findings_.add(reach->certain ? messages_dead_lettered : messages_maybe_dead_lettered, source, why);
+    const std::uint64_t bytes = most_bytes_in(queue);
     for (const QueueId target : targets) {
-      arriving_[target] = arriving_[target] + (reach->certain ? count : count.no_better_than(Precision::AtMost));
+      Inflow& inflow = arriving_[target];
+      inflow.messages = inflow.messages + (reach->certain ? count : count.no_better_than(Precision::AtMost));
+      inflow.most_bytes += bytes;
     }
+  }
+
+  std::uint64_t most_bytes_in(const Queue& queue) const {
+    const QueueReport report = change_.reading(queue).report;
+    const auto arriving = arriving_.find(queue.id);
+    return report.ready_bytes + report.unacknowledged_bytes +
+           (arriving == arriving_.end() ? 0 : arriving->second.most_bytes);
   }
 
   const Change& change_;
   Findings& findings_;
   ReachFinder reach_;
-  std::map<QueueId, MessageCount> arriving_;
+  std::map<QueueId, Inflow> arriving_;
   std::set<QueueId> returning_;  // Those whose overflow on return has been reported.
 };
 

@@ -1,4 +1,5 @@
 // What a change deletes and what it creates.
+#include "server/catalog/padded_names.hpp"
 #include "server/preview/rules/rules.hpp"
 
 namespace warren::server {
@@ -14,9 +15,16 @@ constexpr Wording exchange_deleted{"exchanges_deleted", Severity::Warning,
                                    "{items} will be deleted. A client that publishes there has its channel closed."};
 constexpr Wording move_stopped{"moves_stopped", Severity::Warning, "The move of messages out of {items} will stop."};
 constexpr Wording object_created{"created", Severity::Info, "{items} will be created."};
+constexpr Wording name_padded{"padded_names", Severity::Warning,
+                              "{items} will have a blank at the start or end of the name, which is easy to overlook."};
 constexpr Wording cluster_renamed{"cluster_renamed", Severity::Info, "The cluster will be renamed to '{what}'."};
 
 bool is_standard(const Exchange& exchange) { return exchange.name.empty() || exchange.name.starts_with("amq."); }
+
+void note_creation(Findings& findings, const Affected& object) {
+  findings.add(object_created, object);
+  if (is_padded(object.name)) findings.add(name_padded, object);
+}
 
 }  // namespace
 
@@ -49,16 +57,16 @@ void find_deletions(const Change& change, Findings& findings) {
 
 void find_creations(const Change& change, Findings& findings) {
   for (const auto& [name, user] : change.after.users) {
-    if (!change.before.user(name)) findings.add(object_created, {"user", "", name});
+    if (!change.before.user(name)) note_creation(findings, {"user", "", name});
   }
   for (const auto& [vhost_name, vhost] : change.after.vhosts) {
-    if (!change.before.vhost(vhost_name)) findings.add(object_created, {"vhost", "", vhost_name});
+    if (!change.before.vhost(vhost_name)) note_creation(findings, {"vhost", "", vhost_name});
     for (const auto& [name, exchange] : vhost.exchanges) {
       if (is_standard(exchange) || change.before.exchange(vhost_name, name)) continue;
-      findings.add(object_created, {"exchange", vhost_name, name});
+      note_creation(findings, {"exchange", vhost_name, name});
     }
     for (const auto& [name, queue] : vhost.queues) {
-      if (!change.before.queue(queue->id)) findings.add(object_created, Affected::of(*queue));
+      if (!change.before.queue(queue->id)) note_creation(findings, Affected::of(*queue));
     }
   }
   if (const std::string name = change.after.cluster_name(); name != change.before.cluster_name()) {

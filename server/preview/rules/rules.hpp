@@ -2,6 +2,8 @@
 // holds for every request that has the effect, whether it names one object or imports a thousand.
 #pragma once
 
+#include <cstdint>
+#include <map>
 #include <vector>
 
 #include "server/preview/change.hpp"
@@ -38,8 +40,8 @@ bool takes_access_away(const Catalog& before, const Catalog& after);
 void find_client_effects(const Change& change, Findings& findings);
 // The exclusive queues whose connections close, and the auto-delete queues that lose their last consumer.
 std::vector<QueueId> queues_gone_with_clients(const Change& change);
-// The queues that lose a consumer, whose unacknowledged deliveries then return to them.
-std::vector<QueueId> queues_getting_deliveries_back(const Change& change);
+// For each queue, at most how many unacknowledged deliveries return to it because their clients go.
+std::map<QueueId, std::uint64_t> returning_deliveries(const Change& change);
 
 // policies.cpp
 void find_policy_effects(const Change& change, Findings& findings);

@@ -19,11 +19,6 @@ std::string refusal_by(const Catalog& catalog, QueueId target) {
   return queue ? "queue '" + queue->name + "' refused a message: it is full, or has no master" : target_deleted;
 }
 
-// Whether a publish to the full queue pushes another message out, or is dead-lettered.
-bool sheds_messages(const QueueSettings& settings) {
-  return (settings.max_length || settings.max_length_bytes) && settings.overflow != Overflow::RejectPublish;
-}
-
 }  // namespace
 
 Mover::Mover(LoopContext& context, Gateway& gateway, const QueuePtr& queue, cluster::Master& master,
@@ -90,7 +85,7 @@ void Mover::choose(const cluster::Messages& messages, cluster::MessageId read_th
       break;
     }
   }
-  count_shared_targets();
+  count_targets();
 }
 
 Mover::Item Mover::prepare(const Catalog& catalog, const cluster::Message& message) const {
@@ -100,31 +95,34 @@ Mover::Item Mover::prepare(const Catalog& catalog, const cluster::Message& messa
     return {.id = message.id, .why_it_stays = refusal_by(catalog, *full)};
   }
 
-  // At level 1 a target cannot be told that the message is being moved, and would harm it or another when full.
-  const bool can_tell = context_.view->level >= level_2;
-  const auto sheds = [&](QueueId target) { return sheds_messages(catalog.queue(target)->settings); };
-  if (!can_tell && std::ranges::any_of(routed->targets, sheds)) {
-    const auto refusal = context_.view->require(level_2, "a move into a queue that drops or dead-letters its overflow");
-    return {.id = message.id, .why_it_stays = refusal.error().message};
-  }
-
   Item item{message.id, republished(message, std::move(routed->payload)), std::move(routed->targets)};
   item.publication.maybe_repeated = repeats_claim_;
-  item.publication.sender = can_tell ? Sender::Mover : Sender::Forwarder;
+  item.publication.sender = context_.view->level >= level_2 ? Sender::Mover : Sender::Forwarder;
   return item;
 }
 
-// Asks for the length of each queue that shares a message with another, and then claims the chunk.
-void Mover::count_shared_targets() {
-  std::set<QueueId> shared;
-  for (const Item& item : chunk_) {
-    if (item.targets.size() > 1) shared.insert(item.targets.begin(), item.targets.end());
+// Asks for the length of each target whose own refusal would come too late, and then claims the chunk. Those are the
+// queues that share a message with another, and at level 1 those that make room by dropping or dead-lettering, since
+// they cannot be told that a message is being moved.
+void Mover::count_targets() {
+  std::set<QueueId> counted;
+  {
+    const CatalogGuard catalog = context_.metadata.read();
+    const auto would_shed = [&](QueueId target) {
+      const QueuePtr queue = context_.view->level < level_2 ? catalog->queue(target) : nullptr;
+      return queue && sheds_messages(queue->settings);
+    };
+    for (const Item& item : chunk_) {
+      if (item.targets.size() > 1 || std::ranges::any_of(item.targets, would_shed)) {
+        counted.insert(item.targets.begin(), item.targets.end());
+      }
+    }
   }
   room_.forget_counts();
-  unanswered_ = shared.size();
-  if (shared.empty()) return claim_chunk();
+  unanswered_ = counted.size();
+  if (counted.empty()) return claim_chunk();
 
-  for (const QueueId target : shared) {
+  for (const QueueId target : counted) {
     gateway_.count(client_, target, [this, target](const Result<QueueCounts>& counts) {
       const QueuePtr queue = context_.metadata.read()->queue(target);
       counts&& queue ? room_.on_counted(*queue, *counts) : room_.on_refused(target, 0);

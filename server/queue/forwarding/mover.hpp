@@ -47,7 +47,7 @@ class Mover final : QueueClient {
   std::uint64_t chunk_size() const;
   void choose(const cluster::Messages& messages, cluster::MessageId read_through);
   Item prepare(const Catalog& catalog, const cluster::Message& message) const;
-  void count_shared_targets();
+  void count_targets();
   void claim_chunk();
   void publish_chunk();
   void on_published(std::span<const std::uint64_t> tokens, PublishOutcome outcome) override;

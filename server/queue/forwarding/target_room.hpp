@@ -14,6 +14,11 @@
 
 namespace warren::server {
 
+// Whether an ordinary publish to the full queue pushes another message out, or is dead-lettered.
+inline bool sheds_messages(const QueueSettings& settings) {
+  return (settings.max_length || settings.max_length_bytes) && settings.overflow != Overflow::RejectPublish;
+}
+
 class TargetRoom {
  public:
   // Counts hold for one chunk.

@@ -1,8 +1,8 @@
 // Deleting a queue on a condition: that it is empty, unused, or has been unused for long enough. The master checks the
 // condition, but the catalog does the deleting, some time later. To make the two one step, the deletion names the
 // placement's version, and the master pauses until the queue is gone or that version has passed.
-#include "server/catalog/checks.hpp"
 #include "server/catalog/metadata.hpp"
+#include "server/queue/delete_conditions.hpp"
 #include "server/queue/master/queue_master.hpp"
 
 namespace warren::server {
@@ -14,7 +14,7 @@ constexpr Duration delete_timeout = 10s;
 std::uint64_t messages_held(QueueMessages& messages) {
   QueueReport report;
   messages.describe(report);
-  return report.ready + report.unacknowledged + (report.account ? report.account->leaving : 0);
+  return report.held();
 }
 
 }  // namespace
@@ -44,15 +44,15 @@ void QueueMaster::delete_self() {
 
 // Checks the conditions for a client's delete. The origin that asked then submits the deletion.
 void QueueMaster::prepare_delete(DeleteConditions conditions, event::Answered& answer) {
-  const auto refuse = [&](const char* why) {
-    answer.error = Error{ErrorCode::PreconditionFailed, describe(Resource::Queue, queue_->vhost, queue_->name) + why};
-  };
   answer.counts.ready = messages_.ready_and_uncommitted().messages;
   if (context_.view->level >= level_2) answer.held = messages_held(messages_);
   const bool chunk_may_return = mover_ && !mover_->between_chunks();
-  if (conditions.if_empty && (messages_.holds_undelivered() || chunk_may_return)) return refuse(" not empty");
-  if (conditions.if_unused && (consumers_.size() > 0 || !expected_.empty() || lost_consumers_.any_may_be_connected())) {
-    return refuse(" in use");
+  const QueueUse use{
+      .has_undelivered = messages_.holds_undelivered() || chunk_may_return,
+      .has_consumers = consumers_.size() > 0 || !expected_.empty() || lost_consumers_.any_may_be_connected()};
+  if (const Result<> met = check_delete_conditions(*queue_, conditions, use); !met) {
+    answer.error = met.error();
+    return;
   }
   if (!conditions.if_empty && !conditions.if_unused) return;
 

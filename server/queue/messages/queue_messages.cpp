@@ -434,7 +434,8 @@ void QueueMessages::describe_account(QueueReport& report) const {
   account.retrying = retries_.size();
 
   report.counters = counters_;
-  report.counters.acknowledged = account.left_by(ExitCause::Acknowledged);
+  // Release 0.1 counted a moved message as acknowledged, and dashboards that add up a queue's outflow rely on that.
+  report.counters.acknowledged = account.left_by(ExitCause::Acknowledged) + account.left_by(ExitCause::Moved);
   report.counters.duplicates = account.left_by(ExitCause::Duplicate);
   report.counters.dead_lettered = account.dead_lettered();
   if (!delayed_) report.account = std::move(account);

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 #include <optional>
 #include <utility>
 
@@ -291,10 +292,19 @@ void Subscriber::describe_in(ChannelReport& report) const {
   report.prefetch = prefetch_;
   report.global_prefetch = consumers_.shared_prefetch();
   report.unacknowledged = unacked_.size();
+  std::uint64_t held_by_consumers = 0;
   for (const auto& [id, consumer] : consumers_.all()) {
     report.consumers.push_back(static_cast<const ConsumerReport&>(consumer));
     report.consumers.back().unacknowledged = consumer.held;
+    held_by_consumers += consumer.held;
   }
+  // A channel may hold a hundred thousand deliveries, so they are gone through only if there is something to find.
+  if (held_from_gets_ == 0 && unacked_.size() <= held_by_consumers) return;
+  std::map<QueueId, std::uint64_t> counts;
+  unacked_.for_each([&](const Unacked& delivery) {
+    if (!consumers_.all().contains(delivery.consumer)) ++counts[delivery.queue];
+  });
+  for (const auto& [queue, count] : counts) report.held_without_consumer.push_back({queue, count});
 }
 
 }  // namespace warren::server::session

@@ -49,6 +49,12 @@ class UnackedDeliveries {
   // For a transaction that is rolled back.
   void put_back(std::vector<Unacked> taken);
 
+  void for_each(auto&& visit) const {
+    for (const Unacked& held : entries_) {
+      if (held.queue) visit(held);
+    }
+  }
+
   std::size_t size() const { return entries_.size() - gaps_; }
   std::optional<TimePoint> oldest() const;
 

@@ -1,11 +1,8 @@
 #include "server/session/publishing/publisher.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <utility>
 
-#include "server/access/permissions.hpp"
 #include "server/catalog/metadata.hpp"
 #include "server/message/octets.hpp"
 #include "server/session/direct_reply.hpp"
@@ -66,33 +63,21 @@ void Publisher::append(std::string_view part) {
 
 // The rules for a message itself, whichever way it arrives. The Router checks its destination.
 Result<> Publisher::check_message(const Properties& properties, std::uint64_t body_bytes) {
-  const Settings& settings = channel_.session.settings;
+  const Session& session = channel_.session;
   broken_rule_ = PublishRule::Other;
-  if (body_bytes > settings.message_max_bytes) {
-    return refuse(PublishRule::MessageSize, fmt::format("message size {} is larger than configured max size {}",
-                                                        body_bytes, settings.message_max_bytes));
-  }
-  if (properties.user_id) WARREN_TRY(check_user_id(*properties.user_id));
-  const unsigned mode = properties.delivery_mode.value_or(1);
-  if (mode != 1 && mode != 2 && settings.checks_delivery_mode) {
-    return refuse(PublishRule::Other, fmt::format("invalid message: {{delivery_mode_unknown,{}}}", mode));
+  if (auto fault =
+          find_message_fault(session.settings, channel_.loop.metadata, session.principal(), properties, body_bytes)) {
+    return refuse(*std::move(fault));
   }
   if (asks_for_direct_reply(properties) && !channel_.reply_consumer) {
-    return refuse(PublishRule::Other, "fast reply consumer does not exist");
+    return Error{ErrorCode::PreconditionFailed, "fast reply consumer does not exist"};
   }
   return {};
 }
 
-Result<> Publisher::check_user_id(std::string_view user_id) {
-  const Principal& principal = channel_.session.principal();
-  if (user_id == principal.name || may_impersonate(*channel_.loop.metadata.read(), principal)) return {};
-  return refuse(PublishRule::UserId,
-                fmt::format("user_id property set to '{}' but authenticated user was '{}'", user_id, principal.name));
-}
-
-Error Publisher::refuse(PublishRule rule, std::string reason) {
-  broken_rule_ = rule;
-  return {ErrorCode::PreconditionFailed, std::move(reason)};
+Error Publisher::refuse(PublishRefusal refusal) {
+  broken_rule_ = refusal.rule;
+  return std::move(refusal.error);
 }
 
 bool Publisher::asks_for_direct_reply(const Properties& properties) const {
@@ -124,10 +109,8 @@ Result<> Publisher::route(Submission message, bool mandatory) {
   Envelope envelope = Envelope::of(message.publication.payload);
   const Properties properties = Properties::of(envelope.properties);
   WARREN_TRY(check_message(properties, message.publication.body_bytes));
-  // begin() needs no such check, as its properties have arrived in one frame.
-  if (const std::size_t most = channel_.session.settings.properties_max_bytes; envelope.properties.size() > most) {
-    return refuse(PublishRule::PropertiesSize, fmt::format("the message's properties take more than {} bytes", most));
-  }
+  if (auto fault = find_properties_fault(channel_.session.settings, envelope.properties))
+    return refuse(*std::move(fault));
 
   set_destination(envelope.exchange, envelope.routing_key, mandatory);
   has_copy_keys_ = message.routing_keys.size() > 1;

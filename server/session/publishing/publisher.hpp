@@ -14,6 +14,7 @@
 #include "server/message/submission.hpp"
 #include "server/session/channel_context.hpp"
 #include "server/session/publishing/confirm_tracker.hpp"
+#include "server/session/publishing/publish_rules.hpp"
 #include "server/session/publishing/router.hpp"
 
 namespace warren::server::session {
@@ -23,9 +24,6 @@ struct RoutedMessage {
   std::vector<QueueId> queues;
   bool mandatory = false;
 };
-
-// The rule that refused a publish, for a protocol that has its own reply to it. The Error is in AMQP's words.
-enum class PublishRule : std::uint8_t { Other, MessageSize, PropertiesSize, UserId, InternalExchange };
 
 class Publisher {
  public:
@@ -77,8 +75,7 @@ class Publisher {
   void release();
 
   Result<> check_message(const Properties& properties, std::uint64_t body_bytes);
-  Result<> check_user_id(std::string_view user_id);
-  Error refuse(PublishRule rule, std::string reason);
+  Error refuse(PublishRefusal refusal);
   bool asks_for_direct_reply(const Properties& properties) const;
   std::string with_reply_address(Properties properties) const;
   Result<> route_submission(Submission message);

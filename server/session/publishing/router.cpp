@@ -1,9 +1,8 @@
 #include "server/session/publishing/router.hpp"
 
-#include "server/access/permissions.hpp"
-#include "server/catalog/checks.hpp"
 #include "server/catalog/metadata.hpp"
 #include "server/catalog/route.hpp"
+#include "server/session/publishing/publish_rules.hpp"
 
 namespace warren::server::session {
 namespace {
@@ -41,9 +40,7 @@ Result<> Router::look_up(std::span<const std::string_view> keys, std::string_vie
   if (exchange_version_ != version) WARREN_TRY(check_exchange(*catalog));
   exchange_version_ = version;
 
-  for (const std::string_view key : keys) {
-    WARREN_TRY(check_topic_access(*catalog, session_.principal(), session_.vhost(), Right::Write, exchange_, key));
-  }
+  WARREN_TRY(check_routing_keys(*catalog, session_.principal(), session_.vhost(), exchange_, keys));
   Routable message(keys, properties);
   server::route(*catalog, session_.vhost(), exchange_, message, queues_);
   if (message.routed_by_keys_alone() && keys.size() == 1) queues_version_ = version;
@@ -51,14 +48,9 @@ Result<> Router::look_up(std::span<const std::string_view> keys, std::string_vie
 }
 
 Result<> Router::check_exchange(const Catalog& catalog) {
-  const std::string& vhost = session_.vhost();
-  WARREN_TRY(check_access(catalog, session_.principal(), vhost, Right::Write, Resource::Exchange, exchange_));
-  const Exchange* exchange = catalog.exchange(vhost, exchange_);
-  if (!exchange) return not_found(Resource::Exchange, vhost, exchange_);
-  internal_ = exchange->internal;
-  if (internal_) {
-    return Error{ErrorCode::AccessRefused,
-                 "cannot publish to internal " + describe(Resource::Exchange, vhost, exchange_)};
+  if (const auto fault = find_exchange_fault(catalog, session_.principal(), session_.vhost(), exchange_)) {
+    internal_ = fault->rule == PublishRule::InternalExchange;
+    return fault->error;
   }
   traffic_ = &session_.totals().exchanges[exchange_];
   return {};

@@ -221,7 +221,8 @@ class Shop:
     def random_change(self):
         at, pick, number = self.site.at, self.chance.choice, self.chance.randint
         queue = pick(self.WORK + self.PARKED)
-        limit = pick([{"max-length": number(0, 6)}, {"max-length-bytes": number(0, 30)}, {"message-ttl": 0}])
+        # A limit in bytes is previewed with a bound, which is reached if no message fits.
+        limit = pick([{"max-length": number(0, 6)}, {"max-length-bytes": pick([0, 4, 45])}, {"message-ttl": 0}])
         policy = {"pattern": pick(["^work", "^work[01]", "^work[123]"]), "priority": number(0, 9), "definition": limit}
         mirroring = pick([{}, {"ha-mode": "all"}, {"ha-mode": "exactly", "ha-params": 2}])
         cap = {"component": "operator_policy", "name": "cap", "value": policy}

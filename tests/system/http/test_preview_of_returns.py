@@ -1,4 +1,7 @@
-"""A preview counts the messages that are on their way: dead letters that wait, deliveries that return, and moves."""
+"""A preview counts the messages that are on their way: dead letters that wait and deliveries that return."""
+
+import pytest
+from http_site import has, pump
 
 from support import path_of, wait_for
 
@@ -66,11 +69,39 @@ def test_deliveries_that_return_may_overflow(site):
     assert consequences(site.api, "DELETE", closing)["messages_dropped"]["messages"] == 3
 
 
-def test_a_move_warns_of_its_target(site):
-    declare(site, "orders")
-    declare(site, "brief", message_ttl=0)
-    declare(site, "roomy")
+@pytest.mark.parametrize("way", ["get", "cancelled consumer"])
+def test_closing_a_connection_returns_what_no_consumer_holds(site, way):
+    declare(site, "orders", delivery_limit=0)
+    site.fill("orders", 5)
+    site.connect().channel().basic_get("orders")
+    user, _ = login = site.user()
+    channel = site.connect(1, login).channel()
+    if way == "get":
+        channel.basic_get("orders")
+        channel.basic_get("orders")
+    else:
+        held = []
+        channel.basic_qos(prefetch_count=2)
+        tag = channel.basic_consume("orders", lambda *delivery: held.append(delivery))
+        pump(channel.connection, lambda: len(held) == 2)
+        channel.basic_cancel(tag)
+    site.await_queue("orders", messages_unacknowledged=3)
 
-    move = site.at("queues", "orders", "move")
-    assert consequences(site.api, "POST", move, {"to": {"queue": "brief"}})["moves_at_risk"]["severity"] == "loss"
-    assert "moves_at_risk" not in consequences(site.api, "POST", move, {"to": {"queue": "roomy"}})
+    closing = path_of("connections", "username", user)
+    assert consequences(site.api, "DELETE", closing)["messages_dropped"]["messages"] == 2
+    site.api.delete(closing)
+    site.await_queue("orders", messages=3)
+
+
+def test_a_limit_in_bytes_gets_a_bound_that_uneven_sizes_cannot_break(site):
+    declare(site, "orders")
+    site.fill("orders", 9)
+    site.publish("orders", "x" * 991)
+
+    roomy = {"pattern": "", "definition": {"max-length-bytes": 1000}}
+    assert "messages_dropped" not in consequences(site.api, "PUT", site.at("policies", "p"), roomy)
+    tight = {"pattern": "", "definition": {"max-length-bytes": 990}}
+    [item] = consequences(site.api, "PUT", site.at("policies", "p"), tight)["messages_dropped"]["items"]
+    has(item, messages=10, precision="at_most", detail="10 bytes over the limit")
+    site.api.put(site.at("policies", "p"), tight)
+    site.await_queue("orders", messages=0)

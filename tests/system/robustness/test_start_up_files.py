@@ -18,6 +18,16 @@ def test_definitions_that_clients_have_outgrown_do_not_stop_a_restart(start_clus
     assert "starting without importing" in node.log()
 
 
+@pytest.mark.parametrize("holds_level", ["false", "true"])
+def test_definitions_may_demote_the_only_administrator_at_the_start(start_cluster, tmp_path, holds_level):
+    file = tmp_path / "definitions.json"
+    file.write_text(json.dumps({"users": [{"name": "guest", "tags": "monitoring"}]}))
+    node = start_cluster(1, "--definitions", file, env={"WARREN_HOLD_LEVEL": holds_level})[0]
+
+    assert node.api.get("whoami")["tags"] == ["monitoring"]
+    assert "it leaves nobody who can administer the cluster" in node.log()
+
+
 @pytest.mark.parametrize("flags", [("--definitions",), ("--amqps", "5671", "--tls-cert")])
 def test_a_check_reads_the_files_too(tmp_path, flags):
     file = tmp_path / "spoilt"

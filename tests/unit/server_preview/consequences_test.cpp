@@ -102,7 +102,7 @@ TEST_CASE_FIXTURE(PreviewFixture, "a preview names nodes that do not exist, and 
 TEST_CASE_FIXTURE(PreviewFixture, "a count that is not exact says so, and an unknown one is not zero") {
   declare("q");
   CHECK(harms(preview(policy("p", "q", R"({"max-length-bytes": 300})"))) ==
-        Sentences{"About 7 messages will be dropped from queue 'q', as over the length limit."});
+        Sentences{"Up to 10 messages will be dropped from queue 'q', as over the length limit."});
   CHECK(harms(preview(policy("p", "^q", R"({"message-ttl": 60000})"))) ==
         Sentences{"Up to 10 messages will be dropped from queue 'q', as older than the message-ttl of 1 min."});
   readings["q"] = {{.ready = 1200}, Precision::LastKnown};
@@ -149,6 +149,33 @@ TEST_CASE_FIXTURE(PreviewFixture, "removing a node counts every queue that it em
             "Node 'n3' will stop being a member. It can come back only as a new node, with an empty data directory.",
             "No failure will be survived: the majority will need n1 and n2, and stops if one does.",
             "Queue 'mirrored' will lose mirrors, and keep 2 copies."});
+}
+
+TEST_CASE_FIXTURE(PreviewFixture, "removing the last other node says that mirroring ends") {
+  const Preview result = rehearse([&](Rehearsal& rehearsal) {
+    for (const NodeId node : {NodeId(3), NodeId(2)}) {
+      rehearsal.remove_member(node, cluster::OnLoss::Accept,
+                              [](const Result<>& done) { CHECK(static_cast<bool>(done)); });
+    }
+  });
+  const std::string warning = "n1 will be the only node, so mirroring ends and no failure will be survived.";
+  CHECK(std::ranges::count(harms(result), warning) == 1);
+}
+
+TEST_CASE_FIXTURE(PreviewFixture,
+                  "a move of messages that were not looked at gets bounds, unless their number tells all") {
+  for (const char* name : {"parked", "roomy"}) declare(name);
+  declare("short", R"({"x-max-length": 13})");
+  const auto move_to = [&](const char* target, MessageFilter filter) {
+    return preview(
+        StartMove{{.vhost = "/", .queue_name = "parked", .target_name = target, .filter = std::move(filter)}});
+  };
+  CHECK(harms(move_to("short", {})) ==
+        Sentences{"7 messages will stay in queue 'parked': there is no room now in queue 'short'."});
+  CHECK(harms(move_to("short", {.routing_key = "k"})) ==
+        Sentences{"Up to 7 messages will stay in queue 'parked': there is no room now in queue 'short'."});
+  CHECK(move_to("roomy", {.routing_key = "k"}).consequences.at(0).text ==
+        "Up to 10 messages will be moved out of queue 'parked'.");
 }
 
 }  // namespace

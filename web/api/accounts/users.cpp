@@ -59,6 +59,11 @@ Result<> put_user(Context& context, const Request& request, Reply reply) {
 
   if (!password->empty()) {
     if (!hash->empty()) return Error{ErrorCode::Invalid, "Give 'password' or 'password_hash', not both."};
+    if (context.rehearsal) {
+      // An open dialog asks again and again, and a real hash would take the hashing thread from logins each time.
+      command.password = server::Password{"not hashed in a preview"};
+      return submit_put(context, request, command, reply);
+    }
     const auto store = [&context, request, command, reply](server::Password stored) mutable {
       command.password = std::move(stored);
       reply.fail_if(submit_put(context, request, command, reply));

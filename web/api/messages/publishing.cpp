@@ -96,17 +96,21 @@ Result<> publish_message(Context& context, const Request& request, Reply reply) 
   WARREN_TRY(submission);
   // The health checks can show an alarm a second before the sessions of a node that has just connected hear of it.
   if (!alarms_in_effect(context).empty()) return server::publishing_paused();
+
+  const std::string& vhost = request.at("vhost");
+  const PublishAttempt attempt{request.caller.name, request.at("exchange"),
+                               context.node.config().sessions.message_max_bytes,
+                               context.node.config().amqp.frame_max_bytes};
   if (context.rehearsal) {
+    if (const auto fault = find_publish_fault(context, request, *submission)) {
+      return attempt.explain(fault->error, fault->rule);
+    }
     const auto queues = rehearse_publish(context, request, *submission);
     WARREN_TRY(queues);
     reply.json({{"routed", *queues > 0}});
     return {};
   }
 
-  const std::string& vhost = request.at("vhost");
-  const PublishAttempt attempt{request.caller.name, request.at("exchange"),
-                               context.node.config().sessions.message_max_bytes,
-                               context.node.config().amqp.frame_max_bytes};
   const auto count = context.at_home(context.lifetime.guard([&context, vhost, attempt](std::size_t queues) {
     server::Statistics& statistics = context.node.statistics();
     statistics.count({vhost, "", server::Flow::Published}, 1);

@@ -169,7 +169,8 @@ Error explain_absence(const Context& context, const Request& request, const serv
     }
   }
   if (clients.silent_nodes.empty()) return not_found();
-  return {ErrorCode::Unavailable,
+  // The status stays 404, as in release 0.1: a script takes it for a connection that has gone, which most have.
+  return {ErrorCode::NotFound,
           fmt::format("No answer from {}. If the connection is there, it may still be open, and can be neither shown "
                       "nor closed until that node answers.",
                       fmt::join(clients.silent_nodes, " or "))};

@@ -10,9 +10,11 @@
 #include "server/stats/statistics.hpp"
 #include "web/api/handling.hpp"
 #include "web/api/preview/consequences.hpp"
+#include "web/api/preview/move_survey.hpp"
 #include "web/api/preview/stand_in_node.hpp"
 #include "web/api/routes.hpp"
 #include "web/authorisation.hpp"
+#include "web/cautions.hpp"
 #include "web/login_cookies.hpp"
 #include "web/router.hpp"
 #include "web/url.hpp"
@@ -97,18 +99,32 @@ void pass_refusal_on(const HttpResponse& response, const Reply& reply) {
   reply.json(body, response.status);
 }
 
-void report_consequences(Context& context, const std::shared_ptr<Sandbox>& sandbox, server::Circumstances circumstances,
-                         const HttpResponse& response, const Reply& reply) {
-  auto conclude = [sandbox, circumstances = std::move(circumstances), response,
-                   reply](server::ClientSnapshotPtr clients) mutable {
-    circumstances.clients = std::move(clients);
-    Json answer = describe_consequences(sandbox->node.rehearsal().conclude(circumstances).consequences);
+// Gathers what the rules need to know beyond the catalog and the statistics, and then applies them.
+void report_consequences(Context& context, const std::shared_ptr<Sandbox>& sandbox, const Caller& caller,
+                         server::Circumstances circumstances, const HttpResponse& response, const Reply& reply) {
+  server::Rehearsal& rehearsal = sandbox->node.rehearsal();
+  const auto known = std::make_shared<server::Circumstances>(std::move(circumstances));
+  const auto conclude = [sandbox, known, response, reply] {
+    Json answer = describe_consequences(sandbox->node.rehearsal().conclude(*known).consequences);
     answer["status"] = response.status;
     answer["response"] = body_of(response);
+    answer["cautions"] = cautions_in(response);
     reply.json(answer);
   };
-  if (!sandbox->node.rehearsal().concerns_clients()) return conclude(nullptr);
-  context.node.statistics().clients().list({}, context.lifetime.guard(std::move(conclude)));
+  if (const server::MoveJobPtr job = rehearsal.started_move()) {
+    survey_move(context, caller, job, [known, conclude](server::MoveSurvey survey) {
+      known->move = std::move(survey);
+      conclude();
+    });
+  } else if (rehearsal.concerns_clients()) {
+    context.node.statistics().clients().list(
+        {}, context.lifetime.guard([known, conclude](server::ClientSnapshotPtr clients) {
+          known->clients = std::move(clients);
+          conclude();
+        }));
+  } else {
+    conclude();
+  }
 }
 
 Result<> preview_request(Context& context, const Request& outer, const Reply& reply) {
@@ -121,10 +137,10 @@ Result<> preview_request(Context& context, const Request& outer, const Reply& re
   }
 
   const auto sandbox = std::make_shared<Sandbox>(context);
-  const auto on_answer = [&context, sandbox, circumstances = circumstances_of(context, request),
-                          reply](const HttpResponse& response) {
+  const auto on_answer = [&context, sandbox, caller = request.caller,
+                          circumstances = circumstances_of(context, request), reply](const HttpResponse& response) {
     if (response.status >= 400) return pass_refusal_on(response, reply);
-    report_consequences(context, sandbox, circumstances, response, reply);
+    report_consequences(context, sandbox, caller, circumstances, response, reply);
   };
   run_handler(sandbox->context, *route, request, Reply(context.at_home(context.lifetime.guard(on_answer))));
   return {};

@@ -1,58 +1,23 @@
 #include "web/api/preview/queue_requests.hpp"
 
-#include <fmt/core.h>
-
-#include "server/access/permissions.hpp"
 #include "server/catalog/checks.hpp"
 #include "server/catalog/route.hpp"
 #include "server/message/properties.hpp"
 #include "server/node/node.hpp"
 #include "server/preview/rehearsal.hpp"
+#include "server/queue/delete_conditions.hpp"
 #include "server/session/session.hpp"
 #include "server/stats/safety.hpp"
 #include "web/api/preview/consequences.hpp"
+#include "web/api/request_channel.hpp"
 
 namespace warren::web {
 namespace {
 
-std::string subject_of(const server::Queue& queue) {
-  return describe(server::Resource::Queue, queue.vhost, queue.name);
-}
-
 Result<> check_has_master(const Context& context, const server::Queue& queue) {
   if (server::has_master(queue.placement, *context.node.consensus().view())) return {};
-  return Error{ErrorCode::Unavailable, subject_of(queue) + " has no master to carry this out"};
-}
-
-// The session layer makes these checks on an event loop, as part of sending, so it cannot be asked here.
-Result<> check_may_publish(const Context& context, const server::Catalog& catalog, const Request& request,
-                           const server::Submission& message) {
-  const std::string& vhost = request.at("vhost");
-  const std::string& name = request.at("exchange");
-  const Caller& caller = request.caller;
-  WARREN_TRY(server::session::check_serving(context.node.consensus(), context.executor.now()));
-  if (const std::uint64_t most = context.node.config().sessions.message_max_bytes;
-      message.publication.body_bytes > most) {
-    return Error{ErrorCode::Invalid, fmt::format("The payload is over max-message-size, {} bytes.", most)};
-  }
-  const std::string_view properties = server::Envelope::of(message.publication.payload).properties;
-  if (const auto& amqp = context.node.config().amqp; properties.size() > amqp.properties_max_bytes()) {
-    return Error{ErrorCode::Invalid,
-                 fmt::format("The properties do not fit max-frame-size, {} bytes.", amqp.frame_max_bytes)};
-  }
-  if (server::Properties::of(properties).user_id.value_or(caller.name) != caller.name &&
-      !may_impersonate(catalog, caller)) {
-    return Error{ErrorCode::Invalid, fmt::format("The user_id property must be '{}', who publishes.", caller.name)};
-  }
-  const server::Exchange* exchange = catalog.exchange(vhost, name);
-  if (!exchange) return Error{ErrorCode::Invalid, server::not_found(server::Resource::Exchange, vhost, name).message};
-  if (exchange->internal) {
-    return Error{ErrorCode::NotAllowed, fmt::format("Exchange '{}' is internal: nobody may publish to it.", name)};
-  }
-  for (const std::string& key : message.routing_keys) {
-    WARREN_TRY(check_topic_access(catalog, caller, vhost, server::Right::Write, name, key));
-  }
-  return {};
+  return Error{ErrorCode::Unavailable,
+               describe(server::Resource::Queue, queue.vhost, queue.name) + " has no master to carry this out"};
 }
 
 }  // namespace
@@ -67,19 +32,35 @@ Result<> rehearse_removal(Context& context, const server::Queue& queue, server::
 Result<> rehearse_conditions(const Context& context, const server::Queue& queue, server::DeleteConditions conditions) {
   if (!conditions.if_empty && !conditions.if_unused) return {};
   WARREN_TRY(check_has_master(context, queue));
-  const server::QueueReading reading = read_queue(context, queue);
-  if (conditions.if_empty && reading.report.ready + reading.waiting_dead_letters() > 0)
-    return Error{ErrorCode::PreconditionFailed, subject_of(queue) + " not empty"};
-  if (conditions.if_unused && reading.report.consumers > 0)
-    return Error{ErrorCode::PreconditionFailed, subject_of(queue) + " in use"};
-  return {};
+  const server::QueueReport report = read_queue(context, queue).report;
+  return check_delete_conditions(
+      queue, conditions,
+      {.has_undelivered = report.held() > report.unacknowledged, .has_consumers = report.consumers > 0});
+}
+
+std::optional<server::session::PublishRefusal> find_publish_fault(const Context& context, const Request& request,
+                                                                  const server::Submission& message) {
+  server::session::Settings settings = RequestChannel::settings_from(context.node.config().sessions);
+  settings.properties_max_bytes = context.node.config().amqp.properties_max_bytes();
+  const server::Metadata& metadata = context.node.metadata();
+  const std::string_view properties = server::Envelope::of(message.publication.payload).properties;
+  if (auto fault = find_message_fault(settings, metadata, request.caller, server::Properties::of(properties),
+                                      message.publication.body_bytes)) {
+    return fault;
+  }
+  if (auto fault = find_properties_fault(settings, properties)) return fault;
+  return server::session::find_exchange_fault(*metadata.read(), request.caller, request.at("vhost"),
+                                              request.at("exchange"));
 }
 
 Result<std::size_t> rehearse_publish(Context& context, const Request& request, const server::Submission& message) {
+  WARREN_TRY(server::session::check_serving(context.node.consensus(), context.executor.now()));
   const server::CatalogGuard catalog = context.node.metadata().read();
-  WARREN_TRY(check_may_publish(context, *catalog, request, message));
   const std::vector<std::string_view> keys(message.routing_keys.begin(), message.routing_keys.end());
+  WARREN_TRY(
+      server::session::check_routing_keys(*catalog, request.caller, request.at("vhost"), request.at("exchange"), keys));
   server::Routable routable(keys, server::Envelope::of(message.publication.payload).properties);
+  context.rehearsal->actions().published_bytes = message.publication.body_bytes;
   std::vector<QueueId>& queues = context.rehearsal->actions().published_to;
   server::route(*catalog, request.at("vhost"), request.at("exchange"), routable, queues);
   for (const QueueId queue : queues) WARREN_TRY(check_has_master(context, *catalog->queue(queue)));

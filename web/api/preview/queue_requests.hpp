@@ -4,11 +4,13 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <string>
 
 #include "server/message/submission.hpp"
 #include "server/preview/change.hpp"
 #include "server/queue/gateway.hpp"
+#include "server/session/publishing/publish_rules.hpp"
 #include "web/context.hpp"
 
 namespace warren::web {
@@ -18,7 +20,11 @@ Result<> rehearse_removal(Context& context, const server::Queue& queue, server::
 // This only checks the conditions. The deletion itself is a command, and is submitted as usual.
 Result<> rehearse_conditions(const Context& context, const server::Queue& queue, server::DeleteConditions conditions);
 
-// Gives the number of queues that the message would go to.
+// Why a channel would refuse the message or its exchange, if it would.
+std::optional<server::session::PublishRefusal> find_publish_fault(const Context& context, const Request& request,
+                                                                  const server::Submission& message);
+
+// For a message without such a fault. Gives the number of queues that the message would go to.
 Result<std::size_t> rehearse_publish(Context& context, const Request& request, const server::Submission& message);
 
 }  // namespace warren::web

@@ -12,6 +12,7 @@
 #include "server/node/node.hpp"
 #include "web/api/handling.hpp"
 #include "web/api/routes.hpp"
+#include "web/cautions.hpp"
 
 namespace warren::web {
 namespace {
@@ -70,10 +71,13 @@ Result<bool> asks_for_dry_run(const Request& request) {
   return Error{ErrorCode::Invalid, "'dry_run' must be true or false."};
 }
 
-Json describe_import(const server::ImportReport& report) {
-  Json summary = {{"warnings", report.warnings}, {"counts", report.counts}};
-  if (report.vhost_assumed) summary["vhost_assumed"] = true;
-  return summary;
+HttpResponse import_response(const server::ImportReport& report, bool with_summary) {
+  Json body = {{"warnings", report.warnings}};
+  if (with_summary) body["counts"] = report.counts;
+  if (with_summary && report.vhost_assumed) body["vhost_assumed"] = true;
+  HttpResponse response = with_summary || !report.warnings.empty() ? json_response(body) : HttpResponse{.status = 204};
+  for (const std::string& caution : report.cautions) add_caution(response, caution);
+  return response;
 }
 
 Result<> post_definitions(Context& context, const Request& request, Reply reply) {
@@ -85,9 +89,7 @@ Result<> post_definitions(Context& context, const Request& request, Reply reply)
     node.authenticator().hash(std::move(password), home, std::move(done));
   };
   const auto answer = [reply, summary = request.flag("summary")](const Result<server::ImportReport>& report) {
-    if (!report) return reply.fail(report.error());
-    if (summary) return reply.json(describe_import(*report));
-    report->warnings.empty() ? reply.no_content() : reply.json({{"warnings", report->warnings}});
+    report ? reply.send(import_response(*report, summary)) : reply.fail(report.error());
   };
   server::import_definitions(context.node.metadata(), *file,
                              {request.find("vhost"), request.caller.actor(), *dry_run, hash}, context.executor, answer);
