@@ -189,9 +189,11 @@ Result<> ConsensusNode::advance() {
   if (steered || (inbox_.ready(applier_->mark().position.index) && !handing_over())) batch_end_.request();
 
   if (raft_->compact()) raft_tables_.save_log(raft_->state(), 0);
-  // A node that is stopping may see no further heartbeat, and its next start may find no majority to replay the log
-  // for.
-  return ticked_ || own_heartbeat_.stopping ? raft_tables_.commit(RaftStore::Sync::Later) : Result<>();
+  // Applied rows usually wait for the next heartbeat. A node that is stopping may see none, and its next start may find
+  // no majority to replay the log for. One that is about to serve must first store the address that it announced: a
+  // clone of its directory looks for the original there.
+  const bool due = ticked_ || own_heartbeat_.stopping || view()->service == Service::Starting;
+  return due ? raft_tables_.commit(RaftStore::Sync::Later) : Result<>();
 }
 
 void ConsensusNode::follow_leadership() {

@@ -90,6 +90,21 @@ TEST_CASE_FIXTURE(RunningCluster, "a clone of a running member never serves, eve
   await_serving(running());
 }
 
+TEST_CASE("a clone that was made the moment that its member began to serve finds the original") {
+  for (std::uint64_t seed = 1; seed <= 5; ++seed) {
+    TestCluster cluster(3, seed);
+    for (const char* name : {"n1", "n2", "n3"}) cluster.start(name);
+    cluster.await([&] { return cluster.serving("n1"); });
+    TestHost& clone = cluster.host("clone");
+    clone.config = cluster.host("n1").config;
+    clone.config.advertised = Address{"clone", clone.config.listen.port};
+    clone.store = cluster.host("n1").store;
+    cluster.start("clone");
+    cluster.await([&] { return cluster.view("clone")->trouble.find("it is a copy of") != std::string::npos; });
+    CHECK(cluster.always_served_since_ready("n1"));
+  }
+}
+
 TEST_CASE_FIXTURE(RunningCluster, "a restored majority goes on without the member that was not restored") {
   const std::map<std::string, MemoryRaftStore> backup = {{"n1", host("n1").store}, {"n2", host("n2").store}};
   for (const std::string& name : running()) restart_on(name, host(name).store);
