@@ -1,6 +1,5 @@
 // A feature level names everything that nodes may store and send: commands, frames, fields and files. The cluster
-// agrees on one level through Raft, and raises it only when every member understands the next. docs/formats.md says
-// what each level added.
+// agrees on one level through Raft, and raises it only when every member understands the next.
 #pragma once
 
 #include <cstdint>
@@ -16,4 +15,32 @@ inline constexpr FeatureLevel level_2{2};  // Release 0.2.
 
 inline constexpr FeatureLevel highest_level = level_2;
 
+// Every way in which a node's behaviour depends on the level. Code compares the level with one of these, and never with
+// a number, which scripts/lint enforces. So a release that drops a level deletes that level's rows here, and the
+// compiler finds the rest. Each comment says what happens below the level.
+namespace feature {
+
+// Consensus.
+inline constexpr FeatureLevel catalog_digests = level_2;    // Members whose catalogs differ go on serving.
+inline constexpr FeatureLevel displaced_members = level_2;  // A wiped member's old directory is written off.
+inline constexpr FeatureLevel directory_proofs = level_2;   // An older copy of a data directory may go unnoticed.
+inline constexpr FeatureLevel pieces = level_2;             // A large message or snapshot is sent as one frame.
+
+// The catalog. What it does instead is in server/catalog/level_1.hpp.
+inline constexpr FeatureLevel decided_commands = level_2;  // Every node matches patterns for itself.
+inline constexpr FeatureLevel checked_commands = level_2;  // A request's conditions are checked before it is ordered.
+inline constexpr FeatureLevel staged_imports = level_2;    // A large import can fail part of the way.
+inline constexpr FeatureLevel audit_trail = level_2;       // Only the node that was asked logs who asked.
+
+// Queues.
+inline constexpr FeatureLevel absent_copies = level_2;      // A replica that leaves the in-sync set is forgotten.
+inline constexpr FeatureLevel id_bitmaps = level_2;         // Sets of message ids are stored and sent as ranges.
+inline constexpr FeatureLevel cluster_clock = level_2;      // Messages age by their master's wall clock.
+inline constexpr FeatureLevel lost_consumers = level_2;     // A new master cannot tell which links had consumers.
+inline constexpr FeatureLevel message_accounts = level_2;   // Masters do not say what became of each message.
+inline constexpr FeatureLevel careful_moves = level_2;      // A target queue cannot tell a move from a publish.
+inline constexpr FeatureLevel priority_browsing = level_2;  // A priority queue is browsed in the order of arrival.
+inline constexpr FeatureLevel held_deliveries = level_2;    // A channel does not say which queues its gets came from.
+
+}  // namespace feature
 }  // namespace warren

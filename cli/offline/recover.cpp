@@ -148,7 +148,7 @@ void recover_node(const RecoverOptions& options) {
     if (other.node && std::ranges::count(survivors, other.node) == 0) survivors.push_back(other.node);
   }
   describe_losses(survivor, survivors, *metadata.read());
-  if (!survivors.empty() && metadata.read()->level == level_1) {
+  if (!survivors.empty() && metadata.read()->level < feature::displaced_members) {
     fmt::print(
         "Keeping a survivor raises the feature level to 2, even if it is held, so release 0.1 cannot run here "
         "again.\n");

@@ -114,7 +114,8 @@ Changes Master::take_unsent() {
   // A mirror learns the size of uncached messages by reading their extents again, each in whole for a message or two.
   const std::optional<std::uint64_t> body_bytes = std::exchange(unsent_body_bytes_, 0);
   const bool beyond_cache = source_.replica.usage().cached_messages < source_.replica.held().size();
-  if (format.level >= level_2 && beyond_cache && changes.removed.sparse()) changes.removed_body_bytes = body_bytes;
+  if (format.level >= feature::id_bitmaps && beyond_cache && changes.removed.sparse())
+    changes.removed_body_bytes = body_bytes;
   return changes;
 }
 

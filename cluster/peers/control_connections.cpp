@@ -374,7 +374,7 @@ void ControlConnections::send_heartbeat(PeerConnection& connection) const {
 void ControlConnections::send_full_heartbeat(PeerConnection& connection) const {
   Heartbeat heartbeat = heartbeat_;
   const Identity& peer = connection.peer().identity;
-  if (std::min(credentials_.level, peer.release.highest) >= level_2) {
+  if (std::min(credentials_.level, peer.release.highest) >= feature::directory_proofs) {
     heartbeat.sent_at = executor_.wall_time();
     heartbeat.generation = generation_;
     const auto seen = generations_seen_.find(peer.node);

@@ -16,7 +16,7 @@ bool in_sync(const PlacedQueue& queue, NodeId node, const Roster& roster) {
 }
 
 bool tracks_absent_copies(Durability durability, FeatureLevel level) {
-  return durability == Durability::Durable && level >= level_2;
+  return durability == Durability::Durable && level >= feature::absent_copies;
 }
 
 std::string master_trouble(const PlacedQueue& queue, const Roster& roster) {

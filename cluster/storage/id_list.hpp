@@ -16,7 +16,7 @@ struct IdListFormat {
   FeatureLevel level = level_1;
   IdListLimits limits;
 
-  bool has_bitmaps() const { return level >= level_2; }
+  bool has_bitmaps() const { return level >= feature::id_bitmaps; }
 };
 
 // It stands for the ids of both its parts.

@@ -297,8 +297,7 @@ struct LogOut {
 
 struct Step;
 
-// Applies all of its steps or none. It is first tried on a copy of the catalog, which is costly, so it is meant for
-// imports.
+// Applies all of its steps or none. It is first tried on a copy of the catalog.
 struct Batch {
   std::vector<Step> steps;
 
@@ -355,6 +354,16 @@ struct Step {
 
   void fields(auto& visit) { visit(command, label); }
 };
+
+// A node applies nothing else during one command, so a larger batch is cut into parts of this size.
+inline constexpr std::size_t steps_per_part = 1000;
+
+inline std::vector<Batch> split_into_parts(Batch whole) {
+  std::vector<Batch> parts((whole.steps.size() + steps_per_part - 1) / steps_per_part);
+  for (std::size_t i = 0; i < whole.steps.size(); ++i)
+    parts[i / steps_per_part].steps.push_back(std::move(whole.steps[i]));
+  return parts;
+}
 
 template <class... Kinds>
 bool is_one_of(const Command& command) {

@@ -13,8 +13,8 @@
 #include "server/catalog/administrators.hpp"
 #include "server/catalog/apply/apply.hpp"
 #include "server/catalog/apply/audit.hpp"
-#include "server/catalog/apply/level_1.hpp"
 #include "server/catalog/last_copies.hpp"
+#include "server/catalog/level_1.hpp"
 #include "server/catalog/tables/rows.hpp"
 
 namespace warren::server {
@@ -63,26 +63,6 @@ bool may_change_patterns(const Command& command) {
                    DeleteUser, DeleteVhost, Batch, ContinueImport>(command);
 }
 
-// The rules that concern a request as a whole, and not each step of it.
-Result<> check_request(const Catalog& catalog, const Command& command, const Precondition& precondition,
-                       const AuditNote& note) {
-  WARREN_TRY(check_precondition(catalog, command, precondition));
-  if (note.reason == start_up_import_reason) return {};
-  return check_keeps_administrator(catalog, command);
-}
-
-void add_log_lines(const Catalog& catalog, const Command& command, const AuditNote& note,
-                   std::vector<std::string>& lines) {
-  for (const AuditEntry& entry : audit(catalog, command, note)) lines.push_back(entry.event.log_line());
-  if (const auto* batch = std::get_if<Batch>(&command)) {
-    for (const Step& step : batch->steps) add_log_lines(catalog, step.command, note, lines);
-  }
-}
-
-void answer_unproposed(Executor& home, Completion<Outcome> done, Result<Outcome> result) {
-  home.post([done = std::move(done), result = std::move(result)] { done(result); });
-}
-
 template <class Id>
 void make_distinct(std::vector<Id>& ids) {
   std::ranges::sort(ids);
@@ -96,7 +76,6 @@ struct Metadata::Private {
   std::atomic<std::uint64_t> next_seed = 0;
 
   PatternCheck check_patterns;
-  bool is_copy = false;  // What is done to a copy has not happened, so it is not logged.
 
   std::mutex subscribers_mutex;
   std::vector<std::function<void(const Changes&)>> subscribers;
@@ -125,7 +104,7 @@ void Metadata::submit_if(Precondition precondition, Command command, AuditNote n
   auto go_on = [this, proposal = Proposal{std::move(command), std::move(note), std::move(precondition)}, &home,
                 done = std::move(done)](const Result<>& checked) mutable {
     if (!checked) return done(checked.error());
-    if (private_->consensus.load()->view()->level == level_1) {
+    if (private_->consensus.load()->view()->level < feature::checked_commands) {
       return propose_at_level_1(std::move(proposal), home, std::move(done));
     }
     propose(std::move(proposal), home, std::move(done));
@@ -134,20 +113,8 @@ void Metadata::submit_if(Precondition precondition, Command command, AuditNote n
   private_->check_patterns(patterns, home, std::move(go_on));
 }
 
-// Release 0.1 applies a command without these checks and leaves no event, and all nodes must apply alike. So the node
-// that was asked checks beforehand, which two simultaneous requests can both pass, and writes to its own log.
-void Metadata::propose_at_level_1(Proposal proposal, Executor& home, Completion<Outcome> done) {
-  const Result<> allowed = check_request(*read(), proposal.command, proposal.precondition, proposal.note);
-  if (!allowed) return answer_unproposed(home, std::move(done), allowed.error());
-
-  std::vector<std::string> lines;
-  if (!private_->is_copy) add_log_lines(*read(), proposal.command, proposal.note, lines);
-  const auto log_then_answer = [lines, done = std::move(done)](const Result<Outcome>& outcome) {
-    if (outcome) std::ranges::for_each(lines, [](const std::string& line) { log::info("{}", line); });
-    done(outcome);
-  };
-  if (is_one_of<RecordPurge>(proposal.command)) return answer_unproposed(home, log_then_answer, Outcome{});
-  propose({std::move(proposal.command)}, home, log_then_answer);
+void Metadata::answer_unproposed(Executor& home, Completion<Outcome> done, Result<Outcome> result) {
+  home.post([done = std::move(done), result = std::move(result)] { done(result); });
 }
 
 void Metadata::propose(Proposal proposal, Executor& home, Completion<Outcome> done) {
@@ -181,7 +148,7 @@ Result<Outcome> Metadata::dry_run(const Command& command) const {
 std::unique_ptr<Metadata> Metadata::copy() const {
   auto other = std::make_unique<Metadata>(private_->next_seed);
   other->private_->check_patterns = private_->check_patterns;
-  other->private_->is_copy = true;
+  other->is_copy_ = true;
   other->catalog_ = scratch_copy(*read());
   make_matchers(other->catalog_);
   return other;
@@ -241,7 +208,7 @@ Result<std::string> Metadata::apply(std::string_view command, WallTime time, clu
                                std::move(logged->note)};
   if (context.decisions.refusal) return wire::encode(CommandResult(*context.decisions.refusal));
   Result<> allowed = check_against_imports(catalog_, logged->command);
-  if (allowed && catalog_.level >= level_2)
+  if (allowed && catalog_.level >= feature::checked_commands)
     allowed = check_request(catalog_, logged->command, logged->precondition, context.note);
   if (!allowed) return wire::encode(CommandResult(allowed.error()));
 
@@ -267,7 +234,7 @@ void Metadata::apply_level(FeatureLevel level, WallTime time, cluster::RowWriter
   const CommandContext context{.time = time};
   const std::scoped_lock lock(mutex_);
   Editor editor(catalog_, &rows, private_->unannounced, context);
-  if (std::exchange(catalog_.level, level) == level_1) level1::store_policies(editor);
+  if (std::exchange(catalog_.level, level) < feature::decided_commands) level1::store_policies(editor);
   if (!catalog_.seeded) return;  // A cluster that is founded at this level needs no event about it.
   editor.record(
       {.kind = EventKind::Membership,

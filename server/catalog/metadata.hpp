@@ -103,11 +103,13 @@ class Metadata final : public cluster::StateMachine {
   };
 
   void propose(Proposal proposal, Executor& home, Completion<Outcome> done);
-  void propose_at_level_1(Proposal proposal, Executor& home, Completion<Outcome> done);
+  void propose_at_level_1(Proposal proposal, Executor& home, Completion<Outcome> done);  // In level_1.cpp.
+  static void answer_unproposed(Executor& home, Completion<Outcome> done, Result<Outcome> result);
 
   mutable std::shared_mutex mutex_;
   Catalog catalog_;
   std::atomic<std::uint64_t> version_ = 1;
+  bool is_copy_ = false;  // What is done to a copy has not happened, so it is not logged.
   std::unique_ptr<Private> private_;
 };
 

@@ -9,14 +9,11 @@
 
 #include "server/catalog/administrators.hpp"
 #include "server/catalog/apply/apply.hpp"
+#include "server/catalog/level_1.hpp"
 #include "server/definitions/unknown_nodes.hpp"
 
 namespace warren::server {
 namespace {
-
-// A node applies nothing else during one command, and its peers consider it stalled if that takes a second.
-constexpr std::size_t steps_in_one_command_max = 10'000;
-constexpr std::size_t steps_per_part = 2000;
 
 constexpr Duration import_poll_interval = 20ms;
 
@@ -35,9 +32,13 @@ struct Import {
   ImportId id;
   std::uint64_t last_event = 0;  // The id of the last event before the import began.
 
+  AuditNote note() const {
+    return {.actor = options.actor,
+            .reason = std::string(options.at_start_up ? start_up_import_reason : "in an import")};
+  }
+
   void submit(Command command, Completion<Outcome> then) {
-    const std::string reason(options.at_start_up ? start_up_import_reason : "in an import");
-    metadata.submit(std::move(command), {.actor = options.actor, .reason = reason}, home, std::move(then));
+    metadata.submit(std::move(command), note(), home, std::move(then));
   }
 
   // Whatever a step's own code, such as NotFound or AccessRefused, the fault is in the file.
@@ -66,12 +67,6 @@ Result<Outcome> try_out(const Metadata& metadata, const ImportOptions& options, 
         "it leaves nobody who can administer the cluster. 'warren reset-password NAME --administrator' makes someone");
   }
   return metadata.dry_run(definitions.batch);
-}
-
-std::vector<Batch> split_into_parts(std::vector<Step> steps) {
-  std::vector<Batch> parts((steps.size() + steps_per_part - 1) / steps_per_part);
-  for (std::size_t i = 0; i < steps.size(); ++i) parts[i / steps_per_part].steps.push_back(std::move(steps[i]));
-  return parts;
 }
 
 // The cluster applies the parts by itself. This only waits, and reports the steps that it had to skip.
@@ -114,24 +109,14 @@ void stage_part(const std::shared_ptr<Import>& job, std::uint32_t position) {
               });
 }
 
-// For feature level 1, which cannot stage an import. The whole import has passed a dry run, so only a client's change
-// in between, or an outage, can leave parts unapplied.
-void apply_part_directly(const std::shared_ptr<Import>& job, std::size_t position) {
-  job->submit(std::move(job->parts[position]), [job, position](const Result<Outcome>& result) {
-    if (result && position + 1 < job->parts.size()) return apply_part_directly(job, position + 1);
-    if (result || position == 0) return job->finish(result);
-    const auto& [code, cause] = result.error();
-    job->finish(Error{code, fmt::format("{} (the first {} definitions were made)", cause, position * steps_per_part)});
-  });
-}
-
 void submit_import(const std::shared_ptr<Import>& job) {
   Batch& whole = job->definitions.batch;
-  if (whole.steps.size() <= steps_in_one_command_max) {
-    return job->submit(std::move(whole), [job](const Result<Outcome>& result) { job->finish(result); });
+  const auto finish = [job](const Result<Outcome>& result) { job->finish(result); };
+  if (job->metadata.read()->level < feature::staged_imports) {
+    return level1::import(job->metadata, std::move(whole), job->note(), job->home, finish);
   }
-  job->parts = split_into_parts(std::move(whole.steps));
-  if (job->metadata.read()->level == level_1) return apply_part_directly(job, 0);
+  if (whole.steps.size() <= steps_per_part) return job->submit(std::move(whole), finish);
+  job->parts = split_into_parts(std::move(whole));
   job->id = job->metadata.new_import_id();
   job->last_event = job->metadata.read()->last_event;
   stage_part(job, 0);

@@ -28,7 +28,7 @@ void DirectoryGeneration::start(const cluster::Store& store, cluster::Consensus&
 void DirectoryGeneration::tick(const cluster::Store& store, cluster::Consensus& consensus) {
   const cluster::ClusterViewPtr view = consensus.view();
   const std::uint64_t syncs = store.syncs();
-  const bool has_witnesses = view->level >= level_2 && view->members.size() > 1;
+  const bool has_witnesses = view->level >= feature::directory_proofs && view->members.size() > 1;
   const bool due = latest_ == 0 || syncs != syncs_counted_;
   if (!due || !has_witnesses || view->service != cluster::Service::Serving) return start(store, consensus);
 

@@ -235,7 +235,8 @@ void AssembledNode::record_refill() {
 void AssembledNode::on_view(const cluster::ClusterViewPtr& view) {
   store_->allow(view->level);
   on_each_loop([this, view](Loop& loop) {
-    if (view->level >= level_2) cluster_->connections(loop.context.index).allow_pieces(config_.frame_piece_bytes);
+    if (view->level >= feature::pieces)
+      cluster_->connections(loop.context.index).allow_pieces(config_.frame_piece_bytes);
     loop.on_view(view);
   });
   supervisor_->on_view_changed();

@@ -26,7 +26,7 @@ std::vector<cluster::MemberView> members_with_another_library(const cluster::Clu
   const cluster::MemberView* self = view.find(view.self);
   if (!self || !self->release) return members;
   for (const cluster::MemberView& member : view.members) {
-    const bool other = member.release && member.release->highest >= level_2 &&
+    const bool other = member.release && member.release->highest >= feature::decided_commands &&
                        member.release->regex_library != self->release->regex_library;
     if (other && member.reachable) members.push_back(member);
   }

@@ -113,7 +113,7 @@ cluster::Roster Supervisor::take_roster(const Catalog& catalog, const cluster::C
 
 // Neither request needs a retry. Only a change of leader or of members makes one fail, and that calls this again.
 void Supervisor::on_roster_changed(const Catalog& catalog) {
-  if (catalog.level >= level_2 && lacks_shards(catalog))
+  if (catalog.level >= feature::decided_commands && lacks_shards(catalog))
     metadata_.submit(MakeShards{}, executor_, [](const Result<Outcome>&) {});
 
   if (catalog.displaced.size() <= displaced_members_kept) return;

@@ -24,7 +24,7 @@ void Rehearsal::submit(std::string command, cluster::AnswerWhen /*when*/, Comple
     const std::string& trouble = view_before_->trouble;
     return done(Error{ErrorCode::Unavailable, trouble.empty() ? "this node is not serving" : trouble});
   }
-  if (view_before_->level >= level_2) command = after_->decide(command);
+  if (view_before_->level >= feature::decided_commands) command = after_->decide(command);
   Result<std::string> result = after_->apply(command, home_.wall_time(), *this);
   continue_imports();
   done(std::move(result));

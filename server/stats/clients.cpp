@@ -30,7 +30,7 @@ bool consumes_from(const session::ConnectionReport& connection, QueueId queue) {
   });
 }
 
-void keep_to_level_1(ConnectionReports& reports) {
+void drop_consumer_counts(ConnectionReports& reports) {
   for (session::ConnectionReport& connection : reports) {
     for (session::ChannelReport& channel : connection.channels) {
       for (session::ConsumerReport& consumer : channel.consumers) consumer.unacknowledged.reset();
@@ -120,7 +120,7 @@ void Clients::serve_list(NodeId from, const std::string& request, const NodeRpc:
   };
   const auto take = [all](ConnectionReports reports) { std::ranges::move(reports, std::back_inserter(*all)); };
   ask_each_loop(sources_, ask, take, [all, answer, level = sources_.consensus.view()->level] {
-    if (level < level_2) keep_to_level_1(*all);
+    if (level < feature::message_accounts) drop_consumer_counts(*all);
     answer(wire::encode(*all, level));
   });
 }

@@ -51,7 +51,7 @@ StatsUpdate StatsUpdateWriter::changes_since(StatsCursor since) const {
   StatsUpdate update{.cursor = {sources_.consensus.view()->boot, revision_}, .status = status()};
   const std::uint64_t known = since.boot == update.cursor.boot ? since.revision : 0;
   for (auto each = reports_.upper_bound(known); each != reports_.end(); ++each) update.queues.push_back(each->second);
-  if (level_ < level_2) {
+  if (level_ < feature::message_accounts) {
     for (QueueReport& report : update.queues) report.account.reset();
   }
   if (traffic_revision_ > known || known == 0) update.traffic = traffic_;

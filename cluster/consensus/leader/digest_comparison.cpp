@@ -14,7 +14,7 @@ constexpr int lasting_dispute_rounds = 5;
 }  // namespace
 
 void DigestComparison::open_round(const IndexedDigest& own, const ConsensusContext& context) {
-  binding_ = context.configuration.level() >= level_2;
+  binding_ = context.configuration.level() >= feature::catalog_digests;
   if (disputed_rounds_ > 0) ++disputed_rounds_;
   rounds_.try_emplace(own.index);
   if (rounds_.size() > digest_rounds_kept) rounds_.erase(rounds_.begin());

@@ -39,7 +39,7 @@ bool Leadership::steer(const ConsensusContext& context) {
 LeaseUpdate Leadership::renew_leases(const ConsensusContext& context, const IndexedDigest& digest,
                                      const SendMessage& send) {
   const bool round_due = context.ticked || digests_.index() == 0;
-  const bool compares = attainable_level(context.configuration, context) >= level_2;
+  const bool compares = attainable_level(context.configuration, context) >= feature::catalog_digests;
   if (round_due && compares) digests_.open_round(digest, context);
   const Configuration& configuration = raft_.state().configuration();
   // Without a majority it is this node that is cut off, so it cannot tell which of the others are available.
@@ -128,7 +128,7 @@ std::optional<Configuration> Leadership::with_applicant(const ConsensusContext& 
     // member. The earlier one is remembered as displaced, because its disk may be merely unmounted rather than lost.
     Configuration next = current.without(namesake->id);
     if (!context.reaches_majority(next)) continue;  // It could never commit, and would block all that follows.
-    if (holder->boot && current.level() >= level_2) next.displaced.push_back(namesake->id);
+    if (holder->boot && current.level() >= feature::displaced_members) next.displaced.push_back(namesake->id);
     return next;
   }
   return std::nullopt;

@@ -36,7 +36,7 @@ LeaseUpdate LeaseTable::renew(const ConsensusContext& context, const RaftCore& r
                               const std::vector<Incarnation>& available, const DigestComparison& digests,
                               const SendMessage& send) {
   const Configuration& configuration = raft.state().configuration();
-  const bool compares = context.configuration.level() >= level_2;
+  const bool compares = context.configuration.level() >= feature::catalog_digests;
   const bool changed = std::exchange(available_, available) != available;
   const TimePoint limit = authority_end(context, configuration);
   advance_everywhere(context);
@@ -69,7 +69,7 @@ LeaseUpdate LeaseTable::renew(const ConsensusContext& context, const RaftCore& r
     if (!update.wants_report && !changed && !awaited && granted == holder.granted) continue;
     const bool news = !proved || holder.greeted != connection || holder.told_compare_at != digests.index();
     if (compares && news) update.acknowledged = raft.match_index(record.id);
-    if (peer && peer->identity.release.highest >= level_2) {
+    if (peer && peer->identity.release.highest >= feature::catalog_digests) {
       if (news) update.compare_at = holder.told_compare_at = digests.index();
       update.differing = differing;
     }

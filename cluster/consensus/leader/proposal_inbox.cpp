@@ -27,7 +27,7 @@ void ProposalInbox::append_to(RaftCore& raft, const ConsensusContext& context) {
   blocked_until_ = 0;
   if (!raft.leading()) return waiting_.clear();
 
-  const bool decides = raft.state().configuration().level() >= level_2;
+  const bool decides = raft.state().configuration().level() >= feature::decided_commands;
   for (; !waiting_.empty(); waiting_.pop_front()) {
     Proposal& proposal = waiting_.front().proposal;
     const Dependence dependence = decides ? waiting_.front().dependence : Dependence::None;

@@ -51,7 +51,7 @@ Result<> recover_alone(RaftStore& store, Random& random, WallTime time, const st
   raft.vote = {};
   Configuration alone{time, {self}, raft.configuration().raised_to, raft.configuration().displaced};
   alone.displaced.insert(alone.displaced.end(), survivors.begin(), survivors.end());
-  if (!survivors.empty()) alone.set_level(std::max(alone.level(), level_2));
+  if (!survivors.empty()) alone.set_level(std::max(alone.level(), feature::displaced_members));
   raft.log.push_back({raft.term, std::move(alone)});
   // A new cluster id shuts the old members out if they ever come back, since their logs have diverged from this one.
   local.cluster = random.id<ClusterId>();

@@ -63,7 +63,8 @@ Result<Identity> ConsensusNode::load() {
     return damaged_store("its tables do not fit together");
   }
   // At level 1 this node would apply commands differently from the others, so it cannot even follow them.
-  if (const std::string trouble = parts_.machine.trouble(); !trouble.empty() && logged_level() == level_1) {
+  if (const std::string trouble = parts_.machine.trouble();
+      !trouble.empty() && logged_level() < feature::decided_commands) {
     return Error{ErrorCode::PreconditionFailed, trouble};
   }
   view_publisher_.begin(context());
@@ -202,7 +203,7 @@ const BootHistory& ConsensusNode::boot_history() {
   for (const Member& member : applier_->membership().members()) {
     if (member.id != self_.node) {
       // Release 0.1 does not record its starts, so at level 1 no member can be required to remember its latest one.
-      const bool held_to_it = member.boot && applier_->mark().configuration.level() >= level_2;
+      const bool held_to_it = member.boot && applier_->mark().configuration.level() >= feature::directory_proofs;
       if (held_to_it && now.latest.size() < BootHistory::most_members) now.latest.emplace(member.id, member.boot);
     } else if (const auto latest = std::ranges::find(now.own, member.boot); latest != now.own.end()) {
       now.own.erase(now.own.begin(), latest);

@@ -36,7 +36,8 @@ void ConsensusNode::remove_member(NodeId node, OnLoss on_loss, Completion<> done
     const auto gone = [this, node] {
       return node == self_.node ? !excluded_.empty() : applier_->membership().former.contains(node);
     };
-    const bool unless_lossy = on_loss == OnLoss::Refuse && applier_->mark().configuration.level() >= level_2;
+    const bool unless_lossy =
+        on_loss == OnLoss::Refuse && applier_->mark().configuration.level() >= feature::checked_commands;
     propose(AskToLeave{node, unless_lossy}, AnswerWhen::AppliedHere, [=, this](const Result<std::string>& result) {
       if (!result && (node != self_.node || !gone())) return done(result.error());
       const Error late{ErrorCode::Unavailable, "the member will be removed as soon as a majority of the others is up"};

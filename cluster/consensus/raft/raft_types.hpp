@@ -56,7 +56,7 @@ struct Configuration {
   }
 
   FeatureLevel level() const { return std::max(level_1, raised_to); }
-  void set_level(FeatureLevel level) { raised_to = level > level_1 ? level : FeatureLevel(); }
+  void set_level(FeatureLevel level) { raised_to = level == level_1 ? FeatureLevel() : level; }
 
   const Server* find(NodeId id) const {
     const auto found = std::ranges::find(servers, id, &Server::id);
@@ -115,7 +115,7 @@ struct AppliedMark {
   }
 
   void advance(const LogEntry& entry) {
-    if (entry.term != position.term && configuration.level() >= level_2) {
+    if (entry.term != position.term && configuration.level() >= feature::directory_proofs) {
       if (term_starts.size() >= most_term_starts) term_starts.erase(term_starts.begin());
       term_starts.push_back({entry.term, position.index + 1});
     }

@@ -72,12 +72,12 @@ Result<std::optional<Inventory>> Checkpoints::load() {
   if (!found[best].whole) return std::optional<Inventory>();
   if (!found[expendable_].whole) log::warning("{} is unreadable: using its copy", path(expendable_));
   number_ = found[best].number;
-  if (found[best].version >= 2) allow(level_2);
+  if (found[best].version >= 2) allow(feature::id_bitmaps);
   return decode_checkpoint(found[best].contents, found[best].version);
 }
 
 void Checkpoints::allow(FeatureLevel level) {
-  if (level >= level_2) version_ = 2;
+  if (level >= feature::id_bitmaps) version_ = 2;
 }
 
 void Checkpoints::save(const Inventory& inventory) {

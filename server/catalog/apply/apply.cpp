@@ -1,6 +1,7 @@
 #include "server/catalog/apply/apply.hpp"
 
 #include "base/check.hpp"
+#include "server/catalog/administrators.hpp"
 #include "server/catalog/apply/audit.hpp"
 
 namespace warren::server {
@@ -18,8 +19,15 @@ Result<Outcome> apply_steps(Editor& editor, const Batch& batch) {
 
 }  // namespace
 
+Result<> check_request(const Catalog& catalog, const Command& command, const Precondition& precondition,
+                       const AuditNote& note) {
+  WARREN_TRY(check_precondition(catalog, command, precondition));
+  if (note.reason == start_up_import_reason) return {};
+  return check_keeps_administrator(catalog, command);
+}
+
 Result<Outcome> apply_command(Editor& editor, const Command& command) {
-  const bool audited = editor.stores() && editor.catalog().level >= level_2;
+  const bool audited = editor.stores() && editor.catalog().level >= feature::audit_trail;
   auto entries = audited ? audit(editor.catalog(), command, editor.note()) : std::vector<AuditEntry>();
   auto result = std::visit([&editor](const auto& alternative) { return server::apply(editor, alternative); }, command);
   if (!result) return result;

@@ -7,10 +7,15 @@
 #include "base/result.hpp"
 #include "server/catalog/apply/editor.hpp"
 #include "server/catalog/commands.hpp"
+#include "server/catalog/precondition.hpp"
 
 namespace warren::server {
 
 // apply.cpp
+// The rules that concern a request as a whole, and not each step of it.
+Result<> check_request(const Catalog& catalog, const Command& command, const Precondition& precondition,
+                       const AuditNote& note);
+
 // Applies any command, and enters it in the audit trail.
 Result<Outcome> apply_command(Editor& editor, const Command& command);
 Result<Outcome> apply(Editor& editor, const Batch& command);

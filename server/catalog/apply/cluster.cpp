@@ -5,9 +5,9 @@
 
 #include "server/catalog/apply/apply.hpp"
 #include "server/catalog/apply/audit.hpp"
-#include "server/catalog/apply/level_1.hpp"
 #include "server/catalog/apply/sharding.hpp"
 #include "server/catalog/checks.hpp"
+#include "server/catalog/level_1.hpp"
 
 namespace warren::server {
 namespace {
@@ -108,7 +108,7 @@ void remove_queues_gone_with(Editor& editor, NodeId node) {
   for (const QueueId id : gone) {
     const QueuePtr queue = editor.catalog().queue(id);
     editor.remove_queue(id);
-    if (editor.catalog().level == level_1 || is_temporary(*queue)) continue;
+    if (editor.catalog().level < feature::audit_trail || is_temporary(*queue)) continue;
     record_unasked_deletion(editor, *queue, "it was not durable, and its only node restarted or left");
   }
 }
@@ -189,7 +189,7 @@ void change_members(Editor& editor, std::vector<cluster::Member> members) {
     const auto before = std::ranges::find(earlier, after.id, &cluster::Member::id);
     record_member_changes(editor, before == earlier.end() ? nullptr : &*before, after);
   }
-  if (catalog.level == level_1) level1::on_members_changed(editor);
+  if (catalog.level < feature::decided_commands) level1::on_members_changed(editor);
 }
 
 }  // namespace warren::server

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "server/catalog/apply/level_1.hpp"
+#include "server/catalog/level_1.hpp"
 #include "server/catalog/policies/policies.hpp"
 
 namespace warren::server {
@@ -39,15 +39,17 @@ Vhost* Editor::vhost(const std::string& name) {
 }
 
 Result<Pattern> Editor::pattern(std::string_view text) const {
-  return catalog_.level == level_1 ? Pattern::compile(text) : context_.decisions.pattern(text);
+  if (catalog_.level < feature::decided_commands) return level1::compile(text);
+  return context_.decisions.pattern(text);
 }
 
 bool Editor::may_reassign(const Vhost& vhost, const PolicyTarget& target, const Policy* changed) const {
-  return catalog_.level == level_1 ? level1::may_take_over(changed, target) : policies_for(vhost, target).has_value();
+  if (catalog_.level < feature::decided_commands) return level1::may_take_over(changed, target);
+  return policies_for(vhost, target).has_value();
 }
 
 std::optional<PolicyNames> Editor::policies_for(const Vhost& vhost, const PolicyTarget& target) const {
-  if (catalog_.level == level_1) return level1::policies_for(vhost, target);
+  if (catalog_.level < feature::decided_commands) return level1::policies_for(vhost, target);
   return context_.decisions.policies_for(vhost.name, target);
 }
 

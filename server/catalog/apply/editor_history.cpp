@@ -5,6 +5,7 @@
 #include <tuple>
 
 #include "server/catalog/apply/editor.hpp"
+#include "server/catalog/level_1.hpp"
 
 namespace warren::server {
 namespace {
@@ -42,14 +43,12 @@ void Editor::record(Event event) {
   auto& events = catalog_.history.of(event.kind);
   grown_.insert(event.kind);
   events.push_back(std::move(event));
-  if (catalog_.level > level_1 || events.size() <= History::events_per_kind) return;
-  erase(row_of(events.front()));
-  events.pop_front();
+  if (catalog_.level < feature::audit_trail) level1::drop_oldest_event(*this, events);
 }
 
 void Editor::record_one_of_many(Event event, QueueId queue) {
   attribute(event);
-  const bool lists_queue = queue && catalog_.level >= level_2;
+  const bool lists_queue = queue && catalog_.level >= feature::audit_trail;
   const auto likeness = likeness_of(event);
   auto& events = catalog_.history.of(event.kind);
   Event* stand_in = nullptr;

@@ -8,7 +8,7 @@
 #include "base/wire.hpp"
 #include "server/catalog/apply/apply.hpp"
 #include "server/catalog/apply/editor.hpp"
-#include "server/catalog/apply/level_1.hpp"
+#include "server/catalog/level_1.hpp"
 #include "server/catalog/policies/policies.hpp"
 #include "server/catalog/tables/rows.hpp"
 
@@ -272,7 +272,7 @@ Catalog restore_catalog(const cluster::Tables& tables, const std::vector<cluster
   }
   for (auto& events : catalog.history.by_kind) std::ranges::sort(events, {}, &Event::id);
   catalog.level = level;
-  if (level == level_1) level1::find_policies(restorer.editor());
+  if (level < feature::decided_commands) level1::find_policies(restorer.editor());
   return catalog;
 }
 

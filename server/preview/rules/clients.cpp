@@ -69,8 +69,7 @@ std::map<QueueId, std::uint64_t> returning_deliveries(const Change& change) {
     if (!is_closed(change, key, connection)) continue;
     for (const session::ChannelReport& channel : connection.channels) {
       for (const auto& [queue, count] : channel.held_without_consumer) most[queue] += count;
-      // At level 1 a channel does not say which queues its deliveries came from.
-      if (change.before.level == level_1) from_any_queue[connection.vhost] += channel.unacknowledged;
+      if (change.before.level < feature::held_deliveries) from_any_queue[connection.vhost] += channel.unacknowledged;
     }
   }
   for (const auto& [name, count] : from_any_queue) {

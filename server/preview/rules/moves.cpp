@@ -125,7 +125,7 @@ class MoveForecast {
       findings.add(move_target_silent, queue);
     }
     if (target.queue->settings.message_ttl && moved_.may_be_any()) findings.add(move_meets_ttl, queue);
-    if (target.fills && change_.after.level == level_1 && sheds_messages(target.queue->settings)) {
+    if (target.fills && change_.after.level < feature::careful_moves && sheds_messages(target.queue->settings)) {
       findings.add(move_at_level_1, queue);
     }
   }

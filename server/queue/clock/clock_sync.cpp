@@ -43,7 +43,7 @@ auto ClockSync::own_reading() const -> Reading {
 
 void ClockSync::advance() {
   const cluster::ClusterViewPtr view = parts_.consensus.view();
-  if (view->level < level_2) {
+  if (view->level < feature::cluster_clock) {
     // A node that is still starting may not have heard yet that the level was raised.
     if (view->service != cluster::Service::Starting) parts_.clock.use_wall_clock();
     return;

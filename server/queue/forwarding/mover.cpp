@@ -97,7 +97,7 @@ Mover::Item Mover::prepare(const Catalog& catalog, const cluster::Message& messa
 
   Item item{message.id, republished(message, std::move(routed->payload)), std::move(routed->targets)};
   item.publication.maybe_repeated = repeats_claim_;
-  item.publication.sender = context_.view->level >= level_2 ? Sender::Mover : Sender::Forwarder;
+  item.publication.sender = context_.view->level >= feature::careful_moves ? Sender::Mover : Sender::Forwarder;
   return item;
 }
 
@@ -109,7 +109,7 @@ void Mover::count_targets() {
   {
     const CatalogGuard catalog = context_.metadata.read();
     const auto would_shed = [&](QueueId target) {
-      const QueuePtr queue = context_.view->level < level_2 ? catalog->queue(target) : nullptr;
+      const QueuePtr queue = context_.view->level < feature::careful_moves ? catalog->queue(target) : nullptr;
       return queue && sheds_messages(queue->settings);
     };
     for (const Item& item : chunk_) {
@@ -240,7 +240,7 @@ void Mover::finish() {
 // destroyed.
 void Mover::record(MoveJob::State state, Task then) {
   MoveProgress progress = progress_;
-  if (context_.view->level < level_2) progress.stayed = 0;
+  if (context_.view->level < feature::careful_moves) progress.stayed = 0;
   context_.metadata.submit(UpdateMove{job_->id, queue_->placement.epoch, progress, state, reasons_}, context_.executor,
                            lifetime_.guard([this, state, then = std::move(then)](const Result<Outcome>& outcome) {
                              if (outcome || outcome.error().code != ErrorCode::Unavailable) return then();

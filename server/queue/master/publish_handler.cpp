@@ -65,7 +65,8 @@ void PublishHandler::accept_or_refuse(LinkSession& session, Requests& requests, 
     const bool duplicate = is_duplicate(*next);
     if (!duplicate && !has_room_for(*next)) break;
     // What a resent publish repeats may be its own first copy, which an earlier master took.
-    if (duplicate && !next->resent && level >= level_2) note_duplicate(duplicates, through, next->sequence);
+    if (duplicate && !next->resent && level >= feature::message_accounts)
+      note_duplicate(duplicates, through, next->sequence);
     through = next->sequence;
     if (duplicate) {
       messages_.drop_duplicate();

@@ -45,7 +45,7 @@ void QueueMaster::delete_self() {
 // Checks the conditions for a client's delete. The origin that asked then submits the deletion.
 void QueueMaster::prepare_delete(DeleteConditions conditions, event::Answered& answer) {
   answer.counts.ready = messages_.ready_and_uncommitted().messages;
-  if (context_.view->level >= level_2) answer.held = messages_held(messages_);
+  if (context_.view->level >= feature::audit_trail) answer.held = messages_held(messages_);
   const bool chunk_may_return = mover_ && !mover_->between_chunks();
   const QueueUse use{
       .has_undelivered = messages_.holds_undelivered() || chunk_may_return,
@@ -57,7 +57,7 @@ void QueueMaster::prepare_delete(DeleteConditions conditions, event::Answered& a
   if (!conditions.if_empty && !conditions.if_unused) return;
 
   // At level 1 the origin names only the epoch, and the pause can do no better than outlast the command.
-  const bool names_version = context_.view->level >= level_2;
+  const bool names_version = context_.view->level >= feature::checked_commands;
   if (names_version) answer.checked_version = queue_->placement.version;
   pause_for_delete(names_version);
 }

@@ -263,7 +263,7 @@ bool QueueMaster::finish(LinkSession& session, const QueueCommand& command, Wall
   expiry_.on_used();
   answer.counts = {messages_.ready().messages, consumers_.size()};
   if (std::holds_alternative<command::Count>(command.action) && queue_->settings.max_length_bytes &&
-      context_.view->level >= level_2) {
+      context_.view->level >= feature::careful_moves) {
     answer.counts.ready_bytes = messages_.ready().bytes;
   }
   session.tell(std::move(answer));
@@ -309,7 +309,7 @@ void QueueMaster::inherit_note(const std::string& encoded) {
   had_consumers_ = note_.had_consumers;
   expect(note_.consuming);
   for (const auto& [origin, process] : note_.with_consumers) lost_consumers_.add(origin, process);
-  if (context_.view->level >= level_2 || !had_consumers_) return;
+  if (context_.view->level >= feature::lost_consumers || !had_consumers_) return;
 
   // A note of level 1 does not say which of these origins have consumers, so any of them may.
   for (const auto& [origin, node] : note_.consuming) {
@@ -325,7 +325,7 @@ void QueueMaster::update_note() {
     if (session.consumes) note.consuming.emplace(origin, session.node());
     if (consumers_.has_any_of(origin)) note.with_consumers[origin] = {session.node(), session.boot()};
   }
-  if (context_.view->level < level_2) {
+  if (context_.view->level < feature::lost_consumers) {
     for (const auto& [origin, process] : std::exchange(note.with_consumers, {})) {
       note.consuming.emplace(origin, process.node);
     }

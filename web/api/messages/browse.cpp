@@ -84,7 +84,7 @@ Result<> apply_order(Browsing& browsing, const Request& request, const server::Q
   browsing.pages = false;
   if (queue.settings.max_priority == 0) return {};
   browsing.request.priority = queue.settings.max_priority;
-  return view.require(level_2, "looking at a priority queue in the order of delivery");
+  return view.require(feature::priority_browsing, "looking at a priority queue in the order of delivery");
 }
 
 // Moves the request on past `page`. False if there is nothing more to look at, or the answer has taken long enough.

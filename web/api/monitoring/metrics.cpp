@@ -74,7 +74,7 @@ void expose_peers(MetricsText& out, const cluster::ClusterView& view) {
              view.refusals.size());
   out.family("warren_peer_clock_offset_seconds", "How far a member's clock is ahead of this node's");
   for (const cluster::MemberView& member : view.members) {
-    if (view.level < level_2 || member.id == view.self || !member.reachable) continue;
+    if (view.level < feature::cluster_clock || member.id == view.self || !member.reachable) continue;
     out.sample(fmt::format("{{peer={}}}", label_value(member.name)), member.clock_offset.count() / 1000.0);
   }
 }
