@@ -32,6 +32,7 @@ struct RecoverOptions {
 
 struct Losses {
   std::vector<std::string> waiting;
+  std::vector<std::string> displaced;
   std::vector<std::string> behind;
   std::vector<std::string> elsewhere;
   std::map<std::string, std::size_t> complete_on;  // How many of the last two kinds each other node could save.
@@ -51,10 +52,14 @@ void note_endangered(Losses& losses, const server::Queue& queue, NodeId self, co
   std::string line =
       fmt::format("{} in vhost {}", queue.delays_for.empty() ? queue.name : queue.delays_for, queue.vhost);
   const std::vector<NodeId> complete = server::complete_copies(queue.placement);
-  const auto waits = [&](NodeId node) {
-    return std::ranges::count(survivors, node) + std::ranges::count(catalog.displaced, node, &cluster::Member::id) > 0;
+  const auto survives = [&](NodeId node) { return std::ranges::count(survivors, node) > 0; };
+  const auto is_displaced = [&](NodeId node) {
+    return std::ranges::count(catalog.displaced, node, &cluster::Member::id) > 0;
   };
-  if (std::ranges::any_of(complete, waits)) return losses.waiting.push_back(std::move(line));
+  if (std::ranges::any_of(complete, survives)) return losses.waiting.push_back(std::move(line));
+  if (const auto old = std::ranges::find_if(complete, is_displaced); old != complete.end()) {
+    return losses.displaced.push_back(fmt::format("{}, on {}", line, catalog.node_name(*old)));
+  }
   for (const NodeId node : complete) ++losses.complete_on[catalog.node_name(node)];
   (queue.placement.includes(self) ? losses.behind : losses.elsewhere).push_back(std::move(line));
 }
@@ -77,6 +82,9 @@ void describe_losses(const cluster::Survivor& self, const std::vector<NodeId>& s
       survivor_label(self));
   fmt::print("Durable queues with a copy here that was in sync at its last entry: {}.\n", in_sync);
   list_endangered(losses.waiting, "with a complete copy on another survivor, which will wait for it to rejoin");
+  list_endangered(losses.displaced,
+                  "with a complete copy only in a node's earlier data directory. Read that with 'warren salvage "
+                  "--replicas', and then remove the member NAME.old");
   list_endangered(losses.behind, "with a copy here that was not in sync, which may lack confirmed messages");
   list_endangered(losses.elsewhere, "with no copy here, whose messages are all lost");
   fmt::print("\n");
@@ -99,7 +107,8 @@ void prepare_survivor(const std::string& code, bool agreed, const cluster::Survi
   if (code != rejoin_code(self)) {
     throw Failure(
         fmt::format("--rejoin: that is not the code for this directory. First recover another node with "
-                    "--survivor {}, which prints it",
+                    "--survivor {}, which prints it. If that has been done without this directory, 'warren salvage "
+                    "--replicas' reads its messages",
                     survivor_label(self)));
   }
   confirm(fmt::format("This makes {} forget the old cluster and keep its messages.", self.name), agreed);
@@ -166,7 +175,7 @@ void recover_node(const RecoverOptions& options) {
   must(cluster::recover_alone(*store, random, std::chrono::floor<Milliseconds>(std::chrono::system_clock::now()),
                               survivors));
   fmt::print(
-      "{0} is now a cluster of one. Start it as before. Then start {1} with an empty data directory and with "
+      "{0} is now a cluster of one. Start it as before. Then start {1} with a new and empty data directory and with "
       "--join naming {0}'s cluster address, without which they could found a second cluster.\n",
       survivor.name, options.survivors.empty() ? others : "each node that is no survivor");
   print_rejoin_codes(rejoining);

@@ -143,8 +143,8 @@ struct JoinReply {
   Configuration founding;
   std::vector<Contact> members;
   std::string objection;  // Why the applicant cannot be let in just now.
-  LogIndex displaced_by =
-      0;  // Unless zero, the applicant was a member, and had been displaced by this entry of the log.
+  // Unless zero, the applicant was a member, and had been displaced by this entry of the log.
+  LogIndex displaced_by = 0;
 
   void fields(auto& visit) {
     visit(founding, members, objection);

@@ -15,7 +15,7 @@ constexpr int reopen_ticks = 2;
 constexpr int dial_back_ticks = 5;
 
 // A node that is refused dials again each second.
-constexpr Duration foreign_caller_timeout = 5s;
+constexpr Duration rival_timeout = 5s;
 
 // A node that is just ending may close one connection without an answer, but not so many in a row.
 constexpr int hang_ups_before_logging = 3;
@@ -338,6 +338,7 @@ void ControlConnections::log_refusal(const Outbound& outbound, const Refusal& re
       return;
     case Refusal::Cause::Mismatch:
     case Refusal::Cause::OtherCluster:
+    case Refusal::Cause::LaterPast:
       return refusals_.add(refusal.name, refusal.text, executor_.now());
     case Refusal::Cause::Stranger:
       return add(fmt::format("what answers at {} is not a Warren node's cluster port", address));
@@ -354,12 +355,13 @@ void ControlConnections::log_refusal(const Outbound& outbound, const Refusal& re
 // Logs why an inbound connection was refused. The causes left out here are those of port scans and health checks.
 void ControlConnections::log_refusal(const Refusal& refusal) {
   if (refusal.cause == Refusal::Cause::Original) states_.original_runs = true;
-  if (refusal.cause == Refusal::Cause::OtherCluster) {
-    states_.foreign_caller = refusal.name;
-    foreign_caller_seen_ = executor_.now();
+  const bool other_cluster = refusal.cause == Refusal::Cause::OtherCluster;
+  const bool is_rival = other_cluster || refusal.cause == Refusal::Cause::LaterPast;
+  if (is_rival) {
+    states_.rival = {other_cluster ? Rival::Kind::OtherCluster : Rival::Kind::LaterPast, refusal.name};
+    rival_seen_ = executor_.now();
   }
-  if (refusal.cause == Refusal::Cause::Mismatch || refusal.cause == Refusal::Cause::OtherCluster)
-    refusals_.add(refusal.name, refusal.text, executor_.now());
+  if (is_rival || refusal.cause == Refusal::Cause::Mismatch) refusals_.add(refusal.name, refusal.text, executor_.now());
   if (refusal.cause != Refusal::Cause::Tls) return;
   refusals_.add(refusal.name,
                 fmt::format("a connection from {} failed: {}. {}", refusal.name, refusal.text, tls_advice),
@@ -395,7 +397,7 @@ void ControlConnections::send_heartbeats() {
 }
 
 void ControlConnections::publish() {
-  if (executor_.now() - foreign_caller_seen_ > foreign_caller_timeout) states_.foreign_caller.clear();
+  if (executor_.now() - rival_seen_ > rival_timeout) states_.rival.reset();
   states_.refusals = refusals_.current(executor_.now());
   if (states_ != published_) {
     published_ = states_;

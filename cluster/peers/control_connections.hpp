@@ -112,7 +112,7 @@ class ControlConnections final : private PeerConnectionOwner {
   std::uint64_t generation_ = 0;
   std::map<NodeId, GenerationSeen> generations_seen_;
   RefusalLog refusals_;
-  TimePoint foreign_caller_seen_;
+  TimePoint rival_seen_;
   PeerStates states_;
   PeerStates published_;
   int ticks_without_progress_ = 0;

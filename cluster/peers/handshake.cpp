@@ -86,21 +86,24 @@ std::optional<Refusal> Handshake::check_identity() const {
   if (peer.node == self_.node && history_.remembers(peer.boot)) {
     return mismatch("is running on the data directory that this one was copied from", Refusal::Cause::Original);
   }
-  if (peer.node == self_.node) return mismatch("runs on a copy of this node's data directory: give it an empty one");
+  if (peer.node == self_.node)
+    return mismatch("runs on a copy of this node's data directory: give it a new and empty one");
   if (peer.release.highest < level_) {
     return mismatch(fmt::format("runs Warren {}, which is too old for this cluster's feature level {}: upgrade it",
                                 text::printable(peer.release.version), level_.value()));
   }
   if (peer.cluster && self_.cluster && peer.cluster != self_.cluster) {
     return mismatch(
-        "belongs to another cluster: the node that is to change clusters needs an empty data directory, or "
+        "belongs to another cluster: the node that is to change clusters needs a new and empty data directory, or "
         "'warren recover --rejoin' if it is the survivor of a recovery",
         Refusal::Cause::OtherCluster);
   }
-  if (history_.contradicts(peer.node, peer_.history) || peer_.history.contradicts(self_.node, history_)) {
+  const bool is_older_copy = peer_.history.contradicts(self_.node, history_);
+  if (is_older_copy || history_.contradicts(peer.node, peer_.history)) {
     return mismatch(
         "and this node have different pasts, so one of them runs on an older copy of its data directory, or "
-        "missed a restore. Give whichever the majority refuses its latest directory, or an empty one");
+        "missed a restore. Give whichever the majority refuses its latest directory, or a new and empty one",
+        is_older_copy ? Refusal::Cause::LaterPast : Refusal::Cause::Mismatch);
   }
   return std::nullopt;
 }

@@ -53,6 +53,7 @@ struct Refusal {
     Mismatch,      // It is a node that does not belong here. The text is a whole sentence.
     Original,      // As Mismatch, and this node's data directory is a copy of the other end's.
     OtherCluster,  // As Mismatch: the other end belongs to another cluster.
+    LaterPast,     // As Mismatch: the other end knows of a start of this node that this node does not.
     Tls,           // The text says what is wrong, but does not name the other end.
     HungUp,        // It closed the connection without sending a byte.
   };

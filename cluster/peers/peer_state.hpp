@@ -54,11 +54,23 @@ struct PeerState {
   bool operator==(const PeerState&) const = default;
 };
 
+// A node that takes this one for a member of its cluster, but disagrees with it about what that cluster is.
+struct Rival {
+  enum class Kind : std::uint8_t {
+    OtherCluster,
+    LaterPast,  // It knows of a start of this node that this node's data directory does not remember.
+  };
+  Kind kind = Kind::OtherCluster;
+  std::string name;
+
+  bool operator==(const Rival&) const = default;
+};
+
 struct PeerStates {
   std::map<NodeId, PeerState> peers;
   std::vector<std::string> refusals;  // Why connections with other nodes are being refused, for people.
   bool original_runs = false;         // This node is a clone, and has met the node that it was copied from.
-  std::string foreign_caller;  // A node of another cluster that keeps dialling this one, as if it were a member there.
+  std::optional<Rival> rival;         // Set while one keeps dialling this node.
 
   bool operator==(const PeerStates&) const = default;
 

@@ -29,11 +29,11 @@ bool has_message_files(cluster::FileSystem& files, const std::string& messages) 
 }
 
 Error mismatched_halves(std::string_view messages, std::string_view problem, std::string_view remedy) {
-  return {
-      ErrorCode::PreconditionFailed,
-      fmt::format("{} {}: {}. If that cannot be done, a member of a cluster can start with an empty data directory, "
-                  "and a lone node can go on with what it has after 'warren recover'",
-                  messages, problem, remedy)};
+  return {ErrorCode::PreconditionFailed,
+          fmt::format(
+              "{} {}: {}. If that cannot be done, a lone node can go on with what it has after 'warren recover'. On "
+              "a member of a cluster, {}",
+              messages, problem, remedy, cluster::start_empty_advice)};
 }
 
 Result<MessageStoreTrust> compare_halves(const cluster::DirectoryOwner& owner, cluster::FileSystem& files,

@@ -116,8 +116,7 @@ JoinReply Admission::reply_to_displaced(NodeId node, const LocalState& local, co
     answer.objection =
         "another data directory has run under this node's name, and it takes a majority to let this one back in. Start "
         "the nodes on the directories that they last ran on, and then put the old ones back one at a time. If those "
-        "are "
-        "lost, see 'warren recover'";
+        "are lost, see 'warren recover'";
   }
   return answer;
 }

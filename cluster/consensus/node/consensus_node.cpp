@@ -29,7 +29,7 @@ ConsensusNode::ConsensusNode(const ClusterConfig& config, const ClusterParts& pa
 
 void ConsensusNode::start(Peers& peers) {
   peers_ = &peers;
-  started_ = executor_.now();
+  identity_check_.start(executor_.now());
   if (local_.cluster) start_raft();
   tick();
 }
@@ -57,7 +57,9 @@ void ConsensusNode::tick() {
 
 void ConsensusNode::on_peers(PeerStates states) {
   peer_states_ = std::move(states);
-  if (excluded_.empty()) check_not_a_copy();
+  if (const std::string proof = identity_check_.proof_of_copy(peer_states_); !proof.empty() && excluded_.empty()) {
+    refuse_as_copy(proof);
+  }
   own_heartbeat_.reaches = peer_states_.reachable();
   peer_states_.peers[self_.node] = {.identity = identity_, .heartbeat = own_heartbeat_, .reachable = true};
   batch_end_.request();
@@ -78,9 +80,7 @@ void ConsensusNode::on_message(NodeId from, const Bytes& encoded) {
     admission_.on_reply(*reply, executor_.now());
     if (cluster && !local_.cluster) invitation_.emplace(cluster, std::move(reply->founding));
   } else if (std::holds_alternative<RemovalNotice>(message) && local_.abandoned && !raft_) {
-    exclude(
-        "the cluster was not recovered with this node as a --survivor: start it with an empty data directory, and use "
-        "'warren salvage' on this one");
+    exclude(fmt::format("the cluster was not recovered with this node as a --survivor: {}", start_empty_advice));
   } else if (cluster && raft_) {
     dispatch(from, std::move(message));
   }
@@ -120,7 +120,8 @@ void ConsensusNode::dispatch(NodeId from, ConsensusMessage message) {
       },
       [&](LeaderLost& notice) { fast_election_->on_leader_lost(from, notice, now); },
       [&](RemovalNotice&) {
-        exclude("this node was removed from the cluster: stop it, or empty its data directory to let it join again");
+        exclude(fmt::format("this node was removed from the cluster: stop it. To let it join again, {}",
+                            start_empty_advice));
       },
       [](auto&) {},
   };
@@ -162,15 +163,16 @@ Result<> ConsensusNode::advance() {
   WARREN_TRY(seek_admission());
   // This is not stored in the directory as a refusal, since it may be the others that run on the wrong ones.
   if (raft_ && raft_->forked()) {
-    exclude(
+    exclude(fmt::format(
         "this node has changes that the majority does not have, so it missed a restore. To keep them, stop all nodes, "
-        "give the others their latest directories or their backups once more, and start this one first. Otherwise "
-        "start it with an empty directory: 'warren salvage' can read the messages in this one");
+        "give the others their latest directories or their backups once more, and start this one first. Otherwise {}",
+        start_empty_advice));
   }
   if (!raft_ || !excluded_.empty()) return {};
 
   follow_leadership();
-  if (may_stand()) fast_election_->update(context(), send_);
+  if (identity_check_.may_stand(raft_->state().configuration(), executor_.now()))
+    fast_election_->update(context(), send_);
   WARREN_TRY(forward_proposals());
   if (!handing_over()) inbox_.append_to(*raft_, context());
   WARREN_TRY(carry_out(raft_->take_output()));
@@ -374,7 +376,7 @@ void ConsensusNode::publish_view() {
                                .waiting_for = record ? "" : admission_.waiting_for(now, local_),
                                .differing = lease_->differing(),
                                .objection = objection(),
-                               .excluded = excluded_.empty() ? second_cluster_trouble() : excluded_});
+                               .excluded = excluded_.empty() ? identity_check_.rival_cluster(now) : excluded_});
 }
 
 void ConsensusNode::exclude(std::string reason) {

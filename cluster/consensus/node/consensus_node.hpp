@@ -13,6 +13,7 @@
 #include "cluster/consensus/leader/leadership.hpp"
 #include "cluster/consensus/leader/proposal_inbox.hpp"
 #include "cluster/consensus/membership/admission.hpp"
+#include "cluster/consensus/node/identity_check.hpp"
 #include "cluster/consensus/node/lease.hpp"
 #include "cluster/consensus/node/log_applier.hpp"
 #include "cluster/consensus/node/pending_proposals.hpp"
@@ -88,12 +89,8 @@ class ConsensusNode final : public Consensus {
   Result<> enter(ClusterId cluster, Configuration founding);
   void start_raft();
   Result<bool> may_announce();
-  bool has_heard_the_members();
   bool is_displaced() const;
-  bool may_stand() const;
-  void check_not_a_copy();
   void refuse_as_copy(std::string_view reason);
-  std::string second_cluster_trouble() const;
   void direct_peers();
 
   // consensus_node_requests.cpp: what other threads ask for.
@@ -112,10 +109,9 @@ class ConsensusNode final : public Consensus {
   ViewPublisher view_publisher_;
   Admission admission_;
   LocalState local_;
+  IdentityCheck identity_check_{config_, local_};
   Identity identity_;
   Incarnation self_;
-  TimePoint started_;
-  std::optional<TimePoint> leader_reached_;  // For the first time since the start.
   Peers* peers_ = nullptr;
   PeerStates peer_states_;
   Heartbeat own_heartbeat_;

@@ -41,8 +41,8 @@ Result<Identity> ConsensusNode::load() {
   // A new catalog would know none of the queues, and their messages would be deleted as leftovers.
   if (!local_.node && config_.store_holds_queues) {
     return Error{ErrorCode::Io, fmt::format("the data directory has messages, but its {} is missing or empty: restore "
-                                            "the whole directory, or empty it to start anew",
-                                            raft_store_file)};
+                                            "the whole directory, or {}",
+                                            raft_store_file, start_empty_advice)};
   }
   if (!local_.node) local_ = {.name = config_.name, .node = random_.id<NodeId>()};
   WARREN_TRY(check_local_state());
@@ -142,7 +142,8 @@ void ConsensusNode::start_raft() {
 // directory remembers having announced it.
 Result<bool> ConsensusNode::may_announce() {
   if (!local_.boots.empty() && local_.boots.back() == self_.boot) return true;
-  if (!raft_->leader() || lease_->term() != raft_->state().term || !has_heard_the_members()) return false;
+  if (!raft_->leader() || lease_->term() != raft_->state().term) return false;
+  if (!identity_check_.has_heard_the_members(context(), raft_->leader())) return false;
   local_.boots.push_back(self_.boot);
   if (local_.boots.size() > BootHistory::most_own) local_.boots.erase(local_.boots.begin());
   raft_tables_.save_local_state(local_);
@@ -150,48 +151,15 @@ Result<bool> ConsensusNode::may_announce() {
   return true;
 }
 
-// Any member's first heartbeat may prove this directory to be an older copy. The leader's is waited for in any case,
-// and those of the members that it reaches for a moment.
-bool ConsensusNode::has_heard_the_members() {
-  const PeerState* leader = peer_states_.reached(raft_->leader());
-  if (!leader) return false;
-  if (!leader_reached_) leader_reached_ = executor_.now();
-  const auto heard = [this](NodeId node) { return peer_states_.reached(node) || !applier_->membership().find(node); };
-  return std::ranges::all_of(leader->heartbeat.reaches, heard) ||
-         executor_.now() - *leader_reached_ > config_.timings.silence;
-}
-
 // A displaced directory's own log still counts it as a voter. Two of them could elect a leader and carry on from their
 // old catalog, so it has no part in elections until its log has caught up with the member that told it.
 bool ConsensusNode::is_displaced() const { return raft_ && raft_->state().last_index() < admission_.displaced_by(); }
 
-// A member that restarts gives the others a moment to tell it that it has been displaced.
-bool ConsensusNode::may_stand() const {
-  constexpr int ticks_to_listen = 3;
-  const bool restarted = !local_.boots.empty() && raft_->state().configuration().voters() > 1;
-  return !restarted || executor_.now() - started_ >= ticks_to_listen * config_.timings.heartbeat;
-}
-
-void ConsensusNode::check_not_a_copy() {
-  if (peer_states_.original_runs) {
-    return refuse_as_copy(fmt::format("it is a copy of the directory that {} is running on", config_.name));
-  }
-  if (config_.generation == 0 || local_.boots.empty()) return;
-  for (const auto& [node, peer] : peer_states_.peers) {
-    // Once this start has been announced, it is the last of the boots, and what was seen of an earlier one is moot.
-    const GenerationSeen& seen = peer.heartbeat.your_last_run;
-    if (seen.boot != local_.boots.back() || seen.generation <= config_.generation) continue;
-    return refuse_as_copy(
-        fmt::format("{} saw this node store messages that it lacks, so it is an older copy", peer.identity.name));
-  }
-}
-
 // Stores the refusal in the data directory, since the evidence for it may be gone by the next start.
 void ConsensusNode::refuse_as_copy(std::string_view reason) {
   local_.refusal = fmt::format(
-      "this data directory must not run as {0}: {1}. Start {0} with its latest directory, or "
-      "with an empty one if that is lost. 'warren salvage' can read the messages in this one",
-      config_.name, reason);
+      "this data directory must not run as {0}: {1}. Start {0} with its latest directory. If that is lost, {2}",
+      config_.name, reason, start_empty_advice);
   raft_tables_.save_local_state(local_);
   if (const Result<> saved = raft_tables_.sync_log(); !saved) parts_.on_fatal(saved.error());
   exclude(local_.refusal);
@@ -215,17 +183,6 @@ const BootHistory& ConsensusNode::boot_history() {
   if (now == boot_history_) return boot_history_;
   now.applied = applier_->mark().position.index;
   return boot_history_ = std::move(now);
-}
-
-// A sole founder that starts empty founds a new cluster, and learns that it had one already only when those members
-// dial it. Returns the explanation for the operator, or nothing if that has not happened.
-std::string ConsensusNode::second_cluster_trouble() const {
-  const bool founded_alone = local_.founding.servers.size() == 1 && applier_->membership().records.size() == 1;
-  if (!founded_alone || peer_states_.foreign_caller.empty()) return {};
-  return fmt::format(
-      "{} takes this node for a member of its cluster, but this node started empty and has founded a second "
-      "one: empty its data directory, and start it with --peers naming all the members",
-      peer_states_.foreign_caller);
 }
 
 void ConsensusNode::direct_peers() {

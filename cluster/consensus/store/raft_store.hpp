@@ -56,6 +56,12 @@ inline constexpr const char* raft_store_file = "cluster.db";
 // Creates the file if there is none. Refuses one that is damaged, not Warren's or of a newer format.
 Result<std::unique_ptr<RaftStore>> open_sqlite_store(const std::filesystem::path& file);
 
+// Every error that calls for an empty data directory uses these words, since the old one may hold the only copy of a
+// queue.
+inline constexpr std::string_view start_empty_advice =
+    "move the data directory away and start with an empty one ('warren salvage --replicas' reads the messages in the "
+    "old one)";
+
 // The error for a damaged store, with what an operator can do about it.
 Error damaged_store(std::string_view what);
 

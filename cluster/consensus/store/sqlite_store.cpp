@@ -286,7 +286,8 @@ class SqliteStore final : public RaftStore {
   }
 
   Error failure(std::string_view verb) const {
-    if (sqlite3_errcode(database_.get()) == SQLITE_CORRUPT) return damaged_store(sqlite3_errmsg(database_.get()));
+    const int code = sqlite3_errcode(database_.get());
+    if (code == SQLITE_CORRUPT || code == SQLITE_NOTADB) return damaged_store(sqlite3_errmsg(database_.get()));
     return {ErrorCode::Io, fmt::format("cannot {} {}: {}", verb, file_.string(), sqlite3_errmsg(database_.get()))};
   }
 
@@ -304,9 +305,8 @@ class SqliteStore final : public RaftStore {
 }  // namespace
 
 Error damaged_store(std::string_view what) {
-  return {ErrorCode::Io, fmt::format("{} is damaged ({}): if the other nodes are well, empty this data directory and "
-                                     "the node will rejoin",
-                                     raft_store_file, what)};
+  return {ErrorCode::Io, fmt::format("{} is damaged ({}): if the other nodes are well, {}, and the node will rejoin",
+                                     raft_store_file, what, start_empty_advice)};
 }
 
 Result<std::unique_ptr<RaftStore>> open_sqlite_store(const std::filesystem::path& file) {

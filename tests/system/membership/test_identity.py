@@ -239,7 +239,7 @@ def test_a_wiped_sole_founder_does_not_serve_as_a_second_cluster(start_cluster):
     for node in others:
         node.start(wait=False)
 
-    wait_for(lambda: "has founded a second one" in trouble(n1), "n1 to stand down")
+    wait_for(lambda: "have founded a second one" in trouble(n1), "n1 to stand down")
     others[0].wait_until_ready()
 
 

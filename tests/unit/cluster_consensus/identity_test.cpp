@@ -5,6 +5,8 @@
 namespace warren::test {
 namespace {
 
+using Stores = std::map<std::string, MemoryRaftStore>;
+
 struct RunningCluster : TestCluster {
   explicit RunningCluster(std::uint64_t seed = 1) : TestCluster(3, seed) {
     found();
@@ -20,6 +22,12 @@ struct RunningCluster : TestCluster {
     kill(name);
     host(name).store = store;
     start(name);
+  }
+  Stores stores_of_majority() { return {{"n1", host("n1").store}, {"n2", host("n2").store}}; }
+  void move_on_and_stop() {
+    commit("n3", "after the backup");
+    time.run_for(1s);
+    for (const std::string& name : running()) kill(name);
   }
 };
 
@@ -90,6 +98,31 @@ TEST_CASE_FIXTURE(RunningCluster, "a clone of a running member never serves, eve
   await_serving(running());
 }
 
+TEST_CASE("a backup from before the cluster grew does not serve beside the cluster") {
+  TestCluster cluster(1);
+  cluster.found();
+  cluster.kill("n1");
+  const MemoryRaftStore backup = cluster.host("n1").store;
+  for (const char* name : {"n1", "n2", "n3"}) cluster.start(name);
+  cluster.await_serving(cluster.running());
+  cluster.kill("n1");
+  const MemoryRaftStore latest = std::exchange(cluster.host("n1").store, backup);
+
+  cluster.start("n1");
+  CHECK_FALSE(cluster.time.run_until([&] { return cluster.serving("n1"); }, 10s));
+  CHECK(cluster.view("n1")->trouble.find("this data directory is an older copy") != std::string::npos);
+
+  SUBCASE("the latest directory comes back") {
+    cluster.kill("n1");
+    cluster.host("n1").store = latest;
+    cluster.start("n1");
+  }
+  SUBCASE("it replaces the cluster once the others have stopped") {
+    for (const char* name : {"n2", "n3"}) cluster.kill(name);
+  }
+  cluster.await_serving(cluster.running());
+}
+
 TEST_CASE("a clone that was made the moment that its member began to serve finds the original") {
   for (std::uint64_t seed = 1; seed <= 5; ++seed) {
     TestCluster cluster(3, seed);
@@ -106,7 +139,7 @@ TEST_CASE("a clone that was made the moment that its member began to serve finds
 }
 
 TEST_CASE_FIXTURE(RunningCluster, "a restored majority goes on without the member that was not restored") {
-  const std::map<std::string, MemoryRaftStore> backup = {{"n1", host("n1").store}, {"n2", host("n2").store}};
+  const Stores backup = stores_of_majority();
   for (const std::string& name : running()) restart_on(name, host(name).store);
   await_serving(running());
   commit("n3", "after the backup");
@@ -121,10 +154,8 @@ TEST_CASE_FIXTURE(RunningCluster, "a restored majority goes on without the membe
 }
 
 TEST_CASE_FIXTURE(RunningCluster, "so does one that was restored from snapshots, although nobody had restarted since") {
-  const std::map<std::string, MemoryRaftStore> backup = {{"n1", host("n1").store}, {"n2", host("n2").store}};
-  commit("n3", "after the backup");
-  time.run_for(1s);
-  for (const std::string& name : running()) kill(name);
+  const Stores backup = stores_of_majority();
+  move_on_and_stop();
 
   for (const auto& [name, store] : backup) restart_on(name, store);
   await_serving({"n1", "n2"});
@@ -134,10 +165,8 @@ TEST_CASE_FIXTURE(RunningCluster, "so does one that was restored from snapshots,
 }
 
 TEST_CASE_FIXTURE(RunningCluster, "so does one that has moved on so far that the member would be sent the tables") {
-  const std::map<std::string, MemoryRaftStore> backup = {{"n1", host("n1").store}, {"n2", host("n2").store}};
-  commit("n3", "after the backup");
-  time.run_for(1s);
-  for (const std::string& name : running()) kill(name);
+  const Stores backup = stores_of_majority();
+  move_on_and_stop();
 
   for (const auto& [name, store] : backup) restart_on(name, store);
   await_serving({"n1", "n2"});
@@ -150,11 +179,9 @@ TEST_CASE_FIXTURE(RunningCluster, "so does one that has moved on so far that the
 }
 
 TEST_CASE_FIXTURE(RunningCluster, "a restore that was a mistake can be undone") {
-  const std::map<std::string, MemoryRaftStore> backup = {{"n1", host("n1").store}, {"n2", host("n2").store}};
-  commit("n3", "after the backup");
-  time.run_for(1s);
-  for (const std::string& name : running()) kill(name);
-  const std::map<std::string, MemoryRaftStore> latest = {{"n1", host("n1").store}, {"n2", host("n2").store}};
+  const Stores backup = stores_of_majority();
+  move_on_and_stop();
+  const Stores latest = stores_of_majority();
   for (const auto& [name, store] : backup) restart_on(name, store);
   await_serving({"n1", "n2"});
   start("n3");
