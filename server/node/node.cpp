@@ -15,6 +15,7 @@
 #include "server/node/pattern_check.hpp"
 #include "server/node/shutdown.hpp"
 #include "server/node/startup.hpp"
+#include "server/operations/copy_check.hpp"
 #include "server/operations/outage_events.hpp"
 #include "server/operations/supervisor.hpp"
 #include "server/queue/clock/clock_sync.hpp"
@@ -54,6 +55,7 @@ class AssembledNode final : public Node {
                                          ClockFile(drivers_.files, config_.messages_directory.string())});
     metadata_.check_patterns_with(
         std::bind_front(&PatternCheck::run, PatternCheck(rpc(), consensus(), drivers_.management)));
+    serve_copy_checks(rpc(), drivers_.management, std::bind_front(&AssembledNode::verify_replica, this));
     supervisor_.emplace(drivers_.management, metadata_, consensus());
     outage_events_.emplace(drivers_.management, metadata_, consensus());
     startup_.emplace(config_, drivers_, metadata_, consensus());
@@ -115,6 +117,7 @@ class AssembledNode final : public Node {
   Result<> open_cluster();
   void make_loops();
   void make_monitoring();
+  void verify_replica(QueueId queue, const std::function<void(bool intact)>& done);
   void record_refill();
   void on_view(const cluster::ClusterViewPtr& view);
   void accept(const StreamPtr& stream);
@@ -223,6 +226,11 @@ void AssembledNode::make_monitoring() {
   StatsSources sources{drivers_.management, metadata_, consensus(), rpc(), {}, [this] { return alarms_->usage(); }};
   for (const LoopParts& loop : loop_parts_) sources.loops.push_back({loop.executor, loop.queues, loop.sessions});
   statistics_.emplace(std::move(sources));
+}
+
+void AssembledNode::verify_replica(QueueId queue, const std::function<void(bool intact)>& done) {
+  Loop& loop = *loops_[queue.value() % loops_.size()];
+  loop.context.executor.post([&loop, queue, done] { loop.host.verify(queue, done); });
 }
 
 void AssembledNode::record_refill() {

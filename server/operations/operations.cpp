@@ -9,6 +9,7 @@
 #include "server/catalog/checks.hpp"
 #include "server/catalog/last_copies.hpp"
 #include "server/catalog/placed.hpp"
+#include "server/operations/copy_check.hpp"
 
 namespace warren::server {
 namespace {
@@ -102,7 +103,13 @@ void Operations::remove_member(std::string_view node, OnLoss on_loss, Completion
                     {},
                     fmt::format("{} was removed from the cluster on request.", member->name),
                     actor_.user};
-  consensus_->remove_member(member->id, on_loss, then_record(std::move(event), std::move(done)));
+  const auto remove = [self = *this, id = member->id, on_loss, event = std::move(event),
+                       done = std::move(done)](const Result<>& checked) {
+    if (!checked) return done(checked);
+    self.consensus_->remove_member(id, on_loss, self.then_record(event, done));
+  };
+  if (on_loss == OnLoss::Accept || !rpc_) return remove({});
+  check_remaining_copies(*rpc_, *metadata_, *consensus_->view(), member->id, *home_, remove);
 }
 
 // Membership changes carry no author, so an event of its own says who asked.

@@ -14,6 +14,7 @@
 #include "cluster/placement/requests.hpp"
 #include "server/catalog/metadata.hpp"
 #include "server/operations/impact.hpp"
+#include "server/queue/node_rpc.hpp"
 
 namespace warren::server {
 
@@ -26,9 +27,9 @@ struct PromotionPreview {
 
 class Operations {
  public:
-  // `actor` is whom to name in the history.
-  Operations(Metadata& metadata, cluster::Consensus& consensus, Executor& home, Actor actor)
-      : metadata_(&metadata), consensus_(&consensus), home_(&home), actor_(std::move(actor)) {}
+  // `actor` is whom to name in the history. `rpc` is null in a preview, which asks no other node.
+  Operations(Metadata& metadata, cluster::Consensus& consensus, NodeRpc* rpc, Executor& home, Actor actor)
+      : metadata_(&metadata), consensus_(&consensus), rpc_(rpc), home_(&home), actor_(std::move(actor)) {}
 
   void drain(std::string_view node, Completion<> done) const;
   void resume(std::string_view node, Completion<> done) const;
@@ -62,6 +63,7 @@ class Operations {
 
   Metadata* metadata_;
   cluster::Consensus* consensus_;
+  NodeRpc* rpc_;
   Executor* home_;
   Actor actor_;
 };

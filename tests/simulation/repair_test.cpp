@@ -246,6 +246,30 @@ TEST_CASE("rule 11: a mirror is given up only after the master has read its own 
   CHECK(cluster.drain(orders).bodies() == long_backlog());
 }
 
+TEST_CASE("rule 11: a member is removed only after the copy that would be left has been read") {
+  SimulatedCluster cluster;
+  const QueueId orders = declare_two_copies(cluster);
+  const Bodies bodies = long_backlog();
+  cluster.publish(orders, bodies);
+  cluster.run_for(1s);
+  cluster.excuse_disk(cluster["n1"]);
+  cluster["n1"].corrupt(bodies[3]);
+  const server::Operations operations = cluster["n3"].operations();
+  const auto remove = [&] {
+    return cluster.await([&](auto done) { operations.remove_member("n2", server::OnLoss::Refuse, done); });
+  };
+
+  const Result<> refused = remove();
+  REQUIRE_FALSE(refused);
+  CHECK(refused.error().message.starts_with("the copy of queue 'orders' in vhost '/' on n1 is damaged"));
+  cluster.run_for(5s);
+  cluster.run_until_in_sync(orders, {"n1", "n2"});
+  CHECK(remove());
+  cluster["n2"].kill();
+
+  CHECK(cluster.drain(orders).bodies() == bodies);
+}
+
 TEST_CASE("rule 11: a mirror that is behind is kept until its replacement is filled") {
   SimulatedCluster cluster({.nodes = 5});
   const QueueId orders = declare_two_copies(cluster);

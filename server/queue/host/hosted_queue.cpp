@@ -177,6 +177,14 @@ void HostedQueue::on(LoopMessage loop_message) {
              loop_message.body);
 }
 
+// A replica takes a new id when it finds damage.
+void HostedQueue::verify(std::function<void(bool intact)> done) {
+  const cluster::InSyncReplica* entry = own_entry();
+  const ReplicaId named = entry && entry->replica ? entry->replica : replica_->id();
+  if (replica_->held().empty()) return done(replica_->id() == named);
+  replica_->verify([this, named, done = std::move(done)] { done(replica_->id() == named); });
+}
+
 void HostedQueue::on_synced() {
   if (mirror_) mirror_->on_synced();
   if (repair_) repair_->on_synced();

@@ -25,6 +25,8 @@ class HostedQueue final : cluster::ReplicaObserver {
   bool too_early_for(const LoopMessage& loop_message) const;
   void on(LoopMessage loop_message);
 
+  void verify(std::function<void(bool intact)> done);
+
   const Queue& queue() const { return *queue_; }
   QueueMaster* master() { return master_.get(); }
 

@@ -170,6 +170,11 @@ void QueueHost::on_disk_alarms(std::set<NodeId> nodes) {
   }
 }
 
+void QueueHost::verify(QueueId queue, std::function<void(bool intact)> done) {
+  const auto found = queues_.find(queue);
+  found == queues_.end() ? done(true) : found->second.verify(std::move(done));
+}
+
 void QueueHost::stop(Task done) {
   on_stopped_ = std::move(done);
   stop_masters_.request();

@@ -30,6 +30,9 @@ class QueueHost final : public QueueReporter, cluster::MirroringContext {
   // The other nodes whose disk alarm is raised. Their mirrors are not filled meanwhile.
   void on_disk_alarms(std::set<NodeId> nodes);
 
+  // Reads the queue's replica back from the disk. One that is not here has no damage to find.
+  void verify(QueueId queue, std::function<void(bool intact)> done);
+
   // Hands every master over, and calls `done` when none is left that could be.
   void stop(Task done);
 

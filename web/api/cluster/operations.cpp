@@ -17,7 +17,8 @@ namespace {
 constexpr std::size_t most_affected_listed = 500;
 
 server::Operations operations_for(const Context& context, const Request& request) {
-  return {context.node.metadata(), context.node.consensus(), context.executor, request.caller.actor()};
+  return {context.node.metadata(), context.node.consensus(), context.rehearsal ? nullptr : &context.node.rpc(),
+          context.executor, request.caller.actor()};
 }
 
 Result<QueueId> operated_queue(const Context& context, const Request& request) {
