@@ -21,7 +21,7 @@ void cut_off_until_out_of_service(SimulatedCluster& cluster, const std::string& 
 // A queue on n1 that lives only while it is in use, with one message and one consumer.
 struct QueueInUse {
   void declare(std::string_view consumer_node = "n2", server::ConsumerOptions consumer_options = {}) {
-    QueueOptions options;
+    QueueOptions options{.durable = durable};
     SUBCASE("auto-delete") { options.auto_delete = true; }
     SUBCASE("x-expires") { options.arguments = R"({"x-expires": 1000})"; }
     queue = cluster.declare_queue("replies", options);
@@ -54,6 +54,7 @@ struct QueueInUse {
   }
 
   SimulatedCluster cluster{{.audits_messages = false}};
+  bool durable = true;
   QueueId queue;
   Client* consumer = nullptr;
 };
@@ -111,24 +112,42 @@ TEST_CASE_FIXTURE(QueueInUse, "a queue is deleted once a closed client has had a
   check_deleted_within(10s);
 }
 
-TEST_CASE_FIXTURE(QueueInUse, "a queue is deleted when its consumer's node has restarted") {
+TEST_CASE_FIXTURE(QueueInUse, "a transient queue is deleted when its consumer's node has restarted") {
+  durable = false;
   declare();
   cluster["n2"].kill();
   cluster["n2"].start();
   check_deleted_within(5s);
 }
 
-TEST_CASE_FIXTURE(QueueInUse, "a queue is deleted when its consumer's node has died") {
+TEST_CASE_FIXTURE(QueueInUse, "a transient queue is deleted when its consumer's node has died") {
+  durable = false;
   declare();
   cluster["n2"].kill();
   check_deleted_within(12s);
 }
 
-TEST_CASE_FIXTURE(QueueInUse, "a queue is deleted when its consumer's node has been silent for a minute") {
+TEST_CASE_FIXTURE(QueueInUse, "a transient queue is deleted when its consumer's node has been silent for a minute") {
+  durable = false;
   declare();
   cluster["n2"].cut_power();
   cluster.run_for(55s);
   check_deleted_within(12s);
+}
+
+TEST_CASE_FIXTURE(QueueInUse, "a durable queue with messages waits for a client whose node has restarted") {
+  declare();
+  cluster["n2"].kill();
+  cluster["n2"].start();
+  cluster.run_until_serving();
+  check_kept_for_a_new_consumer();
+}
+
+TEST_CASE_FIXTURE(QueueInUse, "a durable queue with messages waits a minute for a client whose node has died") {
+  declare();
+  cluster["n2"].kill();
+  cluster.run_for(60s);
+  check_deleted_within(15s);
 }
 
 TEST_CASE("a queue that is polled does not expire while a node is frozen") {

@@ -251,9 +251,7 @@ TEST_CASE("rule 11: a member is removed only after the copy that would be left h
   const QueueId orders = declare_two_copies(cluster);
   const Bodies bodies = long_backlog();
   cluster.publish(orders, bodies);
-  cluster.run_for(1s);
-  cluster.excuse_disk(cluster["n1"]);
-  cluster["n1"].corrupt(bodies[3]);
+  cluster["n1"].corrupt("order 20.");
   const server::Operations operations = cluster["n3"].operations();
   const auto remove = [&] {
     return cluster.await([&](auto done) { operations.remove_member("n2", server::OnLoss::Refuse, done); });

@@ -1,6 +1,6 @@
 // The origins whose consumers left a master without cancelling: their session broke, or the master changed. Such a
 // consumer may still be connected to a node that has stalled, or its client may be about to come back after the cluster
-// closed it. So it keeps the queue in use until it is back, its process is gone, or it has had time to return.
+// closed it. So it keeps the queue in use until it is back, or has had time to return.
 #pragma once
 
 #include <map>
@@ -13,7 +13,8 @@ namespace warren::server {
 class LostConsumers {
  public:
   // `on_given_up` is called when the wait for some of them has ended.
-  LostConsumers(LoopContext& context, Task on_given_up);
+  // While `would_lose_messages`, the end of a consumer's process does not end the wait, since its client may reconnect.
+  LostConsumers(LoopContext& context, std::function<bool()> would_lose_messages, Task on_given_up);
 
   void add(cluster::OriginId origin, OriginProcess process);
 
@@ -38,6 +39,7 @@ class LostConsumers {
   void give_up_on_overdue();
 
   LoopContext& context_;
+  std::function<bool()> would_lose_messages_;
   Task on_given_up_;
   std::map<cluster::OriginId, Lost> lost_;
   Timer timer_;

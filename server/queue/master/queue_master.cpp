@@ -18,11 +18,12 @@ QueueMaster::QueueMaster(const MasterParts& parts, QueuePtr queue, cluster::Repl
       messages_(context_, parts.gateway, queue_, replica, master_, std::move(takeover.window),
                 std::move(takeover.requeues), [this] { advance_.request(); }),
       consumers_(queue_->settings.single_active_consumer ? Consumers::Mode::SingleActive : Consumers::Mode::Shared),
-      lost_consumers_(context_,
-                      [this] {
-                        note_stale_ = true;
-                        advance_.request();
-                      }),
+      lost_consumers_(
+          context_, [this] { return queue_->durable && messages_.holds_undelivered(); },
+          [this] {
+            note_stale_ = true;
+            advance_.request();
+          }),
       expiry_(context_, [this] { advance_.request(); }),
       publishes_(queue_, master_, messages_, consumers_, std::move(takeover.highest)),
       expected_timer_(context_.executor),

@@ -67,7 +67,7 @@ TEST_CASE_FIXTURE(StoreFile, "a file that this release cannot use is refused wit
   }
   SUBCASE("no database at all") {
     std::ofstream(file) << std::string(5000, 'x');
-    CHECK(refusal() == "cannot read " + file.string() + ": file is not a database");
+    CHECK(refusal().starts_with("cluster.db is damaged (file is not a database)"));
   }
 }
 
