@@ -6,7 +6,6 @@
 #include <deque>
 #include <map>
 #include <memory>
-#include <set>
 #include <string>
 #include <string_view>
 #include <tuple>
@@ -28,6 +27,14 @@ struct StagedImport {
   std::map<std::uint32_t, std::shared_ptr<const Batch>> parts;  // Those that are still to be applied.
 };
 
+// A change of a vhost that is too large for one command. See apply/unfinished.cpp.
+struct UnfinishedChange {
+  enum class Stage : std::uint8_t { ExchangePolicies, QueuePolicies, Deletion };
+
+  Stage stage = Stage::ExchangePolicies;
+  std::string next;  // The exchanges or queues from this name on have yet to be given their policies.
+};
+
 struct Catalog {
   FeatureLevel level = level_1;
   bool seeded = false;
@@ -35,19 +42,23 @@ struct Catalog {
   ByName<User> users;
   ByName<std::string> global_parameters;  // JSON.
   std::vector<cluster::Member> members;   // By name.
-  std::vector<cluster::Member>
-      displaced;  // Oldest first, named NAME.old, then NAME.old-ID. See cluster::Configuration.
+  // Oldest first, named NAME.old, then NAME.old-ID. See cluster::Configuration.
+  std::vector<cluster::Member> displaced;
   History history;
   std::map<JobId, MoveJobPtr> jobs;  // Those that run, and the last hundred that ended.
   std::map<ImportId, StagedImport> imports;
+  ByName<UnfinishedChange> unfinished;  // By vhost.
   JobId last_job;
   QueueId last_queue;
   std::uint64_t last_event = 0;
 
   // Derived from the above.
-  std::map<QueueId, QueuePtr> queues;  // Includes the queues of delayed exchanges, which no vhost lists.
+  CopyOnWriteMap<QueueId, QueuePtr> queues;  // Includes the queues of delayed exchanges, which no vhost lists.
   cluster::NodeLoads loads;
-  std::set<std::tuple<NodeId, BootId, ConnectionId, QueueId>> owned;
+  CopyOnWriteMap<std::tuple<NodeId, BootId, ConnectionId, QueueId>, QueueId> owned;  // The exclusive queues.
+
+  // False in a scratch copy, whose exchanges still point to the matchers of the original.
+  bool can_route = true;
 
   // The latest queues that were deleted on a condition, such as being empty, so that publishes which raced the deletion
   // can be refused. It is not stored, and nothing that is stored depends on it.

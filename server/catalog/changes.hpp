@@ -16,7 +16,8 @@ struct Changes {
   std::vector<std::string> deleted_vhosts;
   std::vector<std::string> restricted_users;  // Their permissions were replaced or revoked, in some vhost. Sorted.
   bool members = false;                       // One joined, left, restarted or changed.
-  bool imports = false;   // An import has a part to apply. Only the supervisor cares, so empty() does not count it.
+  // An import or a large change has a further step. Only the supervisor cares, so empty() does not count it.
+  bool unfinished = false;
   bool refilled = false;  // It was replaced because it differed from the other members'.
 
   bool empty() const {

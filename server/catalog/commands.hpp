@@ -334,19 +334,24 @@ struct ContinueImport {
   static constexpr FeatureLevel since = level_2;
 };
 
+// Takes the next step of a change that is too large for one command.
+struct ContinueChange {
+  static constexpr FeatureLevel since = level_2;
+};
+
 using Command =
     std::variant<Seed, PutVhost, DeleteVhost, PutUser, DeleteUser, PutPermission, DeletePermission, PutTopicPermission,
                  DeleteTopicPermission, DeclareExchange, DeleteExchange, DeclareQueue, DeleteQueue, DeleteQueues,
                  DeleteOwnedQueues, Bind, Unbind, PutPolicy, DeletePolicy, SetParameter, SetGlobalParameter, SetLimit,
                  ChangePlacements, RecordEvent, Batch, StartMove, CancelMove, UpdateMove, MakeShards, StageImport,
-                 DecideImport, ContinueImport, RecordPurge, LogOut>;
+                 DecideImport, ContinueImport, RecordPurge, LogOut, ContinueChange>;
 
 // The commands that the cluster gives itself. Any other is submitted with a note of who asked.
 template <class Kind>
 concept OwnCommand =
     (std::same_as<Kind, Seed> || std::same_as<Kind, DeleteQueues> || std::same_as<Kind, DeleteOwnedQueues> ||
      std::same_as<Kind, ChangePlacements> || std::same_as<Kind, RecordEvent> || std::same_as<Kind, UpdateMove> ||
-     std::same_as<Kind, MakeShards> || std::same_as<Kind, ContinueImport>);
+     std::same_as<Kind, MakeShards> || std::same_as<Kind, ContinueImport> || std::same_as<Kind, ContinueChange>);
 
 struct Step {
   Command command;
@@ -376,8 +381,12 @@ struct Outcome {
   QueueId queue;                       // Of DeclareQueue.
   std::vector<std::uint8_t> accepted;  // Of ChangePlacements and DeleteQueues: 1 or 0 for each.
   JobId job;                           // Of StartMove.
+  bool unfinished = false;             // The command has taken effect only once ContinueChange no longer says this.
 
-  void fields(auto& visit) { visit(existed, queue, accepted, job); }
+  void fields(auto& visit) {
+    visit(existed, queue, accepted, job);
+    visit.added(level_2, "unfinished", unfinished);
+  }
 };
 
 }  // namespace warren::server

@@ -74,9 +74,10 @@ bool may_take_over(const Policy* policy, const PolicyTarget& target) { return po
 void find_policies(Editor& editor) {
   Catalog& catalog = editor.catalog();
   for (auto& [vhost_name, vhost] : catalog.vhosts) {
-    for (auto& [name, exchange] : vhost.exchanges) editor.assign_policies(exchange, vhost);
+    for (const auto& [name, exchange] : ManyByName<Exchange>(vhost.exchanges))
+      editor.assign_policies(vhost.exchanges.edit(name), vhost);
   }
-  for (const auto& [id, held] : catalog.queues) {
+  for (const auto& [id, held] : CopyOnWriteMap(catalog.queues)) {
     Queue queue = *held;
     editor.assign_policies(queue, catalog.vhosts.at(queue.vhost));
     editor.replace_queue(std::move(queue));

@@ -13,6 +13,7 @@
 #include "server/catalog/administrators.hpp"
 #include "server/catalog/apply/apply.hpp"
 #include "server/catalog/apply/audit.hpp"
+#include "server/catalog/apply/unfinished.hpp"
 #include "server/catalog/last_copies.hpp"
 #include "server/catalog/level_1.hpp"
 #include "server/catalog/tables/rows.hpp"
@@ -60,7 +61,7 @@ cluster::AnswerWhen answer_time(const Command& command) {
 
 bool may_change_patterns(const Command& command) {
   return is_one_of<PutPolicy, DeletePolicy, PutPermission, DeletePermission, PutTopicPermission, DeleteTopicPermission,
-                   DeleteUser, DeleteVhost, Batch, ContinueImport>(command);
+                   DeleteUser, DeleteVhost, Batch, ContinueImport, ContinueChange>(command);
 }
 
 template <class Id>
@@ -86,7 +87,10 @@ struct Metadata::Private {
   Changes unannounced;  // Used on the consensus thread only.
 };
 
-Metadata::Metadata(std::uint64_t seed) : private_(std::make_unique<Private>()) { private_->next_seed = seed; }
+Metadata::Metadata(std::uint64_t seed, std::uint32_t step_size)
+    : step_size_(step_size), private_(std::make_unique<Private>()) {
+  private_->next_seed = seed;
+}
 
 Metadata::~Metadata() = default;
 
@@ -107,10 +111,23 @@ void Metadata::submit_if(Precondition precondition, Command command, AuditNote n
     if (private_->consensus.load()->view()->level < feature::checked_commands) {
       return propose_at_level_1(std::move(proposal), home, std::move(done));
     }
-    propose(std::move(proposal), home, std::move(done));
+    propose(std::move(proposal), home, [this, &home, done = std::move(done)](const Result<Outcome>& outcome) {
+      outcome && outcome->unfinished ? answer_when_finished(*outcome, home, done) : done(outcome);
+    });
   };
   if (patterns.empty() || !private_->check_patterns) return go_on({});
   private_->check_patterns(patterns, home, std::move(go_on));
+}
+
+// The supervisor takes the same steps, so the change is finished even if this node dies.
+void Metadata::answer_when_finished(const Outcome& outcome, Executor& home, const Completion<Outcome>& done) {
+  submit(ContinueChange{}, home, [this, outcome, &home, done](const Result<Outcome>& step) {
+    if (!step) {
+      return done(Error{ErrorCode::Unavailable,
+                        "the change is recorded, and the cluster will complete it when it has a majority"});
+    }
+    step->unfinished ? answer_when_finished(outcome, home, done) : done(outcome);
+  });
 }
 
 void Metadata::answer_unproposed(Executor& home, Completion<Outcome> done, Result<Outcome> result) {
@@ -135,21 +152,24 @@ void Metadata::propose(Proposal proposal, Executor& home, Completion<Outcome> do
                     });
 }
 
+Catalog Metadata::snapshot() const { return scratch_copy(*read()); }
+
 ImportId Metadata::new_import_id() { return Random(private_->next_seed++).id<ImportId>(); }
 
 Result<Outcome> Metadata::dry_run(const Command& command) const {
-  Catalog copy = scratch_copy(*read());
+  Catalog copy = snapshot();
   Changes ignored;
-  const CommandContext context{.decisions = server::decide(copy, command)};
+  const CommandContext context{.decisions = server::decide(copy, command, step_size_)};
   Editor editor(copy, nullptr, ignored, context);
   return apply_command(editor, command);
 }
 
 std::unique_ptr<Metadata> Metadata::copy() const {
-  auto other = std::make_unique<Metadata>(private_->next_seed);
+  auto other = std::make_unique<Metadata>(private_->next_seed, UINT32_MAX);
   other->private_->check_patterns = private_->check_patterns;
   other->is_copy_ = true;
-  other->catalog_ = scratch_copy(*read());
+  other->catalog_ = snapshot();
+  finish_changes(other->catalog_);
   make_matchers(other->catalog_);
   return other;
 }
@@ -190,7 +210,7 @@ Result<cluster::Dependence> Metadata::dependence(std::string_view command) const
 std::string Metadata::decide(std::string_view command) const {
   LoggedCommand logged = *wire::parse<LoggedCommand>(command);
   if (std::string cannot = trouble(); cannot.empty()) {
-    logged.decisions = server::decide(catalog_, logged.command);
+    logged.decisions = server::decide(catalog_, logged.command, step_size_);
   } else {
     logged.decisions.refusal = Error{ErrorCode::Unavailable, std::move(cannot)};
   }
@@ -214,7 +234,10 @@ Result<std::string> Metadata::apply(std::string_view command, WallTime time, clu
 
   const std::scoped_lock lock(mutex_);
   Editor editor(catalog_, &rows, private_->unannounced, context);
-  const Result<Outcome> result = apply_command(editor, logged->command);
+  Result<Outcome> result = apply_command(editor, logged->command);
+  if (result && !catalog_.unfinished.empty()) {
+    result->unfinished = dependence_of(logged->command) == cluster::Dependence::Everything;
+  }
   if (result && affects_routing(logged->command)) ++version_;
   if (may_change_patterns(logged->command)) private_->unusable_pattern.reset();
   return wire::encode(result ? CommandResult(*result) : CommandResult(result.error()), catalog_.level);

@@ -37,7 +37,9 @@ class CatalogGuard {
 
 class Metadata final : public cluster::StateMachine {
  public:
-  explicit Metadata(std::uint64_t seed);
+  // A change of more than `step_size` objects is applied in steps: see apply/unfinished.hpp.
+  static constexpr std::uint32_t usual_step_size = 1000;
+  explicit Metadata(std::uint64_t seed, std::uint32_t step_size = usual_step_size);
   ~Metadata() override;
 
   // Call this before the first submit. It is separate because Consensus needs the state machine, and so is made later.
@@ -49,6 +51,10 @@ class Metadata final : public cluster::StateMachine {
   void check_patterns_with(PatternCheck check);
 
   CatalogGuard read() const { return {mutex_, catalog_}; }
+
+  // The catalog as it is now, for a read that takes long. Taking it is cheap, and keeping it blocks nobody. It cannot
+  // route messages.
+  Catalog snapshot() const;
 
   // Rises with anything that can change a route or a permission, but not with placements. Never zero. It cannot
   // change during a read().
@@ -75,7 +81,8 @@ class Metadata final : public cluster::StateMachine {
   // What submitting would answer now. It works on a copy of the catalog.
   Result<Outcome> dry_run(const Command& command) const;
 
-  // An independent copy that can route messages, to try changes on. It has no subscribers, and no consensus yet.
+  // An independent copy that can route messages, to try changes on. It takes every change in one step, and has no
+  // subscribers, and no consensus yet.
   std::unique_ptr<Metadata> copy() const;
 
   // The subscriber runs on the consensus thread, outside the lock, for as long as consensus does.
@@ -104,11 +111,13 @@ class Metadata final : public cluster::StateMachine {
 
   void propose(Proposal proposal, Executor& home, Completion<Outcome> done);
   void propose_at_level_1(Proposal proposal, Executor& home, Completion<Outcome> done);  // In level_1.cpp.
+  void answer_when_finished(const Outcome& outcome, Executor& home, const Completion<Outcome>& done);
   static void answer_unproposed(Executor& home, Completion<Outcome> done, Result<Outcome> result);
 
   mutable std::shared_mutex mutex_;
   Catalog catalog_;
   std::atomic<std::uint64_t> version_ = 1;
+  std::uint32_t step_size_;
   bool is_copy_ = false;  // What is done to a copy has not happened, so it is not logged.
   std::unique_ptr<Private> private_;
 };

@@ -40,10 +40,10 @@ bool Bindings::has_source(std::string_view exchange) const {
   return first != by_source_.end() && first->second->source == exchange;
 }
 
-std::vector<const Binding*> Bindings::all() const {
+std::vector<const Binding*> Bindings::all(std::size_t most) const {
   std::vector<const Binding*> found;
-  found.reserve(by_source_.size());
-  for (const auto& [key, binding] : by_source_) found.push_back(binding.get());
+  for (auto at = by_source_.begin(); at != by_source_.end() && found.size() < most; ++at)
+    found.push_back(at->second.get());
   return found;
 }
 
@@ -65,15 +65,15 @@ std::vector<const Binding*> Bindings::to(Resource type, std::string_view name) c
 
 void Bindings::insert(Binding binding) {
   const auto held = std::make_shared<const Binding>(std::move(binding));
-  by_source_.emplace(source_key(*held), held);
-  by_destination_.emplace(destination_key(*held), held);
+  by_source_.put(source_key(*held), held);
+  by_destination_.put(destination_key(*held), held);
 }
 
 Binding Bindings::extract(const Binding& binding) {
-  const auto node = by_source_.extract(source_key(binding));
-  WARREN_CHECK(!node.empty(), "only a binding that exists is removed");
-  by_destination_.erase(destination_key(*node.mapped()));
-  return *node.mapped();
+  Binding held = *by_source_.at(source_key(binding));
+  by_source_.erase(source_key(held));
+  by_destination_.erase(destination_key(held));
+  return held;
 }
 
 }  // namespace warren::server

@@ -13,6 +13,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/copy_on_write_map.hpp"
 #include "base/pattern.hpp"
 #include "server/catalog/queue.hpp"
 #include "server/routing/binding.hpp"
@@ -24,8 +25,12 @@ namespace warren::server {
 template <class T>
 using ByName = std::map<std::string, T, std::less<>>;
 
+// The same, for what a vhost may have hundreds of thousands of. It keeps a copy of the catalog cheap.
 template <class T>
-const T* find_named(const ByName<T>& items, std::string_view name) {
+using ManyByName = CopyOnWriteMap<std::string, T>;
+
+template <class Map>
+const typename Map::mapped_type* find_named(const Map& items, std::string_view name) {
   const auto found = items.find(name);
   return found == items.end() ? nullptr : &found->second;
 }
@@ -93,7 +98,7 @@ struct Exchange {
   FieldTable arguments;
   std::string policy;                    // The name of the policy in force, or empty.
   std::optional<std::string> alternate;  // From its arguments, else from its policy.
-  std::shared_ptr<Matcher> matcher;      // Null in a scratch copy of the catalog.
+  std::shared_ptr<Matcher> matcher;      // Use it only if Catalog::can_route.
   QueueId delay_queue;                   // Of a delayed exchange: where its messages wait.
 };
 
@@ -104,10 +109,11 @@ std::vector<Exchange> standard_exchanges();
 class Bindings {
  public:
   bool contains(const Binding& binding) const;
+  std::size_t size() const { return by_source_.size(); }
   bool has_source(std::string_view exchange) const;
 
   // In order of source, destination and routing key.
-  std::vector<const Binding*> all() const;
+  std::vector<const Binding*> all(std::size_t most = SIZE_MAX) const;
   std::vector<const Binding*> from(std::string_view exchange) const;
   std::vector<const Binding*> to(Resource type, std::string_view name) const;
 
@@ -119,8 +125,8 @@ class Bindings {
   using SourceKey = std::tuple<std::string, Resource, std::string, std::string, std::string>;
   using DestinationKey = std::tuple<Resource, std::string, std::string, std::string, std::string>;
 
-  std::map<SourceKey, std::shared_ptr<const Binding>> by_source_;
-  std::map<DestinationKey, std::shared_ptr<const Binding>> by_destination_;
+  CopyOnWriteMap<SourceKey, std::shared_ptr<const Binding>> by_source_;
+  CopyOnWriteMap<DestinationKey, std::shared_ptr<const Binding>> by_destination_;
 };
 
 struct Vhost {
@@ -131,8 +137,8 @@ struct Vhost {
   QueueType default_queue_type = QueueType::Classic;
   Limits limits;
 
-  ByName<Exchange> exchanges;
-  ByName<QueuePtr> queues;
+  ManyByName<Exchange> exchanges;
+  ManyByName<QueuePtr> queues;
   Bindings bindings;
   ByName<Policy> policies;
   ByName<Policy> operator_policies;

@@ -66,6 +66,7 @@ void add_matching_bindings(const Vhost& vhost, const Exchange& exchange, const D
 
 void route(const Catalog& catalog, std::string_view vhost, std::string_view exchange, Routable& message,
            std::vector<QueueId>& queues) {
+  WARREN_CHECK(catalog.can_route, "only a catalog with matchers of its own routes messages");
   queues.clear();
   const Vhost* host = catalog.vhost(vhost);
   if (!host) return;

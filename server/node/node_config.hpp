@@ -13,6 +13,7 @@
 #include "cluster/storage/store.hpp"
 #include "server/access/authenticator.hpp"
 #include "server/amqp/settings.hpp"
+#include "server/catalog/metadata.hpp"
 #include "server/session/settings.hpp"
 #include "server/stats/alarm_settings.hpp"
 
@@ -28,8 +29,12 @@ struct NodeConfig {
   cluster::ClusterConfig cluster;  // The node fills in store, boot and seed.
   std::filesystem::path messages_directory;
   cluster::StoreOptions store;
-  std::size_t frame_piece_bytes = std::size_t{256} << 10;  // A larger message goes to a peer in pieces.
-  std::uint64_t seed = 0;                                  // Must differ at each start.
+  std::uint64_t seed = 0;  // Must differ at each start.
+
+  // Work of any size is done in pieces of these sizes. The simulation makes them tiny.
+  std::size_t frame_piece_bytes = std::size_t{256} << 10;
+  std::uint32_t catalog_step_size = Metadata::usual_step_size;
+  std::size_t queues_per_slice = 250;
 
   session::Settings sessions;
   amqp::Settings amqp;

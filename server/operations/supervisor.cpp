@@ -46,7 +46,7 @@ Supervisor::Supervisor(Executor& executor, Metadata& metadata, cluster::Consensu
       wake_(lifetime_.guard([this] { review_.request(); })) {
   auto changed = lifetime_.guard([this](const Changes& changes) { on_catalog_changed(changes); });
   metadata.subscribe([&executor, changed](const Changes& changes) {
-    if (!changes.everything && !changes.members && !changes.imports && changes.queues.empty()) return;
+    if (!changes.everything && !changes.members && !changes.unfinished && changes.queues.empty()) return;
     executor.post([tell = changed, changes]() mutable { tell(changes); });
   });
 }
@@ -71,7 +71,7 @@ void Supervisor::review() {
     if (std::exchange(review_all_, false)) {
       for (const auto& [id, queue] : catalog->queues) to_review_.insert(to_review_.end(), id);
     }
-    continue_imports(*catalog);
+    continue_changes(*catalog);
     forget_applied(*catalog);
     if (proposed_.size() >= most_proposed) return;
     pass = plan_pass(*catalog, roster);
@@ -124,13 +124,16 @@ void Supervisor::on_roster_changed(const Catalog& catalog) {
   }
 }
 
-// One part at a time, so that clients' commands get their turn in between.
-void Supervisor::continue_imports(const Catalog& catalog) {
-  if (!catalog.next_import_part() || std::exchange(importing_, true)) return;
-  metadata_.submit(ContinueImport{}, executor_, lifetime_.guard([this](const Result<Outcome>& outcome) {
-    importing_ = false;
+// One step at a time, so that clients' commands get their turn in between.
+void Supervisor::continue_changes(const Catalog& catalog) {
+  const bool importing = catalog.next_import_part() != nullptr;
+  if ((!importing && catalog.unfinished.empty()) || std::exchange(continuing_, true)) return;
+  const auto go_on = lifetime_.guard([this](const Result<Outcome>& outcome) {
+    continuing_ = false;
     outcome ? review_.request() : retry_timer_.start(proposal_retry_delay, wake_);
-  }));
+  });
+  importing ? metadata_.submit(ContinueImport{}, executor_, go_on)
+            : metadata_.submit(ContinueChange{}, executor_, go_on);
 }
 
 void Supervisor::time_absences(cluster::Roster& roster) {

@@ -39,7 +39,7 @@ class Supervisor {
   void stand_down();
   cluster::Roster take_roster(const Catalog& catalog, const cluster::ClusterView& view);
   void on_roster_changed(const Catalog& catalog);
-  void continue_imports(const Catalog& catalog);
+  void continue_changes(const Catalog& catalog);
   void time_absences(cluster::Roster& roster);
   void forget_applied(const Catalog& catalog);
   PlanningPass plan_pass(const Catalog& catalog, const cluster::Roster& roster);
@@ -54,7 +54,7 @@ class Supervisor {
   std::map<NodeId, TimePoint> absent_since_;
   std::optional<TimePoint> next_moment_;  // When an absence next grows long enough to change a plan.
   bool review_all_ = true;
-  bool importing_ = false;
+  bool continuing_ = false;
   std::set<QueueId> to_review_;
   std::map<QueueId, Proposal> proposed_;
 

@@ -6,6 +6,7 @@
 
 #include "base/text.hpp"
 #include "server/catalog/apply/apply.hpp"
+#include "server/catalog/apply/unfinished.hpp"
 #include "server/catalog/checks.hpp"
 
 namespace warren::server {
@@ -115,6 +116,9 @@ Result<Outcome> apply(Editor& editor, const Seed& command) {
 Result<Outcome> apply(Editor& editor, const PutVhost& command) {
   WARREN_TRY(check_name("a vhost's name", command.name));
   WARREN_TRY(check_tags(command.tags));
+  if (is_being_deleted(editor.catalog(), command.name)) {
+    return Error{ErrorCode::Unavailable, fmt::format("vhost '{}' is still being deleted", command.name)};
+  }
   const auto [entry, created] = editor.catalog().vhosts.try_emplace(command.name);
   Vhost& vhost = entry->second;
   vhost.name = command.name;
@@ -133,17 +137,28 @@ Result<Outcome> apply(Editor& editor, const PutVhost& command) {
 Result<Outcome> apply(Editor& editor, const DeleteVhost& command) {
   Vhost* vhost = editor.vhost(command.name);
   if (!vhost) return Outcome{};
-  while (!vhost->queues.empty()) editor.remove_queue(vhost->queues.begin()->second->id);
-  while (!vhost->exchanges.empty()) editor.remove_exchange(*vhost, vhost->exchanges.begin()->first);
-  erase_settings_rows(editor, *vhost);
-  std::erase_if(editor.catalog().jobs, [&](const auto& entry) {
-    if (entry.second->vhost == command.name) editor.erase(row_of(*entry.second));
-    return entry.second->vhost == command.name;
-  });
-  editor.erase(row_of(*vhost));
-  editor.catalog().vhosts.erase(command.name);
-  editor.changes().deleted_vhosts.push_back(command.name);
+  if (editor.context().decisions.defers(command.name)) {
+    leave_unfinished(editor, command.name, UnfinishedChange::Stage::Deletion);
+    editor.changes().deleted_vhosts.push_back(command.name);  // Its clients are closed at once.
+  } else {
+    remove_vhost(editor, *vhost);
+  }
   return Outcome{.existed = true};
+}
+
+void remove_vhost(Editor& editor, Vhost& vhost) {
+  const std::string name = vhost.name;
+  while (!vhost.queues.empty()) editor.remove_queue(vhost.queues.begin()->second->id);
+  while (!vhost.exchanges.empty()) editor.remove_exchange(vhost, vhost.exchanges.begin()->first);
+  erase_settings_rows(editor, vhost);
+  std::erase_if(editor.catalog().jobs, [&](const auto& entry) {
+    if (entry.second->vhost == name) editor.erase(row_of(*entry.second));
+    return entry.second->vhost == name;
+  });
+  forget_unfinished(editor, name);
+  editor.erase(row_of(vhost));
+  editor.catalog().vhosts.erase(name);
+  editor.changes().deleted_vhosts.push_back(name);
 }
 
 Result<Outcome> apply(Editor& editor, const PutUser& command) {

@@ -52,9 +52,7 @@ Result<Outcome> apply(Editor& editor, const Batch& command) {
 
 Catalog scratch_copy(const Catalog& catalog) {
   Catalog copy = catalog;
-  for (auto& [vhost_name, vhost] : copy.vhosts) {
-    for (auto& [name, exchange] : vhost.exchanges) exchange.matcher = nullptr;
-  }
+  copy.can_route = false;
   return copy;
 }
 

@@ -20,7 +20,7 @@ Result<> check_request(const Catalog& catalog, const Command& command, const Pre
 Result<Outcome> apply_command(Editor& editor, const Command& command);
 Result<Outcome> apply(Editor& editor, const Batch& command);
 
-// A copy on which to try a command without changing the original. It cannot route messages.
+// A cheap copy on which to try a command without changing the original. It cannot route messages.
 Catalog scratch_copy(const Catalog& catalog);
 
 // accounts.cpp
@@ -34,6 +34,9 @@ Result<Outcome> apply(Editor& editor, const DeletePermission& command);
 Result<Outcome> apply(Editor& editor, const PutTopicPermission& command);
 Result<Outcome> apply(Editor& editor, const DeleteTopicPermission& command);
 Result<Outcome> apply(Editor& editor, const LogOut& command);
+
+// With all that is in it.
+void remove_vhost(Editor& editor, Vhost& vhost);
 
 // With {username} and {vhost} filled in.
 std::string expand_topic_pattern(std::string pattern, const PutTopicPermission& command);
@@ -58,6 +61,13 @@ Result<Outcome> apply(Editor& editor, const DeletePolicy& command);
 Result<Outcome> apply(Editor& editor, const SetParameter& command);
 Result<Outcome> apply(Editor& editor, const SetGlobalParameter& command);
 Result<Outcome> apply(Editor& editor, const SetLimit& command);
+
+// Each gives one object the policies that the leader has decided, and the settings that follow from them.
+void reassign_queue(Editor& editor, const Vhost& vhost, const std::string& name);
+void reassign_exchange(Editor& editor, Vhost& vhost, const std::string& name);
+
+// unfinished.cpp
+Result<Outcome> apply(Editor& editor, const ContinueChange& command);
 
 // moves.cpp
 Result<Outcome> apply(Editor& editor, const StartMove& command);

@@ -9,6 +9,7 @@
 #include "base/overloaded.hpp"
 #include "server/catalog/apply/apply.hpp"
 #include "server/catalog/apply/sharding.hpp"
+#include "server/catalog/apply/unfinished.hpp"
 
 namespace warren::server {
 namespace {
@@ -69,18 +70,24 @@ struct VhostPlan {
   std::vector<std::string> sharded_exchanges;  // Those that might gain shards.
   std::int64_t most_shards = 0;                // The highest shards-per-node of any policy, old or new.
 
+  PolicyNames choose(const PolicyTarget& target) const {
+    const bool is_queue = target.kind != PolicyTarget::Kind::Exchange;
+    return {policies.choose(target), is_queue ? operator_policies.choose(target) : ""};
+  }
   PolicySet& of_kind(PolicyKind kind) { return kind == PolicyKind::Regular ? policies : operator_policies; }
 };
 
 class Decider {
  public:
-  explicit Decider(const Catalog& catalog) : catalog_(catalog) {}
+  Decider(const Catalog& catalog, std::uint32_t step_size) : catalog_(catalog), step_size_(step_size) {}
 
   Decisions decide(const Command& command) && {
     for (const std::string& text : patterns_in(command)) {
       if (const auto compiled = Pattern::compile(text); !compiled)
         decisions_.invalid_patterns[text] = compiled.error().message;
     }
+    // In a batch a deletion is never deferred, since the later steps count on it.
+    if (const auto* deletion = std::get_if<DeleteVhost>(&command)) defer_deletion_if_large(deletion->name);
     for_each_step(command, [this](const auto& step) { note(step); });
     for (auto& [vhost, plan] : plans_) {
       if (plan.existing && (plan.policies.changed() || plan.operator_policies.changed()))
@@ -119,6 +126,30 @@ class Decider {
     plan.declared.push_back({PolicyTarget::Kind::ClassicQueue, step.name});
     if (step.durable) plan.declared.push_back({PolicyTarget::Kind::QuorumQueue, step.name});
   }
+  void note(const ContinueChange& /*step*/) {
+    decisions_.step_size = step_size_;
+    if (catalog_.unfinished.empty()) return;
+    const auto& [vhost, change] = *catalog_.unfinished.begin();
+    if (change.stage == UnfinishedChange::Stage::Deletion) return;
+    VhostPlan& plan = plan_for(vhost);
+    for (const std::string& name : next_step(*plan.existing, change, step_size_).names) {
+      if (change.stage == UnfinishedChange::Stage::QueuePolicies) {
+        assign(vhost, target_of(*plan.existing->queues.at(name)), plan);
+        continue;
+      }
+      const Exchange& exchange = plan.existing->exchanges.at(name);
+      assign(vhost, target_of(exchange), plan);
+      if (can_be_sharded(exchange.type)) plan.sharded_exchanges.push_back(name);
+    }
+  }
+
+  void defer_deletion_if_large(const std::string& name) {
+    const Vhost* vhost = catalog_.vhost(name);
+    if (vhost && vhost->queues.size() + vhost->exchanges.size() + vhost->bindings.size() > step_size_) {
+      decisions_.deferred.push_back(name);
+    }
+  }
+
   void note(const MakeShards& /*step*/) {
     for (const auto& [name, vhost] : catalog_.vhosts) note_sharded_exchanges(plan_for(name));
   }
@@ -144,6 +175,8 @@ class Decider {
   }
 
   void reassign_existing(const std::string& vhost, VhostPlan& plan) {
+    const bool large = plan.existing->queues.size() + plan.existing->exchanges.size() > step_size_;
+    if (large || catalog_.unfinished.contains(vhost)) return decisions_.deferred.push_back(vhost);
     for (const auto& [name, queue] : plan.existing->queues) {
       PolicyTarget target = target_of(*queue);
       const PolicyNames names{plan.policies.choose_again(target, queue->policy),
@@ -152,7 +185,7 @@ class Decider {
     }
     for (const auto& [name, exchange] : plan.existing->exchanges) {
       const std::string policy = plan.policies.choose_again(target_of(exchange), exchange.policy);
-      if (policy != exchange.policy) assign(vhost, target_of(exchange), {policy});
+      if (policy != exchange.policy) assign(vhost, target_of(exchange), PolicyNames{policy});
     }
     note_sharded_exchanges(plan);
   }
@@ -171,9 +204,12 @@ class Decider {
   }
 
   void assign_new(const std::string& vhost, const VhostPlan& plan, PolicyTarget target) {
-    const bool is_queue = target.kind != PolicyTarget::Kind::Exchange;
-    const PolicyNames names{plan.policies.choose(target), is_queue ? plan.operator_policies.choose(target) : ""};
+    const PolicyNames names = plan.choose(target);
     if (names != PolicyNames{}) assign(vhost, std::move(target), names);
+  }
+
+  void assign(const std::string& vhost, const PolicyTarget& target, const VhostPlan& plan) {
+    assign(vhost, target, plan.choose(target));
   }
 
   void assign(const std::string& vhost, PolicyTarget target, const PolicyNames& names) {
@@ -184,6 +220,7 @@ class Decider {
   }
 
   const Catalog& catalog_;
+  std::uint32_t step_size_;
   ByName<VhostPlan> plans_;
   std::map<std::pair<std::string, std::string>, std::uint32_t> positions_;  // In decisions_.choices.
   Decisions decisions_;
@@ -199,22 +236,24 @@ std::optional<PolicyNames> Decisions::policies_for(std::string_view vhost, const
   return choices[found->second];
 }
 
+bool Decisions::defers(std::string_view vhost) const { return std::ranges::count(deferred, vhost) > 0; }
+
 Result<Pattern> Decisions::pattern(std::string_view text) const {
   if (const std::string* fault = find_named(invalid_patterns, text)) return Error{ErrorCode::Invalid, *fault};
   return Pattern::accepted(text);
 }
 
 cluster::Dependence dependence_of(const Command& command) {
-  if (is_one_of<PutPolicy, DeletePolicy, DeleteVhost, Batch, MakeShards, ContinueImport>(command))
+  if (is_one_of<PutPolicy, DeletePolicy, DeleteVhost, Batch, MakeShards, ContinueImport, ContinueChange>(command))
     return cluster::Dependence::Everything;
   if (is_one_of<DeclareQueue, DeclareExchange, PutPermission, PutTopicPermission>(command))
     return cluster::Dependence::Rules;
   return cluster::Dependence::None;
 }
 
-Decisions decide(const Catalog& catalog, const Command& command) {
+Decisions decide(const Catalog& catalog, const Command& command, std::uint32_t step_size) {
   const Batch* part = is_one_of<ContinueImport>(command) ? catalog.next_import_part() : nullptr;
-  return part ? Decider(catalog).decide(*part) : Decider(catalog).decide(command);
+  return part ? Decider(catalog, step_size).decide(*part) : Decider(catalog, step_size).decide(command);
 }
 
 std::string find_unusable_pattern(const Catalog& catalog) {

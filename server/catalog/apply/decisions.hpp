@@ -23,19 +23,27 @@ struct Decisions {
   ByName<std::map<PolicyTarget, std::uint32_t>> assignments;
   std::vector<PolicyNames> choices;
 
+  // The vhosts that are too large for the command to change in one piece, which it leaves to ContinueChange.
+  std::vector<std::string> deferred;
+  std::uint32_t step_size = 0;  // How many objects a ContinueChange takes.
+
   std::optional<Error> refusal;  // The leader could not decide, so the command fails.
 
-  bool empty() const { return invalid_patterns.empty() && assignments.empty() && !refusal; }
-  void fields(auto& visit) { visit(invalid_patterns, assignments, choices, refusal); }
+  bool empty() const {
+    return invalid_patterns.empty() && assignments.empty() && deferred.empty() && step_size == 0 && !refusal;
+  }
+  void fields(auto& visit) { visit(invalid_patterns, assignments, choices, deferred, step_size, refusal); }
 
   std::optional<PolicyNames> policies_for(std::string_view vhost, const PolicyTarget& target) const;
+  bool defers(std::string_view vhost) const;
   Result<Pattern> pattern(std::string_view text) const;
 };
 
 cluster::Dependence dependence_of(const Command& command);
 
-// `catalog` must hold all that the command depends on.
-Decisions decide(const Catalog& catalog, const Command& command);
+// `catalog` must hold all that the command depends on. No command is to change more than `step_size` objects that it
+// does not name.
+Decisions decide(const Catalog& catalog, const Command& command, std::uint32_t step_size);
 
 // The patterns that the command would store, without repeats.
 std::vector<std::string> patterns_in(const Command& command);

@@ -20,8 +20,11 @@ auto ownership(const ConnectionRef& owner, QueueId queue) {
 }  // namespace
 
 void make_matchers(Catalog& copy) {
+  copy.can_route = true;
   for (auto& [vhost_name, vhost] : copy.vhosts) {
-    for (auto& [name, exchange] : vhost.exchanges) exchange.matcher = make_matcher(exchange.type, exchange.arguments);
+    for (const auto& [name, exchange] : ManyByName<Exchange>(vhost.exchanges)) {
+      vhost.exchanges.edit(name).matcher = make_matcher(exchange.type, exchange.arguments);
+    }
     for (const Binding* binding : vhost.bindings.all()) {
       vhost.exchanges.at(binding->source).matcher->add(*binding, destination_of(vhost, *binding));
     }
@@ -89,29 +92,27 @@ void Editor::add_exchange(Vhost& vhost, Exchange exchange) {
   assign_policies(exchange, vhost);
   exchange.matcher = make_matcher(exchange.type, exchange.arguments);
   save(row_of(vhost, exchange));
-  const std::string name = exchange.name;
-  vhost.exchanges.emplace(name, std::move(exchange));
+  std::string name = exchange.name;
+  vhost.exchanges.put(std::move(name), std::move(exchange));
 }
 
 void Editor::add_binding(Vhost& vhost, const Binding& binding) {
-  if (const auto& matcher = vhost.exchanges.at(binding.source).matcher) {
-    matcher->add(binding, destination_of(vhost, binding));
-  }
+  if (catalog_.can_route) vhost.exchanges.at(binding.source).matcher->add(binding, destination_of(vhost, binding));
   if (stores()) save(row_of(vhost, binding));
   vhost.bindings.insert(binding);
 }
 
 void Editor::add_queue(Queue queue) {
   const auto added = std::make_shared<const Queue>(std::move(queue));
-  catalog_.queues.emplace(added->id, added);
+  catalog_.queues.put(added->id, added);
   Vhost& vhost = catalog_.vhosts.at(added->vhost);
   if (added->delays_for.empty()) {
-    vhost.queues.emplace(added->name, added);
+    vhost.queues.put(added->name, added);
   } else {
-    vhost.exchanges.at(added->delays_for).delay_queue = added->id;
+    vhost.exchanges.edit(added->delays_for).delay_queue = added->id;
   }
   catalog_.loads.add(added->placement);
-  if (const auto& owner = added->owner) catalog_.owned.insert(ownership(*owner, added->id));
+  if (const auto& owner = added->owner) catalog_.owned.put(ownership(*owner, added->id), added->id);
   changes_.queues.push_back(added->id);
   if (!stores()) return;
   save(row_of(*added));
@@ -119,7 +120,7 @@ void Editor::add_queue(Queue queue) {
 }
 
 void Editor::replace_queue(Queue queue) {
-  QueuePtr& held = catalog_.queues.at(queue.id);
+  QueuePtr& held = catalog_.queues.edit(queue.id);
   if (held->placement != queue.placement) {
     catalog_.loads.remove(held->placement);
     catalog_.loads.add(queue.placement);
@@ -128,7 +129,7 @@ void Editor::replace_queue(Queue queue) {
   const bool reassigned = held->policy != queue.policy || held->operator_policy != queue.operator_policy;
   if (reassigned && stores()) save(row_of(queue));
   held = std::make_shared<const Queue>(std::move(queue));
-  if (held->delays_for.empty()) catalog_.vhosts.at(held->vhost).queues.at(held->name) = held;
+  if (held->delays_for.empty()) catalog_.vhosts.at(held->vhost).queues.edit(held->name) = held;
   changes_.queues.push_back(held->id);
 }
 
@@ -181,7 +182,7 @@ void Editor::remove_queue(QueueId id) {
 void Editor::unlink(Vhost& vhost, const Binding& binding, Names& unused) {
   const Binding removed = vhost.bindings.extract(binding);
   const Exchange& source = vhost.exchanges.at(removed.source);
-  if (source.matcher) source.matcher->remove(removed, destination_of(vhost, removed));
+  if (catalog_.can_route) source.matcher->remove(removed, destination_of(vhost, removed));
   erase(row_of(vhost, removed));
   if (source.auto_delete && !vhost.bindings.has_source(source.name)) unused.push_back(source.name);
 }
@@ -198,7 +199,7 @@ void Editor::remove_exchanges(Vhost& vhost, Names names) {
     for (const Binding* binding : vhost.bindings.to(Resource::Exchange, name)) unlink(vhost, *binding, names);
     if (found->second.delay_queue) remove_queue(found->second.delay_queue);
     erase(row_of(vhost, found->second));
-    vhost.exchanges.erase(found);
+    vhost.exchanges.erase(name);
   }
 }
 

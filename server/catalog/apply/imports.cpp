@@ -45,7 +45,8 @@ Result<> check_complete(const Catalog& catalog, const DecideImport& command) {
 // The first of `rest` may demote the last administrator only if a later step of the import names another.
 Result<> check_import_keeps_administrator(const Catalog& catalog, std::span<const Step> rest,
                                           const StagedImport& import) {
-  if (check_keeps_administrator(catalog, rest.front().command)) return {};
+  if (import.note.reason == start_up_import_reason || check_keeps_administrator(catalog, rest.front().command))
+    return {};
   std::vector<Step> steps(rest.begin(), rest.end());
   for (const auto& [position, part] : import.parts) steps.insert(steps.end(), part->steps.begin(), part->steps.end());
   return check_keeps_administrator(catalog, steps);
@@ -92,7 +93,7 @@ Result<Outcome> apply(Editor& editor, const DecideImport& command) {
     return complete.error();
   }
   StagedImport& import = editor.catalog().imports.at(command.import);
-  import.committed = editor.changes().imports = true;
+  import.committed = editor.changes().unfinished = true;
   import.note = editor.note();
   editor.save(import_commit_row(command.import, import));
   return Outcome{};
@@ -118,7 +119,7 @@ Result<Outcome> apply(Editor& editor, const ContinueImport& /*command*/) {
                                .text = fmt::format("an import skipped {}: {}", step.label, result.error().message)});
   }
   if (found->second.parts.empty()) drop_import(editor, found->first);
-  editor.changes().imports = true;
+  editor.changes().unfinished = true;
   return Outcome{};
 }
 

@@ -5,6 +5,7 @@
 
 #include "server/catalog/apply/apply.hpp"
 #include "server/catalog/apply/sharding.hpp"
+#include "server/catalog/apply/unfinished.hpp"
 #include "server/catalog/checks.hpp"
 #include "server/catalog/policies/policies.hpp"
 #include "server/catalog/policies/policy_keys.hpp"
@@ -28,20 +29,21 @@ void reassign_policies(Editor& editor, const Vhost& vhost, const Queue& before) 
 
 // Reassigns policies after one has changed. Only what that policy governed or now matches can be affected.
 void reapply_policy(Editor& editor, Vhost& vhost, PolicyKind kind, const std::string& name) {
+  if (editor.context().decisions.defers(vhost.name)) {
+    return leave_unfinished(editor, vhost.name, UnfinishedChange::Stage::ExchangePolicies);
+  }
   const Policy* policy = find_named(vhost.policies_of(kind), name);
-  for (const auto& [queue_name, held] : vhost.queues) {
-    const std::string& in_force = kind == PolicyKind::Regular ? held->policy : held->operator_policy;
-    if (in_force != name && !editor.may_reassign(vhost, target_of(*held), policy)) continue;
-    reassign_policies(editor, vhost, *held);
+  const auto is_affected = [&](const std::string& in_force, const auto& object) {
+    return in_force == name || editor.may_reassign(vhost, target_of(object), policy);
+  };
+  for (const auto& [queue_name, queue] : ManyByName<QueuePtr>(vhost.queues)) {
+    if (is_affected(kind == PolicyKind::Regular ? queue->policy : queue->operator_policy, *queue)) {
+      reassign_policies(editor, vhost, *queue);
+    }
   }
   if (kind == PolicyKind::Operator) return;
-
-  for (auto& [exchange_name, exchange] : vhost.exchanges) {
-    if (exchange.policy != name && !editor.may_reassign(vhost, target_of(exchange), policy)) continue;
-    editor.assign_policies(exchange, vhost);
-    editor.save(row_of(vhost, exchange));
-    if (exchange.delay_queue) reassign_policies(editor, vhost, *editor.catalog().queue(exchange.delay_queue));
-    make_shards(editor, vhost, exchange);
+  for (const auto& [exchange_name, exchange] : ManyByName<Exchange>(vhost.exchanges)) {
+    if (is_affected(exchange.policy, exchange)) reassign_exchange(editor, vhost, exchange_name);
   }
 }
 
@@ -80,6 +82,18 @@ Result<Outcome> set_limit(Editor& editor, auto& subject, const SetLimit& command
 }
 
 }  // namespace
+
+void reassign_queue(Editor& editor, const Vhost& vhost, const std::string& name) {
+  reassign_policies(editor, vhost, *vhost.queues.at(name));
+}
+
+void reassign_exchange(Editor& editor, Vhost& vhost, const std::string& name) {
+  Exchange& exchange = vhost.exchanges.edit(name);
+  editor.assign_policies(exchange, vhost);
+  editor.save(row_of(vhost, exchange));
+  if (exchange.delay_queue) reassign_policies(editor, vhost, *editor.catalog().queue(exchange.delay_queue));
+  make_shards(editor, vhost, exchange);
+}
 
 Result<Outcome> apply(Editor& editor, const PutPolicy& command) {
   Vhost* vhost = editor.vhost(command.vhost);

@@ -125,9 +125,10 @@ Result<Outcome> apply(Editor& editor, const DeleteOwnedQueues& command) {
   const auto& owned = editor.catalog().owned;
   Outcome outcome;
   while (true) {
-    const auto first = owned.lower_bound({command.owner.node, command.owner.boot, command.owner.connection, QueueId()});
+    const auto first =
+        owned.lower_bound(std::tuple(command.owner.node, command.owner.boot, command.owner.connection, QueueId()));
     if (first == owned.end()) return outcome;
-    const auto [node, boot, connection, queue] = *first;
+    const auto [node, boot, connection, queue] = first->first;
     if (ConnectionRef{node, boot, connection} != command.owner) return outcome;
     editor.remove_queue(queue);
     outcome.existed = true;

@@ -8,6 +8,7 @@
 #include "base/wire.hpp"
 #include "server/catalog/apply/apply.hpp"
 #include "server/catalog/apply/editor.hpp"
+#include "server/catalog/apply/unfinished.hpp"
 #include "server/catalog/level_1.hpp"
 #include "server/catalog/policies/policies.hpp"
 #include "server/catalog/tables/rows.hpp"
@@ -211,6 +212,11 @@ class Restorer {
     }
   }
 
+  void unfinished_change(Cells row) {
+    UnfinishedChange& change = catalog_.unfinished[row.text()];
+    change = {static_cast<UnfinishedChange::Stage>(row.integer()), row.text()};
+  }
+
   void event(Cells row) {
     Event event{.id = row.count(), .time = WallTime(Milliseconds(row.integer()))};
     const std::string& kind_name = row.text();
@@ -258,6 +264,7 @@ Catalog restore_catalog(const cluster::Tables& tables, const std::vector<cluster
       {Table::Events, &Restorer::event},
       {Table::Jobs, &Restorer::job},
       {Table::Imports, &Restorer::import_part},
+      {Table::UnfinishedChanges, &Restorer::unfinished_change},
   };
 
   Catalog catalog;
@@ -273,6 +280,7 @@ Catalog restore_catalog(const cluster::Tables& tables, const std::vector<cluster
   for (auto& events : catalog.history.by_kind) std::ranges::sort(events, {}, &Event::id);
   catalog.level = level;
   if (level < feature::decided_commands) level1::find_policies(restorer.editor());
+  anticipate_settings(restorer.editor());
   return catalog;
 }
 

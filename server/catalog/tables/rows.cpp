@@ -155,6 +155,7 @@ const std::vector<cluster::TableSchema>& catalog_schema() {
       events_schema(),
       {"jobs", {"id", "vhost", "queue", "target", "state", "moved", "total", "reason", "author", "job_exact"}, 1},
       {"imports", {{"id", level_2}, {"position", level_2}, {"node", level_2}, {"part_exact", level_2}}, 2},
+      {"unfinished_changes", {{"vhost", level_2}, {"stage", level_2}, {"next", level_2}}, 1},
   };
   return tables;
 }
@@ -243,6 +244,10 @@ TableRow import_row(ImportId import, std::uint32_t position, NodeId node, const 
 TableRow import_commit_row(ImportId id, const StagedImport& import) {
   return row_in(Table::Imports, id, import_commit_position, import.node,
                 text::to_base64(wire::encode(import.note, highest_level)));
+}
+
+TableRow row_of(const std::string& vhost, const UnfinishedChange& change) {
+  return row_in(Table::UnfinishedChanges, vhost, static_cast<int>(change.stage), change.next);
 }
 
 TableRow row_of(const MoveJob& job) {

@@ -52,6 +52,8 @@ void SimulatedNode::start() {
   config.messages_directory = "messages";
   config.store = machine_.store;
   config.frame_piece_bytes = machine_.frame_piece_bytes;
+  config.catalog_step_size = 2;
+  config.queues_per_slice = 2;
   config.seed = random_.next();
   auto node = server::Node::open(std::move(config), make_drivers());
   if (!node) {

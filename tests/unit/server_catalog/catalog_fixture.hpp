@@ -25,7 +25,9 @@ class CatalogFixture : private cluster::Consensus, private cluster::RowWriter {
   using Names = std::set<std::string>;
   using StoredRows = std::map<std::pair<std::size_t, cluster::Row>, cluster::Row>;
 
-  explicit CatalogFixture(FeatureLevel initial_level = highest_level) {
+  explicit CatalogFixture(FeatureLevel initial_level = highest_level,
+                          std::uint32_t step_size = server::Metadata::usual_step_size)
+      : metadata(1, step_size) {
     metadata.attach(*this);
     metadata.subscribe([this](const server::Changes& latest) { changes = latest; });
     if (initial_level > level) raise_level(initial_level);
@@ -119,7 +121,7 @@ class CatalogFixture : private cluster::Consensus, private cluster::RowWriter {
 
   VirtualTime time;
   VirtualExecutor executor{time};
-  server::Metadata metadata{1};
+  server::Metadata metadata;
   std::vector<cluster::Member> members;
   FeatureLevel level = level_1;
   server::AuditNote note;  // Goes with every command.

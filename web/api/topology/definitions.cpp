@@ -51,15 +51,11 @@ Result<std::string_view> uploaded_file(const HttpRequest& http) {
 }
 
 Result<> get_definitions(Context& context, const Request& request, Reply reply) {
-  Json file;
-  {
-    const auto catalog = context.node.metadata().read();
-    const auto name = request.find("vhost");
-    const server::Vhost* vhost = name ? catalog->vhost(*name) : nullptr;
-    if (name && !vhost) return not_found();
-    file = vhost ? export_definitions(*vhost) : export_definitions(*catalog);
-  }
-  reply.json(file);
+  const server::Catalog catalog = context.node.metadata().snapshot();
+  const auto name = request.find("vhost");
+  const server::Vhost* vhost = name ? catalog.vhost(*name) : nullptr;
+  if (name && !vhost) return not_found();
+  reply.json(vhost ? export_definitions(*vhost) : export_definitions(catalog));
   return {};
 }
 

@@ -1,0 +1,35 @@
+// A change of policy, or the deletion of a vhost, can touch hundreds of thousands of objects. In one command that would
+// hold up Raft for seconds. So the command only notes the change as unfinished, and each ContinueChange takes one step
+// of it. Other commands, such as a failover's, get their turn in between. The request is answered after the last step.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "server/catalog/apply/editor.hpp"
+
+namespace warren::server {
+
+// Begins that stage from its first object. Nothing replaces a deletion.
+void leave_unfinished(Editor& editor, const std::string& vhost, UnfinishedChange::Stage stage);
+void forget_unfinished(Editor& editor, const std::string& vhost);
+
+bool is_being_deleted(const Catalog& catalog, const std::string& vhost);
+
+// The exchanges or queues that are next to be given their policies, and the name of the first that is left after them.
+struct PolicyStep {
+  std::vector<std::string> names;
+  std::optional<std::string> next;
+};
+PolicyStep next_step(const Vhost& vhost, const UnfinishedChange& change, std::size_t most);
+
+// Takes all remaining steps on a private copy of the catalog.
+void finish_changes(Catalog& copy);
+
+// For a catalog that has just been read from its rows. An object that a change has yet to reach still names its old
+// policy, which may have been edited or deleted since. This gives it the settings that it will have after the change,
+// so that no queue ever runs with a mixture that nobody asked for. Rows do not hold settings, so none changes.
+void anticipate_settings(Editor& editor);
+
+}  // namespace warren::server
