@@ -21,6 +21,7 @@ struct ClusterParts {
   Network& network;
   Executor& control;    // Heartbeats. Nothing on it may block.
   Executor& consensus;  // Raft, its store and the state machine.
+  Executor& snapshots;  // Reads the whole store for a member that needs it.
   std::vector<Executor*> loops;
   RaftStore& store;
   StateMachine& machine;

@@ -51,6 +51,7 @@ struct ClusterConfig {
 
   ClusterTimings timings;
   std::size_t log_entries_kept = 1024;  // A member that is further behind is sent a snapshot.
+  std::size_t snapshot_piece_bytes = std::size_t{1} << 20;
 
   bool alone() const { return founders.empty() && join.empty(); }
 };

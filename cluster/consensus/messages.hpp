@@ -156,7 +156,7 @@ struct JoinReply {
 struct RemovalNotice {};
 
 // From the leader, to a member whose applied state differs from the majority's.
-struct Refill {
+struct Replacement {
   static constexpr FeatureLevel since = level_2;
 
   Term term;
@@ -165,8 +165,30 @@ struct Refill {
   void fields(auto& visit) { visit(term, snapshot); }
 };
 
+// A part of an encoded AddressedMessage that holds a large snapshot. The receiver asks for each further one, so a
+// snapshot never piles up in a connection.
+struct SnapshotPiece {
+  static constexpr FeatureLevel since = level_2;
+
+  std::uint64_t transfer = 0;
+  std::uint64_t offset = 0;
+  Bytes bytes;
+  bool last = false;
+
+  void fields(auto& visit) { visit(transfer, offset, bytes, last); }
+};
+
+struct PieceRequest {
+  static constexpr FeatureLevel since = level_2;
+
+  std::uint64_t transfer = 0;
+  std::uint64_t offset = 0;
+
+  void fields(auto& visit) { visit(transfer, offset); }
+};
+
 using ConsensusMessage = std::variant<RaftMessage, Forward, LeaseUpdate, ApplyReport, LeaderLost, JoinRequest,
-                                      JoinReply, RemovalNotice, Refill>;
+                                      JoinReply, RemovalNotice, Replacement, SnapshotPiece, PieceRequest>;
 
 // Each message names its cluster, because a connection may have opened before its ends had a cluster id to compare.
 struct AddressedMessage {

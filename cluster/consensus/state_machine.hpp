@@ -70,7 +70,7 @@ class StateMachine {
   virtual void restore(const Tables& tables, const std::vector<Member>& members, FeatureLevel level) = 0;
 
   // The restore() just before this replaced a state that differed from the other members'.
-  virtual void on_refilled() {}
+  virtual void on_replaced() {}
 
   // Why this node cannot act on the state as the others do, or nothing. Meanwhile it neither serves nor keeps the lead.
   virtual std::string trouble() const { return {}; }

@@ -18,7 +18,7 @@ struct Changes {
   bool members = false;                       // One joined, left, restarted or changed.
   // An import or a large change has a further step. Only the supervisor cares, so empty() does not count it.
   bool unfinished = false;
-  bool refilled = false;  // It was replaced because it differed from the other members'.
+  bool replaced = false;  // It was replaced because it differed from the other members'.
 
   bool empty() const {
     return !everything && !members && queues.empty() && deleted_queues.empty() && deleted_users.empty() &&

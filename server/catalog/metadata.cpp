@@ -266,7 +266,7 @@ void Metadata::apply_level(FeatureLevel level, WallTime time, cluster::RowWriter
                            level.value())});
 }
 
-void Metadata::on_refilled() { private_->unannounced.refilled = true; }
+void Metadata::on_replaced() { private_->unannounced.replaced = true; }
 
 void Metadata::applied() {
   Changes changes = std::exchange(private_->unannounced, {});

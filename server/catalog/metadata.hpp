@@ -98,7 +98,7 @@ class Metadata final : public cluster::StateMachine {
   void apply_members(const std::vector<cluster::Member>& members, WallTime time, cluster::RowWriter& rows) override;
   void apply_level(FeatureLevel level, WallTime time, cluster::RowWriter& rows) override;
   void applied() override;
-  void on_refilled() override;
+  void on_replaced() override;
 
  private:
   struct Private;

@@ -51,17 +51,17 @@ class AssembledNode final : public Node {
     WARREN_TRY(stamp_directory(drivers_.raft_store, *store_, config_.cluster.boot));
     make_loops();
     make_monitoring();
-    clock_sync_.emplace(ClockSync::Parts{clock_, drivers_.management, consensus(), rpc(), drivers_.background,
+    clock_sync_.emplace(ClockSync::Parts{clock_, drivers_.supervision, consensus(), rpc(), drivers_.background,
                                          ClockFile(drivers_.files, config_.messages_directory.string())});
     metadata_.check_patterns_with(
         std::bind_front(&PatternCheck::run, PatternCheck(rpc(), consensus(), drivers_.management)));
     serve_copy_checks(rpc(), drivers_.management, std::bind_front(&AssembledNode::verify_replica, this));
-    supervisor_.emplace(drivers_.management, metadata_, consensus());
-    outage_events_.emplace(drivers_.management, metadata_, consensus());
+    supervisor_.emplace(drivers_.supervision, metadata_, consensus());
+    outage_events_.emplace(drivers_.supervision, metadata_, consensus());
     startup_.emplace(config_, drivers_, metadata_, consensus());
     metadata_.subscribe([this](const Changes& changes) {
       event_log_.catch_up(*metadata_.read(), consensus().view()->service);
-      if (changes.refilled) drivers_.management.post([this] { record_refill(); });
+      if (changes.replaced) drivers_.management.post([this] { record_replacement(); });
       if (changes.empty()) return;
       on_each_loop([shared = std::make_shared<const Changes>(changes)](Loop& loop) { loop.on_changes(*shared); });
     });
@@ -118,7 +118,7 @@ class AssembledNode final : public Node {
   void make_loops();
   void make_monitoring();
   void verify_replica(QueueId queue, const std::function<void(bool intact)>& done);
-  void record_refill();
+  void record_replacement();
   void on_view(const cluster::ClusterViewPtr& view);
   void accept(const StreamPtr& stream);
 
@@ -180,6 +180,7 @@ Result<> AssembledNode::open_cluster() {
   auto cluster = cluster::Cluster::open(config_.cluster, {.network = drivers_.peer_network,
                                                           .control = drivers_.control,
                                                           .consensus = drivers_.consensus,
+                                                          .snapshots = drivers_.snapshots,
                                                           .loops = drivers_.loops,
                                                           .store = drivers_.raft_store,
                                                           .machine = metadata_,
@@ -214,12 +215,12 @@ void AssembledNode::make_monitoring() {
   const auto block_publishers = [this](std::optional<ResourceAlarm> alarm) {
     on_each_loop([alarm](Loop& loop) { loop.sessions->set_alarm(alarm); });
   };
-  alarm_events_.emplace(drivers_.management, metadata_, consensus());
+  alarm_events_.emplace(drivers_.supervision, metadata_, consensus());
   const auto record = std::bind_front(&AlarmEvents::on_alarm, &*alarm_events_);
   const auto pause_filling = [this](const std::set<NodeId>& nodes) {
     on_each_loop([nodes](Loop& loop) { loop.host.on_disk_alarms(nodes); });
   };
-  alarms_.emplace(config_.alarms, AlarmSources{drivers_.management, rpc(), [this] { return consensus().view(); },
+  alarms_.emplace(config_.alarms, AlarmSources{drivers_.supervision, rpc(), [this] { return consensus().view(); },
                                                drivers_.resources, drivers_.files, config_.messages_directory.string(),
                                                block_publishers, record, pause_filling});
 
@@ -233,7 +234,7 @@ void AssembledNode::verify_replica(QueueId queue, const std::function<void(bool 
   loop.context.executor.post([&loop, queue, done] { loop.host.verify(queue, done); });
 }
 
-void AssembledNode::record_refill() {
+void AssembledNode::record_replacement() {
   const std::string text =
       "the catalog of " + config_.cluster.name + " differed from the other members', and was replaced with theirs";
   metadata_.submit(RecordEvent{EventKind::Membership, "catalog_replaced", consensus().view()->self, text},
@@ -248,12 +249,12 @@ void AssembledNode::on_view(const cluster::ClusterViewPtr& view) {
     loop.on_view(view);
   });
   supervisor_->on_view_changed();
-  drivers_.management.post([this] {
+  drivers_.supervision.post([this] {
     clock_sync_->advance();
     alarm_events_->review();
     outage_events_->review();
-    startup_->advance();
   });
+  drivers_.management.post([this] { startup_->advance(); });
 }
 
 void AssembledNode::accept(const StreamPtr& stream) {

@@ -48,11 +48,13 @@ struct NodeConfig {
 // All of these outlive the node.
 struct NodeDrivers {
   std::vector<Executor*> loops;
-  Executor& control;     // Heartbeats.
-  Executor& consensus;   // Raft and SQLite.
-  Executor& journal;     // Writes and syncs.
-  Executor& background;  // Checkpoints and reads.
-  Executor& management;  // HTTP, statistics, the supervisor, and the node's own start and stop.
+  Executor& control;      // Heartbeats.
+  Executor& consensus;    // Raft and SQLite.
+  Executor& snapshots;    // Copies of the catalog for other members.
+  Executor& journal;      // Writes and syncs.
+  Executor& background;   // Checkpoints and reads.
+  Executor& management;   // HTTP, statistics, and the node's own start and stop.
+  Executor& supervision;  // Promotions, alarms and the cluster clock, which must not wait for a slow HTTP request.
   Executor& hashing;
 
   Network& peer_network;

@@ -1,6 +1,6 @@
 // Keeps the history's word on this node's alarms true. It compares the two whenever the node serves, so it also records
 // a change that found no majority at the time, and the end of an alarm that a restart cleared. It lives on the
-// management executor.
+// supervision executor.
 #pragma once
 
 #include <map>

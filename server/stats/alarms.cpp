@@ -37,11 +37,10 @@ Alarms::Alarms(AlarmSettings settings, AlarmSources sources)
 
 Usage Alarms::usage() const {
   const Gauge descriptors = sources_.resources != nullptr ? sources_.resources->descriptors() : Gauge{};
-  Usage usage = usage_;
+  const std::scoped_lock lock(published_mutex_);
+  Usage usage = published_;
   usage.open_files = descriptors.used;
   usage.open_files_limit = descriptors.total;
-  usage.memory_alarm = memory_.raised;
-  usage.disk_alarm = disk_.raised;
   return usage;
 }
 
@@ -55,9 +54,17 @@ void Alarms::check() {
     return fmt::format("{} free, limit {}", text::human_size(usage_.disk_free_bytes),
                        text::human_size(usage_.disk_free_limit_bytes));
   });
+  publish_usage();
   decide();
   tell_the_others();
   timer_.start(alarm_check_interval, [this] { check(); });
+}
+
+void Alarms::publish_usage() {
+  usage_.memory_alarm = memory_.raised;
+  usage_.disk_alarm = disk_.raised;
+  const std::scoped_lock lock(published_mutex_);
+  published_ = usage_;
 }
 
 void Alarms::measure() {

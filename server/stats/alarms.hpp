@@ -1,9 +1,10 @@
 // Blocks publishers on every node while any node is short of memory or disk. A node repeats its alarms to the others,
-// which forget them when it falls silent. It lives on the management executor.
+// which forget them when it falls silent. It lives on the supervision executor.
 #pragma once
 
 #include <functional>
 #include <map>
+#include <mutex>
 #include <optional>
 #include <set>
 #include <string>
@@ -42,6 +43,7 @@ class Alarms {
   // Make it before the node starts.
   Alarms(AlarmSettings settings, AlarmSources sources);
 
+  // Any thread may call this.
   Usage usage() const;
 
  private:
@@ -56,6 +58,7 @@ class Alarms {
 
   void check();
   void measure();
+  void publish_usage();
   void update_alarm(Alarm& alarm, bool is_short, std::string_view resource,
                     const std::function<std::string()>& figures);
   std::optional<ResourceAlarm> own_alarm() const;
@@ -65,6 +68,8 @@ class Alarms {
   AlarmSettings settings_;
   AlarmSources sources_;
   Usage usage_;
+  mutable std::mutex published_mutex_;
+  Usage published_;  // As of the last check.
   Alarm memory_;
   Alarm disk_;
   std::map<NodeId, Report> reports_;

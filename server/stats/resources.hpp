@@ -1,4 +1,5 @@
-// Measures what the process uses of its machine or container. One thread at a time may call.
+// Measures what the process uses of its machine or container. Any thread may ask for the descriptors, and one at a time
+// for the rest.
 #pragma once
 
 #include <cstdint>

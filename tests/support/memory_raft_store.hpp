@@ -23,7 +23,14 @@ class MemoryRaftStore final : public cluster::RaftStore {
     return rows;
   }
 
-  Result<std::vector<cluster::Row>> read(std::size_t table) override { return peek(schema_.at(table)); }
+  Result<> scan(std::size_t table, const std::function<void(cluster::Row)>& take) override {
+    for (const auto& [key, row] : tables_[schema_.at(table).name]) take(row);
+    return {};
+  }
+
+  Result<std::unique_ptr<RowSource>> freeze() override {
+    return std::unique_ptr<RowSource>(std::make_unique<MemoryRaftStore>(*this));
+  }
 
   Result<> write(const std::vector<cluster::RowChange>& changes, Sync sync) override {
     if (failing_) return Error{ErrorCode::Io, "cannot write the Raft store: the disk has failed"};

@@ -8,8 +8,8 @@ namespace {
 // A non-voter that is no further behind than this will not hold commits up once it votes.
 constexpr LogIndex promotion_lag_entries = 32;
 
-// The least time between refills. Reading the whole state is costly, and a member needs time to install it.
-constexpr Duration refill_interval = 2s;
+// The least time between replacements. Reading the whole state is costly, and a member needs time to install it.
+constexpr Duration replacement_interval = 2s;
 
 }  // namespace
 
@@ -47,15 +47,15 @@ LeaseUpdate Leadership::renew_leases(const ConsensusContext& context, const Inde
   return leases_.renew(context, raft_, availability_.available(), digests_, send);
 }
 
-std::vector<NodeId> Leadership::take_refills(const ConsensusContext& context) {
+std::vector<NodeId> Leadership::take_replacements(const ConsensusContext& context) {
   using enum DigestComparison::Finding;
   std::vector<NodeId> members;
-  if (context.now < next_refill_ || digests_.finding(*context.membership.find(context.self.node)) != Agrees)
+  if (context.now < next_replacement_ || digests_.finding(*context.membership.find(context.self.node)) != Agrees)
     return members;
   for (const MemberRecord& record : context.membership.records) {
     if (digests_.is_barred(record) && context.reaches(record.id)) members.push_back(record.id);
   }
-  if (!members.empty()) next_refill_ = context.now + refill_interval;
+  if (!members.empty()) next_replacement_ = context.now + replacement_interval;
   return members;
 }
 

@@ -32,7 +32,7 @@ class Leadership {
   LeaseUpdate renew_leases(const ConsensusContext& context, const IndexedDigest& digest, const SendMessage& send);
 
   // The members that should be sent this node's state now, because theirs has proved to be wrong.
-  std::vector<NodeId> take_refills(const ConsensusContext& context);
+  std::vector<NodeId> take_replacements(const ConsensusContext& context);
 
  private:
   NodeId successor(const ConsensusContext& context) const;
@@ -48,7 +48,7 @@ class Leadership {
   DigestComparison digests_;
   // Nodes that want to join, and when each last asked. One that stops asking is forgotten.
   std::map<NodeId, TimePoint> applicants_;
-  TimePoint next_refill_;
+  TimePoint next_replacement_;
 };
 
 }  // namespace warren::cluster

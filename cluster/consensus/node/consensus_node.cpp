@@ -2,7 +2,6 @@
 
 #include "base/log.hpp"
 #include "base/overloaded.hpp"
-#include "base/sizes.hpp"
 #include "base/wire.hpp"
 
 namespace warren::cluster {
@@ -24,6 +23,11 @@ ConsensusNode::ConsensusNode(const ClusterConfig& config, const ClusterParts& pa
       admission_(config, parts.consensus.now()),
       send_([this](NodeId to, ConsensusMessage message) { send(to, std::move(message)); }),
       inbox_(parts.machine),
+      snapshot_sender_({executor_, parts.snapshots, config, send_, std::bind_front(&ConsensusNode::send_encoded, this),
+                        [this](const Result<>& made) {
+                          if (!made && excluded_.empty()) fail(made.error());
+                          batch_end_.request();
+                        }}),
       ticker_(executor_),
       batch_end_(executor_, [this] { run_batch(); }) {}
 
@@ -109,12 +113,16 @@ void ConsensusNode::dispatch(NodeId from, ConsensusMessage message) {
         if (!added) peers_->reject(from, "a command", added.error().message);
       },
       [&](LeaseUpdate& update) { on_lease_update(std::move(update)); },
-      [&](Refill& refill) {
-        const Result<> readable = raft_tables_.check_snapshot(refill.snapshot);
+      [&](Replacement& replacement) {
+        const Result<> readable = raft_tables_.check_snapshot(replacement.snapshot);
         if (!readable) return peers_->reject(from, "a snapshot", readable.error().message);
-        if (refill.term == raft_->state().term && raft_->shares_past_with(refill.snapshot.mark))
-          refill_ = std::move(refill.snapshot);
+        if (replacement.term == raft_->state().term && raft_->shares_past_with(replacement.snapshot.mark))
+          replacement_ = std::move(replacement.snapshot);
       },
+      [&](SnapshotPiece& piece) {
+        if (const auto whole = snapshot_receiver_.on_piece(from, piece, send_)) on_message(from, *whole);
+      },
+      [&](PieceRequest& request) { snapshot_sender_.on_request(from, request); },
       [&](ApplyReport& progress) {
         if (leadership_) leadership_->on_progress(from, progress, context());
       },
@@ -128,15 +136,23 @@ void ConsensusNode::dispatch(NodeId from, ConsensusMessage message) {
   std::visit(handle, message);
 }
 
-// Nothing is sent to a peer whose consensus thread has stalled, since the messages would only pile up there.
 void ConsensusNode::send(NodeId to, ConsensusMessage message) {
   const PeerState* peer = peer_states_.reached(to);
-  if (!peer || peer->heartbeat.stalled) return;
-  if (std::holds_alternative<RaftMessage>(message) && is_displaced() && is_about_votes(std::get<RaftMessage>(message)))
-    return;
-  const FeatureLevel understood = peer->identity.release.highest;
-  if (understood < logged_level()) return;
-  peers_->send(to, Bytes::copy_of(wire::encode(AddressedMessage{local_.cluster, std::move(message)}, understood)));
+  if (!peer || peer->identity.release.highest < logged_level()) return;
+  if (auto* raft = std::get_if<RaftMessage>(&message)) {
+    if (is_displaced() && is_about_votes(*raft)) return;
+    auto* append = std::get_if<AppendRequest>(&raft->body);
+    if (append) append->commit = std::min(append->commit, snapshot_sender_.commit_limit(to));
+  }
+  const AddressedMessage addressed{local_.cluster, std::move(message)};
+  send_encoded(to, Bytes::copy_of(wire::encode(addressed, peer->identity.release.highest)));
+}
+
+// Nothing is sent to a peer whose consensus thread has stalled, since the messages would only pile up there.
+void ConsensusNode::send_encoded(NodeId to, Bytes message) {
+  const PeerState* peer = peer_states_.reached(to);
+  if (peer && !peer->heartbeat.stalled && peer->identity.release.highest >= logged_level())
+    peers_->send(to, std::move(message));
 }
 
 FeatureLevel ConsensusNode::logged_level() const {
@@ -146,17 +162,19 @@ FeatureLevel ConsensusNode::logged_level() const {
 
 void ConsensusNode::run_batch() {
   if (!peers_) return;
-  if (const Result<> advanced = excluded_.empty() ? advance() : Result<>(); !advanced) {
-    excluded_ = advanced.error().message;
-    leadership_.reset();
-    peers_->set_condition(true, own_heartbeat_.stopping);
-    parts_.on_fatal(advanced.error());
-  }
+  if (const Result<> advanced = excluded_.empty() ? advance() : Result<>(); !advanced) fail(advanced.error());
   peers_->flush();
   direct_peers();
   publish_view();
   answer();
   ticked_ = false;
+}
+
+void ConsensusNode::fail(const Error& error) {
+  excluded_ = error.message;
+  leadership_.reset();
+  peers_->set_condition(true, own_heartbeat_.stopping);
+  parts_.on_fatal(error);
 }
 
 Result<> ConsensusNode::advance() {
@@ -184,13 +202,14 @@ Result<> ConsensusNode::advance() {
   follow_leadership();
   exchange_leases();
   answer_outsiders();
-  WARREN_TRY(send_refills());
+  WARREN_TRY(send_replacements());
   // Again, since the entries just applied may have announced this boot or made this node a member.
   WARREN_TRY(forward_proposals());
   const bool steered = leadership_ && leadership_->steer(context());
   if (steered || (inbox_.ready(applier_->mark().position.index) && !handing_over())) batch_end_.request();
 
-  if (raft_->compact()) raft_tables_.save_log(raft_->state(), 0);
+  snapshot_sender_.review(*raft_, context());
+  if (!snapshot_sender_.needs_the_log() && raft_->compact()) raft_tables_.save_log(raft_->state(), 0);
   // Applied rows usually wait for the next heartbeat. A node that is stopping may see none, and its next start may find
   // no majority to replay the log for. One that is about to serve must first store the address that it announced: a
   // clone of its directory looks for the original there.
@@ -256,18 +275,22 @@ Result<> ConsensusNode::carry_out(RaftOutput output) {
   if (raft_->leading()) peers_->flush();  // So that the followers apply while this node does.
   std::span<const LogEntry> entries = output.committed;
   const LogIndex applied = applier_->mark().position.index;
-  // The refill is older than the applied state. The leader will send another.
-  if (refill_ && refill_->mark.position.index < applied) refill_.reset();
-  const bool refills = refill_ && refill_->mark.position.index <= applied + entries.size();
-  if (refills) {
-    const std::size_t before_refill = refill_->mark.position.index - applied;
-    WARREN_TRY(apply(entries.first(before_refill)));
-    WARREN_TRY(install_refill());
-    entries = entries.subspan(before_refill);
+  // The replacement is older than the applied state. The leader will send another.
+  if (replacement_ && replacement_->mark.position.index < applied) replacement_.reset();
+  const bool replaces = replacement_ && replacement_->mark.position.index <= applied + entries.size();
+  if (replaces) {
+    const std::size_t before_replacement = replacement_->mark.position.index - applied;
+    WARREN_TRY(apply(entries.first(before_replacement)));
+    WARREN_TRY(install_replacement());
+    entries = entries.subspan(before_replacement);
   }
   WARREN_TRY(apply(entries));
-  if (output.snapshot || refills || !output.committed.empty()) parts_.machine.applied();
-  return send_snapshots(std::move(output.snapshots_wanted));
+  if (output.snapshot || replaces || !output.committed.empty()) parts_.machine.applied();
+  for (auto& [to, message] : output.snapshots_wanted) {
+    message.body = RaftSnapshot{applier_->mark()};
+    WARREN_TRY(send_snapshot(to, std::move(message)));
+  }
+  return {};
 }
 
 Result<> ConsensusNode::apply(std::span<const LogEntry> entries) {
@@ -277,12 +300,12 @@ Result<> ConsensusNode::apply(std::span<const LogEntry> entries) {
   return {};
 }
 
-Result<> ConsensusNode::install_refill() {
-  const RaftSnapshot snapshot = *std::exchange(refill_, std::nullopt);
+Result<> ConsensusNode::install_replacement() {
+  const RaftSnapshot snapshot = *std::exchange(replacement_, std::nullopt);
   auto state = raft_tables_.install_snapshot(snapshot);
   WARREN_TRY(state);
   applier_->restore(std::move(*state), snapshot.mark);
-  parts_.machine.on_refilled();
+  parts_.machine.on_replaced();
   log::warning("replaced this node's catalog with the leader's, as of entry {}", snapshot.mark.position.index);
   return raft_tables_.commit(RaftStore::Sync::Now);
 }
@@ -291,32 +314,24 @@ void ConsensusNode::send_all(RaftOutput::Messages messages) {
   for (auto& [to, message] : messages) send(to, std::move(message));
 }
 
-Result<std::optional<RaftSnapshot>> ConsensusNode::take_snapshot() {
-  const auto state = raft_tables_.take_snapshot(applier_->mark().configuration.level());
-  WARREN_TRY(state);
-  if (state->size() <= PeerConnection::max_frame_bytes - proposal_batch_bytes)
-    return std::optional(RaftSnapshot{applier_->mark(), *state});
-  log::error("the catalog is too large to send to another member: {}", text::human_size(state->size()));
-  return std::optional<RaftSnapshot>();
-}
-
-Result<> ConsensusNode::send_snapshots(RaftOutput::Messages wanted) {
-  if (wanted.empty()) return {};
-  const auto snapshot = take_snapshot();
-  WARREN_TRY(snapshot);
-  if (!*snapshot) return {};
-  for (auto& [to, message] : wanted) message.body = **snapshot;
-  send_all(std::move(wanted));
+// The message's snapshot has the mark of the applied state, and no state yet.
+Result<> ConsensusNode::send_snapshot(NodeId to, ConsensusMessage message) {
+  if (!snapshot_sender_.may_begin(to, context())) return {};
+  WARREN_TRY(raft_tables_.commit(RaftStore::Sync::Later));
+  auto make = raft_tables_.freeze_snapshot(applier_->mark().configuration.level());
+  if (make) {
+    snapshot_sender_.begin(to, {local_.cluster, std::move(message)}, *std::move(make), context());
+  } else {
+    log::error("cannot make a snapshot just now: {}", make.error().message);  // Descriptors may have run out.
+  }
   return {};
 }
 
-Result<> ConsensusNode::send_refills() {
-  const std::vector<NodeId> members = leadership_ ? leadership_->take_refills(context()) : std::vector<NodeId>();
-  if (members.empty()) return {};
-  const auto snapshot = take_snapshot();
-  WARREN_TRY(snapshot);
-  if (!*snapshot) return {};
-  for (const NodeId member : members) send(member, Refill{raft_->state().term, **snapshot});
+Result<> ConsensusNode::send_replacements() {
+  if (!leadership_) return {};
+  for (const NodeId member : leadership_->take_replacements(context())) {
+    WARREN_TRY(send_snapshot(member, Replacement{raft_->state().term, {applier_->mark()}}));
+  }
   return {};
 }
 

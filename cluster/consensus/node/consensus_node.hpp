@@ -19,6 +19,8 @@
 #include "cluster/consensus/node/pending_proposals.hpp"
 #include "cluster/consensus/node/view_publisher.hpp"
 #include "cluster/consensus/raft/fast_election.hpp"
+#include "cluster/consensus/snapshots/snapshot_receiver.hpp"
+#include "cluster/consensus/snapshots/snapshot_sender.hpp"
 #include "cluster/peers/peers.hpp"
 
 namespace warren::cluster {
@@ -64,18 +66,19 @@ class ConsensusNode final : public Consensus {
   void dispatch(NodeId from, ConsensusMessage message);
   void on_join_request(NodeId from, ClusterId cluster, JoinRequest join_request);
   void send(NodeId to, ConsensusMessage message);
+  void send_encoded(NodeId to, Bytes message);
   void run_batch();
+  void fail(const Error& error);
   Result<> advance();
   Result<> forward_proposals();
   bool handing_over() const;
   Result<> carry_out(RaftOutput output);
   Result<> apply(std::span<const LogEntry> entries);
-  Result<> install_refill();
+  Result<> install_replacement();
   void send_all(RaftOutput::Messages messages);
-  Result<> send_snapshots(RaftOutput::Messages wanted);
+  Result<> send_snapshot(NodeId to, ConsensusMessage message);
   void follow_leadership();
-  Result<std::optional<RaftSnapshot>> take_snapshot();
-  Result<> send_refills();
+  Result<> send_replacements();
   void on_lease_update(LeaseUpdate update);
   void exchange_leases();
   void answer_outsiders();
@@ -128,8 +131,10 @@ class ConsensusNode final : public Consensus {
 
   std::optional<std::pair<ClusterId, Configuration>> invitation_;
   ProposalInbox inbox_;
+  SnapshotSender snapshot_sender_;
+  SnapshotReceiver snapshot_receiver_;
   // The leader's state, which replaces this node's once it has applied up to the same index.
-  std::optional<RaftSnapshot> refill_;
+  std::optional<RaftSnapshot> replacement_;
   std::vector<Wait> waits_;
   std::string excluded_;  // Why this node takes no further part.
   BootHistory boot_history_;

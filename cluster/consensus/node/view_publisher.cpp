@@ -37,9 +37,9 @@ ClusterView view_of_members(const ConsensusContext& context, const std::vector<I
 }
 
 std::string cause_of_trouble(const ClusterView& view, const ConsensusContext& context,
-                             const ViewPublisher::Facts& facts) {
+                             const ViewPublisher::Inputs& inputs) {
   const MemberView* self = view.find(view.self);
-  if (!self) return facts.waiting_for;
+  if (!self) return inputs.waiting_for;
   if (context.peers.find(view.self)->heartbeat.troubled)
     return "this node's message store is stuck or has failed: check its disk";
 
@@ -50,9 +50,9 @@ std::string cause_of_trouble(const ClusterView& view, const ConsensusContext& co
   const std::string names = fmt::format("{}", fmt::join(unreachable, " or "));
   // Nodes that refuse each other's connections are still running, so do not advise recovery: it would split the
   // cluster.
-  if (!facts.majority && !view.refusals.empty())
+  if (!inputs.majority && !view.refusals.empty())
     return fmt::format("this node cannot reach {} and so has no majority", names);
-  if (!facts.majority) {
+  if (!inputs.majority) {
     return fmt::format(
         "this node cannot reach {} and so has no majority: start the missing nodes or mend the network. "
         "If they are lost for good, see 'warren recover'",
@@ -68,10 +68,10 @@ std::string cause_of_trouble(const ClusterView& view, const ConsensusContext& co
 }
 
 std::string describe_trouble(const ClusterView& view, const ConsensusContext& context,
-                             const ViewPublisher::Facts& facts) {
-  if (!facts.excluded.empty()) return facts.excluded;
-  if (!facts.objection.empty()) return facts.objection;
-  std::string trouble = cause_of_trouble(view, context, facts);
+                             const ViewPublisher::Inputs& inputs) {
+  if (!inputs.excluded.empty()) return inputs.excluded;
+  if (!inputs.objection.empty()) return inputs.objection;
+  std::string trouble = cause_of_trouble(view, context, inputs);
   constexpr std::size_t most_refusals = 4;
   const auto refusals = std::span(view.refusals).first(std::min(view.refusals.size(), most_refusals));
   for (const std::string& refusal : refusals) trouble += fmt::format(" ({})", refusal);
@@ -118,7 +118,7 @@ ClusterViewPtr ViewPublisher::view() const {
   return view_;
 }
 
-void ViewPublisher::update(const ConsensusContext& context, const Facts& facts) {
+void ViewPublisher::update(const ConsensusContext& context, const Inputs& inputs) {
   // Other threads may have seen the lease run out while this thread was delayed. They resume only on a change of view,
   // so publish the lapse even if the lease has been renewed since. The margin covers the time that this function takes.
   const TimePoint soon = context.now + context.timings.heartbeat;
@@ -129,18 +129,18 @@ void ViewPublisher::update(const ConsensusContext& context, const Facts& facts) 
     publish(std::move(lapsed));
   }
 
-  const bool trusted = facts.majority && facts.excluded.empty();
-  ClusterView next = view_of_members(context, trusted ? facts.available : std::vector<Incarnation>());
-  if (trusted) next.leader = facts.leader;
-  if (next.level_obstacle.empty() && !facts.differing.empty())
-    next.level_obstacle = catalog_obstacle(next.name_of(facts.differing.front()));
-  const bool leased = trusted && soon < facts.lease_end;
-  next.service = facts.excluded.empty() ? next_service(view_->service, leased, context) : Service::Out;
-  if (!leased) next.trouble = describe_trouble(next, context, facts);
+  const bool trusted = inputs.majority && inputs.excluded.empty();
+  ClusterView next = view_of_members(context, trusted ? inputs.available : std::vector<Incarnation>());
+  if (trusted) next.leader = inputs.leader;
+  if (next.level_obstacle.empty() && !inputs.differing.empty())
+    next.level_obstacle = catalog_obstacle(next.name_of(inputs.differing.front()));
+  const bool leased = trusted && soon < inputs.lease_end;
+  next.service = inputs.excluded.empty() ? next_service(view_->service, leased, context) : Service::Out;
+  if (!leased) next.trouble = describe_trouble(next, context, inputs);
 
   // A node that has never caught up stays Starting, since Paused and Out imply that it once served.
   if (view_->service == Service::Starting && !leased) next.service = Service::Starting;
-  serving_until_ = leased ? facts.lease_end : TimePoint();
+  serving_until_ = leased ? inputs.lease_end : TimePoint();
   publish(std::move(next));
 }
 

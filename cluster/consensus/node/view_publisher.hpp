@@ -14,7 +14,7 @@ namespace warren::cluster {
 
 class ViewPublisher {
  public:
-  struct Facts {
+  struct Inputs {
     NodeId leader;
     bool majority = false;  // Whether this node reaches a majority.
     TimePoint lease_end;
@@ -29,7 +29,7 @@ class ViewPublisher {
 
   // Sets the initial view, without calling `on_view`.
   void begin(const ConsensusContext& context);
-  void update(const ConsensusContext& context, const Facts& facts);
+  void update(const ConsensusContext& context, const Inputs& inputs);
 
   // Any thread may call these two.
   ClusterViewPtr view() const;

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <vector>
 
@@ -19,23 +20,36 @@ struct RowChange {
   Row row;  // For Erase, the key alone.
 };
 
-class RaftStore {
+// Tables are named by their position in the schema that the store was prepared with.
+class RowSource {
+ public:
+  virtual ~RowSource() = default;
+
+  // Gives `take` each row, in the order of their keys.
+  virtual Result<> scan(std::size_t table, const std::function<void(Row)>& take) = 0;
+
+  Result<std::vector<Row>> read(std::size_t table) {
+    std::vector<Row> rows;
+    WARREN_TRY(scan(table, [&rows](Row row) { rows.push_back(std::move(row)); }));
+    return rows;
+  }
+};
+
+class RaftStore : public RowSource {
  public:
   enum class Sync {
     Now,    // On the disk when the call returns, with all that was written before.
     Later,  // A power cut may undo it, together with all that was written after.
   };
 
-  virtual ~RaftStore() = default;
-
   // The rows of one table, or none if it is missing. It needs no prepare(), and changes nothing.
   virtual Result<std::vector<Row>> peek(const TableSchema& table) = 0;
 
-  // Creates the tables that are missing. From here on a table is named by its position in `schema`.
+  // Creates the tables that are missing.
   virtual Result<> prepare(const std::vector<TableSchema>& schema) = 0;
 
-  // In the order of their keys.
-  virtual Result<std::vector<Row>> read(std::size_t table) = 0;
+  // The rows as they are now, for another thread to read while this store goes on changing.
+  virtual Result<std::unique_ptr<RowSource>> freeze() = 0;
 
   // All of the changes, in order, or none.
   virtual Result<> write(const std::vector<RowChange>& changes, Sync sync) = 0;

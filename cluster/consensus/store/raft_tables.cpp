@@ -114,6 +114,24 @@ Result<> load_log(const std::vector<Row>& rows, RaftState& raft) {
   return {};
 }
 
+// The bytes of a Tables, made row by row, since decoded rows take several times the room.
+Result<Bytes> encode_tables(RowSource& rows, std::size_t tables) {
+  Buffer out;
+  wire::Writer write(out);
+  write(static_cast<std::uint32_t>(tables));
+  for (std::size_t table = members_table; table < members_table + tables; ++table) {
+    const std::size_t count_at = out.size();
+    std::uint32_t count = 0;
+    write(count);
+    WARREN_TRY(rows.scan(table, [&](const Row& row) {
+      write(row);
+      ++count;
+    }));
+    std::memcpy(out.data() + count_at, &count, sizeof count);
+  }
+  return Bytes::copy_of(out.view());
+}
+
 RowChange state_value(const char* key, Cell value) {
   return {RowChange::Kind::Put, state_table, {std::string(key), std::move(value)}};
 }
@@ -284,12 +302,12 @@ std::size_t RaftTables::applied_tables_at(FeatureLevel level) const {
   return static_cast<std::size_t>(std::ranges::count_if(schema_, exists)) - members_table;
 }
 
-Result<Bytes> RaftTables::take_snapshot(FeatureLevel level) {
-  WARREN_TRY(commit(RaftStore::Sync::Later));
-  auto tables = read_applied_tables();
-  WARREN_TRY(tables);
-  tables->resize(applied_tables_at(level));
-  return Bytes::copy_of(wire::encode(*tables));
+Result<RaftTables::SnapshotMaker> RaftTables::freeze_snapshot(FeatureLevel level) {
+  auto frozen = store_.freeze();
+  WARREN_TRY(frozen);
+  return SnapshotMaker([rows = std::shared_ptr<RowSource>(std::move(*frozen)), tables = applied_tables_at(level)] {
+    return encode_tables(*rows, tables);
+  });
 }
 
 Result<Tables> RaftTables::decode_snapshot(const RaftSnapshot& snapshot) const {

@@ -64,8 +64,10 @@ class RaftTables final : public RowWriter {
   // possible: each table that a sync touches adds pages to write.
   Result<> sync_log();
 
-  // The snapshot holds the tables that exist at this level.
-  Result<Bytes> take_snapshot(FeatureLevel level);
+  // Fixes what has been committed, and gives a function that encodes it as a snapshot's state, with the tables that
+  // exist at this level. That takes long, so it is meant for another thread.
+  using SnapshotMaker = std::function<Result<Bytes>()>;
+  Result<SnapshotMaker> freeze_snapshot(FeatureLevel level);
   Result<> check_snapshot(const RaftSnapshot& snapshot) const;
   Result<AppliedState> install_snapshot(const RaftSnapshot& snapshot);
 

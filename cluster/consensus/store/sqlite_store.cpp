@@ -68,16 +68,11 @@ class SqliteStore final : public RaftStore {
   explicit SqliteStore(std::filesystem::path file) : file_(std::move(file)) {}
 
   Result<> open() {
-    sqlite3* database = nullptr;
-    const int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX;
-    const int status = sqlite3_open_v2(file_.c_str(), &database, flags, nullptr);
-    database_.reset(database);
-    if (status != SQLITE_OK) return failure("open");
+    WARREN_TRY(connect(SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE));
     // Closing must not fold a leftover write-ahead log into the file, so that a directory that is refused stays exactly
     // as it was, even after a crash. prepare() lifts this.
     std::error_code ignored;
     leave_log_on_close(std::filesystem::exists(write_ahead_log(), ignored));
-    sqlite3_busy_timeout(database, busy_limit_milliseconds);
     WARREN_TRY(check_format());
     WARREN_TRY(check_structure());
     WARREN_TRY(execute("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL"));
@@ -95,6 +90,7 @@ class SqliteStore final : public RaftStore {
   Result<> prepare(const std::vector<TableSchema>& schema) override {
     WARREN_TRY(execute(fmt::format("BEGIN IMMEDIATE; PRAGMA application_id = {}; PRAGMA user_version = {}",
                                    store_application_id, stored_level_.value())));
+    schema_ = schema;
     tables_.clear();
     for (const TableSchema& table : schema) {
       const std::size_t width = table.columns.size();
@@ -105,9 +101,8 @@ class SqliteStore final : public RaftStore {
       WARREN_TRY(execute(
           fmt::format("CREATE TABLE IF NOT EXISTS {} ({}, PRIMARY KEY ({})) WITHOUT ROWID", name, columns, key)));
       WARREN_TRY(add_missing_columns(table));
-      Table& own = tables_.emplace_back(Table{.name = name, .least_width = table.width_at(table.since())});
-      WARREN_TRY(
-          compile(fmt::format("SELECT {}, {} FROM {} ORDER BY {}", checksum_column, columns, name, key), own.select));
+      WARREN_TRY(add_table(table));
+      Table& own = tables_.back();
       WARREN_TRY(compile(fmt::format("REPLACE INTO {} ({}, {}) VALUES ({}, ?)", name, columns, checksum_column,
                                      list_columns(table, width, "?")),
                          own.put));
@@ -124,17 +119,26 @@ class SqliteStore final : public RaftStore {
 
   void when_full(WhenFull conduct) override { when_full_ = conduct; }
 
-  Result<std::vector<Row>> read(std::size_t table) override {
-    auto rows = query(tables_.at(table).select, 1 + tables_[table].least_width);
-    WARREN_TRY(rows);
-    for (Row& row : *rows) {
+  Result<> scan(std::size_t table, const std::function<void(Row)>& take) override {
+    bool sound = true;
+    WARREN_TRY(each_row(tables_.at(table).select, 1 + tables_[table].least_width, [&](Row row) {
       const Cell stored = std::move(row.front());
       row.erase(row.begin());
-      if (stored != Cell(std::string()) && stored != Cell(row_checksum(row))) {
-        return damaged_store(fmt::format("a row of {} fails its checksum", tables_[table].name));
-      }
-    }
-    return rows;
+      sound = sound && (stored == Cell(std::string()) || stored == Cell(row_checksum(row)));
+      if (sound) take(std::move(row));
+    }));
+    if (!sound) return damaged_store(fmt::format("a row of {} fails its checksum", tables_[table].name));
+    return {};
+  }
+
+  // A second connection. In write-ahead mode its transaction sees the file as it was at its first read, and does not
+  // hold up the writer.
+  Result<std::unique_ptr<RowSource>> freeze() override {
+    auto frozen = std::make_unique<SqliteStore>(file_);
+    WARREN_TRY(frozen->connect(SQLITE_OPEN_READONLY));
+    WARREN_TRY(frozen->execute("BEGIN; SELECT count(*) FROM sqlite_schema"));
+    for (const TableSchema& table : schema_) WARREN_TRY(frozen->add_table(table));
+    return std::unique_ptr<RowSource>(std::move(frozen));
   }
 
   Result<> write(const std::vector<RowChange>& changes, Sync sync) override {
@@ -166,6 +170,25 @@ class SqliteStore final : public RaftStore {
     Statement erase;
     Statement erase_all;
   };
+
+  Result<> connect(int flags) {
+    sqlite3* database = nullptr;
+    const int status = sqlite3_open_v2(file_.c_str(), &database, flags | SQLITE_OPEN_NOMUTEX, nullptr);
+    database_.reset(database);
+    if (status != SQLITE_OK) return failure("open");
+    sqlite3_busy_timeout(database, busy_limit_milliseconds);
+    return {};
+  }
+
+  // The table is then ready to be read.
+  Result<> add_table(const TableSchema& table) {
+    Table& own = tables_.emplace_back(
+        Table{.name = fmt::format("\"{}\"", table.name), .least_width = table.width_at(table.since())});
+    return compile(fmt::format("SELECT {}, {} FROM {} ORDER BY {}", checksum_column,
+                               list_columns(table, table.columns.size(), "\"{}\""), own.name,
+                               list_columns(table, table.key_columns, "\"{}\"")),
+                   own.select);
+  }
 
   std::string write_ahead_log() const { return file_.string() + "-wal"; }
 
@@ -241,21 +264,25 @@ class SqliteStore final : public RaftStore {
   Result<std::vector<Row>> query(const std::string& sql) {
     Statement statement;
     WARREN_TRY(compile(sql, statement));
-    return query(statement);
+    std::vector<Row> rows;
+    WARREN_TRY(each_row(statement, SIZE_MAX, [&rows](Row row) { rows.push_back(std::move(row)); }));
+    return rows;
   }
 
   // Past `least_width` cells, a row ends at its first null.
-  Result<std::vector<Row>> query(const Statement& statement, std::size_t least_width = SIZE_MAX) {
-    std::vector<Row> rows;
+  Result<> each_row(const Statement& statement, std::size_t least_width, const std::function<void(Row)>& take) {
+    const int width = sqlite3_column_count(statement.get());
     while (sqlite3_step(statement.get()) == SQLITE_ROW) {
-      Row& row = rows.emplace_back();
-      for (int i = 0; i < sqlite3_column_count(statement.get()); ++i) {
+      Row row;
+      row.reserve(static_cast<std::size_t>(width));
+      for (int i = 0; i < width; ++i) {
         if (row.size() >= least_width && sqlite3_column_type(statement.get(), i) == SQLITE_NULL) break;
         row.push_back(read_cell(statement.get(), i));
       }
+      take(std::move(row));
     }
     if (sqlite3_reset(statement.get()) != SQLITE_OK) return failure("read");
-    return rows;
+    return {};
   }
 
   Result<> run(const Statement& statement, const Row& values, std::optional<std::int64_t> checksum = {}) {
@@ -295,6 +322,7 @@ class SqliteStore final : public RaftStore {
   std::unique_ptr<sqlite3, SqliteRelease> database_;
   Statement begin_;
   Statement commit_;
+  std::vector<TableSchema> schema_;
   std::vector<Table> tables_;
   FeatureLevel stored_level_ = level_1;  // The file's user_version.
   FeatureLevel required_level_ = level_1;

@@ -1,4 +1,4 @@
-// Sets this node's ClusterClock, and keeps it in step with the Raft leader's. It lives on the management executor.
+// Sets this node's ClusterClock, and keeps it in step with the Raft leader's. It lives on the supervision executor.
 //
 // A node that starts copies the time from any node that has it. So while one node keeps running, no wall clock is
 // consulted at all. Only when every node has restarted does the leader choose the time anew: it takes the median of

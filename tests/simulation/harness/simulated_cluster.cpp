@@ -49,6 +49,7 @@ SimulatedNode& SimulatedCluster::add_node(cluster::ClusterConfig config) {
   config.listen = {config.name, cluster_port};
   config.secret = "simulated";
   config.release.highest = options_.level;
+  config.snapshot_piece_bytes = 4 << 10;
   config.log_entries_kept = options_.log_entries_kept;
   SimulatedNode& node = nodes_.emplace_back(
       time_, network_, ledger_,

@@ -53,7 +53,11 @@ TestHost& TestCluster::host(const std::string& name) {
   const auto [found, is_new] = hosts_.try_emplace(name);
   cluster::ClusterConfig& config = found->second.config;
   if (is_new) {
-    config = {.name = name, .listen = {"0.0.0.0", cluster_port}, .secret = "burrow", .log_entries_kept = 16};
+    config = {.name = name,
+              .listen = {"0.0.0.0", cluster_port},
+              .secret = "burrow",
+              .log_entries_kept = 16,
+              .snapshot_piece_bytes = 512};
     if (std::ranges::count(founders_, name, &cluster::Founder::name) > 0) {
       config.founders = founders_;
     } else {
@@ -86,8 +90,8 @@ Result<> TestCluster::try_start(const std::string& name) {
     process.views.push_back(std::move(view));
   };
   auto opened = cluster::Cluster::open(
-      own.config, {network.host(name), process.control, process.consensus, loops, own.store, process.machine, on_view,
-                   [&process](Error error) { process.fatal = std::move(error); }});
+      own.config, {network.host(name), process.control, process.consensus, process.snapshots, loops, own.store,
+                   process.machine, on_view, [&process](Error error) { process.fatal = std::move(error); }});
   WARREN_TRY(opened);
   process.cluster = std::move(*opened);
   process.cluster->start(handlers);

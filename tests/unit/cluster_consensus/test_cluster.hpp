@@ -45,10 +45,11 @@ struct FrameList final : cluster::DataConnectionHandler {
 };
 
 struct TestProcess {
-  explicit TestProcess(VirtualTime& time) : control(time), consensus(time) {}
+  explicit TestProcess(VirtualTime& time) : control(time), consensus(time), snapshots(time) {}
 
   VirtualExecutor control;
   VirtualExecutor consensus;
+  VirtualExecutor snapshots;
   std::vector<std::unique_ptr<VirtualExecutor>> loops;
   std::vector<FrameList> handlers;
   CommandList machine;
