@@ -24,7 +24,7 @@ namespace feature {
 inline constexpr FeatureLevel catalog_digests = level_2;    // Members whose catalogs differ go on serving.
 inline constexpr FeatureLevel displaced_members = level_2;  // A wiped member's old directory is written off.
 inline constexpr FeatureLevel directory_proofs = level_2;   // An older copy of a data directory may go unnoticed.
-inline constexpr FeatureLevel pieces = level_2;             // A large message or snapshot is sent as one frame.
+inline constexpr FeatureLevel pieces = level_2;             // A large message, snapshot or report is one frame.
 
 // The catalog. What it does instead is in server/catalog/level_1.hpp.
 inline constexpr FeatureLevel decided_commands = level_2;  // Every node matches patterns for itself.

@@ -146,11 +146,9 @@ void Master::on_placement(const Placement& placement, const MirrorRule& rule) {
 
 void Master::on_view() { connect(); }
 
-void Master::on_connection_reset(NodeId peer) {
+void Master::close_stream_to(NodeId peer) {
   const auto stream = std::ranges::find(streams_, peer, &MirrorStream::node);
-  if (stream == streams_.end()) return;
-  stream->close();
-  connect();
+  if (stream != streams_.end()) stream->close();
 }
 
 // Keeps one stream for each mirror of the placement, and asks to open those whose nodes are within reach.

@@ -61,7 +61,9 @@ class Master {
   void on_synced();
   void on_placement(const Placement& placement, const MirrorRule& rule);
   void on_view();
-  void on_connection_reset(NodeId peer);
+
+  // Frames to or from the peer may have been lost. The next on_view() opens a new stream.
+  void close_stream_to(NodeId peer);
 
   InSyncTracker& tracker() { return tracker_; }
   std::vector<MirrorProgress> progress() const;

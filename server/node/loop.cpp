@@ -17,7 +17,8 @@ Loop::Loop(const Setup& setup)
               setup.index,
               setup.cluster.consensus().view()},
       gateway(context, setup.origin),
-      host(context, gateway, setup.store.replicas(setup.index), setup.loop_count, setup.store.recovered_queues()),
+      host(context, gateway, setup.store.replicas(setup.index), setup.loop_count, setup.queues_per_slice,
+           setup.store.recovered_queues()),
       rpc(context) {}
 
 void Loop::on_message(LoopMessage loop_message) {

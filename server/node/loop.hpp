@@ -20,6 +20,7 @@ struct Loop final : LoopReceiver {
   struct Setup {
     std::uint32_t index;
     std::size_t loop_count;
+    std::size_t queues_per_slice;
     Executor& executor;
     Metadata& metadata;
     cluster::Cluster& cluster;

@@ -63,7 +63,11 @@ class AssembledNode final : public Node {
       event_log_.catch_up(*metadata_.read(), consensus().view()->service);
       if (changes.replaced) drivers_.management.post([this] { record_replacement(); });
       if (changes.empty()) return;
-      on_each_loop([shared = std::make_shared<const Changes>(changes)](Loop& loop) { loop.on_changes(*shared); });
+      const auto shared = std::make_shared<const Changes>(changes);
+      on_each_loop([shared](Loop& loop) { loop.on_changes(*shared); });
+      if (changes.everything || !changes.deleted_queues.empty()) {
+        drivers_.management.post([this, shared] { statistics_->on_changes(*shared); });
+      }
     });
     return {};
   }
@@ -195,8 +199,9 @@ Result<> AssembledNode::open_cluster() {
 void AssembledNode::make_loops() {
   for (Executor* executor : drivers_.loops) {
     const auto index = static_cast<std::uint32_t>(loops_.size());
-    loops_.push_back(std::make_unique<Loop>(Loop::Setup{index, drivers_.loops.size(), *executor, metadata_, *cluster_,
-                                                        *store_, targets_, random_.id<cluster::OriginId>(), clock_}));
+    loops_.push_back(
+        std::make_unique<Loop>(Loop::Setup{index, drivers_.loops.size(), config_.queues_per_slice, *executor, metadata_,
+                                           *cluster_, *store_, targets_, random_.id<cluster::OriginId>(), clock_}));
     targets_.push_back({executor, loops_.back().get()});
   }
   client_counter_.emplace(rpc(), consensus(), drivers_.management);

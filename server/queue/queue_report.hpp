@@ -64,8 +64,10 @@ class QueueReporter {
 
   virtual std::optional<QueueReport> report(QueueId queue) = 0;
 
-  // Reports for the queues that changed since the last call, so that idle queues cost nothing.
-  virtual std::vector<QueueReport> report_changed() = 0;
+  // Reports for the queues that have changed since their last, so that idle queues cost nothing. Those that changed
+  // first come first.
+  virtual std::vector<QueueReport> report_changed(std::size_t most) = 0;
+  virtual std::size_t changed_count() const = 0;
 };
 
 }  // namespace warren::server

@@ -72,14 +72,18 @@ void QueueMeters::update(QueueReport report, Continuity continuity) {
   figures.report = std::move(report);
 }
 
+void QueueMeters::forget(QueueId queue) {
+  const auto forgotten = figures_.extract(queue);
+  if (!forgotten) return;
+  total_.report.ready -= forgotten.mapped().report.ready;
+  total_.report.unacknowledged -= forgotten.mapped().report.unacknowledged;
+  moving_.erase(queue);
+}
+
 void QueueMeters::forget_if(const std::function<bool(QueueId)>& deleted) {
-  std::erase_if(figures_, [&](const auto& entry) {
-    if (!deleted(entry.first)) return false;
-    total_.report.ready -= entry.second.report.ready;
-    total_.report.unacknowledged -= entry.second.report.unacknowledged;
-    moving_.erase(entry.first);
-    return true;
-  });
+  for (auto next = figures_.begin(); next != figures_.end();) {
+    if (const QueueId queue = next++->first; deleted(queue)) forget(queue);
+  }
 }
 
 void QueueMeters::tick(std::chrono::seconds now, double elapsed_seconds) {

@@ -40,6 +40,7 @@ struct QueueFigures {
 class QueueMeters {
  public:
   void update(QueueReport report, Continuity continuity);
+  void forget(QueueId queue);
   void forget_if(const std::function<bool(QueueId)>& deleted);
   void tick(std::chrono::seconds now, double elapsed_seconds);
 

@@ -14,11 +14,6 @@ constexpr Duration round_timeout = 500ms;
 constexpr Duration update_timeout = 5s;  // A late update is still taken, or a large one might never get through.
 constexpr Duration stale_after = 3s;
 
-// A queue beyond the last id is one that this node has yet to hear of.
-bool was_deleted(const Catalog& catalog, QueueId queue) {
-  return queue <= catalog.last_queue && !catalog.queues.contains(queue);
-}
-
 }  // namespace
 
 Statistics::Statistics(StatsSources sources)
@@ -67,17 +62,23 @@ void Statistics::start_round() {
     Peer& peer = peers_[member.id];
     if (std::exchange(peer.asked, true)) continue;
     awaited_.push_back(member.id);
-    sources_.rpc.call(
-        member.id, update_topic, wire::encode(peer.cursor), update_timeout, sources_.executor,
-        lifetime_.guard([this, node = member.id](const Result<std::string>& answer) { on_update(node, answer); }));
+    ask_for_update(member.id);
   }
   round_timer_.start(awaited_.empty() ? 0s : round_timeout, [this] { finish_round(); });
+}
+
+// The cursor is as that node wrote it, so that node can read it.
+void Statistics::ask_for_update(NodeId node) {
+  const StatsCursor& cursor = peers_.at(node).cursor;
+  sources_.rpc.call(node, update_topic, wire::encode(cursor, wire::level_needed(cursor)), update_timeout,
+                    sources_.executor,
+                    lifetime_.guard([this, node](const Result<std::string>& answer) { on_update(node, answer); }));
 }
 
 void Statistics::finish_round() {
   round_timer_.cancel();
   awaited_.clear();
-  forget_deleted();
+  forget_deleted_exchanges();
   for (const Task& done : this_round_) done();
   this_round_.clear();
   if (!next_round_.empty()) start_round();
@@ -97,6 +98,8 @@ void Statistics::on_update(NodeId node, const Result<std::string>& answer) {
     for (QueueReport& report : update->queues) queues_.update(std::move(report), continuity);
     if (update->traffic) traffic_.update(node, update->cursor.boot, *std::move(update->traffic), continuity);
     peer.cursor = update->cursor;
+    // The node counts as heard from only once all its reports are in, or a queue without one would pass for empty.
+    if (peer.cursor.incomplete) return ask_for_update(node);
     peer.status = std::move(update->status);
     peer.heard_at = sources_.executor.now();
   }
@@ -105,14 +108,23 @@ void Statistics::on_update(NodeId node, const Result<std::string>& answer) {
   if (std::erase(awaited_, node) > 0 && awaited_.empty()) finish_round();
 }
 
-void Statistics::forget_deleted() {
+void Statistics::on_changes(const Changes& changes) {
+  for (const QueueId queue : changes.deleted_queues) {
+    queues_.forget(queue);
+    writer_.forget(queue);
+  }
+  if (!changes.everything) return;
+  const Catalog catalog = sources_.metadata.snapshot();
+  const auto deleted = [&](QueueId queue) { return was_deleted(catalog, queue); };
+  queues_.forget_if(deleted);
+  writer_.forget_if(deleted);
+}
+
+void Statistics::forget_deleted_exchanges() {
   const auto catalog = sources_.metadata.read();
   const std::uint64_t version = sources_.metadata.version();
   if (std::exchange(catalog_version_, version) == version) return;
 
-  const auto deleted = [&](QueueId queue) { return was_deleted(*catalog, queue); };
-  queues_.forget_if(deleted);
-  writer_.forget_if(deleted);
   const auto gone = [&](const FlowKey& key) { return !catalog->exchange(key.vhost, key.exchange); };
   traffic_.forget_if(gone);
   writer_.forget_counts_if(gone);

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "cluster/consensus/cluster_view.hpp"
+#include "server/catalog/changes.hpp"
 #include "server/catalog/queue.hpp"
 #include "server/stats/clients.hpp"
 #include "server/stats/queue_figures.hpp"
@@ -31,6 +32,7 @@ class Statistics {
   explicit Statistics(StatsSources sources);
 
   void start();
+  void on_changes(const Changes& changes);
   void add_listener(ListenerInfo listener) { writer_.add_listener(std::move(listener)); }
 
   // For messages that are published or fetched over HTTP.
@@ -67,8 +69,9 @@ class Statistics {
   void schedule_tick();
   void start_round();
   void finish_round();
+  void ask_for_update(NodeId node);
   void on_update(NodeId node, const Result<std::string>& answer);
-  void forget_deleted();
+  void forget_deleted_exchanges();
 
   StatsSources sources_;
   StatsUpdateWriter writer_;

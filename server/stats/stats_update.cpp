@@ -3,9 +3,21 @@
 #include <memory>
 #include <utility>
 
+#include "server/catalog/metadata.hpp"
 #include "server/session/registry.hpp"
 
 namespace warren::server {
+namespace {
+
+// These bound how long an event loop spends on making reports, and on passing an update to a peer.
+constexpr std::size_t reports_per_slice = 1000;
+constexpr std::size_t reports_per_update = 4000;
+
+}  // namespace
+
+bool was_deleted(const Catalog& catalog, QueueId queue) {
+  return queue <= catalog.last_queue && !catalog.queues.contains(queue);
+}
 
 NodeStatus StatsUpdateWriter::status() const {
   return {.version = WARREN_VERSION,
@@ -16,23 +28,45 @@ NodeStatus StatsUpdateWriter::status() const {
 }
 
 void StatsUpdateWriter::write(StatsCursor since, std::function<void(const StatsUpdate&)> done) {
+  if (since.incomplete) return done(changes_since(since));
   const auto traffic = std::make_shared<Traffic>(other_traffic_);
+  const auto most_left = std::make_shared<std::size_t>();
   const auto ask = [](const LoopSources& loop) {
-    return std::pair(loop.reporter.report_changed(), loop.sessions.report_traffic());
+    std::vector<QueueReport> reports = loop.reporter.report_changed(reports_per_slice);
+    return std::tuple(std::move(reports), loop.reporter.changed_count(), loop.sessions.report_traffic());
   };
-  const auto take = [this, traffic](std::pair<std::vector<QueueReport>, session::TrafficReport> answer) {
-    for (QueueReport& report : answer.first) keep(std::move(report));
-    traffic->add(answer.second);
+  const auto take = [this, traffic,
+                     most_left](std::tuple<std::vector<QueueReport>, std::size_t, session::TrafficReport> answer) {
+    auto& [reports, left, loop_traffic] = answer;
+    keep(std::move(reports));
+    *most_left = std::max(*most_left, left);
+    traffic->add(loop_traffic);
   };
-  const auto finish = [this, traffic, since, done = std::move(done)] {
+  const auto finish = [this, traffic, most_left, since, done = std::move(done)] {
     if (*traffic != traffic_) {
       traffic_ = std::move(*traffic);
       traffic_revision_ = ++revision_;
     }
     follow_level();
-    done(changes_since(since));
+    collect_reports(*most_left, [this, since, done] { done(changes_since(since)); });
   };
   ask_each_loop(sources_, ask, lifetime_.guard(take), lifetime_.guard(finish));
+}
+
+// It takes only as many as were waiting when it began, or else busy queues could keep it going for ever.
+void StatsUpdateWriter::collect_reports(std::size_t left, const Task& done) {
+  if (left == 0) return done();
+  ask_each_loop(
+      sources_, [](const LoopSources& loop) { return loop.reporter.report_changed(reports_per_slice); },
+      lifetime_.guard([this](std::vector<QueueReport> reports) { keep(std::move(reports)); }),
+      lifetime_.guard([this, left, done] { collect_reports(left - std::min(left, reports_per_slice), done); }));
+}
+
+void StatsUpdateWriter::keep(std::vector<QueueReport> reports) {
+  const CatalogGuard catalog = sources_.metadata.read();
+  for (QueueReport& report : reports) {
+    if (!was_deleted(*catalog, report.queue)) keep(std::move(report));
+  }
 }
 
 void StatsUpdateWriter::keep(QueueReport report) {
@@ -50,12 +84,22 @@ void StatsUpdateWriter::follow_level() {
 StatsUpdate StatsUpdateWriter::changes_since(StatsCursor since) const {
   StatsUpdate update{.cursor = {sources_.consensus.view()->boot, revision_}, .status = status()};
   const std::uint64_t known = since.boot == update.cursor.boot ? since.revision : 0;
-  for (auto each = reports_.upper_bound(known); each != reports_.end(); ++each) update.queues.push_back(each->second);
+  for (auto each = reports_.upper_bound(known); each != reports_.end(); ++each) {
+    if (update.queues.size() == reports_per_update && level_ >= feature::pieces) {
+      update.cursor = {update.cursor.boot, each->first - 1, true};
+      break;
+    }
+    update.queues.push_back(each->second);
+  }
   if (level_ < feature::message_accounts) {
     for (QueueReport& report : update.queues) report.account.reset();
   }
   if (traffic_revision_ > known || known == 0) update.traffic = traffic_;
   return update;
+}
+
+void StatsUpdateWriter::forget(QueueId queue) {
+  if (const auto revision = revisions_.extract(queue)) reports_.erase(revision.mapped());
 }
 
 void StatsUpdateWriter::forget_if(const std::function<bool(QueueId)>& deleted) {

@@ -10,6 +10,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "server/catalog/catalog.hpp"
 #include "server/stats/sources.hpp"
 #include "server/stats/traffic.hpp"
 
@@ -35,8 +36,12 @@ struct NodeStatus {
 struct StatsCursor {
   BootId boot;
   std::uint64_t revision = 0;
+  bool incomplete = false;  // The update was cut short at this revision, and the asker should ask again at once.
 
-  void fields(auto& visit) { visit(boot, revision); }
+  void fields(auto& visit) {
+    visit(boot, revision);
+    visit.added(level_2, "incomplete", incomplete);
+  }
 };
 
 struct StatsUpdate {
@@ -47,6 +52,9 @@ struct StatsUpdate {
 
   void fields(auto& visit) { visit(cursor, status, queues, traffic); }
 };
+
+// A queue beyond the last id is one that this node has yet to hear of.
+bool was_deleted(const Catalog& catalog, QueueId queue);
 
 // Makes this node's updates, on the management executor.
 class StatsUpdateWriter {
@@ -59,10 +67,13 @@ class StatsUpdateWriter {
 
   // Asks the event loops first, so that the update is current.
   void write(StatsCursor since, std::function<void(const StatsUpdate&)> done);
+  void forget(QueueId queue);
   void forget_if(const std::function<bool(QueueId)>& deleted);
   void forget_counts_if(const std::function<bool(const FlowKey&)>& deleted);
 
  private:
+  void collect_reports(std::size_t left, const Task& done);
+  void keep(std::vector<QueueReport> reports);
   void keep(QueueReport report);
   void follow_level();
   StatsUpdate changes_since(StatsCursor since) const;

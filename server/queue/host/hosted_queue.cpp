@@ -25,11 +25,12 @@ void HostedQueue::on_queue(QueuePtr queue) {
   queue_ = std::move(queue);
   take_role();
   if (master_) master_->on_queue(queue_);
+  wake();
 }
 
 void HostedQueue::on_connection_reset(NodeId peer) {
   if (repair_) repair_->on_connection_reset(peer);
-  if (master_) master_->mirroring().on_connection_reset(peer);
+  if (master_) master_->mirroring().close_stream_to(peer);
 }
 
 const cluster::InSyncReplica* HostedQueue::own_entry() const {
@@ -64,8 +65,9 @@ void HostedQueue::take_role() {
 
 void HostedQueue::leave_old_role() {
   const Epoch epoch = queue_->placement.epoch;
-  if (master_ && (!named_master() || epoch != led_in_)) {
-    if (named_master()) successor_note_ = master_->mirroring().successor_note();
+  if (leads() && (!named_master() || epoch != led_in_)) {
+    if (master_ && named_master()) successor_note_ = master_->mirroring().successor_note();
+    sleep_ = Sleep::Awake;
     master_.reset();
   }
   if (!named_master() || (repair_ && epoch != repair_->epoch())) end_repair();
@@ -118,10 +120,27 @@ void HostedQueue::end_repair() {
 
 void HostedQueue::start_leading() {
   led_in_ = queue_->placement.epoch;
-  const std::vector<NodeId> checked = repair_ ? repair_->answered() : std::vector<NodeId>();
+  std::vector<NodeId> checked = repair_ ? repair_->answered() : std::vector<NodeId>();
   end_repair();
-  auto lead = lifetime_.guard([this, epoch = led_in_, checked](TakeoverState takeover) {
+  make_master(std::move(checked));
+}
+
+void HostedQueue::sleep_if_unused() {
+  if (!master_->could_start_anew()) return;
+  master_.reset();
+  sleep_ = Sleep::Asleep;
+}
+
+std::optional<QueueReport> HostedQueue::report() {
+  if (master_) return master_->report();
+  if (!leads()) return std::nullopt;
+  return QueueReport{.queue = queue_->id, .epoch = led_in_, .account = QueueAccount{}};
+}
+
+void HostedQueue::make_master(std::vector<NodeId> checked) {
+  auto lead = lifetime_.guard([this, epoch = led_in_, checked = std::move(checked)](TakeoverState takeover) {
     if (queue_->placement.epoch != epoch || !named_master()) return;
+    sleep_ = Sleep::Awake;
     takeover.note = std::exchange(successor_note_, {});
     master_ = std::make_unique<QueueMaster>(parts_, queue_, *replica_, std::move(takeover));
     master_->mirroring().set_checked_copies(checked);
@@ -151,6 +170,7 @@ void HostedQueue::propose(cluster::PlacementChange change) {
 
 bool HostedQueue::too_early_for(const LoopMessage& loop_message) const {
   if (const auto* message = std::get_if<ToQueue>(&loop_message.body)) {
+    if (sleep_ == Sleep::Waking) return true;
     const auto* open = std::get_if<OpenSession>(&message->body);
     return open && (open->epoch > queue_->placement.epoch || (open->epoch == queue_->placement.epoch && !master_));
   }

@@ -19,6 +19,8 @@ class HostedQueue final : cluster::ReplicaObserver {
   ~HostedQueue() override;
 
   void on_queue(QueuePtr queue);
+
+  // A master then needs an on_view(), to open its stream to that peer again.
   void on_connection_reset(NodeId peer);
 
   // Whether a message that opens a stream or a session has come before this node is ready for it.
@@ -28,9 +30,22 @@ class HostedQueue final : cluster::ReplicaObserver {
   void verify(std::function<void(bool intact)> done);
 
   const Queue& queue() const { return *queue_; }
-  QueueMaster* master() { return master_.get(); }
+  QueueMaster* master() { return master_.get(); }  // Null while it sleeps.
+  bool leads() const { return master_ || sleep_ != Sleep::Awake; }
+  std::optional<QueueReport> report();
+
+  // A master takes several KiB. One that has nothing to do and nothing to remember is destroyed, and made anew when it
+  // is needed. `on_role` is called once it is back.
+  void sleep_if_unused();
+  void wake() {
+    if (sleep_ != Sleep::Asleep) return;
+    sleep_ = Sleep::Waking;
+    make_master({});
+  }
 
  private:
+  enum class Sleep : std::uint8_t { Awake, Asleep, Waking };
+
   void on_synced() override;
   void on_damaged(const cluster::IdSet& lost) override;
   const cluster::InSyncReplica* own_entry() const;
@@ -41,6 +56,7 @@ class HostedQueue final : cluster::ReplicaObserver {
   void start_repair();
   void end_repair();
   void start_leading();
+  void make_master(std::vector<NodeId> checked);
   void report_lost_copy();
   void propose(cluster::PlacementChange change);
 
@@ -57,6 +73,7 @@ class HostedQueue final : cluster::ReplicaObserver {
   ReplicaId in_sync_id_;  // The id by which the in-sync set last named this replica, while it is in the set.
   std::string successor_note_;
   bool proposing_ = false;
+  Sleep sleep_ = Sleep::Awake;
   Lifetime lifetime_;
 };
 

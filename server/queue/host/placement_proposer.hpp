@@ -15,12 +15,16 @@ class PlacementProposer {
 
   void propose(cluster::PlacementChange change, Task done);
 
+  // Whether so many changes are unanswered that an urgent one would wait long behind them.
+  bool is_busy() const;
+
  private:
   void submit();
 
   LoopContext& context_;
   std::vector<cluster::PlacementChange> changes_;
   std::vector<Task> waiting_;
+  std::size_t unanswered_ = 0;
   Deferred submit_;
   Lifetime lifetime_;
 };

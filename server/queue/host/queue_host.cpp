@@ -19,20 +19,34 @@ bool is_opening(const LoopMessage& loop_message) {
 }  // namespace
 
 QueueHost::QueueHost(LoopContext& context, Gateway& gateway, cluster::ReplicaStore& store, std::size_t loops,
-                     std::vector<QueueId> recovered)
+                     std::size_t queues_per_slice, const std::vector<QueueId>& recovered)
     : context_(context),
       store_(store),
       loops_(loops),
-      recovered_(std::move(recovered)),
       catch_up_slots_(context.executor),
       proposer_(context),
       set_aside_(context, store),
       parts_{context, gateway, *this, [this](QueueId queue) { changed_.push_back(queue); }},
+      to_refresh_(
+          context.executor, queues_per_slice, [this](QueueId id) { refresh(id); }, [] { return true; }),
+      to_review_(
+          context.executor, queues_per_slice,
+          [this](QueueId id) {
+            if (QueueMaster* master = master_of(id)) master->on_view();
+          },
+          [this] { return !proposer_.is_busy(); }),
       held_back_timer_(context.executor),
-      stop_masters_(context.executor, [this] { stop_masters(); }) {}
+      stop_masters_(context.executor, [this] { stop_masters(); }) {
+  for (const QueueId id : recovered) {
+    if (is_ours(id)) recovered_.insert(id);
+  }
+}
 
 void QueueHost::on(LoopMessage loop_message) {
+  to_refresh_.do_now(loop_message.queue);
+  to_review_.do_now(loop_message.queue);
   const auto found = queues_.find(loop_message.queue);
+  if (found != queues_.end()) found->second.wake();
   if (found == queues_.end() ? is_opening(loop_message) : found->second.too_early_for(loop_message)) {
     hold_back(std::move(loop_message));
   } else if (found != queues_.end()) {
@@ -65,39 +79,48 @@ void QueueHost::offer_held_back(QueueId queue) {
 // than one that it acted on before a crash, and nothing is deleted on the strength of an outdated one.
 void QueueHost::on_view() {
   if (started_) {
-    for (auto& [id, queue] : queues_) {
-      if (QueueMaster* master = queue.master()) master->on_view();
-    }
+    review_masters();
     if (on_stopped_) stop_masters_.request();
   } else if (context_.view->service != cluster::Service::Starting) {
     started_ = true;
     refresh_all();
-    for (const QueueId id : std::exchange(recovered_, {})) {
-      if (id.value() % loops_ == context_.index && !queues_.contains(id)) discard(id);
-    }
   }
 }
 
 void QueueHost::on_changes(const Changes& changes) {
   if (!started_) return;
   if (changes.everything) refresh_all();
-  for (const QueueId id : changes.queues) refresh(id);
-  for (const QueueId id : changes.deleted_queues) refresh(id);
+  for (const QueueId id : changes.queues) refresh_soon(id);
+  for (const QueueId id : changes.deleted_queues) refresh_soon(id);
+  to_refresh_.start();
+}
+
+void QueueHost::review_masters() {
+  for (auto& [id, queue] : queues_) {
+    if (QueueMaster* master = queue.master()) master->in_use() ? master->on_view() : to_review_.add(id);
+  }
+  to_review_.start();
 }
 
 void QueueHost::refresh_all() {
-  std::vector<QueueId> ids;
-  ids.reserve(queues_.size());
+  std::vector<QueueId> ids(recovered_.begin(), recovered_.end());
   for (const auto& [id, queue] : queues_) ids.push_back(id);
-  {
-    const CatalogGuard catalog = context_.metadata.read();
-    for (const auto& [id, queue] : catalog->queues) ids.push_back(id);
-  }
-  for (const QueueId id : ids) refresh(id);
+  const Catalog catalog = context_.metadata.snapshot();
+  for (const auto& [id, queue] : catalog.queues) ids.push_back(id);
+  for (const QueueId id : ids) refresh_soon(id);
+  to_refresh_.start();
+}
+
+void QueueHost::refresh_soon(QueueId id) {
+  if (!is_ours(id)) return;
+  to_refresh_.add(id);
+  const QueueMaster* master = master_of(id);
+  if ((master && master->in_use()) || held_back_.contains(id)) to_refresh_.do_now(id);
 }
 
 void QueueHost::refresh(QueueId id) {
-  if (id.value() % loops_ != context_.index || discarding_.contains(id)) return;
+  if (discarding_.contains(id)) return;
+  const bool recovered = recovered_.erase(id) > 0;
   QueuePtr queue = context_.metadata.read()->queue(id);
   const auto found = queues_.find(id);
   // Rule 10: an unchecked copy is kept even if it is no longer a mirror, since it will be made one again.
@@ -107,6 +130,8 @@ void QueueHost::refresh(QueueId id) {
       const bool durable = found->second.queue().durable;
       queues_.erase(found);
       durable ? discard(id) : store_.destroy(id);
+    } else if (recovered) {
+      discard(id);
     }
   } else if (found != queues_.end()) {
     found->second.on_queue(std::move(queue));
@@ -161,16 +186,16 @@ void QueueHost::on_role(QueueId queue) {
 
 void QueueHost::on_connection_reset(NodeId peer) {
   for (auto& [id, queue] : queues_) queue.on_connection_reset(peer);
+  review_masters();
 }
 
 void QueueHost::on_disk_alarms(std::set<NodeId> nodes) {
   disk_alarms_ = std::move(nodes);
-  for (auto& [id, queue] : queues_) {
-    if (QueueMaster* master = queue.master()) master->mirroring().on_view();
-  }
+  review_masters();
 }
 
 void QueueHost::verify(QueueId queue, std::function<void(bool intact)> done) {
+  to_refresh_.do_now(queue);
   const auto found = queues_.find(queue);
   found == queues_.end() ? done(true) : found->second.verify(std::move(done));
 }
@@ -181,12 +206,17 @@ void QueueHost::stop(Task done) {
 }
 
 void QueueHost::stop_masters() {
+  // Each handover that ends asks for another pass, so the idle queues can go a bounded number at a time.
+  constexpr std::size_t most_idle_at_once = 2000;
+  std::size_t idle = 0;
   bool any_left = false;
   for (auto& [id, hosted] : queues_) {
     const bool outlives_this_boot = hosted.queue().durable || !hosted.queue().placement.mirrors.empty();
-    if (!hosted.master() || !outlives_this_boot || hosted.queue().owner) continue;
-    hosted.master()->stop();
+    if (!hosted.leads() || !outlives_this_boot || hosted.queue().owner) continue;
     any_left = true;
+    if (!(hosted.master() && hosted.master()->in_use()) && ++idle > most_idle_at_once) continue;
+    hosted.wake();
+    if (hosted.master()) hosted.master()->stop();
   }
   // Without a majority nothing can be handed over.
   if (context_.view->service != cluster::Service::Serving) any_left = false;
@@ -199,14 +229,18 @@ QueueMaster* QueueHost::master_of(QueueId queue) {
 }
 
 std::optional<QueueReport> QueueHost::report(QueueId queue) {
-  QueueMaster* master = master_of(queue);
-  return master ? std::optional(master->report()) : std::nullopt;
+  const auto found = queues_.find(queue);
+  return found == queues_.end() ? std::nullopt : found->second.report();
 }
 
-std::vector<QueueReport> QueueHost::report_changed() {
+// A master that has reported all there is to say may sleep.
+std::vector<QueueReport> QueueHost::report_changed(std::size_t most) {
   std::vector<QueueReport> reports;
-  for (const QueueId id : std::exchange(changed_, {})) {
-    if (QueueMaster* master = master_of(id)) reports.push_back(master->report_change());
+  for (; most > 0 && !changed_.empty(); --most, changed_.pop_front()) {
+    const auto found = queues_.find(changed_.front());
+    if (found == queues_.end() || !found->second.master()) continue;
+    reports.push_back(found->second.master()->report_change());
+    found->second.sleep_if_unused();
   }
   return reports;
 }
@@ -225,7 +259,12 @@ void QueueHost::set_aside(QueueId queue, const cluster::Replica& replica, cluste
 }
 
 void QueueHost::propose(cluster::PlacementChange change, Task done) {
-  proposer_.propose(std::move(change), std::move(done));
+  // The proposer must see what its change has done before it decides on the next.
+  const QueueId queue = change.queue;
+  proposer_.propose(std::move(change), [this, queue, done = std::move(done)] {
+    to_refresh_.do_now(queue);
+    done();
+  });
 }
 
 }  // namespace warren::server

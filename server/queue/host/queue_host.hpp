@@ -1,7 +1,9 @@
 // The replicas that live on one event loop. It opens and closes them as the catalog says, and hands them their
-// messages.
+// messages. News that concerns many queues reaches those in use at once, and the others a slice at a time. A queue
+// catches up with its news before it is given a message.
 #pragma once
 
+#include <deque>
 #include <map>
 #include <optional>
 #include <set>
@@ -11,6 +13,7 @@
 #include "server/catalog/changes.hpp"
 #include "server/queue/host/hosted_queue.hpp"
 #include "server/queue/host/placement_proposer.hpp"
+#include "server/queue/host/queue_worklist.hpp"
 #include "server/queue/host/set_aside.hpp"
 #include "server/queue/queue_report.hpp"
 
@@ -20,7 +23,7 @@ class QueueHost final : public QueueReporter, cluster::MirroringContext {
  public:
   // `recovered` lists the queues of every loop that have data in the store.
   QueueHost(LoopContext& context, Gateway& gateway, cluster::ReplicaStore& store, std::size_t loops,
-            std::vector<QueueId> recovered);
+            std::size_t queues_per_slice, const std::vector<QueueId>& recovered);
 
   void on(LoopMessage loop_message);
   void on_changes(const Changes& changes);
@@ -37,7 +40,8 @@ class QueueHost final : public QueueReporter, cluster::MirroringContext {
   void stop(Task done);
 
   std::optional<QueueReport> report(QueueId queue) override;
-  std::vector<QueueReport> report_changed() override;
+  std::vector<QueueReport> report_changed(std::size_t most) override;
+  std::size_t changed_count() const override { return changed_.size(); }
 
  private:
   Executor& executor() override { return context_.executor; }
@@ -52,8 +56,11 @@ class QueueHost final : public QueueReporter, cluster::MirroringContext {
                  Task done) override;
   void propose(cluster::PlacementChange change, Task done) override;
 
+  bool is_ours(QueueId id) const { return id.value() % loops_ == context_.index; }
   void refresh_all();
+  void refresh_soon(QueueId id);
   void refresh(QueueId id);
+  void review_masters();
   void discard(QueueId id);
   std::optional<std::string> reason_to_set_aside(QueueId id, const cluster::Replica& replica) const;
   void on_role(QueueId queue);
@@ -65,12 +72,14 @@ class QueueHost final : public QueueReporter, cluster::MirroringContext {
   LoopContext& context_;
   cluster::ReplicaStore& store_;
   std::size_t loops_;
-  std::vector<QueueId> recovered_;
+  std::set<QueueId> recovered_;  // Those with data in the store that have not been looked at yet.
   cluster::CatchUpSlots catch_up_slots_;
   PlacementProposer proposer_;
   SetAside set_aside_;
   MasterParts parts_;
   std::map<QueueId, HostedQueue> queues_;
+  QueueWorklist to_refresh_;      // The catalog has changed them.
+  QueueWorklist to_review_;       // The view or a peer connection has changed since their masters looked.
   std::set<QueueId> discarding_;  // Their messages are being set aside, and a new replica must wait for that.
   std::set<NodeId> disk_alarms_;
   bool started_ = false;
@@ -79,7 +88,7 @@ class QueueHost final : public QueueReporter, cluster::MirroringContext {
   std::multimap<QueueId, std::pair<TimePoint, LoopMessage>> held_back_;
   Timer held_back_timer_;
 
-  std::vector<QueueId> changed_;
+  std::deque<QueueId> changed_;
   Task on_stopped_;
   Deferred stop_masters_;
 };

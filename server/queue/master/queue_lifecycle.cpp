@@ -18,6 +18,16 @@ void QueueMaster::stop() {
   advance_.request();
 }
 
+bool QueueMaster::could_start_anew() const {
+  const cluster::Placement& placement = queue_->placement;
+  const bool alone = placement.mirrors.empty() && placement.in_sync.size() == 1 && placement.eligible.empty() &&
+                     placement.unchecked.empty() && placement.verification == cluster::Verification::None;
+  const bool unvisited = sessions_.empty() && lost_consumers_.empty() && expected_.empty();
+  const bool may_delete_itself = queue_->settings.expires || (queue_->auto_delete && had_consumers_);
+  const bool busy = pause_ || stopping_ || mover_ || queue_->move;
+  return alone && unvisited && !may_delete_itself && !busy && !master_.last().epoch && !messages_.has_received_any();
+}
+
 void QueueMaster::review_lifecycle() {
   if (!pause_) {
     const bool cooling_off = pause_timer_.pending();

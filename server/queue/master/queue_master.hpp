@@ -34,6 +34,12 @@ class QueueMaster {
   // Hands the queue over to any in-sync mirror. If there is none, it ends its epoch without a successor.
   void stop();
 
+  bool in_use() const { return !sessions_.empty(); }
+
+  // Whether a new master for the same epoch would do all that this one would: it has used no message id, and has no
+  // mirror to watch, no client and no deadline.
+  bool could_start_anew() const;
+
   cluster::Master& mirroring() { return master_; }
   QueueReport report();
   QueueReport report_change();

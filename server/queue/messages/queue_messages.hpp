@@ -76,6 +76,7 @@ class QueueMessages {
   void remove_moved(const cluster::IdRanges& ids) { remove_held(ids, ExitCause::Moved); }
   void put_back(cluster::MessageId id);
 
+  bool has_received_any() const { return account_.account().received > 0; }
   bool holds_undelivered() const { return backlog_.size() > 0 || !retries_.empty() || !forwarder_.idle(); }
 
   // Whether deleting the queue now could lose a message that is due to be dead-lettered.
