@@ -41,14 +41,24 @@ std::string describe(const Json& item, const std::vector<std::string>& columns) 
 }
 
 // Item by item, so that a long list is never in memory as a tree.
+BodySource list_source(const Request& request, const LazyList& list, Indices indices) {
+  constexpr std::size_t items_per_piece = 100;
+  return [item = list.item, columns = text::split_words(request.option("columns"), ','), indices = std::move(indices),
+          next = std::size_t{0}](std::string& out) mutable {
+    if (next == 0) out += '[';
+    for (const std::size_t end = std::min(indices.size(), next + items_per_piece); next < end; ++next) {
+      if (next > 0) out += ',';
+      out += describe(item(indices[next]), columns);
+    }
+    if (next == indices.size()) out += ']';
+    return next < indices.size();
+  };
+}
+
 std::string describe(const Request& request, const LazyList& list, std::span<const std::size_t> indices) {
-  const auto columns = text::split_words(request.option("columns"), ',');
-  std::string text = "[";
-  for (const std::size_t index : indices) {
-    if (text.size() > 1) text += ',';
-    text += describe(list.item(index), columns);
-  }
-  text += ']';
+  const BodySource source = list_source(request, list, {indices.begin(), indices.end()});
+  std::string text;
+  for (bool more = true; more;) more = source(text);
   return text;
 }
 
@@ -135,6 +145,10 @@ Result<> reply_with_list(const Request& request, const Reply& reply, const LazyL
   if (paged) WARREN_TRY(filter_by_name(request, list, indices));
   sort_indices(request, list, indices);
 
+  if (list.streamed && !paged) {
+    reply.send(streamed_response("application/json", list_source(request, list, std::move(indices))));
+    return {};
+  }
   auto text = paged ? describe_page(request, list, indices) : describe(request, list, indices);
   WARREN_TRY(text);
   send_json_text(reply, *std::move(text));

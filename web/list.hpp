@@ -21,6 +21,9 @@ struct LazyList {
 
   // Optional: a filter of the route's own.
   std::function<bool(std::size_t)> keep;
+
+  // Whether `item` owns all that it uses. A long list is then described while it is sent.
+  bool streamed = false;
 };
 
 // Items stay in the order given unless the request names another.

@@ -14,6 +14,15 @@ HttpResponse json_response(const Json& body, unsigned status) {
   return {.status = status, .headers = {{"Content-Type", "application/json"}}, .body = to_text(body)};
 }
 
+HttpResponse streamed_response(std::string content_type, BodySource source) {
+  constexpr std::size_t short_body_bytes = 256 << 10;
+  HttpResponse response{.headers = {{"Content-Type", std::move(content_type)}}, .rest = std::move(source)};
+  while (response.rest && response.body.size() < short_body_bytes) {
+    if (!response.rest(response.body)) response.rest = nullptr;
+  }
+  return response;
+}
+
 HttpResponse error_response(const Error& error) {
   const auto respond = [&](unsigned status, std::string_view kind) {
     return json_response({{"error", kind}, {"reason", in_plain_words(error.message)}}, status);

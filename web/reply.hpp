@@ -16,6 +16,9 @@ std::string to_text(const Json& value);
 
 HttpResponse json_response(const Json& body, unsigned status = 200);
 
+// A short body is sent whole, with its length. A long one is made while it is sent, so it is never all in memory.
+HttpResponse streamed_response(std::string content_type, BodySource source);
+
 // The one place where error codes become statuses.
 HttpResponse error_response(const Error& error);
 

@@ -5,6 +5,7 @@
 #include <boost/beast/http/error.hpp>
 #include <utility>
 
+#include "base/log.hpp"
 #include "base/text.hpp"
 
 namespace warren::web {
@@ -23,7 +24,7 @@ void write_head(const HttpResponse& response, AfterResponse after, Buffer& out) 
     WARREN_CHECK(value.find_first_of("\r\n") == std::string::npos, "a header's value is escaped");
     out.append(fmt::format("{}: {}\r\n", name, value));
   }
-  if (response.status != 204 && response.status != 304) {
+  if (!response.rest && response.status != 204 && response.status != 304) {
     out.append(fmt::format("Content-Length: {}\r\n", response.body.size()));
   }
   out.append(after == AfterResponse::Close ? "Connection: close\r\n\r\n" : "Connection: keep-alive\r\n\r\n");
@@ -38,6 +39,7 @@ HttpConnection::HttpConnection(Executor& executor, StreamPtr stream, HttpHandler
       handler_(handler),
       limits_(limits),
       destroy_(std::move(destroy)),
+      next_piece_(executor),
       deadline_(executor) {
   await_request();
   stream_->start(*this);
@@ -109,8 +111,8 @@ void HttpConnection::on_request() {
   request.body = std::move(parser_->get().body());
   enter(Phase::Answering, limits_.transfer_time);
   stream_->pause_reading();
-  handler_.handle(std::move(request), lifetime_.guard([this](const HttpResponse& response) {
-    if (phase_ == Phase::Answering) answer(response);
+  handler_.handle(std::move(request), lifetime_.guard([this](HttpResponse response) {
+    if (phase_ == Phase::Answering) answer(std::move(response));
   }));
 }
 
@@ -124,12 +126,42 @@ HttpRequest HttpConnection::head() const {
   return request;
 }
 
-void HttpConnection::answer(const HttpResponse& response) {
-  const AfterResponse after = parser_->keep_alive() ? AfterResponse::KeepAlive : AfterResponse::Close;
-  write_head(response, after, stream_->outbox());
-  if (parser_->get().method() != http::verb::head) stream_->outbox().append(response.body);
-  if (after == AfterResponse::Close) return close();
+void HttpConnection::answer(HttpResponse response) {
+  constexpr unsigned http_1_1 = 11;
+  chunked_ = response.rest && parser_->get().version() >= http_1_1;
+  keep_alive_ = parser_->keep_alive() && (!response.rest || chunked_);
+  if (chunked_) response.headers.emplace_back("Transfer-Encoding", "chunked");
+  write_head(response, keep_alive_ ? AfterResponse::KeepAlive : AfterResponse::Close, stream_->outbox());
+  if (parser_->get().method() != http::verb::head) {
+    append_body(response.body);
+    rest_ = std::move(response.rest);
+  }
+  send_outbox();
+}
 
+void HttpConnection::append_body(std::string_view piece) {
+  if (piece.empty()) return;  // An empty chunk would end the body.
+  if (chunked_) stream_->outbox().append(fmt::format("{:x}\r\n", piece.size()));
+  stream_->outbox().append(piece);
+  if (chunked_) stream_->outbox().append("\r\n");
+}
+
+void HttpConnection::send_next_piece() {
+  std::string piece;
+  try {
+    if (!rest_(piece)) rest_ = nullptr;
+  } catch (const std::exception& failure) {
+    // The status has been sent, so only a broken connection can tell the client.
+    log::error("an HTTP answer failed part of the way: {}", failure.what());
+    return on_closed({});
+  }
+  append_body(piece);
+  if (!rest_ && chunked_) stream_->outbox().append("0\r\n\r\n");
+  send_outbox();
+}
+
+void HttpConnection::send_outbox() {
+  if (!rest_ && !keep_alive_) return close();
   stream_->flush();
   enter(Phase::Sending, limits_.transfer_time);
   if (stream_->unsent_bytes() < unsent_limit_bytes) on_drained();
@@ -137,6 +169,8 @@ void HttpConnection::answer(const HttpResponse& response) {
 
 void HttpConnection::on_drained() {
   if (phase_ != Phase::Sending) return;
+  // Each piece is a task of its own, so that other requests are answered in between.
+  if (rest_) return next_piece_.start(0s, [this] { send_next_piece(); });
   await_request();
   stream_->resume_reading();
 }

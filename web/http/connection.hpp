@@ -33,7 +33,10 @@ class HttpConnection final : public StreamHandler {
   void on_request();
   HttpRequest head() const;
 
-  void answer(const HttpResponse& response);
+  void answer(HttpResponse response);
+  void append_body(std::string_view piece);
+  void send_next_piece();
+  void send_outbox();
   void refuse(const HttpResponse& response);
   void refuse(unsigned status, std::string_view reason);
   void close();
@@ -48,6 +51,10 @@ class HttpConnection final : public StreamHandler {
   std::optional<boost::beast::http::request_parser<boost::beast::http::string_body>> parser_;
   Phase phase_ = Phase::Idle;
   TimePoint answered_at_;
+  BodySource rest_;       // Of the answer that is being sent.
+  bool chunked_ = false;  // Without chunks, a body of unknown length ends with the connection.
+  bool keep_alive_ = false;
+  Timer next_piece_;
   Timer deadline_;
   Lifetime lifetime_;
 };

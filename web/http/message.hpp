@@ -1,6 +1,7 @@
 // HTTP requests and responses as plain values, so that nothing outside web/http needs Beast.
 #pragma once
 
+#include <functional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -28,10 +29,15 @@ struct HttpRequest {
   }
 };
 
+// Appends the next piece of a body, and returns whether more may follow. It is called on the server's executor, and
+// only as fast as the client reads.
+using BodySource = std::function<bool(std::string& out)>;
+
 struct HttpResponse {
   unsigned status = 200;
   HttpHeaders headers;
   std::string body;
+  BodySource rest;  // If set, `body` is only the beginning.
 };
 
 }  // namespace warren::web

@@ -2,7 +2,10 @@
 
 import concurrent.futures
 import contextlib
+import re
 import sqlite3
+
+import requests
 
 from support import wait_for
 
@@ -29,3 +32,19 @@ def test_it_is_answered_only_once_it_is_whole(node):
     node.api.post("definitions", FILE)
 
     assert node.api.get(f"exchanges/%2F/shop.{EXCHANGES - 1}")["durable"]
+
+
+def test_long_lists_and_metrics_arrive_whole_in_chunks(node):
+    names = sorted(f"q{number}" for number in range(2500))
+    node.api.post("definitions", {"queues": [{"vhost": "/", "name": name, "durable": True} for name in names]})
+    wait_for(lambda: not node.api.get("overview")["queue_totals"].get("queues_uncounted"), "every master's report")
+
+    for path, key in [("queues", "name"), ("bindings", "destination")]:
+        answer = node.api.request("GET", path)
+        assert answer.headers["Transfer-Encoding"] == "chunked"
+        assert sorted(item[key] for item in answer.json()) == names
+
+    metrics = requests.get(f"{node.http_url}/metrics", auth=("guest", "guest")).text
+    assert sorted(re.findall(r'^\w+_messages_ready\{.*queue="(\w+)"', metrics, re.MULTILINE)) == names
+    families = re.findall(r"^# TYPE (\w+)", metrics, re.MULTILINE)
+    assert len(families) == len(set(families))

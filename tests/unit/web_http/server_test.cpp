@@ -3,6 +3,7 @@
 #include <doctest/doctest.h>
 
 #include <memory>
+#include <stdexcept>
 #include <string>
 #include <vector>
 
@@ -12,7 +13,8 @@
 namespace warren::web {
 namespace {
 
-// Answers with the method, the target and the body. It admits large bodies at /open only.
+// Answers with the method, the target and the body. It admits large bodies at /open only, and counts up to
+// `pieces` at /count.
 struct EchoHandler final : HttpHandler {
   explicit EchoHandler(Executor& home) : executor(home) {}
 
@@ -22,11 +24,22 @@ struct EchoHandler final : HttpHandler {
   }
   void handle(HttpRequest request, std::function<void(HttpResponse)> done) override {
     seen.push_back(request);
+    if (request.target == "/count") {
+      const auto rest = [this](std::string& out) {
+        if (++pieces_made == failing_piece) throw std::runtime_error("no more");
+        out = std::to_string(pieces_made);
+        return pieces_made < pieces;
+      };
+      return executor.post([=] { done({.body = "count:", .rest = rest}); });
+    }
     executor.post([=] { done({.body = "<" + request.method + " " + request.target + " " + request.body + ">"}); });
   }
 
   Executor& executor;
   std::vector<HttpRequest> seen;
+  int pieces = 3;
+  int pieces_made = 0;
+  int failing_piece = 0;
 };
 
 struct Visitor final : StreamHandler {
@@ -76,6 +89,26 @@ struct Site {
 };
 
 const std::string put_request = "PUT /a HTTP/1.1\r\nX-Reason: because\r\nContent-Length: 4\r\n\r\nlamp";
+
+TEST_CASE_FIXTURE(Site, "a body of unknown length goes in chunks, and the next request waits for its end") {
+  const Visitor& visitor = visit("GET /count HTTP/1.1\r\n\r\n" + put_request);
+  CHECK(visitor.got("Transfer-Encoding: chunked"));
+  CHECK(visitor.got("\r\n\r\n6\r\ncount:\r\n1\r\n1\r\n1\r\n2\r\n1\r\n3\r\n0\r\n\r\nHTTP/1.1 200"));
+  CHECK(visitor.received.ends_with("<PUT /a lamp>"));
+}
+
+TEST_CASE_FIXTURE(Site, "for a client that knows no chunks it ends with the connection") {
+  const Visitor& visitor = visit("GET /count HTTP/1.0\r\nConnection: keep-alive\r\n\r\n");
+  CHECK(visitor.received.ends_with("Connection: close\r\n\r\ncount:123"));
+  CHECK(time.run_until([&] { return visitor.closed; }));
+}
+
+TEST_CASE_FIXTURE(Site, "one that fails part of the way does not look whole") {
+  echo.failing_piece = 2;
+  const Visitor& visitor = visit("GET /count HTTP/1.1\r\n\r\n");
+  CHECK(time.run_until([&] { return visitor.closed; }));
+  CHECK_FALSE(visitor.received.ends_with("0\r\n\r\n"));
+}
 
 TEST_CASE_FIXTURE(Site, "a request that arrives a byte at a time is answered once") {
   Visitor& visitor = visit();

@@ -106,7 +106,8 @@ Result<> show_metrics(Context& context, const Request& request, const Reply& rep
   expose_traffic(out, context.node.statistics().traffic(), view->self);
   expose_queues(out, context, request, *view);
   expose_delays(out, context, *view);
-  reply.send({.headers = {{"Content-Type", "text/plain; version=0.0.4; charset=utf-8"}}, .body = out.take()});
+  reply.send(streamed_response("text/plain; version=0.0.4; charset=utf-8",
+                               [text = std::move(out)](std::string& piece) mutable { return text.read_piece(piece); }));
   return {};
 }
 

@@ -3,6 +3,8 @@
 
 #include <fmt/format.h>
 
+#include <deque>
+#include <functional>
 #include <iterator>
 #include <string>
 #include <string_view>
@@ -25,9 +27,23 @@ class MetricsText {
     family(name, help);
     sample("", +value);
   }
-  std::string take() { return std::move(text_); }
+  // Has `write` add the present family's samples for each of `count` things, but only once the text is read that far.
+  using WriteSamples = std::function<void(MetricsText& out, std::size_t index)>;
+  void samples_later(std::size_t count, WriteSamples write);
+
+  // For a BodySource.
+  bool read_piece(std::string& out);
 
  private:
+  struct Later {
+    std::string text_before;
+    std::string_view name;
+    std::size_t count = 0;
+    WriteSamples write;
+    std::size_t next = 0;
+  };
+
+  std::deque<Later> later_;
   std::string text_;
   std::string_view name_;
 };

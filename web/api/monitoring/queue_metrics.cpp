@@ -15,21 +15,32 @@
 namespace warren::web {
 namespace {
 
+// Its figures are looked up each time, since a long answer is written while they change.
 struct MasterQueue {
-  std::string labels;                           // Without their braces.
-  const server::QueueReport* report = nullptr;  // Null unless its figures are current.
+  server::QueuePtr record;
+  const server::QueueMeters* meters = nullptr;  // Null unless its figures are current.
   server::Safety safety;
   WallTime now;
+
+  std::string labels() const {
+    return fmt::format("vhost={},queue={}", label_value(record->vhost), label_value(record->name));
+  }
+  const server::QueueReport& report() const { return meters->of(record->id).report; }
+  const server::QueueAccount& account() const {
+    static const server::QueueAccount none;  // For a queue that has been deleted meanwhile.
+    const std::optional<server::QueueAccount>& known = report().account;
+    return known ? *known : none;
+  }
 };
 
 std::uint64_t worst_lag(const MasterQueue& queue) {
   std::uint64_t lag = 0;
-  for (const cluster::MirrorProgress& mirror : queue.report->mirrors) lag = std::max(lag, mirror.lag_messages);
+  for (const cluster::MirrorProgress& mirror : queue.report().mirrors) lag = std::max(lag, mirror.lag_messages);
   return lag;
 }
 
 std::uint64_t oldest_age(const MasterQueue& queue) {
-  return std::max(0ms, queue.now - queue.report->oldest_enqueued_at.value_or(queue.now)) / 1s;
+  return std::max(0ms, queue.now - queue.report().oldest_enqueued_at.value_or(queue.now)) / 1s;
 }
 
 enum class Aggregation : std::uint8_t { Sum, Max };
@@ -43,19 +54,19 @@ struct QueueMetric {
 
 constexpr std::array report_metrics = {
     QueueMetric{"rabbitmq_queue_messages", "Ready and unacknowledged messages",
-                [](auto& queue) { return queue.report->ready + queue.report->unacknowledged; }},
+                [](auto& queue) { return queue.report().ready + queue.report().unacknowledged; }},
     QueueMetric{"rabbitmq_queue_messages_ready", "Messages ready for delivery",
-                [](auto& queue) { return queue.report->ready; }},
+                [](auto& queue) { return queue.report().ready; }},
     QueueMetric{"rabbitmq_queue_messages_unacked", "Messages delivered and not yet acknowledged",
-                [](auto& queue) { return queue.report->unacknowledged; }},
+                [](auto& queue) { return queue.report().unacknowledged; }},
     QueueMetric{"rabbitmq_queue_messages_bytes", "Size of the bodies of ready and unacknowledged messages",
-                [](auto& queue) { return queue.report->ready_bytes + queue.report->unacknowledged_bytes; }},
+                [](auto& queue) { return queue.report().ready_bytes + queue.report().unacknowledged_bytes; }},
     QueueMetric{"rabbitmq_queue_consumers", "Consumers of the queue",
-                [](auto& queue) { return queue.report->consumers; }},
+                [](auto& queue) { return queue.report().consumers; }},
     QueueMetric{"rabbitmq_queue_messages_published_total", "Messages that entered the queue under this master",
-                [](auto& queue) { return queue.report->counters.published; }},
+                [](auto& queue) { return queue.report().counters.published; }},
     QueueMetric{"warren_queue_duplicates_dropped_total", "Repeated publishes that this master confirmed and dropped",
-                [](auto& queue) { return queue.report->counters.duplicates; }},
+                [](auto& queue) { return queue.report().counters.duplicates; }},
     QueueMetric{"warren_queue_mirror_lag_messages", "Messages that the slowest mirror lacks", worst_lag,
                 Aggregation::Max},
     QueueMetric{"warren_queue_oldest_message_age_seconds", "How long the next message has waited", oldest_age,
@@ -70,59 +81,69 @@ constexpr std::array safety_metrics = {
 };
 
 constexpr std::array account_metrics = {
-    QueueMetric{
-        "warren_queue_account_start_timestamp_seconds", "When this master began the queue's account",
-        [](auto& queue) { return static_cast<std::uint64_t>(queue.report->account->began.time_since_epoch() / 1s); },
-        Aggregation::Max},
+    QueueMetric{"warren_queue_account_start_timestamp_seconds", "When this master began the queue's account",
+                [](auto& queue) { return static_cast<std::uint64_t>(queue.account().began.time_since_epoch() / 1s); },
+                Aggregation::Max},
     QueueMetric{"warren_queue_messages_inherited", "Messages that were in the queue when its account began",
-                [](auto& queue) { return queue.report->account->inherited; }},
+                [](auto& queue) { return queue.account().inherited; }},
     QueueMetric{"warren_queue_messages_received_total", "Publishes that came, with duplicates and refused ones",
-                [](auto& queue) { return queue.report->account->received; }},
+                [](auto& queue) { return queue.account().received; }},
     QueueMetric{"warren_queue_messages_in_transit", "Messages not yet committed, and dead letters on their way out",
-                [](auto& queue) { return queue.report->account->arriving + queue.report->account->leaving; }},
+                [](auto& queue) { return queue.account().arriving + queue.account().leaving; }},
 };
 
 // Writes a sample for each of the queues that have a figure, or one for them all.
 struct QueueSampler {
   MetricsText& out;
   bool aggregate = false;
-  std::vector<const MasterQueue*> queues;
+  std::shared_ptr<const std::vector<MasterQueue>> queues;
   bool complete = true;  // No queue was left out for lack of a figure.
 
-  QueueSampler only(bool (*has_figure)(const MasterQueue*)) const {
-    QueueSampler fewer{out, aggregate};
-    std::ranges::copy_if(queues, std::back_inserter(fewer.queues), has_figure);
-    fewer.complete = complete && fewer.queues.size() == queues.size();
-    return fewer;
+  QueueSampler only(bool (*has_figure)(const MasterQueue&)) const {
+    if (std::ranges::all_of(*queues, has_figure)) return *this;
+    const auto fewer = std::make_shared<std::vector<MasterQueue>>();
+    std::ranges::copy_if(*queues, std::back_inserter(*fewer), has_figure);
+    return {out, aggregate, fewer, false};
   }
 
   // A sum that leaves queues out is a lower bound. One of zero says nothing, so it has no sample.
   void put_folded(std::string_view labels, std::uint64_t value) const {
-    if (aggregate && (complete || value > 0)) out.sample(labels, value);
+    if (complete || value > 0) out.sample(labels, value);
   }
 
   void expose(std::span<const QueueMetric> metrics) const {
     for (const QueueMetric& metric : metrics) {
       out.family(metric.name, metric.help);
-      std::uint64_t folded = 0;
-      for (const MasterQueue* queue : queues) {
-        const std::uint64_t value = metric.value(*queue);
-        folded = metric.aggregation == Aggregation::Sum ? folded + value : std::max(folded, value);
-        if (!aggregate) out.sample('{' + queue->labels + '}', value);
+      if (aggregate) {
+        put_folded("", fold(metric));
+        continue;
       }
-      put_folded("", folded);
+      out.samples_later(queues->size(), [all = queues, metric](MetricsText& text, std::size_t i) {
+        text.sample('{' + all->at(i).labels() + '}', metric.value(all->at(i)));
+      });
     }
+  }
+
+  std::uint64_t fold(const QueueMetric& metric) const {
+    std::uint64_t folded = 0;
+    for (const MasterQueue& queue : *queues) {
+      const std::uint64_t value = metric.value(queue);
+      folded = metric.aggregation == Aggregation::Sum ? folded + value : std::max(folded, value);
+    }
+    return folded;
   }
 
   // Most queues use one or two of the fourteen exits, so a queue has a series only for those that it has used.
   void expose_exit(server::QueueExit exit, const std::string& labels) const {
-    std::uint64_t sum = 0;
-    for (const MasterQueue* queue : queues) {
-      const std::uint64_t messages = queue->report->account->left_by(exit);
-      sum += messages;
-      if (!aggregate && messages > 0) out.sample('{' + queue->labels + ',' + labels + '}', messages);
+    if (aggregate) {
+      std::uint64_t sum = 0;
+      for (const MasterQueue& queue : *queues) sum += queue.account().left_by(exit);
+      return put_folded('{' + labels + '}', sum);
     }
-    put_folded('{' + labels + '}', sum);
+    out.samples_later(queues->size(), [all = queues, exit, labels](MetricsText& text, std::size_t i) {
+      const std::uint64_t messages = all->at(i).account().left_by(exit);
+      if (messages > 0) text.sample('{' + all->at(i).labels() + ',' + labels + '}', messages);
+    });
   }
 };
 
@@ -133,9 +154,8 @@ std::vector<MasterQueue> master_queues(Context& context, const cluster::ClusterV
   for (const auto& [id, queue] : catalog->queues) {
     if (queue->placement.master != view.self || !queue->delays_for.empty()) continue;
     const bool current = statistics.freshness_of(*queue, view) == server::Freshness::Current;
-    queues.push_back({fmt::format("vhost={},queue={}", label_value(queue->vhost), label_value(queue->name)),
-                      current ? &statistics.queues().of(id).report : nullptr, safety_of(*queue, view),
-                      context.executor.wall_time()});
+    queues.push_back(
+        {queue, current ? &statistics.queues() : nullptr, safety_of(*queue, view), context.executor.wall_time()});
   }
   return queues;
 }
@@ -143,17 +163,14 @@ std::vector<MasterQueue> master_queues(Context& context, const cluster::ClusterV
 }  // namespace
 
 void expose_queues(MetricsText& out, Context& context, const Request& request, const cluster::ClusterView& view) {
-  const std::vector<MasterQueue> queues = master_queues(context, view);
-  out.single("rabbitmq_queues", "Queues whose master is on this node", queues.size());
-  QueueSampler all{out, request.flag("aggregate")};
-  for (const MasterQueue& queue : queues) all.queues.push_back(&queue);
+  const QueueSampler all{out, request.flag("aggregate"),
+                         std::make_shared<const std::vector<MasterQueue>>(master_queues(context, view))};
+  out.single("rabbitmq_queues", "Queues whose master is on this node", all.queues->size());
   all.expose(safety_metrics);
-
-  const QueueSampler reported = all.only([](const MasterQueue* queue) { return queue->report != nullptr; });
+  const QueueSampler reported = all.only([](const MasterQueue& queue) { return queue.meters != nullptr; });
   reported.expose(report_metrics);
-
   const QueueSampler accounted =
-      reported.only([](const MasterQueue* queue) { return queue->report->account.has_value(); });
+      reported.only([](const MasterQueue& queue) { return queue.report().account.has_value(); });
   accounted.expose(account_metrics);
   out.family("warren_queue_messages_left_total", "Messages that left the queue, by cause");
   for (const auto& [name, cause, dies] : exit_causes) {

@@ -99,10 +99,13 @@ Result<Binding> binding_in_path(Context& context, const Request& request) {
 }
 
 Result<> list_bindings(Context& context, const Request& request, Reply reply) {
-  const VhostBindings bindings = bindings_in_scope(context, request);
-  const auto name = [&](std::size_t i) -> std::string_view { return bindings[i].second.destination; };
-  const auto item = [&](std::size_t i) { return describe_binding(bindings[i].first, bindings[i].second); };
-  return reply_with_list(request, reply, LazyList{.size = bindings.size(), .name = name, .item = item});
+  const auto bindings = std::make_shared<const VhostBindings>(bindings_in_scope(context, request));
+  const auto name = [&](std::size_t i) -> std::string_view { return bindings->at(i).second.destination; };
+  const auto item = [bindings](std::size_t i) {
+    return describe_binding(bindings->at(i).first, bindings->at(i).second);
+  };
+  return reply_with_list(request, reply,
+                         LazyList{.size = bindings->size(), .name = name, .item = item, .streamed = true});
 }
 
 Result<> show_binding(Context& context, const Request& request, Reply reply) {

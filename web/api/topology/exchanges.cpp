@@ -40,16 +40,17 @@ Json describe_exchange(Context& context, const std::string& vhost, const server:
 }
 
 Result<> list_exchanges(Context& context, const Request& request, const Reply& reply) {
-  std::vector<std::pair<std::string, server::Exchange>> exchanges;
-  {
-    const auto catalog = context.node.metadata().read();
-    for (const server::Vhost* vhost : vhosts_in_scope(*catalog, request)) {
-      for (const auto& [name, exchange] : vhost->exchanges) exchanges.emplace_back(vhost->name, exchange);
-    }
+  const auto catalog = std::make_shared<const server::Catalog>(context.node.metadata().snapshot());
+  std::vector<std::pair<const server::Vhost*, const server::Exchange*>> exchanges;
+  for (const server::Vhost* vhost : vhosts_in_scope(*catalog, request)) {
+    for (const auto& [name, exchange] : vhost->exchanges) exchanges.emplace_back(vhost, &exchange);
   }
-  const auto name = [&](std::size_t i) -> std::string_view { return exchanges[i].second.name; };
-  const auto item = [&](std::size_t i) { return describe_exchange(context, exchanges[i].first, exchanges[i].second); };
-  return reply_with_list(request, reply, LazyList{.size = exchanges.size(), .name = name, .item = item});
+  const auto name = [&](std::size_t i) -> std::string_view { return exchanges[i].second->name; };
+  const auto item = [&context, catalog, exchanges](std::size_t i) {
+    return describe_exchange(context, exchanges[i].first->name, *exchanges[i].second);
+  };
+  return reply_with_list(request, reply,
+                         LazyList{.size = exchanges.size(), .name = name, .item = item, .streamed = true});
 }
 
 Result<> show_exchange(Context& context, const Request& request, const Reply& reply) {

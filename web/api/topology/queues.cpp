@@ -66,7 +66,8 @@ Result<> list_queues(Context& context, const Request& request, const Reply& repl
   const auto node = request.option("node").empty() ? NodeId() : node_named(context, request.option("node"));
   WARREN_TRY(filter);
   WARREN_TRY(node);
-  const auto queues = queues_in_scope(context, request);
+  const auto held = std::make_shared<const std::vector<server::QueuePtr>>(queues_in_scope(context, request));
+  const std::vector<server::QueuePtr>& queues = *held;
   const QueueDescriber describer(context);
   const auto keep = [&](std::size_t i) {
     if (*node && !queues[i]->placement.includes(*node)) return false;
@@ -77,9 +78,10 @@ Result<> list_queues(Context& context, const Request& request, const Reply& repl
       request, reply,
       LazyList{.size = queues.size(),
                .name = [&](std::size_t i) -> std::string_view { return queues[i]->name; },
-               .item = [&](std::size_t i) { return describer.describe(*queues[i]); },
+               .item = [held, describer](std::size_t i) { return describer.describe(*held->at(i)); },
                .field = [&](std::size_t i, std::string_view name) { return describer.field(*queues[i], name); },
-               .keep = keep});
+               .keep = keep,
+               .streamed = true});
 }
 
 Result<> show_queue(Context& context, const Request& request, const Reply& reply) {
