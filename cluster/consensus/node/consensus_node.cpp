@@ -193,6 +193,7 @@ Result<> ConsensusNode::advance() {
     fast_election_->update(context(), send_);
   WARREN_TRY(forward_proposals());
   if (!handing_over()) inbox_.append_to(*raft_, context());
+  const std::uint64_t starts_before = applier_->starts_applied();
   WARREN_TRY(carry_out(raft_->take_output()));
 
   if (std::exchange(machine_trouble_, parts_.machine.trouble()) != machine_trouble_) {
@@ -211,9 +212,10 @@ Result<> ConsensusNode::advance() {
   snapshot_sender_.review(*raft_, context());
   if (!snapshot_sender_.needs_the_log() && raft_->compact()) raft_tables_.save_log(raft_->state(), 0);
   // Applied rows usually wait for the next heartbeat. A node that is stopping may see none, and its next start may find
-  // no majority to replay the log for. One that is about to serve must first store the address that it announced: a
-  // clone of its directory looks for the original there.
-  const bool due = ticked_ || own_heartbeat_.stopping || view()->service == Service::Starting;
+  // no majority to replay the log for. A member's start is stored at once, because that row is what gives away a clone
+  // or an older copy of its directory.
+  const bool due = ticked_ || own_heartbeat_.stopping || view()->service == Service::Starting ||
+                   applier_->starts_applied() != starts_before;
   return due ? raft_tables_.commit(RaftStore::Sync::Later) : Result<>();
 }
 

@@ -124,6 +124,7 @@ Result<> LogApplier::apply_proposals(const Bytes& encoded, std::vector<AppliedPr
 
 void LogApplier::announce(MemberRecord& record, const Proposal& proposal, const AnnounceBoot& boot) {
   if (record.boot != boot.previous) return;
+  ++starts_applied_;
   record.boot = proposal.boot;
   record.store = boot.store;
   record.last_sequence = 0;

@@ -36,6 +36,7 @@ class LogApplier {
 
   const Membership& membership() const { return membership_; }
   const AppliedMark& mark() const { return mark_; }
+  std::uint64_t starts_applied() const { return starts_applied_; }  // Of any member, by this process.
 
  private:
   void apply_configuration(const Configuration& configuration);
@@ -52,6 +53,7 @@ class LogApplier {
   RaftTables& raft_tables_;
   Membership membership_;
   AppliedMark mark_;
+  std::uint64_t starts_applied_ = 0;
   std::deque<std::uint64_t> digests_;  // The state's digest after each of the latest entries.
 };
 

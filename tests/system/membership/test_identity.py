@@ -141,6 +141,7 @@ def test_a_restored_majority_serves_and_the_member_that_was_not_restored_is_refu
         node.stop()
     backups = {node: copy_of(node.data_dir) for node in (n1, n2)}
     publish(cluster.start()[0], "unmirrored", b"later")
+    n3.api.put("vhosts/later")  # So n3 has applied all that came before, the others' starts included.
     cluster.kill()
 
     n3.start(wait=False)

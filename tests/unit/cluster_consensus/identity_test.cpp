@@ -143,7 +143,8 @@ TEST_CASE_FIXTURE(RunningCluster, "a restored majority goes on without the membe
   for (const std::string& name : running()) restart_on(name, host(name).store);
   await_serving(running());
   commit("n3", "after the backup");
-  time.run_for(1s);
+  SUBCASE("which kept running") { time.run_for(1s); }
+  SUBCASE("which was killed as soon as it knew of their later starts") { restart_on("n3", host("n3").store); }
 
   for (const auto& [name, store] : backup) kill(name);
   for (const auto& [name, store] : backup) restart_on(name, store);
