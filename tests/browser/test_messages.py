@@ -158,8 +158,8 @@ def test_a_queue_without_a_master_is_never_shown_as_empty(cluster, open_console)
     assert [unknown[name] for name in ("messages", "message_bytes", "consumers", "account")] == [None] * 4
     totals = n3.api.get("overview")["queue_totals"]
     assert (totals["messages"], totals["queues_uncounted"]) == (None, 1)
+    wait_for(lambda: n3.api.get("history")["publish_rate"][-1] is not None, "a point of history")
     for history in ("history", "queues/%2F/orders/history"):
-        wait_for(lambda path=history: n3.api.get(path)["publish_rate"][-1] is not None, "a point of history")
         assert set(n3.api.get(history)["messages_ready"]) == {None}
     assert n3.api.get("queues", filter="no_consumers") == []
     assert "last 70" in n2.cli("list-queues").stdout and "unknown" in n3.cli("list-queues").stdout

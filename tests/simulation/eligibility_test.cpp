@@ -95,7 +95,7 @@ TEST_CASE("a node that a damaged queue waits for is not removed without acceptin
   const QueueId orders = declare_two_copies(cluster);
   cluster.publish(orders, long_backlog());
   cluster["n2"].kill();
-  SUBCASE("it is eligible") {}
+  SUBCASE("it is eligible") { cluster.run_until_in_sync(orders, {"n1"}); }
   SUBCASE("it is behind") { cluster.publish(orders, {"late"}); }
   cluster["n1"].corrupt("order 20.");
   cluster.run_until_in_sync(orders, {});
