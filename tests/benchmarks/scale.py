@@ -11,6 +11,7 @@ from functools import partial
 from typing import Any
 
 from backlogs import holes, large_messages, out_of_order
+from catalogs import idle_queues, large_catalog, large_mirrored_catalog
 from pika import spec
 from probes import Hose, bench, cpu_seconds, encode_publish, running, seconds_for, seconds_until
 
@@ -261,6 +262,9 @@ MEASUREMENTS = {
         large_messages,
         disk_return,
         queues,
+        idle_queues,
+        large_catalog,
+        large_mirrored_catalog,
         connections,
         topics,
         headers,

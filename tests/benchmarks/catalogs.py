@@ -1,0 +1,108 @@
+"""Measures what a large catalog costs, each at two sizes ten times apart."""
+
+import statistics
+import threading
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+
+import requests
+from probes import Hose, encode_publish, running, seconds_for
+
+from support import Cluster, Node
+from support.gauges import heap_mib, peak_memory_mib
+
+GUEST = ("guest", "guest")
+ENTRIES_MISSED = 2500  # More than the log keeps, so that a node that missed them needs a snapshot.
+
+
+def import_queues(node: Node, names: list[str]) -> None:
+    queues = [{"vhost": "/", "name": name, "durable": True} for name in names]
+    requests.post(
+        f"{node.http_url}/api/definitions", json={"queues": queues}, auth=GUEST, timeout=300
+    ).raise_for_status()
+
+
+def fill(node: Node, count: int) -> None:
+    for start in range(0, count, 50_000):
+        import_queues(node, [f"q{number}" for number in range(start, min(count, start + 50_000))])
+
+
+def wait_until_counted(node: Node) -> None:
+    """Until the master of every queue has reported."""
+    while node.api.get("overview")["queue_totals"].get("queues_uncounted"):
+        time.sleep(0.5)
+
+
+def disturbance(cluster: Cluster, action: Callable[[], object]) -> str:
+    """What a client of the first node notices, which waits for each confirm from the mirrored queue 'live'."""
+    publish = partial(Hose(cluster[0]).publish, encode_publish("", "live", bytes(256)), 1)
+    publish()
+    elections = cluster[0].log().count("leads the cluster")
+    over = threading.Event()
+
+    def longest_wait() -> float:
+        longest = 0.0
+        while not over.wait(0.002):
+            longest = max(longest, seconds_for(publish))
+        return longest
+
+    with ThreadPoolExecutor() as pool:
+        watched = pool.submit(longest_wait)
+        try:
+            took = seconds_for(action)
+            time.sleep(5)
+        finally:
+            over.set()
+    elections = cluster[0].log().count("leads the cluster") - elections
+    return f"takes {took:.2f} s, the longest wait for a confirm is {watched.result():.3f} s, {elections} elections"
+
+
+def changes_to(count: int, mirrored: str) -> Iterator[str]:
+    with running(3) as cluster:
+        first = cluster[0]
+        first.api.set_policy("everywhere", mirrored, {"ha-mode": "all"})
+        first.api.put("queues/%2F/live", {"durable": True})
+        cluster.wait_for_mirrors("live", 2)
+        fill(first, count)
+        wait_until_counted(first)
+
+        single = statistics.median(seconds_for(partial(import_queues, first, [f"one{n}"])) for n in range(9))
+        yield f"{count:,}: importing one more takes {single * 1000:.0f} ms"
+        settings = {"max-length": 1000} | ({} if mirrored else {"ha-mode": "all"})
+        policy = partial(first.api.put, "policies/%2F/limit", {"pattern": "^q", "definition": settings, "priority": 1})
+        yield f"{count:,}: a policy for all of them {disturbance(cluster, policy)}"
+
+        leader = first.api.get("overview")["leader"]
+        absent = next(node for node in cluster.others(first) if node.name != leader)
+        absent.stop()
+        for number in range(ENTRIES_MISSED):
+            first.api.put(f"exchanges/%2F/missed{number}", {"type": "direct"})
+        yield f"{count:,}: a node's return {disturbance(cluster, absent.start)}"
+
+
+def large_catalog() -> Iterator[str]:
+    for count in (20_000, 200_000):
+        yield from changes_to(count, mirrored="^live$")
+
+
+def large_mirrored_catalog() -> Iterator[str]:
+    for count in (10_000, 100_000):
+        yield from changes_to(count, mirrored="")
+
+
+def idle_queues() -> Iterator[str]:
+    for count in (10_000, 100_000):
+        with running(1) as (node,):
+            fill(node, count)
+            node.stop()
+            node.start()
+            wait_until_counted(node)
+            heap, peak = heap_mib(node), peak_memory_mib(node)
+            paths = ("api/queues", "metrics")
+            took = [seconds_for(partial(requests.get, f"{node.http_url}/{path}", auth=GUEST)) for path in paths]
+            yield (
+                f"{count:,}: a heap of {heap:.0f} MiB and a peak of {peak:.0f} MiB. Listing them takes {took[0]:.1f} s "
+                f"and their metrics {took[1]:.1f} s, after which the peak is {peak_memory_mib(node):.0f} MiB"
+            )
