@@ -116,6 +116,26 @@ def test_a_cluster_of_version_1_rises_to_level_2_and_restarts_with_its_messages(
     assert take_all(cluster[0], "orders") == [b"order %d" % number for number in range(20)]
 
 
+def test_a_feature_above_the_level_is_refused_with_the_node_that_holds_it(start_cluster):
+    cluster = start_cluster(3, start=False)
+    n1, n2, _ = cluster
+    n2.env["WARREN_HOLD_LEVEL"] = "true"
+    unpack("cluster-v1.tar.gz", cluster.folder)
+    cluster.start()
+    n1.api.put("queues/%2F/ranked", {"durable": True, "arguments": {"x-max-priority": 5}})
+
+    def browse():
+        return n1.api.request("GET", "queues/%2F/ranked/messages?order=delivery")
+
+    refusal = wait_for(lambda: "restart n2 without --hold-level" in (answer := browse()).text and [answer])[0]
+    assert refusal.status_code == 400
+    assert "needs feature level 2, and the cluster is at 1" in refusal.json()["reason"]
+
+    n2.env["WARREN_HOLD_LEVEL"] = "false"
+    n2.restart()
+    wait_for(lambda: browse().status_code == 200, "the level to rise")
+
+
 def raise_catalog_version(directory):
     """From a process that dies, so that the write-ahead log stays."""
     script = "import os, sqlite3, sys; db = sqlite3.connect(sys.argv[1]); db.execute('PRAGMA user_version = 3'); "

@@ -55,6 +55,17 @@ TEST_CASE_FIXTURE(StoreFile, "SQLite gives each value back as it was, after a re
   CHECK(*open()->read(0) == std::vector{digits, quoted, binary});
 }
 
+TEST_CASE_FIXTURE(StoreFile, "frozen rows stay as they were while the store goes on") {
+  const Row before{"before", 1, ""};
+  const Row after{"after", 2, ""};
+  const auto store = open();
+  CHECK(store->write({{Kind::Put, 0, before}}, RaftStore::Sync::Later));
+  const auto frozen = *store->freeze();
+  CHECK(store->write({{Kind::EraseAll, 0, {}}, {Kind::Put, 0, after}}, RaftStore::Sync::Now));
+  CHECK(*frozen->read(0) == std::vector<Row>{before});
+  CHECK(*store->read(0) == std::vector<Row>{after});
+}
+
 TEST_CASE_FIXTURE(StoreFile, "a file that this release cannot use is refused with the cause") {
   SUBCASE("a newer format") {
     open();
