@@ -291,6 +291,10 @@ void InSyncTracker::propose(PlacementChange change) {
   WARREN_CHECK(next.in_sync_on(next.master), "rule 7: the master is in the in-sync set");
   WARREN_CHECK(next.in_sync.size() >= placement_.in_sync.size() || !at_min_in_sync(),
                "rule 6: failures never shrink the in-sync set below ha-min-in-sync");
+  WARREN_CHECK(next.redelivered_through >= placement_.redelivered_through,
+               "rule 9: a message that may have been delivered stays flagged");
+  WARREN_CHECK(next.verification != Verification::Done || placement_.verification == Verification::Done || verified_,
+               "rule 11: a master says that its copy is good only after reading it");
   for (const InSyncReplica& replica : next.in_sync) {
     WARREN_CHECK(placement_.in_sync_on(replica.node) || std::ranges::count(joiners_, replica.node, &Joiner::node) > 0,
                  "rule 5: a mirror is waited for before it is proposed");

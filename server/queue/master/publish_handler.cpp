@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <utility>
 
 namespace warren::server {
 namespace {
@@ -120,7 +121,8 @@ bool PublishHandler::fits(MessageTotals totals, std::uint64_t capacity, const cl
 // Even a batch of nothing but duplicates waits for all that has been appended, since the originals may be among that.
 void PublishHandler::accept(const LinkSession& session, cluster::Messages messages, cluster::Sequence through,
                             std::span<const event::Published> earlier_answers) {
-  highest_[session.origin()] = through;
+  const cluster::Sequence before = std::exchange(highest_[session.origin()], through);
+  WARREN_CHECK(through > before, "rule 8: an origin's publishes are taken once each, and in order");
   const MessageTotals totals = messages.empty() ? MessageTotals{} : messages_.append(std::move(messages));
   for (const event::Published& answer : earlier_answers) {
     pending_answers_.push_back({master_.last(), LinkSessionRef::of(session), answer});
