@@ -25,6 +25,8 @@ constexpr Wording messages_maybe_dead_lettered{"messages_dead_lettered", Severit
                                                "dead-letter exchange cannot route are dropped."};
 constexpr Wording messages_expire{"messages_will_expire", Severity::Warning,
                                   "{messages} now in {items} will expire unless consumed within {what} of arriving."};
+constexpr Wording arrivals_expire{"messages_will_expire", Severity::Warning,
+                                  "{messages} arriving in {items} will expire unless consumed within {what}."};
 constexpr Wording publishes_refused{"publishes_refused", Severity::Warning,
                                     "{items} will be full, and refuse new messages."};
 constexpr Wording idle_queue_expires{"queues_will_expire", Severity::Loss,
@@ -89,7 +91,7 @@ bool is_full(const QueueSettings& settings, const QueueReport& report) {
 class MessageLosses {
  public:
   MessageLosses(const Change& change, Findings& findings)
-      : change_(change), findings_(findings), reach_(change.after) {}
+      : change_(change), findings_(findings), reach_before_(change.before), reach_(change.after) {}
 
   void find() {
     for (const QueueId queue : change_.actions.published_to) arriving_[queue] = {{1}, change_.actions.published_bytes};
@@ -98,7 +100,9 @@ class MessageLosses {
       if (const QueuePtr queue = change_.after.queue(id)) take_back_deliveries(*queue, most);
     }
     for (const QueuePtr& queue : feeders_first()) {
-      if (const QueuePtr before = change_.before.queue(queue->id)) examine(before->settings, *queue);
+      const QueuePtr before = change_.before.queue(queue->id);
+      if (before) strand_dead_letters(*before, *queue);
+      examine((before ? before : queue)->settings, *queue);
     }
   }
 
@@ -165,6 +169,16 @@ class MessageLosses {
     dead_letter(queue, {most, Precision::AtMost}, "as over the length limit once unacknowledged messages return");
   }
 
+  // Dead letters that a full target has refused wait in their queue, and are routed again if that target goes.
+  void strand_dead_letters(const Queue& before, const Queue& after) {
+    const Reach* was = reach_before_.of_dead_letters(before);
+    const auto is_gone = [this](QueueId target) { return !change_.after.queue(target); };
+    if (!was || std::ranges::none_of(was->queues, is_gone)) return;
+    const QueueReport report = change_.reading(after).report;
+    if (report.account)
+      dead_letter(after, {report.account->leaving, Precision::AtMost}, "as dead letters that still wait");
+  }
+
   void examine(const QueueSettings& before, const Queue& queue) {
     const QueueSettings& after = queue.settings;
     const auto arriving = arriving_.find(queue.id);
@@ -186,8 +200,12 @@ class MessageLosses {
       }
     }
     if (tightens_length(before, after)) overflow_on_return(queue, reading, reading.report.unacknowledged);
-    if (is_tighter(after.message_ttl, before.message_ttl) && ready.may_be_any()) expire_messages(queue, reading, ready);
-    if (is_tighter(after.expires, before.expires)) {
+    if (is_tighter(after.message_ttl, before.message_ttl) && ready.may_be_any()) {
+      expire_messages(queue, reading, ready);
+    } else if (after.message_ttl && is_fed) {
+      expire_arrivals(queue, added.messages);
+    }
+    if (is_tighter(after.expires, before.expires) || (after.expires && is_fed)) {
       const MessageCount held = ready + MessageCount{reading.report.unacknowledged};
       const bool at_stake = reading.report.consumers == 0 && held.may_be_any();
       findings_.add(at_stake ? idle_queue_expires : queue_may_expire,
@@ -204,6 +222,14 @@ class MessageLosses {
       return findings_.add(messages_expire, Affected::of(queue, count), span_text(ttl));
     }
     dead_letter(queue, count, fmt::format("as older than the message-ttl of {}", span_text(ttl)));
+  }
+
+  // With a TTL of zero, only a consumer that is waiting can save them.
+  void expire_arrivals(const Queue& queue, MessageCount arrivals) {
+    const Milliseconds ttl = *queue.settings.message_ttl;
+    const MessageCount count = arrivals.no_better_than(Precision::AtMost);
+    if (ttl > 0ms) return findings_.add(arrivals_expire, Affected::of(queue, count), span_text(ttl));
+    dead_letter(queue, count, "as soon as they arrive, since its message-ttl is 0");
   }
 
   void dead_letter(const Queue& queue, MessageCount count, const std::string& why, std::string detail = {}) {
@@ -234,6 +260,7 @@ class MessageLosses {
 
   const Change& change_;
   Findings& findings_;
+  ReachFinder reach_before_;
   ReachFinder reach_;
   std::map<QueueId, Inflow> arriving_;
   std::set<QueueId> returning_;  // Those whose overflow on return has been reported.

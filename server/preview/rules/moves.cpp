@@ -15,6 +15,8 @@ constexpr Wording messages_moved{"messages_moved", Severity::Info, "{messages} w
 constexpr Wording messages_stay{"messages_stay", Severity::Warning, "{messages} will stay in {items}: {what}."};
 constexpr Wording move_meets_ttl{"moves_at_risk", Severity::Loss,
                                  "The moved messages will fall under the message-ttl of {items}."};
+constexpr Wording move_meets_expiry{"moves_at_risk", Severity::Loss,
+                                    "If left unused, {items} will be deleted with the moved messages."};
 constexpr Wording move_target_silent{"moves_at_risk", Severity::Warning,
                                      "The master of {items} is not reporting, so messages for it may stay."};
 constexpr Wording move_targets_unknown{
@@ -125,6 +127,7 @@ class MoveForecast {
       findings.add(move_target_silent, queue);
     }
     if (target.queue->settings.message_ttl && moved_.may_be_any()) findings.add(move_meets_ttl, queue);
+    if (target.queue->settings.expires && moved_.may_be_any()) findings.add(move_meets_expiry, queue);
     if (target.fills && change_.after.level < feature::careful_moves && sheds_messages(target.queue->settings)) {
       findings.add(move_at_level_1, queue);
     }

@@ -83,6 +83,37 @@ def test_a_move_warns_of_its_targets_ttl_and_the_command_shows_that(site):
     assert site.api.queue("parked", site.vhost)["messages"] == 3
 
 
+def losses(site, method, path, body=None):
+    found = site.api.post("preview", {"method": method, "path": "/api/" + path, "body": body})["consequences"]
+    return [each["text"] for each in found if each["severity"] == "loss"]
+
+
+def test_messages_are_followed_into_a_queue_that_will_not_keep_them(site):
+    site.queue("parked", {"x-dead-letter-exchange": "", "x-dead-letter-routing-key": "brief"})
+    site.queue("brief", {"x-message-ttl": 0})
+    site.queue("idle", {"x-expires": 600_000})
+    site.fill("parked", 8)
+    site.await_queue("brief", messages=0)
+    site.await_queue("idle", messages=0)
+
+    assert losses(site, "POST", site.at("queues", "parked", "move"), {"to": {"queue": "idle"}}) == [
+        "If left unused, queue 'idle' will be deleted with the moved messages."
+    ]
+    (loss,) = losses(site, "PUT", site.at("policies", "none"), {"pattern": "^parked$", "definition": {"max-length": 0}})
+    assert "8 messages will be dropped from queue 'brief', as soon as they arrive" in loss
+
+
+def test_deleting_a_full_dead_letter_queue_counts_the_letters_that_wait_for_it(site):
+    site.queue("full", {"x-max-length": 2, "x-overflow": "reject-publish"})
+    site.queue("orders", {"x-max-length": 0, "x-dead-letter-exchange": "", "x-dead-letter-routing-key": "full"})
+    for _ in range(10):
+        site.publish("orders")
+    eventually(lambda: has(site.api.queue("orders", site.vhost)["account"]["here"], leaving=8))
+
+    found = losses(site, "DELETE", site.at("queues", "full"))
+    assert any("8 messages will be dropped from queue 'orders'" in text for text in found), found
+
+
 def test_at_level_1_a_move_fills_a_limited_queue_and_drops_nothing(start_cluster):
     with closing(Site(start_cluster(2, env={"WARREN_HOLD_LEVEL": "true"}))) as site:
         site.queue("parked")
