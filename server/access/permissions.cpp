@@ -12,7 +12,8 @@ bool may_impersonate(const Catalog& catalog, const Principal& principal) {
 
 Result<> check_vhost_access(const Catalog& catalog, const Principal& principal, std::string_view vhost) {
   const Vhost* host = catalog.vhost(vhost);
-  if (!host) return Error{ErrorCode::NotAllowed, fmt::format("vhost {} not found", vhost)};
+  if (!host || catalog.is_being_deleted(vhost))
+    return Error{ErrorCode::NotAllowed, fmt::format("vhost {} not found", vhost)};
   if (principal.permission(*host)) return {};
   return Error{ErrorCode::NotAllowed, fmt::format("access to vhost '{}' refused for user '{}'", vhost, principal.name)};
 }

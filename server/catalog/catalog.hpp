@@ -64,6 +64,11 @@ struct Catalog {
   // can be refused. It is not stored, and nothing that is stored depends on it.
   std::deque<QueueId> deleted_on_condition;
 
+  bool is_being_deleted(std::string_view vhost) const {
+    const UnfinishedChange* change = find_named(unfinished, vhost);
+    return change != nullptr && change->stage == UnfinishedChange::Stage::Deletion;
+  }
+
   // Each gives null if there is none.
   const Vhost* vhost(std::string_view name) const { return find_named(vhosts, name); }
   const User* user(std::string_view name) const { return find_named(users, name); }

@@ -121,7 +121,8 @@ void Metadata::submit_if(Precondition precondition, Command command, AuditNote n
 
 // The supervisor takes the same steps, so the change is finished even if this node dies.
 void Metadata::answer_when_finished(const Outcome& outcome, Executor& home, const Completion<Outcome>& done) {
-  submit(ContinueChange{}, home, [this, outcome, &home, done](const Result<Outcome>& step) {
+  const Command next = read()->next_import_part() ? Command(ContinueImport{}) : Command(ContinueChange{});
+  propose({next}, home, [this, outcome, &home, done](const Result<Outcome>& step) {
     if (!step) {
       return done(Error{ErrorCode::Unavailable,
                         "the change is recorded, and the cluster will complete it when it has a majority"});

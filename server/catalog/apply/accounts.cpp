@@ -116,7 +116,7 @@ Result<Outcome> apply(Editor& editor, const Seed& command) {
 Result<Outcome> apply(Editor& editor, const PutVhost& command) {
   WARREN_TRY(check_name("a vhost's name", command.name));
   WARREN_TRY(check_tags(command.tags));
-  if (is_being_deleted(editor.catalog(), command.name)) {
+  if (editor.catalog().is_being_deleted(command.name)) {
     return Error{ErrorCode::Unavailable, fmt::format("vhost '{}' is still being deleted", command.name)};
   }
   const auto [entry, created] = editor.catalog().vhosts.try_emplace(command.name);

@@ -81,6 +81,13 @@ class Decider {
  public:
   Decider(const Catalog& catalog, std::uint32_t step_size) : catalog_(catalog), step_size_(step_size) {}
 
+  // A part of an import may hold a policy that a later part overrides, or that needs a later part's exchange. So the
+  // objects that exist are given their policies only after the last part.
+  Decisions decide_part(const Batch& part) && {
+    defers_all_ = true;
+    return std::move(*this).decide(part);
+  }
+
   Decisions decide(const Command& command) && {
     for (const std::string& text : patterns_in(command)) {
       if (const auto compiled = Pattern::compile(text); !compiled)
@@ -176,7 +183,7 @@ class Decider {
 
   void reassign_existing(const std::string& vhost, VhostPlan& plan) {
     const bool large = plan.existing->queues.size() + plan.existing->exchanges.size() > step_size_;
-    if (large || catalog_.unfinished.contains(vhost)) return decisions_.deferred.push_back(vhost);
+    if (large || defers_all_ || catalog_.unfinished.contains(vhost)) return decisions_.deferred.push_back(vhost);
     for (const auto& [name, queue] : plan.existing->queues) {
       PolicyTarget target = target_of(*queue);
       const PolicyNames names{plan.policies.choose_again(target, queue->policy),
@@ -221,6 +228,7 @@ class Decider {
 
   const Catalog& catalog_;
   std::uint32_t step_size_;
+  bool defers_all_ = false;
   ByName<VhostPlan> plans_;
   std::map<std::pair<std::string, std::string>, std::uint32_t> positions_;  // In decisions_.choices.
   Decisions decisions_;
@@ -253,7 +261,7 @@ cluster::Dependence dependence_of(const Command& command) {
 
 Decisions decide(const Catalog& catalog, const Command& command, std::uint32_t step_size) {
   const Batch* part = is_one_of<ContinueImport>(command) ? catalog.next_import_part() : nullptr;
-  return part ? Decider(catalog, step_size).decide(*part) : Decider(catalog, step_size).decide(command);
+  return part ? Decider(catalog, step_size).decide_part(*part) : Decider(catalog, step_size).decide(command);
 }
 
 std::string find_unusable_pattern(const Catalog& catalog) {

@@ -49,16 +49,11 @@ void continue_deletion(Editor& editor, Vhost& vhost, std::size_t most) {
 }  // namespace
 
 void leave_unfinished(Editor& editor, const std::string& vhost, Stage stage) {
-  if (!is_being_deleted(editor.catalog(), vhost)) store_unfinished(editor, vhost, {stage});
+  if (!editor.catalog().is_being_deleted(vhost)) store_unfinished(editor, vhost, {stage});
 }
 
 void forget_unfinished(Editor& editor, const std::string& vhost) {
   if (editor.catalog().unfinished.erase(vhost) > 0) editor.erase(row_of(vhost, UnfinishedChange{}));
-}
-
-bool is_being_deleted(const Catalog& catalog, const std::string& vhost) {
-  const UnfinishedChange* change = find_named(catalog.unfinished, vhost);
-  return change && change->stage == Stage::Deletion;
 }
 
 PolicyStep next_step(const Vhost& vhost, const UnfinishedChange& change, std::size_t most) {
@@ -67,7 +62,7 @@ PolicyStep next_step(const Vhost& vhost, const UnfinishedChange& change, std::si
 }
 
 Result<Outcome> apply(Editor& editor, const ContinueChange& /*command*/) {
-  if (editor.catalog().unfinished.empty()) return Outcome{};
+  if (editor.catalog().unfinished.empty() || editor.catalog().next_import_part()) return Outcome{};
   const auto [name, change] = *editor.catalog().unfinished.begin();
   const std::size_t most = editor.context().decisions.step_size;
   if (change.stage == Stage::Deletion) {
@@ -81,10 +76,11 @@ Result<Outcome> apply(Editor& editor, const ContinueChange& /*command*/) {
 
 void finish_changes(Catalog& copy) {
   while (!copy.unfinished.empty()) {
+    const Command step = copy.next_import_part() ? Command(ContinueImport{}) : Command(ContinueChange{});
     Changes ignored;
-    const CommandContext context{.decisions = decide(copy, ContinueChange{}, UINT32_MAX)};
+    const CommandContext context{.decisions = decide(copy, step, UINT32_MAX)};
     Editor editor(copy, nullptr, ignored, context);
-    WARREN_CHECK(apply(editor, ContinueChange{}), "a step of an unfinished change never fails");
+    WARREN_CHECK(apply_command(editor, step), "a step of an unfinished change never fails");
   }
 }
 
@@ -101,9 +97,9 @@ void anticipate_settings(Editor& editor) {
     editor.replace_queue(std::move(anticipated));
   }
   for (const auto& [vhost, change] : catalog.unfinished) {
-    if (change.stage != Stage::ExchangePolicies) continue;
+    if (change.stage != Stage::ExchangePolicies || !finished.vhost(vhost)) continue;
     for (const auto& [name, after] : finished.vhosts.at(vhost).exchanges) {
-      editor.vhost(vhost)->exchanges.edit(name).alternate = after.alternate;
+      if (catalog.exchange(vhost, name)) editor.vhost(vhost)->exchanges.edit(name).alternate = after.alternate;
     }
   }
 }

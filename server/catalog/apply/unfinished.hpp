@@ -1,6 +1,9 @@
 // A change of policy, or the deletion of a vhost, can touch hundreds of thousands of objects. In one command that would
 // hold up Raft for seconds. So the command only notes the change as unfinished, and each ContinueChange takes one step
 // of it. Other commands, such as a failover's, get their turn in between. The request is answered after the last step.
+//
+// No state in between may harm a message that the finished change would keep. So the steps wait for an import's last
+// part, and the vhost's dead letters wait for the last step (see Forwarder::send).
 #pragma once
 
 #include <optional>
@@ -14,8 +17,6 @@ namespace warren::server {
 // Begins that stage from its first object. Nothing replaces a deletion.
 void leave_unfinished(Editor& editor, const std::string& vhost, UnfinishedChange::Stage stage);
 void forget_unfinished(Editor& editor, const std::string& vhost);
-
-bool is_being_deleted(const Catalog& catalog, const std::string& vhost);
 
 // The exchanges or queues that are next to be given their policies, and the name of the first that is left after them.
 struct PolicyStep {

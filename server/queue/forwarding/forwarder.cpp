@@ -15,6 +15,7 @@ constexpr std::size_t most_outgoing_bytes = 1 << 20;
 constexpr std::size_t most_unstored_bytes = 16 << 20;
 constexpr std::size_t unstored_overhead_bytes = 512;
 constexpr Duration refusal_retry_delay = 250ms;
+constexpr Duration catalog_retry_delay = 25ms;
 
 ExitCause exit_cause_of(const Forwarder::Cause& cause) {
   const auto* reason = std::get_if<DeathReason>(&cause);
@@ -43,7 +44,8 @@ Forwarder::Forwarder(LoopContext& context, Gateway& gateway, const QueuePtr& que
       account_(account),
       on_progress_(std::move(on_progress)),
       client_(gateway.attach(*this)),
-      retry_(context.executor) {}
+      retry_(context.executor),
+      catalog_retry_(context.executor) {}
 
 Forwarder::~Forwarder() { gateway_.detach(client_); }
 
@@ -60,7 +62,16 @@ void Forwarder::add(MessageRef message, Cause cause) {
   }
 }
 
+// While a change of policy is applied in steps, a target may still have its old limits, or not exist yet.
+bool Forwarder::waits_for_catalog() {
+  if (waiting_.empty() || waiting_.front().cause == Cause(Due{})) return false;
+  if (!context_.metadata.read()->unfinished.contains(queue_->vhost)) return false;
+  if (!catalog_retry_.pending()) catalog_retry_.start(catalog_retry_delay, on_progress_);
+  return true;
+}
+
 void Forwarder::send() {
+  if (waits_for_catalog()) return remove_finished();
   while (!waiting_.empty() && !reading_ && outgoing_.size() < most_outgoing && outgoing_bytes_ < most_outgoing_bytes) {
     const cluster::MessageId next = waiting_.front().ids.first;
     if (const auto early = read_ahead_.extract(next)) {
@@ -97,8 +108,9 @@ cluster::IdRanges Forwarder::next_to_read() const {
 // If the read skipped the first in line, that one is damaged, and this master is about to be replaced because of it.
 void Forwarder::on_read(cluster::Messages messages) {
   reading_ = false;
+  const bool may_send = !waits_for_catalog();
   for (cluster::Message& message : messages) {
-    if (!waiting_.empty() && message.id == waiting_.front().ids.first) {
+    if (may_send && !waiting_.empty() && message.id == waiting_.front().ids.first) {
       forward(message);
     } else {
       read_ahead_bytes_ += message.payload.size();

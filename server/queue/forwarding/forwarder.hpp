@@ -65,6 +65,7 @@ class Forwarder final : QueueClient {
     bool taken = false;
   };
 
+  bool waits_for_catalog();
   cluster::IdRanges next_to_read() const;
   void on_read(cluster::Messages messages);
   std::vector<QueueId> route_dead_letter(const Bytes& payload, DeathReason reason, Publication& publication) const;
@@ -106,6 +107,7 @@ class Forwarder final : QueueClient {
   QueueExit finished_exit_;
   bool reading_ = false;
   Timer retry_;
+  Timer catalog_retry_;
   Lifetime lifetime_;
 };
 

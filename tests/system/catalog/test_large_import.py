@@ -48,3 +48,54 @@ def test_long_lists_and_metrics_arrive_whole_in_chunks(node):
     assert sorted(re.findall(r'^\w+_messages_ready\{.*queue="(\w+)"', metrics, re.MULTILINE)) == names
     families = re.findall(r"^# TYPE (\w+)", metrics, re.MULTILINE)
     assert len(families) == len(set(families))
+
+
+def queue(name, **arguments):
+    return {"vhost": "/", "name": name, "durable": True, "arguments": arguments}
+
+
+def policy(name, pattern, definition, priority=0):
+    return {"vhost": "/", "name": name, "pattern": pattern, "definition": definition, "priority": priority}
+
+
+def fill(node, name, count):
+    channel = node.connect().channel()
+    channel.confirm_delivery()
+    for _ in range(count):
+        channel.basic_publish("", name, b"an order")
+
+
+def await_depths(node, **depths):
+    wait_for(lambda: {name: node.api.queue(name)["messages"] for name in depths} == depths, f"the depths {depths}")
+
+
+def test_its_policies_act_only_once_it_is_whole(node):
+    node.api.post("definitions", {"queues": [queue("orders"), queue("kept")]})
+    fill(node, "orders", 50)
+    fill(node, "kept", 50)
+    short = policy("short", "^(orders|kept)$", {"max-length": 10, "dead-letter-exchange": "graves"})
+    idle = [policy(f"idle{number}", "^nothing$", {"max-length": 1}) for number in range(1050)]
+    binding = {"vhost": "/", "source": "graves", "destination": "dead", "destination_type": "queue", "routing_key": ""}
+
+    node.api.post(
+        "definitions",
+        {
+            "policies": [short, *idle, policy("roomy", "^kept$", {"max-length": 100}, priority=9)],
+            "exchanges": [*FILE["exchanges"][:1100], {"vhost": "/", "name": "graves", "type": "fanout"}],
+            "queues": [queue("dead")],
+            "bindings": [binding],
+        },
+    )
+
+    await_depths(node, orders=10, dead=40, kept=50)
+
+
+def test_a_policy_that_moves_from_a_dead_letter_queue_to_its_source_drops_nothing(node):
+    source = queue("a", **{"x-dead-letter-exchange": "", "x-dead-letter-routing-key": "z"})
+    queues = [source, *(queue(f"q{number}") for number in range(3000)), queue("z")]
+    node.api.post("definitions", {"queues": queues, "policies": [policy("short", "^z$", {"max-length": 5})]})
+    fill(node, "a", 50)
+
+    node.api.set_policy("short", "^a$", {"max-length": 5})
+
+    await_depths(node, a=5, z=45)

@@ -31,6 +31,13 @@ TEST_CASE_FIXTURE(CatalogFixture, "a user's name stands for itself in a topic pe
   CHECK(check_topic_access(*catalog, {"a.b"}, "/", Right::Write, "amq.direct", "anything"));
 }
 
+TEST_CASE_FIXTURE(CatalogFixture, "nobody enters a vhost that is being deleted") {
+  Catalog catalog = metadata.snapshot();
+  CHECK(check_vhost_access(catalog, {"guest"}, "/"));
+  catalog.unfinished["/"].stage = UnfinishedChange::Stage::Deletion;
+  CHECK(check_vhost_access(catalog, {"guest"}, "/").error().message == "vhost / not found");
+}
+
 TEST_CASE_FIXTURE(CatalogFixture, "a principal with grants of its own gains nothing from a user of the same name") {
   must(PutVhost{.name = "other", .creator = "guest"});
   must(PutUser{.name = "guest", .tags = std::vector<std::string>{"impersonator"}});

@@ -45,6 +45,7 @@ TEST_CASE_FIXTURE(LargeVhost, "a policy reaches a large vhost in bounded steps, 
 TEST_CASE_FIXTURE(LargeVhost, "a large vhost is deleted in bounded steps, and is not made again meanwhile") {
   begin(DeleteVhost{"/"});
   CHECK(refusal(PutVhost{.name = "/"}) == "vhost '/' is still being deleted");
+  CHECK(metadata.read()->is_being_deleted("/"));
   time.run_for(1s);
 
   CHECK(metadata.read()->vhosts.empty());
