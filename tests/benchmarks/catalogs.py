@@ -10,7 +10,7 @@ from functools import partial
 import requests
 from probes import Hose, encode_publish, running, seconds_for
 
-from support import Cluster, Node
+from support import Cluster, Node, wait_for
 from support.gauges import heap_mib, peak_memory_mib
 
 GUEST = ("guest", "guest")
@@ -31,8 +31,7 @@ def fill(node: Node, count: int) -> None:
 
 def wait_until_counted(node: Node) -> None:
     """Until the master of every queue has reported."""
-    while node.api.get("overview")["queue_totals"].get("queues_uncounted"):
-        time.sleep(0.5)
+    wait_for(lambda: not node.api.get("overview")["queue_totals"].get("queues_uncounted"), "every master's report")
 
 
 def disturbance(cluster: Cluster, action: Callable[[], object]) -> str:

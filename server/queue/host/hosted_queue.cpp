@@ -129,12 +129,14 @@ void HostedQueue::sleep_if_unused() {
   if (!master_->could_start_anew()) return;
   master_.reset();
   sleep_ = Sleep::Asleep;
+  slept_at_ = parts_.context.executor.wall_time();
 }
 
 std::optional<QueueReport> HostedQueue::report() {
   if (master_) return master_->report();
   if (!leads()) return std::nullopt;
-  return QueueReport{.queue = queue_->id, .epoch = led_in_, .account = QueueAccount{}};
+  return QueueReport{
+      .queue = queue_->id, .epoch = led_in_, .active_at = slept_at_, .account = QueueAccount{.began = slept_at_}};
 }
 
 void HostedQueue::make_master(std::vector<NodeId> checked) {

@@ -73,6 +73,7 @@ class HostedQueue final : cluster::ReplicaObserver {
   ReplicaId in_sync_id_;  // The id by which the in-sync set last named this replica, while it is in the set.
   std::string successor_note_;
   bool proposing_ = false;
+  WallTime slept_at_;
   Sleep sleep_ = Sleep::Awake;
   Lifetime lifetime_;
 };

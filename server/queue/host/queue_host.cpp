@@ -23,10 +23,11 @@ QueueHost::QueueHost(LoopContext& context, Gateway& gateway, cluster::ReplicaSto
     : context_(context),
       store_(store),
       loops_(loops),
+      queues_per_slice_(queues_per_slice),
       catch_up_slots_(context.executor),
       proposer_(context),
       set_aside_(context, store),
-      parts_{context, gateway, *this, [this](QueueId queue) { changed_.push_back(queue); }},
+      parts_{context, gateway, *this, [this](QueueId queue) { on_changed(queue); }},
       to_refresh_(
           context.executor, queues_per_slice, [this](QueueId id) { refresh(id); }, [] { return true; }),
       to_review_(
@@ -36,6 +37,7 @@ QueueHost::QueueHost(LoopContext& context, Gateway& gateway, cluster::ReplicaSto
           },
           [this] { return !proposer_.is_busy(); }),
       held_back_timer_(context.executor),
+      sleep_early_(context.executor, [this] { sleep_early(); }),
       stop_masters_(context.executor, [this] { stop_masters(); }) {
   for (const QueueId id : recovered) {
     if (is_ours(id)) recovered_.insert(id);
@@ -184,6 +186,20 @@ void QueueHost::on_role(QueueId queue) {
   if (on_stopped_) stop_masters_.request();
 }
 
+// A master usually sleeps once it has reported. When many start at once, they would all be in memory until then.
+void QueueHost::on_changed(QueueId queue) {
+  changed_.push_back(queue);
+  if (changed_.size() <= queues_per_slice_) return;
+  may_sleep_.push_back(queue);
+  sleep_early_.request();
+}
+
+void QueueHost::sleep_early() {
+  for (const QueueId id : std::exchange(may_sleep_, {})) {
+    if (!on_stopped_ && master_of(id)) queues_.at(id).sleep_if_unused();
+  }
+}
+
 void QueueHost::on_connection_reset(NodeId peer) {
   for (auto& [id, queue] : queues_) queue.on_connection_reset(peer);
   review_masters();
@@ -238,9 +254,13 @@ std::vector<QueueReport> QueueHost::report_changed(std::size_t most) {
   std::vector<QueueReport> reports;
   for (; most > 0 && !changed_.empty(); --most, changed_.pop_front()) {
     const auto found = queues_.find(changed_.front());
-    if (found == queues_.end() || !found->second.master()) continue;
-    reports.push_back(found->second.master()->report_change());
-    found->second.sleep_if_unused();
+    if (found == queues_.end()) continue;
+    if (QueueMaster* master = found->second.master()) {
+      reports.push_back(master->report_change());
+      found->second.sleep_if_unused();
+    } else if (auto asleep = found->second.report()) {
+      reports.push_back(*std::move(asleep));
+    }
   }
   return reports;
 }

@@ -64,6 +64,8 @@ class QueueHost final : public QueueReporter, cluster::MirroringContext {
   void discard(QueueId id);
   std::optional<std::string> reason_to_set_aside(QueueId id, const cluster::Replica& replica) const;
   void on_role(QueueId queue);
+  void on_changed(QueueId queue);
+  void sleep_early();
   void hold_back(LoopMessage loop_message);
   void offer_held_back(QueueId queue);
   void stop_masters();
@@ -72,6 +74,7 @@ class QueueHost final : public QueueReporter, cluster::MirroringContext {
   LoopContext& context_;
   cluster::ReplicaStore& store_;
   std::size_t loops_;
+  std::size_t queues_per_slice_;
   std::set<QueueId> recovered_;  // Those with data in the store that have not been looked at yet.
   cluster::CatchUpSlots catch_up_slots_;
   PlacementProposer proposer_;
@@ -89,6 +92,8 @@ class QueueHost final : public QueueReporter, cluster::MirroringContext {
   Timer held_back_timer_;
 
   std::deque<QueueId> changed_;
+  std::vector<QueueId> may_sleep_;
+  Deferred sleep_early_;
   Task on_stopped_;
   Deferred stop_masters_;
 };
