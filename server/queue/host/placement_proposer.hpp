@@ -1,7 +1,9 @@
-// Gathers the placement changes that an event loop's queues ask for in one batch into one command, so that a failure
-// that touches ten thousand queues costs a few Raft entries.
+// Gathers the placement changes that an event loop's queues ask for into few commands, so that a failure that touches
+// ten thousand queues costs a few Raft entries. Those of idle queues go one command at a time: all at once they would
+// keep every node's consensus thread busy for seconds, and leases would run out.
 #pragma once
 
+#include <deque>
 #include <vector>
 
 #include "cluster/placement/placement.hpp"
@@ -11,20 +13,29 @@ namespace warren::server {
 
 class PlacementProposer {
  public:
-  explicit PlacementProposer(LoopContext& context);
+  enum class Urgency : std::uint8_t { ClientsWait, Idle };
 
-  void propose(cluster::PlacementChange change, Task done);
+  PlacementProposer(LoopContext& context, std::size_t changes_per_command);
 
-  // Whether so many changes are unanswered that an urgent one would wait long behind them.
-  bool is_busy() const;
+  void propose(cluster::PlacementChange change, Urgency urgency, Task done);
+
+  // Whether a whole command of idle queues' changes is waiting for its turn already.
+  bool is_busy() const { return idle_.size() >= changes_per_command_; }
 
  private:
+  struct Request {
+    cluster::PlacementChange change;
+    Task done;
+  };
+
   void submit();
+  void submit_some(std::deque<Request>& requests, Task answered);
 
   LoopContext& context_;
-  std::vector<cluster::PlacementChange> changes_;
-  std::vector<Task> waiting_;
-  std::size_t unanswered_ = 0;
+  std::size_t changes_per_command_;
+  std::deque<Request> urgent_;
+  std::deque<Request> idle_;
+  bool idle_in_flight_ = false;
   Deferred submit_;
   Lifetime lifetime_;
 };

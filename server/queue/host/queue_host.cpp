@@ -25,7 +25,7 @@ QueueHost::QueueHost(LoopContext& context, Gateway& gateway, cluster::ReplicaSto
       loops_(loops),
       queues_per_slice_(queues_per_slice),
       catch_up_slots_(context.executor),
-      proposer_(context),
+      proposer_(context, 2 * queues_per_slice),
       set_aside_(context, store),
       parts_{context, gateway, *this, [this](QueueId queue) { on_changed(queue); }},
       to_refresh_(
@@ -116,8 +116,12 @@ void QueueHost::refresh_all() {
 void QueueHost::refresh_soon(QueueId id) {
   if (!is_ours(id)) return;
   to_refresh_.add(id);
+  if (has_clients(id)) to_refresh_.do_now(id);
+}
+
+bool QueueHost::has_clients(QueueId id) {
   const QueueMaster* master = master_of(id);
-  if ((master && master->in_use()) || held_back_.contains(id)) to_refresh_.do_now(id);
+  return (master != nullptr && master->in_use()) || held_back_.contains(id);
 }
 
 void QueueHost::refresh(QueueId id) {
@@ -281,10 +285,12 @@ void QueueHost::set_aside(QueueId queue, const cluster::Replica& replica, cluste
 void QueueHost::propose(cluster::PlacementChange change, Task done) {
   // The proposer must see what its change has done before it decides on the next.
   const QueueId queue = change.queue;
-  proposer_.propose(std::move(change), [this, queue, done = std::move(done)] {
-    to_refresh_.do_now(queue);
-    done();
-  });
+  using Urgency = PlacementProposer::Urgency;
+  proposer_.propose(std::move(change), has_clients(queue) ? Urgency::ClientsWait : Urgency::Idle,
+                    [this, queue, done = std::move(done)] {
+                      to_refresh_.do_now(queue);
+                      done();
+                    });
 }
 
 }  // namespace warren::server

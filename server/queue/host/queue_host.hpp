@@ -70,6 +70,7 @@ class QueueHost final : public QueueReporter, cluster::MirroringContext {
   void offer_held_back(QueueId queue);
   void stop_masters();
   QueueMaster* master_of(QueueId queue);
+  bool has_clients(QueueId id);
 
   LoopContext& context_;
   cluster::ReplicaStore& store_;
