@@ -51,7 +51,7 @@ StoredMessages recoverable_from(VirtualDisk copy) {
     for (const auto& [first, part] : index.parts()) {
       for (const cluster::Message& message : index.load(files, part, lost)) {
         if (message.priority != server::marker_priority)
-          found.emplace(queue, server::Envelope::of(message.payload).body);
+          found[{queue, std::string(server::Envelope::of(message.payload).body)}].insert(message.id);
       }
     }
   }
@@ -64,7 +64,7 @@ StoredMessages readable_messages(const VirtualDisk& disk) {
   const MutedLog muted;
   StoredMessages readable = recoverable_from(disk.copy());
   const StoredMessages after_power_cut = recoverable_from(disk.copy_of_synced());
-  std::erase_if(readable, [&](const auto& message) { return !after_power_cut.contains(message); });
+  std::erase_if(readable, [&](const auto& message) { return !after_power_cut.contains(message.first); });
   return readable;
 }
 

@@ -1,17 +1,20 @@
 // Looks at a node's disk from outside, as a person with the files in hand could.
 #pragma once
 
+#include <map>
 #include <set>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "base/ids.hpp"
+#include "cluster/storage/replica.hpp"
 #include "tests/support/virtual_disk.hpp"
 
 namespace warren::test {
 
-using StoredMessages = std::set<std::pair<QueueId, std::string>>;
+// A message that was sent again after a failover can be stored under several ids.
+using StoredMessages = std::map<std::pair<QueueId, std::string>, std::set<cluster::MessageId>>;
 
 // The messages that a start would find, with or without a power cut before it, by queue and body.
 StoredMessages readable_messages(const VirtualDisk& disk);

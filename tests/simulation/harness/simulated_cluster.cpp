@@ -237,13 +237,13 @@ void SimulatedCluster::damage(SimulatedNode& node, const Task& fault) {
   StoredMessages harmed = readable_messages(node.disk());
   const VirtualDisk before = node.disk().copy_of_synced();
   fault();
-  for (const auto& message : readable_messages(node.disk())) harmed.erase(message);
+  for (const auto& [message, ids] : readable_messages(node.disk())) harmed.erase(message);
 
   // At level 1 a master does not ask the other copies, so they cannot make up for damage that looks like a torn write.
   if (options_.level == level_1) {
     const std::set<QueueId> shortened = silently_shortened(before, node.disk());
-    for (const auto& [queue, body] : harmed) {
-      if (shortened.contains(queue)) ledger_.unreadable(queue, body);
+    for (const auto& [message, ids] : harmed) {
+      if (shortened.contains(message.first)) ledger_.unreadable(message.first, message.second);
     }
   }
   write_off(node, std::move(harmed));
@@ -258,12 +258,16 @@ void SimulatedCluster::write_off(const SimulatedNode& node, StoredMessages harme
   excuse_disk(node);
   for (SimulatedNode& other : nodes_) {
     if (harmed.empty() || &other == &node) continue;
-    for (const auto& message : readable_messages(other.disk())) {
+    for (const auto& [message, ids] : readable_messages(other.disk())) {
       const cluster::Placement* placement = ledger_.placement(message.first);
-      if (placement && placement->includes(other.id())) harmed.erase(message);
+      const auto found = harmed.find(message);
+      if (!placement || !placement->includes(other.id()) || found == harmed.end()) continue;
+      // A master that was already replaced may have written the same publish under an id that was never committed.
+      // That is no copy of the message: nothing tells it from a publish that was never confirmed.
+      if (ids.rbegin()->epoch >= found->second.begin()->epoch) harmed.erase(found);
     }
   }
-  for (const auto& [queue, body] : harmed) ledger_.unreadable(queue, body);
+  for (const auto& [message, ids] : harmed) ledger_.unreadable(message.first, message.second);
 }
 
 void SimulatedCluster::check_disks(const Entry& entry) {
