@@ -72,6 +72,7 @@ class Repair {
   Epoch epoch_;
   PlacementVersion version_;
   MasterCheck check_;
+  bool unnamed_;               // The in-sync set has yet to name this replica, so it may still take a new id.
   std::optional<IdSet> lost_;  // Unset if anything may be missing.
   // last_held_ and highest_ are recorded before anything is fetched. Messages from a damaged copy may have gaps, so the
   // highest id afterwards does not show how far this replica is complete.

@@ -1,5 +1,6 @@
 // Rule 10, how copies make up for each other, and rule 11, when one may be given up.
 #include <cerrno>
+#include <map>
 #include <optional>
 
 #include "tests/simulation/copies.hpp"
@@ -197,6 +198,27 @@ TEST_CASE("rule 10: a restart brings back nothing from a mirror that only missed
   start_nodes(cluster, {"n1", "n2"});
   run_until_whole(cluster, orders);
   CHECK(cluster.drain(orders).bodies() == Bodies{});
+}
+
+TEST_CASE("rule 10: a master whose disk loses what it fetched in a repair fetches it again") {
+  SimulatedCluster cluster;
+  const QueueId orders = declare_two_copies(cluster);
+  const Bodies bodies = long_backlog();
+  cluster.publish(orders, bodies);
+  cluster.run_for(1s);
+  cut_all_power(cluster);
+  const std::map<std::string, std::string> damaged = {{"n1", bodies[3]}, {"n2", bodies[19]}};
+  for (const auto& [name, body] : damaged) cluster.damage(cluster[name], [&] { cluster[name].corrupt(body); });
+
+  for (SimulatedNode& node : cluster.nodes()) node.start();
+  cluster.run_until([&] { return cluster.placement(orders).check == cluster::MasterCheck::Damaged; }, "the repair");
+  cluster.run_until([&] { return cluster.placement(orders).check == cluster::MasterCheck::None; }, "its end");
+  SimulatedNode& master = *cluster.find(cluster.placement(orders).master);
+  cut_all_power(cluster);
+  cluster.damage(master, [&] { master.corrupt(damaged.at(master.name())); });
+  for (SimulatedNode& node : cluster.nodes()) node.start();
+
+  CHECK(cluster.drain(orders).bodies() == bodies);
 }
 
 TEST_CASE("rule 10: a repair puts no duplicate into a deduplicating queue") {
