@@ -109,6 +109,21 @@ void stage_part(const std::shared_ptr<Import>& job, std::uint32_t position) {
               });
 }
 
+// All policies go into one part. Otherwise a queue that is declared meanwhile could get one that a later part
+// overrides.
+std::vector<Batch> parts_with_policies_together(Batch whole) {
+  const auto is_policy = [](const Step& step) { return is_one_of<PutPolicy>(step.command); };
+  auto policies_left = std::ranges::count_if(whole.steps, is_policy);
+  bool among_policies = false;
+  std::vector<Batch> parts(1);
+  for (Step& step : whole.steps) {
+    if (parts.back().steps.size() >= steps_per_part && !among_policies) parts.emplace_back();
+    if (is_policy(step)) among_policies = --policies_left > 0;
+    parts.back().steps.push_back(std::move(step));
+  }
+  return parts;
+}
+
 void submit_import(const std::shared_ptr<Import>& job) {
   Batch& whole = job->definitions.batch;
   const auto finish = [job](const Result<Outcome>& result) { job->finish(result); };
@@ -116,7 +131,7 @@ void submit_import(const std::shared_ptr<Import>& job) {
     return level1::import(job->metadata, std::move(whole), job->note(), job->home, finish);
   }
   if (whole.steps.size() <= steps_per_part) return job->submit(std::move(whole), finish);
-  job->parts = split_into_parts(std::move(whole));
+  job->parts = parts_with_policies_together(std::move(whole));
   job->id = job->metadata.new_import_id();
   job->last_event = job->metadata.read()->last_event;
   stage_part(job, 0);

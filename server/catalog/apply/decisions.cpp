@@ -81,8 +81,8 @@ class Decider {
  public:
   Decider(const Catalog& catalog, std::uint32_t step_size) : catalog_(catalog), step_size_(step_size) {}
 
-  // A part of an import may hold a policy that a later part overrides, or that needs a later part's exchange. So the
-  // objects that exist are given their policies only after the last part.
+  // An import's policy may need an exchange or a binding from a later part. So the objects that exist are given their
+  // policies only after the last part.
   Decisions decide_part(const Batch& part) && {
     defers_all_ = true;
     return std::move(*this).decide(part);

@@ -52,6 +52,16 @@ Result<> check_import_keeps_administrator(const Catalog& catalog, std::span<cons
   return check_keeps_administrator(catalog, steps);
 }
 
+// The leader proposes the parts, but a queue belongs on the node that was asked, as it does in a small import.
+Result<Outcome> apply_step(Editor& editor, const Step& step, const StagedImport& import) {
+  const auto* declare = std::get_if<DeclareQueue>(&step.command);
+  if (!declare || std::ranges::count(editor.context().proposer.available, import.node) == 0)
+    return apply_command(editor, step.command);
+  DeclareQueue located = *declare;
+  located.node = import.node;
+  return apply_command(editor, located);
+}
+
 auto properties_of(const DeclareQueue& queue) {
   return std::tuple(queue.durable, queue.auto_delete, queue.exclusive, canonical_form(queue.arguments));
 }
@@ -112,7 +122,7 @@ Result<Outcome> apply(Editor& editor, const ContinueImport& /*command*/) {
   for (std::span<const Step> rest = part.mapped()->steps; !rest.empty(); rest = rest.subspan(1)) {
     const Step& step = rest.front();
     const Result<> allowed = check_import_keeps_administrator(editor.catalog(), rest, found->second);
-    const Result<Outcome> result = allowed ? apply_command(editor, step.command) : allowed.error();
+    const Result<Outcome> result = allowed ? apply_step(editor, step, found->second) : allowed.error();
     if (result) continue;
     editor.record_one_of_many({.kind = EventKind::Operation,
                                .action = std::string(import_step_skipped),

@@ -99,3 +99,23 @@ def test_a_policy_that_moves_from_a_dead_letter_queue_to_its_source_drops_nothin
     node.api.set_policy("short", "^a$", {"max-length": 5})
 
     await_depths(node, a=5, z=45)
+
+
+def test_its_queues_are_on_the_node_that_was_asked(cluster):
+    asked = next(node for node in cluster if node.name != node.api.get("overview")["leader"])
+
+    asked.api.post("definitions", {"queues": [queue(f"q{number}") for number in range(1100)]})
+
+    assert {each["node"] for each in asked.api.get("queues", columns="node")} == {asked.name}
+
+
+def test_its_policies_arrive_together(node):
+    policies = [policy(f"idle{number}", "^nothing$", {"max-length": 1}) for number in range(2500)]
+    seen = set()
+    with concurrent.futures.ThreadPoolExecutor() as pool:
+        importing = pool.submit(node.api.post, "definitions", {"policies": policies} | FILE)
+        while not importing.done():
+            seen.add(len(node.api.get("policies", columns="name")))
+        importing.result()
+
+    assert seen | {0, len(node.api.get("policies", columns="name"))} == {0, 2500}
