@@ -14,6 +14,13 @@ struct StagedShop : test::CatalogFixture {
         {{{durable("orders"), "orders"}, {Bind{"/", {"amq.fanout", Resource::Queue, "payments"}}, "a binding"}}}});
   }
   static DeclareQueue durable(const std::string& name) { return {.vhost = "/", .name = name, .durable = true}; }
+  // As the supervisor submits it. A client's request would wait for the other parts too.
+  void apply_first_part() {
+    metadata.submit(ContinueImport{}, executor, [](const Result<Outcome>& outcome) { CHECK(outcome); });
+    time.run_for(1s);
+    REQUIRE(queue("payments"));
+    REQUIRE_FALSE(queue("orders"));
+  }
   void complete() {
     while (metadata.read()->next_import_part()) must(ContinueImport{});
     CHECK(metadata.read()->imports.empty());
@@ -22,7 +29,7 @@ struct StagedShop : test::CatalogFixture {
 
 TEST_CASE_FIXTURE(StagedShop, "a committed import is completed although its node and the catalog restart") {
   must(DecideImport{shop, 2});
-  must(ContinueImport{});
+  apply_first_part();
   restart(members.front());
   reload();
   complete();
@@ -53,7 +60,7 @@ TEST_CASE_FIXTURE(StagedShop, "after the commit, a client can declare the import
 
 TEST_CASE_FIXTURE(StagedShop, "a step whose queue a client has deleted is skipped, and the history says so") {
   must(DecideImport{shop, 2});
-  must(ContinueImport{});
+  apply_first_part();
   must(DeleteQueue{queue("payments")->id});
   complete();
   CHECK(queue("orders"));
