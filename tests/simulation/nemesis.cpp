@@ -184,7 +184,10 @@ void Nemesis::revert_files(SimulatedNode& node) {
     take_down(node);
     cluster_.damage(node, [&] { node.revert_messages(snapshot.mapped()); });
   }
-  for (SimulatedNode& each : cluster_.nodes()) snapshots_.try_emplace(each.name(), each.disk().copy());
+  for (SimulatedNode& each : cluster_.nodes()) {
+    // A node that is given an empty directory refuses to start until an operator acts, which is another fault.
+    if (!each.disk().paths().empty()) snapshots_.try_emplace(each.name(), each.disk().copy());
+  }
 }
 
 void Nemesis::wipe(SimulatedNode& node) {
