@@ -68,7 +68,10 @@ void Rehearsal::remove_member(NodeId node, cluster::OnLoss /*on_loss*/, Completi
 
 bool Rehearsal::concerns_clients() const {
   const bool removes_member = view_after_->members.size() < view_before_->members.size();
-  return removes_member || !actions_.closed.empty() || takes_access_away(*before_->read(), *after_->read());
+  if (removes_member || !actions_.closed.empty()) return true;
+  const CatalogGuard before = before_->read();
+  const CatalogGuard after = after_->read();
+  return takes_access_away(*before, *after) || sets_limit_on_clients(*before, *after);
 }
 
 MoveJobPtr Rehearsal::started_move() const {
@@ -101,6 +104,7 @@ Preview Rehearsal::conclude(const Circumstances& circumstances) {
     find_copy_effects(change, outlooks, findings);
     find_broken_routes(change, findings);
     find_access_effects(change, findings);
+    find_limit_effects(change, findings);
     find_client_effects(change, findings);
     find_policy_effects(change, findings);
     find_creations(change, findings);

@@ -29,7 +29,7 @@ class Rehearsal final : public cluster::Consensus, private cluster::RowWriter {
   // For the caller to fill in, in place of asking a queue or a connection.
   DirectActions& actions() { return actions_; }
 
-  // Whether the change may close connections or cancel consumers by who they are. Only then need they be listed.
+  // Whether the change may close, cancel or limit clients by who they are. Only then need they be listed.
   bool concerns_clients() const;
 
   // The move that the request starts, if any. Only then need Circumstances::move be filled in.

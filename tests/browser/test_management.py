@@ -105,7 +105,11 @@ def test_a_user_and_a_vhost_are_made_limited_and_deleted(console, api, shared_cl
     console.follow("invoicing")
     expect(console.row("Permissions", "invoicer")).to_contain_text("^invoices")
     console.click("Set limits")
-    console.fill({"Most queues": "10"})
+    expect(console.button("Save limits")).to_be_disabled()
+    console.fill({"Most queues": "10", "Most connections": "0"})
+    expect(console.dialog).to_contain_text("Vhost 'invoicing' will be limited to max-queues 10")
+    expect(console.dialog).to_contain_text("Vhost 'invoicing' will have no room left")
+    console.fill({"Most connections": ""})
     console.submit("Save limits")
     assert api.get("vhost-limits/invoicing")[0]["value"] == {"max-queues": 10}
 

@@ -28,6 +28,7 @@ def test_the_page_warns_of_a_missing_dead_letter_exchange_and_shows_what_it_cost
     console.fill({"Name": "orders"})
     console.field("Add a setting").select_option(label="Dead-letter exchange")
     console.fill({"Dead-letter exchange": "retries"})
+    expect(console.dialog).to_contain_text("'retries'")
     console.submit("Create queue")
     expect(console.main).to_contain_text("The dead-letter exchange 'retries' does not exist")
 
@@ -178,3 +179,13 @@ def test_a_queue_without_a_master_is_never_shown_as_empty(cluster, open_console)
     console.click("Force a promotion")
     expect(console.button("Promote and accept the loss")).to_be_enabled()
     expect(console.dialog).not_to_contain_text("brought back")
+
+
+def test_publishing_says_first_what_it_would_push_out(console, api, shared_cluster, vhost):
+    api.put(f"queues/{vhost}/latest", {"arguments": {"x-max-length": 1}})
+    fill(shared_cluster[0], vhost, "latest", 1)
+    console.visit(f"queues/{vhost}/latest")
+
+    console.click("Publish")
+
+    expect(console.dialog).to_contain_text("1 message will be dropped from queue 'latest'")

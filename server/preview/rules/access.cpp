@@ -1,8 +1,9 @@
-// Whose logins, tags, permissions and limits a change takes away or replaces.
+// Whose logins, tags and permissions a change takes away or replaces.
 #include <fmt/core.h>
 
 #include <algorithm>
 
+#include "base/spelling.hpp"
 #include "server/catalog/checks.hpp"
 #include "server/preview/rules/rules.hpp"
 
@@ -16,6 +17,7 @@ constexpr Wording tag_removed{"tags_removed", Severity::Warning, "{items} will l
 constexpr Wording tag_granted{"tags_granted", Severity::Info, "{items} will gain the tag {what}."};
 constexpr Wording administrator_made{"tags_granted", Severity::Warning,
                                      "{items} will gain the tag administrator, and with it every right."};
+constexpr Wording unknown_tag_granted{"tags_granted", Severity::Warning, "{items} will gain the tag {what}"};
 constexpr Wording own_login_ends{"own_login_ends", Severity::Warning, "You are {items}, and will be logged out."};
 constexpr Wording locked_out{"users_locked_out", Severity::Warning, "{items} will be locked out of vhost '{what}'."};
 constexpr Wording permission_replaced{"permissions_replaced", Severity::Warning,
@@ -25,25 +27,28 @@ constexpr Wording topics_limited{"permissions_replaced", Severity::Warning,
                                  "{items} will be limited to some routing keys on {what}."};
 constexpr Wording topics_freed{"permissions_replaced", Severity::Warning,
                                "{items} will be able to use any routing key on {what}."};
-constexpr Wording limit_lowered{"limits_lowered", Severity::Warning, "{items} will be limited to {what}."};
 
 std::string patterns_of(const Permission& permission) {
   return fmt::format("configure '{}', write '{}', read '{}'", permission.configure.text(), permission.write.text(),
                      permission.read.text());
 }
 
-void compare_limits(const Limits& before, const Limits& after, const Affected& subject, Findings& findings) {
-  for (const auto& [name, value] : after) {
-    if (limit_of(after, name).value_or(UINT64_MAX) < limit_of(before, name).value_or(UINT64_MAX)) {
-      findings.add(limit_lowered, subject, fmt::format("{} {}", name, value));
-    }
+// Any word may be a tag, as in RabbitMQ. One that Warren does not know is more often misspelt than meant.
+void note_granted_tag(const std::string& tag, const Affected& user, Findings& findings) {
+  const std::vector<std::string_view> known{"administrator", "monitoring", "policymaker", "management", "impersonator"};
+  if (std::ranges::count(known, tag) > 0) {
+    return findings.add(tag == "administrator" ? administrator_made : tag_granted, user, tag);
   }
+  const auto meant = text::nearest(tag, known);
+  findings.add(
+      unknown_tag_granted, user,
+      fmt::format("'{}', which gives no rights.{}", tag, meant ? fmt::format(" Did you mean {}?", *meant) : ""));
 }
 
 void find_granted_tags(const User* before, const User& after, Findings& findings) {
   for (const std::string& tag : after.tags) {
     if (before && std::ranges::count(before->tags, tag) > 0) continue;
-    findings.add(tag == "administrator" ? administrator_made : tag_granted, {"user", "", after.name}, tag);
+    note_granted_tag(tag, {"user", "", after.name}, findings);
   }
 }
 
@@ -57,7 +62,6 @@ void compare_users(const Change& change, const User& before, const User* after, 
   for (const std::string& tag : before.tags) {
     if (std::ranges::count(after->tags, tag) == 0) findings.add(tag_removed, user, tag);
   }
-  compare_limits(before.limits, after->limits, user, findings);
 }
 
 void compare_permissions(const Change& change, const Vhost& before, const Vhost& after, Findings& findings) {
@@ -109,7 +113,6 @@ void find_access_effects(const Change& change, Findings& findings) {
     if (!after) continue;
     compare_permissions(change, before, *after, findings);
     compare_topic_permissions(change, before, *after, findings);
-    compare_limits(before.limits, after->limits, {"vhost", "", name}, findings);
   }
 }
 

@@ -1,5 +1,12 @@
 // What a change deletes and what it creates.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <iterator>
+
+#include "base/spelling.hpp"
 #include "server/catalog/padded_names.hpp"
+#include "server/catalog/policies/queue_arguments.hpp"
 #include "server/preview/rules/rules.hpp"
 
 namespace warren::server {
@@ -17,6 +24,7 @@ constexpr Wording move_stopped{"moves_stopped", Severity::Warning, "The move of 
 constexpr Wording object_created{"created", Severity::Info, "{items} will be created."};
 constexpr Wording name_padded{"padded_names", Severity::Warning,
                               "{items} will have a blank at the start or end of the name, which is easy to overlook."};
+constexpr Wording argument_ignored{"arguments_ignored", Severity::Warning, "{items} will ignore the argument {what}"};
 constexpr Wording cluster_renamed{"cluster_renamed", Severity::Info, "The cluster will be renamed to '{what}'."};
 
 bool is_standard(const Exchange& exchange) { return exchange.name.empty() || exchange.name.starts_with("amq."); }
@@ -24,6 +32,20 @@ bool is_standard(const Exchange& exchange) { return exchange.name.empty() || exc
 void note_creation(Findings& findings, const Affected& object) {
   findings.add(object_created, object);
   if (is_padded(object.name)) findings.add(name_padded, object);
+}
+
+// Applications may keep arguments of their own on a queue, so only those that resemble one of Warren's are pointed out.
+void note_misspelt_arguments(const Queue& queue, Findings& findings) {
+  if (queue.arguments.empty()) return;
+  std::vector<std::string_view> known = defining_arguments(QueueType::Classic);
+  std::ranges::copy(defining_arguments(QueueType::Quorum), std::back_inserter(known));
+  known.emplace_back("x-queue-type");
+  for (const Field& argument : queue.arguments) {
+    if (std::ranges::count(known, argument.name) > 0) continue;
+    if (const auto meant = text::nearest(argument.name, known)) {
+      findings.add(argument_ignored, Affected::of(queue), fmt::format("'{}'. Did you mean {}?", argument.name, *meant));
+    }
+  }
 }
 
 }  // namespace
@@ -66,7 +88,9 @@ void find_creations(const Change& change, Findings& findings) {
       note_creation(findings, {"exchange", vhost_name, name});
     }
     for (const auto& [name, queue] : vhost.queues) {
-      if (!change.before.queue(queue->id)) note_creation(findings, Affected::of(*queue));
+      if (change.before.queue(queue->id)) continue;
+      note_creation(findings, Affected::of(*queue));
+      note_misspelt_arguments(*queue, findings);
     }
   }
   if (const std::string name = change.after.cluster_name(); name != change.before.cluster_name()) {

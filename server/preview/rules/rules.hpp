@@ -36,6 +36,10 @@ void find_copy_effects(const Change& change, const Outlooks& outlooks, Findings&
 void find_access_effects(const Change& change, Findings& findings);
 bool takes_access_away(const Catalog& before, const Catalog& after);
 
+// limits.cpp
+void find_limit_effects(const Change& change, Findings& findings);
+bool sets_limit_on_clients(const Catalog& before, const Catalog& after);
+
 // clients.cpp
 void find_client_effects(const Change& change, Findings& findings);
 // The exclusive queues whose connections close, and the auto-delete queues that lose their last consumer.

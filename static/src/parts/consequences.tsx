@@ -119,6 +119,24 @@ export function LiveConsequences({ preview }: { preview: Resource<Costs> }) {
   return <Loaded resource={preview}>{(costs) => <Consequences {...costs} />}</Loaded>;
 }
 
+/**
+ * For a form that adds something, and so is seldom harmful: it shows only losses and warnings, and holds nothing up.
+ * `draft` may throw while the form is incomplete. Submitting the form reports that, or a refusal.
+ */
+export function Harms({ draft }: { draft: () => Change }) {
+  const { data } = usePreview(unlessIncomplete(draft));
+  const harms = data?.consequences.filter(({ severity }) => severity !== "info") ?? [];
+  return <Consequences consequences={harms} summary={null} />;
+}
+
+function unlessIncomplete(draft: () => Change): Change | undefined {
+  try {
+    return draft();
+  } catch {
+    return undefined;
+  }
+}
+
 interface ChangeDialogProps extends Omit<FormDialogProps, "onSubmit"> {
   change: Change;
   headers?: Record<string, string>;

@@ -6,16 +6,17 @@ import { Field, TextField, Toggle } from "../ui/fields";
 import { type Pair, PairsField, tablesOf } from "../ui/pairs_field";
 import { announce } from "../ui/toast";
 import { describeArrivals } from "./arrivals";
+import { Harms } from "./consequences";
 import { exchangePath } from "./links";
 
 /** Publishes to an exchange or, given a queue's name, straight to that queue. */
 export function PublishDialog({ exchange, queue }: { exchange: Named; queue?: string }) {
   const [draft, bind] = useDraft({ key: queue ?? "", payload: "", type: "", persistent: true, headers: [] as Pair[] });
 
-  const publish = async () => {
+  const path = `${exchangePath(exchange)}/publish?details=true`;
+  const message = () => {
     const { plain, exact } = tablesOf(draft.headers);
-    const path = `${exchangePath(exchange)}/publish?details=true`;
-    const { destinations } = await change<{ destinations: Arrival[] }>("POST", path, {
+    return {
       routing_key: draft.key,
       payload: draft.payload,
       payload_encoding: "string",
@@ -25,7 +26,11 @@ export function PublishDialog({ exchange, queue }: { exchange: Named; queue?: st
         headers: draft.headers.length > 0 ? plain : undefined,
       },
       exact_headers: draft.headers.length > 0 ? exact : undefined,
-    });
+    };
+  };
+
+  const publish = async () => {
+    const { destinations } = await change<{ destinations: Arrival[] }>("POST", path, message());
     if (destinations.length === 0) throw new Error("No queue took the message, so it was dropped.");
     const account = describeArrivals(destinations);
     // Anything less than a plain success stays on show, since a second try would repeat it where it was taken.
@@ -55,6 +60,7 @@ export function PublishDialog({ exchange, queue }: { exchange: Named; queue?: st
       <TextField label="Content type" placeholder="application/json" {...bind("type")} />
       <Toggle label="Persistent" help="In a durable queue it survives a restart." {...bind("persistent")} />
       <PairsField noun="header" {...bind("headers")} />
+      <Harms draft={() => ({ method: "POST", path, body: message() })} />
     </FormDialog>
   );
 }

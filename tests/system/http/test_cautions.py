@@ -43,3 +43,26 @@ def test_a_new_administrator_is_a_warning_however_it_is_made(site):
     ]:
         answer = preview(site.api, method, path, body)
         assert warnings_in(answer) == [f"User '{name}' will gain the tag administrator, and with it every right."]
+
+
+def test_a_limit_says_whether_it_is_reached_already(site):
+    user, _ = login = site.user()
+    site.queue("a")
+    site.queue("b")
+    first, second = site.connect(node=1, login=login), site.connect(node=2, login=login)
+    for connection in (first, first, second):
+        connection.channel()
+
+    for path, subject, limit, used in [
+        (site.at("vhost-limits"), f"Vhost '{site.vhost}'", "queues", 2),
+        (site.at("vhost-limits"), f"Vhost '{site.vhost}'", "connections", 2),
+        (f"user-limits/{user}", f"User '{user}'", "connections", 2),
+        (f"user-limits/{user}", f"User '{user}'", "channels", 3),
+    ]:
+        roomy, tight = (preview(site.api, "PUT", f"{path}/max-{limit}", {"value": n}) for n in (used + 1, used))
+        assert warnings_in(roomy) == [f"{subject} will be limited to max-{limit} {used + 1}."]
+        assert warnings_in(tight)[1].startswith(f"{subject} will have no room left, with {used} {limit} now.")
+
+    site.api.put(f"user-limits/{user}/max-channels", {"value": 1})
+    [lifted] = preview(site.api, "DELETE", f"user-limits/{user}/max-channels", None)["consequences"]
+    assert lifted["text"] == f"User '{user}' will no longer be limited by max-channels."

@@ -1,11 +1,13 @@
+import { type Change, together, usePreview } from "../../api/preview";
 import type { Limits } from "../../api/types";
 import { changeIf, type Edited } from "../../api/use_edited";
 import { useResource } from "../../api/use_resource";
 import { count } from "../../lib/format";
 import { parseNumber } from "../../lib/json";
 import { useDraft } from "../../lib/use_draft";
+import { DraftDialog } from "../../parts/consequences";
 import { Editing } from "../../parts/editing";
-import { FormDialog, Opener } from "../../ui/dialog";
+import { Opener } from "../../ui/dialog";
 import { TextField } from "../../ui/fields";
 import { Card, Facts } from "../../ui/layout";
 import { Loaded } from "../../ui/loaded";
@@ -43,21 +45,35 @@ export function LimitsCard({ path, labels }: Props) {
 function LimitsDialog({ path, labels, edited }: Props & { edited: Edited<Limits[]> }) {
   const stored = textsOf(edited.value, labels);
   const [draft, bind] = useDraft(stored);
+  const changes = Object.entries(draft)
+    .filter(([key, text]) => text !== stored[key])
+    .map(([key, text]): Change =>
+      text === ""
+        ? { method: "DELETE", path: `${path}/${key}` }
+        : { method: "PUT", path: `${path}/${key}`, body: { value: parseNumber(text) } },
+    );
+  // A vhost and a user each have two limits.
+  const first = usePreview(changes[0]);
+  const second = usePreview(changes[1]);
+  const preview = changes.length > 1 ? together(first, second) : first;
+
   const save = async () => {
-    const changed = Object.entries(draft).filter(([key, text]) => text !== stored[key]);
-    for (const [index, [key, text]] of changed.entries()) {
+    for (const [index, change] of changes.entries()) {
       // All the limits share one tag, which the first change has already outdated for the second.
-      const conditions = index === 0 ? edited.unchanged : {};
-      await (text === ""
-        ? changeIf(conditions, "DELETE", `${path}/${key}`)
-        : changeIf(conditions, "PUT", `${path}/${key}`, { value: parseNumber(text) }));
+      await changeIf(index === 0 ? edited.unchanged : {}, change.method, change.path, change.body);
     }
   };
   return (
-    <FormDialog title="Limits" submit="Save limits" done="Saved the limits." onSubmit={save}>
+    <DraftDialog
+      title="Limits"
+      submit="Save limits"
+      done="Saved the limits."
+      preview={changes.length > 0 ? preview : undefined}
+      onSubmit={save}
+    >
       {Object.entries(labels).map(([key, label]) => (
         <TextField key={key} label={label} type="number" min={0} placeholder="No limit" {...bind(key)} />
       ))}
-    </FormDialog>
+    </DraftDialog>
   );
 }

@@ -1,6 +1,7 @@
 import { create } from "../../api/client";
 import { useSession } from "../../api/session";
 import { useDraft } from "../../lib/use_draft";
+import { Harms } from "../../parts/consequences";
 import { exchangePath } from "../../parts/links";
 import { useLikelyVhost, VhostField } from "../../parts/vhost_choice";
 import { FormDialog } from "../../ui/dialog";
@@ -32,17 +33,18 @@ export function NewExchangeDialog({ vhosts }: { vhosts: string[] }) {
     pairs: [] as Pair[],
   });
   const { type, durable, internal } = draft;
-  const declare = () => {
+  const declaration = () => {
     const { plain, exact } = tablesOf(draft.pairs);
-    return create(exchangePath(draft), {
+    return {
       type,
       durable,
       internal,
       auto_delete: draft.autoDelete,
       arguments: { ...(type === delaying && { "x-delayed-type": draft.delayedType }), ...plain },
       exact_arguments: exact,
-    });
+    };
   };
+  const declare = () => create(exchangePath(draft), declaration());
   return (
     <FormDialog title="New exchange" submit="Create exchange" done={`Created ${draft.name}.`} onSubmit={declare}>
       <NameField label="Name" {...bind("name")} />
@@ -59,6 +61,7 @@ export function NewExchangeDialog({ vhosts }: { vhosts: string[] }) {
       <Toggle label="Auto-delete" help="It is deleted with its last binding." {...bind("autoDelete")} />
       <Toggle label="Internal" help="Only other exchanges can publish to it." {...bind("internal")} />
       <PairsField noun="argument" {...bind("pairs")} />
+      {draft.name !== "" && <Harms draft={() => ({ method: "PUT", path: exchangePath(draft), body: declaration() })} />}
     </FormDialog>
   );
 }

@@ -2,6 +2,7 @@ import { create, request } from "../../api/client";
 import type { QueueInFull } from "../../api/types";
 import { go } from "../../lib/address";
 import { useDraft } from "../../lib/use_draft";
+import { Harms } from "../../parts/consequences";
 import { queuePath } from "../../parts/links";
 import { argumentSettings, typed } from "../../parts/settings";
 import { SettingsField } from "../../parts/settings_field";
@@ -17,12 +18,13 @@ export function NewQueueDialog({ vhosts }: { vhosts: string[] }) {
     autoDelete: false,
     settings: {},
   });
+  const body = {
+    durable: draft.durable,
+    auto_delete: draft.autoDelete,
+    arguments: typed(draft.settings, argumentSettings),
+  };
   const declare = async () => {
-    await create(queuePath(draft), {
-      durable: draft.durable,
-      auto_delete: draft.autoDelete,
-      arguments: typed(draft.settings, argumentSettings),
-    });
+    await create(queuePath(draft), body);
     // The queue's page shows the warning. The queue exists by now, so a failure to read it is not this form's.
     const queue = await request<QueueInFull>(queuePath(draft)).catch(() => undefined);
     if (queue?.dead_letter_warning) go(queuePath(draft));
@@ -38,6 +40,7 @@ export function NewQueueDialog({ vhosts }: { vhosts: string[] }) {
       <Toggle label="Durable" help="The queue and its persistent messages survive a restart." {...bind("durable")} />
       <Toggle label="Auto-delete" help="It is deleted when its last consumer leaves." {...bind("autoDelete")} />
       <SettingsField known={argumentSettings} {...bind("settings")} />
+      {draft.name !== "" && <Harms draft={() => ({ method: "PUT", path: queuePath(draft), body })} />}
     </FormDialog>
   );
 }
