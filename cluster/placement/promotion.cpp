@@ -136,7 +136,9 @@ std::optional<PlacementChange> recreate_empty(const PlacedQueue& queue, const Ro
   if (std::ranges::any_of(roster.all(), holds)) return std::nullopt;
   const Candidate* node = best_empty_node(queue, roster, loads);
   if (!node) return std::nullopt;
-  return promote_with_loss(queue, *node, roster, "every node that had a copy left the cluster, so it starts empty");
+  return promote_with_loss(queue, *node, roster,
+                           "every node that had a copy left the cluster, so it starts empty. "
+                           "How many messages it held is not known");
 }
 
 const Candidate* best_stale_mirror(const PlacedQueue& queue, const Roster& roster, const NodeLoads& loads) {

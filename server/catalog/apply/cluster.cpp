@@ -89,7 +89,9 @@ void record_member_changes(Editor& editor, const cluster::Member* before, const 
 }
 
 void record_unasked_deletion(Editor& editor, const Queue& queue, const std::string& reason) {
-  const std::string text = describe(Resource::Queue, queue.vhost, queue.name) + " was deleted";
+  std::string text = describe(Resource::Queue, queue.vhost, queue.name) + " was deleted";
+  // Only the queue's master could have counted them. Every node must write the same text, so level 1 keeps its own.
+  if (editor.catalog().level >= feature::audit_trail) text += ", with an unknown number of messages";
   editor.record_one_of_many({.kind = EventKind::Operation,
                              .action = "queue_deleted",
                              .node = editor.catalog().node_name(queue.placement.master),
