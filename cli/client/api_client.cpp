@@ -6,6 +6,7 @@
 
 #include "base/encodings.hpp"
 #include "base/text.hpp"
+#include "cli/client/not_found.hpp"
 #include "cli/command.hpp"
 #include "cli/server_url.hpp"
 #include "cli/values.hpp"
@@ -69,6 +70,8 @@ nlohmann::json ApiClient::get_if_found(const std::string& path) {
   return response.status == 404 ? nlohmann::json() : read_answer(response, path);
 }
 
+bool ApiClient::lacks(const std::string& path) { return send("GET", path, "").status == 404; }
+
 nlohmann::json ApiClient::preview(const std::string& method, const std::string& path, const std::string& body) {
   const nlohmann::json request = {
       {"method", method}, {"path", "/api/" + path}, {"body", text::to_base64(body)}, {"body_encoding", "base64"}};
@@ -115,7 +118,11 @@ nlohmann::json ApiClient::read_answer(const web::HttpResponse& response, const s
     throw Failure(fmt::format("{} answered {}, and not as Warren would", shown_url_, response.status));
   }
   const auto reason = answer["reason"].get<std::string>();
-  if (response.status == 404 && reason == "Not Found") throw Failure(fmt::format("there is no {}", path));
+  if (response.status == 404 && reason == "Not Found") {
+    const std::string unknown_route =
+        fmt::format("the node at {} does not know this command: check --url, and the node's release", shown_url_);
+    throw Failure(describe_not_found(path).value_or(unknown_route));
+  }
   if (response.status != 401) throw Failure(reason);
   throw Failure(fmt::format("refused as user {}: {} (see --user and --password-file)", user_, reason));
 }

@@ -37,6 +37,9 @@ class ApiClient {
   // Null if the node answers 404, as an earlier release does for a route that it lacks.
   nlohmann::json get_if_found(const std::string& path);
 
+  // Whether the node says that there is no such object. False if this user may not know.
+  bool lacks(const std::string& path);
+
   // What the request would do. It fails as the request would. Null if the node's release has no previews.
   nlohmann::json preview(const std::string& method, const std::string& path, const std::string& body);
 

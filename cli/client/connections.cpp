@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "cli/client/client_command.hpp"
+#include "cli/client/filters.hpp"
 #include "cli/client/review.hpp"
 #include "web/url.hpp"
 
@@ -20,7 +21,12 @@ nlohmann::json find_clients(Invocation& call, std::string_view kind) {
     if (!call.has(argument)) continue;
     path += fmt::format("{}{}={}", std::exchange(separator, '&'), option, web::percent_encode(call[argument]));
   }
-  return call.api().get(path);
+  auto clients = call.api().get(path);
+  if (clients.empty()) {
+    warn_if_missing(call, "--of-user", "users");
+    warn_if_missing(call, "--node", "nodes");
+  }
+  return clients;
 }
 
 void list_connections(Invocation& call) {
@@ -52,6 +58,7 @@ void list_consumers(Invocation& call) {
     std::erase_if(consumers.get_ref<nlohmann::json::array_t&>(),
                   [&](const nlohmann::json& consumer) { return consumer.at("queue").at("name") != call["--queue"]; });
   }
+  if (const auto missing = consumers.empty() ? missing_queue(call) : std::nullopt) throw Failure(*missing);
   call.print_table(consumers, {{"VHOST", "/queue/vhost"},
                                {"QUEUE", "/queue/name"},
                                {"TAG", "/consumer_tag"},

@@ -42,11 +42,19 @@ nlohmann::json declaration_from(const Invocation& call) {
   return with_arguments(call, {{"durable", !call.has("--transient")}, {"auto_delete", call.has("--auto-delete")}});
 }
 
+// A preview takes longer the larger the cluster is, and scripts declare by the thousand. Only arguments can be amiss.
+bool declare(Invocation& call, std::string_view kind, const nlohmann::json& declaration) {
+  const ApiChange change{"PUT", object_path(call, kind), declaration.dump()};
+  if (call.has("--arguments") || call.has("--dry-run")) return review_and_apply(call, change);
+  call.api().call(change.method, change.path, change.body);
+  return true;
+}
+
 void declare_queue(Invocation& call) {
   auto queue = declaration_from(call);
   if (call.has("--type")) queue["arguments"]["x-queue-type"] = call["--type"];
   if (call.has("--node")) queue["node"] = call["--node"];
-  call.api().put(object_path(call, "queues"), queue);
+  if (!declare(call, "queues", queue)) return;
   call.report_done(fmt::format("Queue {} is declared.", call["name"]));
 }
 
@@ -66,7 +74,7 @@ void declare_exchange(Invocation& call) {
   auto exchange = declaration_from(call);
   exchange["type"] = call["--type"];
   exchange["internal"] = call.has("--internal");
-  call.api().put(object_path(call, "exchanges"), exchange);
+  if (!declare(call, "exchanges", exchange)) return;
   call.report_done(fmt::format("Exchange {} is declared.", call["name"]));
 }
 
@@ -144,7 +152,9 @@ std::vector<ClientCommand> declaring_commands() {
         {"--auto-delete", "Delete it when its last consumer leaves", Switch},
         arguments,
         exact,
-        vhost_argument},
+        vhost_argument,
+        dry_run_argument,
+        yes_argument},
        declare_queue},
       {"purge",
        "Remove a queue's ready messages",
@@ -168,7 +178,9 @@ std::vector<ClientCommand> declaring_commands() {
         {"--internal", "Only other exchanges may publish to it", Switch},
         arguments,
         exact,
-        vhost_argument},
+        vhost_argument,
+        dry_run_argument,
+        yes_argument},
        declare_exchange},
       {"delete-exchange",
        "Delete an exchange and its bindings",

@@ -73,7 +73,10 @@ void add_user(Invocation& call) {
   }
   if (call.has("--vhost")) call.api().get(api_path({"vhosts", call["--vhost"]}));
 
-  call.api().put(api_path({"users", name}), {{"password", new_password()}, {"tags", call["--tags"]}});
+  const std::string path = api_path({"users", name});
+  const nlohmann::json previewed = {{"password", any_password}, {"tags", call["--tags"]}};
+  if (review(call, {"PUT", path, previewed.dump()}) == Review::Stop) return;
+  call.api().put(path, {{"password", new_password()}, {"tags", call["--tags"]}});
   if (!call.has("--vhost")) {
     return call.report_done(fmt::format("User {} is added. Give it a virtual host with set-permissions.", name));
   }
@@ -171,7 +174,9 @@ std::vector<ClientCommand> defining_commands() {
        "Add a user; the password is asked for, or read from the standard input",
        {user,
         {"--tags", "Any of administrator, monitoring, policymaker and management, with commas"},
-        {"--vhost", "Give the user all rights in this virtual host"}},
+        {"--vhost", "Give the user all rights in this virtual host"},
+        dry_run_argument,
+        yes_argument},
        add_user},
       {"set-tags",
        "Replace a user's tags",

@@ -7,6 +7,7 @@
 #include "base/sizes.hpp"
 #include "base/text.hpp"
 #include "cli/client/client_command.hpp"
+#include "cli/client/filters.hpp"
 #include "web/url.hpp"
 
 namespace warren::cli {
@@ -173,6 +174,12 @@ void list_events(Invocation& call) {
     if (call.has("--" + filter)) path += fmt::format("&{}={}", filter, web::percent_encode(call["--" + filter]));
   }
   const auto events = call.api().get(path);
+  // The history may tell of what no longer exists, so an unknown name is no failure.
+  if (events.empty()) {
+    warn_if_missing(call, "--vhost", "vhosts");
+    warn_if_missing(call, "--node", "nodes");
+    print_warning(missing_queue(call));
+  }
   const nlohmann::json oldest_first = nlohmann::json::array_t(events.rbegin(), events.rend());
   call.print(
       events,

@@ -65,7 +65,7 @@ std::string copy_progress(Invocation& call) {
 
 void move_master(Invocation& call) {
   const std::string path = queue_path(call, "master");
-  call.api().post(path, {{"node", call["node"]}});
+  if (!review_and_apply(call, {"POST", path, nlohmann::json{{"node", call["node"]}}.dump()})) return;
   auto move = call.api().get(path);
   if (call.has("--no-wait")) return call.print(move, "The move has begun.");
 
@@ -146,7 +146,10 @@ std::vector<ClientCommand> operating_commands() {
        {node, no_wait, dry_run_argument, yes_argument},
        drain_node},
       {"resume", "Let a drained node take masters again", {node}, resume_node},
-      {"move-master", "Move one queue's master, losing nothing", {queue, node, vhost_argument, no_wait}, move_master},
+      {"move-master",
+       "Move one queue's master, losing nothing",
+       {queue, node, vhost_argument, no_wait, dry_run_argument, yes_argument},
+       move_master},
       {"rebalance",
        "Spread the masters evenly over the nodes",
        {{"--unmirrored", "Move unmirrored queues too, by copying their messages", Switch},

@@ -13,6 +13,7 @@
 
 #include "base/crypto.hpp"
 #include "base/encodings.hpp"
+#include "cli/client/review.hpp"
 #include "cluster/consensus/store/raft_store.hpp"
 #include "web/api/accounts/password_reset.hpp"
 
@@ -66,12 +67,17 @@ void change_password(Invocation& call) {
   const std::string name = call["name"];
   const std::string path = api_path({"users", name});
   call.api().get(path);  // Fails for an unknown user, whom the PUT would create.
+  const bool closes = call.has("--close-connections");
+  const std::string connections = api_path({"connections", "username", name});
+  // The new password is what was asked for. The closing can cost more, such as the messages of exclusive queues.
+  const ApiChange costliest = closes ? ApiChange{"DELETE", connections}
+                                     : ApiChange{"PUT", path, nlohmann::json{{"password", any_password}}.dump()};
+  if ((closes || call.has("--dry-run")) && review(call, costliest) == Review::Stop) return;
   const std::string password = new_password();
   call.api().put(path, {{"password", password}});
-  const bool closes = call.has("--close-connections");
   if (closes) {
     call.api().on_password_changed(name, password);
-    call.api().remove(api_path({"connections", "username", name}), "The user's password was changed");
+    call.api().remove(connections, "The user's password was changed");
   }
   call.report_done(fmt::format(
       "The password of {} is changed. {}", name,
@@ -97,7 +103,10 @@ std::vector<ClientCommand> password_commands() {
   return {
       {"change-password",
        "Change a user's password, which is read as for add-user",
-       {user, {"--close-connections", "Also close the connections that the user has open", Switch}},
+       {user,
+        {"--close-connections", "Also close the connections that the user has open", Switch},
+        dry_run_argument,
+        yes_argument},
        change_password},
       {"reset-password",
        "Set a forgotten password; needs a running node's data directory, and no login",

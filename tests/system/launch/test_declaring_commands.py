@@ -45,7 +45,7 @@ def test_a_queue_is_declared_purged_and_deleted(warren, shared_cluster, vhost):
     warren("delete-queue", "a/b", "--if-empty", fails_with="not empty")
     warren("purge", "a/b")
     warren("delete-queue", "a/b", "--if-empty", "--if-unused")
-    warren("purge", "a/b", fails_with="there is no")
+    warren("purge", "a/b", fails_with=f"there is no queue 'a/b' in vhost '{vhost}'")
 
     warren("declare-queue", "pat ")
     assert warren("list-queues")[1][1:3] == ['"pat', '"']
@@ -106,3 +106,68 @@ def test_a_user_is_tagged_found_and_disconnected(warren, shared_cluster, vhost):
     assert node.cli("delete-vhost", vhost).returncode == 0
     assert node.api.request("GET", f"vhosts/{vhost}").status_code == 404
     node.api.delete(f"users/{user}")
+
+
+def test_what_is_not_found_is_named_in_plain_words(shared_cluster, vhost):
+    here = ("--vhost", vhost)
+    for command, absent in {
+        ("browse", "a b", *here): f"queue 'a b' in vhost '{vhost}'",
+        ("list-consumers", "--queue", "nope", *here): f"queue 'nope' in vhost '{vhost}'",
+        ("list-consumers", "--queue", "nope"): "queue 'nope' in any vhost that you can see",
+        ("delete-exchange", "{0}", "--if-unused", *here): f"exchange '{{0}}' in vhost '{vhost}'",
+        ("delete-policy", "nope", *here): f"policy 'nope' in vhost '{vhost}'",
+        ("set-policy", "p", ".*", '{"max-length":1}', "--vhost", "no/pe"): "vhost 'no/pe'",
+        ("list-queues", "--vhost", "nope"): "vhost 'nope'",
+        ("list-connections", "--vhost", "nope"): "vhost 'nope'",
+        ("delete-user", "nope"): "user 'nope'",
+        ("cancel-job", "987654"): "job '987654'",
+        ("close-connection", "nope"): "connection 'nope'",
+    }.items():
+        done = shared_cluster[0].cli(*command)
+        assert (done.returncode, done.stderr) == (1, f"warren: there is no {absent}\n")
+
+
+def test_an_empty_list_says_if_its_filter_names_nothing(warren, shared_cluster, vhost):
+    warren("declare-queue", "idle")
+    for command, warning in {
+        ("list-consumers", "--queue", "idle"): "",
+        ("list-channels", "--node", "n2", "--vhost", vhost): "",
+        ("list-channels", "--node", "n9"): "Warning: there is no node 'n9' in the cluster.\n",
+        ("list-connections", "--of-user", "nope"): "Warning: there is no user 'nope'.\n",
+        ("events", "--vhost", "nope"): "Warning: there is no vhost 'nope'.\n",
+        ("events", "--queue", "nope", "--vhost", vhost): f"Warning: there is no queue 'nope' in vhost '{vhost}'.\n",
+    }.items():
+        done = shared_cluster[0].cli(*command)
+        assert (done.returncode, done.stderr) == (0, warning)
+
+
+def test_a_misspelt_tag_or_argument_is_taken_and_pointed_out(shared_cluster, vhost):
+    node, user = shared_cluster[0], f"{vhost}-user"
+    added = node.cli("add-user", user, "--tags", "managment", stdin="secret")
+    assert "the tag 'managment', which gives no rights. Did you mean management?" in added.stderr
+    tagged = node.cli("set-tags", user, "managment,Monitoring")
+    assert "the tag 'Monitoring', which gives no rights. Did you mean monitoring?" in tagged.stderr
+    assert node.api.get(f"users/{user}")["tags"] == ["managment", "Monitoring"]
+    node.api.delete(f"users/{user}")
+
+    arguments = {"x-max-lenght": 5, "owner": "shop"}
+    declared = node.cli("declare-queue", "q", "--arguments", json.dumps(arguments), "--vhost", vhost)
+    warnings = [line for line in declared.stderr.splitlines() if line.startswith("Warning")]
+    assert warnings == ["Warning: Queue 'q' will ignore the argument 'x-max-lenght'. Did you mean x-max-length?"]
+    assert node.api.queue("q", vhost)["arguments"] == arguments
+
+
+def test_a_dry_run_of_a_new_password_or_a_declaration_changes_nothing(warren, shared_cluster, vhost):
+    node, user = shared_cluster[0], f"{vhost}-user"
+    assert node.cli("add-user", user, "--dry-run").returncode == 0
+    assert node.cli("add-user", user, "--vhost", vhost, stdin="secret").returncode == 0
+    with node.connect(vhost, (user, "secret")) as connection:
+        connection.channel().queue_declare("mine", exclusive=True)
+        shown = node.cli("change-password", user, "--close-connections", "--dry-run", stdin="other").stdout
+        assert f"Queue 'mine' in vhost '{vhost}' will be deleted" in shown
+        connection.channel()
+    node.connect(vhost, (user, "secret")).close()
+    node.api.delete(f"users/{user}")
+
+    warren("declare-queue", "q", "--dry-run")
+    assert node.api.request("GET", f"queues/{vhost}/q").status_code == 404
