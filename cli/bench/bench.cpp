@@ -39,11 +39,12 @@ BenchPlan plan_from(const BenchFlags& flags) {
   const std::map<std::string, BenchMode> modes{{"flow", BenchMode::Flow},
                                                {"fill", BenchMode::Fill},
                                                {"drain", BenchMode::Drain},
-                                               {"declare", BenchMode::Declare}};
+                                               {"declare", BenchMode::Declare},
+                                               {"rpc", BenchMode::Rpc}};
   const auto require = [](bool condition, const char* complaint) {
     if (!condition) throw Failure(complaint, Exit::Usage);
   };
-  require(modes.contains(flags.mode), "--mode is flow, fill, drain or declare");
+  require(modes.contains(flags.mode), "--mode is flow, fill, drain, declare or rpc");
 
   BenchPlan plan = flags.plan;
   plan.mode = modes.at(flags.mode);
@@ -64,7 +65,11 @@ BenchPlan plan_from(const BenchFlags& flags) {
     plan.ack_every = std::min<std::uint64_t>(100, plan.prefetch);
 
   require(plan.body_bytes >= BenchPlan::stamp_bytes && plan.body_bytes <= 512 << 20, "--size is from 16 B to 512 MiB");
-  require((plan.mode == BenchMode::Flow) == (plan.count == 0), "--count goes with the modes fill, drain and declare");
+  require((plan.mode == BenchMode::Flow) == (plan.count == 0),
+          "--count goes with the modes fill, drain, declare and rpc");
+  require(plan.mode == BenchMode::Rpc ? plan.queues == 1 : plan.clients == 1,
+          "--mode rpc takes --clients, and the other modes --queues");
+  require(!plan.varied || plan.publishes() || plan.consumes(), "--varied goes with the modes flow, fill and drain");
   require(plan.ack_every <= plan.prefetch, "--ack cannot be more than --prefetch");
   require(plan.queue_prefix.size() <= 200, "--queue-prefix is too long for a queue's name");
   return plan;
@@ -89,7 +94,9 @@ Result<BenchFigures> run_bench(const BenchPlan& plan, std::string_view unit) {
 
 void bench(const BenchFlags& flags) {
   const BenchPlan plan = plan_from(flags);
-  const std::string_view unit = plan.mode == BenchMode::Declare ? "queues" : "messages";
+  const std::string_view unit = plan.mode == BenchMode::Declare ? "queues"
+                                : plan.mode == BenchMode::Rpc   ? "calls"
+                                                                : "messages";
   auto result = run_bench(plan, unit);
   const bool unreachable = !result && result.error().code == ErrorCode::Unavailable;
   const BenchFigures figures = must(std::move(result), unreachable ? Exit::Unreachable : Exit::Failed);
@@ -120,11 +127,13 @@ void add_bench_command(CLI::App& program) {
   option("--amqp-url", "URL", flags->url, "The broker, as amqp://USER:PASSWORD@HOST:PORT/VHOST")
       ->envname("WARREN_AMQP_URL");
   option("--consume-url", "URL", flags->consume_url, "Consume from another node");
-  option("--mode", "MODE", flags->mode, "flow (publish and consume), fill, drain (what fill left) or declare");
+  option("--mode", "MODE", flags->mode,
+         "flow (publish and consume), fill, drain (what fill left), declare, or rpc (a connection for each call)");
   option("--seconds", "S", flags->seconds, "How long a flow is measured")->check(between(0.1, 1e6));
   option("--warm-up", "S", flags->warm_up_seconds, "How long it runs before that")->check(between(0.0, 1e6));
-  option("--count", "N", plan.count, "Messages for each queue to fill or drain, or queues to declare");
+  option("--count", "N", plan.count, "Messages for each queue to fill or drain, queues to declare, or calls");
   option("--queues", "N", plan.queues, "Each has its own publisher and consumer")->check(between(1, 10'000));
+  option("--clients", "N", plan.clients, "Calls in progress at once, for rpc")->check(between(1, 10'000));
   option("--queue-prefix", "TEXT", plan.queue_prefix, "How the queues' names begin, for a policy to match");
   option("--queue-type", "TYPE", plan.queue_type, "classic or quorum");
   option("--size", "SIZE", flags->size, "Of each body");
@@ -133,6 +142,8 @@ void add_bench_command(CLI::App& program) {
   option("--prefetch", "N", plan.prefetch, "Unacknowledged deliveries in flight")->check(between(1, 65'535));
   option("--rate", "N", plan.rate, "Messages a second for each queue, with latency measured; 0 for no limit");
   command.add_flag("--persistent", plan.persistent, "Publish persistent messages");
+  command.add_flag("--varied", plan.varied,
+                   "Give each message its own routing key, id and headers, as applications do");
   command.add_flag("--json", flags->json, "Print the result as JSON");
   command.group("Operate")->callback([flags] { bench(*flags); });
 }

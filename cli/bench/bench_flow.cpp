@@ -9,28 +9,15 @@
 
 namespace warren::cli {
 namespace amqp = server::amqp;
-namespace {
 
-struct BenchStamp {
-  std::uint64_t number = 0;
-  std::int64_t sent_ns = 0;
-};
-static_assert(sizeof(BenchStamp) == BenchPlan::stamp_bytes);
-
-}  // namespace
-
-amqp::QueueDeclare BenchPlan::declaration(std::string_view queue) const {
-  return {.queue = queue, .durable = true, .arguments = {{"x-queue-type", server::FieldValue::text(queue_type)}}};
-}
-
-BenchFlow::BenchFlow(Shared shared, std::string queue)
-    : shared_(std::move(shared)),
-      plan_(shared_.plan),
+BenchFlow::BenchFlow(BenchContext context, std::string queue)
+    : context_(std::move(context)),
+      plan_(context_.plan),
       queue_(std::move(queue)),
-      publisher_(shared_.executor, shared_.network, plan_.publish_to,
-                 {shared_.on_failure, [this](const auto& frame) { on_confirm(frame); }, [this] { publish(); }}),
-      consumer_(shared_.executor, shared_.network, plan_.consume_from,
-                {shared_.on_failure, [this](const auto& frame) { on_delivery(frame); }, [this] { publish(); }}) {}
+      publisher_(context_.executor, context_.network, plan_.publish_to,
+                 {context_.on_failure, [this](const auto& frame) { on_confirm(frame); }, [this] { publish(); }}),
+      consumer_(context_.executor, context_.network, plan_.consume_from,
+                {context_.on_failure, [this](const auto& frame) { on_delivery(frame); }, [this] { publish(); }}) {}
 
 void BenchFlow::prepare(Task done) {
   publisher_.open([this, done = std::move(done)] { prepare_queue([this, done] { consumer_.open(done); }); });
@@ -42,30 +29,23 @@ void BenchFlow::prepare_queue(Task done) {
     publisher_.call<amqp::QueueDeclareOk>(amqp::QueueDeclare{.queue = queue_, .passive = true}, std::move(done));
     return;
   }
-  encode_message();
+  message_.encode(plan_, queue_, publisher_.frame_max_bytes());
   if (plan_.confirm_window > 0) publisher_.call<amqp::ConfirmSelectOk>(amqp::ConfirmSelect{});
   publisher_.call<amqp::QueueDeclareOk>(plan_.declaration(queue_), [this, done = std::move(done)] {
     const auto found = amqp::parse_method<amqp::QueueDeclareOk>(publisher_.reply());
     if (found && found->message_count > 0) {
       fail("already holds messages: delete it, or choose another --queue-prefix");
+    } else if (plan_.varied) {
+      const std::string pattern = queue_ + ".#";
+      publisher_.call<amqp::QueueBindOk>(amqp::QueueBind{queue_, BenchMessage::varied_exchange, pattern}, done);
     } else {
       done();
     }
   });
 }
 
-void BenchFlow::encode_message() {
-  const std::string properties{'\x10', '\0', plan_.persistent ? '\2' : '\1'};  // Only the delivery mode.
-  constexpr std::size_t content_header_bytes = 12;
-  amqp::put_method(message_, BenchConnection::channel, amqp::BasicPublish{.routing_key = queue_});
-  stamp_offset_ =
-      message_.size() + amqp::frame_overhead_bytes + content_header_bytes + properties.size() + amqp::frame_head_bytes;
-  amqp::put_content(message_, BenchConnection::channel, properties, std::string(plan_.body_bytes, 'x'),
-                    publisher_.frame_max_bytes());
-}
-
 void BenchFlow::start() {
-  running_since_ = shared_.executor.now();
+  running_since_ = context_.executor.now();
   if (plan_.consumes()) {
     if (plan_.ack_every > 0) consumer_.call<amqp::BasicQosOk>(amqp::BasicQos{.prefetch_count = plan_.prefetch});
     consumer_.call<amqp::BasicConsumeOk>(amqp::BasicConsume{.queue = queue_, .no_ack = plan_.ack_every == 0});
@@ -76,17 +56,15 @@ void BenchFlow::start() {
 void BenchFlow::publish() {
   constexpr std::size_t most_unsent_bytes = std::size_t{128} << 10;
   if (!running_since_) return;
-  const TimePoint now = shared_.executor.now();
+  const TimePoint now = context_.executor.now();
   const std::uint64_t limit = publish_limit(now);
   const std::uint64_t before = published_;
   for (; published_ < limit && publisher_.unsent_bytes() < most_unsent_bytes; ++published_) {
-    const BenchStamp stamp{published_, now.time_since_epoch().count()};
-    std::memcpy(message_.data() + stamp_offset_, &stamp, sizeof stamp);
-    publisher_.outbox().append(message_.view());
+    publisher_.outbox().append(message_.stamped({published_, now.time_since_epoch().count()}));
     if (plan_.confirm_window > 0) early_confirms_.push_back(false);
   }
   if (published_ > before) publisher_.flush();
-  shared_.on_progress();
+  context_.on_progress();
 }
 
 std::uint64_t BenchFlow::publish_limit(TimePoint now) const {
@@ -155,12 +133,12 @@ void BenchFlow::check_stamp(std::string_view body) {
   std::memcpy(&stamp, body.data(), std::min(body.size(), sizeof stamp));
   if (stamp.number != consumed_) fail(fmt::format("delivered message {} in place of {}", stamp.number, consumed_));
   if (!plan_.measures_latency()) return;
-  ++shared_.latencies[(shared_.executor.now().time_since_epoch().count() - stamp.sent_ns) / 1000];
+  ++context_.latencies[(context_.executor.now().time_since_epoch().count() - stamp.sent_ns) / 1000];
 }
 
 void BenchFlow::fail(std::string_view cause) {
   failed_ = true;
-  shared_.on_failure({ErrorCode::Invalid, fmt::format("the queue {} {}", queue_, cause)});
+  context_.on_failure({ErrorCode::Invalid, fmt::format("the queue {} {}", queue_, cause)});
 }
 
 }  // namespace warren::cli

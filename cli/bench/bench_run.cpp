@@ -32,14 +32,15 @@ BenchRun::BenchRun(Executor& executor, Network& network, BenchPlan plan,
       phase_timer_(executor),
       pace_timer_(executor),
       second_timer_(executor) {
-  const BenchFlow::Shared shared{.executor = executor,
-                                 .network = network,
-                                 .plan = plan_,
-                                 .latencies = latencies_,
-                                 .on_failure = [this](Error error) { complete(std::move(error)); },
-                                 .on_progress = [this] { on_progress(); }};
-  for (std::uint64_t i = 0; plan_.mode != BenchMode::Declare && i < plan_.queues; ++i) {
-    flows_.emplace_back(shared, plan_.queue_name(i));
+  const BenchContext context{.executor = executor,
+                             .network = network,
+                             .plan = plan_,
+                             .latencies = latencies_,
+                             .on_failure = [this](Error error) { complete(std::move(error)); },
+                             .on_progress = [this] { on_progress(); }};
+  if (plan_.mode == BenchMode::Rpc) rpc_ = std::make_unique<BenchRpc>(context);
+  for (std::uint64_t i = 0; (plan_.publishes() || plan_.consumes()) && i < plan_.queues; ++i) {
+    flows_.emplace_back(context, plan_.queue_name(i));
   }
 }
 
@@ -47,7 +48,8 @@ void BenchRun::start() {
   phase_timer_.start(std::chrono::seconds(bench_timeout_seconds), [this] {
     complete(Error{ErrorCode::Unavailable, plan_.publish_to.address.text() + " does not answer"});
   });
-  if (flows_.empty()) declarer_.open([this] { begin_load(); });
+  if (rpc_) rpc_->prepare([this] { begin_load(); });
+  if (plan_.mode == BenchMode::Declare) declarer_.open([this] { begin_load(); });
   const Task prepared = after_all_flows([this] { begin_load(); });
   for (BenchFlow& flow : flows_) flow.prepare(prepared);
 }
@@ -65,7 +67,8 @@ void BenchRun::begin_load() {
       phase_timer_.start(plan_.length, [this] { end_load(); });
     });
   }
-  if (flows_.empty()) declare_next();
+  if (rpc_) rpc_->start();
+  if (plan_.mode == BenchMode::Declare) declare_next();
   for (BenchFlow& flow : flows_) flow.start();
   if (plan_.rate > 0) pace();
 }
@@ -113,7 +116,8 @@ void BenchRun::end_load() {
       .count = completed() - count_at_start_, .elapsed = executor_.now() - measured_from_, .latencies = latencies_};
   // A broker that has blocked the publisher does not read its close either, so report the figures after a timeout.
   phase_timer_.start(10s + declared_ * 100ms, [this] { complete(figures_); });
-  if (flows_.empty()) delete_declared();
+  if (rpc_) rpc_->finish([this] { complete(figures_); });
+  if (plan_.mode == BenchMode::Declare) delete_declared();
   const Task finished = after_all_flows([this] { complete(figures_); });
   for (BenchFlow& flow : flows_) flow.finish(finished);
 }
@@ -135,7 +139,7 @@ void BenchRun::complete(Result<BenchFigures> result) {
 }
 
 std::uint64_t BenchRun::completed() const {
-  std::uint64_t count = declared_;
+  std::uint64_t count = rpc_ ? rpc_->completed() : declared_;
   for (const BenchFlow& flow : flows_) count += flow.completed();
   return count;
 }

@@ -2,9 +2,10 @@
 #pragma once
 
 #include <deque>
-#include <optional>
+#include <memory>
 
 #include "cli/bench/bench_flow.hpp"
+#include "cli/bench/bench_rpc.hpp"
 
 namespace warren::cli {
 
@@ -43,6 +44,7 @@ class BenchRun {
   std::function<void(const BenchFigures&)> on_second_;
   Completion<BenchFigures> done_;
   std::deque<BenchFlow> flows_;
+  std::unique_ptr<BenchRpc> rpc_;  // Null in the other modes.
   BenchConnection declarer_;
   std::uint64_t declared_ = 0;
   bool loading_ = false;
