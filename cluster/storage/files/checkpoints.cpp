@@ -32,13 +32,22 @@ struct CheckpointCopy {
   std::string contents;
 };
 
+// As far as the file's first bytes tell. Most of what follows is room to grow.
+std::uint64_t envelope_bytes_in(File& file) {
+  constexpr std::size_t checksum_bytes = sizeof(CheckpointEnvelope::checksum);
+  std::string head(wire::encode(CheckpointEnvelope{}).size() - checksum_bytes, '\0');
+  file.read(0, head);
+  const auto contents_bytes = wire::decode<std::uint32_t>(head.substr(head.size() - sizeof(std::uint32_t)));
+  return head.size() + contents_bytes.value_or(0) + checksum_bytes;
+}
+
 CheckpointCopy read_checkpoint(File* file) {
   if (file == nullptr) return {};
   // The checkpoint must be read from the disk itself. After a kill it may be only in the page cache, and after a failed
   // sync it may never leave the cache.
   file->sync();
   file->drop_cache();
-  std::string bytes(file->size(), '\0');
+  std::string bytes(std::min(file->size(), envelope_bytes_in(*file)), '\0');
   bytes.resize(file->read(0, bytes));
   CheckpointEnvelope envelope;
   wire::Reader reader(bytes);
@@ -48,6 +57,11 @@ CheckpointCopy read_checkpoint(File* file) {
           .whole = reader.ok() && envelope.checksum == envelope.expected_checksum(),
           .number = envelope.number,
           .contents = std::string(envelope.contents)};
+}
+
+void write_zeros(File& file, std::uint64_t begin, std::uint64_t end) {
+  const std::string zeros(std::min(end - begin, Extent::most_bytes), '\0');
+  for (; begin < end; begin += zeros.size()) file.write(begin, std::string_view(zeros).substr(0, end - begin));
 }
 
 }  // namespace
@@ -82,12 +96,15 @@ void Checkpoints::allow(FeatureLevel level) {
 
 void Checkpoints::save(const Inventory& inventory) {
   const std::uint32_t version = version_;
-  const std::string contents = encoder_.encode(inventory, version);
-  CheckpointEnvelope envelope{.version = version, .number = ++number_, .contents = contents};
-  envelope.checksum = envelope.expected_checksum();
-  const std::string bytes = wire::encode(envelope);
+  Buffer bytes;
+  {
+    const std::string contents = encoder_.encode(inventory, version);
+    CheckpointEnvelope envelope{.version = version, .number = ++number_, .contents = contents};
+    envelope.checksum = envelope.expected_checksum();
+    wire::Writer{bytes}(envelope);
+  }
   for (int i = 0; i < 2; ++i) {
-    write(expendable_, bytes);
+    write(expendable_, bytes.view());
     expendable_ = 1 - expendable_;
   }
 }
@@ -105,7 +122,7 @@ void Checkpoints::write(std::size_t copy, std::string_view bytes) {
   // The file is extended ahead of need, so that a larger checkpoint still fits once the disk is full.
   const std::uint64_t wanted = 2 * bytes.size() + 8192;
   try {
-    if (const std::uint64_t size = file->size(); size < wanted) file->write(size, std::string(2 * wanted - size, '\0'));
+    if (const std::uint64_t size = file->size(); size < wanted) write_zeros(*file, size, 2 * wanted);
   } catch (const DiskError& error) {
     log::debug("no room to spare for the next checkpoint: {}", error.what());
   }
