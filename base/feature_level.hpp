@@ -42,5 +42,8 @@ inline constexpr FeatureLevel careful_moves = level_2;      // A target queue ca
 inline constexpr FeatureLevel priority_browsing = level_2;  // A priority queue is browsed in the order of arrival.
 inline constexpr FeatureLevel held_deliveries = level_2;    // A channel does not say which queues its gets came from.
 
+// The message store.
+inline constexpr FeatureLevel shared_payloads = level_2;  // Each queue's copy of a message is written in full.
+
 }  // namespace feature
 }  // namespace warren

@@ -8,6 +8,7 @@
 #include "base/log.hpp"
 #include "base/overloaded.hpp"
 #include "cluster/storage/files/segments.hpp"
+#include "cluster/storage/files/shared_payloads.hpp"
 #include "cluster/storage/unlisted_segments.hpp"
 
 namespace warren::cluster {
@@ -60,7 +61,11 @@ class StoreRecovery {
   void resume(Inventory saved) {
     inventory_ = std::move(saved);
     files_.set_secret(inventory_.secret);
-    for (const auto& [number, layout] : inventory_.segments) place(read_summaries(files_, number, layout));
+    for (auto& [number, layout] : inventory_.segments) {
+      Summaries summaries = read_summaries(files_, number, layout);
+      layout.saved_bytes = saved_bytes_of(summaries);
+      place(std::move(summaries));
+    }
     for (std::uint64_t i = 0; i < DataFiles::journal_files; ++i) check_size(inventory_.first_generation + i);
     read_journal();
   }
@@ -130,6 +135,7 @@ class StoreRecovery {
     inventory_.segments[number] = layout;
     inventory_.next_segment = number + 1;
     Summaries found = read_summaries(files_, number, layout);
+    inventory_.segments[number].saved_bytes = saved_bytes_of(found);
     for (const auto& [queue, summary] : found) {
       inventory_.queues[queue].hold(IdRanges{{summary.extent.first, summary.extent.stats.totals.messages}});
     }
@@ -158,6 +164,7 @@ class StoreRecovery {
       locate(*file, id, id.number < applied.generation ? file->size() : replay_from);
       if (id.number >= applied.generation) write_again(*file, replay(*file, id, replay_from));
       place(std::exchange(found_, {}));
+      payloads_ = PayloadChecker();
     }
   }
 
@@ -169,10 +176,9 @@ class StoreRecovery {
   // The checkpoint already reflects these records. They only tell where its messages lie.
   void locate(File& file, FileId id, std::uint64_t end) {
     RecordScanner scanner(file, files_.salt(id), Label::bytes, end);
-    while (const auto record = scanner.next()) {
+    while (auto record = scanner.next()) {
       first_unused_generation_ = id.number + 1;
-      const Message* message = record->message();
-      if (message != nullptr) note_place(id, *record, *message);
+      note_place(id, *record);
     }
   }
 
@@ -190,7 +196,7 @@ class StoreRecovery {
 
     RecordScanner scanner(file, files_.salt(id), from, file.size());
     for (std::uint64_t expected = from;;) {
-      const auto record = scanner.next();
+      auto record = scanner.next();
       if (record) first_unused_generation_ = id.number + 1;
       if (!record || record->offset != expected) {
         if (!(record ? was_synced(expected) : expected < synced_end)) {
@@ -201,7 +207,8 @@ class StoreRecovery {
         if (!record || !was_synced(record->offset)) return unsealed;
       }
       if (record->body) {
-        apply(id, *record, *record->body);
+        apply(*record, *record->body);
+        note_place(id, *record);
         unsealed.end = record->end;
         if (std::holds_alternative<Seal>(*record->body)) unsealed.begin = record->end;
       } else if (was_synced(record->offset)) {
@@ -224,9 +231,12 @@ class StoreRecovery {
     return end;
   }
 
-  void note_place(FileId file, const Record& record, const Message& message) {
+  // A reference to a damaged payload gets no place, so its message counts as lost if it is still held at the end.
+  void note_place(FileId file, Record& record) {
+    const std::optional<FoundMessage> found = record.take_message();
+    if (!found || (found->is_reference && !payloads_.is_sound(*files_.journal(file.number), found->place))) return;
     const auto index = inventory_.queues.find(record.queue);
-    summarise(found_, record.queue, message, file, record.offset,
+    summarise(found_, record.queue, *found, file, record.offset,
               index != inventory_.queues.end() ? &index->second.held() : nullptr);
   }
 
@@ -236,12 +246,10 @@ class StoreRecovery {
     if (queue && *queue) damaged_queues_.insert(*queue);
   }
 
-  void apply(FileId file, const Record& record, const RecordBody& body) {
+  void apply(const Record& record, const RecordBody& body) {
     auto& queues = inventory_.queues;
-    std::visit(Overloaded{[&](const Message& message) {
-                            queues[record.queue].hold(IdRanges{{message.id, 1}});
-                            note_place(file, record, message);
-                          },
+    const auto hold = [&](const Message& message) { queues[record.queue].hold(IdRanges{{message.id, 1}}); };
+    std::visit(Overloaded{hold, [&](const Reference& reference) { hold(reference.message); },
                           [&](const Removal& removal) { queues[record.queue].remove(removal.ids); },
                           [&](const Renewal& renewal) { queues[record.queue].id = renewal.id; },
                           [&](const ReplicaDeleted&) { queues.erase(record.queue); }, [](const auto&) {}},
@@ -279,6 +287,7 @@ class StoreRecovery {
   Random& random_;
   Inventory inventory_;
   Summaries found_;
+  PayloadChecker payloads_;  // For the journal file that is being read.
   std::map<QueueId, std::map<std::uint8_t, IdSet>> priorities_;
   std::set<QueueId> damaged_queues_;
   bool any_queue_damaged_ = false;

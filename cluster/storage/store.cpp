@@ -95,6 +95,7 @@ class NodeStore final : public Store {
   void allow(FeatureLevel level) override {
     level_ = level;
     checkpoints_.allow(level);
+    journal_->allow(level);
   }
 
   ReplicaId id() const override { return id_; }

@@ -10,7 +10,7 @@ from pika import spec
 from probes import Hose, cpu_seconds, encode_publish, io_bytes, running, seconds_for, seconds_until
 
 from support import Cluster, Node
-from support.gauges import peak_memory_mib
+from support.gauges import MIB, disk_mib, peak_memory_mib
 
 MB = 1_000_000
 
@@ -109,6 +109,39 @@ def out_of_order() -> Iterator[str]:
             f"{count:,}, bytes read for each: {read_while_falling_due(count, 0):,.0f} with equal delays, "
             f"{read_while_falling_due(count, 5000):,.0f} with delays of 5 to 10 s"
         )
+
+
+def settled_writes(node: Node) -> int:
+    """What it has written, once its compactor has been quiet for two seconds."""
+    before, written = -MB, io_bytes(node, "wchar")
+    while written - before > MB / 10:
+        time.sleep(2)
+        before, written = written, io_bytes(node, "wchar")
+    return written
+
+
+def fan_out_of(nodes: int, queues: int, size: int, count: int) -> str:
+    """Publishes one at a time. With three nodes the figures are a mirror's, which gets each copy by itself."""
+    with running(nodes) as cluster:
+        hose, node, chance = Hose(cluster[0]), cluster[nodes - 1], random.Random(1)
+        hose.call_each(spec.Queue.Declare(queue=f"q{number}", durable=True) for number in range(queues))
+        hose.call_each(spec.Queue.Bind(queue=f"q{number}", exchange="amq.fanout") for number in range(queues))
+        written_before, kept_before = settled_writes(node), disk_mib(node)
+        for _ in range(count):
+            hose.publish(encode_publish("amq.fanout", "", chance.randbytes(size)), 1)
+        written, kept = settled_writes(node) - written_before, (disk_mib(node) - kept_before) * MIB
+        return (
+            f"{count:,} of {size:,} B to {queues:,} queues, {'on a mirror' if nodes > 1 else 'on one node'}: "
+            f"{written / count / size:,.1f} bytes written and {kept / count / size:,.1f} kept for each byte published"
+        )
+
+
+def shared_bodies() -> Iterator[str]:
+    for queues in (100, 1_000):
+        yield fan_out_of(1, queues, 256, 2_000)
+    for nodes in (1, 3):
+        for queues in (10, 100):
+            yield fan_out_of(nodes, queues, MB, 200 if nodes == 1 else 2_000 // queues)
 
 
 def large_messages() -> Iterator[str]:

@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any
 
-from backlogs import holes, large_messages, out_of_order
+from backlogs import holes, large_messages, out_of_order, shared_bodies
 from catalogs import idle_queues, large_catalog, large_mirrored_catalog
 from pika import spec
 from probes import Hose, bench, cpu_seconds, encode_publish, running, seconds_for, seconds_until
@@ -270,6 +270,7 @@ MEASUREMENTS = {
         headers,
         hashing,
         fan_out,
+        shared_bodies,
         loops,
         watching,
         catch_up,

@@ -47,11 +47,13 @@ void Workload::act(Client& client) {
 }
 
 void Workload::publish(Client& client) {
-  const QueueId queue = any_queue();
+  // A fan-out has the stores share its payloads.
+  const std::vector<QueueId> targets = random_.one_in(6) ? queues_ : std::vector{any_queue()};
   for (std::uint64_t left = random_.one_in(8) ? 1 + random_.below(8) : 1; left > 0; --left) {
     const std::size_t bytes = random_.one_in(50) ? 5000 : 20 + random_.below(300);
-    client.publish(queue, fmt::format("{:.<{}}", fmt::format("message {}", ++last_number_), bytes),
-                   random_.one_in(5) ? Persistence::Transient : Persistence::Persistent);
+    const std::string body = fmt::format("{:.<{}}", fmt::format("message {}", ++last_number_), bytes);
+    const Persistence persistence = random_.one_in(5) ? Persistence::Transient : Persistence::Persistent;
+    for (const QueueId queue : targets) client.publish(queue, body, persistence);
   }
 }
 

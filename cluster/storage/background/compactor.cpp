@@ -1,6 +1,8 @@
 #include "cluster/storage/background/compactor.hpp"
 
-#include "cluster/storage/files/segments.hpp"
+#include <algorithm>
+
+#include "cluster/storage/background/message_copier.hpp"
 
 namespace warren::cluster {
 
@@ -14,11 +16,11 @@ Compactor::Compactor(Inventory& inventory, DataFiles& files, Checkpoints& checkp
       hooks_(std::move(hooks)) {}
 
 Compactor::Next Compactor::step(TimePoint now) {
-  const LiveBytes live = measure();
-  release_unused(live);  // First, since on a full disk this is what makes room.
-  const Next next = choose_victims(live, now);
+  const Usages usages = measure();
+  release_unused(usages);  // First, since on a full disk this is what makes room.
+  const Next next = choose_victims(usages, now);
   if (victims_.empty()) return next;
-  evacuate();
+  evacuate(usages);
   return Next::AtOnce;
 }
 
@@ -33,26 +35,30 @@ void Compactor::checkpoint() {
   checkpoint_due_ = false;
 }
 
-Compactor::LiveBytes Compactor::measure() {
-  LiveBytes live;
+Compactor::Usages Compactor::measure() {
+  Usages usages;
   for (auto& [queue, index] : inventory_.queues) {
     index.sweep();
-    for (const auto& [first, part] : index.parts()) live[part.extent.file] += part.live_bytes();
+    for (const auto& [first, part] : index.parts()) {
+      Usage& usage = usages[part.extent.file];
+      usage.full_bytes += part.live_bytes();
+      usage.saved_bytes += part.live_saved_bytes();
+    }
   }
   std::erase_if(inventory_.queues, [](const auto& entry) { return entry.second.blank(); });
-  return live;
+  return usages;
 }
 
 // The file that was filled last is left alone, so that its messages have time to be consumed.
 bool Compactor::journal_file_is_due() const { return inventory_.applied.generation - inventory_.first_generation >= 2; }
 
-void Compactor::release_unused(const LiveBytes& live) {
-  while (journal_file_is_due() && !live.contains({FileKind::Journal, inventory_.first_generation})) {
+void Compactor::release_unused(const Usages& usages) {
+  while (journal_file_is_due() && !usages.contains({FileKind::Journal, inventory_.first_generation})) {
     ++inventory_.first_generation;
     checkpoint_due_ = true;
   }
   std::erase_if(inventory_.segments, [&](const auto& segment) {
-    if (live.contains({FileKind::Segment, segment.first})) return false;
+    if (usages.contains({FileKind::Segment, segment.first})) return false;
     unused_segments_.push_back(segment.first);
     trends_.erase(segment.first);
     fragmented_.erase({FileKind::Segment, segment.first});
@@ -63,7 +69,7 @@ void Compactor::release_unused(const LiveBytes& live) {
   if (checkpoint_due_) checkpoint();
 }
 
-Compactor::Next Compactor::choose_victims(const LiveBytes& live, TimePoint now) {
+Compactor::Next Compactor::choose_victims(const Usages& usages, TimePoint now) {
   constexpr std::size_t most_small_segments = 16;
   constexpr std::size_t segments_per_merge = 64;
   victims_.clear();
@@ -77,33 +83,102 @@ Compactor::Next Compactor::choose_victims(const LiveBytes& live, TimePoint now) 
 
   Next next = Next::Nothing;
   std::set<FileId> small;
+  std::optional<std::uint64_t> doubtful;
   for (const auto& [number, layout] : inventory_.segments) {
     const FileId file{FileKind::Segment, number};
+    const std::uint64_t full_bytes = usages.at(file).full_bytes;
     Trend& trend = trends_[number];
-    if (trend.live_bytes != live.at(file)) trend = {.live_bytes = live.at(file), .since = now};
+    if (trend.full_bytes != full_bytes) {
+      trend.full_bytes = full_bytes;
+      trend.since = now;
+    }
     if (layout.message_bytes < segment_bytes_ / 8) small.insert(file);
-    if (trend.live_bytes >= layout.message_bytes / 2) continue;
-    if (now - trend.since >= settling_time) victims_.insert(file);
+
+    // The index does not know which payloads are still shared. But sharing only ever saves less as messages leave, so
+    // the bytes in use are at most the full bytes, and at least those less what sharing saved when that was last known.
+    const std::uint64_t half = layout.message_bytes / 2;
+    if (full_bytes >= half + trend.saved_bytes.value_or(layout.saved_bytes)) continue;
     next = Next::Soon;
+    if (now - trend.since < settling_time) continue;
+    if (full_bytes < half || trend.sparse) {
+      victims_.insert(file);
+    } else if (!doubtful) {
+      doubtful = number;
+    }
   }
   if (small.size() > most_small_segments) victims_.merge(small);
-  return next;
+  if (!doubtful || !victims_.empty()) return next;
+  survey(*doubtful);
+  return Next::AtOnce;
 }
 
-void Compactor::evacuate() {
+// A segment that passes has an eighth to lose before it is in doubt again, so it is not read after every removal.
+void Compactor::survey(std::uint64_t number) {
+  const std::uint64_t in_use = bytes_in_use({FileKind::Segment, number});
+  ++progress_;
+  Trend& trend = trends_.at(number);
+  trend.sparse = in_use < inventory_.segments.at(number).message_bytes * 5 / 8;
+  if (!trend.sparse) trend.saved_bytes = trend.full_bytes - std::min(trend.full_bytes, in_use);
+}
+
+// What a copy of the segment would take. Damage is left for the scrubber, or for that copy, to report.
+std::uint64_t Compactor::bytes_in_use(FileId file) {
+  std::uint64_t bytes = 0;
+  std::set<std::uint64_t> payload_offsets;
+  const auto count = [&](std::uint64_t payload_offset, std::uint64_t payload_bytes) {
+    const bool is_first = payload_offsets.insert(payload_offset).second;
+    bytes += is_first ? bytes_before_payload + payload_bytes : Reference::record_bytes;
+  };
+  IdSet lost;
+  for (const auto& [queue, index] : inventory_.queues) {
+    for (const auto& [first, part] : index.parts()) {
+      const Extent& extent = part.extent;
+      if (extent.file != file) continue;
+      if (part.stored == 1 && extent.saved_bytes == 0) {  // This spares reading large payloads.
+        count(extent.offset + bytes_before_payload, extent.bytes - bytes_before_payload);
+        continue;
+      }
+      for (const FoundMessage& found : index.scan(files_, part, lost)) count(found.place.offset, found.place.bytes);
+    }
+  }
+  return bytes;
+}
+
+// Leaves as many victims as one segment can take in whole: about as much as a journal file, and at least one.
+void Compactor::keep_one_batch(const Usages& usages) {
+  std::uint64_t bytes = 0;
+  for (auto victim = victims_.begin(); victim != victims_.end(); ++victim) {
+    if (victim->kind == FileKind::Journal) return;
+    bytes += std::min(usages.at(*victim).full_bytes, inventory_.segments.at(victim->number).message_bytes);
+    if (bytes <= inventory_.journal_file_bytes || victim == victims_.begin()) continue;
+    victims_.erase(victim, victims_.end());
+    return;
+  }
+}
+
+void Compactor::evacuate(const Usages& usages) {
   constexpr std::uint64_t fragment_bytes = 8 << 10;
+  const bool whole = std::ranges::any_of(victims_, [&](FileId file) { return usages.at(file).moves_whole(); });
+  if (whole) keep_one_batch(usages);
+
   const std::uint64_t number = inventory_.next_segment;
   SegmentWriter segment(files_, number, progress_);
+  MessageCopier copier(files_, segment);
   std::vector<std::pair<QueueId, MessageId>> moved;
   for (const auto& [queue, index] : inventory_.queues) {
     IdSet lost;
     for (const auto& [first, part] : index.parts()) {
-      if (segment.bytes() >= segment_bytes_) break;
-      if (!victims_.contains(part.extent.file)) {
+      if (!whole && segment.bytes() >= segment_bytes_) break;
+      const FileId file = part.extent.file;
+      if (!victims_.contains(file)) {
         segment.end_extent();
         continue;
       }
-      for (const Message& message : index.load(files_, part, lost)) segment.add(queue, message);
+      if (usages.at(file).saved_bytes == 0) {
+        copier.copy(queue, index.load(files_, part, lost));
+      } else {
+        copier.copy(queue, file, index.scan(files_, part, lost), lost);
+      }
       moved.emplace_back(queue, first);
     }
     hooks_.on_lost(queue, lost);
@@ -115,9 +190,9 @@ void Compactor::evacuate() {
   names_synced_ = false;
   inventory_.segments[number] = layout;
   const bool from_journal = victims_.begin()->kind == FileKind::Journal;
-  if (from_journal && layout.message_bytes < segment.summaries().size() * fragment_bytes) {
-    fragmented_.insert({FileKind::Segment, number});
-  }
+  const bool fragmented = layout.message_bytes + layout.saved_bytes < segment.summaries().size() * fragment_bytes;
+  const bool fits_a_batch = !whole || layout.message_bytes <= inventory_.journal_file_bytes / 2;
+  if (from_journal && fragmented && fits_a_batch) fragmented_.insert({FileKind::Segment, number});
   for (const auto& [queue, first] : moved) inventory_.queues.at(queue).forget(first);
   for (const auto& [queue, summary] : segment.summaries()) inventory_.queues.at(queue).place(summary.extent);
 }

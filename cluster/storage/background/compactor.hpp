@@ -4,6 +4,7 @@
 
 #include <functional>
 #include <map>
+#include <optional>
 #include <set>
 #include <vector>
 
@@ -32,17 +33,31 @@ class Compactor {
   void checkpoint();
 
  private:
-  using LiveBytes = std::map<FileId, std::uint64_t>;
+  // What a file holds, going by the index alone.
+  struct Usage {
+    std::uint64_t full_bytes = 0;   // What its messages would take if they shared no payloads.
+    std::uint64_t saved_bytes = 0;  // How much of that is spared by those that are references.
+
+    // Spreading its messages over several segments would write their payloads into each.
+    bool moves_whole() const { return saved_bytes > full_bytes / 4; }
+  };
+  using Usages = std::map<FileId, Usage>;
+
   struct Trend {
-    std::uint64_t live_bytes = 0;
+    std::uint64_t full_bytes = 0;
     TimePoint since;
+    std::optional<std::uint64_t> saved_bytes;  // By sharing, as of the last survey.
+    bool sparse = false;                       // A survey found it worth copying.
   };
 
-  LiveBytes measure();
+  Usages measure();
   bool journal_file_is_due() const;
-  void release_unused(const LiveBytes& live);
-  Next choose_victims(const LiveBytes& live, TimePoint now);
-  void evacuate();
+  void release_unused(const Usages& usages);
+  Next choose_victims(const Usages& usages, TimePoint now);
+  void survey(std::uint64_t number);
+  std::uint64_t bytes_in_use(FileId file);
+  void keep_one_batch(const Usages& usages);
+  void evacuate(const Usages& usages);
 
   Inventory& inventory_;
   DataFiles& files_;

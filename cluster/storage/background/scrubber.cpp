@@ -14,6 +14,11 @@ constexpr Duration pause_between_files = 200ms;
 constexpr Duration pause_between_passes = 10s;
 constexpr DiskHealth::Source scrubbing{DiskHealth::Part::Scrubbing};
 
+// The cached pages of a segment are dropped all at once, and those of a journal file as they are read.
+PayloadChecker checker_for(FileId file) {
+  return PayloadChecker(file.kind == FileKind::Journal ? ReadFrom::Disk : ReadFrom::Anywhere);
+}
+
 }  // namespace
 
 Scrubber::Scrubber(Executor& executor, const Inventory& inventory, DataFiles& files, DiskHealth& health, Hooks hooks)
@@ -83,17 +88,28 @@ void Scrubber::bypass_cache(const Extent& extent, bool first_in_file) {
 // Returns how many bytes it read.
 std::uint64_t Scrubber::check(FileId file) {
   std::uint64_t bytes = 0;
+  PayloadChecker payloads = checker_for(file);
   for (const auto& [queue, index] : inventory_.queues) {
     IdSet lost;
     for (const auto& [first, part] : index.parts()) {
       if (part.extent.file != file || index.held().count_between(first, part.extent.end) == 0) continue;
       bypass_cache(part.extent, bytes == 0);
-      index.load(files_, part, lost);
+      check(index, part, payloads, lost);
       bytes += part.extent.bytes;
     }
     hooks_.on_lost(queue, lost);
   }
-  return bytes;
+  return bytes + payloads.bytes_read();
+}
+
+void Scrubber::check(const QueueIndex& index, const QueueIndex::Part& part, PayloadChecker& payloads, IdSet& lost) {
+  const FoundMessages found = index.scan(files_, part, lost);
+  if (found.empty()) return;
+  File& file = *files_.find(part.extent.file);  // The scan has just opened it.
+  payloads.check(file, referenced_places(found));
+  for (const FoundMessage& each : found) {
+    if (each.is_reference && !payloads.is_sound(file, each.place)) lost.insert(each.message.id);
+  }
 }
 
 void Scrubber::verify(QueueId queue, Task done) {
@@ -134,10 +150,11 @@ bool Scrubber::advance(Verification& verification) {
     if (index.held().count_between(part->first, extent.end) == 0) continue;
     bypass_cache(extent, std::exchange(verification.file, extent.file) != extent.file);
     IdSet lost;
-    index.load(files_, part->second, lost);
+    PayloadChecker payloads = checker_for(extent.file);
+    check(index, part->second, payloads, lost);
     hooks_.on_lost(verification.queue, lost);
     verification.next = extent.end;
-    bytes += extent.bytes;
+    bytes += extent.full_bytes();
   }
   return true;
 }

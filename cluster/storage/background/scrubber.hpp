@@ -9,6 +9,7 @@
 #include "base/executor.hpp"
 #include "cluster/storage/disk_health.hpp"
 #include "cluster/storage/files/inventory.hpp"
+#include "cluster/storage/files/shared_payloads.hpp"
 
 namespace warren::cluster {
 
@@ -41,6 +42,7 @@ class Scrubber {
   std::optional<FileId> next_file() const;
   void bypass_cache(const Extent& extent, bool first_in_file);
   std::uint64_t check(FileId file);
+  void check(const QueueIndex& index, const QueueIndex::Part& part, PayloadChecker& payloads, IdSet& lost);
   void verify_some();
   bool advance(Verification& verification);
 

@@ -7,6 +7,7 @@
 
 #include "base/log.hpp"
 #include "base/random.hpp"
+#include "cluster/storage/files/shared_payloads.hpp"
 
 namespace warren::cluster {
 namespace {
@@ -135,15 +136,32 @@ File* DataFiles::find(FileId file) {
   return open_segment_.get();
 }
 
-Messages DataFiles::load(const Extent& extent) {
-  Messages messages;
+FoundMessages DataFiles::scan(const Extent& extent) {
+  FoundMessages found;
   File* file = find(extent.file);
   if (file == nullptr && extent.file.kind == FileKind::Segment) missed_segments_.emplace(extent.file.number, false);
-  if (file == nullptr) return messages;
+  if (file == nullptr) return found;
+  found.reserve(std::min(extent.stats.totals.messages, extent.bytes / bytes_before_payload));
   RecordScanner scanner(*file, salt(extent.file), extent.offset, extent.offset + extent.bytes);
   while (auto record = scanner.next()) {
-    if (Message* message = record->body ? std::get_if<Message>(&*record->body) : nullptr) {
-      messages.push_back(std::move(*message));
+    if (auto message = record->take_message()) found.push_back(std::move(*message));
+  }
+  return found;
+}
+
+Messages DataFiles::complete(FileId file, FoundMessages found, IdSet& lost) {
+  const std::vector<PayloadPlace> places = referenced_places(found);
+  File* source = places.empty() ? nullptr : find(file);
+  std::vector<Bytes> payloads = source != nullptr ? read_payloads(*source, places) : std::vector<Bytes>(places.size());
+
+  Messages messages;
+  messages.reserve(found.size());
+  for (auto payload = payloads.begin(); FoundMessage & each : found) {
+    if (each.is_reference) each.message.payload = std::move(*payload++);
+    if (each.is_reference && each.message.payload.empty()) {
+      lost.insert(each.message.id);
+    } else {
+      messages.push_back(std::move(each.message));
     }
   }
   return messages;

@@ -42,7 +42,7 @@ class DataFiles {
   // An empty file stands for each segment that was found missing, so that it is recognised if it is put back.
   std::vector<std::uint64_t> list_missing_segments() const;
   void note_missing_segment(std::uint64_t number);
-  void note_missed_segments();  // Those that load() has not found.
+  void note_missed_segments();  // Those that scan() has not found.
   void forget_missing_segment(std::uint64_t number);
 
   // Durably gives the segment a name that the store never reads or deletes, and returns its path.
@@ -52,7 +52,11 @@ class DataFiles {
   File* find(FileId file);
 
   // The sound messages among an extent's records.
-  Messages load(const Extent& extent);
+  FoundMessages scan(const Extent& extent);
+
+  // Gives the references among these messages of the file their payloads. Those whose payload is damaged are left out,
+  // and added to `lost`.
+  Messages complete(FileId file, FoundMessages found, IdSet& lost);
 
  private:
   FileSystem& system_;

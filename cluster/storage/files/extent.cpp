@@ -34,10 +34,11 @@ bool MessageStats::has_sequences_as_high_as(const MessageStats& other) const {
   });
 }
 
-void Extent::add(const Message& message, std::uint64_t record_bytes) {
+void Extent::add(const Message& message, RecordSize size) {
   if (bytes == 0) first = message.id;
   end = message.id.next();
-  bytes += record_bytes;
+  bytes += size.bytes;
+  saved_bytes += size.saved_bytes;
   stats.add(message);
 }
 

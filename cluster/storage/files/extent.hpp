@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/feature_level.hpp"
 #include "cluster/storage/message.hpp"
 
 namespace warren::cluster {
@@ -49,6 +50,11 @@ struct FileId {
   auto operator<=>(const FileId&) const = default;
 };
 
+struct RecordSize {
+  std::uint64_t bytes = 0;
+  std::uint64_t saved_bytes = 0;  // By referring to its payload instead of containing it.
+};
+
 // Adjacent records of one queue, with ascending ids from `first` up to, but not including, `end`.
 struct Extent {
   FileId file;
@@ -57,14 +63,19 @@ struct Extent {
   std::uint64_t offset = 0;
   std::uint64_t bytes = 0;
   MessageStats stats;
+  std::uint64_t saved_bytes = 0;  // How much longer it would be if its references had their payloads in them.
 
-  // The index keeps one entry for this much, and a read in order fetches no less. A larger message has an extent to
-  // itself.
+  // The index keeps one entry for this many full bytes, and a read in order fetches no less. A larger message has an
+  // extent to itself.
   static constexpr std::uint64_t most_bytes = std::uint64_t{256} << 10;
 
-  bool has_room_for(std::uint64_t record_bytes) const { return bytes + record_bytes <= most_bytes; }
-  void add(const Message& message, std::uint64_t record_bytes);
-  void fields(auto& visit) { visit(first, end, offset, bytes, stats); }
+  std::uint64_t full_bytes() const { return bytes + saved_bytes; }
+  bool has_room_for(RecordSize size) const { return full_bytes() + size.bytes + size.saved_bytes <= most_bytes; }
+  void add(const Message& message, RecordSize size);
+  void fields(auto& visit) {
+    visit(first, end, offset, bytes, stats);
+    visit.added(level_2, "saved", saved_bytes);
+  }
 };
 
 struct JournalPosition {

@@ -11,11 +11,11 @@ ExtentSearch::ExtentSearch(File& file, Salt salt, const Extent& extent, std::uin
       low_{extent.first, extent.offset},
       end_{extent.end, extent.offset + extent.bytes} {}
 
-std::optional<Messages> ExtentSearch::find(const IdRanges& ids) {
-  Messages messages;
+std::optional<FoundMessages> ExtentSearch::find(const IdRanges& ids) {
+  FoundMessages messages;
   for (IdRange left : ids) {
     for (; left.count > 0; left = {left.first.next(), left.count - 1}) {
-      std::optional<Message> message = find_first(left);
+      std::optional<FoundMessage> message = find_first(left);
       if (!message) return std::nullopt;
       messages.push_back(std::move(*message));
     }
@@ -24,7 +24,7 @@ std::optional<Messages> ExtentSearch::find(const IdRanges& ids) {
 }
 
 // Once it is known where the range begins, one read fetches all of it.
-std::optional<Message> ExtentSearch::find_first(IdRange ids) {
+std::optional<FoundMessage> ExtentSearch::find_first(IdRange ids) {
   const MessageId id = ids.first;
   constexpr int most_probes = 24;
   constexpr int interpolated_probes = 6;  // Sizes or ids that are skewed enough to need more are bisected.
@@ -39,14 +39,15 @@ std::optional<Message> ExtentSearch::find_first(IdRange ids) {
       high.offset = offset;
       continue;
     }
-    if (record->message() == nullptr) return std::nullopt;
-    const MessageId found = record->message()->id;
+    std::optional<FoundMessage> message = record->take_message();
+    if (!message) return std::nullopt;
+    const MessageId found = message->message.id;
     if (found > id) {
       high = {found, offset};
       continue;
     }
     low_ = {found.next(), record->end};
-    if (found == id) return std::get<Message>(std::move(*record->body));
+    if (found == id) return message;
   }
   return std::nullopt;
 }

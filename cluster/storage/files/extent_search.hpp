@@ -17,7 +17,7 @@ class ExtentSearch {
 
   // The messages with these ascending ids. Nothing means that the search met damage or gave up. That is no proof that
   // a message is lost, which only reading the whole extent can tell.
-  std::optional<Messages> find(const IdRanges& ids);
+  std::optional<FoundMessages> find(const IdRanges& ids);
 
  private:
   struct Bound {
@@ -25,7 +25,7 @@ class ExtentSearch {
     std::uint64_t offset = 0;
   };
 
-  std::optional<Message> find_first(IdRange ids);
+  std::optional<FoundMessage> find_first(IdRange ids);
   std::uint64_t guess_offset(MessageId id, const Bound& high) const;
 
   RecordScanner scanner_;

@@ -11,6 +11,7 @@ namespace warren::cluster {
 struct SegmentLayout {
   std::uint64_t message_bytes = 0;  // The summaries follow these.
   std::uint64_t file_bytes = 0;
+  std::uint64_t saved_bytes = 0;  // The sum over its extents. Recovery takes it from the summaries.
 
   void fields(auto& visit) { visit(message_bytes, file_bytes); }
 };

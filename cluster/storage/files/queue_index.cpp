@@ -20,7 +20,12 @@ MessageId highest_in(const IdList& ids) {
 std::optional<Messages> search_part(DataFiles& files, const QueueIndex::Part& part, const IdRanges& ids) {
   File* file = files.find(part.extent.file);
   if (file == nullptr) return std::nullopt;
-  return ExtentSearch(*file, files.salt(part.extent.file), part.extent, part.stored).find(ids);
+  auto found = ExtentSearch(*file, files.salt(part.extent.file), part.extent, part.stored).find(ids);
+  if (!found) return std::nullopt;
+  IdSet damaged;
+  Messages messages = files.complete(part.extent.file, std::move(*found), damaged);
+  if (!damaged.empty()) return std::nullopt;
+  return messages;
 }
 
 }  // namespace
@@ -83,12 +88,16 @@ const QueueIndex::Part* QueueIndex::part_for(MessageId id) const {
   return id < part.extent.end ? &part : nullptr;
 }
 
-Messages QueueIndex::load(DataFiles& files, const Part& part, IdSet& lost) const {
+FoundMessages QueueIndex::scan(DataFiles& files, const Part& part, IdSet& lost) const {
   IdSet expected = held_.between(part.extent.first, part.extent.end);
-  Messages messages = files.load(part.extent);
-  std::erase_if(messages, [&](const Message& message) { return !expected.erase(message.id); });
+  FoundMessages found = files.scan(part.extent);
+  std::erase_if(found, [&](const FoundMessage& each) { return !expected.erase(each.message.id); });
   lost.insert(expected);
-  return messages;
+  return found;
+}
+
+Messages QueueIndex::load(DataFiles& files, const Part& part, IdSet& lost) const {
+  return files.complete(part.extent.file, scan(files, part, lost), lost);
 }
 
 Messages QueueIndex::read(DataFiles& files, const IdRanges& ids, std::size_t most_bytes, IdSet& lost) const {
@@ -108,12 +117,12 @@ Messages QueueIndex::read(DataFiles& files, const IdRanges& ids, std::size_t mos
     const bool few = count * records_per_searched_message < part->stored;
 
     // A read of whole extents ends only between them, so that the next read need not load the same extent again.
-    const std::uint64_t wanted_bytes = part->extent.bytes * count / part->stored;
+    const std::uint64_t wanted_bytes = part->extent.full_bytes() * count / part->stored;
     if (!found.empty() && ((!few && bytes + wanted_bytes > most_bytes) || extents >= most_extents_per_read)) break;
 
     std::optional<Messages> messages;
     if (few) {
-      const std::uint64_t room = (most_bytes - bytes) / (part->extent.bytes / part->stored) + 1;
+      const std::uint64_t room = (most_bytes - bytes) / (part->extent.full_bytes() / part->stored) + 1;
       messages = search_part(files, *part, wanted.ranges_between(part->extent.first, part->extent.end, room));
     }
     if (!messages) messages = load(files, *part, lost);
@@ -160,7 +169,7 @@ MessageStats QueueIndex::highest_sequences(DataFiles& files, IdSet& lost) {
 
 void QueueIndex::recount(DataFiles& files, Part& part, IdSet& lost) const {
   MessageStats fresh;
-  for (const Message& message : load(files, part, lost)) fresh.add(message);
+  for (const FoundMessage& found : scan(files, part, lost)) fresh.add(found.message);
   part.extent.stats = std::move(fresh);
 }
 

@@ -17,7 +17,9 @@ class QueueIndex {
     std::uint64_t stored = 0;  // The messages in the whole extent, removed ones too.
     std::uint64_t live = 0;    // How many of them are held, as of the last sweep.
 
-    std::uint64_t live_bytes() const { return (extent.bytes * live + stored - 1) / stored; }
+    // About what its messages would take if they shared no payloads, and how much of that they save by sharing.
+    std::uint64_t live_bytes() const { return (extent.full_bytes() * live + stored - 1) / stored; }
+    std::uint64_t live_saved_bytes() const { return (extent.saved_bytes * live + stored - 1) / stored; }
 
     // Whether its statistics are up to date. What a part holds only ever shrinks, so the same count means the same
     // messages.
@@ -47,7 +49,9 @@ class QueueIndex {
   const Parts& parts() const { return parts_; }
   IdSet unplaced() const;
 
-  // These read the disk, and add to `lost` the held ids that they fail to find.
+  // These read the disk, and add to `lost` the held ids that they fail to find. Only scan() leaves out the payloads
+  // of references.
+  FoundMessages scan(DataFiles& files, const Part& part, IdSet& lost) const;
   Messages load(DataFiles& files, const Part& part, IdSet& lost) const;
   Messages read(DataFiles& files, const IdRanges& ids, std::size_t most_bytes, IdSet& lost) const;
 

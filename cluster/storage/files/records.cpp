@@ -22,7 +22,6 @@ struct RecordHeader {
 };
 static_assert(sizeof(RecordHeader) == 24);
 
-constexpr std::size_t message_field_bytes = 48;
 constexpr std::size_t write_buffer_bytes = std::size_t{448} << 10;
 constexpr std::size_t largest_buffered_payload = std::size_t{48} << 10;
 constexpr std::size_t bytes_per_sync = std::size_t{16} << 20;
@@ -48,12 +47,28 @@ std::uint32_t body_check(std::string_view head, std::string_view tail = {}) {
 
 std::uint64_t checksum_of(std::string_view bytes) { return XXH3_64bits(bytes.data(), bytes.size()); }
 
-std::uint64_t record_bytes(const Message& message) {
-  return sizeof(RecordHeader) + message_field_bytes + message.payload.size();
-}
+std::uint64_t record_bytes(const Message& message) { return bytes_before_payload + message.payload.size(); }
 
 std::uint64_t record_bytes(const RecordBody& body) {
   return sizeof(RecordHeader) + wire::encode(body, highest_level).size();
+}
+
+RecordSize size_of_reference(const PayloadPlace& place) {
+  const std::uint64_t full_bytes = std::max(bytes_before_payload + place.bytes, Reference::record_bytes);
+  return {Reference::record_bytes, full_bytes - Reference::record_bytes};
+}
+
+std::optional<FoundMessage> Record::take_message() {
+  if (!body) return std::nullopt;
+  if (auto* message = std::get_if<Message>(&*body)) {
+    const PayloadPlace place{offset + bytes_before_payload, static_cast<std::uint32_t>(message->payload.size())};
+    return FoundMessage{std::move(*message), place};
+  }
+  auto* reference = std::get_if<Reference>(&*body);
+  if (reference == nullptr) return std::nullopt;
+  const PayloadPlace& place = reference->place;
+  if (place.offset > offset || place.bytes > offset - place.offset) return std::nullopt;
+  return FoundMessage{std::move(reference->message), place, true};
 }
 
 RecordWriter::RecordWriter(File& file, Salt salt, std::uint64_t offset, Buffer& buffer, DiskProgress& progress)
@@ -91,7 +106,7 @@ void RecordWriter::add(QueueId queue, const Message& message) {
 
 void RecordWriter::add(QueueId queue, const RecordBody& body) {
   const std::size_t start = begin_record();
-  wire::Writer{buffer_, highest_level}(body);  // The journal's feed has fitted each removal to the level.
+  wire::Writer{buffer_, highest_level}(body);  // The caller has kept to the cluster's level.
   end_record(start, queue);
 }
 

@@ -2,10 +2,12 @@
 #pragma once
 
 #include <atomic>
+#include <compare>
 #include <cstdint>
 #include <map>
 #include <optional>
 #include <variant>
+#include <vector>
 
 #include "base/buffer.hpp"
 #include "cluster/storage/files/extent.hpp"
@@ -46,7 +48,38 @@ struct Summary {
   void fields(auto& visit) { visit(extent, priorities); }
 };
 
-using RecordBody = std::variant<Message, Removal, Renewal, ReplicaDeleted, Seal, Label, Summary>;
+// Where the payload of a message lies in its file.
+struct PayloadPlace {
+  std::uint64_t offset = 0;
+  std::uint32_t bytes = 0;
+  std::uint32_t check = 0;  // The lower half of its checksum.
+
+  auto operator<=>(const PayloadPlace&) const = default;
+  void fields(auto& visit) { visit(offset, bytes, check); }
+};
+
+// A message whose payload is that of an earlier record in the same file. No file depends on another, so each can be
+// deleted or reused as soon as it holds no message.
+struct Reference {
+  static constexpr FeatureLevel since = level_2;
+  static constexpr std::uint64_t record_bytes = 84;
+
+  // A smaller payload would save too little to be worth a second read.
+  static constexpr std::size_t least_payload_bytes = 64;
+
+  Message message;  // Its payload is not stored.
+  PayloadPlace place;
+
+  void fields(auto& visit) {
+    visit(message.id, message.origin, message.sequence, message.enqueued_at, message.body_bytes, message.priority,
+          message.persistent, message.resent, place);
+  }
+};
+
+using RecordBody = std::variant<Message, Removal, Renewal, ReplicaDeleted, Seal, Label, Summary, Reference>;
+
+// How far a payload is behind the start of the record that contains it.
+inline constexpr std::uint64_t bytes_before_payload = 72;
 
 // Differs for every file and generation, so that neither a reused file nor a payload can pass off records as current.
 using Salt = Tagged<struct SaltTag>;
@@ -57,6 +90,7 @@ using DiskProgress = std::atomic<std::uint64_t>;
 std::uint64_t checksum_of(std::string_view bytes);
 std::uint64_t record_bytes(const Message& message);
 std::uint64_t record_bytes(const RecordBody& body);
+RecordSize size_of_reference(const PayloadPlace& place);
 
 class RecordWriter {
  public:
@@ -80,6 +114,17 @@ class RecordWriter {
   DiskProgress& progress_;
 };
 
+// A message as its record gives it, which is without the payload if the record is a reference.
+struct FoundMessage {
+  Message message;
+  PayloadPlace place;  // Only a reference has the check.
+  bool is_reference = false;
+
+  RecordSize size() const { return is_reference ? size_of_reference(place) : RecordSize{record_bytes(message)}; }
+};
+
+using FoundMessages = std::vector<FoundMessage>;
+
 struct Record {
   std::uint64_t offset = 0;
   std::uint64_t end = 0;
@@ -87,6 +132,9 @@ struct Record {
   std::optional<RecordBody> body;  // Nothing if only the header is sound.
 
   const Message* message() const { return body ? std::get_if<Message>(&*body) : nullptr; }
+
+  // Moves out the message of either kind, if it is one.
+  std::optional<FoundMessage> take_message();
 };
 
 // Finds the records in a part of a file. It steps over whatever is not one, which shows as a gap in the offsets.

@@ -5,14 +5,14 @@
 namespace warren::cluster {
 namespace {
 
-void extend_summary(Summary& summary, const Message& message) {
-  summary.extent.add(message, record_bytes(message));
+void extend_summary(Summary& summary, const Message& message, RecordSize size) {
+  summary.extent.add(message, size);
   if (message.priority > 0) add_to(summary.priorities[message.priority], message.id);
 }
 
-bool may_extend(const Summaries& summaries, QueueId queue, const Message& message) {
+bool may_extend(const Summaries& summaries, QueueId queue, RecordSize size) {
   if (summaries.empty() || summaries.back().first != queue) return false;
-  return summaries.back().second.extent.has_room_for(record_bytes(message));
+  return summaries.back().second.extent.has_room_for(size);
 }
 
 std::optional<Summaries> stored_summaries(File& file, FileId id, Salt salt, SegmentLayout layout) {
@@ -32,16 +32,23 @@ std::optional<Summaries> stored_summaries(File& file, FileId id, Salt salt, Segm
 
 }  // namespace
 
-void summarise(Summaries& summaries, QueueId queue, const Message& message, FileId file, std::uint64_t offset,
+void summarise(Summaries& summaries, QueueId queue, const FoundMessage& found, FileId file, std::uint64_t offset,
                const IdSet* held) {
-  const Extent* last = may_extend(summaries, queue, message) ? &summaries.back().second.extent : nullptr;
+  const Message& message = found.message;
+  const Extent* last = may_extend(summaries, queue, found.size()) ? &summaries.back().second.extent : nullptr;
   const auto follows = [&](MessageId end) {
     return end == message.id || (held != nullptr && end < message.id && held->count_between(end, message.id) == 0);
   };
   if (last == nullptr || !follows(last->end) || last->file != file || last->offset + last->bytes != offset) {
     summaries.emplace_back(queue, Summary{.extent = {.file = file, .offset = offset}});
   }
-  extend_summary(summaries.back().second, message);
+  extend_summary(summaries.back().second, message, found.size());
+}
+
+std::uint64_t saved_bytes_of(const Summaries& summaries) {
+  std::uint64_t sum = 0;
+  for (const auto& [queue, summary] : summaries) sum += summary.extent.saved_bytes;
+  return sum;
 }
 
 SegmentWriter::SegmentWriter(DataFiles& files, std::uint64_t number, DiskProgress& progress)
@@ -50,11 +57,20 @@ SegmentWriter::SegmentWriter(DataFiles& files, std::uint64_t number, DiskProgres
       writer_(*file_, files.salt(id_), 0, buffer_, progress) {}
 
 void SegmentWriter::add(QueueId queue, const Message& message) {
-  if (!std::exchange(extent_open_, true) || !may_extend(summaries_, queue, message)) {
+  note(queue, message, {record_bytes(message)});
+  writer_.add(queue, message);
+}
+
+void SegmentWriter::add(QueueId queue, const Reference& reference) {
+  note(queue, reference.message, size_of_reference(reference.place));
+  writer_.add(queue, reference);
+}
+
+void SegmentWriter::note(QueueId queue, const Message& message, RecordSize size) {
+  if (!std::exchange(extent_open_, true) || !may_extend(summaries_, queue, size)) {
     summaries_.emplace_back(queue, Summary{.extent = {.file = id_, .offset = writer_.offset()}});
   }
-  extend_summary(summaries_.back().second, message);
-  writer_.add(queue, message);
+  extend_summary(summaries_.back().second, message, size);
 }
 
 void SegmentWriter::end_extent() { extent_open_ = false; }
@@ -64,7 +80,7 @@ SegmentLayout SegmentWriter::finish() {
   for (const auto& [queue, summary] : summaries_) writer_.add(queue, summary);
   writer_.flush();
   file_->sync();
-  return {.message_bytes = message_bytes, .file_bytes = writer_.offset()};
+  return {.message_bytes = message_bytes, .file_bytes = writer_.offset(), .saved_bytes = saved_bytes_of(summaries_)};
 }
 
 Summaries read_summaries(DataFiles& files, std::uint64_t number, SegmentLayout layout) {
@@ -79,9 +95,8 @@ Summaries read_summaries(DataFiles& files, std::uint64_t number, SegmentLayout l
   log::warning("{} has no readable index: searching it for messages", files.path(id));
   Summaries found;
   RecordScanner scanner(*file, files.salt(id), 0, layout.message_bytes);
-  while (const auto record = scanner.next()) {
-    const Message* message = record->message();
-    if (message != nullptr) summarise(found, record->queue, *message, id, record->offset);
+  while (auto record = scanner.next()) {
+    if (const auto message = record->take_message()) summarise(found, record->queue, *message, id, record->offset);
   }
   return found;
 }

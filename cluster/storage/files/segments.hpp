@@ -13,7 +13,7 @@ using Summaries = std::vector<std::pair<QueueId, Summary>>;
 
 // Adds a message's record to the last summary if it follows that one's extent in the file and by its id, or else to a
 // new one. Given the ids that the queue holds, it lets an extent span a gap that has none of them.
-void summarise(Summaries& summaries, QueueId queue, const Message& message, FileId file, std::uint64_t offset,
+void summarise(Summaries& summaries, QueueId queue, const FoundMessage& found, FileId file, std::uint64_t offset,
                const IdSet* held = nullptr);
 
 class SegmentWriter {
@@ -21,6 +21,7 @@ class SegmentWriter {
   SegmentWriter(DataFiles& files, std::uint64_t number, DiskProgress& progress);
 
   void add(QueueId queue, const Message& message);
+  void add(QueueId queue, const Reference& reference);
 
   // An extent answers for every id in its span, so it must end where the queue has messages elsewhere.
   void end_extent();
@@ -32,6 +33,8 @@ class SegmentWriter {
   const Summaries& summaries() const { return summaries_; }
 
  private:
+  void note(QueueId queue, const Message& message, RecordSize size);
+
   FileId id_;
   std::unique_ptr<File> file_;
   Buffer buffer_;
@@ -39,6 +42,8 @@ class SegmentWriter {
   Summaries summaries_;
   bool extent_open_ = false;
 };
+
+std::uint64_t saved_bytes_of(const Summaries& summaries);
 
 // From the segment's end or, if that is damaged, from its messages.
 Summaries read_summaries(DataFiles& files, std::uint64_t number, SegmentLayout layout);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <variant>
 #include <vector>
 
@@ -12,7 +13,18 @@ namespace warren::cluster {
 // Messages with ascending ids, between which the replica holds no others. The journal turns them into one extent.
 struct Addition {
   Messages messages;
-  std::uint64_t record_bytes = 0;
+  std::uint64_t record_bytes = 0;  // With every payload in full.
+
+  // The journal fills this in for each message whose payload its file already has. It is empty if there is none.
+  std::vector<std::optional<PayloadPlace>> places;
+
+  const PayloadPlace* place_of(std::size_t index) const {
+    return index < places.size() && places[index] ? &*places[index] : nullptr;
+  }
+  RecordSize size_of(std::size_t index) const {
+    const PayloadPlace* place = place_of(index);
+    return place != nullptr ? size_of_reference(*place) : RecordSize{cluster::record_bytes(messages[index])};
+  }
 };
 
 // An addition once the journal has written it.

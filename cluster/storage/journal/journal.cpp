@@ -34,9 +34,29 @@ std::optional<RecordBody> record_for(const Change& change) {
 }
 
 std::uint64_t journal_bytes_for(const Change& change) {
-  if (const auto* addition = std::get_if<Addition>(&change.what)) return addition->record_bytes;
+  if (const auto* addition = std::get_if<Addition>(&change.what)) {
+    std::uint64_t bytes = addition->record_bytes;
+    for (std::size_t i = 0; i < addition->places.size(); ++i) bytes -= addition->size_of(i).saved_bytes;
+    return bytes;
+  }
   const auto record = record_for(change);
   return record ? record_bytes(*record) : 0;
+}
+
+WrittenAddition write_addition(RecordWriter& out, std::uint64_t generation, QueueId queue, const Addition& addition) {
+  Extent extent{.file = {FileKind::Journal, generation}, .offset = out.offset()};
+  IdRanges ids;
+  for (std::size_t i = 0; i < addition.messages.size(); ++i) {
+    const Message& message = addition.messages[i];
+    if (const PayloadPlace* place = addition.place_of(i)) {
+      out.add(queue, Reference{message, *place});
+    } else {
+      out.add(queue, message);
+    }
+    extent.add(message, addition.size_of(i));
+    add_to(ids, message.id);
+  }
+  return {std::move(extent), std::move(ids)};
 }
 
 template <class... Kinds>
@@ -51,8 +71,10 @@ Journal::Journal(Executor& executor, const Inventory& inventory, DataFiles& file
       files_(files),
       health_(health),
       file_bytes_(inventory.journal_file_bytes),
+      capacity_(file_bytes_),
       first_generation_(inventory.first_generation),
       position_(inventory.applied),
+      finder_(file_bytes_),
       commit_soon_(executor, [this] { commit(); }),
       retry_timer_(executor) {}
 
@@ -111,17 +133,23 @@ std::optional<std::string> Journal::write_pending() {
   return broken_;
 }
 
-Journal::Group Journal::next_group() const {
+Journal::Group Journal::next_group() {
   Group group;
   std::size_t extents = extents_in_file_;
-  for (const Change& change : pending_) {
+  for (Change& change : pending_) {
+    Addition* unplanned = shares_payloads_ && group.changes >= planned_ ? std::get_if<Addition>(&change.what) : nullptr;
+    if (unplanned != nullptr) finder_.find(change.queue, *unplanned, file());
     const std::uint64_t bytes = journal_bytes_for(change);
     const std::uint64_t offset = position_.offset + group.bytes;
-    const bool fits = offset + bytes + seal_bytes <= file_bytes_ && extents < most_extents_per_file;
+
+    // However large a file's first message is, there is room after it for the references of other queues.
+    if (unplanned != nullptr && offset == Label::bytes) capacity_ = std::max(capacity_, bytes + file_bytes_ / 8);
+    const bool fits = offset + bytes + seal_bytes <= capacity_ && extents < most_extents_per_file;
     // A change that is larger than a journal file gets a file to itself, which grows to fit it.
     group.fills_file = group.fills_file || (bytes > 0 && !fits);
     if (bytes > 0 && ((!fits && offset > Label::bytes) || group.bytes >= most_group_bytes)) break;
-    ++group.changes;
+    if (unplanned != nullptr) finder_.remember(change.queue, *unplanned, offset);
+    planned_ = std::max(planned_, ++group.changes);
     group.bytes += bytes;
     group.sync = group.sync || is_one_of<Addition, Renewal, ReplicaDeleted, SyncRequest>(change);
     if (is_one_of<Addition>(change)) ++extents;
@@ -160,7 +188,10 @@ void Journal::commit(const Group& group) {
   for (auto change = pending_.begin(); change != done; ++change) {
     if (const auto* batch_done = std::get_if<BatchDone>(&change->what)) batch_done->deliver();
   }
+  finder_.end_group();
   pending_.erase(pending_.begin(), done);
+  WARREN_CHECK(planned_ == group.changes, "a group that is tried again is no shorter");
+  planned_ = 0;
   overtaken_ = 0;
   awaiting_renewal_.clear();
   if (syncing) seal();
@@ -168,7 +199,9 @@ void Journal::commit(const Group& group) {
   if (!group.fills_file) return;
   previous_end_ = std::exchange(synced_end_, 0);
   position_ = {position_.generation + 1, Label::bytes};
+  capacity_ = file_bytes_;
   extents_in_file_ = 0;
+  finder_.end_file();
   labelled_ = false;
   unsynced_.clear();
   background_store_->follow({}, position_, BackgroundStore::Urgency::Whenever);
@@ -184,14 +217,7 @@ ChangeList Journal::write(const Group& group, std::uint64_t& end) {
   for (std::size_t i = 0; i < group.changes; ++i) {
     const Change& change = pending_[i];
     if (const auto* addition = std::get_if<Addition>(&change.what)) {
-      Extent extent{.file = {FileKind::Journal, position_.generation}, .offset = out.offset()};
-      IdRanges ids;
-      for (const Message& message : addition->messages) {
-        out.add(change.queue, message);
-        extent.add(message, record_bytes(message));
-        add_to(ids, message.id);
-      }
-      written.push_back({change.queue, WrittenAddition{std::move(extent), std::move(ids)}});
+      written.push_back({change.queue, write_addition(out, position_.generation, change.queue, *addition)});
     } else if (!is_one_of<SyncRequest, BatchDone>(change)) {
       if (const auto record = record_for(change)) out.add(change.queue, *record);
       written.push_back(change);

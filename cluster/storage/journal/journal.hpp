@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "cluster/storage/background/background_store.hpp"
+#include "cluster/storage/journal/payload_finder.hpp"
 
 namespace warren::cluster {
 
@@ -21,6 +22,11 @@ class Journal {
   void connect(BackgroundStore& background_store) { background_store_ = &background_store; }
 
   void submit(ChangeList changes);
+
+  // Lets it write what belongs to this level.
+  void allow(FeatureLevel level) {
+    if (level >= feature::shared_payloads) shares_payloads_ = true;
+  }
 
   // The files of all earlier generations may be overwritten.
   void reuse_before(std::uint64_t generation);
@@ -39,7 +45,7 @@ class Journal {
 
   void commit();
   std::optional<std::string> write_pending();
-  Group next_group() const;
+  Group next_group();
   void commit(const Group& group);
   ChangeList write(const Group& group, std::uint64_t& end);
   void write_unsynced_again();
@@ -57,6 +63,7 @@ class Journal {
   DiskHealth& health_;
   BackgroundStore* background_store_ = nullptr;
   std::uint64_t file_bytes_;
+  std::uint64_t capacity_;  // Of the current file. It is more than `file_bytes_` if that began with a large message.
   std::uint64_t first_generation_;
   JournalPosition position_;
   std::uint64_t synced_end_ = 0;
@@ -72,7 +79,11 @@ class Journal {
   std::vector<std::pair<QueueId, RecordBody>> unsynced_;
   bool unsynced_in_doubt_ = false;
 
+  std::atomic<bool> shares_payloads_ = false;
+  PayloadFinder finder_;
+
   std::deque<Change> pending_;
+  std::size_t planned_ = 0;  // This many of them have been in a group, and must keep the bytes that they had there.
   std::size_t overtaken_ = 0;
   std::set<QueueId> awaiting_renewal_;
   std::optional<std::string> broken_;

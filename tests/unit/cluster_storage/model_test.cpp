@@ -1,7 +1,9 @@
 // Random changes to a few queues, crashes at any write, and a plain model of what each may then hold.
 #include <doctest/doctest.h>
 
+#include <algorithm>
 #include <array>
+#include <cerrno>
 #include <cstdlib>
 
 #include "tests/unit/cluster_storage/store_rig.hpp"
@@ -12,6 +14,7 @@ namespace {
 using cluster::IdSet;
 using cluster::MessageId;
 
+// It is the same in every queue, so queues that are given an id at about the same time share its payload.
 cluster::Message modelled_message(std::uint64_t counter) {
   return numbered_message(counter, counter % 97 == 0 ? 9000 : 20 + counter * 7 % 300, counter / 8 % 4 != 0);
 }
@@ -44,7 +47,9 @@ class StoreModel {
     QueueModel& model = queues_[number];
     cluster::Replica& replica = rig_.queue(number + 1);
     const std::uint64_t dice = random_.below(100);
-    if (dice < 40) {
+    if (dice < 12) {
+      fan_out();
+    } else if (dice < 40) {
       append(model, replica, model.next);
     } else if (dice < 45) {
       append(model, replica, 1 + random_.below(model.next));
@@ -54,6 +59,8 @@ class StoreModel {
       remove_scattered(model, replica);
     } else if (dice < 73) {
       model.promises.push_back({.mark = replica.barrier(), .removed = model.removed});
+    } else if (dice < 75) {
+      run_out_of_room();
     } else if (dice < 95) {
       rig_.time.run_for(random_.one_in(5) ? 1200ms : 3ms);
     } else if (dice < 97) {
@@ -64,6 +71,22 @@ class StoreModel {
   }
 
  private:
+  // A pause puts the copies into different groups of writes.
+  void fan_out() {
+    const std::uint64_t first = std::ranges::max(queues_, {}, &QueueModel::next).next;
+    for (std::size_t i = 0; i < queues_.size(); ++i) {
+      append(queues_[i], rig_.queue(i + 1), first);
+      if (random_.one_in(3)) rig_.time.run_for(1ms);
+    }
+  }
+
+  void run_out_of_room() {
+    rig_.disk.fail_syncs(1 + random_.below(3), ENOSPC);
+    fan_out();
+    rig_.time.run_for(random_.below(300) * 1ms);
+    rig_.disk.fail_syncs(0, 0);
+  }
+
   void append(QueueModel& model, cluster::Replica& replica, std::uint64_t first) {
     cluster::Messages messages;
     IdSet persistent;

@@ -140,6 +140,7 @@ TEST_CASE_FIXTURE(StoreRig, "disk space returns as a queue drains, even if old m
 TEST_CASE_FIXTURE(StoreRig, "the messages of queues that took turns are brought together") {
   constexpr std::uint64_t queues = 40;
   constexpr std::uint64_t each = 100;
+  level = level_1;  // The queues get equal messages, whose payloads would otherwise be shared.
   start();
   for (std::uint64_t counter = 1; counter <= each; ++counter) {
     for (std::uint64_t id = 1; id <= queues; ++id) publish(queue(id), counter, 1);
