@@ -27,6 +27,14 @@ TEST_CASE_FIXTURE(Audited, "who deleted a queue, and what went with it, outlasts
         "(client 'billing')");
 }
 
+TEST_CASE_FIXTURE(Audited, "a queue that went with its node is not said to have been empty") {
+  const QueueId queue = declare("orders");
+  must(DeleteQueues{.queues = {{queue}}, .reason = "its node is gone"});
+  CHECK(!events(EventKind::Operation).back().messages);
+  CHECK(events(EventKind::Operation).back().text ==
+        "queue 'orders' in vhost '/' was deleted, with an unknown number of messages: its node is gone");
+}
+
 TEST_CASE_FIXTURE(Audited, "a flood of purges pushes out only purges") {
   note.messages = 1;
   must(DeleteQueue{declare("precious")});

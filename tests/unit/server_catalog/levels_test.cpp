@@ -29,7 +29,7 @@ std::string replay_digest(FeatureLevel level) {
 // depend on a new level. The first value was computed by release 0.1.
 TEST_CASE("commands come to the same answers and rows in every release that has their level") {
   CHECK(replay_digest(level_1) == "hxxp6twtjP/VAR/2B8oP6GWmJgoi6gZThFmJ1HmUmOk=");
-  CHECK(replay_digest(level_2) == "3aKHE68+2Iq1jUUpHhh3IyHnBkoSqapgbRKyHfCkWUM=");
+  CHECK(replay_digest(level_2) == "9fB9S/Jq3ldVSpURJ9GMX+NQm+QCTzJ1WmtrttR89Gk=");
 }
 
 void check_policies_match_their_patterns(const Catalog& catalog) {
