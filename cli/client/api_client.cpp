@@ -108,7 +108,7 @@ web::HttpResponse ApiClient::send(std::string method, const std::string& path, s
   return *std::move(response);
 }
 
-nlohmann::json ApiClient::read_answer(const web::HttpResponse& response, const std::string& path) const {
+nlohmann::json ApiClient::read_answer(const web::HttpResponse& response, const std::string& path) {
   const bool succeeded = response.status / 100 == 2;
   if (succeeded && response.body.empty()) return nullptr;
   auto answer = nlohmann::json::parse(response.body, nullptr, false);
@@ -118,13 +118,16 @@ nlohmann::json ApiClient::read_answer(const web::HttpResponse& response, const s
     throw Failure(fmt::format("{} answered {}, and not as Warren would", shown_url_, response.status));
   }
   const auto reason = answer["reason"].get<std::string>();
-  if (response.status == 404 && reason == "Not Found") {
-    const std::string unknown_route =
-        fmt::format("the node at {} does not know this command: check --url, and the node's release", shown_url_);
-    throw Failure(describe_not_found(path).value_or(unknown_route));
-  }
+  if (response.status == 404 && reason == "Not Found") throw Failure(what_is_missing(path));
   if (response.status != 401) throw Failure(reason);
   throw Failure(fmt::format("refused as user {}: {} (see --user and --password-file)", user_, reason));
+}
+
+// The API answers alike whether an object is missing or its whole vhost.
+std::string ApiClient::what_is_missing(const std::string& path) {
+  const auto vhost = enclosing_vhost(path);
+  if (auto sentence = describe_not_found(vhost && lacks(*vhost) ? *vhost : path)) return *std::move(sentence);
+  return fmt::format("the node at {} does not know this command: check --url, and the node's release", shown_url_);
 }
 
 }  // namespace warren::cli

@@ -51,7 +51,8 @@ class ApiClient {
 
  private:
   web::HttpResponse send(std::string method, const std::string& path, std::string body, const std::string& reason = "");
-  nlohmann::json read_answer(const web::HttpResponse& response, const std::string& path) const;
+  nlohmann::json read_answer(const web::HttpResponse& response, const std::string& path);
+  std::string what_is_missing(const std::string& path);
 
   std::string shown_url_;
   std::string path_prefix_;

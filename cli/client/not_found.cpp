@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <vector>
 
 #include "web/url.hpp"
@@ -20,12 +21,11 @@ struct Absence {
 constexpr Absence absences[] = {
     {"queues/*/*", "there is no queue '{1}' in vhost '{0}'"},
     {"exchanges/*/*", "there is no exchange '{1}' in vhost '{0}'"},
-    {"policies/*/*/preview", "there is no vhost '{0}'"},
     {"policies/*/*", "there is no policy '{1}' in vhost '{0}'"},
     {"bindings/*/e/*/*/*/*", "there is no such binding from '{1}' to '{3}' in vhost '{0}'"},
     {"bindings/*/e/*/q/*", "there is no exchange '{1}' or no queue '{2}' in vhost '{0}'"},
     {"bindings/*/e/*/e/*", "there is no exchange '{1}' or no exchange '{2}' in vhost '{0}'"},
-    {"permissions/*/*", "there is no user '{1}' or no vhost '{0}'"},
+    {"permissions/*/*", "there is no user '{1}'"},
     {"users/*", "there is no user '{0}'"},
     {"nodes/*", "there is no node '{0}' in the cluster"},
     {"jobs/*", "there is no job '{0}'"},
@@ -65,6 +65,13 @@ std::optional<std::string> describe_not_found(std::string_view path) {
     return fmt::vformat(sentence, names);
   }
   return std::nullopt;
+}
+
+std::optional<std::string> enclosing_vhost(std::string_view path) {
+  constexpr std::array<std::string_view, 5> kinds{"queues", "exchanges", "bindings", "policies", "permissions"};
+  const auto segments = segments_of(path.substr(0, path.find('?')));
+  if (segments.size() < 3 || std::ranges::count(kinds, segments[0]) == 0) return std::nullopt;
+  return fmt::format("vhosts/{}", segments[1]);
 }
 
 }  // namespace warren::cli

@@ -117,6 +117,7 @@ def test_what_is_not_found_is_named_in_plain_words(shared_cluster, vhost):
         ("delete-exchange", "{0}", "--if-unused", *here): f"exchange '{{0}}' in vhost '{vhost}'",
         ("delete-policy", "nope", *here): f"policy 'nope' in vhost '{vhost}'",
         ("set-policy", "p", ".*", '{"max-length":1}', "--vhost", "no/pe"): "vhost 'no/pe'",
+        ("declare-queue", "q", "--vhost", "nope"): "vhost 'nope'",
         ("list-queues", "--vhost", "nope"): "vhost 'nope'",
         ("list-connections", "--vhost", "nope"): "vhost 'nope'",
         ("delete-user", "nope"): "user 'nope'",
