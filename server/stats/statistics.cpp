@@ -146,7 +146,7 @@ bool Statistics::is_fresh(NodeId node) const {
 
 Freshness Statistics::freshness_of(const Queue& queue, const cluster::ClusterView& view) const {
   const cluster::Placement& placement = queue.placement;
-  const Epoch reported = queues_.of(queue.id).report.epoch;
+  const Epoch reported = queues_.epoch_of(queue.id);
   const bool answering = has_master(placement, view) && is_fresh(placement.master);
   if (reported >= placement.epoch) return answering ? Freshness::Current : Freshness::Stale;
 

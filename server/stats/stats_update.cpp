@@ -65,11 +65,19 @@ void StatsUpdateWriter::collect_reports(std::size_t left, const Task& done) {
 void StatsUpdateWriter::keep(std::vector<QueueReport> reports) {
   const CatalogGuard catalog = sources_.metadata.read();
   for (QueueReport& report : reports) {
-    if (!was_deleted(*catalog, report.queue)) keep(std::move(report));
+    const QueueId queue = report.queue;
+    if (was_deleted(*catalog, queue)) continue;
+    const std::optional<BlankReport> blank = BlankReport::of(report);
+    keep(blank ? KeptReport{queue, *blank} : KeptReport{queue, std::make_unique<QueueReport>(std::move(report))});
   }
 }
 
-void StatsUpdateWriter::keep(QueueReport report) {
+QueueReport StatsUpdateWriter::KeptReport::whole() const {
+  const auto* blank = std::get_if<BlankReport>(&content);
+  return blank ? blank->whole(queue) : *std::get<std::unique_ptr<QueueReport>>(content);
+}
+
+void StatsUpdateWriter::keep(KeptReport report) {
   reports_.erase(std::exchange(revisions_[report.queue], ++revision_));
   reports_.emplace_hint(reports_.end(), revision_, std::move(report));
 }
@@ -89,7 +97,7 @@ StatsUpdate StatsUpdateWriter::changes_since(StatsCursor since) const {
       update.cursor = {update.cursor.boot, each->first - 1, true};
       break;
     }
-    update.queues.push_back(each->second);
+    update.queues.push_back(each->second.whole());
   }
   if (level_ < feature::message_accounts) {
     for (QueueReport& report : update.queues) report.account.reset();
@@ -99,12 +107,15 @@ StatsUpdate StatsUpdateWriter::changes_since(StatsCursor since) const {
 }
 
 void StatsUpdateWriter::forget(QueueId queue) {
-  if (const auto revision = revisions_.extract(queue)) reports_.erase(revision.mapped());
+  const auto revision = revisions_.find(queue);
+  if (revision == revisions_.end()) return;
+  reports_.erase(revision->second);
+  revisions_.erase(revision);
 }
 
 void StatsUpdateWriter::forget_if(const std::function<bool(QueueId)>& deleted) {
-  std::erase_if(revisions_,
-                [&](const auto& entry) { return deleted(entry.first) && reports_.erase(entry.second) > 0; });
+  boost::unordered::erase_if(
+      revisions_, [&](const auto& entry) { return deleted(entry.first) && reports_.erase(entry.second) > 0; });
 }
 
 void StatsUpdateWriter::forget_counts_if(const std::function<bool(const FlowKey&)>& deleted) {

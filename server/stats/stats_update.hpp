@@ -2,15 +2,18 @@
 // so a lost answer loses nothing and idle queues cost nothing.
 #pragma once
 
+#include <boost/unordered/unordered_flat_map.hpp>
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
-#include <unordered_map>
+#include <variant>
 #include <vector>
 
 #include "server/catalog/catalog.hpp"
+#include "server/stats/blank_report.hpp"
 #include "server/stats/sources.hpp"
 #include "server/stats/traffic.hpp"
 
@@ -72,9 +75,16 @@ class StatsUpdateWriter {
   void forget_counts_if(const std::function<bool(const FlowKey&)>& deleted);
 
  private:
+  struct KeptReport {
+    QueueId queue;
+    std::variant<BlankReport, std::unique_ptr<QueueReport>> content;
+
+    QueueReport whole() const;
+  };
+
   void collect_reports(std::size_t left, const Task& done);
   void keep(std::vector<QueueReport> reports);
-  void keep(QueueReport report);
+  void keep(KeptReport report);
   void follow_level();
   StatsUpdate changes_since(StatsCursor since) const;
 
@@ -83,8 +93,8 @@ class StatsUpdateWriter {
   std::vector<ListenerInfo> listeners_;
   FeatureLevel level_ = level_1;
   std::uint64_t revision_ = 0;
-  std::map<std::uint64_t, QueueReport> reports_;  // By revision.
-  std::unordered_map<QueueId, std::uint64_t> revisions_;
+  std::map<std::uint64_t, KeptReport> reports_;  // By revision.
+  boost::unordered_flat_map<QueueId, std::uint64_t> revisions_;
   Traffic other_traffic_;  // What HTTP requests did, which no connection counts.
   Traffic traffic_;
   std::uint64_t traffic_revision_ = 0;

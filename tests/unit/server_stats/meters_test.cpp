@@ -16,7 +16,7 @@ struct Books {
     tick();
   }
   void tick() { meters.tick(++now, 1.0); }
-  const QueueFigures& figures() const { return meters.of(orders); }
+  QueueFigures figures() const { return meters.of(orders); }
 
   QueueMeters meters;
   std::chrono::seconds now{};
@@ -41,7 +41,7 @@ TEST_CASE_FIXTURE(Books, "counters and history run on through a failover, and th
 
   CHECK(figures().published.total() == 105);
   CHECK(figures().report.ready == 105);
-  CHECK(figures().timeline.at(1s)->ready == 100);
+  CHECK(figures().timeline->at(1s)->ready == 100);
   CHECK(meters.promotions() == 1);
 }
 
@@ -65,6 +65,44 @@ TEST_CASE_FIXTURE(Books, "only a shrinking queue has a time to drain") {
   CHECK_FALSE(figures().seconds_to_drain(now));
   for (std::uint64_t ready = 990; ready >= 800; ready -= 10) report(1, ready, 0);
   CHECK(figures().seconds_to_drain(now) == 80.0);
+}
+
+TEST_CASE_FIXTURE(Books, "unused queues share one history, which each takes along when it is first used") {
+  constexpr QueueId spare{2};
+  tick();
+  meters.update({.queue = spare, .epoch = Epoch(1)}, Continuity::Continuous);
+  report(1, 0, 0);
+  report(3, 0, 0);
+  report(2, 999, 999);
+  CHECK(figures().timeline == meters.of(spare).timeline);
+  CHECK(figures().report.epoch == Epoch(3));
+  CHECK(meters.promotions() == 1);
+
+  report(3, 7, 7);
+  CHECK(figures().published.rate() == 7);
+  CHECK_FALSE(figures().timeline->at(0s));
+  CHECK(figures().timeline->at(1s)->ready == 0);
+  CHECK(figures().timeline->at(now)->ready == 7);
+  CHECK(meters.of(spare).timeline->at(now)->ready == 0);
+  CHECK(meters.promotions() == 1);
+
+  meters.forget(spare);
+  CHECK_FALSE(meters.epoch_of(spare));
+}
+
+TEST_CASE("a report is kept as blank only if nothing of it is lost") {
+  QueueReport report{.queue = QueueId(1),
+                     .epoch = Epoch(4),
+                     .memory_bytes = 3000,
+                     .active_at = WallTime(20ms),
+                     .account = QueueAccount{.began = WallTime(10ms)}};
+  const auto blank = BlankReport::of(report);
+  REQUIRE(blank);
+  CHECK(blank->whole(report.queue).account->began == WallTime(10ms));
+  CHECK(sizeof(BlankReport) * 7 <= sizeof(QueueReport));
+
+  report.account->leaving = 1;
+  CHECK_FALSE(BlankReport::of(report));
 }
 
 TEST_CASE("a node's restart does not take its traffic out of the cluster's") {

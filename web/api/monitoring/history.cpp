@@ -83,7 +83,7 @@ Result<> show_queue_history(Context& context, const Request& request, Reply repl
   if (!queue) return not_found();
   const server::Statistics& statistics = context.node.statistics();
   const bool known = statistics.freshness_of(*queue, *context.node.consensus().view()) != server::Freshness::Unknown;
-  return reply_with_history(context, request, reply, {&statistics.queues().of(queue->id).timeline}, known);
+  return reply_with_history(context, request, reply, {statistics.queues().of(queue->id).timeline}, known);
 }
 
 struct ChartPoint {
@@ -138,11 +138,11 @@ constexpr std::array history_table = {
 
 Timelines visible_timelines(Context& context, const Request& request) {
   const server::QueueMeters& meters = context.node.statistics().queues();
-  if (request.caller.monitoring) return {&meters.total().timeline};
+  if (request.caller.monitoring) return {meters.total().timeline};
   Timelines timelines;
   const auto catalog = context.node.metadata().read();
   for (const server::Vhost* vhost : vhosts_in_scope(*catalog, request)) {
-    for (const auto& [name, queue] : vhost->queues) timelines.push_back(&meters.of(queue->id).timeline);
+    for (const auto& [name, queue] : vhost->queues) timelines.push_back(meters.of(queue->id).timeline);
   }
   return timelines;
 }

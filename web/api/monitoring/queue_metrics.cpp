@@ -25,12 +25,10 @@ struct MasterQueue {
   std::string labels() const {
     return fmt::format("vhost={},queue={}", label_value(record->vhost), label_value(record->name));
   }
-  const server::QueueReport& report() const { return meters->of(record->id).report; }
-  const server::QueueAccount& account() const {
-    static const server::QueueAccount none;  // For a queue that has been deleted meanwhile.
-    const std::optional<server::QueueAccount>& known = report().account;
-    return known ? *known : none;
-  }
+  server::QueueReport report() const { return meters->of(record->id).report; }
+
+  // Empty for a queue that has been deleted meanwhile.
+  server::QueueAccount account() const { return report().account.value_or(server::QueueAccount{}); }
 };
 
 std::uint64_t worst_lag(const MasterQueue& queue) {

@@ -20,7 +20,7 @@ Totals::Totals(Context& context, const std::vector<const server::Vhost*>& vhosts
         ++queues_uncounted;
         continue;
       }
-      const server::QueueFigures& figures = statistics.queues().of(queue->id);
+      const server::QueueFigures figures = statistics.queues().of(queue->id);
       ready = ready + CounterReading(figures.report.ready, figures.ready_rate);
       unacknowledged = unacknowledged + CounterReading(figures.report.unacknowledged, figures.unacknowledged_rate);
     }

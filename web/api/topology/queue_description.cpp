@@ -144,7 +144,7 @@ void QueueDescriber::put_replicas(Json& item, const server::Queue& queue) const 
 
 Json QueueDescriber::describe_replica(const server::Queue& queue, NodeId node) const {
   const server::ReplicaState state = replica_state(queue, node, *view_);
-  const auto& reports = figures(queue).report.mirrors;
+  const auto reports = figures(queue).report.mirrors;
   const auto report = std::ranges::find(reports, node, &cluster::MirrorProgress::node);
   const bool reported = report != reports.end() && report->connected;
 
@@ -189,7 +189,7 @@ Json QueueDescriber::field(const server::Queue& queue, std::string_view name) co
   if (name == "safety.status") return Json(safety(queue).status());
   if (name == "safety.copies_in_sync") return Json(safety(queue).in_sync);
   if (!is_known(queue)) return field_from_part(queue, name);
-  const server::QueueFigures& known = figures(queue);
+  const server::QueueFigures known = figures(queue);
   if (name == "messages") return Json(known.messages());
   if (name == "messages_ready") return Json(known.report.ready);
   if (name == "messages_unacknowledged") return Json(known.report.unacknowledged);

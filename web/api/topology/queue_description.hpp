@@ -26,7 +26,7 @@ class QueueDescriber {
   Json policy_candidates(const server::Queue& queue) const;
 
   server::Safety safety(const server::Queue& queue) const { return safety_of(queue, *view_); }
-  const server::QueueFigures& figures(const server::Queue& queue) const { return statistics_.queues().of(queue.id); }
+  server::QueueFigures figures(const server::Queue& queue) const { return statistics_.queues().of(queue.id); }
   server::Freshness freshness(const server::Queue& queue) const { return statistics_.freshness_of(queue, *view_); }
   bool is_known(const server::Queue& queue) const { return freshness(queue) != server::Freshness::Unknown; }
 

@@ -91,7 +91,7 @@ Result<> show_queue(Context& context, const Request& request, const Reply& reply
   Json item = describer.describe(*queue);
   item["account"] = nullptr;
   if (describer.is_known(*queue)) {
-    WARREN_TRY(put_samples(item, item["message_stats"], context, request, {&describer.figures(*queue).timeline}));
+    WARREN_TRY(put_samples(item, item["message_stats"], context, request, {describer.figures(*queue).timeline}));
     item["account"] = describe_account(describer.figures(*queue).report);
   }
   const auto warning = server::dead_letter_warning(*context.node.metadata().read(), *queue);
