@@ -1,6 +1,7 @@
 #include "server/definitions/export.hpp"
 
 #include <nlohmann/json.hpp>
+#include <utility>
 
 #include "server/catalog/policies/queue_arguments.hpp"
 #include "server/message/exact_json.hpp"
@@ -33,41 +34,44 @@ json policy_body(const Policy& policy) {
 
 bool is_exported(const Queue& queue) { return !queue.owner && !queue.name.starts_with("amq."); }
 
-void export_contents(const Vhost& vhost, json& file) {
+void export_settings(const Vhost& vhost, json& file) {
   for (json& parameter : parameters_to_json(vhost)) file["parameters"].push_back(std::move(parameter));
   for (const auto& [name, policy] : vhost.policies) file["policies"].push_back(policy_to_json(vhost, policy));
-  for (const auto& [name, queue] : vhost.queues) {
-    if (!is_exported(*queue)) continue;
-    json arguments = table_to_json(queue->arguments);
-    // Name the type, or else an import would give the queue the vhost's default type.
-    if (queue->type != vhost.default_queue_type) arguments["x-queue-type"] = name_of(queue->type);
-    file["queues"].push_back({{"vhost", vhost.name},
-                              {"name", name},
-                              {"durable", queue->durable},
-                              {"auto_delete", queue->auto_delete},
-                              {"arguments", std::move(arguments)}});
-    put_exact_entries(file["queues"].back(), "arguments", queue->arguments);
-  }
-  for (const auto& [name, exchange] : vhost.exchanges) {
-    if (name.empty() || name.starts_with("amq.")) continue;
-    file["exchanges"].push_back({{"vhost", vhost.name},
-                                 {"name", name},
-                                 {"type", name_of(exchange.type)},
-                                 {"durable", exchange.durable},
-                                 {"auto_delete", exchange.auto_delete},
-                                 {"internal", exchange.internal}});
-    put_table(file["exchanges"].back(), "arguments", exchange.arguments);
-  }
-  for (const Binding* binding : vhost.bindings.all()) {
-    if (binding->destination_type == Resource::Queue && !is_exported(*vhost.queues.at(binding->destination))) continue;
-    file["bindings"].push_back({{"vhost", vhost.name},
-                                {"source", binding->source},
-                                {"destination", binding->destination},
-                                {"destination_type", name_of(binding->destination_type)},
-                                {"routing_key", binding->routing_key}});
-    put_table(file["bindings"].back(), "arguments", binding->arguments);
-  }
 }
+
+json exported_entry(const Vhost& vhost, const Queue& queue) {
+  json arguments = table_to_json(queue.arguments);
+  // Name the type, or else an import would give the queue the vhost's default type.
+  if (queue.type != vhost.default_queue_type) arguments["x-queue-type"] = name_of(queue.type);
+  json entry = {{"name", queue.name},
+                {"durable", queue.durable},
+                {"auto_delete", queue.auto_delete},
+                {"arguments", std::move(arguments)}};
+  put_exact_entries(entry, "arguments", queue.arguments);
+  return entry;
+}
+
+json exported_entry(const Vhost& /*vhost*/, const Exchange& exchange) {
+  json entry = {{"name", exchange.name},
+                {"type", name_of(exchange.type)},
+                {"durable", exchange.durable},
+                {"auto_delete", exchange.auto_delete},
+                {"internal", exchange.internal}};
+  put_table(entry, "arguments", exchange.arguments);
+  return entry;
+}
+
+json exported_entry(const Vhost& /*vhost*/, const Binding& binding) {
+  json entry = {{"source", binding.source},
+                {"destination", binding.destination},
+                {"destination_type", name_of(binding.destination_type)},
+                {"routing_key", binding.routing_key}};
+  put_table(entry, "arguments", binding.arguments);
+  return entry;
+}
+
+// Bytes that are not UTF-8 become U+FFFD, so that no name can break the file.
+std::string exported_text(const json& value) { return value.dump(-1, ' ', false, json::error_handler_t::replace); }
 
 void export_access(const Vhost& vhost, json& file) {
   const json metadata = {{"description", vhost.description},
@@ -76,6 +80,35 @@ void export_access(const Vhost& vhost, json& file) {
   file["vhosts"].push_back({{"name", vhost.name}, {"metadata", metadata}});
   for (json& grant : permissions_to_json(vhost)) file["permissions"].push_back(std::move(grant));
   for (json& grant : topic_permissions_to_json(vhost)) file["topic_permissions"].push_back(std::move(grant));
+}
+
+// These two give the file with its lists of queues, exchanges and bindings still empty.
+json outline_of(const Catalog& catalog) {
+  json file = empty_export({"users", "vhosts", "permissions", "topic_permissions"});
+  file["global_parameters"] = global_parameters_to_json(catalog);
+  for (const auto& [name, user] : catalog.users) {
+    const std::string& algorithm = user.password.algorithm;
+    file["users"].push_back({{"name", name},
+                             {"password_hash", user.password.hash},
+                             {"hashing_algorithm", algorithm.empty() ? "rabbit_password_hashing_sha256" : algorithm},
+                             {"tags", user.tags},
+                             {"limits", user.limits}});
+  }
+  for (const auto& [name, vhost] : catalog.vhosts) {
+    export_access(vhost, file);
+    export_settings(vhost, file);
+  }
+  return file;
+}
+
+json outline_of(const Vhost& vhost) {
+  json file = empty_export({});
+  export_settings(vhost, file);
+  for (json& section : file) {
+    if (!section.is_array()) continue;
+    for (json& entry : section) entry.erase("vhost");
+  }
+  return file;
 }
 
 }  // namespace
@@ -109,32 +142,58 @@ json topic_permissions_to_json(const Vhost& vhost) {
   return grants;
 }
 
-json export_definitions(const Catalog& catalog) {
-  json file = empty_export({"users", "vhosts", "permissions", "topic_permissions"});
-  file["global_parameters"] = global_parameters_to_json(catalog);
-  for (const auto& [name, user] : catalog.users) {
-    const std::string& algorithm = user.password.algorithm;
-    file["users"].push_back({{"name", name},
-                             {"password_hash", user.password.hash},
-                             {"hashing_algorithm", algorithm.empty() ? "rabbit_password_hashing_sha256" : algorithm},
-                             {"tags", user.tags},
-                             {"limits", user.limits}});
+DefinitionsExport::DefinitionsExport(Catalog snapshot, const std::optional<std::string>& vhost)
+    : catalog_(std::move(snapshot)), names_vhosts_(!vhost) {
+  ByName<std::deque<Entry>> long_sections{{"queues", {}}, {"exchanges", {}}, {"bindings", {}}};
+  for (const auto& [name, each] : catalog_.vhosts) {
+    if (!vhost || name == *vhost) list_entries(each, long_sections);
   }
-  for (const auto& [name, vhost] : catalog.vhosts) {
-    export_access(vhost, file);
-    export_contents(vhost, file);
+
+  const json outline = vhost ? outline_of(catalog_.vhosts.at(*vhost)) : outline_of(catalog_);
+  std::string text;
+  char separator = '{';
+  for (const auto& section : outline.items()) {
+    text += std::exchange(separator, ',') + exported_text(section.key()) + ':';
+    const auto entries = long_sections.find(section.key());
+    if (entries == long_sections.end()) {
+      text += exported_text(section.value());
+    } else {
+      parts_.push_back({std::exchange(text, "]") + '[', std::move(entries->second)});
+    }
   }
-  return file;
+  parts_.push_back({text + '}'});
 }
 
-json export_definitions(const Vhost& vhost) {
-  json file = empty_export({});
-  export_contents(vhost, file);
-  for (json& section : file) {
-    if (!section.is_array()) continue;
-    for (json& entry : section) entry.erase("vhost");
+void DefinitionsExport::list_entries(const Vhost& vhost, ByName<std::deque<Entry>>& sections) {
+  std::deque<Entry>& queues = sections.at("queues");
+  for (const auto& [name, queue] : vhost.queues) {
+    if (is_exported(*queue)) queues.push_back({&vhost, queue.get()});
   }
-  return file;
+  std::deque<Entry>& exchanges = sections.at("exchanges");
+  for (const auto& [name, exchange] : vhost.exchanges) {
+    if (!name.empty() && !name.starts_with("amq.")) exchanges.push_back({&vhost, &exchange});
+  }
+  std::deque<Entry>& bindings = sections.at("bindings");
+  for (const Binding* binding : vhost.bindings.all()) {
+    if (binding->destination_type != Resource::Queue || is_exported(*vhost.queues.at(binding->destination)))
+      bindings.push_back({&vhost, binding});
+  }
+}
+
+bool DefinitionsExport::write_next(std::string& out) {
+  constexpr std::size_t entries_per_piece = 100;
+  Part& part = parts_.front();
+  out += std::exchange(part.text, {});
+  for (std::size_t written = 0; written < entries_per_piece && !part.entries.empty(); ++written) {
+    const Entry& next = part.entries.front();
+    json entry = std::visit([&](const auto* object) { return exported_entry(*next.vhost, *object); }, next.object);
+    if (names_vhosts_) entry["vhost"] = next.vhost->name;
+    out += exported_text(entry);
+    part.entries.pop_front();
+    if (!part.entries.empty()) out += ',';
+  }
+  if (part.entries.empty()) parts_.pop_front();
+  return !parts_.empty();
 }
 
 json policy_to_json(const Vhost& vhost, const Policy& policy) {

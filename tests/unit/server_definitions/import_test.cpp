@@ -50,7 +50,12 @@ class ImportFixture : public CatalogFixture {
     const auto report = load(file, std::move(options));
     return report ? report->warnings : Warnings{"refused: " + report.error().message};
   }
-  nlohmann::json exported() const { return export_definitions(*metadata.read()); }
+  nlohmann::json exported(const std::optional<std::string>& vhost = {}) const {
+    DefinitionsExport file(metadata.snapshot(), vhost);
+    std::string text;
+    for (bool more = true; more;) more = file.write_next(text);
+    return nlohmann::json::parse(text);
+  }
 };
 
 TEST_CASE_FIXTURE(ImportFixture, "an import can be repeated, and its export builds the same cluster") {
@@ -150,10 +155,31 @@ TEST_CASE_FIXTURE(ImportFixture, "one vhost is copied into another, without its 
   must(Bind{"/", {"amq.topic", Resource::Queue, "private"}, owner});
   bind("amq.topic", "q");
   must(PutVhost{"copy"});
-  const nlohmann::json file = export_definitions(*metadata.read()->vhost("/"));
+  const nlohmann::json file = exported("/");
   CHECK(warnings_of(file.dump(), {.vhost = "copy"}) == Warnings{});
-  CHECK(export_definitions(*metadata.read()->vhost("copy")) == file);
+  CHECK(exported("copy") == file);
   CHECK(metadata.read()->vhost("copy")->queues.size() == 1);
+}
+
+TEST_CASE_FIXTURE(CatalogFixture,
+                  "a large export comes in small pieces, and shows the catalog as it was at the start") {
+  for (int number = 0; number < 300; ++number) {
+    declare(std::to_string(number));
+    bind("amq.topic", std::to_string(number));
+  }
+  DefinitionsExport file(metadata.snapshot());
+  must(DeleteVhost{"/"});
+
+  std::string text;
+  for (bool more = true; more;) {
+    const std::size_t before = text.size();
+    more = file.write_next(text);
+    CHECK(text.size() - before < 15'000);
+  }
+  const auto whole = nlohmann::json::parse(text);
+  CHECK(whole.dump() == text);
+  CHECK(whole["queues"].size() == 300);
+  CHECK(whole["bindings"].size() == 300);
 }
 
 }  // namespace

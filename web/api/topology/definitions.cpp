@@ -3,7 +3,9 @@
 
 #include <algorithm>
 #include <array>
+#include <memory>
 #include <nlohmann/json.hpp>
+#include <optional>
 
 #include "base/text.hpp"
 #include "server/access/authenticator.hpp"
@@ -51,11 +53,11 @@ Result<std::string_view> uploaded_file(const HttpRequest& http) {
 }
 
 Result<> get_definitions(Context& context, const Request& request, Reply reply) {
-  const server::Catalog catalog = context.node.metadata().snapshot();
-  const auto name = request.find("vhost");
-  const server::Vhost* vhost = name ? catalog.vhost(*name) : nullptr;
-  if (name && !vhost) return not_found();
-  reply.json(vhost ? export_definitions(*vhost) : export_definitions(catalog));
+  server::Catalog catalog = context.node.metadata().snapshot();
+  const std::optional<std::string> vhost = request.find("vhost");
+  if (vhost && !catalog.vhost(*vhost)) return not_found();
+  const auto file = std::make_shared<server::DefinitionsExport>(std::move(catalog), vhost);
+  reply.send(streamed_response("application/json", [file](std::string& out) { return file->write_next(out); }));
   return {};
 }
 
