@@ -9,9 +9,19 @@ namespace {
 
 constexpr Duration held_back_lifetime = 3s;
 
+bool opens_session(const LoopMessage& loop_message) {
+  const auto* message = std::get_if<ToQueue>(&loop_message.body);
+  return message && std::holds_alternative<OpenSession>(message->body);
+}
+
+bool answers_request(const LoopMessage& loop_message) {
+  const auto* message = std::get_if<cluster::ToMaster>(&loop_message.body);
+  return message &&
+         (std::holds_alternative<cluster::HeldIds>(*message) || std::holds_alternative<cluster::ReadReply>(*message));
+}
+
 bool is_opening(const LoopMessage& loop_message) {
-  if (const auto* message = std::get_if<ToQueue>(&loop_message.body))
-    return std::holds_alternative<OpenSession>(message->body);
+  if (opens_session(loop_message)) return true;
   const auto* message = std::get_if<cluster::ToMirror>(&loop_message.body);
   return message && cluster::version_needed_for(*message);
 }
@@ -26,6 +36,7 @@ QueueHost::QueueHost(LoopContext& context, Gateway& gateway, cluster::ReplicaSto
       queues_per_slice_(queues_per_slice),
       catch_up_slots_(context.executor),
       proposer_(context, 2 * queues_per_slice),
+      mirror_requests_(4 * queues_per_slice),
       set_aside_(context, store),
       parts_{context, gateway, *this, [this](QueueId queue) { on_changed(queue); }},
       to_refresh_(
@@ -35,7 +46,9 @@ QueueHost::QueueHost(LoopContext& context, Gateway& gateway, cluster::ReplicaSto
           [this](QueueId id) {
             if (QueueMaster* master = master_of(id)) master->on_view();
           },
-          [this] { return !proposer_.is_busy(); }),
+          [this] {
+            return !proposer_.is_busy() && mirror_requests_.have_room(*context_.view, context_.executor.now());
+          }),
       held_back_timer_(context.executor),
       sleep_early_(context.executor, [this] { sleep_early(); }),
       stop_masters_(context.executor, [this] { stop_masters(); }) {
@@ -52,6 +65,8 @@ void QueueHost::on(LoopMessage loop_message) {
   if (found == queues_.end() ? is_opening(loop_message) : found->second.too_early_for(loop_message)) {
     hold_back(std::move(loop_message));
   } else if (found != queues_.end()) {
+    if (opens_session(loop_message)) opened_.insert(loop_message.queue);
+    if (answers_request(loop_message)) mirror_requests_.on_answer(loop_message.from.node, loop_message.queue);
     found->second.on(std::move(loop_message));
   }
 }
@@ -98,8 +113,14 @@ void QueueHost::on_changes(const Changes& changes) {
 }
 
 void QueueHost::review_masters() {
-  for (auto& [id, queue] : queues_) {
-    if (QueueMaster* master = queue.master()) master->in_use() ? master->on_view() : to_review_.add(id);
+  std::erase_if(opened_, [this](QueueId id) { return !master_of(id) || !master_of(id)->in_use(); });
+  for (const QueueId id : opened_) master_of(id)->on_view();
+
+  // In order of id, so that the placements of one command lie close together in cluster.db.
+  std::vector<QueueId> ids(masters_.begin(), masters_.end());
+  std::ranges::sort(ids);
+  for (const QueueId id : ids) {
+    if (!opened_.contains(id)) to_review_.add(id);
   }
   to_review_.start();
 }
@@ -135,6 +156,7 @@ void QueueHost::refresh(QueueId id) {
     if (found != queues_.end()) {
       const bool durable = found->second.queue().durable;
       queues_.erase(found);
+      mirror_requests_.forget(id);
       durable ? discard(id) : store_.destroy(id);
     } else if (recovered) {
       discard(id);
@@ -186,6 +208,12 @@ std::optional<std::string> QueueHost::reason_to_set_aside(QueueId id, const clus
 }
 
 void QueueHost::on_role(QueueId queue) {
+  if (master_of(queue)) {
+    masters_.insert(queue);
+  } else {
+    masters_.erase(queue);
+    opened_.erase(queue);
+  }
   if (queues_.contains(queue)) offer_held_back(queue);
   if (on_stopped_) stop_masters_.request();
 }
@@ -200,12 +228,17 @@ void QueueHost::on_changed(QueueId queue) {
 
 void QueueHost::sleep_early() {
   for (const QueueId id : std::exchange(may_sleep_, {})) {
-    if (!on_stopped_ && master_of(id)) queues_.at(id).sleep_if_unused();
+    if (!on_stopped_ && master_of(id)) sleep_if_unused(queues_.at(id));
   }
 }
 
+void QueueHost::sleep_if_unused(HostedQueue& hosted) {
+  hosted.sleep_if_unused();
+  if (!hosted.master()) masters_.erase(hosted.queue().id);
+}
+
 void QueueHost::on_connection_reset(NodeId peer) {
-  for (auto& [id, queue] : queues_) queue.on_connection_reset(peer);
+  for (const QueueId id : mirror_requests_.on_connection_reset(peer)) queues_.at(id).on_connection_reset(peer);
   review_masters();
 }
 
@@ -261,7 +294,7 @@ std::vector<QueueReport> QueueHost::report_changed(std::size_t most) {
     if (found == queues_.end()) continue;
     if (QueueMaster* master = found->second.master()) {
       reports.push_back(master->report_change());
-      found->second.sleep_if_unused();
+      sleep_if_unused(found->second);
     } else if (auto asleep = found->second.report()) {
       reports.push_back(*std::move(asleep));
     }
@@ -270,6 +303,7 @@ std::vector<QueueReport> QueueHost::report_changed(std::size_t most) {
 }
 
 void QueueHost::send(NodeId to, QueueId queue, cluster::ToMirror message) {
+  if (!std::holds_alternative<cluster::Batch>(message)) mirror_requests_.on_request(to, queue);
   context_.transport.send(LoopAddress::of(to, queue), queue, std::move(message));
 }
 

@@ -3,6 +3,7 @@
 // catches up with its news before it is given a message.
 #pragma once
 
+#include <boost/unordered/unordered_flat_set.hpp>
 #include <deque>
 #include <map>
 #include <optional>
@@ -12,6 +13,7 @@
 
 #include "server/catalog/changes.hpp"
 #include "server/queue/host/hosted_queue.hpp"
+#include "server/queue/host/mirror_requests.hpp"
 #include "server/queue/host/placement_proposer.hpp"
 #include "server/queue/host/queue_worklist.hpp"
 #include "server/queue/host/set_aside.hpp"
@@ -65,6 +67,7 @@ class QueueHost final : public QueueReporter, cluster::MirroringContext {
   std::optional<std::string> reason_to_set_aside(QueueId id, const cluster::Replica& replica) const;
   void on_role(QueueId queue);
   void on_changed(QueueId queue);
+  void sleep_if_unused(HostedQueue& hosted);
   void sleep_early();
   void hold_back(LoopMessage loop_message);
   void offer_held_back(QueueId queue);
@@ -79,9 +82,13 @@ class QueueHost final : public QueueReporter, cluster::MirroringContext {
   std::set<QueueId> recovered_;  // Those with data in the store that have not been looked at yet.
   cluster::CatchUpSlots catch_up_slots_;
   PlacementProposer proposer_;
+  MirrorRequests mirror_requests_;
   SetAside set_aside_;
   MasterParts parts_;
   std::map<QueueId, HostedQueue> queues_;
+  // These two let a new view reach the masters without a visit to every queue.
+  boost::unordered_flat_set<QueueId> masters_;  // Those that are awake.
+  std::set<QueueId> opened_;      // The masters that have been asked for a link session. Some may have none any more.
   QueueWorklist to_refresh_;      // The catalog has changed them.
   QueueWorklist to_review_;       // The view or a peer connection has changed since their masters looked.
   std::set<QueueId> discarding_;  // Their messages are being set aside, and a new replica must wait for that.
