@@ -81,7 +81,8 @@ class AssembledNode final : public Node {
       startup_->advance();
     });
     store_->start();
-    drivers_.background.post([this] { generation_.start(*store_, consensus()); });
+    // A node without a cluster port can never have witnesses.
+    if (!config_.cluster.alone()) drivers_.background.post([this] { generation_.start(*store_, consensus()); });
     cluster_->start(std::move(handlers));
   }
 
