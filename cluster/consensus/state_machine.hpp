@@ -4,8 +4,10 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <variant>
 #include <vector>
 
@@ -53,6 +55,16 @@ class RowWriter {
 // The rows of each table, in no particular order.
 using Tables = std::vector<std::vector<Row>>;
 
+// Gives `take` each row of one table, in no particular order. Rows take several times the room of the state that they
+// describe, so a large state is never held as Tables just to be read. It throws if the store has become unreadable.
+using TableReader = std::function<void(std::size_t table, const std::function<void(const Row&)>& take)>;
+
+inline TableReader reader_of(Tables tables) {
+  return [tables = std::move(tables)](std::size_t table, const std::function<void(const Row&)>& take) {
+    for (const Row& row : tables.at(table)) take(row);
+  };
+}
+
 // What the leader must have applied before it can decide a command.
 enum class Dependence : std::uint8_t {
   None,        // There is nothing to decide.
@@ -67,7 +79,7 @@ class StateMachine {
   virtual std::vector<TableSchema> schema() const = 0;
 
   // Replaces the whole state, at start-up or from a snapshot.
-  virtual void restore(const Tables& tables, const std::vector<Member>& members, FeatureLevel level) = 0;
+  virtual void restore(const TableReader& read_table, const std::vector<Member>& members, FeatureLevel level) = 0;
 
   // The restore() just before this replaced a state that differed from the other members'.
   virtual void on_replaced() {}

@@ -60,6 +60,23 @@ const Batch* Catalog::next_import_part() const {
   return nullptr;
 }
 
+std::vector<QueueId> Catalog::owned_by(const ConnectionRef& owner, std::size_t most) const {
+  std::vector<QueueId> found;
+  auto at = owned.lower_bound(std::tuple(owner.node, owner.boot, owner.connection, QueueId()));
+  for (; at != owned.end() && found.size() < most; ++at) {
+    const auto [node, boot, connection, id] = at->first;
+    if (ConnectionRef{node, boot, connection} != owner) break;
+    found.push_back(id);
+  }
+  return found;
+}
+
+std::optional<Command> Catalog::next_step() const {
+  if (next_import_part()) return ContinueImport{};
+  if (!unfinished.empty()) return ContinueChange{};
+  return std::nullopt;
+}
+
 std::string Catalog::node_name(NodeId id) const {
   if (const cluster::Member* found = member(id)) return found->name;
   const auto found = std::ranges::find(displaced, id, &cluster::Member::id);

@@ -6,6 +6,7 @@
 #include <deque>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <tuple>
@@ -29,10 +30,14 @@ struct StagedImport {
 
 // A change of a vhost that is too large for one command. See apply/unfinished.cpp.
 struct UnfinishedChange {
-  enum class Stage : std::uint8_t { ExchangePolicies, QueuePolicies, Deletion };
+  enum class Stage : std::uint8_t { ExchangePolicies, QueuePolicies, Deletion, ExchangeRemoval, QueueRemoval };
 
   Stage stage = Stage::ExchangePolicies;
-  std::string next;  // The exchanges or queues from this name on have yet to be given their policies.
+  // The exchanges or queues from this name on have yet to be given their policies. In a removal, what is removed.
+  std::string next;
+
+  bool operator==(const UnfinishedChange&) const = default;
+  bool assigns_policies() const { return stage == Stage::ExchangePolicies || stage == Stage::QueuePolicies; }
 };
 
 struct Catalog {
@@ -84,8 +89,14 @@ struct Catalog {
   // Every node whose disk may hold a replica: the members, then the displaced.
   std::vector<cluster::Member> holders() const;
 
+  // The first of the connection's exclusive queues.
+  std::vector<QueueId> owned_by(const ConnectionRef& owner, std::size_t most = SIZE_MAX) const;
+
   // What ContinueImport would apply, or null.
   const Batch* next_import_part() const;
+
+  // The command that carries on what is left of an import, or else of another large change. Nothing if all is done.
+  std::optional<Command> next_step() const;
 
   std::string node_name(NodeId id) const;
   std::string cluster_name() const;

@@ -363,13 +363,6 @@ struct Step {
 // A node applies nothing else during one command, so a larger batch is cut into parts of this size.
 inline constexpr std::size_t steps_per_part = 1000;
 
-inline std::vector<Batch> split_into_parts(Batch whole) {
-  std::vector<Batch> parts((whole.steps.size() + steps_per_part - 1) / steps_per_part);
-  for (std::size_t i = 0; i < whole.steps.size(); ++i)
-    parts[i / steps_per_part].steps.push_back(std::move(whole.steps[i]));
-  return parts;
-}
-
 template <class... Kinds>
 bool is_one_of(const Command& command) {
   return (std::holds_alternative<Kinds>(command) || ...);

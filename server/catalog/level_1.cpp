@@ -14,6 +14,13 @@ namespace {
 // A node applies nothing else during one command, and its peers consider it stalled if that takes a second.
 constexpr std::size_t atomic_import_max_steps = 10'000;
 
+std::vector<Batch> split_into_parts(Batch whole) {
+  std::vector<Batch> parts((whole.steps.size() + steps_per_part - 1) / steps_per_part);
+  for (std::size_t i = 0; i < whole.steps.size(); ++i)
+    parts[i / steps_per_part].steps.push_back(std::move(whole.steps[i]));
+  return parts;
+}
+
 struct ImportInTurn {
   Metadata& metadata;
   Executor& home;

@@ -119,10 +119,22 @@ void Metadata::submit_if(Precondition precondition, Command command, AuditNote n
   private_->check_patterns(patterns, home, std::move(go_on));
 }
 
+// If this node dies in between, the rest go like any exclusive queues of a dead node.
+void Metadata::submit(DeleteOwnedQueues command, Executor& home, Completion<Outcome> done) {
+  const std::vector<QueueId> first = read()->owned_by(command.owner, step_size_);
+  if (first.size() < step_size_) return propose({command}, home, std::move(done));
+  Batch deletions;
+  for (const QueueId queue : first) deletions.steps.push_back({DeleteQueue{queue}});
+  propose({std::move(deletions)}, home, [this, command, &home, done = std::move(done)](const Result<Outcome>& outcome) {
+    outcome ? submit(command, home, done) : done(outcome);
+  });
+}
+
 // The supervisor takes the same steps, so the change is finished even if this node dies.
 void Metadata::answer_when_finished(const Outcome& outcome, Executor& home, const Completion<Outcome>& done) {
-  const Command next = read()->next_import_part() ? Command(ContinueImport{}) : Command(ContinueChange{});
-  propose({next}, home, [this, outcome, &home, done](const Result<Outcome>& step) {
+  // Even if this node has applied the last step, one more is needed to learn that every other node has.
+  Command next = read()->next_step().value_or(ContinueChange{});
+  submit_step(std::move(next), home, [this, outcome, &home, done](const Result<Outcome>& step) {
     if (!step) {
       return done(Error{ErrorCode::Unavailable,
                         "the change is recorded, and the cluster will complete it when it has a majority"});
@@ -182,8 +194,9 @@ void Metadata::subscribe(std::function<void(const Changes&)> subscriber) {
 
 std::vector<cluster::TableSchema> Metadata::schema() const { return catalog_schema(); }
 
-void Metadata::restore(const cluster::Tables& tables, const std::vector<cluster::Member>& members, FeatureLevel level) {
-  Catalog restored = restore_catalog(tables, members, level);
+void Metadata::restore(const cluster::TableReader& read_table, const std::vector<cluster::Member>& members,
+                       FeatureLevel level) {
+  Catalog restored = restore_catalog(read_table, members, level);
   const std::scoped_lock lock(mutex_);
   std::swap(catalog_, restored);
   private_->unusable_pattern.reset();
@@ -236,9 +249,8 @@ Result<std::string> Metadata::apply(std::string_view command, WallTime time, clu
   const std::scoped_lock lock(mutex_);
   Editor editor(catalog_, &rows, private_->unannounced, context);
   Result<Outcome> result = apply_command(editor, logged->command);
-  if (result && !catalog_.unfinished.empty()) {
-    result->unfinished = dependence_of(logged->command) == cluster::Dependence::Everything;
-  }
+  if (result && !catalog_.unfinished.empty() && dependence_of(logged->command) == cluster::Dependence::Everything)
+    result->unfinished = true;
   if (result && affects_routing(logged->command)) ++version_;
   if (may_change_patterns(logged->command)) private_->unusable_pattern.reset();
   return wire::encode(result ? CommandResult(*result) : CommandResult(result.error()), catalog_.level);

@@ -76,6 +76,14 @@ class Metadata final : public cluster::StateMachine {
     propose({std::move(command)}, home, std::move(done));
   }
 
+  // A connection may own any number of queues, so this deletes them a step at a time. Do not hold a read() meanwhile.
+  void submit(DeleteOwnedQueues command, Executor& home, Completion<Outcome> done);
+
+  // For what Catalog::next_step() gave.
+  void submit_step(Command step, Executor& home, Completion<Outcome> done) {
+    propose({std::move(step)}, home, std::move(done));
+  }
+
   ImportId new_import_id();
 
   // What submitting would answer now. It works on a copy of the catalog.
@@ -89,7 +97,8 @@ class Metadata final : public cluster::StateMachine {
   void subscribe(std::function<void(const Changes&)> subscriber);
 
   std::vector<cluster::TableSchema> schema() const override;
-  void restore(const cluster::Tables& tables, const std::vector<cluster::Member>& members, FeatureLevel level) override;
+  void restore(const cluster::TableReader& read_table, const std::vector<cluster::Member>& members,
+               FeatureLevel level) override;
   std::string trouble() const override;
   Result<cluster::Dependence> dependence(std::string_view command) const override;
   std::string decide(std::string_view command) const override;

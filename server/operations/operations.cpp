@@ -66,8 +66,8 @@ Result<T> Operations::look(const auto& answer) const {
   if (!consensus_->serving(home_->now())) {
     return Error{ErrorCode::Unavailable, view->trouble.empty() ? "this node is not serving" : view->trouble};
   }
-  const CatalogGuard catalog = metadata_->read();
-  return answer(*catalog, Roster(catalog->holders(), *view));
+  const Catalog catalog = metadata_->snapshot();  // Some answers go through every queue.
+  return answer(catalog, Roster(catalog.holders(), *view));
 }
 
 void Operations::drain(std::string_view node, Completion<> done) const { set_draining(node, true, std::move(done)); }

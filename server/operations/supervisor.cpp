@@ -68,12 +68,11 @@ void Supervisor::review() {
     const CatalogGuard catalog = metadata_.read();
     if (!knows_every_voter(*view, *catalog)) return;
     const cluster::Roster roster = take_roster(*catalog, *view);
-    if (std::exchange(review_all_, false)) {
-      for (const auto& [id, queue] : catalog->queues) to_review_.insert(to_review_.end(), id);
-    }
+    if (std::exchange(review_all_, false)) sweep_from_ = QueueId();
     continue_changes(*catalog);
     forget_applied(*catalog);
     if (proposed_.size() >= most_proposed) return;
+    sweep(*catalog);
     pass = plan_pass(*catalog, roster);
   }
 
@@ -88,12 +87,13 @@ void Supervisor::review() {
     deletion.reason = reason;
     propose(deletion, ids_of(deletion.queues));
   }
-  if (!to_review_.empty()) executor_.post(wake_);
+  if (sweep_from_ || !to_review_.empty()) executor_.post(wake_);
 }
 
 void Supervisor::stand_down() {
   review_all_ = true;
   to_review_.clear();
+  sweep_from_.reset();
   proposed_.clear();
   last_roster_.clear();
   absent_since_.clear();
@@ -126,14 +126,12 @@ void Supervisor::on_roster_changed(const Catalog& catalog) {
 
 // One step at a time, so that clients' commands get their turn in between.
 void Supervisor::continue_changes(const Catalog& catalog) {
-  const bool importing = catalog.next_import_part() != nullptr;
-  if ((!importing && catalog.unfinished.empty()) || std::exchange(continuing_, true)) return;
-  const auto go_on = lifetime_.guard([this](const Result<Outcome>& outcome) {
+  std::optional<Command> step = catalog.next_step();
+  if (!step || std::exchange(continuing_, true)) return;
+  metadata_.submit_step(*std::move(step), executor_, lifetime_.guard([this](const Result<Outcome>& outcome) {
     continuing_ = false;
     outcome ? review_.request() : retry_timer_.start(proposal_retry_delay, wake_);
-  });
-  importing ? metadata_.submit(ContinueImport{}, executor_, go_on)
-            : metadata_.submit(ContinueChange{}, executor_, go_on);
+  }));
 }
 
 void Supervisor::time_absences(cluster::Roster& roster) {
@@ -162,6 +160,15 @@ void Supervisor::forget_applied(const Catalog& catalog) {
     const QueuePtr queue = catalog.queue(entry.first);
     return !queue || queue->placement.version != entry.second.queue->placement.version;
   });
+}
+
+// Adds one pass's worth at a time, since the catalog's writer waits meanwhile.
+void Supervisor::sweep(const Catalog& catalog) {
+  if (!sweep_from_) return;
+  auto next = catalog.queues.lower_bound(*sweep_from_);
+  for (std::size_t added = 0; added < queues_per_pass && next != catalog.queues.end(); ++added, ++next)
+    to_review_.insert(next->first);
+  sweep_from_ = next == catalog.queues.end() ? std::nullopt : std::optional(next->first);
 }
 
 Supervisor::PlanningPass Supervisor::plan_pass(const Catalog& catalog, const cluster::Roster& roster) {

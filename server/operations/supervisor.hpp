@@ -42,6 +42,7 @@ class Supervisor {
   void continue_changes(const Catalog& catalog);
   void time_absences(cluster::Roster& roster);
   void forget_applied(const Catalog& catalog);
+  void sweep(const Catalog& catalog);
   PlanningPass plan_pass(const Catalog& catalog, const cluster::Roster& roster);
   void propose(Command command, std::vector<QueueId> queues);
 
@@ -56,6 +57,7 @@ class Supervisor {
   bool review_all_ = true;
   bool continuing_ = false;
   std::set<QueueId> to_review_;
+  std::optional<QueueId> sweep_from_;  // While all queues are being reviewed: those from here on are yet to be added.
   std::map<QueueId, Proposal> proposed_;
 
   Deferred review_;

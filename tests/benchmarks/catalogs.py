@@ -17,11 +17,12 @@ GUEST = ("guest", "guest")
 ENTRIES_MISSED = 2500  # More than the log keeps, so that a node that missed them needs a snapshot.
 
 
+def import_definitions(node: Node, definitions: dict[str, object]) -> None:
+    requests.post(f"{node.http_url}/api/definitions", json=definitions, auth=GUEST, timeout=300).raise_for_status()
+
+
 def import_queues(node: Node, names: list[str]) -> None:
-    queues = [{"vhost": "/", "name": name, "durable": True} for name in names]
-    requests.post(
-        f"{node.http_url}/api/definitions", json={"queues": queues}, auth=GUEST, timeout=300
-    ).raise_for_status()
+    import_definitions(node, {"queues": [{"vhost": "/", "name": name, "durable": True} for name in names]})
 
 
 def fill(node: Node, count: int) -> None:
@@ -91,6 +92,22 @@ def large_mirrored_catalog() -> Iterator[str]:
         yield from changes_to(count, mirrored="")
 
 
+def many_bindings() -> Iterator[str]:
+    binding = {"vhost": "/", "source": "hub", "destination": "sink", "destination_type": "queue"}
+    for count in (10_000, 100_000):
+        with running(3) as cluster:
+            first = cluster[0]
+            first.api.put("queues/%2F/live", {"durable": True})
+            cluster.wait_for_mirrors("live", 2)
+            for doomed in ("exchanges/%2F/hub", "queues/%2F/sink"):
+                first.api.put("exchanges/%2F/hub", {"type": "topic", "durable": True})
+                first.api.put("queues/%2F/sink", {"durable": True})
+                for start in range(0, count, 10_000):
+                    keys = range(start, start + 10_000)
+                    import_definitions(first, {"bindings": [binding | {"routing_key": f"k.{key}"} for key in keys]})
+                yield f"{count:,}: deleting {doomed} {disturbance(cluster, partial(first.api.delete, doomed))}"
+
+
 def idle_queues() -> Iterator[str]:
     for count in (10_000, 100_000):
         with running(1) as (node,):
@@ -99,9 +116,10 @@ def idle_queues() -> Iterator[str]:
             node.start()
             wait_until_counted(node)
             heap, peak = heap_mib(node), peak_memory_mib(node)
-            paths = ("api/queues", "metrics")
+            paths = ("api/queues", "metrics", "api/definitions")
             took = [seconds_for(partial(requests.get, f"{node.http_url}/{path}", auth=GUEST)) for path in paths]
             yield (
-                f"{count:,}: a heap of {heap:.0f} MiB and a peak of {peak:.0f} MiB. Listing them takes {took[0]:.1f} s "
-                f"and their metrics {took[1]:.1f} s, after which the peak is {peak_memory_mib(node):.0f} MiB"
+                f"{count:,}: a heap of {heap:.0f} MiB and a peak of {peak:.0f} MiB. Listing takes {took[0]:.1f} s, "
+                f"their metrics {took[1]:.1f} s and their export {took[2]:.1f} s, "
+                f"after which the peak is {peak_memory_mib(node):.0f} MiB"
             )

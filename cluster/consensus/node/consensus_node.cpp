@@ -136,23 +136,26 @@ void ConsensusNode::dispatch(NodeId from, ConsensusMessage message) {
   std::visit(handle, message);
 }
 
+// Null if nothing is to be sent to that node. Messages would only pile up at one whose consensus thread has stalled.
+const PeerState* ConsensusNode::recipient(NodeId node) const {
+  const PeerState* peer = peer_states_.reached(node);
+  return peer && !peer->heartbeat.stalled && peer->identity.release.highest >= logged_level() ? peer : nullptr;
+}
+
 void ConsensusNode::send(NodeId to, ConsensusMessage message) {
-  const PeerState* peer = peer_states_.reached(to);
-  if (!peer || peer->identity.release.highest < logged_level()) return;
+  const PeerState* peer = recipient(to);
+  if (!peer) return;
   if (auto* raft = std::get_if<RaftMessage>(&message)) {
     if (is_displaced() && is_about_votes(*raft)) return;
     auto* append = std::get_if<AppendRequest>(&raft->body);
     if (append) append->commit = std::min(append->commit, snapshot_sender_.commit_limit(to));
   }
   const AddressedMessage addressed{local_.cluster, std::move(message)};
-  send_encoded(to, Bytes::copy_of(wire::encode(addressed, peer->identity.release.highest)));
+  peers_->send(to, Bytes::copy_of(wire::encode(addressed, peer->identity.release.highest)));
 }
 
-// Nothing is sent to a peer whose consensus thread has stalled, since the messages would only pile up there.
 void ConsensusNode::send_encoded(NodeId to, Bytes message) {
-  const PeerState* peer = peer_states_.reached(to);
-  if (peer && !peer->heartbeat.stalled && peer->identity.release.highest >= logged_level())
-    peers_->send(to, std::move(message));
+  if (recipient(to)) peers_->send(to, std::move(message));
 }
 
 FeatureLevel ConsensusNode::logged_level() const {

@@ -65,6 +65,7 @@ class ConsensusNode final : public Consensus {
   void tick();
   void dispatch(NodeId from, ConsensusMessage message);
   void on_join_request(NodeId from, ClusterId cluster, JoinRequest join_request);
+  const PeerState* recipient(NodeId node) const;
   void send(NodeId to, ConsensusMessage message);
   void send_encoded(NodeId to, Bytes message);
   void run_batch();

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <stdexcept>
+
 #include "base/wire.hpp"
 #include "cluster/consensus/store/directory_owner.hpp"
 
@@ -69,14 +71,12 @@ MemberRecord member_from_row(const Row& row) {
   return record;
 }
 
-AppliedState applied_from(Tables tables) {
-  AppliedState state;
-  for (const Row& row : tables[0]) state.membership.records.push_back(member_from_row(row));
-  for (const Row& row : tables[1]) state.membership.former.emplace(NodeId(number_in(row[0])), text_in(row[1]));
-  std::ranges::sort(state.membership.records, {}, &MemberRecord::name);
-  tables.erase(tables.begin(), tables.begin() + (first_machine_table - members_table));
-  state.machine = std::move(tables);
-  return state;
+Membership membership_from(const std::vector<Row>& members, const std::vector<Row>& former) {
+  Membership membership;
+  for (const Row& row : members) membership.records.push_back(member_from_row(row));
+  for (const Row& row : former) membership.former.emplace(NodeId(number_in(row[0])), text_in(row[1]));
+  std::ranges::sort(membership.records, {}, &MemberRecord::name);
+  return membership;
 }
 
 Result<> load_values(const std::vector<Row>& rows, LocalState& local, RaftState& raft) {
@@ -166,10 +166,9 @@ Result<RaftTables::Loaded> RaftTables::load() {
   const auto log = store_.read(log_table);
   WARREN_TRY(log);
   WARREN_TRY(load_log(*log, loaded.raft));
-  auto tables = read_applied_tables();
-  WARREN_TRY(tables);
-  digest_anew(*tables);
-  loaded.applied = applied_from(std::move(*tables));
+  auto applied = load_applied();
+  WARREN_TRY(applied);
+  loaded.applied = *std::move(applied);
 
   level_ = loaded.raft.configuration().level();
   first_stored_ = loaded.raft.first_index;
@@ -268,13 +267,6 @@ void RaftTables::erase_applied(std::size_t table, Row key) {
   applied_changes_.push_back({RowChange::Kind::Erase, table, std::move(key)});
 }
 
-void RaftTables::digest_anew(const Tables& tables) {
-  digest_ = {};
-  for (std::size_t table = members_table; table < schema_.size(); ++table) {
-    for (const Row& row : tables[table - members_table]) digest_.put(table, row, schema_[table].key_columns);
-  }
-}
-
 Result<> RaftTables::sync_log() {
   if (log_needs_applied_ || changes_.empty()) return commit(RaftStore::Sync::Now);
   return store_.write(std::exchange(changes_, {}), RaftStore::Sync::Now);
@@ -287,14 +279,20 @@ Result<> RaftTables::commit(RaftStore::Sync sync) {
   return store_.write(std::exchange(changes_, {}), sync);
 }
 
-Result<Tables> RaftTables::read_applied_tables() {
-  Tables tables;
-  for (std::size_t table = members_table; table < schema_.size(); ++table) {
-    auto rows = store_.read(table);
-    WARREN_TRY(rows);
-    tables.push_back(std::move(*rows));
-  }
-  return tables;
+// Every row is read and checked here, so that damage is found before the state machine is given any.
+Result<AppliedState> RaftTables::load_applied() {
+  digest_ = {};
+  for (std::size_t table = members_table; table < schema_.size(); ++table)
+    WARREN_TRY(store_.scan(table, [&](const Row& row) { digest_.put(table, row, schema_[table].key_columns); }));
+  const auto members = store_.read(members_table);
+  const auto former = store_.read(former_table);
+  WARREN_TRY(members);
+  WARREN_TRY(former);
+  const auto read = [&store = store_](std::size_t table, const std::function<void(const Row&)>& take) {
+    const Result<> scanned = store.scan(first_machine_table + table, take);
+    if (!scanned) throw std::runtime_error(scanned.error().message);
+  };
+  return AppliedState{membership_from(*members, *former), read};
 }
 
 std::size_t RaftTables::applied_tables_at(FeatureLevel level) const {
@@ -335,15 +333,16 @@ Result<> RaftTables::check_snapshot(const RaftSnapshot& snapshot) const {
 Result<AppliedState> RaftTables::install_snapshot(const RaftSnapshot& snapshot) {
   auto tables = decode_snapshot(snapshot);
   WARREN_TRY(tables);
+  digest_ = {};
   for (std::size_t table = members_table; table < schema_.size(); ++table) {
     applied_changes_.push_back({RowChange::Kind::EraseAll, table, {}});
-    for (const Row& row : (*tables)[table - members_table])
-      applied_changes_.push_back({RowChange::Kind::Put, table, row});
+    for (const Row& row : (*tables)[table - members_table]) put_applied(table, row);
   }
-  digest_anew(*tables);
   save_applied(snapshot.mark);
   log_needs_applied_ = true;
-  return applied_from(std::move(*tables));
+  Membership membership = membership_from((*tables)[0], (*tables)[former_table - members_table]);
+  tables->erase(tables->begin(), tables->begin() + (first_machine_table - members_table));
+  return AppliedState{std::move(membership), reader_of(std::move(*tables))};
 }
 
 }  // namespace warren::cluster

@@ -25,7 +25,7 @@ struct LocalState {
 
 struct AppliedState {
   Membership membership;
-  Tables machine;
+  TableReader machine;  // Use it before the machine's rows change.
 };
 
 class RaftTables final : public RowWriter {
@@ -74,8 +74,7 @@ class RaftTables final : public RowWriter {
  private:
   void put_applied(std::size_t table, Row row);
   void erase_applied(std::size_t table, Row key);
-  void digest_anew(const Tables& tables);
-  Result<Tables> read_applied_tables();
+  Result<AppliedState> load_applied();
   Result<Tables> decode_snapshot(const RaftSnapshot& snapshot) const;
   std::size_t applied_tables_at(FeatureLevel level) const;
   std::string encode_configuration(const Configuration& configuration);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "server/catalog/apply/unfinished.hpp"
 #include "server/catalog/level_1.hpp"
 #include "server/catalog/policies/policies.hpp"
 
@@ -162,6 +163,7 @@ void Editor::remove_queue(QueueId id) {
     for (const Binding* binding : vhost.bindings.to(Resource::Queue, queue->name)) unlink(vhost, *binding, unused);
     remove_exchanges(vhost, std::move(unused));
     vhost.queues.erase(queue->name);
+    on_removed(*this, vhost.name, Resource::Queue, queue->name);
   }
 
   catalog_.queues.erase(id);
@@ -200,6 +202,7 @@ void Editor::remove_exchanges(Vhost& vhost, Names names) {
     if (found->second.delay_queue) remove_queue(found->second.delay_queue);
     erase(row_of(vhost, found->second));
     vhost.exchanges.erase(name);
+    on_removed(*this, vhost.name, Resource::Exchange, name);
   }
 }
 

@@ -5,6 +5,7 @@
 #include "cluster/placement/initial_placement.hpp"
 #include "server/catalog/apply/apply.hpp"
 #include "server/catalog/apply/sharding.hpp"
+#include "server/catalog/apply/unfinished.hpp"
 #include "server/catalog/checks.hpp"
 #include "server/catalog/policies/policies.hpp"
 #include "server/catalog/policies/queue_arguments.hpp"
@@ -72,8 +73,9 @@ Result<Outcome> apply(Editor& editor, const DeclareExchange& command) {
 
 Result<Outcome> apply(Editor& editor, const DeleteExchange& command) {
   return unless_answered(editor, command, [&](Vhost& vhost) {
-    editor.remove_exchange(vhost, command.name);
-    return Outcome{.existed = true};
+    const bool unfinished = leave_removal_unfinished(editor, vhost.name, Resource::Exchange, command.name);
+    if (!unfinished) editor.remove_exchange(vhost, command.name);
+    return Outcome{.existed = true, .unfinished = unfinished};
   });
 }
 
@@ -116,23 +118,17 @@ Result<Outcome> apply(Editor& editor, const DeleteQueue& command) {
     if (latest.size() == most_remembered) latest.pop_front();
     latest.push_back(queue->id);
   }
+  if (leave_removal_unfinished(editor, queue->vhost, Resource::Queue, queue->name))
+    return Outcome{.existed = true, .queue = queue->id, .unfinished = true};
   editor.remove_queue(queue->id);
   if (!queue->delays_for.empty()) make_delay_queue(editor, queue->vhost, queue->delays_for);
   return Outcome{.existed = true, .queue = queue->id};
 }
 
 Result<Outcome> apply(Editor& editor, const DeleteOwnedQueues& command) {
-  const auto& owned = editor.catalog().owned;
-  Outcome outcome;
-  while (true) {
-    const auto first =
-        owned.lower_bound(std::tuple(command.owner.node, command.owner.boot, command.owner.connection, QueueId()));
-    if (first == owned.end()) return outcome;
-    const auto [node, boot, connection, queue] = first->first;
-    if (ConnectionRef{node, boot, connection} != command.owner) return outcome;
-    editor.remove_queue(queue);
-    outcome.existed = true;
-  }
+  const std::vector<QueueId> queues = editor.catalog().owned_by(command.owner);
+  for (const QueueId queue : queues) editor.remove_queue(queue);
+  return Outcome{.existed = !queues.empty()};
 }
 
 // Its whole effect is the event that apply_command() records.

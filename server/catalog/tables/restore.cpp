@@ -1,6 +1,6 @@
 // Rebuilds a catalog from its rows. Cells are read in the order in which rows.cpp writes them.
 #include <algorithm>
-#include <map>
+#include <boost/unordered/unordered_flat_map.hpp>
 #include <nlohmann/json.hpp>
 
 #include "base/check.hpp"
@@ -240,12 +240,13 @@ class Restorer {
   Changes changes_;
   CommandContext context_;
   Editor editor_;
-  std::map<QueueId, cluster::Placement> placements_;
+  // In one block, which goes back to the system afterwards. A node for each would leave holes among the queues.
+  boost::unordered_flat_map<QueueId, cluster::Placement> placements_;
 };
 
 }  // namespace
 
-Catalog restore_catalog(const cluster::Tables& tables, const std::vector<cluster::Member>& members,
+Catalog restore_catalog(const cluster::TableReader& read_table, const std::vector<cluster::Member>& members,
                         FeatureLevel level) {
   // Each needs only those before it.
   constexpr std::pair<Table, void (Restorer::*)(Cells)> readers[] = {
@@ -273,9 +274,8 @@ Catalog restore_catalog(const cluster::Tables& tables, const std::vector<cluster
   catalog.set_members(members);
   Restorer restorer(catalog);
   for (const auto& [table, read] : readers) {
-    const auto index = static_cast<std::size_t>(table);
-    if (index >= tables.size()) continue;
-    for (const cluster::Row& row : tables[index]) (restorer.*read)(Cells(row));
+    read_table(static_cast<std::size_t>(table),
+               [&, take = read](const cluster::Row& row) { (restorer.*take)(Cells(row)); });
   }
   for (auto& events : catalog.history.by_kind) std::ranges::sort(events, {}, &Event::id);
   catalog.level = level;

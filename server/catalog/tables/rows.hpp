@@ -61,6 +61,7 @@ TableRow import_commit_row(ImportId id, const StagedImport& import);
 inline constexpr std::uint32_t import_commit_position = UINT32_MAX;
 
 // Rebuilds the catalog from rows that the functions above made.
-Catalog restore_catalog(const cluster::Tables& tables, const std::vector<cluster::Member>& members, FeatureLevel level);
+Catalog restore_catalog(const cluster::TableReader& read_table, const std::vector<cluster::Member>& members,
+                        FeatureLevel level);
 
 }  // namespace warren::server

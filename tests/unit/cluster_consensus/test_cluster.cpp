@@ -11,10 +11,10 @@ constexpr std::uint16_t cluster_port = 25672;
 
 }  // namespace
 
-void CommandList::restore(const cluster::Tables& tables, const std::vector<cluster::Member>& roster,
+void CommandList::restore(const cluster::TableReader& read_table, const std::vector<cluster::Member>& roster,
                           FeatureLevel /*level*/) {
   commands.clear();
-  for (const cluster::Row& row : tables.at(0)) commands.push_back(std::get<std::string>(row.at(1)));
+  read_table(0, [this](const cluster::Row& row) { commands.push_back(std::get<std::string>(row.at(1))); });
   members = roster;
   ++restores;
 }

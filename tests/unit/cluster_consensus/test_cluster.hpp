@@ -20,7 +20,8 @@ using Names = std::vector<std::string>;
 // Answers each command with its position. To one that begins with "count", the leader adds how many came before.
 struct CommandList final : cluster::StateMachine {
   std::vector<cluster::TableSchema> schema() const override { return {{"commands", {"position", "command"}}}; }
-  void restore(const cluster::Tables& tables, const std::vector<cluster::Member>& roster, FeatureLevel level) override;
+  void restore(const cluster::TableReader& read_table, const std::vector<cluster::Member>& roster,
+               FeatureLevel level) override;
   Result<std::string> apply(std::string_view command, WallTime time, cluster::RowWriter& rows) override;
   void apply_members(const std::vector<cluster::Member>& roster, WallTime time, cluster::RowWriter& rows) override;
   Result<cluster::Dependence> dependence(std::string_view command) const override;

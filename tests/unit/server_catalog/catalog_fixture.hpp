@@ -107,7 +107,7 @@ class CatalogFixture : private cluster::Consensus, private cluster::RowWriter {
   void reload() {
     cluster::Tables tables(schema_.size());
     for (const auto& [key, row] : rows) tables[key.first].push_back(row);
-    metadata.restore(tables, members, level);
+    metadata.restore(cluster::reader_of(std::move(tables)), members, level);
     metadata.applied();
   }
 
