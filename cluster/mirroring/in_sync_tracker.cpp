@@ -48,7 +48,7 @@ const MirrorStream* InSyncTracker::stream_to(NodeId node) const {
 // A node that has lost its copy answers under another replica id, and cannot speak for the one in the set.
 const MirrorStream* InSyncTracker::stream_of(const InSyncReplica& replica) const {
   const MirrorStream* stream = stream_to(replica.node);
-  return stream && stream->open() && stream->replica() == replica.replica && !replica.lost ? stream : nullptr;
+  return stream && stream->open() && replica.is_held_by(stream->replica()) && !replica.lost ? stream : nullptr;
 }
 
 bool InSyncTracker::in_sync(const MirrorStream& stream) const {
@@ -98,6 +98,8 @@ void InSyncTracker::review(MessageId committed) {
     propose(std::move(*drop));
   } else if (auto add = admission()) {
     propose(std::move(*add));
+  } else if (auto rename = renaming()) {
+    propose(std::move(*rename));
   } else if (confirm_waits_) {
     propose(draft(PlacementCause::EligibilityEnded, {}, {}));
   } else if (auto checked = checked_copies()) {
@@ -206,6 +208,19 @@ std::optional<PlacementChange> InSyncTracker::admission() {
     std::erase_if(change.next.in_sync, [&](const InSyncReplica& replica) { return replica.node == joiner.node; });
     change.next.end_eligibility_of(joiner.node);
     change.next.in_sync.push_back({joiner.node, stream.replica(), source_.context.view().find(joiner.node)->boot});
+    return change;
+  }
+  return std::nullopt;
+}
+
+// Rule 10. A mirror that was given older messages back has advanced its id, and the set must have that id before the
+// copy that supplied them is signed off.
+std::optional<PlacementChange> InSyncTracker::renaming() const {
+  for (const InSyncReplica& replica : placement_.in_sync) {
+    const MirrorStream* stream = stream_of(replica);
+    if (!stream || stream->replica() == replica.replica || !stream->acked().round) continue;
+    PlacementChange change = draft(PlacementCause::ReplicaNamed, replica.node, {});
+    std::ranges::find(change.next.in_sync, replica)->replica = stream->replica();
     return change;
   }
   return std::nullopt;

@@ -61,6 +61,7 @@ class InSyncTracker {
   void set_catch_up_modes();
   std::optional<PlacementChange> removal() const;
   std::optional<PlacementChange> admission();
+  std::optional<PlacementChange> renaming() const;
   std::optional<PlacementChange> new_epoch_for_repair() const;
   std::optional<PlacementChange> checked_copies() const;
   PlacementChange draft(PlacementCause cause, NodeId subject, std::string reason) const;

@@ -28,6 +28,7 @@ Mirror::Mirror(MirroringContext& context, QueueId queue, Replica& replica, const
 }
 
 void Mirror::on_placement(const Placement& placement) {
+  in_repair_ = !placement.unchecked.empty();
   promotable_id_ = {};
   for (const auto* replicas : {&placement.in_sync, &placement.eligible}) {
     const auto own = std::ranges::find(*replicas, context_.view().self, &InSyncReplica::node);
@@ -92,6 +93,7 @@ void Mirror::on(Batch batch) {
   if (!can_append(changes.appended, replica_.held(), epoch_)) return break_stream();
   if (!changes.appended.empty()) append(changes.appended);
   if (batch.position.through.epoch <= epoch_) replica_.skip_to(batch.position.through);
+  advance_id_once_whole(batch.position.through);
   if (changes.barrier) last_mark_ = replica_.barrier();
   if (changes.successor_note) successor_note_ = std::move(*changes.successor_note);
 
@@ -106,9 +108,21 @@ void Mirror::on(Batch batch) {
 void Mirror::append(const Messages& messages) {
   const bool fills_gap = messages.front().id <= replica_.highest();
   last_mark_ = replica_.append(messages);
-  if (fills_gap && replica_.id() != promotable_id_ &&
-      tracks_absent_copies(replica_.durability(), context_.view().level))
+  if (!fills_gap || !tracks_absent_copies(replica_.durability(), context_.view().level)) return;
+  if (replica_.id() != promotable_id_) {
     last_mark_ = replica_.change_id();
+  } else if (in_repair_) {
+    given_back_ = true;
+  }
+}
+
+// A promotable replica is sent older messages in two cases. After a failover they may be ones that it knew to be
+// settled, and losing them again does no harm. In a repair they are what its master has just fetched. It must stay
+// promotable while they arrive, so it takes one new id at the end, which the placement recognises.
+void Mirror::advance_id_once_whole(MessageId complete_through) {
+  if (!given_back_ || complete_through < replica_.held().last()) return;
+  given_back_ = false;
+  last_mark_ = replica_.advance_id();
 }
 
 // A stream's first batch removes what the master lacks. If this copy may be the only one of some of that, it is set

@@ -38,7 +38,6 @@ Repair::Repair(MirroringContext& context, QueueId queue, Replica& replica, const
       epoch_(placement.epoch),
       version_(placement.version),
       check_(placement.check),
-      unnamed_(!placement.in_sync_on(placement.master)->replica),
       lost_(known_loss(replica, placement.check, in_sync_id)),
       last_held_(replica.held().last().value_or(MessageId{})),
       highest_(replica.highest()),
@@ -165,8 +164,8 @@ void Repair::advance() {
     return true;
   });
   if (done_ || !sources_.empty()) return;
-  // As for a mirror's refill: a disk that loses what was fetched then loses the id too, and so gives itself away.
-  if (fetched_ > 0 && std::exchange(unnamed_, false)) written_ = replica_.change_id();
+  // A disk that loses what was fetched then loses the id too, and so gives itself away.
+  if (fetched_ > 0 && !std::exchange(id_advanced_, true)) written_ = replica_.advance_id();
   if (written_ > replica_.synced()) return;
   timer_.start({}, [this, on_done = on_done_] {
     done_ = true;

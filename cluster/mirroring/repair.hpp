@@ -72,7 +72,6 @@ class Repair {
   Epoch epoch_;
   PlacementVersion version_;
   MasterCheck check_;
-  bool unnamed_;               // The in-sync set has yet to name this replica, so it may still take a new id.
   std::optional<IdSet> lost_;  // Unset if anything may be missing.
   // last_held_ and highest_ are recorded before anything is fetched. Messages from a damaged copy may have gaps, so the
   // highest id afterwards does not show how far this replica is complete.
@@ -87,6 +86,7 @@ class Repair {
   std::vector<NodeId> unanswered_;
   std::uint32_t last_request_ = 0;
   std::uint64_t fetched_ = 0;
+  bool id_advanced_ = false;
   WriteMark written_;
   bool done_ = false;
   Timer timer_;

@@ -71,6 +71,8 @@ class Replica {
 
   // Takes a new random id and keeps the messages. Synced once the id would outlast a power cut.
   virtual WriteMark change_id() = 0;
+  // The same with id().next(), for a replica that has only gained messages: see InSyncReplica::is_held_by().
+  virtual WriteMark advance_id() = 0;
 
   // The same for a replica that starts afresh: lost_since() no longer knows its earlier ids.
   virtual WriteMark renew_id() = 0;

@@ -1,4 +1,5 @@
 // Rule 10, how copies make up for each other, and rule 11, when one may be given up.
+#include <array>
 #include <cerrno>
 #include <map>
 #include <optional>
@@ -221,6 +222,37 @@ TEST_CASE("rule 10: a master whose disk loses what it fetched in a repair fetche
   CHECK(cluster.drain(orders).bodies() == bodies);
 }
 
+TEST_CASE("rule 10: a replica that loses the older messages which it was given back does not pass for complete") {
+  SimulatedCluster cluster({.nodes = 5});
+  const QueueId orders = cluster.declare_mirrored(
+      "orders", R"({"ha-mode": "nodes", "ha-params": ["n1", "n2", "n3"], "ha-min-in-sync": 1})");
+  cluster.publish(orders, {"old"});
+  const std::array snapshots{cluster["n1"].disk().copy(), cluster["n2"].disk().copy()};
+  cluster.publish(orders, {"only on n3"});
+  cut_all_power(cluster);
+  cluster["n1"].revert_messages(snapshots[0]);
+  cluster["n2"].revert_messages(snapshots[1]);
+  start_nodes(cluster, {"n1", "n2", "n4", "n5"});
+  cluster.publish(orders, {"new"});
+  cluster.run_until_in_sync(orders, {"n1", "n2"});
+
+  const std::string master = cluster.run_until_master_of(orders).name();
+  const std::string mirror = master == "n1" ? "n2" : "n1";
+  std::string reverted = master;
+  SUBCASE("the master") {}
+  SUBCASE("a mirror that was in sync") { reverted = mirror; }
+  const VirtualDisk before_repair = cluster[reverted].disk().copy();
+  cluster["n3"].start();
+  run_until_whole(cluster, orders);
+
+  cut_all_power(cluster);
+  cluster[reverted].revert_messages(before_repair);
+  start_nodes(cluster, {reverted, "n4", "n5"});
+  check_waits(cluster, orders);
+  start_nodes(cluster, {"n3"});
+  CHECK(cluster.drain(orders).bodies() == Bodies{"old", "only on n3", "new"});
+}
+
 TEST_CASE("rule 10: a repair puts no duplicate into a deduplicating queue") {
   SimulatedCluster cluster({.audits_messages = false});
   cluster.set_policy("once", R"({"ha-mode": "nodes", "ha-params": ["n1", "n2"]})");
@@ -260,6 +292,7 @@ TEST_CASE("rule 11: a mirror is given up only after the master has read its own 
   SimulatedCluster cluster;
   const QueueId orders = declare_two_copies(cluster);
   cluster.publish(orders, long_backlog());
+  cluster.run_for(5s);  // The scrubber's first pass is over, and the next is some seconds away.
   cluster["n1"].corrupt("order 20.");
 
   cluster.set_policy("orders", R"({"ha-mode": "nodes", "ha-params": ["n1"]})");

@@ -21,6 +21,7 @@ class OpenReplica final : public Replica {
   MessageId highest() const override { return stored_.highest(); }
   void skip_to(MessageId id) override { stored_.skip_to(id); }
   WriteMark change_id() override { return stored_.change_id(); }
+  WriteMark advance_id() override { return stored_.advance_id(); }
   WriteMark renew_id() override { return stored_.renew_id(); }
   WriteMark append(std::span<const Message> messages) override { return stored_.append(messages); }
   void remove(const IdList& ids, std::optional<std::uint64_t> body_bytes) override { stored_.remove(ids, body_bytes); }

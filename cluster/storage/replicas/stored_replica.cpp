@@ -53,8 +53,10 @@ WriteMark StoredReplica::renew_id() {
   return change_id();
 }
 
-WriteMark StoredReplica::change_id() {
-  id_ = loop_.new_id();
+WriteMark StoredReplica::change_id() { return journal_id(loop_.new_id()); }
+
+WriteMark StoredReplica::journal_id(ReplicaId id) {
+  id_ = id;
   return next_mark(durability_ == Durability::Durable ? submit({queue_, Renewal{id_}}) : BatchNumber());
 }
 

@@ -24,6 +24,7 @@ class StoredReplica final : public Replica {
   MessageId highest() const override { return highest_; }
   void skip_to(MessageId id) override;
   WriteMark change_id() override;
+  WriteMark advance_id() override { return journal_id(id_.next()); }
   WriteMark renew_id() override;
   WriteMark append(std::span<const Message> messages) override;
   void remove(const IdList& ids, std::optional<std::uint64_t> body_bytes) override;
@@ -65,6 +66,7 @@ class StoredReplica final : public Replica {
     BatchNumber batch_number;
   };
 
+  WriteMark journal_id(ReplicaId id);
   void rewrite_from_cache(IdSet& lost);
   MessageCache::Outlet outlet();
   Totals remove_held(const auto& ids, std::uint64_t count);

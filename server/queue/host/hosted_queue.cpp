@@ -43,7 +43,7 @@ bool HostedQueue::named_master() const {
   const cluster::ClusterView& view = *parts_.context.view;
   const cluster::InSyncReplica* entry = own_entry();
   return queue_->placement.master == view.self && queue_->placement.master_boot == view.boot && entry && !entry->lost &&
-         (!entry->replica || entry->replica == replica_->id());
+         (!entry->replica || entry->is_held_by(replica_->id()));
 }
 
 void HostedQueue::take_role() {
@@ -86,7 +86,7 @@ void HostedQueue::prepare_to_lead() {
   if (placement.check != cluster::MasterCheck::None) return propose(repair_->conclusion(placement));
 
   const Epoch used = replica_->highest().epoch;
-  if (own_entry()->replica && used < placement.epoch) return start_leading();
+  if (own_entry()->replica == replica_->id() && used < placement.epoch) return start_leading();
 
   auto change = cluster::PlacementChange::after(queue_->id, placement, cluster::PlacementCause::ReplicaNamed,
                                                 placement.master, {});
@@ -154,7 +154,7 @@ void HostedQueue::make_master(std::vector<NodeId> checked) {
 // Only this node can tell that the in-sync set names a replica which it does not have.
 void HostedQueue::report_lost_copy() {
   const cluster::InSyncReplica* entry = own_entry();
-  if (!entry || entry->lost || !entry->replica || entry->replica == replica_->id()) return;
+  if (!entry || entry->lost || !entry->replica || entry->is_held_by(replica_->id())) return;
   auto change = cluster::PlacementChange::after(
       queue_->id, queue_->placement, cluster::PlacementCause::ReplicaLost, entry->node,
       queue_->durable ? "its copy is damaged or missing" : "it restarted, and the queue is not durable");
