@@ -30,21 +30,18 @@ std::string convert_to_utf8(std::string bytes, const char* encoding) {
   return out;
 }
 
-// Detects UTF-16 from the first two bytes. JSON and configuration files begin with an ASCII character or a byte-order
-// mark, and those bytes decode to one only in the file's own encoding.
-std::string to_utf8(std::string_view bytes) {
-  for (const char* encoding : {"UTF-16LE", "UTF-16BE"}) {
-    const std::string first = convert_to_utf8(std::string(bytes.substr(0, 2)), encoding);
-    const bool fits = first == byte_order_mark || (first.size() == 1 && is_utf8(first));
-    if (fits) return convert_to_utf8(std::string(bytes), encoding);
-  }
-  return std::string(bytes);
+// iconv must be told the encoding, and release 0.1 read UTF-16 even without a byte-order mark. Such a file begins with
+// an ASCII character, one of whose two bytes is zero.
+const char* encoding_of(std::string_view bytes) {
+  if (bytes.size() < 2) return "UTF-8";
+  if (bytes.starts_with("\xfe\xff") || bytes[0] == '\0') return "UTF-16BE";
+  return bytes.starts_with("\xff\xfe") || bytes[1] == '\0' ? "UTF-16LE" : "UTF-8";
 }
 
 }  // namespace
 
 Result<std::string> decode_file(std::string_view bytes) {
-  const std::string decoded = to_utf8(bytes);
+  const std::string decoded = convert_to_utf8(std::string(bytes), encoding_of(bytes));
   std::string_view rest = decoded;
   while (rest.starts_with(byte_order_mark)) rest.remove_prefix(byte_order_mark.size());
 
