@@ -7,12 +7,15 @@
 #include <xxhash.h>
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 #include <cmath>
 #include <map>
 #include <optional>
 #include <set>
+#include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "server/routing/arguments.hpp"
@@ -35,8 +38,52 @@ std::optional<std::int64_t> weight_of(const Binding& binding) {
   return weight;
 }
 
+struct HashCandidate {
+  std::uint64_t seed = 0;
+  double weight = 0;
+  const Destination* destination = nullptr;
+};
+
+struct HashContest {
+  const Destination* winner = nullptr;
+  double best = 0;
+
+  [[gnu::noinline]] void enter(const HashCandidate& candidate, double draw) {
+    const double score = candidate.weight / -std::log(draw);
+    // A tie goes to the first by name, so that the order of binding makes no difference.
+    if (score > best || (score == best && winner && *candidate.destination < *winner)) {
+      *this = {candidate.destination, score};
+    }
+  }
+};
+
 // Weighted rendezvous hashing: each destination draws a score for the key, and the best wins. A score depends only on
 // the key and that destination's name, so one that comes or goes moves no key between the others.
+const Destination* winner_for(std::string_view key, std::span<const HashCandidate> candidates) {
+  constexpr double rounding_margin = 1 + 1e-9;
+  HashContest contest;
+  for (const HashCandidate& candidate : candidates) {
+    const auto bits = static_cast<std::int64_t>(stable_hash(key, candidate.seed) >> 12);
+    const double draw = (static_cast<double>(bits) + 0.5) * 0x1p-52;  // In (0, 1).
+    // Since -log(draw) >= 1 - draw, most candidates cannot reach the best score so far. That spares all but a handful
+    // the logarithm.
+    if (candidate.weight * rounding_margin >= contest.best * (1 - draw)) contest.enter(candidate, draw);
+  }
+  return contest.winner;
+}
+
+// Long enough for a UUID as text.
+constexpr std::size_t short_key_max_bytes = 36;
+
+// When the compiler knows the key's length, it unrolls the hash and computes once what does not depend on the seed.
+template <std::size_t Length>
+[[gnu::flatten]] const Destination* winner_for_short_key(std::string_view key,
+                                                         std::span<const HashCandidate> candidates) {
+  std::array<char, Length + 1> copy{};
+  key.copy(copy.data(), Length);
+  return winner_for({copy.data(), Length}, candidates);
+}
+
 class ConsistentHashMatcher final : public Matcher {
  public:
   explicit ConsistentHashMatcher(const FieldTable& arguments) {
@@ -62,32 +109,17 @@ class ConsistentHashMatcher final : public Matcher {
   }
 
   void match(Routable& message, Matches& matches) const override {
-    constexpr double rounding_margin = 1 + 1e-9;
+    static constexpr auto by_length = []<std::size_t... Length>(std::index_sequence<Length...>) {
+      return std::array{&winner_for_short_key<Length>...};
+    }(std::make_index_sequence<short_key_max_bytes + 1>());
+
     const std::string key = key_of(message);
-    const Destination* winner = nullptr;
-    double best = 0;
-    for (const auto& [seed, weight, destination] : candidates_) {
-      const double draw = (static_cast<double>(stable_hash(key, seed) >> 12) + 0.5) * 0x1p-52;  // In (0, 1).
-      // Since -log(draw) >= 1 - draw, such a candidate cannot reach the best score so far. That spares all but a
-      // handful the logarithm, which is most of the cost.
-      if (weight * rounding_margin < best * (1 - draw)) continue;
-      const double score = weight / -std::log(draw);
-      // A tie goes to the first by name, so that the order of binding makes no difference.
-      if (score > best || (score == best && winner && *destination < *winner)) {
-        best = score;
-        winner = destination;
-      }
-    }
+    const Destination* winner =
+        key.size() < by_length.size() ? by_length[key.size()](key, candidates_) : winner_for(key, candidates_);
     if (winner) matches.push_back(winner);
   }
 
  private:
-  struct Candidate {
-    std::uint64_t seed = 0;
-    double weight = 0;
-    const Destination* destination = nullptr;
-  };
-
   struct Bound {
     std::size_t position = 0;             // Among the candidates.
     std::multiset<std::int64_t> weights;  // One for each of its bindings. The greatest counts.
@@ -107,7 +139,7 @@ class ConsistentHashMatcher final : public Matcher {
   std::optional<std::string> header_;
   std::optional<std::string> property_;
   std::map<Destination, Bound> bound_;
-  std::vector<Candidate> candidates_;  // All that matching reads, side by side in memory and in no order.
+  std::vector<HashCandidate> candidates_;  // All that matching reads, side by side in memory and in no order.
 };
 
 class ModulusHashMatcher final : public Matcher {

@@ -1,6 +1,7 @@
 // One exchange's bindings, indexed the way its type needs. Any number of threads may match at once.
 #pragma once
 
+#include <boost/container/small_vector.hpp>
 #include <memory>
 #include <optional>
 #include <span>
@@ -37,7 +38,8 @@ class Routable {
   bool inspected_ = false;
 };
 
-using Matches = std::vector<const Destination*>;
+// Most messages match a few destinations, which then cost no allocation.
+using Matches = boost::container::small_vector<const Destination*, 8>;
 
 class Matcher {
  public:

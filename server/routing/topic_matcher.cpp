@@ -1,10 +1,12 @@
 // All patterns are stored in one trie of words. A routing key walks it once and tracks every node that could match so
 // far, so no arrangement of '#' makes it backtrack.
 #include <algorithm>
+#include <array>
 #include <boost/unordered/unordered_flat_map.hpp>
 #include <functional>
 #include <set>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "server/routing/matchers.hpp"
@@ -13,22 +15,21 @@ namespace warren::server {
 namespace {
 
 // The empty key has no words, but "a." has two.
-std::vector<std::string_view> words_of(std::string_view key) {
-  std::vector<std::string_view> words;
-  if (key.empty()) return words;
-  for (std::size_t dot = key.find('.'); dot != std::string_view::npos; dot = key.find('.')) {
-    words.push_back(key.substr(0, dot));
-    key.remove_prefix(dot + 1);
+void for_each_word(std::string_view key, const auto& visit) {
+  if (key.empty()) return;
+  const char* start = key.data();
+  for (const char& letter : key) {
+    if (letter == '.') visit(std::string_view(std::exchange(start, &letter + 1), &letter));
   }
-  words.push_back(key);
-  return words;
+  visit(std::string_view(start, key.data() + key.size()));
 }
 
 // Several '#' in a row match the same keys as one does, but at quadratic cost, so they are merged.
 std::vector<std::string_view> words_of_pattern(std::string_view pattern) {
-  std::vector<std::string_view> words = words_of(pattern);
-  const auto both_hashes = [](std::string_view a, std::string_view b) { return a == "#" && b == "#"; };
-  words.erase(std::unique(words.begin(), words.end(), both_hashes), words.end());
+  std::vector<std::string_view> words;
+  for_each_word(pattern, [&words](std::string_view word) {
+    if (word != "#" || words.empty() || words.back() != "#") words.push_back(word);
+  });
   return words;
 }
 
@@ -84,15 +85,16 @@ class TopicMatcher final : public Matcher {
     const bool several = message.keys().size() > 1;
     // Each node is listed once. Otherwise thousands of CC keys would each list all that is bound to '#'.
     std::set<const TopicNode*> listed;
+    std::array<Nodes, 2> space;
     for (const std::string_view key : message.keys()) {
-      for (const TopicNode* node : walk(key)) {
+      for (const TopicNode* node : walk(key, space)) {
         if (!several || listed.insert(node).second) node->destinations.append_to(matches);
       }
     }
   }
 
  private:
-  using Nodes = std::vector<const TopicNode*>;
+  using Nodes = boost::container::small_vector<const TopicNode*, 16>;
 
   TopicNode& make_child(TopicNode& node, std::string_view word) {
     const bool named = word != "*" && word != "#";
@@ -118,22 +120,26 @@ class TopicMatcher final : public Matcher {
     return found == edges_.end() ? nullptr : found->second.get();
   }
 
-  Nodes walk(std::string_view key) const {
-    Nodes current;
-    Nodes next;
-    enter(&root_, current);
-    for (const std::string_view word : words_of(key)) {
-      next.clear();
-      for (const TopicNode* node : current) {
-        if (node->absorbs_words) next.push_back(node);
-        enter(named_child(*node, word), next);
-        enter(node->after_star.get(), next);
+  // The nodes before and after each word take turns in `space`. Returns those after the last.
+  const Nodes& walk(std::string_view key, std::array<Nodes, 2>& space) const {
+    Nodes* current = &space.front();
+    Nodes* next = &space.back();
+    current->clear();
+    enter(&root_, *current);
+    for_each_word(key, [&](std::string_view word) {
+      next->clear();
+      for (const TopicNode* node : *current) {
+        if (node->absorbs_words) next->push_back(node);
+        enter(named_child(*node, word), *next);
+        enter(node->after_star.get(), *next);
       }
-      std::ranges::sort(next);
-      next.erase(std::ranges::unique(next).begin(), next.end());
-      current.swap(next);
-    }
-    return current;
+      if (next->size() > 1) {
+        std::sort(next->begin(), next->end());
+        next->erase(std::unique(next->begin(), next->end()), next->end());
+      }
+      std::swap(current, next);
+    });
+    return *current;
   }
 
   // A '#' can match no word at all, so reaching a node also reaches its '#' child.

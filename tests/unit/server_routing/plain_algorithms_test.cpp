@@ -141,7 +141,7 @@ TEST_CASE("a consistent hash gives each key the queue that scoring every queue g
       bindings.add({.destination = "q" + std::to_string(random.below(300)), .routing_key = std::to_string(weight)});
       if (step > 0 && random.one_in(2)) bindings.remove_one(random);
       const std::string key =
-          std::string(random.below(50), 'k') + std::to_string(random.next()).substr(random.below(8));
+          std::string(random.below(50), 'k') + std::to_string(random.next()).substr(0, random.below(8));
       REQUIRE(bindings.reached(key, {}) == std::set{plain_winner(bindings.all(), key)});
     }
   }
