@@ -50,6 +50,11 @@ bool affects_routing(const Command& command) {
   return !is_one_of<ChangePlacements, RecordEvent, RecordPurge, UpdateMove, StageImport>(command);
 }
 
+bool changes_topology_alone(const Command& command) {
+  return is_one_of<DeclareExchange, DeleteExchange, DeclareQueue, DeleteQueue, DeleteQueues, DeleteOwnedQueues, Bind,
+                   Unbind>(command);
+}
+
 // After a forced promotion, the in-sync set cannot stop an old master that was cut off from confirming. So the answer
 // waits until that master has lost its lease.
 cluster::AnswerWhen answer_time(const Command& command) {
@@ -200,7 +205,7 @@ void Metadata::restore(const cluster::TableReader& read_table, const std::vector
   const std::scoped_lock lock(mutex_);
   std::swap(catalog_, restored);
   private_->unusable_pattern.reset();
-  ++version_;
+  route_versions_.raise(ReroutedNames::all());
   private_->unannounced = {.everything = true, .members = true};
 }
 
@@ -251,7 +256,9 @@ Result<std::string> Metadata::apply(std::string_view command, WallTime time, clu
   Result<Outcome> result = apply_command(editor, logged->command);
   if (result && !catalog_.unfinished.empty() && dependence_of(logged->command) == cluster::Dependence::Everything)
     result->unfinished = true;
-  if (result && affects_routing(logged->command)) ++version_;
+  if (result && affects_routing(logged->command)) {
+    route_versions_.raise(changes_topology_alone(logged->command) ? editor.rerouted() : ReroutedNames::all());
+  }
   if (may_change_patterns(logged->command)) private_->unusable_pattern.reset();
   return wire::encode(result ? CommandResult(*result) : CommandResult(result.error()), catalog_.level);
 }
@@ -263,7 +270,7 @@ void Metadata::apply_members(const std::vector<cluster::Member>& members, WallTi
   const std::scoped_lock lock(mutex_);
   Editor editor(catalog_, &rows, private_->unannounced, context);
   change_members(editor, members);
-  ++version_;
+  route_versions_.raise(ReroutedNames::all());
 }
 
 void Metadata::apply_level(FeatureLevel level, WallTime time, cluster::RowWriter& rows) {

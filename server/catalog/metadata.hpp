@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "base/executor.hpp"
+#include "base/read_mostly_mutex.hpp"
 #include "base/result.hpp"
 #include "cluster/consensus/consensus.hpp"
 #include "cluster/consensus/state_machine.hpp"
@@ -18,6 +19,7 @@
 #include "server/catalog/changes.hpp"
 #include "server/catalog/commands.hpp"
 #include "server/catalog/precondition.hpp"
+#include "server/catalog/route_versions.hpp"
 
 namespace warren::server {
 
@@ -25,7 +27,7 @@ namespace warren::server {
 // while holding it.
 class CatalogGuard {
  public:
-  CatalogGuard(std::shared_mutex& mutex, const Catalog& catalog) : lock_(mutex), catalog_(&catalog) {}
+  CatalogGuard(ReadMostlyMutex& mutex, const Catalog& catalog) : lock_(mutex.read()), catalog_(&catalog) {}
 
   const Catalog& operator*() const { return *catalog_; }
   const Catalog* operator->() const { return catalog_; }
@@ -58,7 +60,8 @@ class Metadata final : public cluster::StateMachine {
 
   // Rises with anything that can change a route or a permission, but not with placements. Never zero. It cannot
   // change during a read().
-  std::uint64_t version() const { return version_.load(std::memory_order_acquire); }
+  std::uint64_t version() const { return route_versions_.overall(); }
+  const RouteVersions& route_versions() const { return route_versions_; }
 
   // A command that needs a higher feature level than the cluster has is refused.
   // `done` is posted to `home`, after the subscribers have been told. Placements, events and progress are answered once
@@ -123,9 +126,9 @@ class Metadata final : public cluster::StateMachine {
   void answer_when_finished(const Outcome& outcome, Executor& home, const Completion<Outcome>& done);
   static void answer_unproposed(Executor& home, Completion<Outcome> done, Result<Outcome> result);
 
-  mutable std::shared_mutex mutex_;
+  mutable ReadMostlyMutex mutex_;
   Catalog catalog_;
-  std::atomic<std::uint64_t> version_ = 1;
+  RouteVersions route_versions_;
   std::uint32_t step_size_;
   bool is_copy_ = false;  // What is done to a copy has not happened, so it is not logged.
   std::unique_ptr<Private> private_;

@@ -15,8 +15,8 @@ void route_by_queue_name(const Vhost& vhost, const Routable& message, std::vecto
 }
 
 // Calls on_matched(exchange, matches) for each exchange that routes the message by its bindings.
-void route_by_bindings(const Vhost& vhost, std::string_view first, Routable& message, std::vector<QueueId>& queues,
-                       const auto& on_matched) {
+RouteLength route_by_bindings(const Vhost& vhost, std::string_view first, Routable& message,
+                              std::vector<QueueId>& queues, const auto& on_matched) {
   // Both stay empty, and so allocate nothing, unless one exchange leads to another.
   std::set<std::string_view> seen;
   std::vector<std::string_view> pending;
@@ -46,6 +46,7 @@ void route_by_bindings(const Vhost& vhost, std::string_view first, Routable& mes
     pending.pop_back();
     visit(next);
   }
+  return seen.empty() ? RouteLength::OneExchange : RouteLength::SeveralExchanges;
 }
 
 // A matcher gives destinations, and several bindings may lead to one. So each is tried in a matcher of its own.
@@ -64,15 +65,19 @@ void add_matching_bindings(const Vhost& vhost, const Exchange& exchange, const D
 
 }  // namespace
 
-void route(const Catalog& catalog, std::string_view vhost, std::string_view exchange, Routable& message,
-           std::vector<QueueId>& queues) {
+RouteLength route(const Catalog& catalog, std::string_view vhost, std::string_view exchange, Routable& message,
+                  std::vector<QueueId>& queues) {
   WARREN_CHECK(catalog.can_route, "only a catalog with matchers of its own routes messages");
   queues.clear();
   const Vhost* host = catalog.vhost(vhost);
-  if (!host) return;
-  route_by_bindings(*host, exchange, message, queues, [](const Exchange&, const Matches&) {});
-  std::ranges::sort(queues);
-  queues.erase(std::ranges::unique(queues).begin(), queues.end());
+  if (!host) return RouteLength::OneExchange;
+  const RouteLength length =
+      route_by_bindings(*host, exchange, message, queues, [](const Exchange&, const Matches&) {});
+  if (queues.size() > 1) {
+    std::ranges::sort(queues);
+    queues.erase(std::ranges::unique(queues).begin(), queues.end());
+  }
+  return length;
 }
 
 RouteTrace trace_route(const Catalog& catalog, std::string_view vhost, std::string_view exchange, Routable& message) {

@@ -1,6 +1,7 @@
 // From an exchange to the queues that a message reaches.
 #pragma once
 
+#include <cstdint>
 #include <set>
 #include <string>
 #include <string_view>
@@ -12,12 +13,14 @@
 
 namespace warren::server {
 
+enum class RouteLength : std::uint8_t { OneExchange, SeveralExchanges };
+
 // Replaces `queues` with distinct ids, in rising order, following bindings between exchanges and alternate exchanges.
 // A delayed exchange sends a message with a delay to its own queue alone. A missing exchange reaches none.
-// If message.routed_by_keys_alone() afterwards, the result holds for these keys
-// until Metadata::version() changes.
-void route(const Catalog& catalog, std::string_view vhost, std::string_view exchange, Routable& message,
-           std::vector<QueueId>& queues);
+// If message.routed_by_keys_alone() afterwards, the result holds for these keys until one of the exchanges that it met
+// changes. The return value says which those are.
+RouteLength route(const Catalog& catalog, std::string_view vhost, std::string_view exchange, Routable& message,
+                  std::vector<QueueId>& queues);
 
 // The whole way of a message, for people. It points into the catalog.
 struct RouteTrace {

@@ -93,6 +93,7 @@ void Editor::add_exchange(Vhost& vhost, Exchange exchange) {
   assign_policies(exchange, vhost);
   exchange.matcher = make_matcher(exchange.type, exchange.arguments);
   save(row_of(vhost, exchange));
+  rerouted_.add(exchange.name);
   std::string name = exchange.name;
   vhost.exchanges.put(std::move(name), std::move(exchange));
 }
@@ -101,6 +102,7 @@ void Editor::add_binding(Vhost& vhost, const Binding& binding) {
   if (catalog_.can_route) vhost.exchanges.at(binding.source).matcher->add(binding, destination_of(vhost, binding));
   if (stores()) save(row_of(vhost, binding));
   vhost.bindings.insert(binding);
+  rerouted_.add(binding.source);
 }
 
 void Editor::add_queue(Queue queue) {
@@ -112,6 +114,7 @@ void Editor::add_queue(Queue queue) {
   } else {
     vhost.exchanges.edit(added->delays_for).delay_queue = added->id;
   }
+  rerouted_.add(added->delays_for.empty() ? added->name : added->delays_for);
   catalog_.loads.add(added->placement);
   if (const auto& owner = added->owner) catalog_.owned.put(ownership(*owner, added->id), added->id);
   changes_.queues.push_back(added->id);
@@ -166,6 +169,7 @@ void Editor::remove_queue(QueueId id) {
     on_removed(*this, vhost.name, Resource::Queue, queue->name);
   }
 
+  rerouted_.add(queue->delays_for.empty() ? queue->name : queue->delays_for);
   catalog_.queues.erase(id);
   catalog_.loads.remove(queue->placement);
   if (const auto& owner = queue->owner) catalog_.owned.erase(ownership(*owner, id));
@@ -186,6 +190,7 @@ void Editor::unlink(Vhost& vhost, const Binding& binding, Names& unused) {
   const Exchange& source = vhost.exchanges.at(removed.source);
   if (catalog_.can_route) source.matcher->remove(removed, destination_of(vhost, removed));
   erase(row_of(vhost, removed));
+  rerouted_.add(removed.source);
   if (source.auto_delete && !vhost.bindings.has_source(source.name)) unused.push_back(source.name);
 }
 
@@ -203,6 +208,7 @@ void Editor::remove_exchanges(Vhost& vhost, Names names) {
     erase(row_of(vhost, found->second));
     vhost.exchanges.erase(name);
     on_removed(*this, vhost.name, Resource::Exchange, name);
+    rerouted_.add(name);
   }
 }
 

@@ -13,6 +13,7 @@
 #include "server/catalog/apply/decisions.hpp"
 #include "server/catalog/catalog.hpp"
 #include "server/catalog/changes.hpp"
+#include "server/catalog/route_versions.hpp"
 #include "server/catalog/tables/rows.hpp"
 
 namespace warren::server {
@@ -47,6 +48,7 @@ class Editor {
 
   Catalog& catalog() { return catalog_; }
   Changes& changes() { return changes_; }
+  const ReroutedNames& rerouted() const { return rerouted_; }
   const CommandContext& context() const { return context_; }
   bool stores() const { return rows_ != nullptr; }
   Vhost* vhost(const std::string& name);
@@ -99,6 +101,7 @@ class Editor {
   Changes& changes_;
   const CommandContext& context_;
   AuditNote note_;
+  ReroutedNames rerouted_;
   std::set<EventKind> grown_;                                // The kinds that may have outgrown their bounds.
   std::set<std::pair<EventKind, std::uint64_t>> recounted_;  // Events whose rows are written once, at the end.
 };

@@ -5,12 +5,6 @@
 #include "server/session/publishing/publish_rules.hpp"
 
 namespace warren::server::session {
-namespace {
-
-// Rises whenever a route or the principal's rights may have changed.
-std::uint64_t cache_version(const Session& session) { return session.context.metadata.version() + session.renewals(); }
-
-}  // namespace
 
 Result<> Router::route(std::string_view properties, std::span<const std::string> copy_keys) {
   const std::string_view own_key = routing_key_;
@@ -20,7 +14,7 @@ Result<> Router::route(std::string_view properties, std::span<const std::string>
     keys.push_back(own_key);
     keys.insert(keys.end(), copy_keys.begin(), copy_keys.end());
     WARREN_TRY(look_up(keys, properties));
-  } else if (queues_version_ != cache_version(session_)) {
+  } else if (!is_cached()) {
     WARREN_TRY(look_up({&own_key, 1}, properties));
   }
   count(1);
@@ -28,22 +22,29 @@ Result<> Router::route(std::string_view properties, std::span<const std::string>
 }
 
 void Router::forget_queues() {
-  queues_version_ = 0;
+  queues_found_ = {};
   queues_ = std::vector<QueueId>();
 }
 
 Result<> Router::look_up(std::span<const std::string_view> keys, std::string_view properties) {
   const CatalogGuard catalog = session_.context.metadata.read();
-  const std::uint64_t version = cache_version(session_);
-  queues_version_ = 0;
+  queues_found_ = {};
   internal_ = false;
-  if (exchange_version_ != version) WARREN_TRY(check_exchange(*catalog));
-  exchange_version_ = version;
+  if (!exchange_checked_.holds() || renewals_ != session_.renewals()) WARREN_TRY(check_exchange(*catalog));
+  if (keys_restricted_) {
+    WARREN_TRY(check_routing_keys(*catalog, session_.principal(), session_.vhost(), exchange_, keys));
+  }
 
-  WARREN_TRY(check_routing_keys(*catalog, session_.principal(), session_.vhost(), exchange_, keys));
   Routable message(keys, properties);
-  server::route(*catalog, session_.vhost(), exchange_, message, queues_);
-  if (message.routed_by_keys_alone() && keys.size() == 1) queues_version_ = version;
+  const RouteLength length = server::route(*catalog, session_.vhost(), exchange_, message, queues_);
+  if (!message.routed_by_keys_alone() || keys.size() > 1) return {};
+  const RouteVersions& versions = session_.context.metadata.route_versions();
+  if (length == RouteLength::SeveralExchanges) {
+    queues_found_ = versions.watch_all();
+  } else {
+    // The default exchange has no bindings: its key is a queue's name.
+    queues_found_ = exchange_.empty() ? versions.watch(routing_key_) : exchange_checked_;
+  }
   return {};
 }
 
@@ -53,6 +54,9 @@ Result<> Router::check_exchange(const Catalog& catalog) {
     return fault->error;
   }
   traffic_ = &session_.totals().exchanges[exchange_];
+  keys_restricted_ = session_.principal().topic_permission(*catalog.vhost(session_.vhost()), exchange_) != nullptr;
+  renewals_ = session_.renewals();
+  exchange_checked_ = session_.context.metadata.route_versions().watch(exchange_);
   return {};
 }
 

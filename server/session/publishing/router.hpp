@@ -1,5 +1,5 @@
 // Finds the queues for one channel's publishes and checks the right to publish. It caches its last answer for as long
-// as the catalog does not change, so that a series of like publishes takes no lock.
+// as nothing changes that it rests on, so that a series of like publishes takes no lock.
 #pragma once
 
 #include <cstdint>
@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "base/result.hpp"
+#include "server/catalog/route_versions.hpp"
 #include "server/session/session.hpp"
 
 namespace warren::server::session {
@@ -20,11 +21,11 @@ class Router {
   void set_destination(std::string_view exchange, std::string_view routing_key) {
     if (exchange != exchange_) {
       exchange_ = exchange;
-      exchange_version_ = queues_version_ = 0;
+      exchange_checked_ = queues_found_ = {};
     }
     if (routing_key != routing_key_) {
       routing_key_ = routing_key;
-      queues_version_ = 0;
+      queues_found_ = {};
     }
   }
   const std::string& exchange() const { return exchange_; }
@@ -38,7 +39,7 @@ class Router {
   bool exchange_is_internal() const { return internal_; }
 
   // Whether any message with this exchange and routing key goes to the same queues, whatever its properties.
-  bool is_cached() const { return queues_version_ != 0; }
+  bool is_cached() const { return queues_found_.holds() && renewals_ == session_.renewals(); }
 
   // Counts further messages that take the same route.
   void count(std::uint64_t messages) {
@@ -58,10 +59,13 @@ class Router {
   std::string routing_key_;
   bool internal_ = false;
 
-  // Each version is the cache_version() for which the member below it holds, or zero.
-  std::uint64_t exchange_version_ = 0;
+  std::uint64_t renewals_ = 0;  // The session's, when its rights were checked.
+
+  // Each watch tells whether the members below it are still right.
+  RouteVersions::Watch exchange_checked_;
   ExchangeTraffic* traffic_ = nullptr;
-  std::uint64_t queues_version_ = 0;
+  bool keys_restricted_ = false;  // The principal has a topic permission on this exchange.
+  RouteVersions::Watch queues_found_;
   std::vector<QueueId> queues_;
 };
 

@@ -112,6 +112,43 @@ TEST_CASE_FIXTURE(SessionFixture, "a refusal leaves the channel usable") {
   CHECK(gateway.unanswered.size() == 1);
 }
 
+TEST_CASE_FIXTURE(SessionFixture, "a cached route survives other clients' declares, and no change of its own") {
+  apply(DeclareExchange{.vhost = "/", .name = "orders", .type = "direct"});
+  Router router(connect().session());
+  const auto queues_reached = [&] {
+    REQUIRE(router.route({}, {}));
+    return router.queues().size();
+  };
+  const auto binding = [](std::string source, std::string destination, Resource type = Resource::Queue) {
+    return Binding{.source = std::move(source), .destination_type = type, .destination = std::move(destination)};
+  };
+  router.set_destination("orders", "");
+  CHECK(queues_reached() == 0);
+  apply(DeclareQueue{.vhost = "/", .name = "replies"});
+  apply(Bind{.vhost = "/", .binding = binding("amq.direct", "replies")});
+  CHECK(router.is_cached());
+
+  apply(Bind{.vhost = "/", .binding = binding("orders", "q")});
+  CHECK(queues_reached() == 1);
+  apply(Bind{.vhost = "/", .binding = binding("orders", "amq.direct", Resource::Exchange)});
+  CHECK(queues_reached() == 2);
+  apply(Unbind{.vhost = "/", .binding = binding("amq.direct", "replies")});
+  CHECK(queues_reached() == 1);
+  apply(DeleteExchange{.vhost = "/", .name = "orders"});
+  CHECK(router.route({}, {}).error().code == ErrorCode::NotFound);
+
+  router.set_destination("", "late");
+  CHECK(queues_reached() == 0);
+  apply(DeclareQueue{.vhost = "/", .name = "another"});
+  CHECK(router.is_cached());
+  apply(DeclareQueue{.vhost = "/", .name = "late"});
+  CHECK(queues_reached() == 1);
+  apply(DeleteQueue{router.queues().front()});
+  CHECK(queues_reached() == 0);
+  apply(PutPermission{"/", "guest", "", "", ""});
+  CHECK(router.route({}, {}).error().code == ErrorCode::AccessRefused);
+}
+
 TEST_CASE_FIXTURE(SessionFixture, "a whole message meets the same checks as one that arrives in pieces") {
   PlainConnection& client = connect();
   const auto refusal_of = [&](const Properties& properties) {
