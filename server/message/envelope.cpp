@@ -21,47 +21,45 @@ constexpr std::size_t envelope_fixed_bytes = 7;
 
 }  // namespace
 
-Envelope Envelope::of(const Bytes& payload) {
+[[gnu::flatten]] Envelope Envelope::of(const Bytes& payload) {
   WARREN_CHECK(payload.size() >= envelope_fixed_bytes, "a payload is a packed envelope");
   const char* head = payload.data();
   const unsigned flags = load_number<std::uint8_t>(head);
-  const std::size_t exchange_bytes = load_number<std::uint8_t>(head + 1);
-  const std::size_t key_bytes = load_number<std::uint8_t>(head + 2);
-  const std::size_t properties_bytes = load_number<std::uint32_t>(head + 3);
-
   OctetReader reader({head + envelope_fixed_bytes, payload.size() - envelope_fixed_bytes});
-  std::optional<Milliseconds> expiration;
-  if ((flags & has_expiration) != 0) expiration = Milliseconds(reader.number<std::uint64_t>());
-  const std::string_view bcc_keys = (flags & has_blind_keys) != 0 ? reader.long_string() : std::string_view();
-  const char* at = reader.take(exchange_bytes + key_bytes + properties_bytes).data();
+  Envelope envelope;
+  if ((flags & has_expiration) != 0) envelope.expiration.emplace(reader.number<std::uint64_t>());
+  if ((flags & has_blind_keys) != 0) envelope.bcc_keys = reader.long_string();
+  envelope.exchange = reader.take(load_number<std::uint8_t>(head + 1));
+  envelope.routing_key = reader.take(load_number<std::uint8_t>(head + 2));
+  envelope.properties = reader.take(load_number<std::uint32_t>(head + 3));
+  envelope.body = reader.rest();
   WARREN_CHECK(reader.ok() && (flags & envelope_format_mask) == envelope_format, "a payload is a packed envelope");
-  return {.exchange = {at, exchange_bytes},
-          .routing_key = {at + exchange_bytes, key_bytes},
-          .properties = {at + exchange_bytes + key_bytes, properties_bytes},
-          .body = reader.rest(),
-          .expiration = expiration,
-          .bcc_keys = bcc_keys};
+  return envelope;
 }
 
-Bytes Envelope::pack() const { return pack_incomplete(0); }
+Bytes Envelope::pack() const {
+  Bytes payload = Bytes::uninitialised(packed_bytes());
+  pack_at(payload.writable());
+  return payload;
+}
 
-Bytes Envelope::pack_incomplete(std::size_t missing_bytes) const {
+std::size_t Envelope::packed_bytes() const {
+  const std::size_t optional_bytes =
+      (expiration ? sizeof(std::uint64_t) : 0) + (bcc_keys.empty() ? 0 : sizeof(std::uint32_t) + bcc_keys.size());
+  return envelope_fixed_bytes + optional_bytes + exchange.size() + routing_key.size() + properties.size() + body.size();
+}
+
+void Envelope::pack_at(char* at) const {
   WARREN_CHECK(exchange.size() <= short_string_max_bytes && routing_key.size() <= short_string_max_bytes,
                "names were checked on their way in");
   const unsigned flags = envelope_format | (expiration ? has_expiration : 0) | (bcc_keys.empty() ? 0 : has_blind_keys);
-  const std::size_t optional_bytes =
-      (expiration ? sizeof(std::uint64_t) : 0) + (bcc_keys.empty() ? 0 : sizeof(std::uint32_t) + bcc_keys.size());
-  Bytes payload = Bytes::uninitialised(envelope_fixed_bytes + optional_bytes + exchange.size() + routing_key.size() +
-                                       properties.size() + body.size() + missing_bytes);
-
-  char* at = store_number(payload.writable(), static_cast<std::uint8_t>(flags));
+  at = store_number(at, static_cast<std::uint8_t>(flags));
   at = store_number(at, static_cast<std::uint8_t>(exchange.size()));
   at = store_number(at, static_cast<std::uint8_t>(routing_key.size()));
   at = store_number(at, static_cast<std::uint32_t>(properties.size()));
   if (expiration) at = store_number(at, static_cast<std::uint64_t>(expiration->count()));
   if (!bcc_keys.empty()) at = store_bytes(store_number(at, static_cast<std::uint32_t>(bcc_keys.size())), bcc_keys);
   store_bytes(store_bytes(store_bytes(store_bytes(at, exchange), routing_key), properties), body);
-  return payload;
 }
 
 Bytes with_header(const Bytes& payload, std::string_view name, FieldValue value) {

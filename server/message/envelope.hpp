@@ -26,8 +26,10 @@ struct Envelope {
   static Envelope of(const Bytes& payload);  // Constant time.
   Bytes pack() const;
 
-  // Leaves `missing_bytes` after the body, at the very end of the payload, for the caller to fill.
-  Bytes pack_incomplete(std::size_t missing_bytes) const;
+  // For a caller that has the memory, with at least packed_bytes() of room. The body comes last, so one that is still
+  // to arrive can be written after it.
+  std::size_t packed_bytes() const;
+  void pack_at(char* at) const;
 };
 
 // Who sends a message to a queue. Another queue will remove its own copy, so what it sends is never dropped as a

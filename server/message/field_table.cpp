@@ -14,16 +14,28 @@ namespace {
 
 constexpr std::size_t decimal_bytes = 5;
 
-// Zero for the types whose values carry their length, and nullopt for an unknown type.
+constexpr std::uint8_t unknown_type = 0xff;
+
+// The size of a value, by its type octet. Zero for the types whose values carry their length.
+constexpr std::array<std::uint8_t, 256> fixed_bytes_by_type = [] {
+  std::array<std::uint8_t, 256> table{};
+  table.fill(unknown_type);
+  const auto set = [&table](std::string_view types, std::uint8_t bytes) {
+    for (const char type : types) table[static_cast<std::uint8_t>(type)] = bytes;
+  };
+  set("SxAFV", 0);
+  set("tbB", 1);
+  set("su", 2);
+  set("Iif", 4);
+  set("lLTd", 8);
+  set("D", decimal_bytes);
+  return table;
+}();
+
 std::optional<std::size_t> fixed_bytes_of(char type) {
-  const auto among = [type](std::string_view types) { return types.find(type) != std::string_view::npos; };
-  if (among("SxAFV")) return 0;
-  if (among("tbB")) return 1;
-  if (among("su")) return 2;
-  if (among("Iif")) return 4;
-  if (among("lLTd")) return 8;
-  if (type == 'D') return decimal_bytes;
-  return std::nullopt;
+  const std::uint8_t bytes = fixed_bytes_by_type[static_cast<std::uint8_t>(type)];
+  if (bytes == unknown_type) return std::nullopt;
+  return bytes;
 }
 
 // One value, not yet interpreted.
@@ -32,7 +44,7 @@ struct EncodedValue {
   std::string_view bytes;
 };
 
-EncodedValue next_value(OctetReader& reader) {
+[[gnu::always_inline]] inline EncodedValue next_value(OctetReader& reader) {
   const auto type = static_cast<char>(reader.number<std::uint8_t>());
   const auto fixed_bytes = fixed_bytes_of(type);
   if (!fixed_bytes) reader.fail();
@@ -48,7 +60,8 @@ Result<> check_value(EncodedValue value, int depth) {
   OctetReader reader(value.bytes);
   while (!reader.at_end()) {
     if (value.type == 'F') reader.short_string();
-    WARREN_TRY(check_value(next_value(reader), depth + 1));
+    const EncodedValue item = next_value(reader);
+    if (item.type == 'A' || item.type == 'F') WARREN_TRY(check_value(item, depth + 1));
   }
   if (!reader.ok()) return Error{ErrorCode::Invalid, "a table has a truncated field or one of an unknown type"};
   return {};

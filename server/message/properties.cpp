@@ -51,7 +51,7 @@ Result<> property_from_json(const char* name, const nlohmann::json& json, std::o
 
 }  // namespace
 
-std::optional<Properties> Properties::parse(std::string_view encoded) {
+[[gnu::flatten]] std::optional<Properties> Properties::parse(std::string_view encoded) {
   OctetReader reader(encoded);
   const int flags = reader.number<std::uint16_t>();
   std::optional<Properties> properties(std::in_place);

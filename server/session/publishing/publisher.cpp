@@ -17,7 +17,8 @@ constexpr std::uint64_t incomplete_messages_max = 4;
 constexpr std::size_t kept_queues_max = 256;
 
 bool names_copy_keys(std::string_view headers) {
-  return find_encoded_field(headers, "CC") || find_encoded_field(headers, "BCC");
+  const bool may_name = headers.find("CC") != std::string_view::npos;  // Far quicker than walking the fields.
+  return may_name && (find_encoded_field(headers, "CC") || find_encoded_field(headers, "BCC"));
 }
 
 }  // namespace
@@ -43,8 +44,9 @@ Result<> Publisher::begin(std::string_view encoded_properties, const Properties&
     envelope.properties = readdressed;
   }
 
-  message_ = {envelope.pack_incomplete(body_bytes), static_cast<std::uint32_t>(body_bytes),
+  message_ = {payloads_.allocate(envelope.packed_bytes() + body_bytes), static_cast<std::uint32_t>(body_bytes),
               properties.priority.value_or(0), properties.persistent()};
+  envelope.pack_at(message_.payload.writable());
   has_copy_keys_ = properties.headers && names_copy_keys(*properties.headers);
   may_start_run_ = !has_copy_keys_ && readdressed.empty();
   expiration_ = envelope.expiration;
@@ -140,6 +142,7 @@ Result<> Publisher::route_message(std::span<const std::string> copy_keys) {
 
 void Publisher::send_routed() {
   Publication publication = std::move(message_);
+  payloads_.on_routed(publication.payload, router_.queues());
   send(std::move(publication), router_.queues(), mandatory_);
   if (has_copy_keys_ && router_.queues().capacity() > kept_queues_max) router_.forget_queues();
 }
@@ -173,7 +176,7 @@ void Publisher::send_to_queues(Publication&& publication, std::span<const QueueI
 }
 
 std::size_t Publisher::run_max_body_bytes() const {
-  return std::min<std::uint64_t>(8 << 10, channel_.session.settings.message_max_bytes);
+  return std::min<std::uint64_t>(shared_payload_max_bytes, channel_.session.settings.message_max_bytes);
 }
 
 // A payload ends with its body, so `head` is all that the payloads have in common.
@@ -211,6 +214,7 @@ void Publisher::on_published(std::span<const std::uint64_t> tokens, PublishOutco
 }
 
 void Publisher::send_confirms() {
+  payloads_.end_batch();
   const std::vector<Confirm>& confirms = confirms_.take_confirms();
   account_unanswered(confirms_.bytes());
   if (confirms.empty()) return;
@@ -224,6 +228,7 @@ void Publisher::release() {
   account_unanswered(0);
   if (std::exchange(receiving_, false)) channel_.session.incomplete_bytes -= message_.body_bytes;
   message_ = {};
+  payloads_.end_batch();
   missing_bytes_ = 0;
   may_start_run_ = false;
 }

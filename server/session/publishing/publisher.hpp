@@ -14,6 +14,7 @@
 #include "server/message/submission.hpp"
 #include "server/session/channel_context.hpp"
 #include "server/session/publishing/confirm_tracker.hpp"
+#include "server/session/publishing/payload_allocator.hpp"
 #include "server/session/publishing/publish_rules.hpp"
 #include "server/session/publishing/router.hpp"
 
@@ -88,6 +89,7 @@ class Publisher {
 
   ChannelContext& channel_;
   Router router_;
+  PayloadAllocator payloads_;
   ConfirmTracker confirms_;
   std::uint64_t accounted_bytes_ = 0;  // This channel's part of its session's and its loop's unanswered_bytes.
   PublishRule broken_rule_ = PublishRule::Other;
@@ -103,15 +105,13 @@ class Publisher {
 };
 
 void Publisher::publish_run(std::string_view encoded_properties, auto&& next_body) {
-  // The shared allocation lasts until the last of its messages is settled. The cache copies out those that linger.
-  constexpr std::size_t batch_max_bytes = 32 << 10;
   constexpr std::size_t batch_max_copies = 2048;  // Over all their queues.
 
   const Bytes head = Envelope{router_.exchange(), router_.routing_key(), encoded_properties, {}, expiration_}.pack();
   const std::size_t most = batch_max_copies / router_.queues().size();
   std::vector<std::string_view>& bodies = channel_.loop.run_bodies;
   std::size_t payload_bytes = 0;
-  for (bodies.clear(); payload_bytes < batch_max_bytes && bodies.size() < most;) {
+  for (bodies.clear(); payload_bytes < shared_block_max_bytes && bodies.size() < most;) {
     const std::optional<std::string_view> body = next_body();
     if (!body) break;
     bodies.push_back(*body);
