@@ -48,7 +48,8 @@ const MirrorStream* InSyncTracker::stream_to(NodeId node) const {
 // A node that has lost its copy answers under another replica id, and cannot speak for the one in the set.
 const MirrorStream* InSyncTracker::stream_of(const InSyncReplica& replica) const {
   const MirrorStream* stream = stream_to(replica.node);
-  return stream && stream->open() && replica.is_held_by(stream->replica()) && !replica.lost ? stream : nullptr;
+  return stream && stream->open() && descends_from(stream->replica(), replica.replica) && !replica.lost ? stream
+                                                                                                        : nullptr;
 }
 
 bool InSyncTracker::in_sync(const MirrorStream& stream) const {
@@ -150,7 +151,7 @@ void InSyncTracker::set_catch_up_modes() {
     } else if (!member || !member->available || source_.context.has_disk_alarm(stream.node())) {
       stream.set_catch_up(CatchUp::Suspended);
     } else {
-      // An eligible mirror lacks next to nothing, and until it is back in the set no unchecked copy can be signed off.
+      // An eligible mirror lacks next to nothing, and until it is back in the set no copy can be recorded as checked.
       const bool wanted = stream.node() == placement_.successor || placement_.eligible_on(stream.node());
       stream.set_catch_up(manual && !wanted ? CatchUp::Withheld : CatchUp::Paced);
     }
@@ -213,12 +214,17 @@ std::optional<PlacementChange> InSyncTracker::admission() {
   return std::nullopt;
 }
 
-// Rule 10. A mirror that was given older messages back has advanced its id, and the set must have that id before the
-// copy that supplied them is signed off.
+// Null unless this member of the in-sync set has acknowledged every inherited message.
+const MirrorStream* InSyncTracker::stream_if_filled(const InSyncReplica& replica) const {
+  const MirrorStream* stream = stream_of(replica);
+  return stream && stream->acked().round && stream->acked().through >= inherited_through_ ? stream : nullptr;
+}
+
+// Rule 10. A mirror that was sent what its master fetched in a repair has advanced its id.
 std::optional<PlacementChange> InSyncTracker::renaming() const {
   for (const InSyncReplica& replica : placement_.in_sync) {
-    const MirrorStream* stream = stream_of(replica);
-    if (!stream || stream->replica() == replica.replica || !stream->acked().round) continue;
+    const MirrorStream* stream = stream_if_filled(replica);
+    if (!stream || stream->replica() == replica.replica) continue;
     PlacementChange change = draft(PlacementCause::ReplicaNamed, replica.node, {});
     std::ranges::find(change.next.in_sync, replica)->replica = stream->replica();
     return change;
@@ -241,14 +247,20 @@ std::optional<PlacementChange> InSyncTracker::new_epoch_for_repair() const {
   return std::nullopt;
 }
 
-// Rule 10. What a copy has supplied must be on every replica that could be promoted before its entry is forgotten.
+// Rule 10. What a copy has supplied must be on every replica that could be promoted before its entry is forgotten,
+// and the set must name each by the id that it had by then.
 std::optional<PlacementChange> InSyncTracker::checked_copies() const {
   if (committed_ < inherited_through_ || !placement_.eligible.empty()) return std::nullopt;
   const auto checked = [this](const UncheckedCopy& copy) {
     const MirrorStream* stream = stream_to(copy.node);
     return copy.node == placement_.master || (stream && stream->open() && stream->acked().round);
   };
-  if (std::ranges::none_of(placement_.unchecked, checked)) return std::nullopt;
+  const auto filled_and_named = [this](const InSyncReplica& replica) {
+    const MirrorStream* stream = stream_if_filled(replica);
+    return replica.node == placement_.master || (stream && stream->replica() == replica.replica);
+  };
+  if (std::ranges::none_of(placement_.unchecked, checked) || !std::ranges::all_of(placement_.in_sync, filled_and_named))
+    return std::nullopt;
   PlacementChange change = draft(PlacementCause::CopyChecked, {}, {});
   std::erase_if(change.next.unchecked, checked);
   return change;

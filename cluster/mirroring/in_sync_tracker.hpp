@@ -61,6 +61,7 @@ class InSyncTracker {
   void set_catch_up_modes();
   std::optional<PlacementChange> removal() const;
   std::optional<PlacementChange> admission();
+  const MirrorStream* stream_if_filled(const InSyncReplica& replica) const;
   std::optional<PlacementChange> renaming() const;
   std::optional<PlacementChange> new_epoch_for_repair() const;
   std::optional<PlacementChange> checked_copies() const;

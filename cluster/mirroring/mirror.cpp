@@ -93,7 +93,6 @@ void Mirror::on(Batch batch) {
   if (!can_append(changes.appended, replica_.held(), epoch_)) return break_stream();
   if (!changes.appended.empty()) append(changes.appended);
   if (batch.position.through.epoch <= epoch_) replica_.skip_to(batch.position.through);
-  advance_id_once_whole(batch.position.through);
   if (changes.barrier) last_mark_ = replica_.barrier();
   if (changes.successor_note) successor_note_ = std::move(*changes.successor_note);
 
@@ -103,26 +102,20 @@ void Mirror::on(Batch batch) {
 }
 
 // A replica that restarts can find out that its latest messages are missing, but not that a gap among the older ones
-// has opened again (rule 10). So a replica that is being refilled takes a new id after each gap that it fills. It joins
-// the in-sync set under the last of them, which a disk that has lost the refill does not have.
+// has opened again (rule 10). So it takes a new id after each gap that it fills. The in-sync set names the last of
+// them, which a disk that has lost those messages does not have.
+//
+// A promotable replica must stay so meanwhile, and only advances its id. Outside a repair it need not even do that: the
+// gaps are then messages that it knew to be settled, and that a new master did not.
 void Mirror::append(const Messages& messages) {
   const bool fills_gap = messages.front().id <= replica_.highest();
   last_mark_ = replica_.append(messages);
   if (!fills_gap || !tracks_absent_copies(replica_.durability(), context_.view().level)) return;
-  if (replica_.id() != promotable_id_) {
+  if (!descends_from(replica_.id(), promotable_id_)) {
     last_mark_ = replica_.change_id();
   } else if (in_repair_) {
-    given_back_ = true;
+    last_mark_ = replica_.advance_id();
   }
-}
-
-// A promotable replica is sent older messages in two cases. After a failover they may be ones that it knew to be
-// settled, and losing them again does no harm. In a repair they are what its master has just fetched. It must stay
-// promotable while they arrive, so it takes one new id at the end, which the placement recognises.
-void Mirror::advance_id_once_whole(MessageId complete_through) {
-  if (!given_back_ || complete_through < replica_.held().last()) return;
-  given_back_ = false;
-  last_mark_ = replica_.advance_id();
 }
 
 // A stream's first batch removes what the master lacks. If this copy may be the only one of some of that, it is set

@@ -37,7 +37,6 @@ class Mirror {
   };
 
   void append(const Messages& messages);
-  void advance_id_once_whole(MessageId complete_through);
   bool report_held_ids(StreamId stream);
   bool set_aside_first(const IdList& removed, Epoch forfeited_before);
 
@@ -51,8 +50,7 @@ class Mirror {
   ReplicaId reported_id_;     // The id by which the master knows this replica.
   ReplicaId promotable_id_;   // The id by which the placement names it as in sync or eligible, or zero.
   bool first_batch_ = false;  // Whether the stream's first batch, or a piece of it, is still to come.
-  bool in_repair_ = false;    // Some copy has yet to be signed off, so the master may have fetched messages from it.
-  bool given_back_ = false;   // It has been sent such messages, and still goes by promotable_id_.
+  bool in_repair_ = false;    // The placement has an unchecked copy, so the master may have fetched messages from it.
   bool warned_of_holes_ = false;
   WriteMark last_mark_;
   std::vector<PendingAck> owed_;

@@ -119,7 +119,10 @@ void Repair::take(Source& source, const ReadReply& reply) {
     if (id <= answered_through) source.wanted->erase(id);
   });
   fetched_ += fresh.size();
-  written_ = source.written = replica_.append(fresh);
+  source.written = replica_.append(fresh);
+  // A disk that loses these messages again then loses the id too, and so gives itself away.
+  if (!fresh.empty()) source.written = replica_.advance_id();
+  written_ = source.written;
   source.request = 0;
   source.silent_ticks = 0;
 }
@@ -163,10 +166,7 @@ void Repair::advance() {
     (finished ? answered_ : unanswered_).push_back(source.node);
     return true;
   });
-  if (done_ || !sources_.empty()) return;
-  // A disk that loses what was fetched then loses the id too, and so gives itself away.
-  if (fetched_ > 0 && !std::exchange(id_advanced_, true)) written_ = replica_.advance_id();
-  if (written_ > replica_.synced()) return;
+  if (done_ || !sources_.empty() || written_ > replica_.synced()) return;
   timer_.start({}, [this, on_done = on_done_] {
     done_ = true;
     if (fetched_ > 0) log::info("queue {} fetched {} messages from its other copies", queue_.value(), fetched_);

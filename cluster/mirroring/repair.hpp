@@ -86,7 +86,6 @@ class Repair {
   std::vector<NodeId> unanswered_;
   std::uint32_t last_request_ = 0;
   std::uint64_t fetched_ = 0;
-  bool id_advanced_ = false;
   WriteMark written_;
   bool done_ = false;
   Timer timer_;

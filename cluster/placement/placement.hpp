@@ -24,11 +24,6 @@ struct InSyncReplica {
   // set below ha-min-in-sync.
   bool lost = false;
 
-  // Whether a replica with this id holds all that the named one did. A replica that a repair has given older messages
-  // back takes the next id, and is then named by that. A disk that loses those messages again loses that id with them,
-  // which shows a gap that nothing else would.
-  bool is_held_by(ReplicaId id) const { return id == replica || id == replica.next(); }
-
   bool operator==(const InSyncReplica&) const = default;
   void fields(auto& visit) { visit(node, replica, boot, lost); }
 };

@@ -23,6 +23,13 @@ enum class Durability : std::uint8_t {
 // Counts a replica's changes since it was opened.
 using WriteMark = Tagged<struct WriteMarkTag>;
 
+// Whether `id` is `earlier` or has been advanced from it, so that its replica has lost nothing since. Other new ids are
+// random, and land this close once in 2^40 times.
+inline bool descends_from(ReplicaId id, ReplicaId earlier) {
+  constexpr std::uint64_t most_advances = 1 << 24;
+  return earlier && id.value() - earlier.value() < most_advances;
+}
+
 class ReplicaObserver {
  public:
   virtual ~ReplicaObserver() = default;
@@ -71,7 +78,7 @@ class Replica {
 
   // Takes a new random id and keeps the messages. Synced once the id would outlast a power cut.
   virtual WriteMark change_id() = 0;
-  // The same with id().next(), for a replica that has only gained messages: see InSyncReplica::is_held_by().
+  // The same with id().next(), for a replica that has only gained messages: see descends_from().
   virtual WriteMark advance_id() = 0;
 
   // The same for a replica that starts afresh: lost_since() no longer knows its earlier ids.

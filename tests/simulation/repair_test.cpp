@@ -228,7 +228,8 @@ TEST_CASE("rule 10: a replica that loses the older messages which it was given b
       "orders", R"({"ha-mode": "nodes", "ha-params": ["n1", "n2", "n3"], "ha-min-in-sync": 1})");
   cluster.publish(orders, {"old"});
   const std::array snapshots{cluster["n1"].disk().copy(), cluster["n2"].disk().copy()};
-  cluster.publish(orders, {"only on n3"});
+  Bodies all = numbered("only on n3", 3, 300'000);  // More than one batch.
+  cluster.publish(orders, all);
   cut_all_power(cluster);
   cluster["n1"].revert_messages(snapshots[0]);
   cluster["n2"].revert_messages(snapshots[1]);
@@ -250,7 +251,9 @@ TEST_CASE("rule 10: a replica that loses the older messages which it was given b
   start_nodes(cluster, {reverted, "n4", "n5"});
   check_waits(cluster, orders);
   start_nodes(cluster, {"n3"});
-  CHECK(cluster.drain(orders).bodies() == Bodies{"old", "only on n3", "new"});
+  all.insert(all.begin(), "old");
+  all.emplace_back("new");
+  CHECK(cluster.drain(orders).bodies() == all);
 }
 
 TEST_CASE("rule 10: a repair puts no duplicate into a deduplicating queue") {

@@ -55,6 +55,11 @@ WriteMark StoredReplica::renew_id() {
 
 WriteMark StoredReplica::change_id() { return journal_id(loop_.new_id()); }
 
+WriteMark StoredReplica::advance_id() {
+  losses_.push_back({id_, {}});  // So that lost_since() still knows the earlier id.
+  return journal_id(id_.next());
+}
+
 WriteMark StoredReplica::journal_id(ReplicaId id) {
   id_ = id;
   return next_mark(durability_ == Durability::Durable ? submit({queue_, Renewal{id_}}) : BatchNumber());

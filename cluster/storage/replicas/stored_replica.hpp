@@ -24,7 +24,7 @@ class StoredReplica final : public Replica {
   MessageId highest() const override { return highest_; }
   void skip_to(MessageId id) override;
   WriteMark change_id() override;
-  WriteMark advance_id() override { return journal_id(id_.next()); }
+  WriteMark advance_id() override;
   WriteMark renew_id() override;
   WriteMark append(std::span<const Message> messages) override;
   void remove(const IdList& ids, std::optional<std::uint64_t> body_bytes) override;

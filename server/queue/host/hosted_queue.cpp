@@ -43,7 +43,7 @@ bool HostedQueue::named_master() const {
   const cluster::ClusterView& view = *parts_.context.view;
   const cluster::InSyncReplica* entry = own_entry();
   return queue_->placement.master == view.self && queue_->placement.master_boot == view.boot && entry && !entry->lost &&
-         (!entry->replica || entry->is_held_by(replica_->id()));
+         (!entry->replica || cluster::descends_from(replica_->id(), entry->replica));
 }
 
 void HostedQueue::take_role() {
@@ -154,7 +154,7 @@ void HostedQueue::make_master(std::vector<NodeId> checked) {
 // Only this node can tell that the in-sync set names a replica which it does not have.
 void HostedQueue::report_lost_copy() {
   const cluster::InSyncReplica* entry = own_entry();
-  if (!entry || entry->lost || !entry->replica || entry->is_held_by(replica_->id())) return;
+  if (!entry || entry->lost || !entry->replica || cluster::descends_from(replica_->id(), entry->replica)) return;
   auto change = cluster::PlacementChange::after(
       queue_->id, queue_->placement, cluster::PlacementCause::ReplicaLost, entry->node,
       queue_->durable ? "its copy is damaged or missing" : "it restarted, and the queue is not durable");
@@ -203,8 +203,8 @@ void HostedQueue::on(LoopMessage loop_message) {
 void HostedQueue::verify(std::function<void(bool intact)> done) {
   const cluster::InSyncReplica* entry = own_entry();
   const ReplicaId named = entry && entry->replica ? entry->replica : replica_->id();
-  if (replica_->held().empty()) return done(replica_->id() == named);
-  replica_->verify([this, named, done = std::move(done)] { done(replica_->id() == named); });
+  if (replica_->held().empty()) return done(cluster::descends_from(replica_->id(), named));
+  replica_->verify([this, named, done = std::move(done)] { done(cluster::descends_from(replica_->id(), named)); });
 }
 
 void HostedQueue::on_synced() {
