@@ -120,8 +120,9 @@ void Repair::take(Source& source, const ReadReply& reply) {
   });
   fetched_ += fresh.size();
   source.written = replica_.append(fresh);
-  // A disk that loses these messages again then loses the id too, and so gives itself away.
-  if (!fresh.empty()) source.written = replica_.advance_id();
+  // A disk that loses these messages again then loses the id too, and so gives itself away. One that has done so must
+  // not count up, or it could come back to the id by which it was known when it had them all.
+  if (!fresh.empty()) source.written = lacks_messages() ? replica_.change_id() : replica_.advance_id();
   written_ = source.written;
   source.request = 0;
   source.silent_ticks = 0;
@@ -146,8 +147,7 @@ void Repair::on_connection_reset(NodeId peer) {
 // instead: the node was up at the promotion, and our peer connection to it may not be open yet.
 bool Repair::given_up(const Source& source) const {
   const MemberView* member = context_.view().find(source.node);
-  const bool lacks_messages = check_ == MasterCheck::Damaged || check_ == MasterCheck::Unknown;
-  if (!member || (!member->reachable && !lacks_messages)) return true;
+  if (!member || (!member->reachable && !lacks_messages())) return true;
   return source.silent_ticks >= (source.wanted && member->available ? ticks_to_read : ticks_to_answer);
 }
 

@@ -57,6 +57,7 @@ class Repair {
     int silent_ticks = 0;
   };
 
+  bool lacks_messages() const { return check_ == MasterCheck::Damaged || check_ == MasterCheck::Unknown; }
   std::optional<IdSet> still_lost() const;
   UncheckedCopy possible_loss(NodeId node) const;
   void take(Source& source, const HeldIds& held_ids);

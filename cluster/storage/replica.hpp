@@ -24,7 +24,7 @@ enum class Durability : std::uint8_t {
 using WriteMark = Tagged<struct WriteMarkTag>;
 
 // Whether `id` is `earlier` or has been advanced from it, so that its replica has lost nothing since. Other new ids are
-// random, and land this close once in 2^40 times.
+// random, and land this close about once in 2^39 times.
 inline bool descends_from(ReplicaId id, ReplicaId earlier) {
   constexpr std::uint64_t most_advances = 1 << 24;
   return earlier && id.value() - earlier.value() < most_advances;

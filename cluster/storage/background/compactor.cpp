@@ -150,7 +150,7 @@ void Compactor::keep_one_batch(const Usages& usages) {
   for (auto victim = victims_.begin(); victim != victims_.end(); ++victim) {
     if (victim->kind == FileKind::Journal) return;
     bytes += std::min(usages.at(*victim).full_bytes, inventory_.segments.at(victim->number).message_bytes);
-    if (bytes <= inventory_.journal_file_bytes || victim == victims_.begin()) continue;
+    if (bytes <= std::max(inventory_.journal_file_bytes, segment_bytes_) || victim == victims_.begin()) continue;
     victims_.erase(victim, victims_.end());
     return;
   }

@@ -32,7 +32,7 @@ bool file_has_at(File& file, std::uint64_t offset, std::string_view payload) {
 }  // namespace
 
 // A queue never refers to a payload of its own. So one that is sent the same body again and again keeps a copy of each,
-// and a flipped bit costs it one message.
+// unless another queue is sent them too.
 void PayloadFinder::find(QueueId queue, Addition& addition, File& file) {
   addition.places.clear();
   keys_.clear();
