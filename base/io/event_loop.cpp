@@ -56,6 +56,21 @@ class EventLoop::State {
     thread_ = std::thread([this] { run(); });
   }
 
+  void start_after(const Task& prepare) {
+    std::promise<void> prepared;
+    std::future<void> outcome = prepared.get_future();
+    thread_ = std::thread([this, &prepare, prepared = std::move(prepared)]() mutable {
+      try {
+        prepare();
+      } catch (...) {
+        return prepared.set_exception(std::current_exception());
+      }
+      prepared.set_value();
+      run();
+    });
+    outcome.get();
+  }
+
   void stop() {
     context_.stop();
     if (thread_.joinable()) thread_.join();
@@ -190,6 +205,8 @@ EventLoop::EventLoop(std::string name, Start when) : state_(std::make_unique<Sta
 EventLoop::~EventLoop() = default;
 
 void EventLoop::start() { state_->start(); }
+void EventLoop::start_after(const Task& prepare) { state_->start_after(prepare); }
+
 void EventLoop::post(Task task) { state_->post(std::move(task)); }
 void EventLoop::defer(Task task) { state_->defer(std::move(task)); }
 TimerId EventLoop::start_timer(TimePoint when, Task task) { return state_->start_timer(when, std::move(task)); }

@@ -27,6 +27,10 @@ class EventLoop final : public Executor {
   // thread.
   void start();
 
+  // The same, but the new thread first runs `prepare`, and this waits for that. If it throws, so does this, and the
+  // loop does not start.
+  void start_after(const Task& prepare);
+
   void post(Task task) override;
   void defer(Task task) override;
   TimerId start_timer(TimePoint when, Task task) override;

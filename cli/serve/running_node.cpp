@@ -75,13 +75,20 @@ RunningNode::RunningNode(ServeConfig config) : config_(std::move(config)) {
   if (!config_.tls.certificate_file.empty()) tls_ = must(TlsContext::load(config_.tls));
   directory_ = std::make_unique<DataDirectory>(config_.data_directory);
 
-  open_node();
-  open_ports();
-  if (tls_) warn_of_expiry_daily();
-  if (imports) node_->before_ready([this](const Task& done) { import_definitions(done); });
-  raft_store_->when_full(cluster::RaftStore::WhenFull::Wait);
-  node_->start();
-  for (const auto& thread : threads_) thread->start();
+  // The heap gives each thread an arena of its own. The catalog is loaded on the thread that changes it later, so that
+  // the memory of replaced records can be used again.
+  EventLoop& consensus = add_thread("consensus");
+  consensus.start_after([&] {
+    open_node(consensus);
+    open_ports();
+    if (tls_) warn_of_expiry_daily();
+    if (imports) node_->before_ready([this](const Task& done) { import_definitions(done); });
+    raft_store_->when_full(cluster::RaftStore::WhenFull::Wait);
+    node_->start();
+  });
+  for (const auto& thread : threads_) {
+    if (thread.get() != &consensus) thread->start();
+  }
 }
 
 RunningNode::~RunningNode() {
@@ -120,7 +127,7 @@ Network& RunningNode::add_network(const TcpNetwork::Options& options) {
   return *networks_.emplace_back(std::make_unique<TcpNetwork>(options));
 }
 
-void RunningNode::open_node() {
+void RunningNode::open_node(Executor& consensus) {
   resources_ = make_process_resources();
   files_ = cluster::make_posix_file_system();
   const std::filesystem::path catalog_file = config_.data_directory / cluster::raft_store_file;
@@ -139,7 +146,7 @@ void RunningNode::open_node() {
   for (std::size_t i = 0; i < loops.size(); ++i) loops[i] = &add_thread(fmt::format("loop-{}", i));
   node_ = must(server::Node::open(config_.node, {.loops = loops,
                                                  .control = add_thread("control"),
-                                                 .consensus = add_thread("consensus"),
+                                                 .consensus = consensus,
                                                  .snapshots = add_thread("snapshots"),
                                                  .journal = add_thread("journal"),
                                                  .background = add_thread("background"),

@@ -36,7 +36,7 @@ class RunningNode {
  private:
   EventLoop& add_thread(std::string name);
   Network& add_network(const TcpNetwork::Options& options);
-  void open_node();
+  void open_node(Executor& consensus);
   void open_ports();
   void warn_of_expiry_daily();
   void import_definitions(const Task& done);

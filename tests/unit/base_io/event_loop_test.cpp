@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <future>
 #include <stdexcept>
+#include <thread>
 #include <vector>
 
 namespace warren {
@@ -18,6 +19,24 @@ TEST_CASE("tasks posted by one thread run in order") {
 
   CHECK(seen.size() == 10'000);
   CHECK(std::ranges::is_sorted(seen));
+}
+
+TEST_CASE("a loop is prepared on its own thread, and runs nothing if that fails") {
+  std::vector<std::thread::id> threads;
+  const Task note_thread = [&threads] { threads.push_back(std::this_thread::get_id()); };
+  EventLoop loop("test", EventLoop::Start::Later);
+  loop.post(note_thread);
+  SUBCASE("it succeeds") {
+    loop.start_after(note_thread);
+    loop.run_and_wait([] {});
+    REQUIRE(threads.size() == 2);
+    CHECK(threads.front() == threads.back());
+  }
+  SUBCASE("it fails") {
+    CHECK_THROWS_WITH(loop.start_after([] { throw std::runtime_error("no disk"); }), "no disk");
+    loop.stop();
+    CHECK(threads.empty());
+  }
 }
 
 TEST_CASE("a deferred task runs after the batch, and so does one that it defers") {
