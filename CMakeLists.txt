@@ -41,10 +41,6 @@ warren_folder(web USES web/http server/node Boost::url)
 warren_folder(web/api USES web server/preview)
 warren_folder(cli USES web/api CLI11::CLI11)
 
-if(WARREN_XXHASH_DISPATCH)
-  target_compile_definitions(cluster_storage PRIVATE WARREN_XXHASH_DISPATCH)
-endif()
-
 include(cmake/console.cmake)
 include(cmake/program.cmake)
 if(WARREN_TESTS)

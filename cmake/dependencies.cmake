@@ -14,10 +14,6 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(PCRE2 REQUIRED IMPORTED_TARGET libpcre2-8)
 pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET libxxhash)
 
-# On x86, some builds of xxHash can choose the widest vector instructions at run time. The hashes are the same.
-include(CheckLibraryExists)
-check_library_exists(xxhash XXH3_64bits_dispatch "${XXHASH_LIBRARY_DIRS}" WARREN_XXHASH_DISPATCH)
-
 # Earlier releases lack safety fixes, and the cures in cluster/consensus are written against this one.
 pkg_check_modules(RAFT raft=0.22.1)
 if(NOT RAFT_FOUND)

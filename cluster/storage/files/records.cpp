@@ -1,9 +1,6 @@
 #include "cluster/storage/files/records.hpp"
 
 #include <xxhash.h>
-#ifdef WARREN_XXHASH_DISPATCH
-#include <xxh_x86dispatch.h>
-#endif
 
 #include <algorithm>
 #include <cstddef>
