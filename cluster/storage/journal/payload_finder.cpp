@@ -40,7 +40,7 @@ void PayloadFinder::find(QueueId queue, Addition& addition, File& file) {
   keys_.resize(addition.messages.size());
   for (std::size_t i = 0; i < addition.messages.size(); ++i) {
     const std::string_view payload = addition.messages[i].payload.view();
-    if (payload.size() < Reference::least_payload_bytes) continue;
+    if (payload.size() < Reference::least_payload_bytes || passes_over(payload)) continue;
     const std::uint64_t hash = hash_of(payload);
     keys_[i] = hash + addition.messages[i].origin.value();
     const auto found = sources_.find(*keys_[i]);
@@ -48,6 +48,7 @@ void PayloadFinder::find(QueueId queue, Addition& addition, File& file) {
     const Source& source = found->second;
     if (source.queue == static_cast<std::uint32_t>(queue.value()) || source.bytes != payload.size()) continue;
     if (!has_at(file, source.offset, payload)) continue;
+    small_since_find_ = 0;
     addition.places.resize(addition.messages.size());
     addition.places[i] = PayloadPlace{source.offset, source.bytes, static_cast<std::uint32_t>(hash)};
   }
@@ -71,6 +72,14 @@ void PayloadFinder::end_group() {
   unwritten_.clear();
   if (!compared_.empty()) compared_.clear();
   last_hashed_ = {};
+}
+
+// Looking a small payload up costs as much as writing it. So while none turns out to be shared, only one stretch of them
+// in eight is looked at, which is enough to notice when sharing begins.
+bool PayloadFinder::passes_over(std::string_view payload) {
+  constexpr std::size_t small_bytes = 4 << 10;
+  constexpr std::uint64_t stretch = 4096;
+  return payload.size() < small_bytes && small_since_find_++ / stretch % 8 != 0;
 }
 
 std::uint64_t PayloadFinder::hash_of(std::string_view payload) {

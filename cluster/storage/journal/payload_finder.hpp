@@ -36,12 +36,14 @@ class PayloadFinder {
     std::uint32_t queue = 0;  // The lower half of its id, to keep the table small. A mix-up only costs a copy.
   };
 
+  bool passes_over(std::string_view payload);
   std::uint64_t hash_of(std::string_view payload);
   bool has_at(File& file, std::uint64_t offset, std::string_view payload);
 
   std::uint64_t solitary_bytes_;
   QueueId last_queue_;
   std::uint64_t last_queue_bytes_ = 0;
+  std::uint64_t small_since_find_ = 0;
 
   boost::unordered_flat_map<std::uint64_t, Source> sources_;  // By their hash and their message's origin.
   std::vector<std::optional<std::uint64_t>> keys_;            // Of the messages that find() was given last.
