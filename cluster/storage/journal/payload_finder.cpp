@@ -74,8 +74,8 @@ void PayloadFinder::end_group() {
   last_hashed_ = {};
 }
 
-// Looking a small payload up costs as much as writing it. So while none turns out to be shared, only one stretch of them
-// in eight is looked at, which is enough to notice when sharing begins.
+// Looking a small payload up costs as much as writing it. So while none turns out to be shared, only one stretch of
+// them in eight is looked at, which is enough to notice when sharing begins.
 bool PayloadFinder::passes_over(std::string_view payload) {
   constexpr std::size_t small_bytes = 4 << 10;
   constexpr std::uint64_t stretch = 4096;

@@ -3,10 +3,12 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <deque>
 #include <string>
 #include <vector>
 
 #include "cluster/storage/background/set_aside.hpp"
+#include "cluster/storage/journal/payload_finder.hpp"
 #include "cluster/storage/store_reader.hpp"
 #include "tests/unit/cluster_storage/store_rig.hpp"
 
@@ -62,6 +64,29 @@ class FanOutRig : public StoreRig {
   std::uint64_t queues = 10;
   std::size_t body_bytes = 2000;
 };
+
+TEST_CASE_FIXTURE(FanOutRig, "a fan-out of small bodies is noticed after a long time without one") {
+  const auto file = disk.create("journal");
+  cluster::PayloadFinder finder(UINT64_MAX);
+  std::uint64_t offset = 0;
+  std::deque<cluster::Addition> group;
+  const auto is_shared = [&](std::uint64_t queue_id, std::uint64_t counter) {
+    cluster::Addition& addition = group.emplace_back(cluster::Addition{{numbered_message(counter, 100)}});
+    finder.find(QueueId(queue_id), addition, *file);
+    finder.remember(QueueId(queue_id), addition, offset);
+    offset += addition.size_of(0).bytes;
+    return addition.place_of(0) != nullptr;
+  };
+  std::uint64_t counter = 0;
+  while (counter < 5000) is_shared(1, ++counter);
+
+  std::uint64_t written_twice = 0;
+  for (++counter; counter < 21'000; ++counter) {
+    is_shared(1, counter);
+    if (!is_shared(2, counter)) ++written_twice;
+  }
+  CHECK(written_twice == (8 * 4096 - 5000) / 2);
+}
 
 TEST_CASE_FIXTURE(FanOutRig, "a large body for many queues is written once to the journal and once to a segment") {
   options = {.cache_bytes = 16 << 10, .journal_bytes = 4 << 20, .segment_bytes = 256 << 10};
