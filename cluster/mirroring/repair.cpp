@@ -49,8 +49,8 @@ Repair::Repair(MirroringContext& context, QueueId queue, Replica& replica, const
     Source source{.node = node};
     if (const UncheckedCopy* earlier = placement.unchecked_on(node)) source.wanted_ranges.push_back(*earlier);
     if (check_ != MasterCheck::None) {
-      // An in-sync copy differs from a sound one only by the last few changes, so all that it holds is wanted.
-      UncheckedCopy range = placement.in_sync_on(node) ? UncheckedCopy{.node = node} : possible_loss(node);
+      if (const InSyncReplica* in_sync = placement.in_sync_on(node)) source.in_sync_id = in_sync->replica;
+      UncheckedCopy range = possible_loss(node);
       range.before = highest_id.epoch;
       source.wanted_ranges.push_back(range);
     }
@@ -93,6 +93,9 @@ void Repair::take(Source& source, const HeldIds& held_ids) {
   surplus->erase(replica_.held());
   source.wanted.emplace();
   for (const UncheckedCopy& range : source.wanted_ranges) source.wanted->insert(range.wanted_among(*surplus));
+  // An in-sync copy differs from a sound one only by the last few changes, so all that it holds is wanted. One that has
+  // lost its id may be any older copy, with messages that were settled or dropped long ago.
+  if (descends_from(held_ids.replica, source.in_sync_id)) source.wanted = std::move(surplus);
   source.silent_ticks = 0;
   if (check_ != MasterCheck::Restarted || source.wanted->empty()) return;
 

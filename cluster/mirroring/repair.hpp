@@ -49,6 +49,7 @@ class Repair {
  private:
   struct Source {
     NodeId node;
+    ReplicaId in_sync_id;                      // By which the in-sync set names its copy, if this is a check.
     std::vector<UncheckedCopy> wanted_ranges;  // Which of its messages are wanted.
     std::optional<IdSet> wanted;               // Unset until it has said what it holds.
     std::uint32_t request = 0;                 // The number of the unanswered read, or zero.

@@ -201,6 +201,26 @@ TEST_CASE("rule 10: a restart brings back nothing from a mirror that only missed
   CHECK(cluster.drain(orders).bodies() == Bodies{});
 }
 
+TEST_CASE("rule 10: a restart brings back nothing old from an in-sync node that turns out to have another copy") {
+  SimulatedCluster cluster;
+  const QueueId orders = declare_two_copies(cluster);
+  for (const char* body : {"first", "the one in the middle", "last"}) cluster.publish(orders, {body});
+  cut_all_power(cluster);
+  cluster["n2"].corrupt("the one in the middle");
+  start_nodes(cluster, {"n2", "n3"});
+  const VirtualDisk damaged = cluster["n2"].disk().copy();
+  start_nodes(cluster, {"n1"});
+  run_until_whole(cluster, orders);
+  REQUIRE(cluster.drain(orders).bodies().size() == 3);
+  cluster.publish(orders, {"new"});
+
+  cut_all_power(cluster);
+  cluster["n2"].revert_messages(damaged);
+  start_nodes(cluster, {"n1", "n2"});
+  run_until_whole(cluster, orders);
+  CHECK(cluster.drain(orders).bodies() == Bodies{"new"});
+}
+
 TEST_CASE("rule 10: a master whose disk loses what it fetched in a repair fetches it again") {
   SimulatedCluster cluster;
   const QueueId orders = declare_two_copies(cluster);
