@@ -27,13 +27,14 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
 
 }  // namespace
 
-std::optional<std::string_view> nearest(std::string_view word, const std::vector<std::string_view>& candidates) {
+std::optional<std::string_view> nearest(std::string_view word, const std::vector<std::string_view>& candidates,
+                                        std::size_t most_edits) {
   constexpr std::size_t longest_word = 255;
   if (word.size() > longest_word) return std::nullopt;
 
   const std::string lowered = lower_case(word);
   std::optional<std::string_view> best;
-  std::size_t best_distance = std::max<std::size_t>(word.size() / 2, 2) + 1;
+  std::size_t best_distance = std::min(std::max<std::size_t>(word.size() / 2, 2), most_edits) + 1;
   for (const std::string_view candidate : candidates) {
     const std::size_t distance = edit_distance(lowered, lower_case(candidate));
     if (distance >= best_distance) continue;

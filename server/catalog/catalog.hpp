@@ -30,14 +30,10 @@ struct StagedImport {
 
 // A change of a vhost that is too large for one command. See apply/unfinished.cpp.
 struct UnfinishedChange {
-  enum class Stage : std::uint8_t { ExchangePolicies, QueuePolicies, Deletion, ExchangeRemoval, QueueRemoval };
+  enum class Stage : std::uint8_t { ExchangePolicies, QueuePolicies, Deletion };
 
   Stage stage = Stage::ExchangePolicies;
-  // The exchanges or queues from this name on have yet to be given their policies. In a removal, what is removed.
-  std::string next;
-
-  bool operator==(const UnfinishedChange&) const = default;
-  bool assigns_policies() const { return stage == Stage::ExchangePolicies || stage == Stage::QueuePolicies; }
+  std::string next;  // The exchanges or queues from this name on have yet to be given their policies.
 };
 
 struct Catalog {

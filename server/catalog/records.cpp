@@ -47,28 +47,18 @@ std::vector<const Binding*> Bindings::all(std::size_t most) const {
   return found;
 }
 
-std::vector<const Binding*> Bindings::from(std::string_view exchange, std::size_t most) const {
+std::vector<const Binding*> Bindings::from(std::string_view exchange) const {
   std::vector<const Binding*> found;
   auto at = by_source_.lower_bound(source_key({.source = std::string(exchange)}));
-  for (; at != by_source_.end() && at->second->source == exchange && found.size() < most; ++at)
-    found.push_back(at->second.get());
+  for (; at != by_source_.end() && at->second->source == exchange; ++at) found.push_back(at->second.get());
   return found;
 }
 
-std::vector<const Binding*> Bindings::to(Resource type, std::string_view name, std::size_t most) const {
+std::vector<const Binding*> Bindings::to(Resource type, std::string_view name) const {
   std::vector<const Binding*> found;
   auto at = by_destination_.lower_bound(destination_key({.destination_type = type, .destination = std::string(name)}));
-  for (; at != by_destination_.end() && found.size() < most; ++at) {
-    if (at->second->destination_type != type || at->second->destination != name) break;
+  for (; at != by_destination_.end() && at->second->destination_type == type && at->second->destination == name; ++at) {
     found.push_back(at->second.get());
-  }
-  return found;
-}
-
-std::vector<const Binding*> Bindings::touching(Resource type, std::string_view name, std::size_t most) const {
-  std::vector<const Binding*> found = to(type, name, most);
-  if (type == Resource::Exchange) {
-    for (const Binding* binding : from(name, most - found.size())) found.push_back(binding);
   }
   return found;
 }

@@ -114,11 +114,8 @@ class Bindings {
 
   // In order of source, destination and routing key.
   std::vector<const Binding*> all(std::size_t most = SIZE_MAX) const;
-  std::vector<const Binding*> from(std::string_view exchange, std::size_t most = SIZE_MAX) const;
-  std::vector<const Binding*> to(Resource type, std::string_view name, std::size_t most = SIZE_MAX) const;
-
-  // Those that lead to a queue or an exchange, and then those that lead from it. One to itself is listed twice.
-  std::vector<const Binding*> touching(Resource type, std::string_view name, std::size_t most) const;
+  std::vector<const Binding*> from(std::string_view exchange) const;
+  std::vector<const Binding*> to(Resource type, std::string_view name) const;
 
   void insert(Binding binding);
   Binding extract(const Binding& binding);  // The one held, whose arguments may be spelled differently.

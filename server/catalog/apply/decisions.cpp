@@ -95,14 +95,6 @@ class Decider {
     }
     // In a batch a deletion is never deferred, since the later steps count on it.
     if (const auto* deletion = std::get_if<DeleteVhost>(&command)) defer_deletion_if_large(deletion->name);
-    if (const auto* deletion = std::get_if<DeleteExchange>(&command))
-      defer_removal_if_large(deletion->vhost, Resource::Exchange, deletion->name);
-    if (const auto* deletion = std::get_if<DeleteQueue>(&command)) {
-      const QueuePtr queue = catalog_.queue(deletion->queue);
-      const bool may_wait = dependence_of(command) != cluster::Dependence::None;
-      if (may_wait && queue && queue->delays_for.empty())
-        defer_removal_if_large(queue->vhost, Resource::Queue, queue->name);
-    }
     for_each_step(command, [this](const auto& step) { note(step); });
     for (auto& [vhost, plan] : plans_) {
       if (plan.existing && (plan.policies.changed() || plan.operator_policies.changed()))
@@ -145,7 +137,7 @@ class Decider {
     decisions_.step_size = step_size_;
     if (catalog_.unfinished.empty()) return;
     const auto& [vhost, change] = *catalog_.unfinished.begin();
-    if (!change.assigns_policies()) return;
+    if (change.stage == UnfinishedChange::Stage::Deletion) return;
     VhostPlan& plan = plan_for(vhost);
     for (const std::string& name : next_step(*plan.existing, change, step_size_).names) {
       if (change.stage == UnfinishedChange::Stage::QueuePolicies) {
@@ -163,12 +155,6 @@ class Decider {
     if (vhost && vhost->queues.size() + vhost->exchanges.size() + vhost->bindings.size() > step_size_) {
       decisions_.deferred.push_back(name);
     }
-  }
-
-  void defer_removal_if_large(const std::string& vhost_name, Resource type, const std::string& name) {
-    const Vhost* vhost = catalog_.vhost(vhost_name);
-    decisions_.defers_removal =
-        vhost && vhost->bindings.touching(type, name, std::size_t{step_size_} + 1).size() > step_size_;
   }
 
   void note(const MakeShards& /*step*/) {
@@ -268,11 +254,8 @@ Result<Pattern> Decisions::pattern(std::string_view text) const {
 cluster::Dependence dependence_of(const Command& command) {
   if (is_one_of<PutPolicy, DeletePolicy, DeleteVhost, Batch, MakeShards, ContinueImport, ContinueChange>(command))
     return cluster::Dependence::Everything;
-  if (is_one_of<DeclareQueue, DeclareExchange, DeleteExchange, PutPermission, PutTopicPermission>(command))
+  if (is_one_of<DeclareQueue, DeclareExchange, PutPermission, PutTopicPermission>(command))
     return cluster::Dependence::Rules;
-  // A condition holds only at the command's own place in the log, so such a deletion is never left to later steps.
-  const auto* deletion = std::get_if<DeleteQueue>(&command);
-  if (deletion && !deletion->if_version && !deletion->if_epoch) return cluster::Dependence::Rules;
   return cluster::Dependence::None;
 }
 

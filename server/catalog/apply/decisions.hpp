@@ -25,18 +25,14 @@ struct Decisions {
 
   // The vhosts that are too large for the command to change in one piece, which it leaves to ContinueChange.
   std::vector<std::string> deferred;
-  bool defers_removal = false;  // The same for an exchange or a queue that has too many bindings to be deleted at once.
   std::uint32_t step_size = 0;  // How many objects a ContinueChange takes.
 
   std::optional<Error> refusal;  // The leader could not decide, so the command fails.
 
   bool empty() const {
-    return invalid_patterns.empty() && assignments.empty() && deferred.empty() && !defers_removal && step_size == 0 &&
-           !refusal;
+    return invalid_patterns.empty() && assignments.empty() && deferred.empty() && step_size == 0 && !refusal;
   }
-  void fields(auto& visit) {
-    visit(invalid_patterns, assignments, choices, deferred, step_size, refusal, defers_removal);
-  }
+  void fields(auto& visit) { visit(invalid_patterns, assignments, choices, deferred, step_size, refusal); }
 
   std::optional<PolicyNames> policies_for(std::string_view vhost, const PolicyTarget& target) const;
   bool defers(std::string_view vhost) const;

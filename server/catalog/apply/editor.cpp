@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "server/catalog/apply/unfinished.hpp"
 #include "server/catalog/level_1.hpp"
 #include "server/catalog/policies/policies.hpp"
 
@@ -166,7 +165,6 @@ void Editor::remove_queue(QueueId id) {
     for (const Binding* binding : vhost.bindings.to(Resource::Queue, queue->name)) unlink(vhost, *binding, unused);
     remove_exchanges(vhost, std::move(unused));
     vhost.queues.erase(queue->name);
-    on_removed(*this, vhost.name, Resource::Queue, queue->name);
   }
 
   rerouted_.add(queue->delays_for.empty() ? queue->name : queue->delays_for);
@@ -207,7 +205,6 @@ void Editor::remove_exchanges(Vhost& vhost, Names names) {
     if (found->second.delay_queue) remove_queue(found->second.delay_queue);
     erase(row_of(vhost, found->second));
     vhost.exchanges.erase(name);
-    on_removed(*this, vhost.name, Resource::Exchange, name);
     rerouted_.add(name);
   }
 }

@@ -5,7 +5,6 @@
 #include "cluster/placement/initial_placement.hpp"
 #include "server/catalog/apply/apply.hpp"
 #include "server/catalog/apply/sharding.hpp"
-#include "server/catalog/apply/unfinished.hpp"
 #include "server/catalog/checks.hpp"
 #include "server/catalog/policies/policies.hpp"
 #include "server/catalog/policies/queue_arguments.hpp"
@@ -73,9 +72,8 @@ Result<Outcome> apply(Editor& editor, const DeclareExchange& command) {
 
 Result<Outcome> apply(Editor& editor, const DeleteExchange& command) {
   return unless_answered(editor, command, [&](Vhost& vhost) {
-    const bool unfinished = leave_removal_unfinished(editor, vhost.name, Resource::Exchange, command.name);
-    if (!unfinished) editor.remove_exchange(vhost, command.name);
-    return Outcome{.existed = true, .unfinished = unfinished};
+    editor.remove_exchange(vhost, command.name);
+    return Outcome{.existed = true};
   });
 }
 
@@ -118,8 +116,6 @@ Result<Outcome> apply(Editor& editor, const DeleteQueue& command) {
     if (latest.size() == most_remembered) latest.pop_front();
     latest.push_back(queue->id);
   }
-  if (leave_removal_unfinished(editor, queue->vhost, Resource::Queue, queue->name))
-    return Outcome{.existed = true, .queue = queue->id, .unfinished = true};
   editor.remove_queue(queue->id);
   if (!queue->delays_for.empty()) make_delay_queue(editor, queue->vhost, queue->delays_for);
   return Outcome{.existed = true, .queue = queue->id};

@@ -46,44 +46,10 @@ void continue_deletion(Editor& editor, Vhost& vhost, std::size_t most) {
   if (exchanges.size() < left) remove_vhost(editor, vhost);
 }
 
-UnfinishedChange removal_of(Resource type, const std::string& name) {
-  return {type == Resource::Queue ? Stage::QueueRemoval : Stage::ExchangeRemoval, name};
-}
-
-// The change is taken by value, since it ends here. An auto-delete exchange goes by itself with its last binding.
-void continue_removal(Editor& editor, Vhost& vhost, UnfinishedChange change, std::size_t most) {
-  const Resource type = change.stage == Stage::QueueRemoval ? Resource::Queue : Resource::Exchange;
-  for (std::size_t left = most; left > 0 && editor.catalog().unfinished.contains(vhost.name); --left) {
-    if (const auto bindings = vhost.bindings.touching(type, change.next, 1); !bindings.empty()) {
-      editor.remove_binding(vhost, *bindings.front());
-    } else if (type == Resource::Queue) {
-      editor.remove_queue(vhost.queues.at(change.next)->id);
-    } else {
-      editor.remove_exchange(vhost, change.next);
-    }
-  }
-}
-
 }  // namespace
 
 void leave_unfinished(Editor& editor, const std::string& vhost, Stage stage) {
-  if (editor.catalog().is_being_deleted(vhost)) return;
-  const UnfinishedChange* earlier = find_named(editor.catalog().unfinished, vhost);
-  if (earlier && !earlier->assigns_policies() && stage != Stage::Deletion)
-    continue_removal(editor, *editor.vhost(vhost), *earlier, SIZE_MAX);
-  store_unfinished(editor, vhost, {stage});
-}
-
-bool leave_removal_unfinished(Editor& editor, const std::string& vhost, Resource type, const std::string& name) {
-  if (!editor.context().decisions.defers_removal) return false;
-  const UnfinishedChange* earlier = find_named(editor.catalog().unfinished, vhost);
-  if (!earlier) store_unfinished(editor, vhost, removal_of(type, name));
-  return !earlier || *earlier == removal_of(type, name);
-}
-
-void on_removed(Editor& editor, const std::string& vhost, Resource type, const std::string& name) {
-  const UnfinishedChange* change = find_named(editor.catalog().unfinished, vhost);
-  if (change && *change == removal_of(type, name)) forget_unfinished(editor, vhost);
+  if (!editor.catalog().is_being_deleted(vhost)) store_unfinished(editor, vhost, {stage});
 }
 
 void forget_unfinished(Editor& editor, const std::string& vhost) {
@@ -101,10 +67,8 @@ Result<Outcome> apply(Editor& editor, const ContinueChange& /*command*/) {
   const std::size_t most = editor.context().decisions.step_size;
   if (change.stage == Stage::Deletion) {
     continue_deletion(editor, *editor.vhost(name), most);
-  } else if (change.assigns_policies()) {
-    continue_policies(editor, *editor.vhost(name), change, most);
   } else {
-    continue_removal(editor, *editor.vhost(name), change, most);
+    continue_policies(editor, *editor.vhost(name), change, most);
   }
   editor.changes().unfinished = true;
   return Outcome{};

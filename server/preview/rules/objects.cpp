@@ -42,7 +42,7 @@ void note_misspelt_arguments(const Queue& queue, Findings& findings) {
   known.emplace_back("x-queue-type");
   for (const Field& argument : queue.arguments) {
     if (std::ranges::count(known, argument.name) > 0) continue;
-    if (const auto meant = text::nearest(argument.name, known)) {
+    if (const auto meant = text::nearest(argument.name, known, 2)) {
       findings.add(argument_ignored, Affected::of(queue), fmt::format("'{}'. Did you mean {}?", argument.name, *meant));
     }
   }

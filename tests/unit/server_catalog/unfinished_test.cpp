@@ -34,26 +34,6 @@ struct LargeVhost : CatalogFixture {
   std::size_t most_at_once = 0;
 };
 
-// The exchange "hub" has a binding to each queue, and the queue "sink" as many from "amq.direct".
-struct ManyBindings : LargeVhost {
-  explicit ManyBindings(bool auto_delete = false) {
-    must(DeclareExchange{.vhost = "/", .name = "hub", .type = "fanout", .durable = true, .auto_delete = auto_delete});
-    for (int i = 0; i < queues; ++i) {
-      bind("hub", "q" + std::to_string(i));
-      bind("amq.direct", "sink", std::to_string(i));
-    }
-    metadata.subscribe([this, before = bindings()](const Changes&) mutable {
-      const std::ptrdiff_t now = bindings();
-      most_unbound_at_once = std::max(most_unbound_at_once, std::exchange(before, now) - now);
-    });
-  }
-
-  std::ptrdiff_t bindings() const { return std::ssize(metadata.read()->vhost("/")->bindings); }
-
-  QueueId sink = declare("sink");
-  std::ptrdiff_t most_unbound_at_once = 0;
-};
-
 TEST_CASE_FIXTURE(LargeVhost, "a policy reaches a large vhost in bounded steps, and is answered after the last") {
   must(policy("short", "^q", R"({"max-length": 5})"));
 
@@ -83,58 +63,6 @@ TEST_CASE_FIXTURE(LargeVhost, "a restart half way gives no queue the settings of
 
   CHECK(with_max_length(1) == 1);
   CHECK(with_max_length(900) == queues - 1);
-}
-
-TEST_CASE_FIXTURE(ManyBindings,
-                  "what has many bindings loses them in bounded steps, and is gone when the answer comes") {
-  CHECK(must(DeleteExchange{"/", "hub"}).existed);
-  CHECK_FALSE(has_exchange("hub"));
-  CHECK(must(DeleteQueue{sink}).existed);
-  CHECK_FALSE(queue("sink"));
-
-  CHECK(bindings() == queues);
-  CHECK(most_unbound_at_once == step_size);
-  CHECK(metadata.read()->unfinished.empty());
-}
-
-TEST_CASE("an auto-delete exchange that goes with its last binding ends its own removal") {
-  ManyBindings catalog(true);
-  catalog.must(DeleteExchange{"/", "hub"});
-  CHECK_FALSE(catalog.has_exchange("hub"));
-  CHECK(catalog.metadata.read()->unfinished.empty());
-}
-
-TEST_CASE_FIXTURE(ManyBindings, "an unfinished removal is completed, whatever comes in between") {
-  begin(DeleteExchange{"/", "hub"});
-  REQUIRE(has_exchange("hub"));
-
-  SUBCASE("a restart") { reload(); }
-  SUBCASE("the same deletion again") {
-    must(DeleteExchange{"/", "hub"});
-    CHECK_FALSE(has_exchange("hub"));
-    CHECK(most_unbound_at_once == step_size);
-  }
-  SUBCASE("another large deletion") {
-    must(DeleteQueue{sink});
-    CHECK_FALSE(queue("sink"));
-  }
-  SUBCASE("a policy") {
-    must(policy("short", "^q", R"({"max-length": 5})"));
-    CHECK(with_max_length(5) == queues);
-  }
-  time.run_for(1s);
-  CHECK_FALSE(has_exchange("hub"));
-  CHECK(metadata.read()->unfinished.empty());
-}
-
-TEST_CASE_FIXTURE(ManyBindings, "a deletion on a condition takes effect at once, and no later step takes a new queue") {
-  begin(DeleteQueue{sink});
-  begin(DeleteQueue{sink, queue("sink")->placement.version});
-  REQUIRE_FALSE(queue("sink"));
-
-  const QueueId successor = declare("sink");
-  time.run_for(1s);
-  CHECK(metadata.read()->queue(successor));
 }
 
 TEST_CASE_FIXTURE(LargeVhost, "a connection's many exclusive queues go in bounded steps, and leave no events") {
