@@ -40,6 +40,7 @@ void Loop::on_view(const cluster::ClusterViewPtr& view) {
   context.view = view;
   host.on_view();
   gateway.on_view();
+  rpc.on_view();
   sessions->on_view(view);
 }
 

@@ -32,6 +32,7 @@ void LoopRpc::reject(NodeId from, std::string cause) {
 void LoopRpc::begin(NodeId node, RpcMessage message, Duration timeout, Caller caller) {
   const std::uint64_t number = message.number = ++last_number_;
   message.caller = context_.view->boot;
+  caller.called = node;
   const std::string name = context_.view->name_of(node);
   caller.timeout = context_.executor.start_timer(context_.executor.now() + timeout, [this, number, name] {
     complete(number, Error{ErrorCode::Unavailable, name + " did not answer in time"});
@@ -64,6 +65,15 @@ void LoopRpc::on(NodeId from, RpcMessage message) {
   };
   service->second.executor->post([&handler = service->second.handler, from, request = std::move(message.content),
                                   answer = std::move(answer)]() mutable { handler(from, std::move(request), answer); });
+}
+
+// A former member will not answer, so its callers need not wait out their timeouts.
+void LoopRpc::on_view() {
+  for (auto next = callers_.begin(); next != callers_.end();) {
+    const auto& [number, caller] = *next++;
+    if (caller.called != context_.view->self && !context_.view->find(caller.called))
+      complete(number, Error{ErrorCode::Unavailable, "the node has left the cluster"});
+  }
 }
 
 void LoopRpc::complete(std::uint64_t number, Result<std::string> result) {

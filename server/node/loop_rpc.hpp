@@ -18,6 +18,7 @@ class LoopRpc final : public NodeRpc {
 
   // On the first loop.
   void on(NodeId from, RpcMessage message);
+  void on_view();
 
  private:
   struct Service {
@@ -28,6 +29,7 @@ class LoopRpc final : public NodeRpc {
     Executor* executor;
     Completion<std::string> done;
     TimerId timeout;
+    NodeId called;
   };
 
   void reject(NodeId from, std::string cause) override;

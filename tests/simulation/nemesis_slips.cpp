@@ -57,8 +57,10 @@ void Nemesis::start_on_snapshot(SimulatedNode& node) {
   const Directory latest = node.snapshot();
   node.restore(snapshot);
   node.start();
-  if (cluster_.time().run_until([&] { return node.serving(); }, random_.below(3000) * 1ms))
-    cluster_.ledger().broken(node.name() + " serves on an older copy of its directory");
+  cluster_.while_disk_is_away(node, [&] {
+    if (cluster_.time().run_until([&] { return node.serving(); }, random_.below(3000) * 1ms))
+      cluster_.ledger().broken(node.name() + " serves on an older copy of its directory");
+  });
   node.kill();
   node.restore(latest);
   restart_later(node);

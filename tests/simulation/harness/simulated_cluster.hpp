@@ -121,6 +121,12 @@ class SimulatedCluster {
   // Promise 1. A disk that the test has damaged is excused.
   void check_disks(const Entry& entry);
   void excuse_disk(const SimulatedNode& node) { excused_disks_.insert(node.name()); }
+  // While another directory stands in for a node's own, an acknowledgement that it sent earlier may still arrive.
+  void while_disk_is_away(const SimulatedNode& node, const Task& action) {
+    const bool newly_excused = excused_disks_.insert(node.name()).second;
+    action();
+    if (newly_excused) excused_disks_.erase(node.name());
+  }
 
  private:
   SimulatedNode& add_node(cluster::ClusterConfig config);

@@ -151,7 +151,7 @@ def test_a_misspelt_tag_or_argument_is_taken_and_pointed_out(shared_cluster, vho
     assert node.api.get(f"users/{user}")["tags"] == ["managment", "Monitoring"]
     node.api.delete(f"users/{user}")
 
-    arguments = {"x-max-lenght": 5, "owner": "shop"}
+    arguments = {"x-max-lenght": 5, "owner": "shop", "x-max-retries": 3}
     declared = node.cli("declare-queue", "q", "--arguments", json.dumps(arguments), "--vhost", vhost)
     warnings = [line for line in declared.stderr.splitlines() if line.startswith("Warning")]
     assert warnings == ["Warning: Queue 'q' will ignore the argument 'x-max-lenght'. Did you mean x-max-length?"]
