@@ -203,7 +203,7 @@ TEST_CASE("rule 10: a restart brings back nothing from a mirror that only missed
 
 TEST_CASE("rule 10: a restart brings back nothing old from an in-sync node that turns out to have another copy") {
   SimulatedCluster cluster;
-  const QueueId orders = declare_two_copies(cluster);
+  const QueueId orders = declare_two_copies(cluster, R"(, "ha-min-in-sync": 2)");
   for (const char* body : {"first", "the one in the middle", "last"}) cluster.publish(orders, {body});
   cut_all_power(cluster);
   cluster["n2"].corrupt("the one in the middle");
