@@ -39,7 +39,8 @@ warren_folder(server/node USES server/amqp server/stats server/operations server
 warren_folder(web/http USES base/io)
 warren_folder(web USES web/http server/node Boost::url)
 warren_folder(web/api USES web server/preview)
-warren_folder(cli USES web/api CLI11::CLI11)
+warren_folder(cli/backup USES server/message PkgConfig::LIBARCHIVE)
+warren_folder(cli USES cli/backup web/api CLI11::CLI11)
 
 include(cmake/console.cmake)
 include(cmake/program.cmake)

@@ -10,7 +10,8 @@ RUN scripts/build && cmake --install build --prefix /staged --strip
 
 FROM debian:trixie-slim
 RUN apt-get update \
- && apt-get install -y --no-install-recommends libfmt10 libpcre2-8-0 libspdlog1.15 libsqlite3-0 libssl3t64 libxxhash0 \
+ && apt-get install -y --no-install-recommends \
+      libarchive13t64 libfmt10 libpcre2-8-0 libspdlog1.15 libsqlite3-0 libssl3t64 libxxhash0 \
  && rm -rf /var/lib/apt/lists/* \
  && useradd --uid 10001 --user-group --home-dir /var/lib/warren --shell /usr/sbin/nologin warren \
  && install -d -o warren -g warren -m 700 /var/lib/warren

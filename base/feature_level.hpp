@@ -41,6 +41,7 @@ inline constexpr FeatureLevel message_accounts = level_2;   // Masters do not sa
 inline constexpr FeatureLevel careful_moves = level_2;      // A target queue cannot tell a move from a publish.
 inline constexpr FeatureLevel priority_browsing = level_2;  // A priority queue is browsed in the order of arrival.
 inline constexpr FeatureLevel held_deliveries = level_2;    // A channel does not say which queues its gets came from.
+inline constexpr FeatureLevel backups = level_2;            // A backup and a restore are refused.
 
 // The message store.
 inline constexpr FeatureLevel shared_payloads = level_2;  // Each queue's copy of a message is written in full.

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
+#include <memory>
 #include <string_view>
 #include <utility>
 #include <vector>
@@ -20,6 +22,7 @@ class Rehearsal;
 namespace warren::web {
 
 class LoginCookies;
+struct RestoreUpload;
 
 struct Context {
   server::Node& node;
@@ -32,6 +35,7 @@ struct Context {
   // asked.
   server::Rehearsal* rehearsal = nullptr;
   std::uint64_t aliveness_tests = 0;
+  std::map<std::int64_t, std::shared_ptr<RestoreUpload>> uploads;  // Large messages that are arriving in pieces.
   Lifetime lifetime;  // Guards what may complete after the HTTP server has gone.
 
   // Whether the caller may look into the vhost. Do not call it while holding the catalog's lock.

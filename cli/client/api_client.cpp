@@ -85,6 +85,12 @@ nlohmann::json ApiClient::call(std::string method, const std::string& path, std:
   return read_answer(send(std::move(method), path, std::move(body)), path);
 }
 
+std::string ApiClient::call_for_bytes(std::string method, const std::string& path, std::string body) {
+  web::HttpResponse response = send(std::move(method), path, std::move(body));
+  if (response.status / 100 != 2) read_answer(response, path);  // Throws, with the node's reason.
+  return std::move(response.body);
+}
+
 void ApiClient::on_password_changed(const std::string& user, const std::string& password) {
   if (user == user_) authorization_ = "Basic " + text::to_base64(user + ":" + password);
 }

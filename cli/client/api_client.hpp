@@ -46,6 +46,9 @@ class ApiClient {
   // Null for an empty answer.
   nlohmann::json call(std::string method, const std::string& path, std::string body);
 
+  // The same for an answer that need not be JSON.
+  std::string call_for_bytes(std::string method, const std::string& path, std::string body);
+
   // If that is the user whom this client logs in as, it uses the new password from now on.
   void on_password_changed(const std::string& user, const std::string& password);
 

@@ -65,5 +65,6 @@ std::vector<ClientCommand> declaring_commands();
 std::vector<ClientCommand> connection_commands();
 std::vector<ClientCommand> operating_commands();
 std::vector<ClientCommand> backlog_commands();
+std::vector<ClientCommand> backup_commands();
 
 }  // namespace warren::cli

@@ -32,8 +32,6 @@ json policy_body(const Policy& policy) {
           {"definition", table_to_json(policy.definition)}};
 }
 
-bool is_exported(const Queue& queue) { return !queue.owner && !queue.name.starts_with("amq."); }
-
 void export_settings(const Vhost& vhost, json& file) {
   for (json& parameter : parameters_to_json(vhost)) file["parameters"].push_back(std::move(parameter));
   for (const auto& [name, policy] : vhost.policies) file["policies"].push_back(policy_to_json(vhost, policy));
@@ -112,6 +110,8 @@ json outline_of(const Vhost& vhost) {
 }
 
 }  // namespace
+
+bool is_exported(const Queue& queue) { return !queue.owner && !queue.name.starts_with("amq."); }
 
 json permission_to_json(const std::string& user, const std::string& vhost, const Permission& permission) {
   return {{"user", user},

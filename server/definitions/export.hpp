@@ -43,6 +43,9 @@ class DefinitionsExport {
   std::deque<Part> parts_;
 };
 
+// Exclusive and server-named queues belong to one run of a client, and cannot be declared again.
+bool is_exported(const Queue& queue);
+
 nlohmann::json policy_to_json(const Vhost& vhost, const Policy& policy);
 
 nlohmann::json permission_to_json(const std::string& user, const std::string& vhost, const Permission& permission);

@@ -40,6 +40,8 @@ enum class Sender : std::uint8_t {
   // A move, at feature level 2. The message can as well stay where it is, so a full queue simply refuses it: whatever
   // its overflow setting, it drops no other message and dead-letters no copy.
   Mover,
+  // A backup that is being restored. The queue held the message before, so it takes it whatever its limits.
+  Restore,
 };
 
 // A message on its way to queues.

@@ -124,6 +124,42 @@ struct BrowsedPage {
   void fields(auto& visit) { visit(messages, next); }
 };
 
+// One step of a backup at one queue. server/queue/messages/backup_source.hpp says how the steps fit together.
+struct BackupRequest {
+  static constexpr FeatureLevel since = level_2;
+
+  enum class Step : std::uint8_t { Watch, Mark, Renew, Read };
+
+  std::uint64_t backup = 0;  // Tells backups apart that run at the same time.
+  Step step = Step::Watch;
+  cluster::MessageId after;  // The backup has the messages up to here.
+  cluster::MessageId mark;   // For Read: what Mark gave.
+
+  void fields(auto& visit) { visit(backup, step, after, mark); }
+};
+constexpr auto last_values(BackupRequest::Step /*any*/) { return std::array{BackupRequest::Step::Read}; }
+
+struct BackupProgress {
+  cluster::MessageId through;      // The mark, or after a Read the id to go on from.
+  bool finished = false;           // Nothing is left to read up to the mark.
+  bool watched = false;            // If not, a message may have gone on to another queue unseen.
+  std::vector<Milliseconds> ages;  // One for each message that was read.
+
+  void fields(auto& visit) { visit(through, finished, watched, ages); }
+};
+
+struct BackupPage {
+  std::vector<Delivery> messages;  // They are not to be settled.
+  BackupProgress progress;
+};
+
+// A queue forgets a backup's watch or a restore's hold that has not been renewed for this long.
+inline constexpr Duration backup_lease = 60s;
+
+// While a queue is on hold for a restore, nothing in it expires or falls due, and it does not expire itself.
+enum class Hold : std::uint8_t { Renew, Release };
+constexpr auto last_values(Hold /*any*/) { return std::array{Hold::Release}; }
+
 struct DeleteConditions {
   bool if_unused = false;
   bool if_empty = false;
@@ -203,6 +239,15 @@ class Gateway {
   // Ready messages in the order of their arrival, changing nothing. One call looks at a few thousand at most, so a page
   // may be short, or empty, before the end.
   virtual void browse(ClientId client, QueueId queue, BrowseRequest request, Completion<BrowsedPage> done) = 0;
+
+  // These three need feature::backups. back_up() changes no message.
+  virtual void back_up(ClientId client, QueueId queue, BackupRequest request, Completion<BackupPage> done) = 0;
+
+  // A publish from Sender::Restore, of a message that has already spent `age` in its queue. It renews the hold.
+  virtual void restore(ClientId client, QueueId queue, Publication publication, Milliseconds age) = 0;
+
+  // Gives the number of messages that the queue has, ready or not.
+  virtual void hold(ClientId client, QueueId queue, Hold hold, Completion<std::uint64_t> done) = 0;
 
   // Gives the number of messages removed, once that is in the audit trail.
   virtual void purge(ClientId client, QueueId queue, Completion<std::uint64_t> done) = 0;

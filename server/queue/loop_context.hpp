@@ -1,6 +1,9 @@
 // What the queues and links of one event loop share.
 #pragma once
 
+#include <cstddef>
+#include <cstdint>
+
 #include "base/executor.hpp"
 #include "cluster/consensus/consensus.hpp"
 #include "server/queue/clock/cluster_clock.hpp"
@@ -20,6 +23,7 @@ struct LoopContext {
   std::uint32_t index = 0;
   cluster::ClusterViewPtr view;  // The latest that this loop has been told of.
   OutageWatch outages{executor, consensus, view};
+  std::size_t bytes_kept_for_backups = 0;  // By all the loop's masters together: see BackupSource.
 };
 
 }  // namespace warren::server

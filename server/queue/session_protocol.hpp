@@ -4,6 +4,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <variant>
 #include <vector>
@@ -90,12 +91,20 @@ struct PrepareDelete {
   void fields(auto& visit) { visit(conditions); }
 };
 
+struct SetHold {
+  static constexpr FeatureLevel since = level_2;
+
+  Hold hold = Hold::Renew;
+
+  void fields(auto& visit) { visit(hold); }
+};
+
 }  // namespace command
 
 struct QueueCommand {
   CommandId id;
   std::variant<command::Consume, command::Cancel, command::SetOnDemand, command::Get, command::Count, command::Purge,
-               command::SyncSettles, command::PrepareDelete, BrowseRequest>
+               command::SyncSettles, command::PrepareDelete, BrowseRequest, BackupRequest, command::SetHold>
       action;
 
   void fields(auto& visit) { visit(id, action); }
@@ -118,10 +127,12 @@ struct Requests {
   std::vector<cluster::Sequence> forwarded;  // Those of them that are dead letters or being moved.
   std::vector<cluster::Sequence> moved;      // Those of the forwarded ones that come from Sender::Mover.
   std::optional<QueueCommand> command;
+  std::map<cluster::Sequence, Milliseconds> restored;  // The publishes that come from Sender::Restore, with their ages.
 
   void fields(auto& visit) {
     visit(settles, grants, answered_through, rewound, publishes, forwarded, command);
     visit.added(level_2, "moved", moved);
+    visit.added(level_2, "restored", restored);
   }
 };
 
@@ -166,12 +177,14 @@ struct Answered {
   std::optional<Delivery> delivery;
   std::optional<BrowsedPage> page;
   cluster::PlacementVersion checked_version;  // Of PrepareDelete: the conditions hold until this version has passed.
-  std::uint64_t held = 0;                     // Of PrepareDelete: all that goes with the queue, ready or not.
+  std::uint64_t held = 0;                     // Of PrepareDelete and SetHold: all messages, ready or not.
+  std::optional<BackupProgress> backup;       // Of a BackupRequest, whose messages are in `page`.
 
   void fields(auto& visit) {
     visit(command, error, counts, delivery, page);
     visit.added(level_2, "checked_version", checked_version);
     visit.added(level_2, "held", held);
+    visit.added(level_2, "backup", backup);
   }
 };
 struct Cancelled {

@@ -7,6 +7,7 @@ namespace warren::web {
 std::vector<Route> all_routes() {
   std::vector<Route> routes;
   const auto add = [&](Routes table) { routes.insert(routes.end(), table.begin(), table.end()); };
+  add(backup_routes());
   add(binding_routes());
   add(browse_routes());
   add(connection_routes());
@@ -30,6 +31,7 @@ std::vector<Route> all_routes() {
   add(preview_routes());
   add(publishing_routes());
   add(queue_routes());
+  add(restore_routes());
   add(user_routes());
   add(vhost_routes());
   return routes;

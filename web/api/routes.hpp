@@ -9,6 +9,7 @@ namespace warren::web {
 
 std::vector<Route> all_routes();
 
+Routes backup_routes();
 Routes binding_routes();
 Routes browse_routes();
 Routes connection_routes();
@@ -31,6 +32,7 @@ Routes policy_routes();
 Routes preview_routes();
 Routes publishing_routes();
 Routes queue_routes();
+Routes restore_routes();
 Routes user_routes();
 Routes vhost_routes();
 

@@ -36,12 +36,13 @@ ExitCause exit_cause_of(const Forwarder::Cause& cause) {
 }  // namespace
 
 Forwarder::Forwarder(LoopContext& context, Gateway& gateway, const QueuePtr& queue, cluster::Replica& replica,
-                     AccountKeeper& account, Task on_progress)
+                     AccountKeeper& account, BackupSource& backups, Task on_progress)
     : context_(context),
       gateway_(gateway),
       queue_(queue),
       replica_(replica),
       account_(account),
+      backups_(backups),
       on_progress_(std::move(on_progress)),
       client_(gateway.attach(*this)),
       retry_(context.executor),
@@ -124,7 +125,6 @@ void Forwarder::on_read(cluster::Messages messages) {
 // The message is the first in line.
 void Forwarder::forward(const cluster::Message& message) {
   Run& run = waiting_.front();
-  const MessageRef source{message.id, message.body_bytes};
   Publication publication;
   const Cause cause = run.cause;
   const auto* reason = std::get_if<DeathReason>(&cause);
@@ -132,12 +132,12 @@ void Forwarder::forward(const cluster::Message& message) {
       reason ? route_dead_letter(message.payload, *reason, publication) : route_delayed(message, publication);
   run.ids.first = run.ids.first.next();
   if (--run.ids.count == 0) waiting_.pop_front();
-  if (targets.empty()) return finish(source, {exit_cause_of(cause)});
+  if (targets.empty()) return finish({message.id, message.body_bytes}, {exit_cause_of(cause)});
 
   // An earlier master may have sent it already.
   publication.maybe_repeated = message.resent || message.id <= queue_->placement.redelivered_through;
   outgoing_bytes_ += publication.payload.size();
-  const auto outgoing = outgoing_.insert(outgoing_.end(), {source, cause, std::move(publication), targets.size()});
+  const auto outgoing = outgoing_.insert(outgoing_.end(), {message, cause, std::move(publication), targets.size()});
   for (const QueueId target : targets) publish({outgoing, target}, outgoing->publication);
 }
 
@@ -233,7 +233,9 @@ void Forwarder::end_copy(const Copy& copy) {
   Outgoing& outgoing = *copy.message;
   if (--outgoing.targets_left > 0) return;
   if (outgoing.taken) {
-    finish(outgoing.source, {.cause = exit_cause_of(outgoing.cause), .forwarded = true});
+    backups_.on_forwarded(outgoing.source);
+    finish({outgoing.source.id, outgoing.source.body_bytes},
+           {.cause = exit_cause_of(outgoing.cause), .forwarded = true});
   } else {
     waiting_.push_back({{outgoing.source.id, 1}, outgoing.cause});
   }

@@ -10,6 +10,7 @@
 #include "server/catalog/queue.hpp"
 #include "server/queue/loop_context.hpp"
 #include "server/queue/messages/account_keeper.hpp"
+#include "server/queue/messages/backup_source.hpp"
 
 namespace warren::server {
 
@@ -23,7 +24,7 @@ class Forwarder final : QueueClient {
   // `queue` refers to the owner's pointer, which is replaced as the catalog changes. `on_progress` is called when
   // targets have answered or a read has finished.
   Forwarder(LoopContext& context, Gateway& gateway, const QueuePtr& queue, cluster::Replica& replica,
-            AccountKeeper& account, Task on_progress);
+            AccountKeeper& account, BackupSource& backups, Task on_progress);
   ~Forwarder() override;
 
   // Takes a committed message that is neither ready nor delivered. It is sent by the next call of send().
@@ -49,7 +50,7 @@ class Forwarder final : QueueClient {
     Cause cause;
   };
   struct Outgoing {
-    MessageRef source;
+    cluster::Message source;
     Cause cause;
     Publication publication;
     std::size_t targets_left = 0;
@@ -84,6 +85,7 @@ class Forwarder final : QueueClient {
   const QueuePtr& queue_;
   cluster::Replica& replica_;
   AccountKeeper& account_;
+  BackupSource& backups_;
   Task on_progress_;
   ClientId client_;
 

@@ -79,6 +79,7 @@ void Mover::choose(const cluster::Messages& messages, cluster::MessageId read_th
     for (const cluster::Message& message : messages) {
       if (!matches_filter(job_->filter, message.payload)) continue;
       chunk_.push_back(prepare(*catalog, message));
+      chunk_.back().source = message;
       if (!chunk_.back().why_it_stays) messages_.reserve(message);
       if (chunk_.size() < chunk_size()) continue;
       chunk_end_ = message.id;
@@ -187,6 +188,7 @@ void Mover::finish_chunk() {
         add_reason(*reason);
         messages_.put_back(item.id);
       } else {
+        messages_.backups().on_forwarded(item.source);
         cluster::add_to(moved, item.id);
       }
     }

@@ -41,6 +41,7 @@ class Mover final : QueueClient {
     std::vector<QueueId> targets;
     std::vector<QueueId> refused_by;
     std::optional<std::string> why_it_stays;
+    cluster::Message source;  // As it is in this queue.
   };
 
   void begin_chunk();

@@ -112,6 +112,25 @@ void LinkGateway::browse(ClientId client, QueueId queue, BrowseRequest request, 
   link_to(queue).ask(std::move(request), completing(client, std::move(done), page), client);
 }
 
+void LinkGateway::back_up(ClientId client, QueueId queue, BackupRequest request, Completion<BackupPage> done) {
+  const auto page = [](const event::Answered& answer) {
+    BackupPage read{answer.page.value_or(BrowsedPage{}).messages, answer.backup.value_or(BackupProgress{})};
+    read.progress.ages.resize(read.messages.size());  // Another node sent these, so the two need not agree.
+    return read;
+  };
+  link_to(queue).ask(request, completing(client, std::move(done), page), client);
+}
+
+void LinkGateway::restore(ClientId client, QueueId queue, Publication publication, Milliseconds age) {
+  publish(client, queue, std::move(publication), 0);
+  link_to(queue).set_age(last_sequence_, age);
+}
+
+void LinkGateway::hold(ClientId client, QueueId queue, Hold hold, Completion<std::uint64_t> done) {
+  const auto held = [](const event::Answered& answer) { return answer.held; };
+  link_to(queue).ask(command::SetHold{hold}, completing(client, std::move(done), held), client);
+}
+
 Actor LinkGateway::actor_of(ClientId client) const {
   const QueueClient* attached = parts_.client(client);
   return attached ? attached->actor() : Actor();

@@ -26,6 +26,9 @@ class LinkGateway final : public Gateway {
   void sync_settles(ClientId client, QueueId queue, Completion<> done) override;
   void count(ClientId client, QueueId queue, Completion<QueueCounts> done) override;
   void browse(ClientId client, QueueId queue, BrowseRequest request, Completion<BrowsedPage> done) override;
+  void back_up(ClientId client, QueueId queue, BackupRequest request, Completion<BackupPage> done) override;
+  void restore(ClientId client, QueueId queue, Publication publication, Milliseconds age) override;
+  void hold(ClientId client, QueueId queue, Hold hold, Completion<std::uint64_t> done) override;
   void purge(ClientId client, QueueId queue, Completion<std::uint64_t> done) override;
   void remove(ClientId client, QueueId queue, DeleteConditions conditions, Completion<std::uint64_t> done) override;
   ReplyAddress reply_address(ClientId client) const override;

@@ -40,6 +40,7 @@ class QueueLink {
     publishes_.add(client, sequence, std::move(publication), token);
     flush_.request();
   }
+  void set_age(cluster::Sequence sequence, Milliseconds age) { publishes_.set_age(sequence, age); }
   void settle(cluster::MessageId message, Disposition disposition);
   void consume(ClientId client, const ConsumerState& consumer, OnAnswer done);
   void grant(ConsumerId consumer, Credit credit);

@@ -16,6 +16,7 @@ void UnansweredPublishes::take_unsent(cluster::OriginId origin, Epoch epoch, Req
     if (publication.sender != Sender::Client) {
       requests.forwarded.push_back(entry.sequence);
       if (publication.sender == Sender::Mover) requests.moved.push_back(entry.sequence);
+      if (publication.sender == Sender::Restore) requests.restored.emplace(entry.sequence, ages_.at(entry.sequence));
     }
     // Only a publish that was first sent to an earlier master is flagged. A master recognises repeats of all that it
     // appended itself, but its successor cannot recognise one whose original has been consumed.
@@ -57,6 +58,7 @@ void UnansweredPublishes::answer(cluster::Sequence through, const OnAnswered& on
     first_unsent_ = std::max(first_unsent_, first_);
     on_answered(client, tokens);
   }
+  if (!ages_.empty()) ages_.erase(ages_.begin(), ages_.upper_bound(through));
   if (2 * first_ < entries_.size()) return;
   entries_.erase(entries_.begin(), entries_.begin() + static_cast<std::ptrdiff_t>(first_));
   first_unsent_ -= std::exchange(first_, 0);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <span>
 #include <vector>
 
@@ -16,6 +17,9 @@ class UnansweredPublishes {
   void add(ClientId client, cluster::Sequence sequence, Publication&& publication, std::uint64_t token) {
     entries_.push_back({sequence, client, token, std::move(publication)});
   }
+
+  // For each publish from Sender::Restore. The ages are kept apart, so that other publishes do not pay for them.
+  void set_age(cluster::Sequence sequence, Milliseconds age) { ages_.emplace(sequence, age); }
 
   // Adds the next unsent publishes to `requests`, up to about 1 MiB.
   void take_unsent(cluster::OriginId origin, Epoch epoch, Requests& requests);
@@ -54,6 +58,7 @@ class UnansweredPublishes {
   };
 
   std::vector<Entry> entries_;
+  std::map<cluster::Sequence, Milliseconds> ages_;
   std::size_t first_ = 0;  // Those before it are answered.
   std::size_t first_unsent_ = 0;
 };

@@ -15,6 +15,7 @@ void note_duplicate(std::vector<event::Published>& answers, cluster::Sequence pr
 
 Sender sender_of(const cluster::Message& message, const Requests& requests) {
   if (!std::ranges::binary_search(requests.forwarded, message.sequence)) return Sender::Client;
+  if (requests.restored.contains(message.sequence)) return Sender::Restore;
   return std::ranges::binary_search(requests.moved, message.sequence) ? Sender::Mover : Sender::Forwarder;
 }
 
@@ -39,6 +40,7 @@ void PublishHandler::take(LinkSession& session, Requests& requests, FeatureLevel
   const cluster::Sequence highest = highest_[session.origin()];
   messages.erase(messages.begin(), std::ranges::upper_bound(messages, highest, {}, &cluster::Message::sequence));
   if (messages.empty()) return;
+  if (!requests.restored.empty()) prepare_restored(requests);
 
   const QueueSettings& settings = queue_->settings;
   const bool takes_any = settings.overflow == Overflow::DropHead && !settings.deduplicate && requests.moved.empty();
@@ -46,6 +48,14 @@ void PublishHandler::take(LinkSession& session, Requests& requests, FeatureLevel
     return accept_or_refuse(session, requests, level);
   const cluster::Sequence through = messages.back().sequence;
   accept(session, std::move(messages), through);
+}
+
+void PublishHandler::prepare_restored(Requests& requests) {
+  messages_.set_hold(Hold::Renew);
+  for (cluster::Message& message : requests.publishes) {
+    const auto age = requests.restored.find(message.sequence);
+    if (age != requests.restored.end()) messages_.backdate(message, age->second);
+  }
 }
 
 void PublishHandler::accept_or_refuse(LinkSession& session, Requests& requests, FeatureLevel level) {
@@ -110,7 +120,7 @@ bool PublishHandler::fits(MessageTotals totals, std::uint64_t capacity, const cl
                           Sender sender) const {
   constexpr auto no_limit = std::numeric_limits<std::uint64_t>::max();
   const QueueSettings& settings = queue_->settings;
-  if (settings.overflow == Overflow::DropHead && sender != Sender::Mover) return true;
+  if (sender == Sender::Restore || (settings.overflow == Overflow::DropHead && sender != Sender::Mover)) return true;
   if (totals.messages < capacity) {  // The queue is in effect empty, but may be too small for any message.
     return settings.max_length != 0U && message.body_bytes <= settings.max_length_bytes.value_or(no_limit);
   }

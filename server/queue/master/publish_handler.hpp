@@ -48,6 +48,7 @@ class PublishHandler {
     MessageTotals totals;
   };
 
+  void prepare_restored(Requests& requests);
   void accept_or_refuse(LinkSession& session, Requests& requests, FeatureLevel level);
   std::uint64_t consumer_capacity(const cluster::Messages& messages, MessageTotals totals) const;
   void account_for_refusal(const cluster::Message& message, Sender sender);

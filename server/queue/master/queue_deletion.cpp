@@ -11,19 +11,14 @@ namespace {
 // Longer than a command to the catalog takes to succeed or fail.
 constexpr Duration delete_timeout = 10s;
 
-std::uint64_t messages_held(QueueMessages& messages) {
-  QueueReport report;
-  messages.describe(report);
-  return report.held();
-}
-
 }  // namespace
 
 bool QueueMaster::is_moving() const { return queue_->move || (mover_ && !mover_->between_chunks()); }
 
 // Whether auto-delete or x-expires calls for the queue's deletion now.
 bool QueueMaster::should_delete_itself() {
-  if (consumers_.size() > 0 || !lost_consumers_.empty() || !expected_.empty() || is_moving()) {
+  if (consumers_.size() > 0 || !lost_consumers_.empty() || !expected_.empty() || is_moving() ||
+      messages_.is_on_hold()) {
     expiry_.on_used();
     return false;
   }
@@ -38,14 +33,14 @@ void QueueMaster::delete_self() {
   pause_for_delete(true);
   const std::string_view reason = queue_->auto_delete && had_consumers_ ? "its last consumer left" : expiry_reason;
   context_.metadata.submit(DeleteQueue{queue_->id, queue_->placement.version},
-                           {.messages = messages_held(messages_), .reason = std::string(reason)}, context_.executor,
+                           {.messages = messages_.count_held(), .reason = std::string(reason)}, context_.executor,
                            [](const Result<Outcome>&) {});
 }
 
 // Checks the conditions for a client's delete. The origin that asked then submits the deletion.
 void QueueMaster::prepare_delete(DeleteConditions conditions, event::Answered& answer) {
   answer.counts.ready = messages_.ready_and_uncommitted().messages;
-  if (context_.view->level >= feature::audit_trail) answer.held = messages_held(messages_);
+  if (context_.view->level >= feature::audit_trail) answer.held = messages_.count_held();
   const bool chunk_may_return = mover_ && !mover_->between_chunks();
   const QueueUse use{
       .has_undelivered = messages_.holds_undelivered() || chunk_may_return,

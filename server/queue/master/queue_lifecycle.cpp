@@ -24,7 +24,7 @@ bool QueueMaster::could_start_anew() const {
                      placement.unchecked.empty() && placement.verification == cluster::Verification::None;
   const bool unvisited = sessions_.empty() && lost_consumers_.empty() && expected_.empty();
   const bool may_delete_itself = queue_->settings.expires || (queue_->auto_delete && had_consumers_);
-  const bool busy = pause_ || stopping_ || mover_ || queue_->move;
+  const bool busy = pause_ || stopping_ || mover_ || queue_->move || messages_.is_being_backed_up();
   return alone && unvisited && !may_delete_itself && !busy && !master_.last().epoch && !messages_.has_received_any();
 }
 

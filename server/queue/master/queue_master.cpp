@@ -241,6 +241,15 @@ bool QueueMaster::finish(LinkSession& session, const QueueCommand& command, Wall
     browse(session, command.id, *request);
     return true;
   }
+  if (const auto* request = std::get_if<BackupRequest>(&command.action)) {
+    back_up(session, command.id, *request);
+    return true;
+  }
+  if (const auto* request = std::get_if<command::SetHold>(&command.action)) {
+    messages_.set_hold(request->hold);
+    session.tell(event::Answered{.command = command.id, .held = messages_.count_held()});
+    return true;
+  }
 
   event::Answered answer{command.id};
   const bool purge = std::holds_alternative<command::Purge>(command.action);
@@ -292,6 +301,22 @@ void QueueMaster::browse(const LinkSession& session, CommandId command, const Br
     advance_.request();
   };
   messages_.read_ready(request.after, master_.committed(), most_examined, answer, request.priority);
+}
+
+void QueueMaster::back_up(const LinkSession& session, CommandId command, const BackupRequest& request) {
+  const auto tell = [this, asker = LinkSessionRef::of(session), command](Result<BackupSource::Answer> read) {
+    LinkSession* session = asker.in(sessions_);
+    if (!session) return;
+    if (read) {
+      BackupPage page = messages_.as_backup_page(*std::move(read));
+      session->tell(event::Answered{
+          .command = command, .page = BrowsedPage{std::move(page.messages)}, .backup = std::move(page.progress)});
+    } else {
+      session->tell(event::Answered{command, read.error()});
+    }
+    advance_.request();
+  };
+  messages_.backups().answer(request, master_.committed(), tell);
 }
 
 void QueueMaster::flush_if_full(LinkSession& session) {

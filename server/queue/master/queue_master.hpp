@@ -76,6 +76,7 @@ class QueueMaster {
   bool finish(LinkSession& session, const QueueCommand& command, WallTime now);
 
   void browse(const LinkSession& session, CommandId command, const BrowseRequest& request);
+  void back_up(const LinkSession& session, CommandId command, const BackupRequest& request);
 
   void advance();
   void advance_move();

@@ -35,13 +35,15 @@ QueueMessages::QueueMessages(LoopContext& context, Gateway& gateway, const Queue
       wake_(wake),
       backlog_(replica, context.executor, wake),
       account_(master, executor_.wall_time()),
-      forwarder_(context, gateway, queue, replica, account_, wake),
+      backups_(context, replica, queue->placement.epoch),
+      forwarder_(context, gateway, queue, replica, account_, backups_, wake),
       window_(std::move(window)),
       requeues_(std::move(requeues)),
       expirable_through_(master.last()),
       expiry_timer_(executor_),
       retry_timer_(executor_),
-      trim_timer_(executor_) {
+      trim_timer_(executor_),
+      hold_timer_(executor_) {
   if (window_) window_->cap_times_at(clock_.now());
   if (!queue->delays_for.empty()) {
     delayed_ = std::make_unique<DelayedMessages>(executor_, clock_, replica, master, wake);
@@ -75,12 +77,24 @@ void QueueMessages::drop_refused(const cluster::Message& message) {
   account_.turn_away({ExitCause::Refused});
 }
 
+void QueueMessages::backdate(cluster::Message& message, Milliseconds age) {
+  message.enqueued_at = clock_.now() - std::clamp(age, Milliseconds(0), longest_period);
+  restored_under_ = length_limits();
+}
+
+void QueueMessages::set_hold(Hold hold) {
+  if (hold == Hold::Renew) return hold_timer_.start(backup_lease, wake_);
+  hold_timer_.cancel();
+  wake_();
+}
+
 MessageTotals QueueMessages::append(cluster::Messages messages) {
   const WallTime now = clock_.now();
   const std::uint8_t top_priority = std::min<std::uint8_t>(queue_->settings.max_priority, marker_priority - 1);
   MessageTotals totals{messages.size(), 0};
+  if (restored_under_ && messages.back().enqueued_at == WallTime{}) restored_under_.reset();
   for (cluster::Message& message : messages) {
-    message.enqueued_at = now;
+    if (message.enqueued_at == WallTime{}) message.enqueued_at = now;
     message.priority = std::min(message.priority, top_priority);
     totals.bytes += message.body_bytes;
   }
@@ -183,8 +197,27 @@ void QueueMessages::read_ready(MessageId after, MessageId last, std::uint64_t mo
           }));
 }
 
+BackupPage QueueMessages::as_backup_page(BackupSource::Answer answer) const {
+  BackupPage page{.progress = std::move(answer.progress)};
+  const WallTime now = clock_.now();
+  for (const cluster::Message& message : answer.messages) {
+    Delivery& saved = page.messages.emplace_back(as_delivery(message));
+    if (const auto out = unacked_.find(message.id); out != unacked_.end() && out->second.holder)
+      saved.redelivered = true;
+    page.progress.ages.push_back(std::max(now - clock_.arrival_of(message), Milliseconds(0)));
+  }
+  return page;
+}
+
+std::uint64_t QueueMessages::count_held() {
+  QueueReport report;
+  describe(report);
+  return report.held();
+}
+
 void QueueMessages::enforce_limits(WallTime now) {
   expirable_through_ = std::max(expirable_through_, master_.committed());
+  if (is_on_hold()) return forwarder_.send();
   if (queue_->settings.overflow == Overflow::DropHead) trim();
   expire(now);
   if (window_) window_->remove_obsolete(master_, queue_->settings, now);
@@ -231,7 +264,7 @@ void QueueMessages::expire(WallTime now) {
 
 void QueueMessages::trim() {
   const QueueSettings& settings = queue_->settings;
-  if (!settings.max_length && !settings.max_length_bytes) return;
+  if ((!settings.max_length && !settings.max_length_bytes) || restored_under_ == length_limits()) return;
 
   MessageTotals totals = ready();
   const std::uint64_t most_messages = settings.max_length.value_or(totals.messages);

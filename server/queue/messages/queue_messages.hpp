@@ -5,11 +5,14 @@
 
 #include <boost/unordered/unordered_flat_map.hpp>
 #include <map>
+#include <optional>
+#include <utility>
 
 #include "server/queue/forwarding/forwarder.hpp"
 #include "server/queue/master/takeover_state.hpp"
 #include "server/queue/messages/account_keeper.hpp"
 #include "server/queue/messages/backlog.hpp"
+#include "server/queue/messages/backup_source.hpp"
 #include "server/queue/messages/delayed_messages.hpp"
 #include "server/queue/messages/message_clock.hpp"
 #include "server/queue/queue_report.hpp"
@@ -36,6 +39,12 @@ class QueueMessages {
   // Each accounts for a publish that is not admitted. A refused one is dead-lettered under reject-publish-dlx.
   void drop_duplicate();
   void drop_refused(const cluster::Message& message);
+
+  // Prepares a message from a backup for append(). A backup has the unacknowledged messages too,
+  // so it can leave a queue over its limit. Nothing is dropped for that until another publish or a new limit comes.
+  void backdate(cluster::Message& message, Milliseconds age);
+  void set_hold(Hold hold);
+  bool is_on_hold() const { return hold_timer_.pending(); }
 
   // Appends and replicates admitted messages. The caller passes the result to on_committed() once they have committed.
   MessageTotals append(cluster::Messages messages);
@@ -76,6 +85,13 @@ class QueueMessages {
   void remove_moved(const cluster::IdRanges& ids) { remove_held(ids, ExitCause::Moved); }
   void put_back(cluster::MessageId id);
 
+  BackupSource& backups() { return backups_; }
+  bool is_being_backed_up() const { return backups_.is_watched(); }
+  BackupPage as_backup_page(BackupSource::Answer answer) const;
+
+  // All that a client could still be given, or has been and not settled.
+  std::uint64_t count_held();
+
   bool has_received_any() const { return account_.account().received > 0; }
   bool holds_undelivered() const { return backlog_.size() > 0 || !retries_.empty() || !forwarder_.idle(); }
 
@@ -103,6 +119,9 @@ class QueueMessages {
     Unacked message;
   };
 
+  using LengthLimits = std::pair<std::optional<std::uint64_t>, std::optional<std::uint64_t>>;
+  LengthLimits length_limits() const { return {queue_->settings.max_length, queue_->settings.max_length_bytes}; }
+
   std::optional<WallTime> expiry_of(const cluster::Message& message) const;
   bool has_expired(const cluster::Message& message, WallTime now) const;
   void expire(WallTime now);
@@ -128,6 +147,7 @@ class QueueMessages {
   Task wake_;
   Backlog backlog_;
   AccountKeeper account_;
+  BackupSource backups_;
   Forwarder forwarder_;
   std::unique_ptr<DedupWindow> window_;       // Null until it is needed.
   std::unique_ptr<DelayedMessages> delayed_;  // Takes the backlog's place in a delayed exchange's own queue.
@@ -144,12 +164,14 @@ class QueueMessages {
   cluster::MessageId expirable_through_;
   // Whether a requeue has made the queue longer since next() last applied the length limit.
   bool requeued_since_trim_ = false;
+  std::optional<LengthLimits> restored_under_;  // Set while the latest message is one from a backup.
 
   QueueCounters counters_;  // Those that count exits are filled in from the account.
   std::optional<WallTime> next_expiry_;
   Timer expiry_timer_;
   Timer retry_timer_;
   Timer trim_timer_;
+  Timer hold_timer_;
   Lifetime lifetime_;
 };
 

@@ -66,6 +66,8 @@ def test_every_changing_route_can_be_previewed_and_none_acts(site):
         ("POST", "get"): {"count": 2, "ackmode": "ack_requeue_false"},
     }
     refused = {("POST", "/api/preview"), ("POST", "/api/queues/{vhost}/{queue}/promotion")}
+    paths = api.get("openapi.json")["paths"]
+    refused |= {("POST", path) for path in paths if path.startswith(("/api/backup", "/api/restore"))}
 
     def state():
         shown = api.queue("orders", site.vhost)
@@ -74,7 +76,6 @@ def test_every_changing_route_can_be_previewed_and_none_acts(site):
         return api.get("definitions"), shown["messages"], shown["node"], nodes, changes, api.get("jobs")
 
     before = state()
-    paths = api.get("openapi.json")["paths"]
     routes = [(method.upper(), path) for path in paths for method in paths[path] if method != "get"]
     assert len(routes) > 45
     for method, path in routes:

@@ -130,6 +130,9 @@ def test_a_feature_above_the_level_is_refused_with_the_node_that_holds_it(start_
     refusal = wait_for(lambda: "restart n2 without --hold-level" in (answer := browse()).text and [answer])[0]
     assert refusal.status_code == 400
     assert "needs feature level 2, and the cluster is at 1" in refusal.json()["reason"]
+    backup = n1.cli("backup", cluster.folder / "backup.tar")
+    assert backup.returncode == 1 and "a backup needs feature level 2" in backup.stderr
+    assert not list(cluster.folder.glob("backup.tar*"))
 
     n2.env["WARREN_HOLD_LEVEL"] = "false"
     n2.restart()

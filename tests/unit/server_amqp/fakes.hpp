@@ -122,6 +122,9 @@ class ManualGateway final : public server::Gateway {
   void set_on_demand(server::ConsumerId, bool) override {}
   void get(server::ClientId, QueueId, Completion<server::Fetched>) override {}
   void browse(server::ClientId, QueueId, server::BrowseRequest, Completion<server::BrowsedPage>) override {}
+  void back_up(server::ClientId, QueueId, server::BackupRequest, Completion<server::BackupPage>) override {}
+  void restore(server::ClientId, QueueId, server::Publication, Milliseconds) override {}
+  void hold(server::ClientId, QueueId, server::Hold, Completion<std::uint64_t>) override {}
   void purge(server::ClientId, QueueId, Completion<std::uint64_t>) override {}
   void remove(server::ClientId, QueueId, server::DeleteConditions, Completion<std::uint64_t>) override {}
   server::ReplyAddress reply_address(server::ClientId) const override { return {}; }

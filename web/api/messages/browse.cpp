@@ -1,8 +1,5 @@
 // Looking at a queue's messages without taking them.
-#include <fmt/core.h>
-
 #include <array>
-#include <charconv>
 #include <cstdint>
 #include <limits>
 #include <memory>
@@ -11,6 +8,7 @@
 
 #include "server/node/node.hpp"
 #include "web/api/handling.hpp"
+#include "web/api/messages/cursor.hpp"
 #include "web/api/messages/message_filter.hpp"
 #include "web/api/messages/messages.hpp"
 #include "web/api/request_channel.hpp"
@@ -36,23 +34,6 @@ struct Browsing {
   std::size_t bytes = 0;
   int looks = 0;
 };
-
-// A cursor is a message's id, so it stays good while messages come and go, and through a failover.
-std::string cursor_at(cluster::MessageId id) { return fmt::format("{}-{}", id.epoch.value(), id.counter); }
-
-Result<cluster::MessageId> parse_cursor(std::string_view cursor) {
-  if (cursor.empty()) return cluster::MessageId{};
-  const auto parse = [](std::string_view digits, auto& number) {
-    std::from_chars(digits.data(), digits.data() + digits.size(), number);
-  };
-  std::uint32_t epoch = 0;
-  std::uint64_t counter = 0;
-  parse(cursor, epoch);
-  parse(cursor.substr(cursor.find('-') + 1), counter);
-  const cluster::MessageId id{Epoch(epoch), counter};
-  if (cursor_at(id) == cursor) return id;
-  return Error{ErrorCode::Invalid, "'after' must be the 'next' of an earlier page."};
-}
 
 Result<Browsing> read_browsing(const Request& request) {
   Json conditions = Json::object();
