@@ -2,6 +2,7 @@
 // the tests have a virtual one.
 #pragma once
 
+#include <deque>
 #include <functional>
 #include <memory>
 #include <utility>
@@ -13,6 +14,8 @@ namespace warren {
 
 using Task = std::function<void()>;
 using TimerId = Tagged<struct TimerTag>;
+
+class Deferred;
 
 // Only post() may be called from other threads.
 class Executor {
@@ -31,6 +34,13 @@ class Executor {
 
   virtual TimePoint now() const = 0;
   virtual WallTime wall_time() const = 0;
+
+ private:
+  friend class Deferred;
+
+  // Those that have been requested, oldest first, with null for any that was destroyed since. Keeping them here lets a
+  // request do without an allocation, which shows on the path of each message.
+  std::deque<Deferred*> requested_;
 };
 
 // A member that turns its owner's callbacks into no-ops once the owner is gone. They must run on the owner's thread.
@@ -81,20 +91,30 @@ class Timer {
 class Deferred {
  public:
   Deferred(Executor& executor, Task work) : executor_(executor), work_(std::move(work)) {}
+  Deferred(const Deferred&) = delete;
+  Deferred& operator=(const Deferred&) = delete;
+  ~Deferred() {
+    if (request_) *request_ = nullptr;
+  }
 
   void request() {
-    if (std::exchange(requested_, true)) return;
-    executor_.defer(lifetime_.guard([this] {
-      requested_ = false;
-      work_();
-    }));
+    if (request_) return;
+    request_ = &executor_.requested_.emplace_back(this);
+    executor_.defer([&executor = executor_] { run_oldest(executor); });
   }
 
  private:
+  static void run_oldest(Executor& executor) {
+    Deferred* const oldest = executor.requested_.front();
+    executor.requested_.pop_front();
+    if (!oldest) return;
+    oldest->request_ = nullptr;
+    oldest->work_();
+  }
+
   Executor& executor_;
   Task work_;
-  bool requested_ = false;
-  Lifetime lifetime_;
+  Deferred** request_ = nullptr;  // Its place among the executor's requests.
 };
 
 }  // namespace warren

@@ -31,6 +31,7 @@ inline constexpr FeatureLevel decided_commands = level_2;  // Every node matches
 inline constexpr FeatureLevel checked_commands = level_2;  // A request's conditions are checked before it is ordered.
 inline constexpr FeatureLevel staged_imports = level_2;    // A large import can fail part of the way.
 inline constexpr FeatureLevel audit_trail = level_2;       // Only the node that was asked logs who asked.
+inline constexpr FeatureLevel bridges = level_2;           // The settings of shovels and federation are only stored.
 
 // Queues.
 inline constexpr FeatureLevel absent_copies = level_2;      // A replica that leaves the in-sync set is forgotten.

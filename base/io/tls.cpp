@@ -222,15 +222,16 @@ std::unique_ptr<Transport> TlsContext::as_client(int descriptor, const std::stri
   auto transport = std::make_unique<TlsTransport>(descriptor, current().get());
   SSL* session = transport->session();
   SSL_set_connect_state(session);
-  SSL_set_verify(session, SSL_VERIFY_PEER, nullptr);
+  SSL_set_verify(session, settings_.verifies_server ? SSL_VERIFY_PEER : SSL_VERIFY_NONE, nullptr);
   // Where client certificates are optional, a server accepts none at all but refuses one that is for servers only. So
   // do not present such a one.
   X509* const own = SSL_get_certificate(session);
   const bool for_servers_only = own && X509_check_purpose(own, X509_PURPOSE_SSL_CLIENT, 0) != 1;
   if (for_servers_only && settings_.client_certificates == ClientCertificates::Optional) SSL_certs_clear(session);
-  if (X509_VERIFY_PARAM_set1_ip_asc(SSL_get0_param(session), host.c_str()) != 1) {
-    SSL_set1_host(session, host.c_str());
-    SSL_set_tlsext_host_name(session, host.c_str());
+  const std::string& name = settings_.server_name.empty() ? host : settings_.server_name;
+  if (X509_VERIFY_PARAM_set1_ip_asc(SSL_get0_param(session), name.c_str()) != 1) {
+    SSL_set1_host(session, name.c_str());
+    SSL_set_tlsext_host_name(session, name.c_str());
   }
   return transport;
 }

@@ -24,6 +24,10 @@ struct TlsSettings {
   std::string key_file;
   std::string authority_file;  // Whom to trust. Without it, whom the system trusts.
   ClientCertificates client_certificates = ClientCertificates::Ignored;
+
+  // For a client.
+  std::string server_name;  // Stands in for the name of the host that it dials.
+  bool verifies_server = true;
 };
 
 class TlsContext {

@@ -13,6 +13,7 @@
 #include "base/sizes.hpp"
 #include "base/text.hpp"
 #include "cli/bench/bench_run.hpp"
+#include "cli/bench/bench_url.hpp"
 #include "cli/serve/process.hpp"
 
 namespace warren::cli {
@@ -48,9 +49,9 @@ BenchPlan plan_from(const BenchFlags& flags) {
 
   BenchPlan plan = flags.plan;
   plan.mode = modes.at(flags.mode);
-  plan.publish_to = bench_value("--amqp-url", BenchBroker::parse(flags.url));
+  plan.publish_to = bench_value("--amqp-url", parse_bench_url(flags.url));
   plan.consume_from =
-      flags.consume_url.empty() ? plan.publish_to : bench_value("--consume-url", BenchBroker::parse(flags.consume_url));
+      flags.consume_url.empty() ? plan.publish_to : bench_value("--consume-url", parse_bench_url(flags.consume_url));
   plan.body_bytes = bench_value("--size", text::parse_size(flags.size));
   plan.length = std::chrono::duration_cast<Duration>(std::chrono::duration<double>(flags.seconds));
   plan.warm_up = std::chrono::duration_cast<Duration>(std::chrono::duration<double>(flags.warm_up_seconds));

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <functional>
 
 #include "server/amqp/codec/basic_methods.hpp"
 
@@ -15,9 +16,14 @@ BenchFlow::BenchFlow(BenchContext context, std::string queue)
       plan_(context_.plan),
       queue_(std::move(queue)),
       publisher_(context_.executor, context_.network, plan_.publish_to,
-                 {context_.on_failure, [this](const auto& frame) { on_confirm(frame); }, [this] { publish(); }}),
-      consumer_(context_.executor, context_.network, plan_.consume_from,
-                {context_.on_failure, [this](const auto& frame) { on_delivery(frame); }, [this] { publish(); }}) {}
+                 {.on_failure = context_.on_failure,
+                  .on_confirm = std::bind_front(&BenchFlow::on_confirm, this),
+                  .on_batch = [this] { publish(); }}),
+      consumer_(
+          context_.executor, context_.network, plan_.consume_from,
+          {.on_failure = context_.on_failure,
+           .on_delivery = [this](auto delivered, const auto& message) { on_delivery(delivered.tag, message.body); },
+           .on_batch = [this] { publish(); }}) {}
 
 void BenchFlow::prepare(Task done) {
   publisher_.open([this, done = std::move(done)] { prepare_queue([this, done] { consumer_.open(done); }); });
@@ -31,17 +37,17 @@ void BenchFlow::prepare_queue(Task done) {
   }
   message_.encode(plan_, queue_, publisher_.frame_max_bytes());
   if (plan_.confirm_window > 0) publisher_.call<amqp::ConfirmSelectOk>(amqp::ConfirmSelect{});
-  publisher_.call<amqp::QueueDeclareOk>(plan_.declaration(queue_), [this, done = std::move(done)] {
-    const auto found = amqp::parse_method<amqp::QueueDeclareOk>(publisher_.reply());
-    if (found && found->message_count > 0) {
-      fail("already holds messages: delete it, or choose another --queue-prefix");
-    } else if (plan_.varied) {
-      const std::string pattern = queue_ + ".#";
-      publisher_.call<amqp::QueueBindOk>(amqp::QueueBind{queue_, BenchMessage::varied_exchange, pattern}, done);
-    } else {
-      done();
-    }
-  });
+  publisher_.call<amqp::QueueDeclareOk>(
+      plan_.declaration(queue_), [this, done = std::move(done)](const amqp::QueueDeclareOk& found) {
+        if (found.message_count > 0) {
+          fail("already holds messages: delete it, or choose another --queue-prefix");
+        } else if (plan_.varied) {
+          const std::string pattern = queue_ + ".#";
+          publisher_.call<amqp::QueueBindOk>(amqp::QueueBind{queue_, BenchMessage::varied_exchange, pattern}, done);
+        } else {
+          done();
+        }
+      });
 }
 
 void BenchFlow::start() {
@@ -58,12 +64,10 @@ void BenchFlow::publish() {
   if (!running_since_) return;
   const TimePoint now = context_.executor.now();
   const std::uint64_t limit = publish_limit(now);
-  const std::uint64_t before = published_;
   for (; published_ < limit && publisher_.unsent_bytes() < most_unsent_bytes; ++published_) {
-    publisher_.outbox().append(message_.stamped({published_, now.time_since_epoch().count()}));
+    publisher_.send_frames(message_.stamped({published_, now.time_since_epoch().count()}));
     if (plan_.confirm_window > 0) early_confirms_.push_back(false);
   }
-  if (published_ > before) publisher_.flush();
   context_.on_progress();
 }
 
@@ -95,37 +99,26 @@ std::uint64_t BenchFlow::completed() const {
   return plan_.publishes() && plan_.confirm_window > 0 ? std::min(confirmed_, consumed_) : consumed_;
 }
 
-void BenchFlow::on_confirm(const amqp::Frame& frame) {
-  if (frame.type != amqp::FrameType::Method || !running_since_) return;
-  if (amqp::method_of(frame.payload) == amqp::BasicNack::id) fail("refused a message");
-  if (amqp::method_of(frame.payload) != amqp::BasicAck::id) return;
-  const auto ack = amqp::parse_method<amqp::BasicAck>(frame.payload);
-  if (!ack || ack->delivery_tag <= confirmed_ || ack->delivery_tag - confirmed_ > early_confirms_.size()) {
-    fail("confirmed a message that was not waiting for it");
-    return;
+void BenchFlow::on_confirm(std::uint64_t tag, bool multiple, bool accepted) {
+  if (!running_since_) return;
+  if (!accepted) return fail("refused a message");
+  if (tag <= confirmed_ || tag - confirmed_ > early_confirms_.size()) {
+    return fail("confirmed a message that was not waiting for it");
   }
-  const auto last = early_confirms_.begin() + static_cast<std::ptrdiff_t>(ack->delivery_tag - confirmed_ - 1);
-  std::fill(ack->multiple ? early_confirms_.begin() : last, last + 1, true);
+  const auto last = early_confirms_.begin() + static_cast<std::ptrdiff_t>(tag - confirmed_ - 1);
+  std::fill(multiple ? early_confirms_.begin() : last, last + 1, true);
   for (; !early_confirms_.empty() && early_confirms_.front(); ++confirmed_) early_confirms_.pop_front();
 }
 
 // An unexpected message may be someone's real data, so after one nothing more is acknowledged or counted.
-void BenchFlow::on_delivery(const amqp::Frame& frame) {
+void BenchFlow::on_delivery(std::uint64_t tag, std::string_view body) {
   if (failed_) return;
-  if (frame.type == amqp::FrameType::Method && amqp::method_of(frame.payload) == amqp::BasicDeliver::id) {
-    delivery_tag_ = amqp::parse_method<amqp::BasicDeliver>(frame.payload).value_or(amqp::BasicDeliver{}).delivery_tag;
-  } else if (frame.type == amqp::FrameType::Header) {
-    body_left_ = amqp::ContentHeader::parse(frame.payload).value_or(amqp::ContentHeader{}).body_bytes;
-    if (body_left_ != plan_.body_bytes) fail(fmt::format("delivered {} bytes, not {}", body_left_, plan_.body_bytes));
-  } else if (frame.type == amqp::FrameType::Body) {
-    if (body_left_ == plan_.body_bytes) check_stamp(frame.payload);
-    body_left_ -= std::min<std::uint64_t>(body_left_, frame.payload.size());
-    if (body_left_ > 0 || failed_) return;
-    ++consumed_;
-    if (plan_.ack_every == 0 || consumed_ % plan_.ack_every != 0) return;
-    amqp::put_method(consumer_.outbox(), BenchConnection::channel, amqp::BasicAck{delivery_tag_, plan_.ack_every > 1});
-    consumer_.flush();
-  }
+  if (body.size() != plan_.body_bytes)
+    return fail(fmt::format("delivered {} bytes, not {}", body.size(), plan_.body_bytes));
+  check_stamp(body);
+  if (failed_) return;
+  ++consumed_;
+  if (plan_.ack_every > 0 && consumed_ % plan_.ack_every == 0) consumer_.acknowledge(tag, plan_.ack_every > 1);
 }
 
 void BenchFlow::check_stamp(std::string_view body) {

@@ -7,9 +7,9 @@
 #include <optional>
 #include <string>
 
-#include "cli/bench/bench_connection.hpp"
 #include "cli/bench/bench_message.hpp"
 #include "cli/bench/bench_plan.hpp"
+#include "server/amqp/client/client.hpp"
 
 namespace warren::cli {
 
@@ -31,16 +31,16 @@ class BenchFlow {
  private:
   void prepare_queue(Task done);
   std::uint64_t publish_limit(TimePoint now) const;
-  void on_confirm(const server::amqp::Frame& frame);
-  void on_delivery(const server::amqp::Frame& frame);
+  void on_confirm(std::uint64_t tag, bool multiple, bool accepted);
+  void on_delivery(std::uint64_t tag, std::string_view body);
   void check_stamp(std::string_view body);
   void fail(std::string_view cause);
 
   BenchContext context_;
   const BenchPlan& plan_;
   std::string queue_;
-  BenchConnection publisher_;
-  BenchConnection consumer_;
+  server::amqp::Client publisher_;
+  server::amqp::Client consumer_;
   std::optional<TimePoint> running_since_;
 
   BenchMessage message_;
@@ -49,8 +49,6 @@ class BenchFlow {
   std::deque<bool> early_confirms_;  // For each publish after the last in-order confirm, whether it has been confirmed.
 
   std::uint64_t consumed_ = 0;
-  std::uint64_t delivery_tag_ = 0;
-  std::uint64_t body_left_ = 0;
   bool failed_ = false;
 };
 

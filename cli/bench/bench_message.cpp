@@ -34,11 +34,12 @@ void BenchMessage::encode(const BenchPlan& plan, const std::string& queue, std::
   const server::Properties plain{.delivery_mode = static_cast<std::uint8_t>(plan.persistent ? 2 : 1)};
   const std::string properties = plan.varied ? application_properties(plain) : plain.encode();
   const std::string key = plan.varied ? fmt::format("{}.issued.{}", queue, id_mark) : queue;
-  amqp::put_method(frames_, BenchConnection::channel,
+  amqp::put_method(frames_, amqp::Client::message_channel,
                    amqp::BasicPublish{.exchange = plan.varied ? varied_exchange : "", .routing_key = key});
   stamp_offset_ =
       frames_.size() + amqp::frame_overhead_bytes + content_header_bytes + properties.size() + amqp::frame_head_bytes;
-  amqp::put_content(frames_, BenchConnection::channel, properties, std::string(plan.body_bytes, 'x'), frame_max_bytes);
+  amqp::put_content(frames_, amqp::Client::message_channel, properties, std::string(plan.body_bytes, 'x'),
+                    frame_max_bytes);
 
   const std::string_view head = frames_.view().substr(0, stamp_offset_);
   for (std::size_t at = head.find(id_mark); at != std::string_view::npos; at = head.find(id_mark, at + 1)) {

@@ -7,7 +7,7 @@
 #include <string>
 #include <string_view>
 
-#include "cli/bench/bench_connection.hpp"
+#include "server/amqp/client/client.hpp"
 #include "server/amqp/codec/topology_methods.hpp"
 
 namespace warren::cli {
@@ -17,8 +17,8 @@ enum class BenchMode : std::uint8_t { Flow, Fill, Drain, Declare, Rpc };
 struct BenchPlan {
   static constexpr std::size_t stamp_bytes = 16;  // A body begins with its number and the time that it was sent.
 
-  BenchBroker publish_to;
-  BenchBroker consume_from;
+  server::amqp::Client::Options publish_to;
+  server::amqp::Client::Options consume_from;
   BenchMode mode = BenchMode::Flow;
   std::string queue_prefix = "bench-";
   std::string queue_type = "classic";

@@ -8,8 +8,8 @@
 #include <string>
 #include <string_view>
 
-#include "cli/bench/bench_connection.hpp"
 #include "cli/bench/bench_plan.hpp"
+#include "server/amqp/client/client.hpp"
 
 namespace warren::cli {
 
@@ -25,39 +25,27 @@ class BenchRpc {
   std::uint64_t completed() const { return completed_; }
 
  private:
-  // Follows the frames of one delivery after another.
-  struct Delivery {
-    std::string reply_to;
-    std::string correlation_id;
-    std::uint64_t body_bytes = 0;
-    std::uint64_t received_bytes = 0;
-
-    bool ends_with(const server::amqp::Frame& frame);
-  };
-
   // Makes one call after another, each on a new connection.
   struct Caller {
     explicit Caller(Executor& executor) : next_call(executor) {}
 
-    std::unique_ptr<BenchConnection> connection;
+    std::unique_ptr<server::amqp::Client> connection;
     std::string call_id;  // Also the routing key of its answer.
     TimePoint began;
-    Delivery answer;
     Timer next_call;
   };
 
   void begin_call(Caller& caller);
-  void bind_reply_queue(Caller& caller);
+  void bind_reply_queue(Caller& caller, const std::string& queue);
   void send_request(Caller& caller);
-  void answer_request();
-  void end_call(Caller& caller);
+  void answer_request(const server::Envelope& request);
+  void end_call(Caller& caller, const server::Envelope& answer);
 
   BenchContext context_;
   const BenchPlan& plan_;
   std::string request_queue_;
   std::string body_;
-  BenchConnection responder_;
-  Delivery request_;
+  server::amqp::Client responder_;
   std::deque<Caller> callers_;
   std::uint64_t begun_ = 0;
   std::uint64_t completed_ = 0;

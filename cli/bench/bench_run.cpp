@@ -46,7 +46,7 @@ BenchRun::BenchRun(Executor& executor, Network& network, BenchPlan plan,
 
 void BenchRun::start() {
   phase_timer_.start(std::chrono::seconds(bench_timeout_seconds), [this] {
-    complete(Error{ErrorCode::Unavailable, plan_.publish_to.address.text() + " does not answer"});
+    complete(Error{ErrorCode::Unavailable, plan_.publish_to.uri.address.text() + " does not answer"});
   });
   if (rpc_) rpc_->prepare([this] { begin_load(); });
   if (plan_.mode == BenchMode::Declare) declarer_.open([this] { begin_load(); });

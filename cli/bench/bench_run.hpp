@@ -45,7 +45,7 @@ class BenchRun {
   Completion<BenchFigures> done_;
   std::deque<BenchFlow> flows_;
   std::unique_ptr<BenchRpc> rpc_;  // Null in the other modes.
-  BenchConnection declarer_;
+  server::amqp::Client declarer_;
   std::uint64_t declared_ = 0;
   bool loading_ = false;
 

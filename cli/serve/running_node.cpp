@@ -5,6 +5,7 @@
 #include <future>
 
 #include "base/crypto.hpp"
+#include "base/io/tcp_client_networks.hpp"
 #include "base/pattern.hpp"
 #include "cli/command.hpp"
 #include "cli/serve/process.hpp"
@@ -153,7 +154,9 @@ void RunningNode::open_node(Executor& consensus) {
                                                  .management = add_thread("management"),
                                                  .supervision = add_thread("supervision"),
                                                  .hashing = add_thread("hashing"),
+                                                 .bridges = add_thread("bridges"),
                                                  .peer_network = peer_network,
+                                                 .client_networks = tcp_client_networks(),
                                                  .files = *files_,
                                                  .raft_store = *raft_store_,
                                                  .random_bytes = crypto::random_bytes,

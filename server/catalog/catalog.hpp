@@ -14,6 +14,7 @@
 
 #include "cluster/consensus/cluster_view.hpp"
 #include "cluster/placement/node_loads.hpp"
+#include "server/catalog/bridge.hpp"
 #include "server/catalog/commands.hpp"
 #include "server/catalog/events.hpp"
 #include "server/catalog/queue.hpp"
@@ -49,6 +50,8 @@ struct Catalog {
   std::map<JobId, MoveJobPtr> jobs;  // Those that run, and the last hundred that ended.
   std::map<ImportId, StagedImport> imports;
   ByName<UnfinishedChange> unfinished;  // By vhost.
+  CopyOnWriteMap<BridgeKey, BridgePlacement> bridges;
+  Epoch last_bridge_epoch;
   JobId last_job;
   QueueId last_queue;
   std::uint64_t last_event = 0;

@@ -12,6 +12,7 @@
 
 #include "base/feature_level.hpp"
 #include "cluster/placement/placement.hpp"
+#include "server/catalog/bridge.hpp"
 #include "server/catalog/events.hpp"
 #include "server/catalog/records.hpp"
 
@@ -183,7 +184,7 @@ struct PutPolicy {
   std::int64_t priority = 0;
   FieldTable definition;
   std::string author;
-  bool imported = false;  // Keys for what Warren does not run, such as federation, are then kept instead of refused.
+  bool imported = false;  // Keys for what Warren does not run, such as streams, are then kept instead of refused.
 
   void fields(auto& visit) { visit(kind, vhost, name, pattern, apply_to, priority, definition, author, imported); }
 };
@@ -204,7 +205,13 @@ struct SetParameter {
   std::string name;
   std::optional<std::string> json;
 
-  void fields(auto& visit) { visit(vhost, component, name, json); }
+  // Of a shovel or an upstream. If it is unset, a new one starts, and one that exists stays as it is.
+  std::optional<bool> stopped;
+
+  void fields(auto& visit) {
+    visit(vhost, component, name, json);
+    visit.added(level_2, "stopped", stopped);
+  }
 };
 
 struct SetGlobalParameter {
@@ -295,6 +302,23 @@ struct LogOut {
   void fields(auto& visit) { visit(user, expiry); }
 };
 
+// Each is a compare-and-set of its own. Placing a bridge where it is restarts it.
+struct PlaceBridges {
+  static constexpr FeatureLevel since = level_2;
+
+  struct Change {
+    BridgeKey bridge;
+    Epoch if_epoch;  // Zero if it has no placement.
+    NodeId node;     // Zero removes the placement.
+    BootId boot;
+
+    void fields(auto& visit) { visit(bridge, if_epoch, node, boot); }
+  };
+  std::vector<Change> changes;
+
+  void fields(auto& visit) { visit(changes); }
+};
+
 struct Step;
 
 // Applies all of its steps or none. It is first tried on a copy of the catalog.
@@ -344,14 +368,15 @@ using Command =
                  DeleteTopicPermission, DeclareExchange, DeleteExchange, DeclareQueue, DeleteQueue, DeleteQueues,
                  DeleteOwnedQueues, Bind, Unbind, PutPolicy, DeletePolicy, SetParameter, SetGlobalParameter, SetLimit,
                  ChangePlacements, RecordEvent, Batch, StartMove, CancelMove, UpdateMove, MakeShards, StageImport,
-                 DecideImport, ContinueImport, RecordPurge, LogOut, ContinueChange>;
+                 DecideImport, ContinueImport, RecordPurge, LogOut, ContinueChange, PlaceBridges>;
 
 // The commands that the cluster gives itself. Any other is submitted with a note of who asked.
 template <class Kind>
 concept OwnCommand =
     (std::same_as<Kind, Seed> || std::same_as<Kind, DeleteQueues> || std::same_as<Kind, DeleteOwnedQueues> ||
      std::same_as<Kind, ChangePlacements> || std::same_as<Kind, RecordEvent> || std::same_as<Kind, UpdateMove> ||
-     std::same_as<Kind, MakeShards> || std::same_as<Kind, ContinueImport> || std::same_as<Kind, ContinueChange>);
+     std::same_as<Kind, MakeShards> || std::same_as<Kind, ContinueImport> || std::same_as<Kind, ContinueChange> ||
+     std::same_as<Kind, PlaceBridges>);
 
 struct Step {
   Command command;

@@ -47,7 +47,7 @@ Result<Outcome> read_result(const Result<std::string>& answer) {
 }
 
 bool affects_routing(const Command& command) {
-  return !is_one_of<ChangePlacements, RecordEvent, RecordPurge, UpdateMove, StageImport>(command);
+  return !is_one_of<ChangePlacements, RecordEvent, RecordPurge, UpdateMove, StageImport, PlaceBridges>(command);
 }
 
 bool changes_topology_alone(const Command& command) {

@@ -46,6 +46,12 @@ struct ObjectFinder {
   Found operator()(const PutTopicPermission& command) const { return topics(command, command.exchange); }
   Found operator()(const DeleteTopicPermission& command) const { return topics(command, command.exchange); }
 
+  Found operator()(const SetParameter& command) const {
+    const Vhost* host = catalog.vhost(command.vhost);
+    return found(fmt::format("{} '{}' in vhost '{}'", command.component, command.name, command.vhost),
+                 host ? host->parameter(command.component, command.name) : nullptr);
+  }
+
   Found operator()(const SetGlobalParameter& command) const {
     return found(fmt::format("parameter '{}'", command.name), find_named(catalog.global_parameters, command.name));
   }

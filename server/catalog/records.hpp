@@ -15,6 +15,7 @@
 
 #include "base/copy_on_write_map.hpp"
 #include "base/pattern.hpp"
+#include "server/catalog/bridge.hpp"
 #include "server/catalog/queue.hpp"
 #include "server/routing/binding.hpp"
 #include "server/routing/matcher.hpp"
@@ -145,6 +146,18 @@ struct Vhost {
   ByName<Permission> permissions;                     // By user.
   ByName<ByName<TopicPermission>> topic_permissions;  // By user, then by exchange.
   ByName<ByName<std::string>> parameters;             // JSON, by component and then by name.
+
+  // The shovels and upstreams that are to run, by component and name. Those that were stored at feature level 1, where
+  // they did nothing, are not among them until an operator starts them.
+  std::set<std::pair<std::string, std::string>> started;
+
+  const std::string* parameter(std::string_view component, std::string_view parameter_name) const {
+    const auto* by_name = find_named(parameters, component);
+    return by_name ? find_named(*by_name, parameter_name) : nullptr;
+  }
+  bool is_stopped(std::string_view component, const std::string& parameter_name) const {
+    return can_be_started(component) && !started.contains({std::string(component), parameter_name});
+  }
 
   const ByName<Policy>& policies_of(PolicyKind kind) const {
     return kind == PolicyKind::Regular ? policies : operator_policies;

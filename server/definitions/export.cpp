@@ -211,7 +211,10 @@ json parameters_to_json(const Vhost& vhost) {
   if (!vhost.limits.empty()) add("vhost-limits", "limits", vhost.limits);
   for (const auto& [name, policy] : vhost.operator_policies) add("operator_policy", name, policy_body(policy));
   for (const auto& [component, by_name] : vhost.parameters) {
-    for (const auto& [name, value] : by_name) add(component, name, json::parse(value));
+    for (const auto& [name, value] : by_name) {
+      add(component, name, json::parse(value));
+      if (vhost.is_stopped(component, name)) list.back()["stopped"] = true;
+    }
   }
   return list;
 }

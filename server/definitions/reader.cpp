@@ -13,6 +13,7 @@
 #include "base/spelling.hpp"
 #include "base/text.hpp"
 #include "server/access/password.hpp"
+#include "server/bridges/settings/parameters.hpp"
 #include "server/catalog/checks.hpp"
 #include "server/catalog/padded_names.hpp"
 #include "server/catalog/policies/policy_keys.hpp"
@@ -82,6 +83,7 @@ class DefinitionsReader {
   std::pair<std::string, std::string> locate(Entry& entry, std::string_view what, std::string_view name_field = "name");
   std::string vhost_of(Entry& entry);
   void add_policy(Entry& entry, const nlohmann::json& body, PolicyKind kind, std::string vhost, std::string name);
+  void add_bridge_parameter(Entry& entry, SetParameter command);
   void add_limits(LimitScope scope, const std::string& subject, const Limits& limits);
   void add(Command command);
   void warn(std::string_view text) { result_.report.warnings.push_back(fmt::format("{}: {}", label_, text)); }
@@ -246,11 +248,26 @@ void DefinitionsReader::parameter(Entry& entry) {
   } else if (component == "vhost-limits") {
     add_limits(LimitScope::Vhost, vhost, entry.limits("value"));
     ++result_.report.counts[section_];
+  } else if (bridges::defines_bridges(component)) {
+    add_bridge_parameter(entry, {vhost, component, name});
   } else {
     warn(fmt::format("Warren does not run the {} component. The parameter is kept for export, and does nothing",
                      component));
     add(SetParameter{vhost, component, name, entry.value("value").dump()});
   }
+}
+
+// One that Warren cannot run is kept all the same, so that an export gives it back.
+void DefinitionsReader::add_bridge_parameter(Entry& entry, SetParameter command) {
+  const nlohmann::json& value = entry.value("value");
+  if (const auto checked = bridges::check_parameter(command.component, value); !checked) {
+    warn(fmt::format("it is kept, but cannot run: {}", checked.error().message));
+  } else {
+    for (const std::string& warning : checked->warnings) warn(warning);
+  }
+  command.json = value.dump();
+  if (can_be_started(command.component) && entry.flag("stopped", false)) command.stopped = true;
+  add(std::move(command));
 }
 
 void DefinitionsReader::policy(Entry& entry) {

@@ -8,6 +8,7 @@
 #include "cluster/consensus/cluster.hpp"
 #include "cluster/storage/store.hpp"
 #include "server/amqp/accept.hpp"
+#include "server/bridges/host/host.hpp"
 #include "server/node/directory_check.hpp"
 #include "server/node/directory_generation.hpp"
 #include "server/node/event_log.hpp"
@@ -58,6 +59,7 @@ class AssembledNode final : public Node {
     serve_copy_checks(rpc(), drivers_.management, std::bind_front(&AssembledNode::verify_replica, this));
     supervisor_.emplace(drivers_.supervision, metadata_, consensus());
     outage_events_.emplace(drivers_.supervision, metadata_, consensus());
+    make_bridge_host();
     startup_.emplace(config_, drivers_, metadata_, consensus());
     metadata_.subscribe([this](const Changes& changes) {
       event_log_.catch_up(*metadata_.read(), consensus().view()->service);
@@ -122,6 +124,7 @@ class AssembledNode final : public Node {
   Result<> open_cluster();
   void make_loops();
   void make_monitoring();
+  void make_bridge_host();
   void verify_replica(QueueId queue, const std::function<void(bool intact)>& done);
   void record_replacement();
   void on_view(const cluster::ClusterViewPtr& view);
@@ -153,6 +156,7 @@ class AssembledNode final : public Node {
   std::optional<Statistics> statistics_;
   std::optional<ClockSync> clock_sync_;
   std::optional<Supervisor> supervisor_;
+  std::optional<bridges::Host> bridge_host_;
   std::optional<Startup> startup_;
   std::optional<Shutdown> shutdown_;
   std::atomic<bool> stopping_ = false;
@@ -235,6 +239,12 @@ void AssembledNode::make_monitoring() {
   statistics_.emplace(std::move(sources));
 }
 
+void AssembledNode::make_bridge_host() {
+  bridges::Host::Parts parts{drivers_.bridges, metadata_, consensus(), rpc(), {}, drivers_.client_networks};
+  for (const LoopParts& loop : loop_parts_) parts.loops.push_back(&loop.sessions);
+  bridge_host_.emplace(parts);
+}
+
 void AssembledNode::verify_replica(QueueId queue, const std::function<void(bool intact)>& done) {
   Loop& loop = *loops_[queue.value() % loops_.size()];
   loop.context.executor.post([&loop, queue, done] { loop.host.verify(queue, done); });
@@ -255,6 +265,7 @@ void AssembledNode::on_view(const cluster::ClusterViewPtr& view) {
     loop.on_view(view);
   });
   supervisor_->on_view_changed();
+  bridge_host_->request_review();
   drivers_.supervision.post([this] {
     clock_sync_->advance();
     alarm_events_->review();
@@ -277,6 +288,7 @@ void AssembledNode::stop(Task done) {
   if (stopping_.exchange(true)) return;
   const auto announce = [this](const Task& finished) {
     consensus().prepare_to_stop([finished](const Result<>&) { finished(); });
+    bridge_host_->stop(finished);
   };
   const auto close_clients = [this](const Task& finished) {
     on_each_loop([finished](Loop& loop) {
@@ -294,7 +306,7 @@ void AssembledNode::stop(Task done) {
   };
   // Together these stay within the ten seconds that Docker allows before it kills.
   shutdown_.emplace(drivers_.management,
-                    std::list<Shutdown::Step>{{"telling the other nodes", 1s, 1, announce},
+                    std::list<Shutdown::Step>{{"telling the other nodes, and stopping the bridges", 1s, 2, announce},
                                               {"closing the clients", 1500ms, loops_.size(), close_clients},
                                               {"handing the masters over", 4s, loops_.size(), hand_over},
                                               {"flushing the messages", 3s, 1, flush_store}},

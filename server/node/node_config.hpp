@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "base/client_networks.hpp"
 #include "base/executor.hpp"
 #include "base/network.hpp"
 #include "cluster/consensus/cluster_config.hpp"
@@ -56,8 +57,10 @@ struct NodeDrivers {
   Executor& management;   // HTTP, statistics, and the node's own start and stop.
   Executor& supervision;  // Promotions, alarms and the cluster clock, which must not wait for a slow HTTP request.
   Executor& hashing;
+  Executor& bridges;  // Placing shovels and federation links, and their work that would hold a loop up.
 
   Network& peer_network;
+  ClientNetworks client_networks;
   cluster::FileSystem& files;
   cluster::RaftStore& raft_store;
   RandomBytes random_bytes;

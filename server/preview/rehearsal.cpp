@@ -103,6 +103,7 @@ Preview Rehearsal::conclude(const Circumstances& circumstances) {
     find_cluster_effects(change, outlooks, findings);
     find_copy_effects(change, outlooks, findings);
     find_broken_routes(change, findings);
+    find_bridge_effects(change, findings);
     find_access_effects(change, findings);
     find_limit_effects(change, findings);
     find_client_effects(change, findings);

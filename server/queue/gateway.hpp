@@ -236,6 +236,10 @@ class Gateway {
   // This counts as a use of a queue that expires.
   virtual void count(ClientId client, QueueId queue, Completion<QueueCounts> done) = 0;
 
+  // Whether the queue is empty and has a consumer, of priority zero or more, with room for a message. Asking is no use
+  // of the queue. It needs feature::bridges.
+  virtual void has_demand(ClientId client, QueueId queue, Completion<bool> done) = 0;
+
   // Ready messages in the order of their arrival, changing nothing. One call looks at a few thousand at most, so a page
   // may be short, or empty, before the end.
   virtual void browse(ClientId client, QueueId queue, BrowseRequest request, Completion<BrowsedPage> done) = 0;

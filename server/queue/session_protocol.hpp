@@ -80,6 +80,9 @@ struct SetOnDemand {
 };
 struct Get {};
 struct Count {};
+struct CountIdleConsumers {
+  static constexpr FeatureLevel since = level_2;
+};
 struct Purge {};
 struct SyncSettles {};
 
@@ -104,7 +107,8 @@ struct SetHold {
 struct QueueCommand {
   CommandId id;
   std::variant<command::Consume, command::Cancel, command::SetOnDemand, command::Get, command::Count, command::Purge,
-               command::SyncSettles, command::PrepareDelete, BrowseRequest, BackupRequest, command::SetHold>
+               command::SyncSettles, command::PrepareDelete, BrowseRequest, BackupRequest, command::SetHold,
+               command::CountIdleConsumers>
       action;
 
   void fields(auto& visit) { visit(id, action); }

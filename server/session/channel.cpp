@@ -107,6 +107,20 @@ Result<std::vector<QueueId>> Channel::publish_to_each(Submission message) {
   return std::move(routed.queues);
 }
 
+Result<> Channel::publish_into(std::string_view queue, Publication message) {
+  const Session& session = context_.session;
+  WARREN_TRY(session.check_access(Right::Write, Resource::Exchange, ""));
+  const std::string_view properties = Envelope::of(message.payload).properties;
+  WARREN_TRY(publisher_.check_message(Properties::of(properties), message.body_bytes));
+  if (const auto fault = find_properties_fault(session.settings, properties)) return fault->error;
+
+  RoutedMessage routed{.publication = std::move(message), .mandatory = true};
+  if (const QueuePtr found = context_.loop.metadata.read()->queue(session.vhost(), queue)) routed.queues = {found->id};
+  ++context_.counters.published;
+  publisher_.send(std::move(routed));
+  return {};
+}
+
 Result<> Channel::send_or_hold_routed() {
   if (transaction_) return transaction_->add(publisher_.take_routed());
   publisher_.send_routed();

@@ -58,6 +58,10 @@ class Channel final : private QueueClient {
   // own. Gives the queues in the order of those confirms' tags.
   Result<std::vector<QueueId>> publish_to_each(Submission message);
 
+  // Publishes at once, straight to one queue, so that the message keeps the exchange and routing key that it has. That
+  // takes the same rights as the default exchange does. If there is no such queue, the message is returned.
+  Result<> publish_into(std::string_view queue, Publication message);
+
   // A channel has confirms or transactions, but never both.
   Result<> enable_confirms();
   Result<> enable_transactions();

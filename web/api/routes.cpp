@@ -9,6 +9,7 @@ std::vector<Route> all_routes() {
   const auto add = [&](Routes table) { routes.insert(routes.end(), table.begin(), table.end()); };
   add(backup_routes());
   add(binding_routes());
+  add(bridge_routes());
   add(browse_routes());
   add(connection_routes());
   add(definition_routes());

@@ -11,6 +11,7 @@ std::vector<Route> all_routes();
 
 Routes backup_routes();
 Routes binding_routes();
+Routes bridge_routes();
 Routes browse_routes();
 Routes connection_routes();
 Routes definition_routes();

@@ -91,6 +91,7 @@ void MessageCache::erase(Slot& slot, Erased& erased) {
 }
 
 void MessageCache::write(std::uint64_t most_bytes, const Outlet& outlet) {
+  constexpr std::size_t reserved_messages_max = 64;  // A large message or a hole may end an addition early.
   if (!slots_) return;
   // An extent answers for every id in its span, so it can pass over a hole but not over a message that lies elsewhere.
   const auto follows = [&](MessageId last, MessageId id) {
@@ -100,6 +101,7 @@ void MessageCache::write(std::uint64_t most_bytes, const Outlet& outlet) {
   for (auto slot = first_unwritten(); unwritten_bytes_ > 0 && bytes < most_bytes;) {
     const auto begin = slot;
     Addition addition;
+    addition.messages.reserve(std::min<std::size_t>(slots_->end() - slot, reserved_messages_max));
     for (; slot != slots_->end() && bytes < most_bytes; ++slot) {
       if (slot->erased) continue;
       const Message& message = slot->message;

@@ -66,6 +66,21 @@ std::string_view name_of_reply(ReplyCode code) {
 
 }  // namespace
 
+ErrorCode error_code_of(ReplyCode code) {
+  switch (code) {
+    case ReplyCode::AccessRefused:
+      return ErrorCode::AccessRefused;
+    case ReplyCode::NotFound:
+      return ErrorCode::NotFound;
+    case ReplyCode::ResourceLocked:
+      return ErrorCode::Locked;
+    case ReplyCode::PreconditionFailed:
+      return ErrorCode::PreconditionFailed;
+    default:
+      return ErrorCode::NotAllowed;
+  }
+}
+
 CloseReason CloseReason::of(const Error& error, MethodId cause) {
   return {reply_code_for(error.code), error.message, cause};
 }

@@ -25,6 +25,9 @@ enum class ReplyCode : std::uint16_t {
   InternalError = 541,
 };
 
+// What a client makes of the code with which a channel was closed.
+ErrorCode error_code_of(ReplyCode code);
+
 struct CloseReason {
   ReplyCode code = ReplyCode::InternalError;
   std::string detail;

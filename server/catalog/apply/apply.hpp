@@ -91,6 +91,7 @@ Result<Outcome> apply(Editor& editor, const ChangePlacements& command);
 Result<Outcome> apply(Editor& editor, const DeleteQueues& command);
 Result<Outcome> apply(Editor& editor, const RecordEvent& command);
 Result<Outcome> apply(Editor& editor, const MakeShards& command);
+Result<Outcome> apply(Editor& editor, const PlaceBridges& command);
 void change_members(Editor& editor, std::vector<cluster::Member> members);
 
 }  // namespace warren::server

@@ -125,9 +125,14 @@ class Auditor {
 
   void operator()(const SetParameter& command) {
     const Vhost* vhost = catalog_.vhost(command.vhost);
-    const auto* by_name = vhost ? find_named(vhost->parameters, command.component) : nullptr;
-    add_parameter(command, by_name ? find_named(*by_name, command.name) : nullptr, command.vhost,
-                  fmt::format("the {} parameter '{}' in vhost '{}'", command.component, command.name, command.vhost));
+    const std::string* held = vhost ? vhost->parameter(command.component, command.name) : nullptr;
+    const std::string subject =
+        fmt::format("the {} parameter '{}' in vhost '{}'", command.component, command.name, command.vhost);
+    add_parameter(command, held, command.vhost, subject);
+    if (!held || !command.stopped || *command.stopped == vhost->is_stopped(command.component, command.name)) return;
+    const std::string verb = *command.stopped ? "stopped" : "started";
+    add({.kind = EventKind::Operation, .action = "parameter_" + verb, .vhost = command.vhost},
+        subject + " was " + verb);
   }
 
   void operator()(const SetGlobalParameter& command) {

@@ -171,6 +171,26 @@ Result<Outcome> apply(Editor& editor, const MakeShards& /*command*/) {
   return Outcome{};
 }
 
+Result<Outcome> apply(Editor& editor, const PlaceBridges& command) {
+  Catalog& catalog = editor.catalog();
+  for (const PlaceBridges::Change& change : command.changes) {
+    const auto found = catalog.bridges.find(change.bridge);
+    const BridgePlacement before = found == catalog.bridges.end() ? BridgePlacement{} : found->second;
+    if (before.epoch != change.if_epoch) continue;
+    if (change.node) {
+      catalog.last_bridge_epoch = catalog.last_bridge_epoch.next();
+      const BridgePlacement after{change.node, change.boot, catalog.last_bridge_epoch, before.node};
+      catalog.bridges.put(change.bridge, after);
+      editor.save(row_of(change.bridge, after));
+    } else if (before.node) {
+      catalog.bridges.erase(change.bridge);
+      editor.erase(row_of(change.bridge, before));
+    }
+  }
+  editor.save(counter_row("last_bridge_epoch", catalog.last_bridge_epoch.value()));
+  return Outcome{};
+}
+
 void change_members(Editor& editor, std::vector<cluster::Member> members) {
   Catalog& catalog = editor.catalog();
   const std::vector<cluster::Member> earlier = catalog.members;

@@ -10,6 +10,7 @@
 #include "server/catalog/apply/apply.hpp"
 #include "server/catalog/apply/sharding.hpp"
 #include "server/catalog/apply/unfinished.hpp"
+#include "server/routing/arguments.hpp"
 
 namespace warren::server {
 namespace {
@@ -292,7 +293,11 @@ std::vector<std::string> patterns_in(const Command& command) {
   std::set<std::string> patterns;
   for_each_step(command,
                 Overloaded{
-                    [&](const PutPolicy& step) { patterns.insert(step.pattern); },
+                    [&](const PutPolicy& step) {
+                      patterns.insert(step.pattern);
+                      const FieldValue* upstreams = find_field(step.definition, upstream_pattern_key);
+                      if (upstreams) patterns.insert(plain_text(*upstreams));
+                    },
                     [&](const PutPermission& step) { patterns.insert({step.configure, step.write, step.read}); },
                     [&](const PutTopicPermission& step) {
                       patterns.insert({expand_topic_pattern(step.write, step), expand_topic_pattern(step.read, step)});

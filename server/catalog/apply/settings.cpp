@@ -58,6 +58,21 @@ void record_policy_event(Editor& editor, const auto& command, std::string_view v
                                      command.author.empty() ? "" : " by ", command.author, detail)});
 }
 
+// Below its level, a node of release 0.1 applies the same command. That knows two of the keys, and only in an import.
+Result<> check_federation(Editor& editor, const PutPolicy& command) {
+  for (const auto& [key, value] : command.definition) {
+    if (!is_federation_key(key)) continue;
+    const bool is_pattern = key == upstream_pattern_key;
+    if (editor.catalog().level < feature::bridges && (is_pattern || !command.imported)) {
+      return Error{ErrorCode::Invalid, fmt::format("'{}' can be used once every node has been upgraded", key)};
+    }
+    if (!is_pattern) continue;
+    const Result<Pattern> pattern = editor.pattern(plain_text(value));
+    if (!pattern) return Error{ErrorCode::Invalid, fmt::format("{}: {}", key, pattern.error().message)};
+  }
+  return {};
+}
+
 Result<> check_parameter(const std::string& name, const std::optional<std::string>& json) {
   if (!json) return {};
   WARREN_TRY(check_name("a parameter's name", name));
@@ -100,6 +115,7 @@ Result<Outcome> apply(Editor& editor, const PutPolicy& command) {
   if (!vhost) return vhost_not_found(command.vhost);
   const auto policy = make_policy(command, editor.pattern(command.pattern));
   WARREN_TRY(policy);
+  WARREN_TRY(check_federation(editor, command));
 
   ByName<Policy>& policies = policies_to_edit(*vhost, command.kind);
   const Policy* before = find_named(policies, command.name);
@@ -136,6 +152,12 @@ Result<Outcome> apply(Editor& editor, const SetParameter& command) {
   auto& by_name = vhost->parameters[command.component];
   const bool existed = assign_or_erase(by_name, command.name, command.json);
   if (by_name.empty()) vhost->parameters.erase(command.component);
+  if (!command.json || command.stopped == true) {
+    vhost->started.erase({command.component, command.name});
+  } else if (can_be_started(command.component) && editor.catalog().level >= feature::bridges &&
+             (!existed || command.stopped == false)) {
+    vhost->started.emplace(command.component, command.name);
+  }
   TableRow row = parameter_row(*vhost, command.component, command.name, command.json.value_or(""));
   command.json ? editor.save(std::move(row)) : editor.erase(std::move(row));
   return Outcome{.existed = existed};

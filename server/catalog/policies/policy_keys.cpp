@@ -99,6 +99,9 @@ constexpr PolicyKey policy_keys[] = {
     {"cache-size", wants::number<1, std::numeric_limits<std::int32_t>::max()>},
     {"cache-ttl", wants::number<1, max_period_ms>},
     {"alternate-exchange", wants::name},
+    {"federation-upstream", wants::name},
+    {"federation-upstream-set", wants::name},
+    {"federation-upstream-pattern", wants::name},
     {"shards-per-node", wants::number<0, max_shards_per_node>},
     {"routing-key", wants::name, PolicyKey::In::Regular, "shards-per-node"},
 
@@ -109,8 +112,6 @@ constexpr PolicyKey policy_keys[] = {
     {"max-in-memory-bytes", wants::number<0>, PolicyKey::In::Both},
     {"dead-letter-strategy", wants::strategy},
 
-    {"federation-upstream", wants::anything, PolicyKey::In::Neither},
-    {"federation-upstream-set", wants::anything, PolicyKey::In::Neither},
     {"max-age", wants::anything, PolicyKey::In::Neither},
     {"stream-max-segment-size-bytes", wants::anything, PolicyKey::In::Neither},
     {"stream-filter-size-bytes", wants::anything, PolicyKey::In::Neither},
@@ -165,7 +166,13 @@ Result<> validate_definition(const PutPolicy& command) {
   if (command.definition.empty()) {
     return Error{ErrorCode::Invalid, R"(the definition is empty: give at least one key, such as "ha-mode": "all")"};
   }
+  const auto federates = [](const Field& key) { return is_federation_key(key.name); };
+  if (!command.imported && std::ranges::count_if(command.definition, federates) > 1) {
+    return Error{ErrorCode::Invalid,
+                 "give only one of federation-upstream, federation-upstream-set and federation-upstream-pattern"};
+  }
   for (const auto& [name, value] : command.definition) {
+    if (command.imported && is_federation_key(name)) continue;  // Release 0.1 kept these unchecked.
     if (command.imported && is_inert(command.kind, name)) continue;
     const PolicyKey* key = find_policy_key(name);
     if (!key || !key->acts(command.kind)) return unusable_key(command.kind, name);
@@ -189,6 +196,10 @@ Result<Policy> make_policy(const PutPolicy& command, const Result<Pattern>& patt
       wants::one_of(apply_to, {"all", "queues", "exchanges", "classic_queues", "quorum_queues", "streams"})));
   WARREN_TRY(validate_definition(command));
   return Policy{command.name, *pattern, command.apply_to, command.priority, command.definition};
+}
+
+bool is_federation_key(std::string_view key) {
+  return key.starts_with("federation-upstream") && find_policy_key(key) != nullptr;
 }
 
 bool is_inert(PolicyKind kind, std::string_view key) {

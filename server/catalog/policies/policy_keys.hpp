@@ -14,6 +14,8 @@ inline Result<Policy> make_policy(const PutPolicy& command) {
   return make_policy(command, Pattern::compile(command.pattern));
 }
 
+bool is_federation_key(std::string_view key);
+
 // Whether the key is one of RabbitMQ's that would do nothing in a policy of this kind. Only an import may set one.
 bool is_inert(PolicyKind kind, std::string_view key);
 

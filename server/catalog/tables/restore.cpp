@@ -101,6 +101,7 @@ class Restorer {
     if (name == "last_queue") catalog_.last_queue = row.id<QueueId>();
     if (name == "last_event") catalog_.last_event = row.count();
     if (name == "last_job") catalog_.last_job = row.id<JobId>();
+    if (name == "last_bridge_epoch") catalog_.last_bridge_epoch = row.id<Epoch>();
   }
 
   void global_parameter(Cells row) {
@@ -138,10 +139,16 @@ class Restorer {
   }
 
   void parameter(Cells row) {
-    auto& of_component = owner(row).parameters;
-    auto& by_name = of_component[row.text()];
-    std::string& json = by_name[row.text()];
-    json = row.text();
+    Vhost& host = owner(row);
+    const std::string& component = row.text();
+    const std::string& name = row.text();
+    host.parameters[component][name] = row.text();
+    if (row.text() == "started") host.started.emplace(component, name);
+  }
+
+  void bridge(Cells row) {
+    BridgeKey key{row.text(), static_cast<BridgeKind>(row.integer()), row.text(), row.text(), row.text()};
+    catalog_.bridges.put(std::move(key), {row.id<NodeId>(), row.id<BootId>(), row.id<Epoch>(), row.id<NodeId>()});
   }
 
   void policy(Cells row) {
@@ -266,6 +273,7 @@ Catalog restore_catalog(const cluster::TableReader& read_table, const std::vecto
       {Table::Jobs, &Restorer::job},
       {Table::Imports, &Restorer::import_part},
       {Table::UnfinishedChanges, &Restorer::unfinished_change},
+      {Table::Bridges, &Restorer::bridge},
   };
 
   Catalog catalog;

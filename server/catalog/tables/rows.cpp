@@ -94,6 +94,15 @@ cluster::TableSchema placements_schema() {
           1};
 }
 
+cluster::TableSchema bridges_schema() {
+  cluster::TableSchema schema{"bridges", {}, 5};
+  for (const char* column :
+       {"vhost", "kind", "name", "upstream", "upstream_name", "node", "boot", "epoch", "previous"}) {
+    schema.columns.push_back({column, level_2});
+  }
+  return schema;
+}
+
 cluster::TableSchema events_schema() {
   return {"events",
           {"id",
@@ -133,7 +142,7 @@ const std::vector<cluster::TableSchema>& catalog_schema() {
       {"vhosts", {"name", "description", "tags", "tracing", "default_queue_type", "limits"}, 1},
       {"permissions", {"vhost", "user", "configure", "write", "read"}, 2},
       {"topic_permissions", {"vhost", "user", "exchange", "write", "read"}, 3},
-      {"parameters", {"vhost", "component", "name", "value"}, 3},
+      {"parameters", {"vhost", "component", "name", "value", {"state", level_2}}, 3},
       {"policies", {"vhost", "kind", "name", "pattern", "apply_to", "priority", "definition", "definition_exact"}, 3},
       {"exchanges",
        {"vhost",
@@ -156,6 +165,7 @@ const std::vector<cluster::TableSchema>& catalog_schema() {
       {"jobs", {"id", "vhost", "queue", "target", "state", "moved", "total", "reason", "author", "job_exact"}, 1},
       {"imports", {{"id", level_2}, {"position", level_2}, {"node", level_2}, {"part_exact", level_2}}, 2},
       {"unfinished_changes", {{"vhost", level_2}, {"stage", level_2}, {"next", level_2}}, 1},
+      bridges_schema(),
   };
   return tables;
 }
@@ -168,7 +178,8 @@ TableRow global_parameter_row(const std::string& name, const std::string& json) 
 
 TableRow parameter_row(const Vhost& vhost, const std::string& component, const std::string& name,
                        const std::string& json) {
-  return row_in(Table::Parameters, vhost.name, component, name, json);
+  return row_in(Table::Parameters, vhost.name, component, name, json,
+                std::string_view(vhost.started.contains({component, name}) ? "started" : ""));
 }
 
 TableRow row_of(const User& user) {
@@ -248,6 +259,11 @@ TableRow import_commit_row(ImportId id, const StagedImport& import) {
 
 TableRow row_of(const std::string& vhost, const UnfinishedChange& change) {
   return row_in(Table::UnfinishedChanges, vhost, static_cast<int>(change.stage), change.next);
+}
+
+TableRow row_of(const BridgeKey& bridge, const BridgePlacement& placement) {
+  return row_in(Table::Bridges, bridge.vhost, static_cast<int>(bridge.kind), bridge.name, bridge.upstream,
+                bridge.upstream_name, placement.node, placement.boot, placement.epoch, placement.previous);
 }
 
 TableRow row_of(const MoveJob& job) {

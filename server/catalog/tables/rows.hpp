@@ -28,6 +28,7 @@ enum class Table : std::uint8_t {
   Jobs,
   Imports,
   UnfinishedChanges,
+  Bridges,
 };
 
 const std::vector<cluster::TableSchema>& catalog_schema();
@@ -53,6 +54,7 @@ TableRow row_of(const Queue& queue);
 TableRow row_of(QueueId queue, const cluster::Placement& placement);
 TableRow row_of(const Event& event);
 TableRow row_of(const MoveJob& job);
+TableRow row_of(const BridgeKey& bridge, const BridgePlacement& placement);
 TableRow row_of(const std::string& vhost, const UnfinishedChange& change);
 
 // A null `part` gives the key of a row to erase. The row that marks the commit is at import_commit_position.

@@ -26,6 +26,9 @@ void find_move_effects(const Change& change, Findings& findings);
 // routes.cpp
 void find_broken_routes(const Change& change, Findings& findings);
 
+// bridges.cpp
+void find_bridge_effects(const Change& change, Findings& findings);
+
 // members.cpp
 void find_cluster_effects(const Change& change, const Outlooks& outlooks, Findings& findings);
 

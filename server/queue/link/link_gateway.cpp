@@ -107,6 +107,13 @@ void LinkGateway::count(ClientId client, QueueId queue, Completion<QueueCounts> 
   link_to(queue).ask(command::Count{}, completing(client, std::move(done), counts), client);
 }
 
+void LinkGateway::has_demand(ClientId client, QueueId queue, Completion<bool> done) {
+  const auto any = [](const event::Answered& answer) {
+    return answer.counts.ready == 0 && answer.counts.consumers > 0;
+  };
+  link_to(queue).ask(command::CountIdleConsumers{}, completing(client, std::move(done), any), client);
+}
+
 void LinkGateway::browse(ClientId client, QueueId queue, BrowseRequest request, Completion<BrowsedPage> done) {
   const auto page = [](const event::Answered& answer) { return answer.page.value_or(BrowsedPage{}); };
   link_to(queue).ask(std::move(request), completing(client, std::move(done), page), client);

@@ -25,6 +25,7 @@ class LinkGateway final : public Gateway {
   void settle(QueueId queue, cluster::MessageId message, Disposition disposition) override;
   void sync_settles(ClientId client, QueueId queue, Completion<> done) override;
   void count(ClientId client, QueueId queue, Completion<QueueCounts> done) override;
+  void has_demand(ClientId client, QueueId queue, Completion<bool> done) override;
   void browse(ClientId client, QueueId queue, BrowseRequest request, Completion<BrowsedPage> done) override;
   void back_up(ClientId client, QueueId queue, BackupRequest request, Completion<BackupPage> done) override;
   void restore(ClientId client, QueueId queue, Publication publication, Milliseconds age) override;

@@ -127,6 +127,14 @@ std::size_t Consumers::with_credit() const {
   return count;
 }
 
+std::size_t Consumers::idle_ordinary() const {
+  return static_cast<std::size_t>(std::ranges::count_if(all_, [this](const auto& entry) {
+    const Consumer& consumer = entry.second;
+    const ConsumerOptions& options = consumer.state.options;
+    return options.priority >= 0 && (consumer.turn || options.on_demand) && (!active_ || active_ == &consumer);
+  }));
+}
+
 std::uint64_t Consumers::capacity(std::uint64_t enough, std::int64_t cost) const {
   std::uint64_t total = 0;
   for (const auto& [priority, turns] : turns_) {

@@ -51,6 +51,9 @@ class Consumers {
   std::size_t size() const { return all_.size(); }
   std::size_t with_credit() const;
 
+  // Those of priority zero or more that could take a message. Federation links consume below that.
+  std::size_t idle_ordinary() const;
+
   // How many messages of this cost the consumers have credit for. It stops counting at `enough`.
   std::uint64_t capacity(std::uint64_t enough, std::int64_t cost) const;
 

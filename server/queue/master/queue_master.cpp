@@ -252,6 +252,12 @@ bool QueueMaster::finish(LinkSession& session, const QueueCommand& command, Wall
   }
 
   event::Answered answer{command.id};
+  if (std::holds_alternative<command::CountIdleConsumers>(command.action)) {
+    answer.counts = {messages_.ready().messages, consumers_.idle_ordinary()};
+    session.tell(std::move(answer));
+    return true;
+  }
+
   const bool purge = std::holds_alternative<command::Purge>(command.action);
   if (purge || std::holds_alternative<command::SyncSettles>(command.action)) {
     if (purge) answer.counts.ready = messages_.purge();

@@ -92,7 +92,10 @@ server::NodeDrivers SimulatedNode::make_drivers() {
           .management = *thread(busy),
           .supervision = *thread(busy),
           .hashing = *thread(busy),
+          .bridges = *thread(busy),
           .peer_network = network_.host(host()),
+          .client_networks =
+              [this](const auto&) { return std::shared_ptr<Network>(&network_.host(host()), [](Network*) {}); },
           .files = disk_,
           .raft_store = raft_store_,
           .random_bytes = random_bytes,

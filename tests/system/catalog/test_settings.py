@@ -48,10 +48,10 @@ def test_limits_and_operator_policies_are_parameters_too(site):
         assert site.api.request("GET", where).status_code == 404
 
 
-def test_a_shovel_is_refused_rather_than_kept_idle(site):
-    response = site.api.request("PUT", path_of("parameters", "shovel", site.vhost, "s"), {"value": {}})
+def test_a_plugins_parameter_is_refused_rather_than_kept_idle(site):
+    response = site.api.request("PUT", path_of("parameters", "lvc", site.vhost, "s"), {"value": {}})
     assert response.status_code == 400
-    assert "does not run the component 'shovel'" in response.json()["reason"]
+    assert "does not run the component 'lvc'" in response.json()["reason"]
 
 
 def test_user_limits(site):

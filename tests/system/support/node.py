@@ -35,7 +35,7 @@ def run_warren(
     )
 
 
-def _reserve_port() -> socket.socket:
+def reserve_port() -> socket.socket:
     """Bound but not listening: Warren can listen there, and the kernel gives the port to nobody else meanwhile."""
     reservation = socket.socket()
     reservation.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
@@ -47,7 +47,7 @@ class Node:
     """`binary`, `flags`, `env` and `wrapper` (a command that runs it, such as prlimit) may change between starts."""
 
     def __init__(self, name: str, folder: Path) -> None:
-        self._reservations = [_reserve_port() for _ in range(3)]
+        self._reservations = [reserve_port() for _ in range(3)]
         self.amqp_port, self.http_port, self.cluster_port = (each.getsockname()[1] for each in self._reservations)
         self.name = name
         self.data_dir = folder / name

@@ -121,6 +121,7 @@ class ManualGateway final : public server::Gateway {
   void count(server::ClientId, QueueId, Completion<server::QueueCounts> done) override { counts.push_back(done); }
   void set_on_demand(server::ConsumerId, bool) override {}
   void get(server::ClientId, QueueId, Completion<server::Fetched>) override {}
+  void has_demand(server::ClientId, QueueId, Completion<bool>) override {}
   void browse(server::ClientId, QueueId, server::BrowseRequest, Completion<server::BrowsedPage>) override {}
   void back_up(server::ClientId, QueueId, server::BackupRequest, Completion<server::BackupPage>) override {}
   void restore(server::ClientId, QueueId, server::Publication, Milliseconds) override {}

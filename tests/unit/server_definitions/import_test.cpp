@@ -121,15 +121,14 @@ TEST_CASE_FIXTURE(ImportFixture, "what Warren does not run is named in a warning
   CHECK(warnings_of(R"({
     "parameters": [{"vhost": "/", "component": "shovel", "name": "s", "value": {}}],
     "policies": [{"vhost": "/", "name": "p", "pattern": "",
-                  "definition": {"federation-upstream-set": "all", "ha-mode": "nodes", "ha-params": ["rabbit@old"]}}],
+                  "definition": {"max-age": "1D", "ha-mode": "nodes", "ha-params": ["rabbit@old"]}}],
     "exchanges": [{"vhost": "/", "name": "x", "type": "x-random"}],
     "queues": [{"vhost": "/", "name": "log", "type": "stream"}, {"vhost": "/", "name": "q"}],
     "binding": [{}],
     "bindings": [{"vhost": "/", "source": "amq.topic", "destination": "log"}]})") ==
         Warnings{
-            ("shovel 's' in vhost '/': Warren does not run the shovel component. The parameter is kept for export, "
-             "and does nothing"),
-            "policy 'p' in vhost '/': Warren does not act on 'federation-upstream-set'. It is kept for export",
+            "shovel 's' in vhost '/': it is kept, but cannot run: 'src-uri' must be given, as a URI or a list of URIs",
+            "policy 'p' in vhost '/': Warren does not act on 'max-age'. It is kept for export",
             "exchange 'x' in vhost '/': left out: Warren has no exchanges of type 'x-random'",
             "queue 'log' in vhost '/': left out: it is a stream, and Warren has no streams",
             "binding from 'amq.topic' to queue 'log' in vhost '/': left out with its destination",

@@ -104,11 +104,6 @@ constexpr std::array overview_table = {
           "Show totals, rates, the safety of the queues and this node's state", sample_options},
     Route{Method::Get, "/api/extensions", Access::Management, list_nothing, "Empty: Warren has no console extensions"},
     Route{Method::Get, "/api/feature-flags", Access::Administrator, list_nothing, "Empty: Warren has no feature flags"},
-    Route{Method::Get, "/api/shovels", Access::Monitoring, list_nothing, "Empty: Warren runs no shovels"},
-    Route{Method::Get, "/api/shovels/{vhost}", Access::Monitoring, list_nothing, "Empty: Warren runs no shovels"},
-    Route{Method::Get, "/api/federation-links", Access::Monitoring, list_nothing, "Empty: Warren does not federate"},
-    Route{Method::Get, "/api/federation-links/{vhost}", Access::Monitoring, list_nothing,
-          "Empty: Warren does not federate"},
 };
 
 }  // namespace

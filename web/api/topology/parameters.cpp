@@ -4,11 +4,14 @@
 #include <array>
 #include <nlohmann/json.hpp>
 
+#include "server/bridges/settings/parameters.hpp"
 #include "server/definitions/entry.hpp"
 #include "server/definitions/export.hpp"
 #include "server/node/node.hpp"
+#include "web/api/entity_tags.hpp"
 #include "web/api/handling.hpp"
 #include "web/api/routes.hpp"
+#include "web/api/topology/parameters.hpp"
 #include "web/authorisation.hpp"
 #include "web/list.hpp"
 
@@ -24,7 +27,7 @@ Json selected_parameters(Context& context, const Request& request) {
   Json list = Json::array();
   const auto catalog = context.node.metadata().read();
   for (const server::Vhost* vhost : vhosts_in_scope(*catalog, request)) {
-    // An imported shovel's address can hold a password, which is not for those who only monitor.
+    // A shovel's URI can hold a password, which is not for those who only monitor.
     if (!request.caller.administrator && !request.caller.permission(*vhost)) continue;
     for (Json& parameter : parameters_to_json(*vhost)) {
       if (fits(parameter, "component") && fits(parameter, "name")) list.push_back(std::move(parameter));
@@ -35,12 +38,6 @@ Json selected_parameters(Context& context, const Request& request) {
 
 Result<> list_parameters(Context& context, const Request& request, Reply reply) {
   return reply_with_list(request, reply, selected_parameters(context, request));
-}
-
-Result<> show_parameter(Context& context, const Request& request, Reply reply) {
-  const Json found = selected_parameters(context, request);
-  if (found.empty()) return not_found();
-  return reply_with_item(request, reply, found.front());
 }
 
 // Operator policies and vhost limits can also be set as parameters, and only an administrator may change them.
@@ -58,6 +55,34 @@ server::Batch replacing_limits(const std::string& vhost, const server::Limits& l
   for (const auto& [name, value] : limits)
     batch.steps.push_back({server::SetLimit{server::LimitScope::Vhost, vhost, name, value}});
   return batch;
+}
+
+// The command that stores a shovel, an upstream or a set of upstreams, if the caller may.
+Result<server::SetParameter> bridge_parameter(Context& context, const Request& request, const Json& value) {
+  namespace bridges = server::bridges;
+  const std::string& component = request.at("component");
+  const auto refusal = [](const Error& error) { return Error{error.code, "Validation failed: " + error.message}; };
+  const auto checked = bridges::check_parameter(component, value);
+  if (!checked) return refusal(checked.error());
+  const Result<> allowed = bridges::check_author(*context.node.metadata().read(), request.caller, checked->uris,
+                                                 bridges::default_vhost(component, request.at("vhost")));
+  if (!allowed) return refusal(allowed.error());
+  WARREN_TRY(context.node.consensus().view()->require(feature::bridges, "a shovel or an upstream"));
+  return server::SetParameter{request.at("vhost"), component, request.at("name"), to_text(value)};
+}
+
+// It is stored again, on the condition that nobody has changed it meanwhile.
+template <bool stopped>
+Result<> set_parameter_stopped(Context& context, const Request& request, Reply reply) {
+  const Json found = selected_parameters(context, request);
+  if (found.empty() || !server::can_be_started(request.at("component"))) return not_found();
+  const Json& value = found.front().at("value");
+  if (!stopped) WARREN_TRY(bridge_parameter(context, request, value));
+  context.node.metadata().submit_if(
+      {.if_match = {server::tag_of(to_text(value))}},
+      server::SetParameter{request.at("vhost"), request.at("component"), request.at("name"), to_text(value), stopped},
+      {request.caller.actor()}, context.executor, reply.when_done());
+  return {};
 }
 
 Result<> put_parameter(Context& context, const Request& request, Reply reply) {
@@ -79,11 +104,24 @@ Result<> put_parameter(Context& context, const Request& request, Reply reply) {
     submit(context, request, std::move(batch), reply, reply.when_done());
     return {};
   }
-  return Error{
-      ErrorCode::NotImplemented,
-      fmt::format("Warren does not run the component '{}', so this would do nothing. It takes operator_policy, "
-                  "and vhost-limits under the name 'limits'.",
-                  component)};
+  if (server::bridges::defines_bridges(component)) {
+    const Json& value = entry.value("value");
+    const bool stopped = entry.flag("stopped", false);
+    WARREN_TRY(entry.status());
+    if (value.contains("ha-policy")) {
+      return Error{ErrorCode::Invalid,
+                   "Validation failed: 'ha-policy' would do nothing. Mirror the link's queue with a policy upstream."};
+    }
+    auto command = bridge_parameter(context, request, value);
+    WARREN_TRY(command);
+    if (server::can_be_started(component)) command->stopped = stopped;
+    return submit_put(context, request, *std::move(command), reply);
+  }
+  return Error{ErrorCode::NotImplemented,
+               fmt::format("Warren does not run the component '{}', so this would do nothing. It takes shovel, "
+                           "federation-upstream, federation-upstream-set, operator_policy, and vhost-limits under the "
+                           "name 'limits'.",
+                           component)};
 }
 
 Result<> delete_parameter(Context& context, const Request& request, Reply reply) {
@@ -147,8 +185,13 @@ constexpr std::array parameter_table = {
     Route{Method::Get, "/api/parameters/{component}/{vhost}/{name}", Access::Policymaker, show_parameter,
           "Show a parameter", "columns"},
     Route{Method::Put, "/api/parameters/{component}/{vhost}/{name}", Access::Policymaker, put_parameter,
-          "Set a parameter of operator_policy or vhost-limits, as an administrator", "",
-          R"({"value":{"max-queues":1000}})"},
+          "Set a shovel, a federation upstream or a set of upstreams; or operator_policy or vhost-limits, as an "
+          "administrator",
+          "", R"({"value":{"src-uri":"amqp://","src-queue":"orders","dest-uri":"amqp://east","dest-queue":"orders"}})"},
+    Route{Method::Post, "/api/parameters/{component}/{vhost}/{name}/start", Access::Policymaker,
+          set_parameter_stopped<false>, "Start a shovel or an upstream that is stopped"},
+    Route{Method::Post, "/api/parameters/{component}/{vhost}/{name}/stop", Access::Policymaker,
+          set_parameter_stopped<true>, "Stop a shovel or an upstream, and keep its settings"},
     Route{Method::Delete, "/api/parameters/{component}/{vhost}/{name}", Access::Policymaker, delete_parameter,
           "Delete a parameter"},
     Route{Method::Get, "/api/global-parameters", Access::Policymaker, list_global_parameters,
@@ -165,6 +208,14 @@ constexpr std::array parameter_table = {
 };
 
 }  // namespace
+
+Result<> show_parameter(Context& context, const Request& request, Reply reply) {
+  const Json found = selected_parameters(context, request);
+  if (found.empty()) return not_found();
+  const bool is_tagged = server::bridges::defines_bridges(request.at("component"));
+  const std::string tag = server::tag_of(to_text(found.front().at("value")));
+  return reply_with_item(request, is_tagged ? with_tag(reply, tag) : reply, found.front());
+}
 
 Routes parameter_routes() { return parameter_table; }
 
