@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <utility>
 
 #include "base/text.hpp"
 #include "base/text_file.hpp"
@@ -15,13 +16,17 @@ bool says_nothing(std::string_view line) {
   return line.empty() || line.starts_with('#') || line.starts_with(';') || line.starts_with("//");
 }
 
-std::string canonical_key(std::string_view written) {
-  std::string key = text::lower_case(text::trim(written));
-  std::ranges::replace_if(key, [](char c) { return c == '_' || c == '.'; }, '-');
-  for (const std::string_view prefix : {"export ", "--", "warren-"}) {
-    if (key.starts_with(prefix)) key.erase(0, prefix.size());
+// Text that was copied from a web page or a word processor brings spaces that cannot be told from plain ones, or seen.
+std::string_view trim_all_spaces(std::string_view text) {
+  constexpr std::string_view spaces[] = {" ",      "\t",     "\u00a0", "\u2002", "\u2003", "\u2007",
+                                         "\u2009", "\u200b", "\u202f", "\u2060", "\u3000", "\ufeff"};
+  for (std::size_t before = 0; std::exchange(before, text.size()) != text.size();) {
+    for (const std::string_view space : spaces) {
+      if (text.starts_with(space)) text.remove_prefix(space.size());
+      if (text.ends_with(space)) text.remove_suffix(space.size());
+    }
   }
-  return key;
+  return text;
 }
 
 // A comment starts at a # that follows a space, outside quotes. Nothing if a quote is left open or has text after it.
@@ -37,7 +42,25 @@ std::optional<std::string_view> bare_value(std::string_view written) {
   return says_nothing(rest) ? std::optional(value.substr(1, closing - 1)) : std::nullopt;
 }
 
+// Spaces within quotes are meant.
+std::optional<std::string_view> trimmed_value(std::string_view written) {
+  const std::string_view trimmed = trim_all_spaces(written);
+  const bool quoted = trimmed.starts_with('"') || trimmed.starts_with('\'');
+  if (quoted && bare_value(trimmed)) return bare_value(trimmed);
+  const auto value = bare_value(written);
+  return value ? std::optional(trim_all_spaces(*value)) : std::nullopt;
+}
+
 }  // namespace
+
+std::string canonical_key(std::string_view written) {
+  std::string key = text::lower_case(trim_all_spaces(written));
+  std::ranges::replace_if(key, [](char c) { return c == '_' || c == '.'; }, '-');
+  for (const std::string_view prefix : {"export ", "--", "warren-"}) {
+    if (key.starts_with(prefix)) key.erase(0, prefix.size());
+  }
+  return key;
+}
 
 Result<std::vector<ConfigLine>> parse_config_file(std::string_view bytes) {
   const auto decoded = text::decode_file(bytes);
@@ -50,16 +73,18 @@ Result<std::vector<ConfigLine>> parse_config_file(std::string_view bytes) {
     const std::string_view line = text::trim(rest.substr(0, length));
     rest.remove_prefix(std::min(length + 1, rest.size()));
     const bool heading = line.starts_with('[') && line.ends_with(']');
-    if (says_nothing(line) || heading) continue;
+    if (says_nothing(trim_all_spaces(line)) || heading) continue;
 
     const auto mistake = [&](std::string_view what) {
       return Error{ErrorCode::Invalid, fmt::format("line {} {}", number, what)};
     };
     const std::size_t separator = line.find_first_of("=:");
     if (separator == std::string_view::npos || separator == 0) return mistake("is not of the form key = value");
-    const auto value = bare_value(line.substr(separator + 1));
+    const std::string_view key = line.substr(0, separator);
+    const auto value = trimmed_value(line.substr(separator + 1));
     if (!value) return mistake("has a quote that does not enclose the whole value");
-    lines.push_back({canonical_key(line.substr(0, separator)), std::string(*value), number});
+    lines.push_back({canonical_key(key), std::string(*value), number, std::string(trim_all_spaces(key)),
+                     std::string(bare_value(line.substr(separator + 1)).value_or(*value))});
   }
   return lines;
 }

@@ -7,7 +7,7 @@
 #include "base/spelling.hpp"
 #include "cli/command.hpp"
 #include "cli/data_directory.hpp"
-#include "cli/serve/config_file.hpp"
+#include "cli/serve/file_settings.hpp"
 #include "cli/serve/settings.hpp"
 
 namespace warren::cli {
@@ -29,23 +29,15 @@ std::vector<Setting> all_settings() {
   return all;
 }
 
-std::vector<std::string_view> all_keys() {
-  std::vector<std::string_view> keys;
-  for (const Setting& setting : all_settings()) keys.push_back(setting.key);
-  return keys;
-}
-
 Result<SettingValues> values_in_file(const ConfigSources& sources) {
-  const auto lines = parse_config_file(sources.file);
-  if (!lines) return misconfigured(fmt::format("{}: {}", sources.file_name, lines.error().message));
+  const auto lines = read_settings(sources.file_name, sources.file);
+  WARREN_TRY(lines);
 
-  const auto keys = all_keys();
   SettingValues given;
-  for (const auto& [key, value, number] : *lines) {
-    const std::string place = fmt::format("{}: line {}", sources.file_name, number);
-    if (std::ranges::find(keys, key) == keys.end()) {
-      return misconfigured(fmt::format("{}: unknown key {}{}", place, key, suggestion(key, keys)));
-    }
+  for (const ConfigLine& line : *lines) {
+    const std::string& key = line.key;
+    const std::string& value = line.value;
+    const std::string place = fmt::format("{}: line {}", sources.file_name, line.number);
     const auto [earlier, fresh] = given.emplace(key, SettingValue{value, fmt::format("{}: {}", place, key)});
     if (!fresh && earlier->second.value != value) {
       return misconfigured(fmt::format("{}: {} already has another value", place, key));
@@ -175,7 +167,7 @@ std::vector<std::string> warnings_about(const ConfigSources& sources) {
   std::vector<std::string> known{"CONFIG", "URL", "USER", "PASSWORD", "PORT"};
   for (const Setting& setting : all_settings()) known.push_back(setting.variable().substr(prefix.size()));
 
-  std::vector<std::string> warnings;
+  std::vector<std::string> warnings = warnings_about_file(sources.file_name, sources.file);
   for (const auto& [variable, value] : sources.variables) {
     if (!variable.starts_with(prefix)) continue;
     const std::string name = variable.substr(prefix.size());

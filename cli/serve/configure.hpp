@@ -18,10 +18,12 @@ struct ConfigSources {
   std::string host_name;
 };
 
-// Reads the files that hold secrets. An error names the flag, the variable or the line.
+// Reads the files that hold secrets. An error names the flag, the variable or the line. It has several lines
+// if the file has several unknown keys.
 Result<ServeConfig> configure(const ConfigSources& sources);
 
-// About WARREN_ variables that look like misspelt settings. They are no error, since others set such names too.
+// About doubtful lines of the file, and WARREN_ variables that look like misspelt settings. Those are no error, since
+// others set such names too.
 std::vector<std::string> warnings_about(const ConfigSources& sources);
 
 }  // namespace warren::cli

@@ -1,5 +1,6 @@
 // `warren serve`.
 #include "base/log.hpp"
+#include "base/text.hpp"
 #include "cli/command.hpp"
 #include "cli/serve/configure.hpp"
 #include "cli/serve/process.hpp"
@@ -19,9 +20,19 @@ ConfigSources sources_for(const CLI::App& command) {
   return sources;
 }
 
+ServeConfig must_configure(const ConfigSources& sources) {
+  auto config = configure(sources);
+  if (config) return *std::move(config);
+  std::vector<std::string_view> lines = text::split(config.error().message, '\n');
+  const std::string last(lines.back());
+  lines.pop_back();
+  for (const std::string_view line : lines) fmt::print(stderr, "warren: {}\n", text::printable(line));
+  throw Failure(last, Exit::Usage);
+}
+
 void serve(const CLI::App& command) {
   const ConfigSources sources = sources_for(command);
-  const ServeConfig config = must(configure(sources), Exit::Usage);
+  const ServeConfig config = must_configure(sources);
   log::set_level(config.log_level);
   log::set_format(config.log_format, config.node.cluster.name);
   for (const std::string& warning : warnings_about(sources)) log::warning("{}", warning);

@@ -100,6 +100,16 @@ Result<> store_heartbeat(ServeConfig& config, std::string_view text) {
   return {};
 }
 
+// Clients parse the version, and some fail on anything but three numbers.
+Result<> store_rabbitmq_version(ServeConfig& config, std::string_view text) {
+  if (text::lower_case(text) == "off") return {};
+  const auto parts = text::split(text, '.');
+  const auto is_number = [](std::string_view part) { return static_cast<bool>(parse_count(part, 0, 9999)); };
+  if (parts.size() == 3 && std::ranges::all_of(parts, is_number))
+    return store_text(config.node.amqp.rabbitmq_version, text);
+  return Error{ErrorCode::Invalid, fmt::format("expected a version such as 3.13.0, or off, not '{}'", text)};
+}
+
 Result<> store_cluster_tls(ServeConfig& config, std::string_view text) {
   const std::string word = text::lower_case(text);
   if (word == "allow" || word == "prefer") {
@@ -142,6 +152,8 @@ constexpr Setting node_settings[] = {
      [](auto& c, auto v) { return store(c.threads, parse_count(v, 1, 256)); }},
     {"definitions", "FILE", "", "Definitions to import at each start",
      [](auto& c, auto v) { return store_text(c.definitions_file, v); }},
+    {"rabbitmq-version", "VERSION", "off", "Tell clients that this is that RabbitMQ, such as 3.13.0",
+     store_rabbitmq_version},
     {"log-level", "LEVEL", "info", "debug, info, warning, error or off",
      [](auto& c, auto v) { return store_choice(c.log_level, v, {"debug", "info", "warning", "error", "off"}); }},
     {"log-format", "FORMAT", "text", "text or json",
@@ -247,5 +259,13 @@ std::string Setting::variable() const {
 }
 
 std::span<const SettingGroup> setting_groups() { return all_setting_groups; }
+
+const Setting* find_setting(std::string_view key) {
+  for (const SettingGroup& group : all_setting_groups) {
+    const auto found = std::ranges::find(group.settings, key, &Setting::key);
+    if (found != group.settings.end()) return &*found;
+  }
+  return nullptr;
+}
 
 }  // namespace warren::cli

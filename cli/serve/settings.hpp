@@ -30,4 +30,7 @@ struct SettingGroup {
 
 std::span<const SettingGroup> setting_groups();
 
+// Null if there is none.
+const Setting* find_setting(std::string_view key);
+
 }  // namespace warren::cli

@@ -9,7 +9,8 @@
 namespace warren::server::amqp {
 
 struct Settings {
-  std::string version;  // Of the product, as clients are told.
+  std::string version;           // Of the product, as clients are told.
+  std::string rabbitmq_version;  // If set, clients are told that this is that release of RabbitMQ.
   std::uint32_t frame_max_bytes = 131072;
   std::uint16_t channel_max = 2047;
   std::chrono::seconds heartbeat = 60s;

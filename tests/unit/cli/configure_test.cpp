@@ -62,6 +62,42 @@ TEST_CASE("a mistake in the file is named with its line") {
   CHECK(complaint_about("peers = a=x:1,b=x:1").ends_with("x:1 is listed twice"));
 }
 
+TEST_CASE("every unknown key is named at once, and RabbitMQ's with what to write instead") {
+  CHECK(complaint_about("listeners.tcp.default = 5673\ncluster_name = shop\nconsumer_timeout = 1800000\n"
+                        "default_pass = secret\nthreds = 2") ==
+        "warren.conf: line 1: listeners.tcp.default is RabbitMQ's: write amqp = 0.0.0.0:5673\n"
+        "warren.conf: line 2: cluster_name is RabbitMQ's, and has no counterpart: name the cluster with PUT "
+        "/api/cluster-name, or in the definitions\n"
+        "warren.conf: line 3: consumer_timeout counts milliseconds in RabbitMQ, and seconds in Warren: write "
+        "consumer-timeout = 30min\n"
+        "warren.conf: line 5: unknown key threds. Did you mean threads?");
+}
+
+TEST_CASE("a bare time under RabbitMQ's spelling still counts seconds, with a warning") {
+  CHECK(from_file("consumer_timeout = 1800000")->node.sessions.consumer_timeout == 1'800'000s);
+  CHECK(warnings_about({.file_name = "f", .file = "consumer_timeout = 1800000"}) ==
+        std::vector<std::string>{"f: line 1: consumer_timeout is read as 1800000 seconds, where RabbitMQ reads "
+                                 "milliseconds. Write 1800000ms or 1800000s to say which"});
+  CHECK(warnings_about({.file = "consumer_timeout = 30min\nhandshake-timeout = 5\nheartbeat = 5"}).empty());
+}
+
+TEST_CASE("no-break spaces around a value are dropped, unless a node may already depend on them") {
+  const ServeConfig config =
+      *from_file("default-pass\u00a0=\u00a0secret\u200b # note\n\u00a0\nthreads =\u00a0'2'\ndefault-user = '\u00a0a'");
+  CHECK(config.default_password == "secret");
+  CHECK(config.threads == 2);
+  CHECK(config.default_user == "\u00a0a");
+
+  CHECK(from_file("cluster-secret =\u00a0s")->node.cluster.secret == "\u00a0s");
+  CHECK(warnings_about({.file = "cluster-secret =\u00a0s"}).size() == 1);
+}
+
+TEST_CASE("Warren is presented as RabbitMQ only when given a whole version") {
+  CHECK(from_file("")->node.amqp.rabbitmq_version.empty());
+  CHECK(from_file("rabbitmq-version = 3.13.0")->node.amqp.rabbitmq_version == "3.13.0");
+  CHECK(complaint_about("rabbitmq-version = 3.13").ends_with("such as 3.13.0, or off, not '3.13'"));
+}
+
 TEST_CASE("settings that are unsafe or senseless together are refused") {
   CHECK(complaint_about("peers = n1,n2").starts_with("peers does not list this node, box"));
   CHECK(complaint_about("peers = box,n2").find("needs a secret") != std::string::npos);
