@@ -2,6 +2,7 @@
 
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 import requests
@@ -53,6 +54,18 @@ def test_the_debian_package(build, tmp_path, start_cluster, monkeypatch):
     assert (root / "etc/warren/warren.conf").is_file()
     assert "ExecStart=/usr/bin/warren serve" in (root / "usr/lib/systemd/system/warren.service").read_text()
     check_installation(root / "usr", start_cluster, monkeypatch)
+
+
+@pytest.mark.parametrize("existing", ["", "passwd", "group", "passwd group"])
+def test_the_install_script_makes_whichever_of_user_and_group_is_missing(tmp_path, existing):
+    stand_ins = {"getent": f'echo " {existing} " | grep -q " $1 "'}
+    for command in ("groupadd", "useradd", "install", "chown", "chmod", "systemctl"):
+        stand_ins[command] = f"echo {command}"
+    functions = "".join(f"{name}() {{ {body}; }}\n" for name, body in stand_ins.items())
+    script = tmp_path / "postinst"
+    script.write_text(functions + (Path(__file__).parents[3] / "packaging/debian/postinst").read_text())
+    ran = output_of("sh", script, "configure").split()
+    assert ("groupadd" in ran, "useradd" in ran) == ("group" not in existing, "passwd" not in existing)
 
 
 def test_cmake_install(build, tmp_path, start_cluster, monkeypatch):
