@@ -25,6 +25,7 @@ inline constexpr FeatureLevel catalog_digests = level_2;    // Members whose cat
 inline constexpr FeatureLevel displaced_members = level_2;  // A wiped member's old directory is written off.
 inline constexpr FeatureLevel directory_proofs = level_2;   // An older copy of a data directory may go unnoticed.
 inline constexpr FeatureLevel pieces = level_2;             // A large message, snapshot or report is one frame.
+inline constexpr FeatureLevel replacements = level_2;       // A dead node's queues are declared anew only after 3 s.
 
 // The catalog. What it does instead is in server/catalog/level_1.hpp.
 inline constexpr FeatureLevel decided_commands = level_2;  // Every node matches patterns for itself.
@@ -32,6 +33,7 @@ inline constexpr FeatureLevel checked_commands = level_2;  // A request's condit
 inline constexpr FeatureLevel staged_imports = level_2;    // A large import can fail part of the way.
 inline constexpr FeatureLevel audit_trail = level_2;       // Only the node that was asked logs who asked.
 inline constexpr FeatureLevel bridges = level_2;           // The settings of shovels and federation are only stored.
+inline constexpr FeatureLevel timeout_policies = level_2;  // Only an import may set the key consumer-timeout.
 
 // Queues.
 inline constexpr FeatureLevel absent_copies = level_2;      // A replica that leaves the in-sync set is forgotten.
@@ -43,6 +45,9 @@ inline constexpr FeatureLevel careful_moves = level_2;      // A target queue ca
 inline constexpr FeatureLevel priority_browsing = level_2;  // A priority queue is browsed in the order of arrival.
 inline constexpr FeatureLevel held_deliveries = level_2;    // A channel does not say which queues its gets came from.
 inline constexpr FeatureLevel backups = level_2;            // A backup and a restore are refused.
+inline constexpr FeatureLevel cancels_in_turn = level_2;    // A cancel may overtake the deliveries that were due.
+inline constexpr FeatureLevel active_consumers = level_2;   // Masters do not say which consumer is the active one.
+inline constexpr FeatureLevel tls_sessions = level_2;       // Connections do not report their cipher and certificate.
 
 // The message store.
 inline constexpr FeatureLevel shared_payloads = level_2;  // Each queue's copy of a message is written in full.

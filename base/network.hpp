@@ -11,6 +11,7 @@
 #include "base/buffer.hpp"
 #include "base/executor.hpp"
 #include "base/result.hpp"
+#include "base/tls_session.hpp"
 
 namespace warren {
 
@@ -30,6 +31,7 @@ struct StreamInfo {
   Address remote;
   bool loopback = false;
   bool tls = false;
+  std::shared_ptr<const TlsSession> tls_session;  // Filled in by the time that the first bytes arrive. May be null.
 };
 
 // Called from the stream's executor, never from inside a call to the stream. It may destroy the stream.

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <nlohmann/json.hpp>
 
 #include "base/text.hpp"
 #include "cli/bench/bench.hpp"
@@ -92,6 +93,10 @@ int run(int argc, char** argv) {
     return fail_with(Exit::Usage, explain_misuse(program, error));
   } catch (const Failure& failure) {
     return fail_with(failure.exit(), failure.what());
+  } catch (const nlohmann::json::type_error& failure) {
+    constexpr int invalid_utf8 = 316;
+    if (failure.id != invalid_utf8) return fail_with(Exit::Failed, failure.what());
+    return fail_with(Exit::Usage, "an argument or a password is not UTF-8 text: check the terminal's encoding");
   } catch (const std::exception& failure) {
     return fail_with(Exit::Failed, failure.what());
   }

@@ -44,10 +44,12 @@ Result<> check_tag(const Caller& caller, Access access) {
     if (held) return {};
     return Error{ErrorCode::AccessRefused, fmt::format("User '{}' needs the {} tag for this.", caller.name, tag)};
   };
+  // Tools check a password by these very words, which tell them that the login itself was right.
+  if (!caller.management) return Error{ErrorCode::AccessRefused, "Not management user"};
   if (access == Access::Administrator) return need(caller.administrator, "administrator");
   if (access == Access::Monitoring) return need(caller.monitoring, "monitoring");
   if (access == Access::Policymaker) return need(caller.policymaker, "policymaker");
-  return need(caller.management, "management");
+  return {};
 }
 
 Result<> authorise(const server::Catalog& catalog, const Route& route, const Request& request) {

@@ -104,7 +104,11 @@ void sort_indices(const Request& request, const LazyList& list, Indices& indices
   if (request.flag("sort_reverse")) std::ranges::reverse(indices);
 }
 
-Result<std::string> describe_page(const Request& request, const LazyList& list, const Indices& indices) {
+void send_json_text(const Reply& reply, std::string text) {
+  reply.send({.headers = {{"Content-Type", "application/json"}}, .body = std::move(text)});
+}
+
+Result<> send_page(const Request& request, const Reply& reply, const LazyList& list, const Indices& indices) {
   const auto page = request.number("page", 1, 1, max_page);
   const auto page_size = request.number("page_size", default_page_size, 1, max_page_size);
   WARREN_TRY(page);
@@ -113,16 +117,16 @@ Result<std::string> describe_page(const Request& request, const LazyList& list, 
   const std::size_t first = static_cast<std::size_t>(*page - 1) * size;
   const std::size_t page_count = (indices.size() + size - 1) / size;
   if (first > 0 && first >= indices.size()) {
-    return Error{ErrorCode::Invalid, fmt::format("There is no page {}: the list has {}.", *page, page_count)};
+    const std::string reason = fmt::format("There is no page {}: the list has {}.", *page, page_count);
+    reply.json({{"error", "page_out_of_range"}, {"reason", reason}}, 400);
+    return {};
   }
   const auto shown = std::span(indices).subspan(first, std::min(size, indices.size() - first));
-  return fmt::format(
+  std::string text = fmt::format(
       R"({{"filtered_count":{},"item_count":{},"items":{},"page":{},"page_count":{},"page_size":{},"total_count":{}}})",
       indices.size(), shown.size(), describe(request, list, shown), *page, page_count, size, list.size);
-}
-
-void send_json_text(const Reply& reply, std::string text) {
-  reply.send({.headers = {{"Content-Type", "application/json"}}, .body = std::move(text)});
+  send_json_text(reply, std::move(text));
+  return {};
 }
 
 }  // namespace
@@ -145,13 +149,12 @@ Result<> reply_with_list(const Request& request, const Reply& reply, const LazyL
   if (paged) WARREN_TRY(filter_by_name(request, list, indices));
   sort_indices(request, list, indices);
 
-  if (list.streamed && !paged) {
+  if (paged) return send_page(request, reply, list, indices);
+  if (list.streamed) {
     reply.send(streamed_response("application/json", list_source(request, list, std::move(indices))));
-    return {};
+  } else {
+    send_json_text(reply, describe(request, list, indices));
   }
-  auto text = paged ? describe_page(request, list, indices) : describe(request, list, indices);
-  WARREN_TRY(text);
-  send_json_text(reply, *std::move(text));
   return {};
 }
 

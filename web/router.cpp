@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <exception>
+#include <memory>
 #include <nlohmann/json.hpp>
 #include <utility>
 #include <vector>
@@ -96,14 +97,16 @@ void Router::handle(HttpRequest request, std::function<void(HttpResponse)> done)
   });
 }
 
-void Router::admit(HttpRequest head, std::function<void(std::optional<HttpResponse>)> done) {
+void Router::admit(HttpRequest head, std::function<void(Admission)> done) {
   constexpr unsigned go_on = 100;
-  const Reply reply = reply_to([done = std::move(done)](HttpResponse response) {
-    done(response.status == go_on ? std::nullopt : std::optional(std::move(response)));
+  const auto logged_in = std::make_shared<bool>(false);
+  const Reply reply = reply_to([logged_in, done = std::move(done)](HttpResponse response) {
+    done(response.status == go_on ? Admission{.short_body_only = !*logged_in} : Admission{std::move(response)});
   });
-  check_request(std::move(head), reply, [reply](const Route& route, const Request& /*request*/) {
-    if (route.access != Access::Anyone) return reply.send({.status = go_on});
-    reply.fail({ErrorCode::Invalid, "Without a login, a body must be short and have a Content-Length."});
+  check_request(std::move(head), reply, [reply, logged_in](const Route& route, const Request& request) {
+    *logged_in = route.access != Access::Anyone;
+    if (*logged_in || request.http.header("content-length").empty()) return reply.send({.status = go_on});
+    reply.fail({ErrorCode::Invalid, "Without a login, a body must be short."});
   });
 }
 
@@ -112,6 +115,10 @@ void Router::check_request(HttpRequest http, const Reply& reply, Passed passed) 
   if (!target) return reply.fail(target.error());
   RouteMatch match = find_route(context_.routes, http.method, target->segments);
   if (!match.route) return reply.send(no_route(match));
+  // What was made under such a name could not be named again, since JSON cannot show it.
+  if (match.route->method == Method::Put && !std::ranges::all_of(target->segments, text::is_utf8)) {
+    return reply.fail({ErrorCode::Invalid, "A name in the path is not UTF-8."});
+  }
   if (const auto origin = check_same_origin(http); !origin) return reply.fail(origin.error());
 
   const Route& route = *match.route;

@@ -14,7 +14,7 @@ class Router final : public HttpHandler {
  public:
   explicit Router(Context& context) : context_(context) {}
 
-  void admit(HttpRequest head, std::function<void(std::optional<HttpResponse>)> done) override;
+  void admit(HttpRequest head, std::function<void(Admission)> done) override;
   void handle(HttpRequest request, std::function<void(HttpResponse)> done) override;
 
  private:

@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "base/io/certificate_dates.hpp"
+#include "base/io/tls_description.hpp"
 #include "base/io/transport.hpp"
 
 namespace warren {
@@ -41,9 +42,11 @@ class TlsTransport : public Transport {
   SSL* session() { return session_.get(); }
 
   Transfer read(std::span<char> space) override {
-    return repeat(space.size(), [&](std::size_t done, std::size_t* count) {
+    const Transfer got = repeat(space.size(), [&](std::size_t done, std::size_t* count) {
       return SSL_read_ex(session(), space.data() + done, space.size() - done, count);
     });
+    if (got.bytes > 0 && described_->protocol.empty()) *described_ = describe_tls(session());
+    return got;
   }
 
   Transfer write(std::string_view bytes) override {
@@ -56,6 +59,8 @@ class TlsTransport : public Transport {
     if (SSL_is_init_finished(session())) SSL_shutdown(session());
     Transport::end_writing();
   }
+
+  std::shared_ptr<const TlsSession> tls_session() const override { return described_; }
 
  private:
   // OpenSSL moves one record, of 16 KiB at most, in a call.
@@ -97,6 +102,7 @@ class TlsTransport : public Transport {
   }
 
   std::unique_ptr<SSL, decltype(&SSL_free)> session_;
+  const std::shared_ptr<TlsSession> described_ = std::make_shared<TlsSession>();
 };
 
 // A server's transport that looks at its client's first bytes to see whether it speaks TLS.
@@ -161,6 +167,10 @@ Result<> load_authority(SSL_CTX* context, const TlsSettings& settings) {
   if (settings.client_certificates != ClientCertificates::Ignored) {
     const bool required = settings.client_certificates == ClientCertificates::Required;
     SSL_CTX_set_verify(context, SSL_VERIFY_PEER | (required ? SSL_VERIFY_FAIL_IF_NO_PEER_CERT : 0), nullptr);
+    // The request for a certificate names the authorities, so that a client with several can pick one that will do.
+    if (!settings.authority_file.empty()) {
+      SSL_CTX_set_client_CA_list(context, SSL_load_client_CA_file(settings.authority_file.c_str()));
+    }
   }
   return {};
 }

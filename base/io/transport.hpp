@@ -3,10 +3,13 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string_view>
 #include <system_error>
+
+#include "base/tls_session.hpp"
 
 namespace warren {
 
@@ -33,6 +36,9 @@ class Transport {
   virtual Transfer read(std::span<char> space);
   virtual Transfer write(std::string_view bytes);
   virtual void end_writing();
+
+  // For StreamInfo::tls_session.
+  virtual std::shared_ptr<const TlsSession> tls_session() const { return nullptr; }
 
   // Finds out without consuming any input.
   bool peer_hung_up() const;

@@ -14,6 +14,9 @@ namespace warren::cluster {
 enum class AnswerWhen {
   AppliedHere,        // Enough for commands that a queue's epoch protects from nodes that have not applied them yet.
   AppliedEverywhere,  // Once every lease holder has applied it, so that every serving node acts on it.
+  // The same, but without waiting for a dead node's lease to end. A node behind a firewall that resets connections also
+  // passes for dead, so this is only for a command that puts back what such a node's catalog still shows.
+  AppliedOnLiving,
 };
 
 // Whether a request goes ahead although messages would be lost.

@@ -90,6 +90,8 @@ struct LeaseUpdate {
   LogIndex compare_at = 0;        // The receiver is to report its digest at this index.
   std::string objection;          // Why it gets no lease, for people, if that has to do with its digest.
   std::vector<NodeId> differing;  // The members whose digests keep the level from rising.
+  // As applied_everywhere, but leaving out dead nodes. Zero unless it is the higher of the two.
+  LogIndex applied_on_living = 0;
 
   void fields(auto& visit) {
     visit(term, stamp, wants_report, available, applied_everywhere, lease_end, lease_needs);
@@ -97,6 +99,7 @@ struct LeaseUpdate {
     visit.added(level_2, "compare_at", compare_at);
     visit.added(level_2, "objection", objection);
     visit.added(level_2, "differing", differing);
+    visit.added(level_2, "applied_on_living", applied_on_living);
   }
 };
 

@@ -124,6 +124,13 @@ void Metadata::submit_if(Precondition precondition, Command command, AuditNote n
   private_->check_patterns(patterns, home, std::move(go_on));
 }
 
+void Metadata::submit_replacement(Command command, AuditNote note, Executor& home, Completion<Outcome> done) {
+  if (private_->consensus.load()->view()->level < feature::replacements) {
+    return submit(std::move(command), std::move(note), home, std::move(done));
+  }
+  propose({std::move(command), std::move(note), {}, cluster::AnswerWhen::AppliedOnLiving}, home, std::move(done));
+}
+
 // If this node dies in between, the rest go like any exclusive queues of a dead node.
 void Metadata::submit(DeleteOwnedQueues command, Executor& home, Completion<Outcome> done) {
   const std::vector<QueueId> first = read()->owned_by(command.owner, step_size_);
@@ -164,7 +171,7 @@ void Metadata::propose(Proposal proposal, Executor& home, Completion<Outcome> do
   if (const Result<> allowed = view->require(wire::level_needed(logged), "this change"); !allowed) {
     return answer_unproposed(home, std::move(done), allowed.error());
   }
-  consensus->submit(wire::encode(logged, view->level), answer_time(logged.command),
+  consensus->submit(wire::encode(logged, view->level), proposal.when.value_or(answer_time(logged.command)),
                     [&home, done = std::move(done)](const Result<std::string>& answer) mutable {
                       home.post([done = std::move(done), result = read_result(answer)] { done(result); });
                     });

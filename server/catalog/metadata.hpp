@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <shared_mutex>
 #include <string>
 #include <utility>
@@ -82,6 +83,10 @@ class Metadata final : public cluster::StateMachine {
   // A connection may own any number of queues, so this deletes them a step at a time. Do not hold a read() meanwhile.
   void submit(DeleteOwnedQueues command, Executor& home, Completion<Outcome> done);
 
+  // For a step of replacing a queue that died with its node. The answer does not wait for that node's lease to end:
+  // see AnswerWhen::AppliedOnLiving.
+  void submit_replacement(Command command, AuditNote note, Executor& home, Completion<Outcome> done);
+
   // For what Catalog::next_step() gave.
   void submit_step(Command step, Executor& home, Completion<Outcome> done) {
     propose({std::move(step)}, home, std::move(done));
@@ -119,6 +124,7 @@ class Metadata final : public cluster::StateMachine {
     Command command;
     AuditNote note;
     Precondition precondition;
+    std::optional<cluster::AnswerWhen> when;  // Unless set, it follows from the command.
   };
 
   void propose(Proposal proposal, Executor& home, Completion<Outcome> done);

@@ -32,6 +32,7 @@ struct QueueSettings {
   std::optional<std::uint64_t> delivery_limit;
   std::optional<Milliseconds> retry_min;  // With these, a requeued message waits longer each time.
   std::optional<Milliseconds> retry_max;
+  std::optional<Milliseconds> consumer_timeout;  // In place of the node's.
   std::uint8_t max_priority = 0;
   bool single_active_consumer = false;
   bool deduplicate = false;

@@ -16,11 +16,11 @@
 #include "server/catalog/actor.hpp"
 #include "server/catalog/move_job.hpp"
 #include "server/message/envelope.hpp"
+#include "server/queue/consumer_key.hpp"
 
 namespace warren::server {
 
 using ClientId = Tagged<struct ClientTag>;
-using ConsumerId = Tagged<struct ConsumerTag>;
 
 struct Delivery {
   static constexpr std::int64_t least_cost = 64;
@@ -63,7 +63,12 @@ struct ConsumerOptions {
   // at once the message credit that it cannot use (on_credit_returned).
   bool on_demand = false;
 
-  void fields(auto& visit) { visit(credit, priority, exclusive, cancel_on_failover, on_demand); }
+  std::string tag;  // Set only for a queue with a single active consumer, whose reports name that consumer.
+
+  void fields(auto& visit) {
+    visit(credit, priority, exclusive, cancel_on_failover, on_demand);
+    visit.added(level_2, "tag", tag);
+  }
 };
 
 enum class PublishOutcome : std::uint8_t {
@@ -226,6 +231,9 @@ class Gateway {
 
   // Completes after the last delivery.
   virtual void cancel(ConsumerId consumer, Completion<> done) = 0;
+
+  // The same for a client that stays: the consumer is first sent what its earlier settles and credit have made due.
+  virtual void cancel_in_turn(ConsumerId consumer, Completion<> done) = 0;
 
   virtual void get(ClientId client, QueueId queue, Completion<Fetched> done) = 0;
   virtual void settle(QueueId queue, cluster::MessageId message, Disposition disposition) = 0;

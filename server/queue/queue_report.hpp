@@ -3,12 +3,14 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "base/feature_level.hpp"
 #include "base/ids.hpp"
 #include "base/time.hpp"
 #include "cluster/mirroring/mirror_progress.hpp"
+#include "server/queue/consumer_key.hpp"
 #include "server/queue/queue_account.hpp"
 
 namespace warren::server {
@@ -26,6 +28,13 @@ struct QueueCounters {
   void fields(auto& visit) {
     visit(published, delivered, fetched, acknowledged, redelivered, dead_lettered, duplicates);
   }
+};
+
+struct ActiveConsumer {
+  ConsumerKey key;
+  std::string tag;  // Empty if it began at feature level 1.
+
+  void fields(auto& visit) { visit(key, tag); }
 };
 
 struct QueueReport {
@@ -46,6 +55,7 @@ struct QueueReport {
   QueueCounters counters;
   std::vector<cluster::MirrorProgress> mirrors;
   std::optional<QueueAccount> account;
+  std::optional<ActiveConsumer> active_consumer;  // Of a queue with a single active consumer.
 
   // All that would be lost with the queue, which includes the dead letters that their targets have not taken yet.
   std::uint64_t held() const { return ready + unacknowledged + (account ? account->leaving : 0); }
@@ -54,6 +64,7 @@ struct QueueReport {
     visit(queue, epoch, ready, unacknowledged, ready_bytes, unacknowledged_bytes, persistent, in_memory, memory_bytes,
           consumers, consumers_with_credit, oldest_enqueued_at, head_timestamp, active_at, counters, mirrors);
     visit.added(level_2, "account", account);
+    visit.added(level_2, "active_consumer", active_consumer);
   }
 };
 

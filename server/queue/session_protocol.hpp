@@ -69,8 +69,12 @@ struct Consume {
 };
 struct Cancel {
   ConsumerId consumer;
+  bool in_turn = false;  // See Gateway::cancel_in_turn.
 
-  void fields(auto& visit) { visit(consumer); }
+  void fields(auto& visit) {
+    visit(consumer);
+    visit.added(level_2, "in_turn", in_turn);
+  }
 };
 struct SetOnDemand {
   ConsumerId consumer;

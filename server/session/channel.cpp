@@ -6,6 +6,7 @@
 #include <variant>
 
 #include "server/catalog/metadata.hpp"
+#include "server/session/topology/routing_changes.hpp"
 
 namespace warren::server::session {
 namespace {
@@ -69,15 +70,7 @@ Result<> Channel::change_topology(TopologyChange change, Task done) {
         if constexpr (requires { command.connection; }) command.connection = session.connection();
       },
       change);
-  const Topology topology(context_.loop.metadata, context_.loop.executor, session.principal());
-  const Precheck known = topology.answer_locally(change);
-  WARREN_TRY(known);
-  if (known->has_value()) return succeed(done);
-
-  topology.submit(std::move(change), context_.await<Outcome>([done](const Result<Outcome>& outcome) {
-    return outcome ? succeed(done) : outcome.error();
-  }));
-  return {};
+  return change_routing(context_, change, done);
 }
 
 Result<> Channel::check_exchange_exists(std::string_view name) const {

@@ -35,6 +35,7 @@ class Channel final : private QueueClient {
 
   QueueOperations& queues() { return queues_; }
   Publisher& publisher() { return publisher_; }
+  const Publisher& publisher() const { return publisher_; }
   Subscriber& subscriber() { return subscriber_; }
 
   // Declares or deletes an exchange, binds or unbinds. The change's vhost and connection are set to the session's.

@@ -10,6 +10,7 @@
 
 #include "server/session/channel_handler.hpp"
 #include "server/session/session.hpp"
+#include "server/session/topology/topology.hpp"
 
 namespace warren::server::session {
 
@@ -59,6 +60,7 @@ class ChannelContext {
     if (!outcome) handler.on_error(outcome.error());
   }
 
+  Topology topology() const { return {loop.metadata, loop.executor, session.principal()}; }
   bool is_deleted(QueueId queue) const;
 
   // Puts a failure of the gateway into words that name the queue.

@@ -12,6 +12,7 @@
 #include "base/network.hpp"
 #include "base/time.hpp"
 #include "server/message/field_table.hpp"
+#include "server/queue/consumer_key.hpp"
 
 namespace warren::server::session {
 
@@ -44,10 +45,12 @@ struct ConsumerReport {
   std::uint16_t prefetch = 0;
   FieldTable arguments;
   std::optional<std::uint64_t> unacknowledged;  // Unknown at level 1.
+  std::optional<ConsumerKey> key;               // The same.
 
   void fields(auto& visit) {
     visit(tag, queue, queue_name, ack_required, exclusive, prefetch, arguments);
     visit.added(level_2, "unacknowledged", unacknowledged);
+    visit.added(level_2, "key", key);
   }
 };
 
@@ -102,10 +105,12 @@ struct ConnectionReport {
   std::uint64_t writes = 0;
   FieldTable client_properties;
   std::vector<ChannelReport> channels;
+  std::optional<TlsSession> tls_session;  // Unknown at level 1.
 
   void fields(auto& visit) {
     visit(id, name, state, user, vhost, mechanism, local, remote, tls, connected_at, heartbeat_seconds, channel_max,
           frame_max_bytes, received_bytes, sent_bytes, unsent_bytes, reads, writes, client_properties, channels);
+    visit.added(level_2, "tls_session", tls_session);
   }
 };
 

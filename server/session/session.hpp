@@ -15,6 +15,7 @@
 #include "server/access/permissions.hpp"
 #include "server/session/client_counter.hpp"
 #include "server/session/context.hpp"
+#include "server/session/topology/redeclarations.hpp"
 
 namespace warren::server::session {
 
@@ -88,6 +89,7 @@ class Session {
   std::uint64_t consumer_count = 0;
   bool owns_queues = false;
   std::set<Subscriber*> subscribers;
+  Redeclarations redeclarations;
 
  private:
   void check_limits(std::list<ClientCounter::Entry>::const_iterator next, const Opened& done);

@@ -30,11 +30,15 @@ bool consumes_from(const session::ConnectionReport& connection, QueueId queue) {
   });
 }
 
-void drop_consumer_counts(ConnectionReports& reports) {
+void limit_to_level(ConnectionReports& reports, FeatureLevel level) {
   for (session::ConnectionReport& connection : reports) {
+    if (level < feature::tls_sessions) connection.tls_session.reset();
     for (session::ChannelReport& channel : connection.channels) {
-      for (session::ConsumerReport& consumer : channel.consumers) consumer.unacknowledged.reset();
-      channel.held_without_consumer.clear();
+      if (level < feature::held_deliveries) channel.held_without_consumer.clear();
+      for (session::ConsumerReport& consumer : channel.consumers) {
+        if (level < feature::message_accounts) consumer.unacknowledged.reset();
+        if (level < feature::active_consumers) consumer.key.reset();
+      }
     }
   }
 }
@@ -120,7 +124,7 @@ void Clients::serve_list(NodeId from, const std::string& request, const NodeRpc:
   };
   const auto take = [all](ConnectionReports reports) { std::ranges::move(reports, std::back_inserter(*all)); };
   ask_each_loop(sources_, ask, take, [all, answer, level = sources_.consensus.view()->level] {
-    if (level < feature::message_accounts) drop_consumer_counts(*all);
+    limit_to_level(*all, level);
     answer(wire::encode(*all, level));
   });
 }

@@ -1,8 +1,10 @@
 #include "web/http/connection.hpp"
 
-#include <fmt/core.h>
+#include <fmt/chrono.h>
 
+#include <algorithm>
 #include <boost/beast/http/error.hpp>
+#include <ctime>
 #include <utility>
 
 #include "base/log.hpp"
@@ -17,9 +19,10 @@ constexpr std::size_t unsent_limit_bytes = 64 * 1024;
 
 enum class AfterResponse : std::uint8_t { KeepAlive, Close };
 
-void write_head(const HttpResponse& response, AfterResponse after, Buffer& out) {
+void write_head(const HttpResponse& response, AfterResponse after, WallTime now, Buffer& out) {
   const std::string_view phrase = http::obsolete_reason(http::int_to_status(response.status));
   out.append(fmt::format("HTTP/1.1 {} {}\r\n", response.status, phrase));
+  out.append(fmt::format("Date: {:%a, %d %b %Y %T} GMT\r\n", fmt::gmtime(std::time_t{now.time_since_epoch() / 1s})));
   for (const auto& [name, value] : response.headers) {
     WARREN_CHECK(value.find_first_of("\r\n") == std::string::npos, "a header's value is escaped");
     out.append(fmt::format("{}: {}\r\n", name, value));
@@ -48,9 +51,14 @@ HttpConnection::HttpConnection(Executor& executor, StreamPtr stream, HttpHandler
 void HttpConnection::await_request() {
   parser_.emplace();
   parser_->header_limit(limits_.header_bytes);
-  parser_->body_limit(limits_.body_bytes);
+  limit_body(limits_.body_bytes);
   answered_at_ = executor_.now();
   enter(Phase::Idle, limits_.idle);
+}
+
+void HttpConnection::limit_body(std::size_t bytes) {
+  body_limit_bytes_ = bytes;
+  parser_->body_limit(bytes);
 }
 
 std::size_t HttpConnection::on_bytes(std::string_view bytes) {
@@ -74,7 +82,7 @@ std::size_t HttpConnection::parse(std::string_view bytes) {
   if (error == http::error::header_limit) {
     refuse(431, fmt::format("The headers are longer than {} bytes.", limits_.header_bytes));
   } else if (error == http::error::body_limit) {
-    refuse(413, fmt::format("The body is longer than {} bytes.", limits_.body_bytes));
+    refuse(413, fmt::format("The body is longer than {} bytes.", body_limit_bytes_));
   } else if (error && error != http::error::need_more) {
     refuse(400, fmt::format("This is not an HTTP/1.1 request: {}.", error.message()));
   } else if (parser_->is_done()) {
@@ -90,9 +98,10 @@ void HttpConnection::on_head() {
 
   enter(Phase::Answering, limits_.transfer_time);
   stream_->pause_reading();
-  handler_.admit(head(), lifetime_.guard([this](const std::optional<HttpResponse>& refusal) {
+  handler_.admit(head(), lifetime_.guard([this](const Admission& admission) {
     if (phase_ != Phase::Answering) return;
-    if (refusal) return refuse(*refusal);
+    if (admission.refusal) return refuse(*admission.refusal);
+    if (admission.short_body_only) limit_body(std::min(limits_.unchecked_body_bytes, limits_.body_bytes));
     await_body();
     stream_->resume_reading();
   }));
@@ -131,7 +140,8 @@ void HttpConnection::answer(HttpResponse response) {
   chunked_ = response.rest && parser_->get().version() >= http_1_1;
   keep_alive_ = parser_->keep_alive() && (!response.rest || chunked_);
   if (chunked_) response.headers.emplace_back("Transfer-Encoding", "chunked");
-  write_head(response, keep_alive_ ? AfterResponse::KeepAlive : AfterResponse::Close, stream_->outbox());
+  write_head(response, keep_alive_ ? AfterResponse::KeepAlive : AfterResponse::Close, executor_.wall_time(),
+             stream_->outbox());
   if (parser_->get().method() != http::verb::head) {
     append_body(response.body);
     rest_ = std::move(response.rest);
@@ -182,7 +192,7 @@ void HttpConnection::refuse(unsigned status, std::string_view reason) {
 }
 
 void HttpConnection::refuse(const HttpResponse& response) {
-  write_head(response, AfterResponse::Close, stream_->outbox());
+  write_head(response, AfterResponse::Close, executor_.wall_time(), stream_->outbox());
   stream_->outbox().append(response.body);
   close();
 }

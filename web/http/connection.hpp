@@ -27,6 +27,7 @@ class HttpConnection final : public StreamHandler {
   void on_closed(std::error_code cause) override;
 
   void await_request();
+  void limit_body(std::size_t bytes);
   std::size_t parse(std::string_view bytes);
   void on_head();
   void await_body();
@@ -49,6 +50,7 @@ class HttpConnection final : public StreamHandler {
   const HttpLimits& limits_;
   Task destroy_;
   std::optional<boost::beast::http::request_parser<boost::beast::http::string_body>> parser_;
+  std::size_t body_limit_bytes_ = 0;
   Phase phase_ = Phase::Idle;
   TimePoint answered_at_;
   BodySource rest_;       // Of the answer that is being sent.

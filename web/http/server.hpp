@@ -15,13 +15,18 @@
 
 namespace warren::web {
 
+struct Admission {
+  std::optional<HttpResponse> refusal;
+  bool short_body_only = false;  // The body is read only up to HttpLimits::unchecked_body_bytes.
+};
+
 // It calls back on the server's executor, once.
 class HttpHandler {
  public:
   virtual ~HttpHandler() = default;
 
-  // Decides from the head alone whether a large body is worth reading. Gives a refusal, or nothing.
-  virtual void admit(HttpRequest head, std::function<void(std::optional<HttpResponse>)> done) = 0;
+  // Decides from the head alone whether a body that is large, or of unknown length, is worth reading.
+  virtual void admit(HttpRequest head, std::function<void(Admission)> done) = 0;
 
   virtual void handle(HttpRequest request, std::function<void(HttpResponse)> done) = 0;
 };

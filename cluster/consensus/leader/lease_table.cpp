@@ -49,6 +49,7 @@ LeaseUpdate LeaseTable::renew(const ConsensusContext& context, const RaftCore& r
   LeaseUpdate own;
   for (const MemberRecord& record : context.membership.records) {
     LeaseUpdate update{.term = term_, .stamp = context.now, .available = available_, .applied_everywhere = everywhere_};
+    if (on_living_ > everywhere_) update.applied_on_living = on_living_;
     // A member acts on its catalog as soon as it has a lease, so that catalog must first prove to be the right one.
     const bool proved = !compares || digests.finding(record) == DigestComparison::Finding::Agrees;
     if (!proved) update.objection = digests.objection(record);
@@ -62,7 +63,8 @@ LeaseUpdate LeaseTable::renew(const ConsensusContext& context, const RaftCore& r
     }
     Holder& holder = holders_[record.id];
     const bool granted = update.lease_end != TimePoint();
-    const bool awaited = holder.told_everywhere < std::min(holder.progress.awaited, everywhere_);
+    const bool awaited = holder.told_everywhere < std::min(holder.progress.awaited, everywhere_) ||
+                         holder.told_on_living < std::min(holder.progress.awaited, on_living_);
     const PeerState* peer = context.peers.reached(record.id);
     const std::uint64_t connection = peer ? peer->serial : 0;
     update.wants_report = context.ticked || holder.greeted != connection;
@@ -76,6 +78,7 @@ LeaseUpdate LeaseTable::renew(const ConsensusContext& context, const RaftCore& r
     holder.greeted = connection;
     holder.granted = granted;
     holder.told_everywhere = everywhere_;
+    holder.told_on_living = on_living_;
     send(record.id, std::move(update));
   }
   return own;
@@ -96,12 +99,16 @@ TimePoint LeaseTable::authority_end(const ConsensusContext& context, const Confi
 
 void LeaseTable::advance_everywhere(const ConsensusContext& context) {
   LogIndex lowest = context.applied;
+  LogIndex lowest_living = context.applied;
   for (auto& [node, holder] : holders_) {
     const PeerState* peer = context.peers.find(node);
     if (peer && peer->exited) holder.lease_end = {};
-    if (holder.lease_end > context.now) lowest = std::min(lowest, holder.progress.applied);
+    if (holder.lease_end <= context.now) continue;
+    lowest = std::min(lowest, holder.progress.applied);
+    if (!peer || !peer->dead) lowest_living = std::min(lowest_living, holder.progress.applied);
   }
   everywhere_ = std::max(everywhere_, lowest);
+  on_living_ = std::max(on_living_, context.configuration.level() >= feature::replacements ? lowest_living : lowest);
 }
 
 // The lease is counted from the time that the holder put in its report, on its own clock. That is earlier than the
@@ -116,7 +123,7 @@ void LeaseTable::grant(LeaseUpdate& update, const MemberRecord& record, const Co
   const Duration span = end - holder.received;
   holder.lease_end = std::max(holder.lease_end, holder.received + allowing_for_drift(span));
   update.lease_end = holder.progress.stamp + span;
-  update.lease_needs = std::max(barrier_, everywhere_);
+  update.lease_needs = std::max(barrier_, on_living_);
 }
 
 }  // namespace warren::cluster

@@ -33,6 +33,7 @@ class LeaseTable {
     LogIndex told_compare_at = 0;
     bool granted = false;  // Whether the last update granted it a lease.
     LogIndex told_everywhere = 0;
+    LogIndex told_on_living = 0;
   };
 
   TimePoint authority_end(const ConsensusContext& context, const Configuration& configuration);
@@ -42,6 +43,7 @@ class LeaseTable {
   Term term_;
   LogIndex barrier_;
   LogIndex everywhere_ = 0;
+  LogIndex on_living_ = 0;  // Never below everywhere_.
   std::map<NodeId, Holder> holders_;
   std::vector<Incarnation> available_;
 };

@@ -93,7 +93,7 @@ Error ConsensusNode::unavailable() const {
 void ConsensusNode::answer() {
   const TimePoint now = executor_.now();
   if (ticked_ || !excluded_.empty()) proposals_->expire(excluded_.empty() ? now : TimePoint::max(), unavailable());
-  proposals_->answer(lease_->applied_everywhere());
+  proposals_->answer(lease_->applied_everywhere(), lease_->applied_on_living());
   for (Wait& wait : std::exchange(waits_, {})) {
     if (wait.is_over()) {
       wait.done({});

@@ -10,6 +10,7 @@ void Lease::on_lease_update(LeaseUpdate update) {
   const Duration older_by = update_.stamp - update.stamp;
   if (update.term == update_.term && older_by > 0s && older_by < 1s) return;
   applied_everywhere_ = std::max(applied_everywhere_, update.applied_everywhere);
+  applied_on_living_ = std::max({applied_on_living_, update.applied_on_living, applied_everywhere_});
   report_wanted_ = report_wanted_ || update.wants_report;
   if (std::ranges::count(update.available, self_) == 0) end_ = {};
   if (update.compare_at == 0 && update.term == update_.term)

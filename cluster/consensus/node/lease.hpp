@@ -29,12 +29,14 @@ class Lease {
   LogIndex compare_at() const { return update_.compare_at; }
   const std::string& objection() const { return update_.objection; }
   LogIndex applied_everywhere() const { return applied_everywhere_; }
+  LogIndex applied_on_living() const { return applied_on_living_; }
 
  private:
   Incarnation self_;
   LeaseUpdate update_;
   TimePoint end_;
   LogIndex applied_everywhere_ = 0;
+  LogIndex applied_on_living_ = 0;
   LogIndex applied_reported_ = 0;
   bool report_wanted_ = false;
 };

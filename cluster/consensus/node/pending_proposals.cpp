@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "base/sizes.hpp"
 
 namespace warren::cluster {
@@ -20,7 +22,7 @@ void PendingProposals::add(Proposal::Body body, WallTime time, AnswerWhen when, 
     const std::string limit = text::human_size(max_command_bytes);
     ready_.push_back(
         {std::move(done), Error{ErrorCode::NotAllowed, fmt::format("one change may take at most {}", limit)}});
-  } else if (unapplied_.size() + spreading_.size() >= max_pending_proposals) {
+  } else if (unapplied_.size() + spreading_.size() + spreading_to_living_.size() >= max_pending_proposals) {
     ready_.push_back({std::move(done), Error{ErrorCode::Unavailable, "too many changes are waiting: try again later"}});
   } else {
     ++last_sequence_;
@@ -69,6 +71,8 @@ void PendingProposals::on_applied(std::vector<AppliedProposal> applied, TimePoin
     Answer answer{std::move(pending.done), std::move(outcome.result), outcome.index, pending.deadline};
     if (pending.when == AnswerWhen::AppliedEverywhere) {
       spreading_.push_back(std::move(answer));
+    } else if (pending.when == AnswerWhen::AppliedOnLiving) {
+      spreading_to_living_.push_back(std::move(answer));
     } else {
       ready_.push_back(std::move(answer));
     }
@@ -83,8 +87,10 @@ void PendingProposals::on_skipped(std::uint64_t last_sequence) {
 }
 
 void PendingProposals::expire(TimePoint now, const Error& error) {
-  for (; !spreading_.empty() && spreading_.front().deadline <= now; spreading_.pop_front()) {
-    ready_.push_back({std::move(spreading_.front().done), error});
+  for (std::deque<Answer>* answers : {&spreading_, &spreading_to_living_}) {
+    for (; !answers->empty() && answers->front().deadline <= now; answers->pop_front()) {
+      ready_.push_back({std::move(answers->front().done), error});
+    }
   }
   while (!unapplied_.empty() && unapplied_.front().deadline <= now) fail_oldest(error);
 }
@@ -94,10 +100,19 @@ void PendingProposals::fail_oldest(const Error& error) {
   unapplied_.pop_front();
 }
 
-void PendingProposals::answer(LogIndex applied_everywhere) {
-  for (; !spreading_.empty() && spreading_.front().index <= applied_everywhere; spreading_.pop_front()) {
-    ready_.push_back(std::move(spreading_.front()));
-  }
+LogIndex PendingProposals::awaited() const {
+  const auto last_of = [](const std::deque<Answer>& answers) { return answers.empty() ? 0 : answers.back().index; };
+  return std::max(last_of(spreading_), last_of(spreading_to_living_));
+}
+
+void PendingProposals::answer(LogIndex applied_everywhere, LogIndex applied_on_living) {
+  const auto release = [this](std::deque<Answer>& answers, LogIndex through) {
+    for (; !answers.empty() && answers.front().index <= through; answers.pop_front()) {
+      ready_.push_back(std::move(answers.front()));
+    }
+  };
+  release(spreading_, applied_everywhere);
+  release(spreading_to_living_, applied_on_living);
   for (Answer& answer : std::exchange(ready_, {})) {
     if (answer.done) answer.done(std::move(answer.result));
   }

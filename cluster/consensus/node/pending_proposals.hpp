@@ -38,9 +38,10 @@ class PendingProposals {
   void expire(TimePoint now, const Error& error);
 
   // Calls the completions that are ready.
-  void answer(LogIndex applied_everywhere);
+  void answer(LogIndex applied_everywhere, LogIndex applied_on_living);
 
-  LogIndex awaited() const { return spreading_.empty() ? 0 : spreading_.back().index; }
+  // The highest index that an answer waits for.
+  LogIndex awaited() const;
 
  private:
   struct Pending {
@@ -63,6 +64,7 @@ class PendingProposals {
   std::uint64_t last_sequence_ = 0;
   std::deque<Pending> unapplied_;
   std::deque<Answer> spreading_;  // Applied here, and not yet everywhere.
+  std::deque<Answer> spreading_to_living_;
   std::vector<Answer> ready_;
   Route route_;
   BootId boot_seen_;

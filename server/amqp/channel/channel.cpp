@@ -84,12 +84,20 @@ bool Channel::dispatch(std::string_view payload) {
   return ((method_ == Methods::id && (handle(parse_method<Methods>(payload)), true)) || ...);
 }
 
+bool Channel::is_request(const Frame& frame) {
+  if (frame.type != FrameType::Method) return false;
+  const MethodId method = method_of(frame.payload);
+  return method != BasicPublish::id && method != BasicAck::id && method != BasicNack::id && method != BasicReject::id;
+}
+
 void Channel::on_method(std::string_view payload) {
   method_ = method_of(payload);
   if (dispatch<BasicPublish, BasicAck, BasicNack, BasicReject>(payload)) return;
 
-  // A request must find the queue as the acknowledgements before it have left it.
+  // A request must find the queue as the acknowledgements before it have left it, and its answer must follow the
+  // confirms that are due.
   session_channel_.subscriber().grant_credit();
+  session_channel_.publisher().send_confirms();
   const bool known =
       dispatch<BasicGet, BasicQos, BasicConsume, BasicCancel, BasicRecover, BasicRecoverAsync>(payload) ||
       dispatch<TxCommit, TxRollback, TxSelect, ConfirmSelect>(payload) ||
@@ -154,7 +162,7 @@ void Channel::on_error(const Error& error) {
     log::write(level, text::printable(
                           fmt::format("closed a channel of user '{}'{}: {}", user.name, user.client.text(), words)));
   }
-  session_channel_.publisher().send_confirms();
+  session_channel_.publisher().send_all_answers();
   session_channel_.detach();
   phase_ = Phase::Failed;
   send(ChannelClose{static_cast<std::uint16_t>(reason.code), words, reason.cause});

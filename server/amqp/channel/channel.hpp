@@ -1,6 +1,7 @@
 // One AMQP channel: it turns frames into calls of a session::Channel, and what that reports back into frames. The
 // broker's rules are all in the session layer. Frames are handled strictly in order: while the channel is waiting() for
-// a queue or for the catalog, its connection holds the later ones back.
+// a queue or for the catalog, its connection holds the later ones back. Answers keep that order too: whatever a
+// frame has made due, such as a confirm or a delivery, is sent before the answer to a later one.
 #pragma once
 
 #include <cstdint>
@@ -37,6 +38,17 @@ class Channel final : private session::ChannelHandler {
   void close_if_transaction_is_large();
 
   bool waiting() const { return phase_ == Phase::WindingDown || (phase_ == Phase::Open && session_channel_.waiting()); }
+
+  // Whether the frame must be kept for later.
+  bool holds_back(const Frame& frame) const {
+    return waiting() || (session_channel_.publisher().holds_returns() && is_request(frame));
+  }
+
+  // For a connection that is about to fail: sends the confirms and returns that are due.
+  void send_all_answers() {
+    if (phase_ == Phase::Open) session_channel_.publisher().send_all_answers();
+  }
+
   bool closed() const { return phase_ == Phase::Closed; }
   const session::Channel& session_channel() const { return session_channel_; }
 
@@ -49,6 +61,7 @@ class Channel final : private session::ChannelHandler {
   };
 
   // channel.cpp: opening, closing and errors.
+  static bool is_request(const Frame& frame);
   void on_method(std::string_view payload);
   template <class... Methods>
   bool dispatch(std::string_view payload);

@@ -8,7 +8,7 @@ namespace warren::server::amqp {
 
 void ChannelTable::on_frame(const Frame& frame) {
   Slot& slot = slots_[frame.channel];
-  if (!slot.waiting() && slot.backlog.empty()) return hand_over(slot, frame);
+  if (slot.backlog.empty() && !slot.holds_back(frame)) return hand_over(slot, frame);
   put_frame(slot.backlog, frame);
   backlog_bytes_ += frame.size();
 }
@@ -46,6 +46,7 @@ void ChannelTable::catch_up(Slot& slot, const std::function<bool()>& may_proceed
   while (!slot.backlog.empty() && !slot.waiting() && !released_ && may_proceed()) {
     Frame frame;
     parse_frame(slot.backlog.view(), slot.backlog.size(), frame);
+    if (slot.holds_back(frame)) break;
     hand_over(slot, frame);
     slot.backlog.consume(frame.size());
     backlog_bytes_ -= frame.size();
@@ -74,6 +75,12 @@ void ChannelTable::wake_all() {
 void ChannelTable::close_large_transactions() {
   for (const auto& [number, slot] : slots_) {
     if (slot.channel) slot.channel->close_if_transaction_is_large();
+  }
+}
+
+void ChannelTable::send_all_answers() {
+  for (const auto& [number, slot] : slots_) {
+    if (slot.channel) slot.channel->send_all_answers();
   }
 }
 

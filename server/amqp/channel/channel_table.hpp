@@ -27,6 +27,7 @@ class ChannelTable {
   void wake(std::uint16_t number) { woken_.push_back(number); }
   void wake_all();
   void close_large_transactions();
+  void send_all_answers();
 
   // Lets the woken channels catch up on their frames, for as long as `may_proceed`, and end their batch.
   void end_batch(const std::function<bool()>& may_proceed);
@@ -51,6 +52,7 @@ class ChannelTable {
     Buffer backlog;
 
     bool waiting() const { return channel && channel->waiting(); }
+    bool holds_back(const Frame& frame) const { return channel && channel->holds_back(frame); }
     bool vacant() const { return !channel || channel->closed(); }
   };
 

@@ -13,6 +13,7 @@ namespace {
 constexpr std::size_t backlog_max_bytes = 1 << 20;
 constexpr Duration close_ok_timeout = 1s;
 constexpr Duration close_timeout = 30s;
+constexpr Duration hang_up_timeout = 2s;
 constexpr int beats_per_interval = 2;
 constexpr int silent_beats_max = 2 * beats_per_interval;
 
@@ -208,6 +209,7 @@ void Connection::abort(const CloseReason& reason) {
   if (log::enabled(level))
     log::write(level, text::printable(fmt::format("closed connection {}: {}", name_for_log(), words)));
   phase_ = Phase::Closing;
+  channels_.send_all_answers();
   release([] {});
   output.send(0, ConnectionClose{static_cast<std::uint16_t>(reason.code), words, reason.cause});
   heartbeat_.cancel();
@@ -222,10 +224,16 @@ void Connection::wind_down() {
   deadline_.start(close_timeout, [this] { answer_close(); });
 }
 
+// The client is left to close the socket. Some take an end that comes together with the answer for a failure.
 void Connection::answer_close() {
   if (phase_ == Phase::Ended) return;
+  phase_ = Phase::Ended;
+  release([] {});
+  heartbeat_.cancel();
+  deadline_.start(hang_up_timeout, [this] { end(); });
+  update_reading();
   output.send(0, ConnectionCloseOk{});
-  end();
+  output.flush();
 }
 
 // `done` follows when the exclusive queues are gone, so that a client may declare them again as soon as it has closed.
@@ -289,6 +297,7 @@ session::ConnectionReport Connection::report() const {
                                    .unsent_bytes = output.unsent_bytes(),
                                    .reads = reads_,
                                    .writes = output.writes()};
+  if (info.tls_session) report.tls_session = *info.tls_session;
   if (auto properties = decode_table(client_properties_)) report.client_properties = std::move(*properties);
   channels_.for_each([&](const Channel& channel) {
     if (!channel.closed()) report.channels.push_back(channel.session_channel().report());

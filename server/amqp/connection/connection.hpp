@@ -36,7 +36,7 @@ class Connection final : public session::Connection, private ConnectionContext, 
     Open,
     WindingDown,  // The client has asked to close, and its channels are finishing.
     Closing,      // The client has been sent connection.close, and all but its answer is ignored.
-    Ended,        // All is ignored, and the stream closes once it has sent what it has.
+    Ended,        // All is ignored, and the stream is about to close.
   };
 
   // connection.cpp

@@ -40,12 +40,14 @@ ConnectionStart make_start(const Settings& settings, std::string_view cluster_na
                            "per_consumer_qos", "direct_reply_to"}) {
     capabilities.push_back({name, FieldValue::boolean(true)});
   }
+  const bool as_rabbitmq = !settings.rabbitmq_version.empty();
   FieldTable properties{{"capabilities", FieldValue::table(std::move(capabilities))},
                         {"cluster_name", FieldValue::text(cluster_name)},
                         {"information", FieldValue::text("A mirrored message broker that speaks AMQP 0-9-1")},
                         {"platform", FieldValue::text("C++")},
-                        {"product", FieldValue::text("Warren")},
-                        {"version", FieldValue::text(settings.version)}};
+                        {"product", FieldValue::text(as_rabbitmq ? "RabbitMQ" : "Warren")},
+                        {"version", FieldValue::text(as_rabbitmq ? settings.rabbitmq_version : settings.version)},
+                        {"warren_version", FieldValue::text(settings.version)}};
   return {0, 9, std::move(properties), {"PLAIN AMQPLAIN"}, {"en_US"}};
 }
 

@@ -116,6 +116,10 @@ Result<Outcome> apply(Editor& editor, const PutPolicy& command) {
   const auto policy = make_policy(command, editor.pattern(command.pattern));
   WARREN_TRY(policy);
   WARREN_TRY(check_federation(editor, command));
+  if (editor.catalog().level < feature::timeout_policies && !command.imported &&
+      find_field(command.definition, "consumer-timeout")) {
+    return Error{ErrorCode::Invalid, "'consumer-timeout' needs feature level 2: finish the upgrade first"};
+  }
 
   ByName<Policy>& policies = policies_to_edit(*vhost, command.kind);
   const Policy* before = find_named(policies, command.name);

@@ -95,6 +95,7 @@ constexpr PolicyKey policy_keys[] = {
     {"dead-letter-routing-key", wants::name},
     {"delayed-retry-min", wants::number<0, max_period_ms>},
     {"delayed-retry-max", wants::number<0, max_period_ms>},
+    {"consumer-timeout", wants::number<0>},
     {"message-deduplication", wants::flag},
     {"cache-size", wants::number<1, std::numeric_limits<std::int32_t>::max()>},
     {"cache-ttl", wants::number<1, max_period_ms>},
@@ -117,8 +118,6 @@ constexpr PolicyKey policy_keys[] = {
     {"stream-filter-size-bytes", wants::anything, PolicyKey::In::Neither},
     {"initial-cluster-size", wants::anything, PolicyKey::In::Neither},
     {"target-group-size", wants::anything, PolicyKey::In::Neither},
-    {"consumer-timeout", wants::anything, PolicyKey::In::Neither},
-
 };
 
 const PolicyKey* find_policy_key(std::string_view name) {
@@ -172,8 +171,9 @@ Result<> validate_definition(const PutPolicy& command) {
                  "give only one of federation-upstream, federation-upstream-set and federation-upstream-pattern"};
   }
   for (const auto& [name, value] : command.definition) {
-    if (command.imported && is_federation_key(name)) continue;  // Release 0.1 kept these unchecked.
-    if (command.imported && is_inert(command.kind, name)) continue;
+    // Release 0.1 keeps these unchecked in an import, and every node must come to the same answer.
+    const bool once_inert = is_federation_key(name) || name == "consumer-timeout";
+    if (command.imported && (once_inert || is_inert(command.kind, name))) continue;
     const PolicyKey* key = find_policy_key(name);
     if (!key || !key->acts(command.kind)) return unusable_key(command.kind, name);
     WARREN_TRY(check_wanted(name, value, key->wants(value)));

@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 
+#include "server/message/properties.hpp"
 #include "server/routing/arguments.hpp"
 
 namespace warren::server {
@@ -75,6 +76,13 @@ void read_ha_keys(const SettingSources& sources, MirrorRule& rule) {
   rule.min_in_sync = number_of<std::uint32_t>(sources.policy("ha-min-in-sync"));
 }
 
+std::optional<Milliseconds> consumer_timeout_from(const SettingSources& sources) {
+  const auto argument = consumer_timeout_in(sources.argument("consumer-timeout"));
+  const auto policy = consumer_timeout_in(sources.policy("consumer-timeout"));
+  if (argument && policy) return std::min(argument, policy);
+  return argument ? argument : policy;
+}
+
 MirrorRule mirror_rule_for(const Queue& queue, const SettingSources& sources) {
   MirrorRule rule;
   if (queue.owner) return rule;
@@ -107,6 +115,7 @@ QueueSettings settings_for(const Queue& queue, const FieldTable& definition) {
       .delivery_limit = sources.lower<std::uint64_t>("delivery-limit"),
       .retry_min = number_of<Milliseconds>(sources.argument_first("delayed-retry-min")),
       .retry_max = number_of<Milliseconds>(sources.argument_first("delayed-retry-max")),
+      .consumer_timeout = consumer_timeout_from(sources),
       .max_priority = number_of<std::uint8_t>(sources.argument("max-priority")).value_or(0),
       .single_active_consumer = text_of(sources.argument("single-active-consumer")) == "true",
       .deduplicate = text_of(sources.argument_first("message-deduplication")) == "true",
@@ -114,6 +123,12 @@ QueueSettings settings_for(const Queue& queue, const FieldTable& definition) {
       .dedup_ttl = sources.lower<Milliseconds>("cache-ttl"),
       .mirroring = mirror_rule_for(queue, sources),
   };
+}
+
+std::optional<Milliseconds> consumer_timeout_in(const FieldValue* value) {
+  const auto timeout = number_of<Milliseconds>(value);
+  if (!timeout || *timeout <= 0ms) return std::nullopt;
+  return std::min<Milliseconds>(*timeout, longest_period);
 }
 
 std::optional<std::int64_t> lower_limit(const FieldValue* a, const FieldValue* b) {

@@ -177,7 +177,9 @@ std::vector<QueueId> Forwarder::route_dead_letter(const Bytes& payload, DeathRea
 // instead of delaying it again.
 std::vector<QueueId> Forwarder::route_delayed(const cluster::Message& message, Publication& publication) const {
   const Milliseconds delay = delay_of(headers_of(message.payload)).value_or(0ms);
-  publication = republished(message, with_header(message.payload, "x-delay", FieldValue::integer(-delay.count())));
+  FieldValue negated = FieldValue::integer(-delay.count());
+  if (delay.count() <= INT32_MAX) negated.type = 'I';  // Some clients read a 64-bit integer as unsigned.
+  publication = republished(message, with_header(message.payload, "x-delay", negated));
   const Envelope envelope = Envelope::of(publication.payload);
   Routable routable({&envelope.routing_key, 1}, envelope.properties);
   std::vector<QueueId> targets;

@@ -51,7 +51,7 @@ void LinkGateway::detach(ClientId client) {
   parts_.clients.erase(client);
   auto next = consumers_by_client_.lower_bound({client, {}});
   for (; next != consumers_by_client_.end() && next->first == client; ++next) {
-    link_of(next->second)->cancel(next->second, [](const event::Answered&) {});
+    link_of(next->second)->cancel({next->second}, [](const event::Answered&) {});
   }
 }
 
@@ -77,10 +77,16 @@ void LinkGateway::set_on_demand(ConsumerId consumer, bool on_demand) {
   if (QueueLink* link = link_of(consumer)) link->set_on_demand(consumer, on_demand);
 }
 
-void LinkGateway::cancel(ConsumerId consumer, Completion<> done) {
-  const auto home = consumers_.find(consumer);
+void LinkGateway::cancel(ConsumerId consumer, Completion<> done) { send_cancel({consumer}, std::move(done)); }
+
+void LinkGateway::cancel_in_turn(ConsumerId consumer, Completion<> done) {
+  send_cancel({consumer, parts_.context.view->level >= feature::cancels_in_turn}, std::move(done));
+}
+
+void LinkGateway::send_cancel(command::Cancel request, Completion<> done) {
+  const auto home = consumers_.find(request.consumer);
   if (home == consumers_.end()) return parts_.context.executor.defer([done = std::move(done)] { done({}); });
-  link_to(home->second.queue).cancel(consumer, completing(home->second.client, std::move(done), nothing));
+  link_to(home->second.queue).cancel(request, completing(home->second.client, std::move(done), nothing));
 }
 
 void LinkGateway::get(ClientId client, QueueId queue, Completion<Fetched> done) {

@@ -21,6 +21,7 @@ class LinkGateway final : public Gateway {
   void grant(ConsumerId consumer, Credit credit) override;
   void set_on_demand(ConsumerId consumer, bool on_demand) override;
   void cancel(ConsumerId consumer, Completion<> done) override;
+  void cancel_in_turn(ConsumerId consumer, Completion<> done) override;
   void get(ClientId client, QueueId queue, Completion<Fetched> done) override;
   void settle(QueueId queue, cluster::MessageId message, Disposition disposition) override;
   void sync_settles(ClientId client, QueueId queue, Completion<> done) override;
@@ -42,6 +43,7 @@ class LinkGateway final : public Gateway {
   void on_connection_reset(NodeId peer);
 
  private:
+  void send_cancel(command::Cancel request, Completion<> done);
   struct ConsumerHome {
     ClientId client;
     QueueId queue;

@@ -38,6 +38,9 @@ void QueueLink::settle(cluster::MessageId message, Disposition disposition) {
       cluster::add_to(unsent_.settles.acknowledged, message);
       break;
     case Disposition::Requeue:
+      // The master takes a batch's settles before its publishes, and a requeue must not take an earlier one's room.
+      // While a cancel is unsent, the batch stays whole: see ask().
+      if (state_ == State::Open && publishes_.has_unsent() && last_sent_command_ == last_command_) send(std::nullopt);
       cluster::add_to(unsent_.settles.requeued, message);
       restart_if_closing_clients();
       break;
@@ -112,10 +115,11 @@ void QueueLink::send_changes(Consumer& consumer) {
   });
 }
 
-void QueueLink::cancel(ConsumerId consumer, OnAnswer done) {
+void QueueLink::cancel(command::Cancel request, OnAnswer done) {
+  const ConsumerId consumer = request.consumer;
   const auto found = consumers_.find(consumer);
   if (found != consumers_.end() && restart_if_closing_clients()) found->second.attached_in = {};
-  ask(command::Cancel{consumer}, [this, consumer, done = std::move(done)](const event::Answered& answer) {
+  ask(request, [this, consumer, done = std::move(done)](const event::Answered& answer) {
     forget_consumer(consumer);
     // The master may still have the consumer, so a new session must tell it otherwise.
     if (answer.error) close();

@@ -45,7 +45,7 @@ class QueueLink {
   void consume(ClientId client, const ConsumerState& consumer, OnAnswer done);
   void grant(ConsumerId consumer, Credit credit);
   void set_on_demand(ConsumerId consumer, bool on_demand);
-  void cancel(ConsumerId consumer, OnAnswer done);
+  void cancel(command::Cancel request, OnAnswer done);
 
   // Name a `client` if the command is of no use once that client has gone. It is then not kept for a later master.
   void ask(decltype(QueueCommand::action) action, OnAnswer done, ClientId client = {});

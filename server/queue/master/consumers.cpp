@@ -5,6 +5,13 @@
 #include "server/queue/master/link_session.hpp"
 
 namespace warren::server {
+namespace {
+
+auto& oldest_of(auto& consumers) {
+  return std::ranges::min_element(consumers, {}, [](const auto& entry) { return entry.second.state.began; })->second;
+}
+
+}  // namespace
 
 bool Consumers::add(LinkSession& session, cluster::OriginId origin, const ConsumerState& state) {
   if (state.options.exclusive && mode_ == Mode::SingleActive) return false;
@@ -82,8 +89,7 @@ void Consumers::update_turn(Consumer& consumer) {
 // so that the oldest is chosen again.
 bool Consumers::is_active(const Consumer& consumer) {
   if (mode_ == Mode::Shared) return true;
-  if (!active_)
-    active_ = &std::ranges::min_element(all_, {}, [](const auto& entry) { return entry.second.state.began; })->second;
+  if (!active_) active_ = &oldest_of(all_);
   return active_ == &consumer;
 }
 
@@ -121,7 +127,13 @@ void Consumers::return_credit(Consumer& consumer) {
   update_turn(consumer);
 }
 
+const Consumers::Consumer* Consumers::single_active() const {
+  if (mode_ == Mode::Shared || all_.empty()) return nullptr;
+  return active_ ? active_ : &oldest_of(all_);
+}
+
 std::size_t Consumers::with_credit() const {
+  if (const Consumer* active = single_active()) return active->turn ? 1 : 0;
   std::size_t count = 0;
   for (const auto& [priority, turns] : turns_) count += turns.size();
   return count;

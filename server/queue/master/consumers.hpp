@@ -49,10 +49,15 @@ class Consumers {
   void balance_demand(Supply supply);
 
   std::size_t size() const { return all_.size(); }
+
+  // How many could take a message now. Those that wait behind a single active consumer could not.
   std::size_t with_credit() const;
 
   // Those of priority zero or more that could take a message. Federation links consume below that.
   std::size_t idle_ordinary() const;
+
+  // The one that is active, or would become so with the next message. Null if the queue is shared or has none.
+  const Consumer* single_active() const;
 
   // How many messages of this cost the consumers have credit for. It stops counting at `enough`.
   std::uint64_t capacity(std::uint64_t enough, std::int64_t cost) const;

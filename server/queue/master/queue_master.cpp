@@ -129,8 +129,12 @@ void QueueMaster::on_view() {
 void QueueMaster::begin(LinkSession& session, const QueueCommand& command) {
   event::Answered answer{command.id};
   std::visit(Overloaded{
-                 [&](const command::Consume& consume) { add_consumer(session, consume.consumer, command.id); },
+                 [&](const command::Consume& consume) {
+                   deliver_what_is_due();
+                   add_consumer(session, consume.consumer, command.id);
+                 },
                  [&](const command::Cancel& cancel) {
+                   if (cancel.in_turn) deliver_what_is_due();
                    consumers_.remove(session.origin(), cancel.consumer);
                    note_stale_ = true;
                    // The last consumer's cancel is answered by the deletion, so that its client finds the queue gone.
@@ -142,12 +146,21 @@ void QueueMaster::begin(LinkSession& session, const QueueCommand& command) {
                    session.tell(answer);
                  },
                  [&](const command::PrepareDelete& prepare) {
+                   deliver_what_is_due();
                    prepare_delete(prepare.conditions, answer);
                    session.tell(answer);
                  },
                  [&](const auto&) { commands_.push_back({master_.last(), LinkSessionRef::of(session), command}); },
              },
              command.action);
+}
+
+// Deliveries are usually made at the end of the batch. A command that acts at once would overtake those that earlier
+// acknowledgements and requeues have made due.
+void QueueMaster::deliver_what_is_due() {
+  if (consumers_.size() == 0 || !may_deliver()) return;
+  publishes_.answer_committed(sessions_);
+  deliver(context_.clock.now(context_.executor));
 }
 
 // `command` is unset for a consumer that comes back from an earlier session.
@@ -383,6 +396,10 @@ QueueReport QueueMaster::report() {
   report.memory_bytes += sizeof *this;
   report.consumers = consumers_.size();
   report.consumers_with_credit = consumers_.with_credit();
+  if (const Consumers::Consumer* active = consumers_.single_active();
+      active && context_.view->level >= feature::active_consumers) {
+    report.active_consumer = ActiveConsumer{{active->session->origin(), active->state.id}, active->state.options.tag};
+  }
   report.mirrors = master_.progress();
   return report;
 }

@@ -82,6 +82,7 @@ class QueueMaster {
   void advance_move();
   bool may_deliver();
   void deliver(WallTime now);
+  void deliver_what_is_due();
   void send_to(Consumers::Consumer& consumer, std::span<Delivery> deliveries);
   void finish_commands(WallTime now);
   void flush_if_full(LinkSession& session);

@@ -110,6 +110,9 @@ Result<> Subscriber::start(const QueuePtr& queue, Consumer consumer, const OnSuc
   auto options = options_from(*queue, consumer.arguments);
   WARREN_TRY(options);
   options->exclusive = consumer.exclusive;
+  if (queue->settings.single_active_consumer && channel_.loop.consensus.view()->level >= feature::active_consumers) {
+    options->tag = consumer.tag;
+  }
   consumer.queue = queue->id;
   consumer.queue_name = queue->name;
   consumer.window_bytes = window_bytes_after(channel_.session.consumer_count++);
@@ -139,7 +142,7 @@ Result<> Subscriber::consume_replies(const ConsumeRequest& request) {
   if (channel_.reply_consumer) return Error{ErrorCode::PreconditionFailed, "reply consumer already set"};
   if (request.ack_required) return Error{ErrorCode::PreconditionFailed, "reply consumer cannot acknowledge"};
   // The key is not from the loop's generator, whose state a client could work out from the names that it is given.
-  const std::string key = text::to_base64_url(crypto::random_bytes(16));
+  const std::string key = text::to_base64(crypto::random_bytes(16));
   const std::string name = make_reply_name(channel_.gateway.reply_address(channel_.client), key);
   channel_.reply_consumer = std::make_unique<ReplyConsumer>(channel_.loop.client_counter, request.tag, name);
   return {};
@@ -156,7 +159,7 @@ Result<> Subscriber::cancel(std::string_view tag, Task done) {
   };
   return after_own_publishes(consumers_.find(id)->queue, [this, id, on_ended] {
     if (!consumers_.find(id)) return on_ended({});
-    channel_.gateway.cancel(id, channel_.await<void>(on_ended));
+    channel_.gateway.cancel_in_turn(id, channel_.await<void>(on_ended));
     return Result<>();
   });
 }
@@ -296,6 +299,7 @@ void Subscriber::describe_in(ChannelReport& report) const {
   for (const auto& [id, consumer] : consumers_.all()) {
     report.consumers.push_back(static_cast<const ConsumerReport&>(consumer));
     report.consumers.back().unacknowledged = consumer.held;
+    report.consumers.back().key = ConsumerKey{channel_.gateway.reply_address(channel_.client).origin, id};
     held_by_consumers += consumer.held;
   }
   // A channel may hold a hundred thousand deliveries, so they are gone through only if there is something to find.

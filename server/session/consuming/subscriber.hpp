@@ -97,6 +97,8 @@ class Subscriber {
   Result<> check_may_read(const Consumer& consumer) const;
   void forget(ConsumerId id);
   void watch_timeout();
+  void check_timeouts();
+  Duration timeout_of(const Unacked& delivery);
   ConsumerTable::Pace pace();
 
   ChannelContext& channel_;
@@ -107,7 +109,7 @@ class Subscriber {
   UnackedDeliveries unacked_;
   std::uint64_t last_tag_ = 0;
   std::uint64_t held_from_gets_ = 0;
-  Timer timeout_;  // For the oldest delivery to be settled.
+  Timer timeout_;  // Runs while any delivery is held.
 };
 
 }  // namespace warren::server::session

@@ -2,8 +2,12 @@
 #include <fmt/core.h>
 
 #include <chrono>
+#include <optional>
+#include <set>
 #include <utility>
 
+#include "server/catalog/metadata.hpp"
+#include "server/catalog/policies/queue_settings.hpp"
 #include "server/session/consuming/subscriber.hpp"
 
 namespace warren::server::session {
@@ -48,20 +52,39 @@ Error Subscriber::unknown_tag(std::uint64_t tag) {
   return {ErrorCode::PreconditionFailed, fmt::format("unknown delivery tag {}", tag)};
 }
 
-// One timer serves for all deliveries: when it fires, it looks at whichever is the oldest by then.
+// Looking at intervals keeps timers off the path of a message, and lets a policy apply to what is already held.
 void Subscriber::watch_timeout() {
-  const Duration timeout = channel_.session.settings.consumer_timeout;
-  const auto oldest = unacked_.oldest();
-  if (timeout_.pending() || timeout == Duration::zero() || !oldest) return;
-  timeout_.start_at(*oldest + timeout, [this, timeout] {
-    const auto since = unacked_.oldest();
-    if (!since || channel_.loop.executor.now() < *since + timeout) return watch_timeout();
-    channel_.handler.on_acknowledgement_timeout(
-        {ErrorCode::PreconditionFailed,
-         fmt::format("delivery acknowledgement on channel {} timed out. Timeout value used: {} ms. This timeout value "
-                     "can be configured, see consumers doc guide to learn more",
-                     channel_.number, std::chrono::duration_cast<Milliseconds>(timeout).count())});
+  constexpr Duration check_interval = 1s;
+  if (!timeout_.pending() && unacked_.size() > 0) timeout_.start(check_interval, [this] { check_timeouts(); });
+}
+
+void Subscriber::check_timeouts() {
+  const TimePoint now = channel_.loop.executor.now();
+  std::optional<Duration> exceeded;
+  std::set<std::pair<QueueId, ConsumerId>> checked;  // Only the oldest delivery of each matters.
+  std::pair<QueueId, ConsumerId> previous;
+  unacked_.for_each([&](const Unacked& delivery) {
+    const std::pair holder(delivery.queue, delivery.consumer);
+    if (exceeded || std::exchange(previous, holder) == holder || !checked.insert(holder).second) return;
+    const Duration timeout = timeout_of(delivery);
+    if (timeout != Duration::zero() && now - delivery.since >= timeout) exceeded = timeout;
   });
+  if (!exceeded) return watch_timeout();
+  channel_.handler.on_acknowledgement_timeout(
+      {ErrorCode::PreconditionFailed,
+       fmt::format("delivery acknowledgement on channel {} timed out. Timeout value used: {} ms. This timeout value "
+                   "can be configured, see consumers doc guide to learn more",
+                   channel_.number, std::chrono::duration_cast<Milliseconds>(*exceeded).count())});
+}
+
+// The consumer's own, or else its queue's, or else the node's. Zero is no limit.
+Duration Subscriber::timeout_of(const Unacked& delivery) {
+  if (const Consumer* consumer = consumers_.find(delivery.consumer)) {
+    if (const auto own = consumer_timeout_in(find_field(consumer->arguments, "x-consumer-timeout"))) return *own;
+  }
+  const QueuePtr queue = channel_.loop.metadata.read()->queue(delivery.queue);
+  if (queue && queue->settings.consumer_timeout) return *queue->settings.consumer_timeout;
+  return channel_.session.settings.consumer_timeout;
 }
 
 }  // namespace warren::server::session

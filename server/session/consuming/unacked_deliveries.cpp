@@ -25,11 +25,6 @@ void UnackedDeliveries::put_back(std::vector<Unacked> taken) {
   std::ranges::sort(entries_, {}, &Unacked::tag);
 }
 
-std::optional<TimePoint> UnackedDeliveries::oldest() const {
-  if (entries_.empty()) return std::nullopt;
-  return entries_.front().since;
-}
-
 std::deque<Unacked>::iterator UnackedDeliveries::find(std::uint64_t tag) {
   if (!entries_.empty() && entries_.front().tag == tag) return entries_.begin();
   const auto found = std::ranges::lower_bound(entries_, tag, {}, &Unacked::tag);

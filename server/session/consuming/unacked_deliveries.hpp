@@ -3,7 +3,6 @@
 
 #include <cstdint>
 #include <deque>
-#include <optional>
 #include <vector>
 
 #include "base/time.hpp"
@@ -56,7 +55,6 @@ class UnackedDeliveries {
   }
 
   std::size_t size() const { return entries_.size() - gaps_; }
-  std::optional<TimePoint> oldest() const;
 
  private:
   std::deque<Unacked>::iterator find(std::uint64_t tag);

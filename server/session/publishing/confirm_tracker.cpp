@@ -36,7 +36,7 @@ void ConfirmTracker::on_answered(std::uint64_t token, const Entry& entry) {
   if (entry.to_confirm) answered_.push_back(token);
 }
 
-const std::vector<Confirm>& ConfirmTracker::take_confirms() {
+const std::vector<Confirm>& ConfirmTracker::take_confirms(std::uint64_t overtaking_below) {
   confirms_.clear();
   for (; !entries_.empty() && entries_.front().awaited == 0; entries_.pop_front(), ++first_) {
     const Entry& entry = entries_.front();
@@ -48,14 +48,17 @@ const std::vector<Confirm>& ConfirmTracker::take_confirms() {
     }
   }
 
+  if (overtaking_below <= first_) return confirms_;
+
   // These have overtaken a publish to a slower queue, which must not hold them up.
-  for (const std::uint64_t token : answered_) {
-    if (token < first_) continue;
+  std::erase_if(answered_, [&](std::uint64_t token) {
+    if (token < first_) return true;
+    if (token >= overtaking_below) return false;
     Entry& entry = entries_[token - first_];
     entry.to_confirm = false;
     confirms_.push_back({tag_of(token), false, entry.outcome, 1});
-  }
-  answered_.clear();
+    return true;
+  });
   return confirms_;
 }
 

@@ -33,7 +33,11 @@ class ConfirmTracker {
   void answer(std::uint64_t token, PublishOutcome outcome);
 
   // Forgets what has been answered, and gives as few confirms for it as will do. They last until the next call.
-  const std::vector<Confirm>& take_confirms();
+  // A publish that has overtaken an unanswered one is confirmed only if its token is below `overtaking_below`.
+  const std::vector<Confirm>& take_confirms(std::uint64_t overtaking_below = UINT64_MAX);
+
+  // The token of the oldest publish that take_confirms() has had to leave.
+  std::uint64_t oldest() const { return first_; }
 
   // Whether any publish was refused since the last call.
   bool take_refusal() { return std::exchange(any_refused_, false); }

@@ -16,6 +16,9 @@ constexpr std::uint64_t incomplete_messages_max = 4;
 // After a message with copy keys, a list of more queues than this is freed instead of being kept for the next message.
 constexpr std::size_t kept_queues_max = 256;
 
+// How long a return waits for an earlier publish, so that one queue's trouble does not hold up the whole channel.
+constexpr Duration return_delay_max = 1s;
+
 bool names_copy_keys(std::string_view headers) {
   const bool may_name = headers.find("CC") != std::string_view::npos;  // Far quicker than walking the fields.
   return may_name && (find_encoded_field(headers, "CC") || find_encoded_field(headers, "BCC"));
@@ -158,7 +161,6 @@ void Publisher::send(RoutedMessage message) { send(std::move(message.publication
 
 void Publisher::send(Publication&& publication, std::span<const QueueId> queues, bool mandatory) {
   if (queues.empty()) {
-    confirms_.add(0, publication.payload.size());
     handle_unrouted(publication.payload, mandatory);
     channel_.touch();  // No queue will answer, so its confirm is due now.
   } else {
@@ -197,12 +199,36 @@ void Publisher::send_run(const Bytes& head, std::span<const std::string_view> bo
 // What no queue takes is a direct reply, is returned or is dropped.
 void Publisher::handle_unrouted(const Bytes& payload, bool mandatory) {
   const Envelope envelope = Envelope::of(payload);
-  if (envelope.exchange.empty() && channel_.session.settings.uses_direct_replies) {
-    if (const auto address = address_in_reply_name(envelope.routing_key))
-      return channel_.gateway.reply(*address, payload);
+  const bool may_be_reply = envelope.exchange.empty() && channel_.session.settings.uses_direct_replies;
+  if (const auto address = may_be_reply ? address_in_reply_name(envelope.routing_key) : std::nullopt) {
+    channel_.gateway.reply(*address, payload);
+  } else if (mandatory) {
+    return return_in_turn(payload);
+  } else {
+    ++channel_.counters.dropped;
   }
-  ++(mandatory ? channel_.counters.returned : channel_.counters.dropped);
-  if (mandatory) channel_.handler.on_returned(envelope);
+  confirms_.add(0, payload.size());
+}
+
+// A client that waits for an earlier confirm may take a return, and one confirm for both, as the answer to only one.
+void Publisher::return_in_turn(const Bytes& payload) {
+  ++channel_.counters.returned;
+  if (confirming() && !holds_returns()) send_confirms();
+  if (confirming() && confirms_.unanswered() > 0 && confirms_.oldest() != stalled_token_) {
+    held_returns_.push_back({confirms_.add(1, payload.size()), payload});
+    return;
+  }
+  confirms_.add(0, payload.size());
+  channel_.handler.on_returned(Envelope::of(payload));
+}
+
+void Publisher::send_oldest_return() {
+  const HeldReturn oldest = std::move(held_returns_.front());
+  held_returns_.pop_front();
+  confirms_.answer(oldest.token, PublishOutcome::Committed);
+  return_timer_.cancel();
+  channel_.touch();
+  channel_.handler.on_returned(Envelope::of(oldest.payload));
 }
 
 void Publisher::on_published(std::span<const std::uint64_t> tokens, PublishOutcome outcome) {
@@ -215,7 +241,25 @@ void Publisher::on_published(std::span<const std::uint64_t> tokens, PublishOutco
 
 void Publisher::send_confirms() {
   payloads_.end_batch();
-  const std::vector<Confirm>& confirms = confirms_.take_confirms();
+  while (holds_returns()) {
+    pass_on(confirms_.take_confirms(0));
+    if (!holds_returns() || held_returns_.front().token != confirms_.oldest()) break;
+    send_oldest_return();
+  }
+  pass_on(confirms_.take_confirms(holds_returns() ? held_returns_.front().token : UINT64_MAX));
+  if (holds_returns() && !return_timer_.pending())
+    return_timer_.start(return_delay_max, [this] { send_all_answers(); });
+}
+
+void Publisher::send_all_answers() {
+  send_confirms();
+  if (!holds_returns()) return;
+  stalled_token_ = confirms_.oldest();
+  while (holds_returns()) send_oldest_return();
+  send_confirms();
+}
+
+void Publisher::pass_on(const std::vector<Confirm>& confirms) {
   account_unanswered(confirms_.bytes());
   if (confirms.empty()) return;
   for (const Confirm& confirm : confirms) {
@@ -226,6 +270,8 @@ void Publisher::send_confirms() {
 
 void Publisher::release() {
   account_unanswered(0);
+  held_returns_.clear();
+  return_timer_.cancel();
   if (std::exchange(receiving_, false)) channel_.session.incomplete_bytes -= message_.body_bytes;
   message_ = {};
   payloads_.end_batch();

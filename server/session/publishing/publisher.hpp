@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <list>
 #include <optional>
 #include <span>
 #include <string>
@@ -28,7 +29,8 @@ struct RoutedMessage {
 
 class Publisher {
  public:
-  explicit Publisher(ChannelContext& channel) : channel_(channel), router_(channel.session) {}
+  explicit Publisher(ChannelContext& channel)
+      : channel_(channel), router_(channel.session), return_timer_(channel.loop.executor) {}
 
   // A message that arrives in pieces is written straight into its payload by these three, in this order. Once no bytes
   // are missing, call Channel::publish_received.
@@ -55,6 +57,13 @@ class Publisher {
   // Calls ChannelHandler::on_confirms for what has been answered. Channel::end_batch does that too.
   void send_confirms();
 
+  // With confirms, a return waits for the confirms of the publishes before it, unless their queues stall. While one
+  // does, a protocol should answer no later request.
+  bool holds_returns() const { return !held_returns_.empty(); }
+
+  // For a channel that is about to fail: sends the confirms, and the returns without waiting any longer.
+  void send_all_answers();
+
   bool confirming() const { return confirms_.confirming(); }
   std::uint64_t unanswered() const { return confirms_.unanswered(); }
   PublishRule broken_rule() const { return broken_rule_; }  // Ask right after a refusal.
@@ -62,6 +71,11 @@ class Publisher {
  private:
   friend class Channel;
   friend class Transaction;
+
+  struct HeldReturn {
+    std::uint64_t token = 0;
+    Bytes payload;
+  };
 
   // A publish calls route_received() or route(), and then send_routed() or take_routed().
   Result<> route_received();
@@ -85,6 +99,9 @@ class Publisher {
   void send_to_queues(Publication&& publication, std::span<const QueueId> queues);
   void send_run(const Bytes& head, std::span<const std::string_view> bodies, std::size_t payload_bytes);
   void handle_unrouted(const Bytes& payload, bool mandatory);
+  void return_in_turn(const Bytes& payload);
+  void send_oldest_return();
+  void pass_on(const std::vector<Confirm>& confirms);
   void account_unanswered(std::uint64_t bytes);
 
   ChannelContext& channel_;
@@ -93,6 +110,9 @@ class Publisher {
   ConfirmTracker confirms_;
   std::uint64_t accounted_bytes_ = 0;  // This channel's part of its session's and its loop's unanswered_bytes.
   PublishRule broken_rule_ = PublishRule::Other;
+  std::list<HeldReturn> held_returns_;  // Each counts as an unanswered publish.
+  Timer return_timer_;
+  std::uint64_t stalled_token_ = 0;  // No return waits for this publish any more.
 
   // The current message. All but its payload stays until the next one, for a run that follows it.
   Publication message_;

@@ -12,25 +12,9 @@ namespace warren::server::session {
 namespace {
 
 constexpr Duration stranded_timeout = 30s;
-constexpr Duration stranded_poll_interval = 100ms;
-
-// Whether the queue is exclusive or transient, and the nodes that it lives on are down. The cluster will delete such a
-// queue, unless one of those nodes comes back first.
-bool is_stranded(const Queue& queue, const cluster::ClusterView& view) {
-  const auto is_up = [&view](NodeId node) {
-    const cluster::MemberView* member = view.find(node);
-    return member != nullptr && (node == view.self || (member->reachable && member->available));
-  };
-  if (queue.owner) return !is_up(queue.owner->node) || view.find(queue.owner->node)->boot != queue.owner->boot;
-  return !queue.durable &&
-         std::ranges::none_of(queue.placement.in_sync, [&](const auto& replica) { return is_up(replica.node); });
-}
+constexpr Duration stranded_poll_interval = 50ms;
 
 bool is_reply_queue(std::string_view name) { return name == reply_queue || name.starts_with(reply_name_prefix); }
-
-Topology topology_of(const ChannelContext& channel) {
-  return {channel.loop.metadata, channel.loop.executor, channel.session.principal()};
-}
 
 }  // namespace
 
@@ -58,10 +42,11 @@ Result<> QueueOperations::declare_once_free(const DeclareQueue& command, TimePoi
                                             const OnSuccess<const QueueStatus&>& done) {
   const Context& loop = channel_.loop;
   const QueuePtr queue = loop.metadata.read()->queue(command.vhost, command.name);
-  if (!queue || loop.executor.now() >= deadline || !is_stranded(*queue, *loop.consensus.view())) {
-    return declare_now(command, done);
-  }
-  WARREN_TRY(topology_of(channel_).authorise(command));
+  const Stranding stranding = queue ? stranding_of(*queue, *loop.consensus.view()) : Stranding::None;
+  if (stranding == Stranding::None || loop.executor.now() >= deadline) return declare_now(command, done);
+  WARREN_TRY(channel_.topology().authorise(command));
+  if (stranding == Stranding::NodeDead) return replace(*queue, command, deadline, done);
+
   const auto again = [this, command, deadline, done](const Result<>&) {
     return declare_once_free(command, deadline, done);
   };
@@ -69,7 +54,24 @@ Result<> QueueOperations::declare_once_free(const DeclareQueue& command, TimePoi
   return {};
 }
 
-Result<> QueueOperations::declare_now(const DeclareQueue& command, const OnSuccess<const QueueStatus&>& done) {
+// The cluster would delete the old queue within seconds. This does so now, unless it has been given a master meanwhile.
+Result<> QueueOperations::replace(const Queue& old, const DeclareQueue& command, TimePoint deadline,
+                                  const OnSuccess<const QueueStatus&>& done) {
+  Context& loop = channel_.loop;
+  channel_.session.redeclarations.on_replacing(*loop.metadata.read(), old, loop.executor.now());
+  const auto on_outcome = [this, id = old.id, command, deadline, done](const Result<Outcome>& outcome) -> Result<> {
+    WARREN_TRY(outcome);
+    if (!channel_.is_deleted(id)) return declare_once_free(command, deadline, done);
+    return declare_now(command, done, ChangeKind::Replacement);
+  };
+  const DeleteQueues deletion{{DeleteQueue{old.id, old.placement.version}},
+                              "its node has died, and a client declared it anew"};
+  loop.metadata.submit_replacement(deletion, {}, loop.executor, channel_.await<Outcome>(on_outcome));
+  return {};
+}
+
+Result<> QueueOperations::declare_now(const DeclareQueue& command, const OnSuccess<const QueueStatus&>& done,
+                                      ChangeKind kind) {
   const auto on_outcome = [this, command, done](const Result<Outcome>& outcome) -> Result<> {
     WARREN_TRY(outcome);
     if (!outcome->existed) return succeed(done, QueueStatus{command.name});
@@ -85,12 +87,12 @@ Result<> QueueOperations::declare_now(const DeclareQueue& command, const OnSucce
     return {};
   };
 
-  const Topology topology = topology_of(channel_);
+  const Topology topology = channel_.topology();
   const Precheck known = topology.answer_locally(command);
   WARREN_TRY(known);
   if (const auto& outcome = *known) return on_outcome(*outcome);
   if (command.exclusive) channel_.session.owns_queues = true;
-  topology.submit(command, channel_.await<Outcome>(on_outcome));
+  topology.submit(command, channel_.await<Outcome>(on_outcome), kind);
   return {};
 }
 

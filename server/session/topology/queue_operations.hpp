@@ -47,7 +47,10 @@ class QueueOperations {
  private:
   Result<> declare_once_free(const DeclareQueue& command, TimePoint deadline,
                              const OnSuccess<const QueueStatus&>& done);
-  Result<> declare_now(const DeclareQueue& command, const OnSuccess<const QueueStatus&>& done);
+  Result<> replace(const Queue& old, const DeclareQueue& command, TimePoint deadline,
+                   const OnSuccess<const QueueStatus&>& done);
+  Result<> declare_now(const DeclareQueue& command, const OnSuccess<const QueueStatus&>& done,
+                       ChangeKind kind = ChangeKind::Ordinary);
   Result<> inspect_reply_queue(const std::string& name, const OnSuccess<const QueueStatus&>& done);
   Result<QueuePtr> find(std::string_view name) const;
   Result<QueuePtr> find_with_right(Right right, std::string_view name) const;

@@ -72,12 +72,14 @@ Precheck Topology::answer_locally(const TopologyChange& change) const {
   return std::visit([&](const auto& command) { return precheck(*catalog, command); }, change);
 }
 
-void Topology::submit(TopologyChange change, Completion<Outcome> done) const {
+void Topology::submit(TopologyChange change, Completion<Outcome> done, ChangeKind kind) const {
   const Result<> allowed = std::visit(RightsCheck{*metadata_.read(), principal_, true}, change);
   if (!allowed) return executor_.post([done = std::move(done), allowed] { done(allowed.error()); });
-  std::visit(
-      [&](auto& command) { metadata_.submit(std::move(command), {principal_.actor()}, executor_, std::move(done)); },
-      change);
+  Command command = std::visit([](auto& alternative) { return Command(std::move(alternative)); }, change);
+  if (kind == ChangeKind::Replacement) {
+    return metadata_.submit_replacement(std::move(command), {principal_.actor()}, executor_, std::move(done));
+  }
+  metadata_.submit(std::move(command), {principal_.actor()}, executor_, std::move(done));
 }
 
 }  // namespace warren::server::session

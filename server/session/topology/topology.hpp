@@ -2,6 +2,7 @@
 // may make one for a single change.
 #pragma once
 
+#include <cstdint>
 #include <variant>
 
 #include "base/executor.hpp"
@@ -18,6 +19,9 @@ namespace warren::server::session {
 // A queue is deleted through its master, and so by QueueOperations.
 using TopologyChange = std::variant<DeclareExchange, DeleteExchange, DeclareQueue, Bind, Unbind>;
 
+// See Metadata::submit_replacement.
+enum class ChangeKind : std::uint8_t { Ordinary, Replacement };
+
 class Topology {
  public:
   Topology(Metadata& metadata, Executor& executor, const Principal& principal)
@@ -31,7 +35,7 @@ class Topology {
   Precheck answer_locally(const TopologyChange& change) const;
 
   // Checks the rights, and has the cluster make the change. `done` is posted to the executor.
-  void submit(TopologyChange change, Completion<Outcome> done) const;
+  void submit(TopologyChange change, Completion<Outcome> done, ChangeKind kind = ChangeKind::Ordinary) const;
 
  private:
   Metadata& metadata_;

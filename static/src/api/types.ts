@@ -37,6 +37,8 @@ export interface Overview {
   cluster_name: string;
   node: string;
   product_version: string;
+  /** Absent if a node of release 0.1 answers. */
+  warren_version?: string;
   listeners: { node: string; protocol: string; ip_address: string; port: number }[];
   exchange_types: { name: string }[];
   object_totals: Record<"connections" | "exchanges" | "queues" | "consumers", number>;

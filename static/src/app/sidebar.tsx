@@ -37,7 +37,7 @@ export function Sidebar({ current }: { current: Section | undefined }) {
             Log out
           </button>
           <small>
-            {overview.node} · {overview.product_version}
+            {overview.node} · {overview.warren_version ?? overview.product_version}
           </small>
           <ThemePicker />
         </div>

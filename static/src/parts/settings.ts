@@ -70,6 +70,12 @@ export const settings: Setting[] = [
     operator: true,
   },
   {
+    key: "consumer-timeout",
+    label: "Time to acknowledge (ms)",
+    help: "A channel that holds a delivery for longer is closed, and its messages are requeued.",
+    type: "number",
+  },
+  {
     key: "delayed-retry-min",
     label: "First retry delay (ms)",
     help: "A requeued message waits this long, and longer each time.",

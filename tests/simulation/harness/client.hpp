@@ -51,6 +51,7 @@ class Client final : private server::session::ChannelHandler {
   void close();
 
   // For the requests that have no verb above.
+  void with_channel(std::function<Result<>(server::session::Channel&)> request);
   void with_gateway(std::function<void(server::Gateway&, server::ClientId)> request);
 
   bool open() const { return !closed_ && !life_.expired(); }
@@ -75,7 +76,6 @@ class Client final : private server::session::ChannelHandler {
   void on_cancelled(const server::session::Consumer& consumer) override;
   bool client_keeps_up() override { return reading_; }
 
-  void with_channel(std::function<Result<>(server::session::Channel&)> request);
   Result<std::string> name_of(QueueId queue) const;
   Result<> publish_now(server::session::Channel& channel, QueueId queue, Ticket ticket,
                        const server::Publication& publication);

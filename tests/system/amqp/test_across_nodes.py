@@ -1,5 +1,7 @@
 """What must hold between clients on different nodes, and while a queue's master dies."""
 
+import re
+
 import amqp_wire as wire
 import pytest
 from amqp_broker import Broker
@@ -29,6 +31,7 @@ def test_direct_reply_reaches_a_client_on_another_node(anywhere):
     client.consume("amq.rabbitmq.reply-to", no_ack=True)
     client.publish("", "rpc", reply_to="amq.rabbitmq.reply-to")
     address = server.take("rpc").properties["reply_to"]
+    assert re.fullmatch(r"amq\.rabbitmq\.reply-to\.[\w+/=]+\.[\w+/]+==", address)
     server.call("queue.declare", queue=address, passive=True)
     server.publish("", address[:-1] + "!", b"under a guessed key")
     server.publish("", address, b"pong")
@@ -218,12 +221,18 @@ def queues_that_die_with_their_node_can_be_declared_again(scene):
     doomed = scene.broker.raw(port=scene.cluster["n1"].amqp_port).channel()
     doomed.queue("own", exclusive=True)
     doomed.fill(doomed.queue("local"), 1)
+    doomed.call("exchange.declare", exchange="passing", type="fanout", auto_delete=True)
+    doomed.call("queue.bind", queue="own", exchange="passing")
     yield
     scene.cluster.wait_for_mirrors("held", 1, scene.broker.vhost)  # So the death has been noticed.
     first, second = scene.broker.raw().channel(), scene.broker.raw().channel()
+    first.call("exchange.declare", exchange="passing", type="fanout", auto_delete=True)
     first.send("queue.declare", queue="own", exclusive=True)
     assert second.call("queue.declare", queue="local").message_count == 0
     first.expect("queue.declare-ok")
+    first.call("queue.bind", queue="own", exchange="passing")
+    first.publish("passing", "", b"again")
+    assert first.take("own").body == b"again"
 
 
 def delivery_counts_go_on_towards_the_limit(scene):

@@ -43,6 +43,9 @@ def test_sighup_replaces_an_expiring_certificate_but_not_with_an_expired_one(sta
     assert warning in node.cli("status").stdout
     assert warning in run_warren(*node.arguments(), "--check").stderr
     assert days_left(node) == 5
+    spans = {"4/days": 200, "1/weeks": 503, "1/eons": 400}
+    check = "health/checks/certificate-expiration/"
+    assert {span: node.api.request("GET", check + span).status_code for span in spans} == spans
 
     shutil.copy(authority.issue("expired", days=1, age_days=2), live)
     node.signal(signal.SIGHUP)

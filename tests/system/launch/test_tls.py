@@ -93,6 +93,14 @@ def test_client_certificates_are_checked(start_secure, pki, mode, admitted):
     assert [name for name in (None, "two", "stranger") if gets_in(name)] == admitted
 
 
+def test_the_request_for_a_certificate_names_the_authority(start_secure, pki):
+    node = start_secure(*identity(pki, "one"), "--tls-client-certs", "optional")
+    await_ready(node, pki)
+    command = ["openssl", "s_client", "-connect", f"127.0.0.1:{node.amqp_port}"]
+    shown = subprocess.run(command, input="", capture_output=True, text=True, check=False).stdout
+    assert "Acceptable client certificate CA names\nCN=ca\n" in shown.replace(" = ", "=")
+
+
 def test_sighup_renews_the_certificate_and_a_bad_one_changes_nothing(start_secure, pki, tmp_path):
     def put_in_place(certificate, key):
         shutil.copy(pki / f"{certificate}.pem", tmp_path / "live.pem")

@@ -58,6 +58,64 @@ TEST_CASE("a delivery that is held too long closes the channel and is requeued")
   CHECK(rig.gateway.settles == std::vector{Disposition::Acknowledge, Disposition::Requeue});
 }
 
+TEST_CASE("a queue's or a consumer's own timeout takes the place of the node's") {
+  const auto timeout = [](const char* name, Milliseconds span) {
+    return FieldTable{{name, FieldValue::integer(span.count())}};
+  };
+  Rig rig({.consumer_timeout = 10s});
+  rig.apply(DeclareQueue{.vhost = "/", .name = "slow", .arguments = timeout("x-consumer-timeout", 60s)});
+  Peer& patient = rig.connect();
+  Peer& governed = rig.connect();
+  Peer& hasty = rig.connect();
+  patient.send(1, BasicConsume{.queue = "slow"});
+  governed.send(1, BasicConsume{.queue = "q"});
+  hasty.send(1, BasicConsume{.queue = "slow", .arguments = timeout("x-consumer-timeout", 2s)});
+  for (const int consumer : {1, 2, 3}) rig.gateway.deliver(consumer, 1);
+  rig.apply(PutPolicy{
+      .vhost = "/", .name = "p", .pattern = "^q$", .definition = timeout("consumer-timeout", 5s), .imported = true});
+
+  const auto closed_after = [&](Duration span) {
+    rig.time.run_for(span);
+    return std::vector{hasty.count<ChannelClose>(), governed.count<ChannelClose>(), patient.count<ChannelClose>()};
+  };
+  using Counts = std::vector<std::ptrdiff_t>;
+  CHECK(closed_after(4s) == Counts{1, 0, 0});
+  CHECK(closed_after(3s) == Counts{1, 1, 0});
+  CHECK(closed_after(50s) == Counts{1, 1, 0});
+  CHECK(closed_after(5s) == Counts{1, 1, 1});
+  CHECK(patient.last<ChannelClose>().text.find("Timeout value used: 60000 ms") != std::string::npos);
+}
+
+TEST_CASE("a return follows the confirms of earlier publishes, and precedes the answer to a later request") {
+  Rig rig;
+  Peer& peer = rig.connect();
+  peer.send(1, ConfirmSelect{});
+  peer.take_methods();
+  peer.publish(1);
+  peer.write_unroutable(true);
+  peer.write_unroutable(false);
+  peer.send(1, BasicQos{});
+  CHECK(peer.take_methods().empty());
+
+  rig.gateway.commit_all();
+  rig.time.run_for(10ms);
+  CHECK(peer.take_methods() == std::vector<MethodId>{BasicAck::id, BasicReturn::id, BasicAck::id, BasicQosOk::id});
+}
+
+TEST_CASE("a queue that stalls holds a channel's returns up only once, and briefly") {
+  Rig rig;
+  Peer& peer = rig.connect();
+  peer.send(1, ConfirmSelect{});
+  peer.take_methods();
+  peer.publish(1);
+  for (const Milliseconds wait : {1100ms, 1ms}) {
+    peer.write_unroutable(true);
+    peer.send(1, BasicQos{});
+    rig.time.run_for(wait);
+    CHECK(peer.take_methods() == std::vector<MethodId>{BasicReturn::id, BasicAck::id, BasicQosOk::id});
+  }
+}
+
 TEST_CASE("a message that is too large is refused at its header") {
   Rig rig({.message_max_bytes = 10'000});
   Peer& peer = rig.connect();

@@ -100,6 +100,19 @@ TEST_CASE("a close is answered even if a queue never answers, and takes the excl
   CHECK_FALSE(rig.metadata.read()->queue("/", "mine"));
 }
 
+TEST_CASE("after close-ok the client has time to close the socket itself") {
+  Rig rig;
+  Peer& peer = rig.connect();
+  peer.send(0, ConnectionClose{});
+  rig.time.run_for(1s);
+  CHECK(peer.count<ConnectionCloseOk>() == 1);
+  CHECK_FALSE(peer.closed);
+  CHECK(rig.sessions.report_connections().empty());
+
+  rig.time.run_for(2s);
+  CHECK(peer.closed);
+}
+
 TEST_CASE("a shutdown does not wait for clients that will not answer") {
   Rig rig;
   const Peer& peer = rig.connect();

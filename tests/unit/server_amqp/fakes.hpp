@@ -116,6 +116,7 @@ class ManualGateway final : public server::Gateway {
     consumers.at(consumer).credit.bytes += credit.bytes;
   }
   void cancel(server::ConsumerId, Completion<> done) override { succeed(done); }
+  void cancel_in_turn(server::ConsumerId, Completion<> done) override { succeed(done); }
   void settle(QueueId, cluster::MessageId, server::Disposition disposition) override { settles.push_back(disposition); }
   void sync_settles(server::ClientId, QueueId, Completion<> done) override { succeed(done); }
   void count(server::ClientId, QueueId, Completion<server::QueueCounts> done) override { counts.push_back(done); }

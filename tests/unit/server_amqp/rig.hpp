@@ -41,6 +41,18 @@ class Peer final : public StreamHandler {
     time_.run_for(200ms);
   }
 
+  void write_unroutable(bool mandatory) {
+    write(1, BasicPublish{.routing_key = "nowhere", .mandatory = mandatory});
+    put_content(stream->outbox(), 1, {"\0\0", 2}, "x", frame_min_bytes);
+  }
+
+  // The methods that have arrived since the last call.
+  std::vector<MethodId> take_methods() {
+    std::vector<MethodId> ids;
+    for (const std::string& method : std::exchange(methods_, {})) ids.push_back(method_of(method));
+    return ids;
+  }
+
   template <class Method>
   std::ptrdiff_t count() const {
     return std::ranges::count(methods_, Method::id, method_of);

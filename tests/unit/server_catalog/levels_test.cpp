@@ -83,6 +83,19 @@ TEST_CASE("a command above the cluster's level is refused before it is proposed"
   CHECK(refused.error().message.starts_with("this change needs feature level 2, and the cluster is at 1"));
 }
 
+TEST_CASE("at level 1 only an import may set consumer-timeout, as in release 0.1") {
+  CatalogFixture catalog(level_1);
+  PutPolicy policy = CatalogFixture::policy("slow", "", R"({"consumer-timeout": 5000})");
+  CHECK_FALSE(catalog.run(policy));
+  policy.imported = true;
+  CHECK(catalog.run(policy));
+
+  catalog.raise_level(level_2);
+  catalog.must(CatalogFixture::policy("slow", "", R"({"consumer-timeout": 7000})"));
+  catalog.declare("orders");
+  CHECK(catalog.queue("orders")->settings.consumer_timeout == 7s);
+}
+
 TEST_CASE_FIXTURE(CatalogFixture, "two members cannot each be removed on the strength of the other's copy") {
   must(policy("two", "", R"({"ha-mode": "nodes", "ha-params": ["n2", "n3"]})"));
   declare("orders");

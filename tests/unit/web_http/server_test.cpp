@@ -13,14 +13,15 @@
 namespace warren::web {
 namespace {
 
-// Answers with the method, the target and the body. It admits large bodies at /open only, and counts up to
-// `pieces` at /count.
+// Answers with the method, the target and the body. It admits large bodies at /open and short chunked ones at
+// /login, and counts up to `pieces` at /count.
 struct EchoHandler final : HttpHandler {
   explicit EchoHandler(Executor& home) : executor(home) {}
 
-  void admit(HttpRequest head, std::function<void(std::optional<HttpResponse>)> done) override {
-    const auto refusal = head.target == "/open" ? std::nullopt : std::optional(HttpResponse{.status = 401});
-    executor.post([=] { done(refusal); });
+  void admit(HttpRequest head, std::function<void(Admission)> done) override {
+    Admission admission{.short_body_only = head.target == "/login"};
+    if (head.target != "/open" && head.target != "/login") admission.refusal = HttpResponse{.status = 401};
+    executor.post([=] { done(admission); });
   }
   void handle(HttpRequest request, std::function<void(HttpResponse)> done) override {
     seen.push_back(request);
@@ -116,14 +117,17 @@ TEST_CASE_FIXTURE(Site, "a request that arrives a byte at a time is answered onc
 
   REQUIRE(echo.seen.size() == 1);
   CHECK(echo.seen[0].header("x-reason") == "because");
-  CHECK(visitor.received == "HTTP/1.1 200 OK\r\nContent-Length: 13\r\nConnection: keep-alive\r\n\r\n<PUT /a lamp>");
+  CHECK(visitor.received.starts_with("HTTP/1.1 200 OK\r\nDate: "));
+  CHECK(visitor.received.substr(visitor.received.find(" GMT")) ==
+        " GMT\r\nContent-Length: 13\r\nConnection: keep-alive\r\n\r\n<PUT /a lamp>");
   CHECK_FALSE(visitor.closed);
 }
 
 TEST_CASE_FIXTURE(Site, "pipelined requests are answered in order, and HEAD without a body") {
   const Visitor& visitor = visit(put_request + "HEAD /b HTTP/1.1\r\n\r\nGET /c HTTP/1.0\r\n\r\n");
 
-  CHECK(visitor.got("<PUT /a lamp>HTTP/1.1 200 OK\r\nContent-Length: 10\r\nConnection: keep-alive\r\n\r\nHTTP/1.1"));
+  CHECK(visitor.got("<PUT /a lamp>HTTP/1.1 200 OK\r\n"));
+  CHECK(visitor.got("\r\nContent-Length: 10\r\nConnection: keep-alive\r\n\r\nHTTP/1.1"));
   CHECK(visitor.received.ends_with("Connection: close\r\n\r\n<GET /c >"));
   CHECK(visitor.closed);
 }
@@ -138,6 +142,12 @@ TEST_CASE_FIXTURE(Site, "a large or chunked body is asked for only once its head
   CHECK(admitted.received == "HTTP/1.1 100 Continue\r\n\r\n");
   send(admitted, "3\r\ntwo\r\n6\r\n lamps\r\n0\r\n\r\n");
   CHECK(admitted.got("<POST /open two lamps>"));
+}
+
+TEST_CASE_FIXTURE(Site, "a chunked body that needs no login is read while it is short") {
+  const std::string head = "POST /login HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n";
+  CHECK(visit(head + "4\r\nlamp\r\n0\r\n\r\n").got("<POST /login lamp>"));
+  CHECK(visit(head + "9\r\ntwo lamps\r\n9\r\ntwo lamps\r\n0\r\n\r\n").got("The body is longer than 16 bytes."));
 }
 
 TEST_CASE_FIXTURE(Site, "what is malformed or too long is refused with its cause, and the connection closed") {

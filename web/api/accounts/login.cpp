@@ -44,6 +44,12 @@ Result<> show_caller(Context& context, const Request& request, Reply reply) {
   return {};
 }
 
+// Both RabbitMQ 3.10's fields and the one that took their place.
+Result<> show_login_methods(Context& /*context*/, const Request& /*request*/, Reply reply) {
+  reply.json({{"oauth_enabled", false}, {"enable_uaa", false}, {"uaa_client_id", ""}, {"uaa_location", ""}});
+  return {};
+}
+
 // A cookie holds only a name, so it can stand for nobody but a user of the catalog.
 HttpResponse issue_cookie(Context& context, const HttpRequest& http, const server::Principal& principal) {
   const auto catalog = context.node.metadata().read();
@@ -132,6 +138,7 @@ Result<> log_out(Context& context, const Request& request, Reply reply) {
 
 constexpr std::array login_table = {
     Route{Method::Get, "/api/whoami", Access::Management, show_caller, "Show who is logged in"},
+    Route{Method::Get, "/api/auth", Access::Anyone, show_login_methods, "Say that there is no OAuth 2 login"},
     Route{Method::Post, "/api/login", Access::Anyone, log_in, "Log in, for a cookie that every node accepts", "",
           R"({"username":"guest","password":"guest"})"},
     Route{Method::Post, "/api/logout", Access::Anyone, log_out, "End the cookie's session"},

@@ -3,10 +3,15 @@
 
 #include <algorithm>
 #include <array>
+#include <chrono>
 #include <nlohmann/json.hpp>
+#include <utility>
 
+#include "base/io/certificate_dates.hpp"
+#include "base/io/tls.hpp"
 #include "base/text.hpp"
 #include "server/access/permissions.hpp"
+#include "server/definitions/json_values.hpp"
 #include "server/message/properties.hpp"
 #include "server/message/submission.hpp"
 #include "server/node/node.hpp"
@@ -124,6 +129,24 @@ HttpResponse check_protocol(Context& context, const Request& request) {
   return unhealthy("This node does not listen for that protocol.", {{"missing", asked}, {"protocols", protocols}});
 }
 
+HttpResponse check_certificates(Context& context, const Request& request) {
+  constexpr std::array<std::pair<std::string_view, std::int64_t>, 4> days_in{
+      {{"days", 1}, {"weeks", 7}, {"months", 30}, {"years", 365}}};
+  constexpr std::int64_t count_max = 100'000;
+  const std::string unit_name = text::lower_case(request.at("unit"));
+  const auto* unit = std::ranges::find_if(days_in, [&](const auto& each) { return each.first == unit_name; });
+  const auto count = server::as_whole_number(request.at("within"));
+  if (unit == days_in.end() || !count || *count < -count_max || *count > count_max) {
+    return error_response({ErrorCode::Invalid, "Give a whole number of days, weeks, months or years, as in 4/weeks."});
+  }
+  const auto expiry = context.tls ? context.tls->expiry() : std::nullopt;
+  if (!expiry || *expiry > context.executor.wall_time() + std::chrono::days(*count * unit->second)) return healthy();
+  const std::string date = certificate_date_text(*expiry);
+  const Json expiring = {{"node", context.node.config().cluster.name}, {"certificate_expires_on", Json::array({date})}};
+  return unhealthy(fmt::format("A TLS certificate of this node is valid only until {}.", date),
+                   {{"expired", Json::array({expiring})}});
+}
+
 // Fails if there are any such queues, and names those that the caller may see.
 HttpResponse report_queues(Context& context, const Caller& caller, const std::vector<server::QueuePtr>& queues,
                            std::string_view trouble) {
@@ -238,6 +261,9 @@ constexpr std::array health_table = {
           "Check that this node listens on a port"},
     Route{Method::Get, "/api/health/checks/protocol-listener/{protocol}", Access::Management, run_check<check_protocol>,
           "Check that this node listens for a protocol"},
+    Route{Method::Get, "/api/health/checks/certificate-expiration/{within}/{unit}", Access::Management,
+          run_check<check_certificates>,
+          "Check that this node's certificates last so many days, weeks, months or years"},
     Route{Method::Get, "/api/health/checks/node-is-mirror-sync-critical", Access::Management,
           run_check<check_stop_is_safe>, "Check that mirrored queues and the majority would outlast this node"},
     Route{Method::Get, "/api/health/checks/node-is-quorum-critical", Access::Management, run_check<check_stop_is_safe>,

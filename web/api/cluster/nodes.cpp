@@ -94,12 +94,44 @@ Result<> list_nodes(Context& context, const Request& request, const Reply& reply
   return reply_with_list(request, reply, nodes);
 }
 
+// Only the categories of RabbitMQ's that Warren measures are given, and they add up to the total. Null for a node that
+// is not running, which Telegraf then skips.
+Json describe_memory(Context& context, const cluster::MemberView& member) {
+  const server::Statistics& statistics = context.node.statistics();
+  const server::NodeStatus* status = statistics.last_status(member.id);
+  if (!status || !member.reachable) return nullptr;
+  const server::Catalog catalog = context.node.metadata().snapshot();
+  std::uint64_t in_queues = 0;
+  for (const auto& [id, queue] : catalog.queues) {
+    if (queue->placement.master == member.id) in_queues += statistics.queues().of(id).report.memory_bytes;
+  }
+  const std::uint64_t total = status->usage.memory_bytes;
+  in_queues = std::min(in_queues, total);  // Each queue counts a body that it shares with others.
+  return {{"strategy", "rss"},
+          {"total", {{"rss", total}}},
+          {"queue_procs", in_queues},
+          {"other_system", total - in_queues}};
+}
+
+const cluster::MemberView* member_in_path(Context& context, const Request& request, const cluster::ClusterView& view) {
+  const auto node = node_named(context, request.at("name"));
+  return node ? view.find(*node) : nullptr;
+}
+
 Result<> show_node(Context& context, const Request& request, const Reply& reply) {
   const auto view = context.node.consensus().view();
-  const auto node = node_named(context, request.at("name"));
-  const cluster::MemberView* member = node ? view->find(*node) : nullptr;
+  const cluster::MemberView* member = member_in_path(context, request, *view);
   if (!member) return not_found();
-  return reply_with_item(request, reply, describe_node(context, *member, *view));
+  Json item = describe_node(context, *member, *view);
+  if (request.flag("memory")) item["memory"] = describe_memory(context, *member);
+  return reply_with_item(request, reply, item);
+}
+
+Result<> show_memory(Context& context, const Request& request, const Reply& reply) {
+  const auto view = context.node.consensus().view();
+  const cluster::MemberView* member = member_in_path(context, request, *view);
+  if (!member) return not_found();
+  return reply_with_item(request, reply, {{"memory", describe_memory(context, *member)}});
 }
 
 Result<> show_feature_level(Context& context, const Request& request, Reply reply) {
@@ -124,7 +156,10 @@ constexpr std::array node_table = {
           "Show the cluster's feature level, and each member's release", "columns"},
     Route{Method::Get, "/api/nodes", Access::Monitoring, with_statistics<list_nodes>,
           "List the cluster's members, running or not", list_options},
-    Route{Method::Get, "/api/nodes/{name}", Access::Monitoring, with_statistics<show_node>, "Show a member", "columns"},
+    Route{Method::Get, "/api/nodes/{name}", Access::Monitoring, with_statistics<show_node>, "Show a member",
+          "columns memory"},
+    Route{Method::Get, "/api/nodes/{name}/memory", Access::Monitoring, with_statistics<show_memory>,
+          "Show a member's resident memory, and how much of it its queues take", "columns"},
 };
 
 }  // namespace

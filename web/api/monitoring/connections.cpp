@@ -48,8 +48,33 @@ void put_client_name(Json& item, const ConnectionReport& connection) {
   if (const std::string* name = client_name(connection)) item["user_provided_name"] = *name;
 }
 
-Json describe_consumer(const std::string& node, const ConnectionReport& connection, const ChannelReport& channel,
-                       const ConsumerReport& consumer) {
+// Both are null while the master of a queue with a single active consumer has not said which that is.
+void put_activity(Json& item, Context& context, const ConsumerReport& consumer) {
+  const server::QueuePtr queue = context.node.metadata().read()->queue(consumer.queue);
+  if (!queue || !queue->settings.single_active_consumer) {
+    item["active"] = true;
+    item["activity_status"] = "up";
+    return;
+  }
+  const auto active = context.node.statistics().queues().of(queue->id).report.active_consumer;
+  item["active"] = item["activity_status"] = nullptr;
+  if (!active || !consumer.key) return;
+  item["active"] = active->key == consumer.key;
+  item["activity_status"] = active->key == consumer.key ? "single_active" : "waiting";
+}
+
+void put_tls(Json& item, const ConnectionReport& connection) {
+  const TlsSession session = connection.tls_session.value_or(TlsSession{});
+  item["ssl_protocol"] = name_or_null(session.protocol);
+  item["ssl_cipher"] = name_or_null(session.cipher);
+  item["ssl_hash"] = name_or_null(session.hash);
+  item["peer_cert_subject"] = name_or_null(session.peer_subject);
+  item["peer_cert_issuer"] = name_or_null(session.peer_issuer);
+  item["peer_cert_validity"] = name_or_null(session.peer_validity);
+}
+
+Json describe_consumer(Context& context, const std::string& node, const ConnectionReport& connection,
+                       const ChannelReport& channel, const ConsumerReport& consumer) {
   Json item = {{"consumer_tag", consumer.tag},
                {"ack_required", consumer.ack_required},
                {"exclusive", consumer.exclusive},
@@ -65,6 +90,7 @@ Json describe_consumer(const std::string& node, const ConnectionReport& connecti
                  {"peer_host", connection.remote.host},
                  {"peer_port", connection.remote.port}}}};
   put_table(item, "arguments", consumer.arguments);
+  put_activity(item, context, consumer);
   put_client_name(item["channel_details"], connection);
   return item;
 }
@@ -94,6 +120,7 @@ Json describe_connection(const ConnectionSample& sample) {
                {"send_pend", connection.unsent_bytes}};
   put_table(item, "client_properties", connection.client_properties);
   put_client_name(item, connection);
+  put_tls(item, connection);
   std::uint64_t unacknowledged = 0;
   for (const ChannelReport& channel : connection.channels) unacknowledged += channel.unacknowledged;
   item["messages_unacknowledged"] = unacknowledged;
@@ -176,7 +203,7 @@ Error explain_absence(const Context& context, const Request& request, const serv
                       fmt::join(clients.silent_nodes, " or "))};
 }
 
-using ClientsAnswer = Result<> (*)(const Request&, const Reply&, const std::vector<ConnectionSample>&);
+using ClientsAnswer = Result<> (*)(Context&, const Request&, const Reply&, const std::vector<ConnectionSample>&);
 
 template <ClientsAnswer answer>
 Result<> with_clients(Context& context, const Request& request, Reply reply) {
@@ -192,12 +219,12 @@ Result<> with_clients(Context& context, const Request& request, Reply reply) {
         }
         if (connections.empty() && request.find("connection"))
           return reply.fail(explain_absence(context, request, *now));
-        reply.fail_if(answer(request, reply, connections));
+        reply.fail_if(answer(context, request, reply, connections));
       }));
   return {};
 }
 
-Result<> list_connections(const Request& request, const Reply& reply,
+Result<> list_connections(Context& /*context*/, const Request& request, const Reply& reply,
                           const std::vector<ConnectionSample>& connections) {
   const auto name = [&](std::size_t i) -> std::string_view { return connections[i].now->name; };
   const auto item = [&](std::size_t i) { return describe_connection(connections[i]); };
@@ -206,11 +233,13 @@ Result<> list_connections(const Request& request, const Reply& reply,
                          LazyList{.size = connections.size(), .name = name, .item = item, .keep = keep});
 }
 
-Result<> show_connection(const Request& request, const Reply& reply, const std::vector<ConnectionSample>& connections) {
+Result<> show_connection(Context& /*context*/, const Request& request, const Reply& reply,
+                         const std::vector<ConnectionSample>& connections) {
   return reply_with_item(request, reply, describe_connection(connections.front()));
 }
 
-Result<> list_channels(const Request& request, const Reply& reply, const std::vector<ConnectionSample>& connections) {
+Result<> list_channels(Context& /*context*/, const Request& request, const Reply& reply,
+                       const std::vector<ConnectionSample>& connections) {
   struct ChannelRow {
     const ConnectionSample* connection;
     const ChannelReport* channel;
@@ -228,14 +257,15 @@ Result<> list_channels(const Request& request, const Reply& reply, const std::ve
   return reply_with_list(request, reply, LazyList{.size = channels.size(), .name = name, .item = item, .keep = keep});
 }
 
-Result<> show_channel(const Request& request, const Reply& reply, const std::vector<ConnectionSample>& connections) {
+Result<> show_channel(Context& context, const Request& request, const Reply& reply,
+                      const std::vector<ConnectionSample>& connections) {
   for (const ConnectionSample& sample : connections) {
     for (const ChannelReport& channel : sample.now->channels) {
       if (channel_name(*sample.now, channel) != request.at("channel")) continue;
       Json item = describe_channel(sample, channel);
       Json& consumers = item["consumer_details"] = Json::array();
       for (const ConsumerReport& consumer : channel.consumers) {
-        consumers.push_back(describe_consumer(sample.node, *sample.now, channel, consumer));
+        consumers.push_back(describe_consumer(context, sample.node, *sample.now, channel, consumer));
       }
       return reply_with_item(request, reply, item);
     }
@@ -243,14 +273,13 @@ Result<> show_channel(const Request& request, const Reply& reply, const std::vec
   return not_found();
 }
 
-Result<> list_consumers(Context& context, const Request& request, Reply reply) {
+Result<> list_consumers(Context& context, const Request& request, const Reply& reply) {
   context.node.statistics().clients().list({}, context.lifetime.guard([=, &context](const auto& clients) {
     const auto keep = [&](const ConnectionReport& connection, const ConsumerReport& /*consumer*/) {
       return request.find("vhost").value_or(connection.vhost) == connection.vhost &&
              context.sees(request.caller, connection.vhost);
     };
-    reply.fail_if(
-        reply_with_list(request, reply, describe_consumers(*clients, *context.node.consensus().view(), keep)));
+    reply.fail_if(reply_with_list(request, reply, describe_consumers(context, *clients, keep)));
   }));
   return {};
 }
@@ -301,21 +330,22 @@ constexpr std::array connection_table = {
           "List the channels in a vhost", client_list_options},
     Route{Method::Get, "/api/channels/{channel}", Access::Management, with_clients<show_channel>,
           "Show a channel with its consumers", "columns"},
-    Route{Method::Get, "/api/consumers", Access::Management, list_consumers, "List the consumers", list_options},
-    Route{Method::Get, "/api/consumers/{vhost}", Access::Management, list_consumers, "List a vhost's consumers",
+    Route{Method::Get, "/api/consumers", Access::Management, with_statistics<list_consumers>, "List the consumers",
           list_options},
+    Route{Method::Get, "/api/consumers/{vhost}", Access::Management, with_statistics<list_consumers>,
+          "List a vhost's consumers", list_options},
 };
 
 }  // namespace
 
-Json describe_consumers(const server::ClientSnapshot& clients, const cluster::ClusterView& view,
-                        const ConsumerFilter& keep) {
+Json describe_consumers(Context& context, const server::ClientSnapshot& clients, const ConsumerFilter& keep) {
+  const auto view = context.node.consensus().view();
   Json consumers = Json::array();
   for (const auto& [key, connection] : clients.connections) {
     for (const ChannelReport& channel : connection.channels) {
       for (const ConsumerReport& consumer : channel.consumers) {
         if (!keep(connection, consumer)) continue;
-        consumers.push_back(describe_consumer(view.name_of(key.first), connection, channel, consumer));
+        consumers.push_back(describe_consumer(context, view->name_of(key.first), connection, channel, consumer));
       }
     }
   }

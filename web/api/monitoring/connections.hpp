@@ -3,8 +3,8 @@
 
 #include <functional>
 
-#include "cluster/consensus/cluster_view.hpp"
 #include "server/stats/clients.hpp"
+#include "web/context.hpp"
 #include "web/request.hpp"
 
 namespace warren::web {
@@ -12,7 +12,6 @@ namespace warren::web {
 using ConsumerFilter =
     std::function<bool(const server::session::ConnectionReport&, const server::session::ConsumerReport&)>;
 
-Json describe_consumers(const server::ClientSnapshot& clients, const cluster::ClusterView& view,
-                        const ConsumerFilter& keep);
+Json describe_consumers(Context& context, const server::ClientSnapshot& clients, const ConsumerFilter& keep);
 
 }  // namespace warren::web

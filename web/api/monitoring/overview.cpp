@@ -14,8 +14,8 @@
 namespace warren::web {
 namespace {
 
-// The RabbitMQ version that we report. Tools choose features by it, and 3.13 is the last release series with mirrored
-// queues.
+// The RabbitMQ version that we report unless told another. Tools choose features by it, and 3.13 is the last release
+// series with mirrored queues.
 constexpr std::string_view compatible_version = "3.13.0";
 
 Json describe_safety(const server::SafetySummary& safety) {
@@ -79,10 +79,13 @@ void put_contents(Json& overview, Context& context, const Request& request) {
 }
 
 Result<> show_overview(Context& context, const Request& request, const Reply& reply) {
-  Json overview = {{"product_name", "Warren"},
-                   {"product_version", WARREN_VERSION},
-                   {"rabbitmq_version", compatible_version},
-                   {"management_version", compatible_version},
+  const std::string_view presented = context.node.config().amqp.rabbitmq_version;
+  const std::string_view rabbitmq_version = presented.empty() ? compatible_version : presented;
+  Json overview = {{"product_name", presented.empty() ? "Warren" : "RabbitMQ"},
+                   {"product_version", presented.empty() ? std::string_view(WARREN_VERSION) : presented},
+                   {"warren_version", WARREN_VERSION},
+                   {"rabbitmq_version", rabbitmq_version},
+                   {"management_version", rabbitmq_version},
                    {"erlang_version", "none"},
                    {"rates_mode", "basic"}};
   for (const server::ExchangeType type : server::exchange_types) {

@@ -32,6 +32,7 @@ void put_counts(Json& item, const server::QueueFigures& figures) {
   item["consumers"] = report.consumers;
   const bool kept_up_with = report.consumers > 0 && (report.ready == 0 || report.consumers_with_credit > 0);
   item["consumer_utilisation"] = item["consumer_capacity"] = kept_up_with ? 1.0 : 0.0;
+  item["single_active_consumer_tag"] = report.active_consumer ? name_or_null(report.active_consumer->tag) : Json();
 
   Json& stats = item["message_stats"];
   put_counter(stats, "publish", figures.published);
@@ -45,10 +46,10 @@ void put_counts(Json& item, const server::QueueFigures& figures) {
 }
 
 void put_unknown_figures(Json& item) {
-  for (const char* name :
-       {"messages", "messages_ready", "messages_unacknowledged", "messages_persistent", "messages_ram", "message_bytes",
-        "message_bytes_ready", "message_bytes_unacknowledged", "memory", "consumers", "consumer_utilisation",
-        "consumer_capacity", "drain_seconds", "oldest_message_age_seconds", "head_message_timestamp"}) {
+  for (const char* name : {"messages", "messages_ready", "messages_unacknowledged", "messages_persistent",
+                           "messages_ram", "message_bytes", "message_bytes_ready", "message_bytes_unacknowledged",
+                           "memory", "consumers", "consumer_utilisation", "consumer_capacity", "drain_seconds",
+                           "oldest_message_age_seconds", "head_message_timestamp", "single_active_consumer_tag"}) {
     item[name] = nullptr;
   }
 }
@@ -211,7 +212,7 @@ Json QueueDescriber::field_from_part(const server::Queue& queue, std::string_vie
     return std::ranges::any_of(prefixes, [name](std::string_view prefix) { return name.starts_with(prefix); });
   };
   Json part;
-  if (among({"message", "consumer", "figures_"})) {
+  if (among({"message", "consumer", "figures_", "single_active_"})) {
     put_figures(part, queue);
   } else if (among({"drain_", "oldest_", "head_", "idle_"})) {
     if (is_known(queue)) put_timing(part, figures(queue));

@@ -101,12 +101,13 @@ Result<> show_queue(Context& context, const Request& request, const Reply& reply
   item["consumer_details"] = Json::array();
   if (describer.figures(*queue).report.consumers == 0) return reply_with_item(request, reply, item);
 
-  const auto view = context.node.consensus().view();
-  context.node.statistics().clients().list(queue->id, [=](const server::ClientSnapshotPtr& clients) mutable {
+  const auto on_clients = [=, &context](const server::ClientSnapshotPtr& clients) mutable {
     item["consumer_details"] = describe_consumers(
-        *clients, *view, [&](const auto& /*connection*/, const auto& consumer) { return consumer.queue == queue->id; });
+        context, *clients,
+        [&](const auto& /*connection*/, const auto& consumer) { return consumer.queue == queue->id; });
     reply.fail_if(reply_with_item(request, reply, item));
-  });
+  };
+  context.node.statistics().clients().list(queue->id, context.lifetime.guard(on_clients));
   return {};
 }
 
