@@ -7,6 +7,7 @@
 #include <array>
 
 #include "base/log.hpp"
+#include "base/pattern_dialect.hpp"
 #include "base/text.hpp"
 
 namespace warren {
@@ -17,6 +18,15 @@ constexpr std::uint32_t match_limit_steps = 100'000;
 constexpr std::uint32_t match_limit_heap_kib = 1024;
 
 PCRE2_SPTR code_units(std::string_view text) { return reinterpret_cast<PCRE2_SPTR>(text.empty() ? "" : text.data()); }
+
+using PatternCode = std::unique_ptr<pcre2_code, decltype(&pcre2_code_free)>;
+
+// Null if PCRE2 refuses the text.
+PatternCode code_for(std::string_view text, std::uint32_t options) {
+  int failure = 0;
+  PCRE2_SIZE offset = 0;
+  return {pcre2_compile(code_units(text), text.size(), options, &failure, &offset, nullptr), pcre2_code_free};
+}
 
 // What a match writes to, so each thread has its own.
 struct MatchScratch {
@@ -35,8 +45,10 @@ struct MatchScratch {
 
 struct Pattern::Compiled {
   std::string text;
-  std::unique_ptr<pcre2_code, decltype(&pcre2_code_free)> code{nullptr, pcre2_code_free};
+  PatternCode code{nullptr, pcre2_code_free};
 };
+
+bool is_pcre2_pattern(std::string_view pattern) { return code_for(pattern, 0) != nullptr; }
 
 // Patterns match bytes, as RabbitMQ's do. There is no JIT because it counts steps differently, and at feature level
 // 1 every node must find the same policy for a queue by itself.
@@ -47,6 +59,7 @@ Result<Pattern> Pattern::compile(std::string_view text, Case letter_case) {
   compiled->text = text;
   const std::uint32_t options = letter_case == Case::Ignored ? PCRE2_CASELESS : 0;
   compiled->code.reset(pcre2_compile(code_units(text), text.size(), options, &failure, &offset, nullptr));
+  if (!compiled->code) compiled->code = code_for(in_pcre2_spelling(text), options);
   if (!compiled->code) {
     std::array<char, 256> cause{};
     pcre2_get_error_message(failure, reinterpret_cast<PCRE2_UCHAR*>(cause.data()), cause.size());

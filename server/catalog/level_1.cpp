@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include "base/log.hpp"
+#include "base/pattern_dialect.hpp"
+#include "base/text.hpp"
 #include "server/catalog/apply/apply.hpp"
 #include "server/catalog/apply/audit.hpp"
 #include "server/catalog/apply/editor.hpp"
@@ -70,7 +72,14 @@ void Metadata::propose_at_level_1(Proposal proposal, Executor& home, Completion<
 
 namespace level1 {
 
-Result<Pattern> compile(std::string_view pattern) { return Pattern::compile(pattern); }
+// Release 0.1 refuses what only RabbitMQ's dialect allows, and every node must give the same answer.
+Result<Pattern> compile(std::string_view pattern) {
+  Result<Pattern> compiled = Pattern::compile(pattern);
+  if (!compiled || is_pcre2_pattern(pattern)) return compiled;
+  return Error{ErrorCode::Invalid,
+               fmt::format("until the cluster is at feature level 2, write '{}' as '{}'", text::repair_utf8(pattern),
+                           text::repair_utf8(in_pcre2_spelling(pattern)))};
+}
 
 PolicyNames policies_for(const Vhost& vhost, const PolicyTarget& target) {
   return choose_policies(vhost.policies, vhost.operator_policies, target);

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "server/catalog/policies/policy_keys.hpp"
@@ -66,7 +67,11 @@ Limits Entry::limits(std::string_view name) {
   const nlohmann::json* given = find(name);
   if (!given) return limits;
   Entry values(*given);
-  for (const Field& field : table(name)) limits[field.name] = values.integer(field.name, -1);
+  for (const Field& field : table(name)) {
+    // A limit that needs more than 64 bits is never reached.
+    const auto* huge = std::get_if<double>(&field.value.value);
+    limits[field.name] = huge && std::abs(*huge) >= 0x1p63 ? -1 : values.integer(field.name, -1);
+  }
   if (!values.status()) fail(values.status().error().message);
   return limits;
 }
@@ -87,17 +92,21 @@ void Entry::fail(std::string_view name, std::string_view wanted) {
   fail(fmt::format(fmt::runtime(find(name) ? "'{}' must be {}" : "'{}' is missing: give {}"), name, wanted));
 }
 
+PutPolicy unchecked_policy(Entry& entry, const PolicyHeading& heading) {
+  return {.kind = heading.kind,
+          .vhost = heading.vhost,
+          .name = heading.name,
+          .pattern = entry.text("pattern"),
+          .apply_to = entry.text("apply-to", entry.text("apply_to", "all")),
+          .priority = entry.integer("priority", 0),
+          .definition = entry.table("definition"),
+          .author = heading.author,
+          .imported = heading.imported};
+}
+
 Result<PutPolicy> policy_from_json(const nlohmann::json& object, const PolicyHeading& heading) {
   Entry entry(object);
-  PutPolicy policy{.kind = heading.kind,
-                   .vhost = heading.vhost,
-                   .name = heading.name,
-                   .pattern = entry.text("pattern"),
-                   .apply_to = entry.text("apply-to", entry.text("apply_to", "all")),
-                   .priority = entry.integer("priority", 0),
-                   .definition = entry.table("definition"),
-                   .author = heading.author,
-                   .imported = heading.imported};
+  PutPolicy policy = unchecked_policy(entry, heading);
   WARREN_TRY(entry.status());
   WARREN_TRY(make_policy(policy));
   return policy;

@@ -50,7 +50,8 @@ struct PolicyHeading {
   bool imported = false;
 };
 
-// Takes pattern, definition, priority and apply-to, and validates them.
+// Takes pattern, definition, priority and apply-to. Only the second function validates them.
+PutPolicy unchecked_policy(Entry& entry, const PolicyHeading& heading);
 Result<PutPolicy> policy_from_json(const nlohmann::json& object, const PolicyHeading& heading);
 
 }  // namespace warren::server

@@ -1,16 +1,12 @@
 #include "server/definitions/import.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <memory>
-#include <span>
 #include <utility>
 
 #include "server/catalog/administrators.hpp"
 #include "server/catalog/apply/apply.hpp"
 #include "server/catalog/level_1.hpp"
-#include "server/definitions/unknown_nodes.hpp"
 
 namespace warren::server {
 namespace {
@@ -19,6 +15,11 @@ constexpr Duration import_poll_interval = 20ms;
 
 // The caller hears that the outcome is unknown if no part has been applied for this long.
 constexpr Duration import_stall_limit = 30s;
+
+// Whatever a step's own code, such as NotFound or AccessRefused, the fault is in the file.
+Error as_fault_of_file(const Error& error) {
+  return error.code == ErrorCode::Unavailable ? error : Error{ErrorCode::Invalid, error.message};
+}
 
 struct Import {
   Metadata& metadata;
@@ -41,33 +42,11 @@ struct Import {
     metadata.submit(std::move(command), note(), home, std::move(then));
   }
 
-  // Whatever a step's own code, such as NotFound or AccessRefused, the fault is in the file.
   void finish(const Result<Outcome>& result) const {
     if (result) return done(definitions.report);
-    const Error& error = result.error();
-    done(error.code == ErrorCode::Unavailable ? error : Error{ErrorCode::Invalid, error.message});
+    done(as_fault_of_file(result.error()));
   }
 };
-
-void warn_of_unknown_nodes(const Catalog& catalog, Definitions& definitions) {
-  for (const Step& step : definitions.batch.steps) {
-    const auto* policy = std::get_if<PutPolicy>(&step.command);
-    if (!policy) continue;
-    for (const std::string& node : unknown_nodes(catalog, policy->definition)) {
-      definitions.report.warnings.push_back(fmt::format("{}: the cluster has no node '{}'", step.label, node));
-    }
-  }
-}
-
-Result<Outcome> try_out(const Metadata& metadata, const ImportOptions& options, Definitions& definitions) {
-  const Result<> kept = check_keeps_administrator(*metadata.read(), std::span<const Step>(definitions.batch.steps));
-  if (!kept && !options.at_start_up) return kept.error();
-  if (!kept) {
-    definitions.report.warnings.emplace_back(
-        "it leaves nobody who can administer the cluster. 'warren reset-password NAME --administrator' makes someone");
-  }
-  return metadata.dry_run(definitions.batch);
-}
 
 // The cluster applies the parts by itself. This only waits, and reports the steps that it had to skip.
 void await_parts(const std::shared_ptr<Import>& job, std::size_t parts_left, TimePoint last_progress) {
@@ -153,19 +132,11 @@ void hash_then_submit(const std::shared_ptr<Import>& job) {
 
 void import_definitions(Metadata& metadata, std::string_view file, const ImportOptions& options, Executor& home,
                         Completion<ImportReport> done) {
-  auto definitions = read_definitions(file, options.vhost, options.actor.user);
-  if (!definitions) return home.post([done = std::move(done), error = definitions.error()] { done(error); });
-  warn_of_unknown_nodes(*metadata.read(), *definitions);
-
-  // The dry run must see that these users will have a password, or it would take them for unable to log in.
-  for (const PlainPassword& plain : definitions->plain_passwords) {
-    std::get<PutUser>(definitions->batch.steps[plain.step].command).password = Password{"not hashed yet"};
-  }
-
-  // A dry run first avoids hashing passwords, and sending the other nodes a batch, for an import that would fail.
-  const Result<Outcome> rehearsed = try_out(metadata, options, *definitions);
-  const auto job = std::make_shared<Import>(Import{metadata, home, options, std::move(*definitions), std::move(done)});
-  if (!rehearsed || options.dry_run) return home.post([job, rehearsed] { job->finish(rehearsed); });
+  // Planning first avoids hashing passwords, and sending the other nodes a batch, for an import that would fail.
+  auto planned = plan_import(metadata, file, options);
+  if (!planned) return home.post([done = std::move(done), error = as_fault_of_file(planned.error())] { done(error); });
+  const auto job = std::make_shared<Import>(Import{metadata, home, options, std::move(*planned), std::move(done)});
+  if (options.dry_run) return home.post([job] { job->finish(Outcome{}); });
   hash_then_submit(job);
 }
 

@@ -18,6 +18,8 @@
 #include "server/catalog/padded_names.hpp"
 #include "server/catalog/policies/policy_keys.hpp"
 #include "server/definitions/entry.hpp"
+#include "server/definitions/fitting.hpp"
+#include "server/definitions/json_values.hpp"
 #include "server/definitions/lenient_json.hpp"
 #include "server/routing/arguments.hpp"
 
@@ -82,8 +84,10 @@ class DefinitionsReader {
   // Reads the entry's name and vhost, and labels what follows with them.
   std::pair<std::string, std::string> locate(Entry& entry, std::string_view what, std::string_view name_field = "name");
   std::string vhost_of(Entry& entry);
-  void add_policy(Entry& entry, const nlohmann::json& body, PolicyKind kind, std::string vhost, std::string name);
   void add_bridge_parameter(Entry& entry, SetParameter command);
+  std::optional<Password> hashed_password(Entry& entry, const std::string& hash);
+  bool must_stay_classic(Entry& queue, const std::string& vhost) const;
+  void add_policy(Entry& entry, nlohmann::json body, PolicyKind kind, std::string vhost, std::string name);
   void add_limits(LimitScope scope, const std::string& subject, const Limits& limits);
   void add(Command command);
   void warn(std::string_view text) { result_.report.warnings.push_back(fmt::format("{}: {}", label_, text)); }
@@ -97,6 +101,7 @@ class DefinitionsReader {
   std::vector<Step> limits_;  // Set last, so that a vhost that was over its limit can be restored.
   std::set<std::tuple<Resource, std::string, std::string>> left_out_;
   std::set<std::string> vhosts_named_;
+  std::set<std::string> vhosts_defaulting_to_quorum_;
   bool has_padded_name_ = false;
 };
 
@@ -118,6 +123,7 @@ Result<Definitions> DefinitionsReader::read(const nlohmann::json& file) {
     return Error{ErrorCode::Invalid, R"(the file must be a JSON object with sections such as "queues" and "users")"};
   }
 
+  result_.origin = FileOrigin::of(file);
   std::vector<std::string_view> section_names;
   for (const Section& section : sections) {
     section_names.push_back(section.name);
@@ -183,15 +189,28 @@ void DefinitionsReader::user(Entry& entry) {
     user.default_password = user.name == "guest" && plain == "guest";
     result_.plain_passwords.push_back({result_.batch.steps.size(), std::move(plain)});
   } else if (entry.find("password_hash") || entry.find("password")) {
-    const auto algorithm = parse_hash_algorithm(entry.text("hashing_algorithm", algorithm_implied_by(hash)));
-    if (!algorithm) return entry.fail(algorithm.error().message);
-    const Password password{hash, std::string(name_of(*algorithm))};
-    if (const auto checked = check_password_hash(password); !checked) return entry.fail(checked.error().message);
-    user.default_password = is_factory_login(user.name, password);
-    user.password = password;
+    user.password = hashed_password(entry, hash);
+    user.default_password = user.password && is_factory_login(user.name, *user.password);
+  }
+  if (const nlohmann::json* own = entry.find("permissions"); own && !own->empty()) {
+    warn("Warren ignores a user's own 'permissions'. Give them in the section of that name");
   }
   add_limits(LimitScope::User, user.name, entry.limits("limits"));
   add(std::move(user));
+}
+
+std::optional<Password> DefinitionsReader::hashed_password(Entry& entry, const std::string& hash) {
+  const auto algorithm = parse_hash_algorithm(entry.text("hashing_algorithm", algorithm_implied_by(hash)));
+  const Password password{hash, algorithm ? std::string(name_of(*algorithm)) : ""};
+  const Result<> checked = algorithm ? check_password_hash(password) : Result<>(algorithm.error());
+  if (checked) return password;
+  // RabbitMQ stores any bytes as a hash, and then admits nobody. Files often have a placeholder there.
+  if (result_.origin.is_warren() || !text::from_base64(hash)) {
+    entry.fail(checked.error().message);
+    return std::nullopt;
+  }
+  warn(fmt::format("no password will admit this user until one is set. {}", checked.error().message));
+  return Password{"", std::string(name_of(HashAlgorithm::Sha256))};
 }
 
 void DefinitionsReader::vhost(Entry& entry) {
@@ -203,10 +222,17 @@ void DefinitionsReader::vhost(Entry& entry) {
     if (details.find("description")) vhost.description = details.text("description");
     if (auto tags = details.tags("tags")) vhost.tags = std::move(tags);
     const std::string type = details.text("default_queue_type", "undefined");
-    if (type == "classic" || type == "quorum") {
-      vhost.default_queue_type = type == "quorum" ? QueueType::Quorum : QueueType::Classic;
+    if (type == "classic" || type == "rabbit_classic_queue") {
+      vhost.default_queue_type = QueueType::Classic;
+    } else if (type == "quorum" || type == "rabbit_quorum_queue") {
+      vhost.default_queue_type = QueueType::Quorum;
+      vhosts_defaulting_to_quorum_.insert(vhost.name);
     } else if (type != "undefined") {
       warn(fmt::format("Warren has no queues of type '{}', so that is not made its default", type));
+    }
+    for (const char* feature : {"tracing", "protected_from_deletion"}) {
+      const nlohmann::json* wanted = details.find(feature);
+      if (wanted && wanted->is_boolean() && wanted->get<bool>()) warn(fmt::format("Warren ignores '{}'", feature));
     }
   };
   read_details(entry);
@@ -236,7 +262,9 @@ void DefinitionsReader::global_parameter(Entry& entry) {
   const std::string name = entry.text("name");
   if (entry.status()) label_ = fmt::format("global parameter '{}'", name);
   // internal_cluster_id identifies the cluster that wrote the file, so it is not imported.
-  if (name != "internal_cluster_id") add(SetGlobalParameter{name, entry.value("value").dump()});
+  if (name == "internal_cluster_id") return;
+  const nlohmann::json& value = entry.value("value");
+  add(SetGlobalParameter{name, result_.origin.by_rabbitmqctl ? object_from_pairs(value).dump() : value.dump()});
 }
 
 void DefinitionsReader::parameter(Entry& entry) {
@@ -277,7 +305,8 @@ void DefinitionsReader::policy(Entry& entry) {
 
 void DefinitionsReader::exchange(Entry& entry) {
   const auto [vhost, name] = locate(entry, "exchange");
-  if (std::ranges::count(standard_exchanges(), name, &Exchange::name) > 0) return;
+  // RabbitMQ makes these by itself, and some releases export them all the same.
+  if (std::ranges::count(standard_exchanges(), name, &Exchange::name) > 0 || name == "amq.rabbitmq.log") return;
   if (name.starts_with("amq.")) return leave_out(Resource::Exchange, vhost, name, "its name is reserved");
 
   const std::string type = entry.text("type");
@@ -285,8 +314,16 @@ void DefinitionsReader::exchange(Entry& entry) {
     if (!type.starts_with("x-")) return entry.fail(known.error().message);
     return leave_out(Resource::Exchange, vhost, name, fmt::format("Warren has no exchanges of type '{}'", type));
   }
+  FieldTable arguments = entry.arguments();
+  if (const FieldValue* inner = find_field(arguments, "x-delayed-type"); inner && type == "x-delayed-message") {
+    if (const std::string routing = plain_text(*inner); routing.starts_with("x-") && !exchange_type_named(routing))
+      return leave_out(Resource::Exchange, vhost, name, fmt::format("Warren has no exchanges of type '{}'", routing));
+  }
+  if (!result_.origin.is_warren()) {
+    for (const std::string& change : fit_exchange_arguments(arguments)) warn(change);
+  }
   add(DeclareExchange{vhost, name, type, entry.flag("durable", true), entry.flag("auto_delete", false),
-                      entry.flag("internal", false), entry.arguments()});
+                      entry.flag("internal", false), std::move(arguments)});
 }
 
 void DefinitionsReader::queue(Entry& entry) {
@@ -300,13 +337,26 @@ void DefinitionsReader::queue(Entry& entry) {
   const FieldValue* typed = find_field(arguments, "x-queue-type");
   const std::string type = typed ? plain_text(*typed) : entry.text("type", "classic");
   if (type == "stream") return leave_out(Resource::Queue, vhost, name, "it is a stream, and Warren has no streams");
-  if (!typed && type == "quorum") set_field(arguments, "x-queue-type", FieldValue::text(type));
+  if (!typed && (type == "quorum" || must_stay_classic(entry, vhost))) {
+    set_field(arguments, "x-queue-type", FieldValue::text(type));
+  }
+  if (!result_.origin.is_warren()) {
+    for (const std::string& change : fit_queue_arguments(arguments)) warn(change);
+  }
 
   add(DeclareQueue{.vhost = vhost,
                    .name = name,
                    .durable = entry.flag("durable", true),
                    .auto_delete = entry.flag("auto_delete", false),
                    .arguments = std::move(arguments)});
+}
+
+// A queue that is older than its vhost's default type has no argument that says so.
+bool DefinitionsReader::must_stay_classic(Entry& queue, const std::string& vhost) const {
+  const FileOrigin& origin = result_.origin;
+  if (!origin.is_rabbitmq() || !vhosts_defaulting_to_quorum_.contains(vhost)) return false;
+  // rabbitmqctl names every queue's type, so a file that looks like its export and does not was written by hand.
+  return queue.text("type", origin.by_rabbitmqctl ? "" : "classic") == "classic";
 }
 
 void DefinitionsReader::binding(Entry& entry) {
@@ -347,14 +397,27 @@ std::string DefinitionsReader::vhost_of(Entry& entry) {
   return into_vhost_.value_or(named);
 }
 
-void DefinitionsReader::add_policy(Entry& entry, const nlohmann::json& body, PolicyKind kind, std::string vhost,
+void DefinitionsReader::add_policy(Entry& entry, nlohmann::json body, PolicyKind kind, std::string vhost,
                                    std::string name) {
-  auto policy = policy_from_json(body, {kind, std::move(vhost), std::move(name), author_, true});
-  if (!policy) return entry.fail(policy.error().message);
-  for (const Field& key : policy->definition) {
+  const bool is_foreign = !result_.origin.is_warren();
+  if (json_field(body, "definition")) body["definition"] = object_from_pairs(body["definition"]);
+  if (const auto* given = json_field(body, "priority"); is_foreign && given && given->is_number()) {
+    if (!as_whole_number(*given)) {
+      const double exact = result_.exact_priorities[result_.batch.steps.size()] = given->get<double>();
+      body["priority"] = static_cast<std::int64_t>(std::clamp(std::ceil(exact), -0x1p62, 0x1p62));
+    }
+  }
+  Entry fields(body);
+  PutPolicy policy = unchecked_policy(fields, {kind, std::move(vhost), std::move(name), author_, true});
+  if (!fields.status()) return entry.fail(fields.status().error().message);
+  if (is_foreign) {
+    for (const std::string& change : fit_definition(policy.definition, result_.origin)) warn(change);
+  }
+  if (const auto valid = make_policy(policy); !valid) return entry.fail(valid.error().message);
+  for (const Field& key : policy.definition) {
     if (is_inert(kind, key.name)) warn(fmt::format("Warren does not act on '{}'. It is kept for export", key.name));
   }
-  add(std::move(*policy));
+  add(std::move(policy));
 }
 
 void DefinitionsReader::add_limits(LimitScope scope, const std::string& subject, const Limits& limits) {

@@ -10,11 +10,12 @@
 
 #include "base/result.hpp"
 #include "server/catalog/commands.hpp"
+#include "server/definitions/origin.hpp"
 
 namespace warren::server {
 
 struct ImportReport {
-  std::vector<std::string> warnings;          // What the file holds and Warren does not run.
+  std::vector<std::string> warnings;          // What Warren leaves out, changes, ignores or does differently.
   std::vector<std::string> cautions;          // Signs of a mistake in a file that is applied whole. None quotes it.
   std::map<std::string, std::size_t> counts;  // How many objects of each section are applied.
   bool vhost_assumed = false;  // Some objects name no vhost and go into "/", as those of one vhost's export would.
@@ -26,8 +27,10 @@ struct PlainPassword {
 };
 
 struct Definitions {
+  FileOrigin origin;
   Batch batch;
-  std::vector<PlainPassword> plain_passwords;
+  std::vector<PlainPassword> plain_passwords;      // Users come first, so no later change to the batch moves them.
+  std::map<std::size_t, double> exact_priorities;  // By step as it was read, those that a PutPolicy cannot hold.
   ImportReport report;
 };
 

@@ -63,6 +63,9 @@ def test_a_policy_that_would_take_anothers_mirrors_away_says_so_first(console, a
     expect(console.row("Policies", "short-lived")).to_be_visible()
     console.visit(f"queues/{vhost}/orders")
     expect(console.region("Policy")).to_contain_text("'short-lived' has the higher priority")
+    expect(console.main).to_contain_text("Policy 'mirrored' would mirror this queue, but 'short-lived' outranks it")
+    console.visit(f"queues?vhost={vhost}")
+    expect(console.row("Queues", "orders")).to_contain_text("Not mirrored: policy shadowed")
 
 
 def test_a_refused_policy_keeps_what_was_typed_and_replaces_nothing(console, api, vhost):

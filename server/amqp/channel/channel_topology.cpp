@@ -3,16 +3,10 @@
 #include <utility>
 
 #include "server/amqp/channel/channel.hpp"
+#include "server/catalog/line_breaks.hpp"
 
 namespace warren::server::amqp {
 namespace {
-
-// RabbitMQ drops line breaks from the names of queues and exchanges.
-std::string without_line_breaks(std::string_view name) {
-  std::string kept(name);
-  std::erase_if(kept, [](char letter) { return letter == '\r' || letter == '\n'; });
-  return kept;
-}
 
 // A binding that leaves out both the queue and the key takes the queue's name for its key.
 template <class Method>

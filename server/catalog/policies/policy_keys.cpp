@@ -58,7 +58,7 @@ std::string locator(const FieldValue& value) {
   return one_of(value, {"client-local", "balanced", "min-masters", "least-leaders", "random"});
 }
 
-constexpr auto copies = number<1, 1000>;
+constexpr auto copies = number<1, max_copies>;
 
 }  // namespace wants
 
@@ -201,6 +201,8 @@ Result<Policy> make_policy(const PutPolicy& command, const Result<Pattern>& patt
 bool is_federation_key(std::string_view key) {
   return key.starts_with("federation-upstream") && find_policy_key(key) != nullptr;
 }
+
+bool is_policy_key(std::string_view key) { return find_policy_key(key) != nullptr; }
 
 bool is_inert(PolicyKind kind, std::string_view key) {
   const PolicyKey* known = find_policy_key(key);

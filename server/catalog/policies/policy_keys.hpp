@@ -1,12 +1,15 @@
 // What a policy may say.
 #pragma once
 
+#include <cstdint>
 #include <string_view>
 
 #include "base/result.hpp"
 #include "server/catalog/commands.hpp"
 
 namespace warren::server {
+
+inline constexpr std::int64_t max_copies = 1000;
 
 // Validates the command. Fails with Invalid, in a sentence that names the key and its valid values.
 Result<Policy> make_policy(const PutPolicy& command, const Result<Pattern>& pattern);
@@ -15,6 +18,9 @@ inline Result<Policy> make_policy(const PutPolicy& command) {
 }
 
 bool is_federation_key(std::string_view key);
+
+// Whether Warren knows the key, even if only as one of RabbitMQ's.
+bool is_policy_key(std::string_view key);
 
 // Whether the key is one of RabbitMQ's that would do nothing in a policy of this kind. Only an import may set one.
 bool is_inert(PolicyKind kind, std::string_view key);

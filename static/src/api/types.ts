@@ -118,6 +118,8 @@ export interface Queue extends Named {
   exact_arguments?: Fields;
   policy?: string | null;
   effective_policy_definition?: Fields;
+  /** Set if a mirroring policy matches the queue but does not govern it. */
+  mirroring_warning?: string;
   safety: {
     status: "safe" | "unmirrored" | "syncing" | "at_risk" | "no_master";
     copies_wanted: number;

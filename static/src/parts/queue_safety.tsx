@@ -2,16 +2,17 @@ import type { Queue, Replica } from "../api/types";
 import { Icon, type Tone } from "../ui/icon";
 import { Status } from "../ui/status";
 
-export function safetyTone({ safety }: Queue): Tone {
+export function safetyTone({ safety, mirroring_warning: shadowed }: Queue): Tone {
   if (safety.status === "no_master") return "bad";
+  if (shadowed) return "warn";
   if (safety.status === "at_risk") return safety.copies_in_sync > 1 ? "warn" : "bad";
   return ({ safe: "good", syncing: "busy", unmirrored: "plain" } as const)[safety.status];
 }
 
 export function QueueSafety({ queue }: { queue: Queue }) {
   const { status, copies_in_sync: copies, copies_wanted: wanted } = queue.safety;
-  const text =
-    status === "no_master" ? "No master" : status === "unmirrored" ? "Not mirrored" : `${copies} of ${wanted}`;
+  const unmirrored = queue.mirroring_warning ? "Not mirrored: policy shadowed" : "Not mirrored";
+  const text = status === "no_master" ? "No master" : status === "unmirrored" ? unmirrored : `${copies} of ${wanted}`;
   return <Status tone={safetyTone(queue)}>{text}</Status>;
 }
 

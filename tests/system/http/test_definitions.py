@@ -83,3 +83,36 @@ def test_one_vhost_is_copied_into_another(site, api):
     site.vhost = site.new_vhost()
     api.expect(204, "POST", site.at("definitions"), export)
     assert site.publish("k", "copied", "x") and site.drain("q") == ["copied"]
+
+
+def test_line_breaks_are_dropped_from_a_declared_name_but_not_from_an_imported_one(site, api):
+    api.expect(201, "PUT", site.at("queues", "jobs\n"), {})
+    api.expect(201, "PUT", site.at("exchanges", "e\r\nvents"), {})
+    site.bind("events\n", "jobs\r")
+    api.post(site.at("definitions"), {"queues": [{"name": "as\nis"}]})
+    site.bind("events", "as\nis")
+    assert names(api.get(site.at("queues"))) == ["as\nis", "jobs"]
+    bound = api.get(site.at("exchanges", "events", "bindings", "source"))
+    assert [binding["destination"] for binding in bound] == ["as\nis", "jobs"]
+
+
+def test_an_export_of_rabbitmq_gives_each_queue_the_policy_that_it_had_there(site, api):
+    vhost = site.vhost = site.unique("vhosts")
+    policies = {"ha": (1, {"ha-mode": "all", "max-length": 5}), "retries": (0, {"delivery-limit": 20})}
+    file = {
+        "rabbit_version": "3.10.8",
+        "vhosts": [{"name": vhost}],
+        "policies": [
+            {"vhost": vhost, "name": name, "pattern": r"^[\w-.]+$", "priority": priority, "definition": definition}
+            for name, (priority, definition) in policies.items()
+        ],
+        "queues": [{"vhost": vhost, "name": "a.q", "arguments": {"x-queue-type": "quorum"}}],
+    }
+    rehearsed = api.post("definitions", file, dry_run="true")
+    assert ["apply-to is narrowed" in warning for warning in rehearsed["warnings"]] == [True, True]
+    assert api.post("definitions", file) == rehearsed
+    site.queue("a.later")
+    assert {queue["name"]: queue["policy"] for queue in api.get(site.at("queues"))} == {
+        "a.q": "retries",
+        "a.later": "ha",
+    }

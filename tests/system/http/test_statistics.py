@@ -116,6 +116,26 @@ def test_queue_says_why_its_policy_won(site, api):
     has(loser, name="wide", applied=False, reason="'narrow' has the higher priority, 3.")
 
 
+def test_a_queue_whose_mirroring_policy_is_shadowed_is_flagged(node):
+    api = node.api
+    api.set_policy("wide", ".", {"ha-mode": "all"})
+    api.put("policies/%2F/narrow", {"pattern": "^q", "priority": 3, "definition": {"max-length": 5}})
+    for name, kind in [("q", "classic"), ("quorum", "quorum"), ("other", "classic")]:
+        api.put(f"queues/%2F/{name}", {"durable": True, "arguments": {"x-queue-type": kind}})
+
+    [flagged] = [queue for queue in api.get("queues") if "mirroring_warning" in queue]
+    assert flagged["name"] == "q"
+    assert flagged["mirroring_warning"].startswith("Policy 'wide' would mirror this queue, but 'narrow' outranks it")
+    check = api.request("GET", "health/checks/mirroring-policies")
+    assert (check.status_code, check.json()["queues"]) == (503, [{"name": "q", "virtual_host": "/"}])
+    assert "A mirroring policy matches queue 'q' in vhost '/' but does not govern it" in node.cli("status").stdout
+
+    one_copy = {"max-length": 5, "ha-mode": "exactly", "ha-params": 1}
+    api.put("policies/%2F/narrow", {"pattern": "^q", "priority": 3, "definition": one_copy})
+    assert api.get("health/checks/mirroring-policies") == {"status": "ok"}
+    assert api.get("overview")["warnings"] == []
+
+
 def test_odd_names_break_neither_lists_nor_metrics(site, api):
     for name in ("caf%E9", "caf%E8", "say%20%22%5Chi%22"):
         api.put(f"{site.at('queues')}/{name}")

@@ -13,6 +13,15 @@ TEST_CASE("patterns are unanchored and may look ahead") {
   CHECK_FALSE(Pattern().matches(""));
 }
 
+TEST_CASE("what RabbitMQ's patterns take literally is literal") {
+  const Pattern word = *Pattern::compile(R"(^[\w-.]+$)");
+  CHECK(word.matches("a-b.c"));
+  CHECK_FALSE(word.matches("a,b"));
+  CHECK(Pattern::compile(R"(^[][:digit:]-z]\d-[a-c]\y\Q\y\E$)")->matches(R"(-1-by\y)"));
+  CHECK(Pattern::compile(R"(^[\B]\8$)")->matches("B8"));
+  CHECK_FALSE(Pattern::compile(R"([a-\d])"));
+}
+
 TEST_CASE("an invalid pattern is refused with the place of the mistake") {
   CHECK(Pattern::compile("(ab").error().message ==
         "'(ab' is not a valid regular expression: missing closing parenthesis at position 3");

@@ -1,15 +1,9 @@
-#include "server/definitions/import.hpp"
-#include "server/access/password.hpp"
-#include "server/definitions/export.hpp"
-
-#include "tests/unit/server_catalog/catalog_fixture.hpp"
+#include "tests/unit/server_definitions/import_fixture.hpp"
 
 namespace warren::server {
 namespace {
 
 using test::CatalogFixture;
-
-using Warnings = std::vector<std::string>;
 
 constexpr std::string_view shop = R"({
   "bindings": [{"vhost": "shop", "source": "events", "destination": "café", "destination_type": "queue",
@@ -33,30 +27,6 @@ std::string replaced(std::string_view text, std::string_view from, std::string_v
   }
   return result;
 }
-
-class ImportFixture : public CatalogFixture {
- public:
-  Result<ImportReport> load(std::string_view file, ImportOptions options = {}) {
-    options.hash_password = [](const std::string& text, const std::function<void(Password)>& done) {
-      done(hash_password(text, {HashAlgorithm::Sha256}, [](std::size_t count) { return std::string(count, 's'); }));
-    };
-    Result<ImportReport> answer = Error{ErrorCode::Unavailable, "unanswered"};
-    import_definitions(metadata, file, options, executor,
-                       [&answer](Result<ImportReport> result) { answer = std::move(result); });
-    time.run_for(1ms);
-    return answer;
-  }
-  Warnings warnings_of(std::string_view file, ImportOptions options = {}) {
-    const auto report = load(file, std::move(options));
-    return report ? report->warnings : Warnings{"refused: " + report.error().message};
-  }
-  nlohmann::json exported(const std::optional<std::string>& vhost = {}) const {
-    DefinitionsExport file(metadata.snapshot(), vhost);
-    std::string text;
-    for (bool more = true; more;) more = file.write_next(text);
-    return nlohmann::json::parse(text);
-  }
-};
 
 TEST_CASE_FIXTURE(ImportFixture, "an import can be repeated, and its export builds the same cluster") {
   CHECK(warnings_of(shop) == Warnings{});
@@ -120,7 +90,7 @@ TEST_CASE_FIXTURE(ImportFixture, "an error names the line or the object, and not
 TEST_CASE_FIXTURE(ImportFixture, "what Warren does not run is named in a warning") {
   CHECK(warnings_of(R"({
     "parameters": [{"vhost": "/", "component": "shovel", "name": "s", "value": {}}],
-    "policies": [{"vhost": "/", "name": "p", "pattern": "",
+    "policies": [{"vhost": "/", "name": "p", "pattern": "", "apply-to": "classic_queues",
                   "definition": {"max-age": "1D", "ha-mode": "nodes", "ha-params": ["rabbit@old"]}}],
     "exchanges": [{"vhost": "/", "name": "x", "type": "x-random"}],
     "queues": [{"vhost": "/", "name": "log", "type": "stream"}, {"vhost": "/", "name": "q"}],

@@ -11,6 +11,7 @@
 #include "base/io/tls.hpp"
 #include "base/text.hpp"
 #include "server/access/permissions.hpp"
+#include "server/catalog/policies/shadowed_mirroring.hpp"
 #include "server/definitions/json_values.hpp"
 #include "server/message/properties.hpp"
 #include "server/message/submission.hpp"
@@ -181,6 +182,11 @@ HttpResponse check_copies(Context& context, const Request& request) {
                        "Queues with fewer copies in sync than they should have");
 }
 
+HttpResponse check_mirroring_policies(Context& context, const Request& request) {
+  const auto queues = server::queues_with_shadowed_mirroring(context.node.metadata().snapshot());
+  return report_queues(context, request.caller, queues, "Queues that a mirroring policy matches but does not govern");
+}
+
 // This serves RabbitMQ's checks for mirrored and for quorum queues, because Warren's quorum queues are mirrored queues.
 HttpResponse check_stop_is_safe(Context& context, const Request& request) {
   const auto view = context.node.consensus().view();
@@ -274,6 +280,8 @@ constexpr std::array health_table = {
           "Check that every queue has a master that can confirm"},
     Route{Method::Get, "/api/health/checks/queue-copies", Access::Management, run_check<check_copies>,
           "Check that every mirrored queue has all its copies in sync"},
+    Route{Method::Get, "/api/health/checks/mirroring-policies", Access::Management, run_check<check_mirroring_policies>,
+          "Check that no queue is left without mirrors by a policy that outranks a mirroring one"},
     Route{Method::Get, "/api/healthchecks/node", Access::Management, run_check<check_this_node>,
           "Check that this node serves clients and has no alarm"},
     Route{Method::Get, "/api/healthchecks/node/{name}", Access::Management, with_statistics<check_named_node>,

@@ -1,12 +1,28 @@
 #include "web/api/monitoring/warnings.hpp"
 
+#include <fmt/core.h>
+
 #include "base/io/tls.hpp"
 #include "cluster/peers/clock_offset.hpp"
+#include "server/catalog/checks.hpp"
 #include "server/catalog/last_copies.hpp"
 #include "server/catalog/metadata.hpp"
+#include "server/catalog/policies/shadowed_mirroring.hpp"
 #include "server/node/node.hpp"
 
 namespace warren::web {
+namespace {
+
+std::string shadowed_mirroring_warning(const std::vector<server::QueuePtr>& queues) {
+  const server::Queue& first = *queues.front();
+  const std::string named = describe(server::Resource::Queue, first.vhost, first.name);
+  if (queues.size() == 1)
+    return fmt::format("A mirroring policy matches {} but does not govern it, so it has no mirrors.", named);
+  return fmt::format("A mirroring policy matches {} and {} more but does not govern them, so they have no mirrors.",
+                     named, queues.size() - 1);
+}
+
+}  // namespace
 
 std::vector<std::string> node_warnings(const Context& context) {
   const auto view = context.node.consensus().view();
@@ -14,6 +30,8 @@ std::vector<std::string> node_warnings(const Context& context) {
   for (const cluster::MemberView& member : view->members) {
     if (const auto skew = cluster::clock_skew_warning(member.name, member.clock_offset)) warnings.push_back(*skew);
   }
+  const auto unmirrored = server::queues_with_shadowed_mirroring(context.node.metadata().snapshot());
+  if (!unmirrored.empty()) warnings.push_back(shadowed_mirroring_warning(unmirrored));
   const server::CatalogGuard catalog = context.node.metadata().read();
   for (const cluster::Member& directory : catalog->displaced) {
     const Result<> needless = server::check_no_last_copies(*catalog, {directory.id});

@@ -11,6 +11,7 @@
 #include "server/node/node.hpp"
 #include "web/api/handling.hpp"
 #include "web/api/routes.hpp"
+#include "web/api/topology/declared_name.hpp"
 #include "web/list.hpp"
 #include "web/url.hpp"
 
@@ -125,6 +126,8 @@ Result<> add_binding(Context& context, const Request& request, Reply reply) {
   WARREN_TRY(routing_key);
   WARREN_TRY(arguments);
   Binding binding = ends_in(request);
+  binding.source = declared_name(context, request, server::Resource::Exchange, binding.source);
+  binding.destination = declared_name(context, request, binding.destination_type, binding.destination);
   binding.routing_key = *routing_key;
   binding.arguments = *arguments;
 

@@ -7,6 +7,7 @@
 #include "server/stats/statistics.hpp"
 #include "web/api/handling.hpp"
 #include "web/api/routes.hpp"
+#include "web/api/topology/declared_name.hpp"
 #include "web/api/topology/queue_description.hpp"
 #include "web/list.hpp"
 
@@ -78,13 +79,14 @@ Result<> declare_exchange(Context& context, const Request& request, Reply reply)
   WARREN_TRY(auto_delete);
   WARREN_TRY(internal);
   WARREN_TRY(arguments);
-  const server::DeclareExchange command{.vhost = request.at("vhost"),
-                                        .name = request.at("exchange"),
-                                        .type = *type,
-                                        .durable = *durable,
-                                        .auto_delete = *auto_delete,
-                                        .internal = *internal,
-                                        .arguments = *arguments};
+  const server::DeclareExchange command{
+      .vhost = request.at("vhost"),
+      .name = declared_name(context, request, server::Resource::Exchange, request.at("exchange")),
+      .type = *type,
+      .durable = *durable,
+      .auto_delete = *auto_delete,
+      .internal = *internal,
+      .arguments = *arguments};
   topology_for(context, request).submit(command, answer_put(reply));
   return {};
 }

@@ -8,6 +8,7 @@
 
 #include "server/catalog/policies/policies.hpp"
 #include "server/catalog/policies/queue_arguments.hpp"
+#include "server/catalog/policies/shadowed_mirroring.hpp"
 #include "server/message/exact_json.hpp"
 #include "server/node/node.hpp"
 #include "web/api/handling.hpp"
@@ -108,7 +109,9 @@ void QueueDescriber::put_settings(Json& item, const server::Queue& queue) const 
   put_table(item, "arguments", queue.arguments);
   item["policy"] = name_or_null(queue.policy);
   item["operator_policy"] = name_or_null(queue.operator_policy);
-  item["effective_policy_definition"] = table_to_json(metadata_.read()->effective_definition(queue));
+  const auto catalog = metadata_.read();
+  item["effective_policy_definition"] = table_to_json(catalog->effective_definition(queue));
+  if (const auto warning = server::mirroring_warning(*catalog, queue)) item["mirroring_warning"] = *warning;
 }
 
 void QueueDescriber::put_replicas(Json& item, const server::Queue& queue) const {

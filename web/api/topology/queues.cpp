@@ -16,6 +16,7 @@
 #include "web/api/preview/queue_requests.hpp"
 #include "web/api/request_channel.hpp"
 #include "web/api/routes.hpp"
+#include "web/api/topology/declared_name.hpp"
 #include "web/api/topology/queue_description.hpp"
 #include "web/list.hpp"
 
@@ -124,12 +125,13 @@ Result<> declare_queue(Context& context, const Request& request, Reply reply) {
   WARREN_TRY(node_name);
   const auto node = node_name->empty() ? NodeId() : node_named(context, *node_name);
   WARREN_TRY(node);
-  const server::DeclareQueue command{.vhost = request.at("vhost"),
-                                     .name = request.at("queue"),
-                                     .durable = *durable,
-                                     .auto_delete = *auto_delete,
-                                     .arguments = *arguments,
-                                     .node = *node};
+  const server::DeclareQueue command{
+      .vhost = request.at("vhost"),
+      .name = declared_name(context, request, server::Resource::Queue, request.at("queue")),
+      .durable = *durable,
+      .auto_delete = *auto_delete,
+      .arguments = *arguments,
+      .node = *node};
   // QueueOperations::declare is for a client that will use the queue: it waits for the master to count the messages,
   // and answers for reply queues and sharded exchanges too. This request only changes the catalog, under the same
   // rights.

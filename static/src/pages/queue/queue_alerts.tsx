@@ -14,6 +14,7 @@ export function QueueAlerts({ queue }: { queue: QueueInFull }) {
             : `The master has not reported lately. These figures are from ${moment(queue.figures_as_of)}, and the queue may have changed since.`}
         </Notice>
       )}
+      {queue.mirroring_warning && <Notice tone="warn">{queue.mirroring_warning}</Notice>}
       {queue.dead_letter_warning && <Notice tone="warn">{queue.dead_letter_warning}</Notice>}
       {isIdleShard(queue) && (
         <Notice tone="warn">
