@@ -54,7 +54,11 @@ def cpu_seconds(node: Node, thread: str = "") -> float:
 
 
 def bench(node: Node, options: str) -> Any:
-    command = [str(warren_binary()), "bench", "--json", "--amqp-url", node.amqp_url.rstrip("/"), *options.split()]
+    return bench_at(node.amqp_url.rstrip("/"), options)
+
+
+def bench_at(amqp_url: str, options: str) -> Any:
+    command = [str(warren_binary()), "bench", "--json", "--amqp-url", amqp_url, *options.split()]
     return json.loads(subprocess.run(command, check=True, capture_output=True).stdout)
 
 

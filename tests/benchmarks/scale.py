@@ -14,6 +14,7 @@ from backlogs import holes, large_messages, out_of_order, shared_bodies
 from catalogs import idle_queues, large_catalog, large_mirrored_catalog, many_bindings
 from pika import spec
 from probes import Hose, bench, cpu_seconds, encode_publish, running, seconds_for, seconds_until
+from shovels import shovel
 
 from support import Node, wait_for
 from support.gauges import MIB, disk_mib, heap_mib, peak_memory_mib
@@ -276,6 +277,7 @@ MEASUREMENTS = {
         watching,
         catch_up,
         move,
+        shovel,
         delayed,
         failover,
         large_import,

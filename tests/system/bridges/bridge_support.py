@@ -103,3 +103,36 @@ def numbers(count, first=0):
 
 def is_running(shovel):
     return shovel["state"] == "running"
+
+
+def federate(place, uri, apply_to, pattern, **keys):
+    place.set_parameter("federation-upstream", "up", {"uri": uri} | {k.replace("_", "-"): v for k, v in keys.items()})
+    policy = {"pattern": pattern, "apply-to": apply_to, "definition": {"federation-upstream-set": "all"}}
+    place.api.put(place.path("policies", "federate"), policy)
+
+
+def declare_events(*places):
+    for place in places:
+        place.api.put(place.path("exchanges", "events"), {"type": "topic", "durable": True})
+
+
+def wait_until_bound(place, keys):
+    def probe():
+        bound = place.api.get(place.path("exchanges", "events", "bindings", "source"))
+        return sorted(each["routing_key"] for each in bound if each["destination"].startswith("federation:")) == keys
+
+    wait_for(probe, f"the bindings {keys} upstream")
+
+
+@contextlib.contextmanager
+def consuming(place, queue):
+    """Gives a function that waits for so many deliveries."""
+    with place.channel() as channel:
+        received = []
+        channel.basic_consume(queue, lambda _, __, properties, body: received.append((properties, body)), auto_ack=True)
+
+        def wait(count):
+            wait_for(lambda: channel.connection.process_data_events(0.02) or len(received) >= count, "deliveries")
+            return received
+
+        yield wait

@@ -1,30 +1,9 @@
 """Federated exchanges and queues between two clusters."""
 
-import contextlib
-
 import pika
-from bridge_support import Place, numbers
+from bridge_support import Place, consuming, declare_events, federate, numbers, wait_until_bound
 
 from support import wait_for
-
-
-def federate(place, uri, apply_to, pattern, **keys):
-    place.set_parameter("federation-upstream", "up", {"uri": uri} | {k.replace("_", "-"): v for k, v in keys.items()})
-    policy = {"pattern": pattern, "apply-to": apply_to, "definition": {"federation-upstream-set": "all"}}
-    place.api.put(place.path("policies", "federate"), policy)
-
-
-def declare_events(*places):
-    for place in places:
-        place.api.put(place.path("exchanges", "events"), {"type": "topic", "durable": True})
-
-
-def wait_until_bound(place, keys):
-    def probe():
-        bound = place.api.get(place.path("exchanges", "events", "bindings", "source"))
-        return sorted(each["routing_key"] for each in bound if each["destination"].startswith("federation:")) == keys
-
-    wait_for(probe, f"the bindings {keys} upstream")
 
 
 def names(place, kind):
@@ -107,20 +86,6 @@ def test_two_sites_federate_both_ways_without_echo_and_two_hops_reach_a_third(he
     here.publish("news", ["from here"], exchange="events")
     assert there.bodies("all", 2) == ["from there", "from here"]
     third.remove()
-
-
-@contextlib.contextmanager
-def consuming(place, queue):
-    """Gives a function that waits for so many deliveries."""
-    with place.channel() as channel:
-        received = []
-        channel.basic_consume(queue, lambda _, __, properties, body: received.append((properties, body)), auto_ack=True)
-
-        def wait(count):
-            wait_for(lambda: channel.connection.process_data_events(0.02) or len(received) >= count, "deliveries")
-            return received
-
-        yield wait
 
 
 def test_a_queue_takes_messages_only_while_it_has_a_consumer(here, there):
