@@ -43,7 +43,7 @@ warren_folder(server/node USES server/amqp server/bridges server/stats server/op
 warren_folder(web/http USES base/io)
 warren_folder(web USES web/http server/node Boost::url)
 warren_folder(web/api USES web server/preview)
-warren_folder(cli/backup USES server/message PkgConfig::LIBARCHIVE)
+warren_folder(cli/backup USES server/access PkgConfig::LIBARCHIVE)
 warren_folder(cli USES cli/backup web/api CLI11::CLI11)
 
 include(cmake/console.cmake)

@@ -23,6 +23,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BackupSummary, time, vhost, queues, messages,
 // In each of these an empty `vhost` means all.
 BackupSummary write_backup(const ClusterApi& api, const std::filesystem::path& file, const std::string& vhost);
 BackupSummary verify_backup(const std::filesystem::path& file, const std::string& vhost);
-BackupSummary restore_backup(const ClusterApi& api, const std::filesystem::path& file, const std::string& vhost);
+BackupSummary restore_backup(const ClusterApi& api, const std::filesystem::path& file, const std::string& vhost,
+                             bool starts_bridges);
 
 }  // namespace warren::cli

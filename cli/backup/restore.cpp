@@ -40,7 +40,7 @@ class RestoreRun {
       : api_(api), archive_(archive), contents_(std::move(contents)) {}
 
   // Gives the warnings.
-  std::vector<std::string> run();
+  std::vector<std::string> run(bool starts_bridges);
 
  private:
   struct Target {
@@ -48,8 +48,9 @@ class RestoreRun {
     std::uint64_t messages = 0;
   };
 
-  std::set<std::string> cluster_users() const;
+  std::set<std::string> names_in(const std::string& collection) const;
   void import(const nlohmann::json& definitions);
+  void hold_expiring(const nlohmann::json& imported);
   void ask_targets(const std::string& step);
   void renew_if_due();
   void load_page(const std::string& folder, std::string_view page);
@@ -66,17 +67,19 @@ class RestoreRun {
   std::vector<std::string> warnings_;
 };
 
-std::vector<std::string> RestoreRun::run() {
-  const bool has_users = !contents_.definitions["users"].empty();
+std::vector<std::string> RestoreRun::run(bool starts_bridges) {
   const RestorePlan plan =
-      plan_restore(std::move(contents_.definitions), has_users ? std::set<std::string>() : cluster_users());
+      plan_restore(std::move(contents_.definitions), {names_in("users"), names_in("nodes")}, starts_bridges);
   warnings_ = plan.warnings;
   for (const auto& [folder, queue] : contents_.queues) {
     if (queue.messages > 0 || queue.expires) targets_[folder] = {};
   }
 
   api_.post("restore", {{"vhost", contents_.vhost}});
-  for (const nlohmann::json& part : plan.queues) import(part);
+  for (const nlohmann::json& part : plan.queues) {
+    import(part);
+    hold_expiring(part);
+  }
   ask_targets("holds");
   for (const nlohmann::json& part : plan.bindings) import(part);
   archive_.read([this](const std::string& name, std::string_view content) {
@@ -93,10 +96,10 @@ std::vector<std::string> RestoreRun::run() {
   return warnings_;
 }
 
-std::set<std::string> RestoreRun::cluster_users() const {
+std::set<std::string> RestoreRun::names_in(const std::string& collection) const {
   std::set<std::string> names;
-  for (const auto& user : nlohmann::json::parse(api_.call("GET", "users", ""))) {
-    names.insert(user.at("name").get<std::string>());
+  for (const auto& each : nlohmann::json::parse(api_.call("GET", collection, ""))) {
+    names.insert(each.at("name").get<std::string>());
   }
   return names;
 }
@@ -106,6 +109,19 @@ void RestoreRun::import(const nlohmann::json& definitions) {
   const auto answer = api_.post("definitions", definitions);
   if (!answer.contains("warnings")) return;
   for (const auto& warning : answer.at("warnings")) warnings_.push_back(warning.get<std::string>());
+}
+
+// They might not outlast the imports that follow.
+void RestoreRun::hold_expiring(const nlohmann::json& imported) {
+  std::set<std::pair<std::string, std::string>> names;
+  for (const auto& queue : imported.value("queues", nlohmann::json::array())) {
+    names.emplace(queue.at("vhost").get<std::string>(), queue.at("name").get<std::string>());
+  }
+  std::vector<nlohmann::json> queues;
+  for (const auto& [folder, queue] : contents_.queues) {
+    if (queue.expires && names.contains({queue.vhost, queue.name})) queues.emplace_back(queue);
+  }
+  if (!queues.empty()) api_.ask_queues("restore/holds", nlohmann::json::object(), queues);
 }
 
 void RestoreRun::ask_targets(const std::string& step) {
@@ -169,6 +185,7 @@ void RestoreRun::send(const std::string& folder, std::string_view records, std::
 void RestoreRun::check_counts() const {
   for (const auto& [folder, target] : targets_) {
     const SavedQueue& queue = contents_.queues.at(folder);
+    if (target.id == 0) throw std::runtime_error(queue.description() + " was deleted meanwhile");
     if (target.messages == queue.messages) continue;
     throw std::runtime_error(
         fmt::format("{} has {} messages, and the archive has {}: a client has used it, or its node has failed",
@@ -183,11 +200,12 @@ BackupSummary verify_backup(const std::filesystem::path& file, const std::string
   return summary_of(checked_contents(archive, vhost), file);
 }
 
-BackupSummary restore_backup(const ClusterApi& api, const std::filesystem::path& file, const std::string& vhost) {
+BackupSummary restore_backup(const ClusterApi& api, const std::filesystem::path& file, const std::string& vhost,
+                             bool starts_bridges) {
   ArchiveReader archive(file);
   BackupContents contents = checked_contents(archive, vhost);
   BackupSummary summary = summary_of(contents, file);
-  summary.warnings = RestoreRun(api, archive, std::move(contents)).run();
+  summary.warnings = RestoreRun(api, archive, std::move(contents)).run(starts_bridges);
   return summary;
 }
 

@@ -2,7 +2,10 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <utility>
+
+#include "server/access/password.hpp"
 
 namespace warren::cli {
 namespace {
@@ -39,16 +42,60 @@ std::vector<std::string> drop_grants_to_strangers(nlohmann::json& definitions, s
   return {warnings.begin(), warnings.end()};
 }
 
+// The guest of a cluster that was given a password may log in from anywhere.
+void spare_guest(nlohmann::json& definitions, const RestoreSite& site) {
+  if (!site.users.contains("guest")) return;
+  for (nlohmann::json& user : section_of(definitions, "users")) {
+    if (user.at("name") != "guest") continue;
+    const server::Password saved{user.value("password_hash", ""), user.value("hashing_algorithm", "")};
+    if (server::password_matches("guest", saved)) user.erase("password_hash");
+  }
+}
+
+// The cluster that was saved may still be running, and a copy must not take its messages.
+void stop_bridges(nlohmann::json& definitions, std::vector<std::string>& warnings) {
+  std::size_t count = 0;
+  for (nlohmann::json& parameter : section_of(definitions, "parameters")) {
+    const std::string component = parameter.value("component", "");
+    if ((component != "shovel" && component != "federation-upstream") || parameter.value("stopped", false)) continue;
+    parameter["stopped"] = true;
+    ++count;
+  }
+  if (count == 0) return;
+  warnings.push_back(fmt::format(
+      "shovels and federation upstreams are stopped: {}. Start them once the cluster that was saved is gone", count));
+}
+
+// Shards are named "sharding: EXCHANGE - NODE - I". Consumers go to those of their own node first.
+void warn_of_stray_shards(nlohmann::json& definitions, const RestoreSite& site, std::vector<std::string>& warnings) {
+  const auto count = std::ranges::count_if(section_of(definitions, "queues"), [&](const nlohmann::json& queue) {
+    const auto name = queue.at("name").get<std::string>();
+    const std::string stem = name.substr(0, name.rfind(" - "));
+    return name.starts_with("sharding: ") &&
+           std::ranges::none_of(site.nodes, [&](const std::string& node) { return stem.ends_with(" - " + node); });
+  });
+  if (count == 0) return;
+  warnings.push_back(
+      fmt::format("shards of nodes that this cluster lacks: {}. They may get no consumer, so move "
+                  "their messages and delete them",
+                  count));
+}
+
 }  // namespace
 
-RestorePlan plan_restore(nlohmann::json definitions, std::set<std::string> users) {
+RestorePlan plan_restore(nlohmann::json definitions, const RestoreSite& site, bool starts_bridges) {
+  RestorePlan plan;
+  plan.warnings = drop_grants_to_strangers(definitions, site.users);
+  spare_guest(definitions, site);
+  if (!starts_bridges) stop_bridges(definitions, plan.warnings);
+  warn_of_stray_shards(definitions, site, plan.warnings);
+
   nlohmann::json blank = nlohmann::json::object();
   for (auto field = definitions.begin(); field != definitions.end(); ++field) {
     if (!field->is_array()) blank[field.key()] = *field;
   }
 
   // Policies come before queues, which then have their mirrors from the start.
-  RestorePlan plan;
   nlohmann::json first = blank;
   for (const char* name : {"vhosts", "policies"}) first[name] = std::exchange(section_of(definitions, name), {});
   for (nlohmann::json& parameter : std::exchange(section_of(definitions, "parameters"), {})) {
@@ -59,7 +106,6 @@ RestorePlan plan_restore(nlohmann::json definitions, std::set<std::string> users
   move_section(definitions, "exchanges", blank, plan.queues);
   move_section(definitions, "queues", blank, plan.queues);
   move_section(definitions, "bindings", blank, plan.bindings);
-  plan.warnings = drop_grants_to_strangers(definitions, std::move(users));
   plan.last = std::move(definitions);
   return plan;
 }

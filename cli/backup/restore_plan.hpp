@@ -1,4 +1,4 @@
-// The order in which a restore imports a backup's definitions.
+// What a restore imports of a backup's definitions, and in which order.
 #pragma once
 
 #include <nlohmann/json.hpp>
@@ -21,7 +21,12 @@ struct RestorePlan {
   std::vector<std::string> warnings;
 };
 
-// `users` are those that the cluster has. A permission is left out if neither they nor the backup have its user.
-RestorePlan plan_restore(nlohmann::json definitions, std::set<std::string> users);
+// The names in the cluster that is to be filled.
+struct RestoreSite {
+  std::set<std::string> users;
+  std::set<std::string> nodes;
+};
+
+RestorePlan plan_restore(nlohmann::json definitions, const RestoreSite& site, bool starts_bridges);
 
 }  // namespace warren::cli

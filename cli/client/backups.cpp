@@ -68,7 +68,7 @@ void restore_from_file(Invocation& call) {
   };
   BackupSummary summary;
   try {
-    summary = restore_backup(api, call["file"], vhost);
+    summary = restore_backup(api, call["file"], vhost, call.has("--start-bridges"));
   } catch (const std::exception& cause) {
     throw with_outcome(cause, changed ? "The restore is incomplete: delete the archive's vhosts with 'warren "
                                         "delete-vhost', and run it again."
@@ -92,6 +92,7 @@ std::vector<ClientCommand> backup_commands() {
        "Load a backup into an empty cluster",
        {{"file", "The archive", Required},
         one_vhost,
+        {"--start-bridges", "Start its shovels and federation links, which are otherwise left stopped", Switch},
         {"--verify", "Only check the archive, which needs no cluster", Switch}},
        restore_from_file},
   };

@@ -157,10 +157,12 @@ def test_a_cluster_comes_back_on_one_node_with_all_that_it_held(cluster, node, a
     assert stat.S_IMODE(archive.stat().st_mode) == 0o600
     assert length(channel, "orders") == 2
 
-    # The archive's guest has another password, which must not take effect before the end.
+    # This guest might be open to the network, so it must not get the archive's well-known password.
     node.api.put("users/guest", {"password": "fresh", "tags": "administrator"})
     result = succeed(run_warren("restore", archive, env={"WARREN_URL": node.http_url, "WARREN_PASSWORD": "fresh"}))
     assert "no node 'n2'" in result.stdout
+    assert node.api.request("GET", "whoami").status_code == 401
+    Api(node.http_url, ("guest", "fresh")).post("definitions", {"users": [definitions["users"][1]]})
     assert Api(node.http_url, ("ann", "secret")).get("definitions") == definitions
     restored = channel_of(node)
     orders = take(restored, "orders")
@@ -359,6 +361,19 @@ def test_an_interrupted_restore_says_what_to_do_and_parameters_come_last(lone, s
         assert "delete the archive's vhosts" in refusal(run("restore", archive, "--vhost", "shop"))
     assert length(restore_shop(lone, archive), "orders") == 2
     assert lone.api.get("definitions")["parameters"] == [parameter]
+
+
+def test_a_copy_starts_no_shovel_unless_told_to_and_names_stray_shards(lone, shop, archive):
+    value = {"src-uri": "amqp:///shop", "src-queue": "a", "dest-uri": "amqp:///shop", "dest-queue": "b"}
+    lone.api.put("parameters/shovel/shop/s", {"value": value})
+    fill(shop, "sharding: clicks - elsewhere - 0", [])
+    succeed(lone.cli("backup", archive, "--vhost", "shop"))
+
+    for flags, stopped in [([], True), (["--start-bridges"], False)]:
+        lone.api.delete("vhosts/shop")
+        said = succeed(lone.cli("restore", archive, *flags)).stdout
+        assert ("upstreams are stopped: 1" in said, "cluster lacks: 1" in said) == (stopped, True)
+        assert lone.api.get("definitions")["parameters"][0].get("stopped", False) == stopped
 
 
 def test_a_restore_waits_for_an_alarm_to_end(lone, shop, start_cluster, archive):
