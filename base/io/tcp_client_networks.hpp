@@ -6,7 +6,7 @@
 namespace warren {
 
 // Callers with the same settings share a network for as long as any of them holds it, since the system's authorities
-// are slow to load. After that its files are read again.
+// are slow to load. A file that has changed is read again.
 ClientNetworks tcp_client_networks();
 
 }  // namespace warren

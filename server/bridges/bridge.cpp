@@ -11,7 +11,10 @@ namespace {
 // Prefetch bounds the number of messages in hand, and this their size.
 constexpr std::size_t window_max_bytes = 32 << 20;
 
-constexpr std::uint32_t careful_sends_after_refusal = 100;
+// While the destination is down or refuses. One outage may stall every bridge of a node at once.
+constexpr std::size_t stalled_window_max_bytes = 1 << 20;
+
+constexpr std::size_t careful_sends_after_refusal = 100;
 constexpr Duration first_refusal_delay = 10ms;
 constexpr Duration longest_refusal_delay = 1s;
 
@@ -47,6 +50,7 @@ Reconnector::Setup Bridge::source_setup(const Plan& plan) {
           .longest_delay = plan.flow.reconnect_delay,
           .events = {.on_failure = std::bind_front(&Bridge::on_source_failed, this),
                      .on_delivery = std::bind_front(&Bridge::on_delivery, this),
+                     .on_too_large = std::bind_front(&Bridge::on_unusable, this),
                      .on_confirm = [](std::uint64_t, bool, bool) {},
                      .on_unroutable = [] {},
                      .on_batch = [this] { advance_.request(); }},
@@ -60,6 +64,7 @@ Reconnector::Setup Bridge::destination_setup(const Plan& plan) {
       .longest_delay = plan.flow.reconnect_delay,
       .events = {.on_failure = std::bind_front(&Bridge::on_destination_failed, this),
                  .on_delivery = [](std::uint64_t, bool, const Bytes&) {},
+                 .on_too_large = [](const Error&) {},
                  .on_confirm = std::bind_front(&Bridge::on_confirm, this),
                  .on_unroutable = [this] { on_unroutable(); },
                  .on_batch = [this] { advance_.request(); }},
@@ -83,10 +88,20 @@ std::optional<bool> Bridge::is_consuming() const {
 // What is not taken here goes back to the source when its connection closes. No later delivery is taken either, so no
 // acknowledgement can cover it.
 void Bridge::on_delivery(std::uint64_t tag, bool redelivered, Bytes payload) {
-  if (phase_ != Phase::Running || has_all_that_remain()) return;
+  if (!takes_deliveries()) return;
   auto converted = convert(std::move(payload), redelivered);
-  if (!converted) return source_.fail(converted.error());
+  if (!converted) return on_unusable(converted.error());
   window_.add(tag, *std::move(converted));
+  advance_.request();
+}
+
+// The bridge halts in front of the message. To reconnect would requeue it and its neighbours again and again, until a
+// delivery limit dropped them.
+void Bridge::on_unusable(const Error& error) {
+  if (!takes_deliveries()) return;
+  obstacle_ = fmt::format("the next message cannot be carried: {}. Stop the bridge, and take it out of the source",
+                          error.message);
+  status_.note_error(obstacle_);
   advance_.request();
 }
 
@@ -99,7 +114,7 @@ void Bridge::on_confirm(std::uint64_t tag, bool multiple, bool accepted) {
     if (!refusal_timer_.pending()) refusal_delay_ = {};
   } else if (!refusal_timer_.pending()) {
     status_.note_error("the destination refused a message: its queue is full, or cannot confirm");
-    careful_sends_ = careful_sends_after_refusal;
+    careful_sends_ = std::max(careful_sends_, careful_sends_after_refusal);
     refusal_delay_ = std::clamp(2 * refusal_delay_, first_refusal_delay, longest_refusal_delay);
     refusal_timer_.start(refusal_delay_, [this] { advance_.request(); });
   }
@@ -115,6 +130,7 @@ void Bridge::on_source_failed(const Error& error) {
   status_.on_failed("source: " + error.message);
   window_.on_source_lost();
   consumer_ = Consumer::None;
+  obstacle_.clear();
   on_source_lost();
   advance_.request();
 }
@@ -122,6 +138,11 @@ void Bridge::on_source_failed(const Error& error) {
 void Bridge::on_destination_failed(const Error& error) {
   status_.on_failed("destination: " + error.message);
   destination_in_doubt_ = destination_in_doubt_ || window_.unconfirmed() > 0;
+
+  // If one of the messages is the cause, it would end each attempt before those ahead of it were confirmed.
+  if (error.code != ErrorCode::Unavailable && error.code != ErrorCode::Io) {
+    careful_sends_ = std::max(careful_sends_, window_.unconfirmed());
+  }
   window_.on_destination_lost();
   advance_.request();
 }
@@ -138,6 +159,9 @@ void Bridge::advance() {
   if (source_.ready() && destination_.ready() && !destination_in_doubt_) status_.on_running();
   if (remaining_ == 0U && !std::exchange(count_reached_, true)) {
     stop(StopCause::Interrupted, [this] { on_count_reached(); });
+  }
+  if (phase_ == Phase::Running && (source_.has_given_up() || destination_.has_given_up())) {
+    stop(StopCause::Interrupted, [] {});
   }
   if (phase_ == Phase::Draining && window_.unconfirmed() == 0) close_ends();
 }
@@ -164,21 +188,29 @@ void Bridge::settle() {
     status_.on_forwarded(settled.forwarded);
     if (remaining_) *remaining_ -= settled.forwarded;
   }
-  source->hold_deliveries(phase_ == Phase::Running && window_.bytes() >= window_max_bytes);
+  source->hold_deliveries(phase_ == Phase::Running && !has_room());
+}
+
+bool Bridge::is_destination_blocked() const { return destination_.ready() && !destination_.ready()->blocked().empty(); }
+
+bool Bridge::has_room() const {
+  if (is_destination_blocked()) return false;
+  const bool stalled = !destination_.ready() || destination_in_doubt_ || refusal_delay_ > 0s;
+  return window_.bytes() < (stalled ? stalled_window_max_bytes : window_max_bytes);
 }
 
 // A consumer starts only when there is somewhere to send to. It then stays through the destination's outages.
 void Bridge::steer_consumer() {
   Endpoint* source = source_.ready();
   if (!source) return;
-  const bool needed = wanted_ && phase_ == Phase::Running && !has_all_that_remain();
+  const bool needed = wanted_ && takes_deliveries();
   const auto become = [this](Consumer state) {
     return [this, state] {
       consumer_ = state;
       advance_.request();
     };
   };
-  if (needed && consumer_ == Consumer::None && destination_.ready()) {
+  if (needed && consumer_ == Consumer::None && destination_.ready() && !is_destination_blocked()) {
     consumer_ = Consumer::Starting;
     subscription_.prefetch = plan_.flow.prefetch;
     if (remaining_ && *remaining_ < (plan_.flow.prefetch > 0 ? plan_.flow.prefetch : UINT16_MAX)) {
@@ -227,8 +259,10 @@ Report Bridge::report() {
   report.destination_uri = destination_.uri().shown;
   report.pending = window_.size();
   report.remaining = remaining_;
-  if (const Endpoint* destination = destination_.ready(); destination && !destination->blocked().empty()) {
-    report.blocked = "the destination is blocked: " + destination->blocked();
+  if (!obstacle_.empty()) {
+    report.blocked = obstacle_;
+  } else if (is_destination_blocked()) {
+    report.blocked = "the destination is blocked: " + destination_.ready()->blocked();
   } else if (refusal_delay_ > 0s) {
     report.blocked = "the destination refuses messages";
   }

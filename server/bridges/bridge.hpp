@@ -87,6 +87,7 @@ class Bridge {
   Reconnector::Setup destination_setup(const Plan& plan);
 
   void on_delivery(std::uint64_t tag, bool redelivered, Bytes payload);
+  void on_unusable(const Error& error);
   void on_confirm(std::uint64_t tag, bool multiple, bool accepted);
   void on_unroutable();
   void on_source_failed(const Error& error);
@@ -97,6 +98,9 @@ class Bridge {
   void settle();
   void steer_consumer();
   bool has_all_that_remain() const { return remaining_ && window_.size() >= *remaining_; }
+  bool takes_deliveries() const { return phase_ == Phase::Running && obstacle_.empty() && !has_all_that_remain(); }
+  bool is_destination_blocked() const;
+  bool has_room() const;
   void close_ends();
   void on_end_closed();
 
@@ -106,12 +110,13 @@ class Bridge {
   Consumer consumer_ = Consumer::None;
   bool wanted_ = true;
   bool count_reached_ = false;
+  std::string obstacle_;  // Why the source's next message cannot be carried. Empty if it can.
 
   // A destination that has failed with messages in hand has recovered only once it confirms one.
   bool destination_in_doubt_ = false;
 
   // After a refusal, so many messages are sent one at a time, so that none overtakes another that is refused.
-  std::uint32_t careful_sends_ = 0;
+  std::size_t careful_sends_ = 0;
   Duration refusal_delay_{};  // Zero unless the last answer was a refusal.
   Timer refusal_timer_;
 

@@ -113,7 +113,10 @@ void Client::on_connection_method(MethodId id, std::string_view payload) {
   } else if (id == ConnectionClose::id) {
     send(0, ConnectionCloseOk{});
     stream_->hurry();
-    if (const auto close = read<ConnectionClose>(payload)) fail(ErrorCode::NotAllowed, refusal_text(*close));
+    if (const auto close = read<ConnectionClose>(payload)) {
+      const bool forced = ReplyCode{close->code} == ReplyCode::ConnectionForced;
+      fail(forced ? ErrorCode::Unavailable : ErrorCode::NotAllowed, refusal_text(*close));
+    }
     end();
   } else if (closing_) {
     return;
@@ -171,6 +174,9 @@ void Client::on_channel_closed(std::uint16_t channel, const ChannelClose& close)
 
 void Client::on_content(const Frame& frame) {
   const auto message = content_.take(frame);
+  if (!message && message.error().code == ErrorCode::PreconditionFailed) {
+    return delivered_ ? events_.on_too_large(message.error()) : events_.on_return();
+  }
   if (!message) return fail(message.error().code, message.error().message);
   if (!message->has_value()) return;
   delivered_ ? events_.on_delivery(*delivered_, **message) : events_.on_return();

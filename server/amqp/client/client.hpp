@@ -36,12 +36,14 @@ class Client final : private StreamHandler {
   };
 
   struct Events {
-    // The last call. The error begins with the broker's address, and is Unavailable if that could not be reached.
+    // The last call. The error begins with the broker's address, and is Unavailable if that could not be reached, or
+    // sent the client away.
     std::function<void(Error)> on_failure;
     std::function<void(Delivered, const Envelope&)> on_delivery = [](Delivered, const Envelope&) {};
     std::function<void(std::uint64_t tag, bool multiple, bool accepted)> on_confirm = [](std::uint64_t, bool, bool) {};
     Task on_return = [] {};
     Task on_batch = [] {};  // What had arrived has been handled, or what was sent has left.
+    std::function<void(Error)> on_too_large = [](const Error&) {};  // In place of a delivery.
   };
 
   Client(Executor& executor, Network& network, Options options, Events events);

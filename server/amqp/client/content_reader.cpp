@@ -12,6 +12,7 @@ void ContentReader::begin(std::string_view exchange, std::string_view routing_ke
 
 Result<std::optional<Envelope>> ContentReader::take(const Frame& frame) {
   const auto incomplete = std::optional<Envelope>();
+  if (frame.type == FrameType::Body && awaited_ == Awaited::UnwantedBody) return incomplete;
   if (frame.type == FrameType::Body && awaited_ == Awaited::Body &&
       parts_.size() + frame.payload.size() <= body_bytes_) {
     if (frame.payload.size() == body_bytes_) return complete(frame.payload);
@@ -23,8 +24,9 @@ Result<std::optional<Envelope>> ContentReader::take(const Frame& frame) {
   const auto header = is_due ? ContentHeader::parse(frame.payload) : std::nullopt;
   if (!header) return Error{ErrorCode::Invalid, "sent a malformed message"};
   if (header->body_bytes > body_max_bytes_) {
+    awaited_ = Awaited::UnwantedBody;
     return Error{ErrorCode::PreconditionFailed,
-                 fmt::format("sent a message of {} bytes, and the limit is {}", header->body_bytes, body_max_bytes_)};
+                 fmt::format("it has {} bytes, and the limit is {}", header->body_bytes, body_max_bytes_)};
   }
   properties_ = header->properties;
   body_bytes_ = header->body_bytes;

@@ -19,12 +19,13 @@ class ContentReader {
 
   void begin(std::string_view exchange, std::string_view routing_key);
 
-  // Gives the message with its last frame. It is a view of that frame and of this reader, until release().
+  // Gives the message with its last frame. It is a view of that frame and of this reader, until release(). A body
+  // over the limit gives PreconditionFailed, and is passed over.
   Result<std::optional<Envelope>> take(const Frame& frame);
   void release();
 
  private:
-  enum class Awaited : std::uint8_t { Method, Header, Body };
+  enum class Awaited : std::uint8_t { Method, Header, Body, UnwantedBody };
 
   std::optional<Envelope> complete(std::string_view body);
 

@@ -27,6 +27,7 @@ struct EndpointOptions {
 struct EndpointEvents {
   std::function<void(const Error&)> on_failure;
   std::function<void(std::uint64_t tag, bool redelivered, Bytes payload)> on_delivery;
+  std::function<void(const Error&)> on_too_large;  // In place of a delivery.
   std::function<void(std::uint64_t tag, bool multiple, bool accepted)> on_confirm;
   Task on_unroutable;  // Before that message's confirm.
   Task on_batch;       // Something has happened, so can_publish() may have changed.
@@ -79,7 +80,7 @@ class Endpoint {
   virtual bool can_publish() = 0;
   virtual void publish(const Envelope& message) = 0;
 
-  // Why the broker takes no publishes. Empty while it does.
+  // Why the broker wants no more publishes. Empty while it does.
   virtual std::string blocked() const = 0;
 };
 

@@ -84,8 +84,10 @@ class LocalEndpoint final : public Endpoint,
     if (std::exchange(held_, held) && !held) batch_end_.request();
   }
 
+  // What a bridge holds is in memory already, and publishing it is the only way to free that.
   bool can_publish() override {
-    return usable() && !context_.sessions.context().alarm && context_.sessions.may_read(connection_->session());
+    const auto& alarm = context_.sessions.context().alarm;
+    return usable() && !(alarm && alarm->disk) && context_.sessions.may_read(connection_->session());
   }
 
   void publish(const Envelope& message) override {
@@ -168,7 +170,8 @@ class LocalEndpoint final : public Endpoint,
   void on_error(const Error& error) override {
     if (usable()) on_request_refused_(error);
   }
-  void on_acknowledgement_timeout(const Error& error) override { on_failure(error); }
+  // Waiting for a destination is a bridge's job, and a requeue would count against the delivery limit.
+  void on_acknowledgement_timeout(const Error& /*error*/) override {}
   void on_cancelled(const session::Consumer& consumer) override {
     on_failure({ErrorCode::NotFound, fmt::format("its consumer was cancelled: queue '{}' was deleted, is out of "
                                                  "reach, or may no longer be read",

@@ -70,12 +70,11 @@ void Reconnector::on_endpoint_closed() {
   endpoint_.reset();
   timer_.cancel();
   if (on_closed_) return timer_.start(0s, on_closed_);
+  if (has_given_up()) return;
 
   const std::size_t rounds = failures_ / setup_.uris.size();
-  const bool has_untried = failures_ % setup_.uris.size() != 0;
-  if (!has_untried && setup_.longest_delay == 0s) return;
   const Duration backed_off = first_reconnect_delay * (std::int64_t{1} << std::min<std::size_t>(rounds, 24)) / 2;
-  timer_.start(has_untried ? Duration(0) : std::min(backed_off, setup_.longest_delay), [this] { connect(); });
+  timer_.start(has_untried() ? Duration(0) : std::min(backed_off, setup_.longest_delay), [this] { connect(); });
 }
 
 }  // namespace warren::server::bridges

@@ -44,9 +44,12 @@ class Reconnector {
   // The endpoint has proved itself, so the next failure is the first of a new series.
   void on_progress() { failures_ = 0; }
 
+  bool has_given_up() const { return setup_.longest_delay == 0s && failures_ > 0 && !has_untried(); }
+
  private:
   enum class State : std::uint8_t { Idle, Connecting, Ready, Closing };
 
+  bool has_untried() const { return failures_ % setup_.uris.size() != 0; }
   void connect();
   void close_endpoint();
   void on_endpoint_closed();

@@ -111,7 +111,7 @@ class RemoteEndpoint final : public Endpoint {
         context_.executor, *network_,
         amqp::Client::Options{options_.uri, options_.name, context_.sessions.context().settings.message_max_bytes},
         amqp::Client::Events{events_.on_failure, on_delivery, events_.on_confirm, events_.on_unroutable,
-                             events_.on_batch});
+                             events_.on_batch, events_.on_too_large});
     client_->open([this, done] { client_->call<amqp::ConfirmSelectOk>(amqp::ConfirmSelect{}, done); });
   }
 

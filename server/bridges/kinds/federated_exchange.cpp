@@ -79,6 +79,7 @@ class FederatedExchange final : public FederationLink {
   void declare_queue(Endpoint& source, const Completion<>& done) {
     const DeclareQueue queue{.name = queue_, .durable = true, .arguments = upstream_.queue_arguments};
     source.declare_queue(queue, [this, &source, done](const Result<QueueFigures>& declared) {
+      if (declared && declared->consumers > 0) note_rival();
       if (declared) return done({});
       if (declared.error().code != ErrorCode::PreconditionFailed) return done(declared.error());
       source.inspect_queue(queue_, [this, done, refusal = declared.error()](const Result<QueueFigures>& found) {
@@ -88,6 +89,14 @@ class FederatedExchange final : public FederationLink {
         done({});
       });
     });
+  }
+
+  // It may only be this link's own connection from a node that has failed, so the link goes on.
+  void note_rival() {
+    status_.note_error(
+        fmt::format("queue '{}' upstream has another consumer. If that is another cluster named '{}', each gets only "
+                    "some of the messages: rename one",
+                    queue_, cluster_));
   }
 
   // If both exist, an earlier connection ended midway and either may be stale. Then each is built in turn.

@@ -24,6 +24,9 @@ constexpr Wording link_stopped{"bridges_stopped", Severity::Warning,
 constexpr Wording link_removed{"bridges_stopped", Severity::Loss,
                                "{items} will get no more messages from upstream '{what}'. The link's queue there will "
                                "be deleted, with any messages that wait in it."};
+constexpr Wording link_renamed{"bridges_renamed", Severity::Warning,
+                               "{items} will use a new queue at upstream '{what}' when it next connects. The old queue "
+                               "stays there, and goes on collecting until you delete it."};
 
 Affected affected_by_bridge(const BridgeKey& key) {
   const bool is_queue = key.kind == BridgeKind::FederatedQueue;
@@ -64,12 +67,16 @@ void note_bridge_end(const BridgeKey& key, const bridges::Definition& before, co
 void find_bridge_effects(const Change& change, Findings& findings) {
   const bridges::Definitions before = bridges::find_definitions(change.before);
   const bridges::Definitions after = bridges::find_definitions(change.after);
+  const bool renames_cluster = change.before.cluster_name() != change.after.cluster_name();
   const auto find = [](const bridges::Definitions& all, const BridgeKey& key) {
     return all.contains(key) ? &all.at(key) : nullptr;
   };
   for (const auto& [key, definition] : before) {
     const bridges::Definition* next = find(after, key);
     if (!definition.stopped && !(next && next->runs_like(definition))) note_bridge_end(key, definition, next, findings);
+    if (renames_cluster && next && key.kind == BridgeKind::FederatedExchange) {
+      findings.add(link_renamed, affected_by_bridge(key), key.upstream);
+    }
   }
   for (const auto& [key, definition] : after) {
     const bridges::Definition* earlier = find(before, key);

@@ -4,7 +4,7 @@ import json
 
 import pika
 import pytest
-from bridge_support import is_running, numbers, uri_of
+from bridge_support import Place, is_running, numbers, uri_of
 
 from support import Api, path_of, wait_for
 from support.certificates import Authority
@@ -117,6 +117,64 @@ def test_what_is_missing_at_the_destination_is_shown_and_loses_nothing(here, the
     there.api.delete(there.path("queues", "b"))
     here.publish("a", ["second"])
     assert there.bodies("b", 1) == ["second"]
+
+
+@pytest.mark.parametrize("is_local", [True, False])
+def test_a_message_that_closes_the_destination_does_not_multiply_those_ahead_of_it(here, there, is_local):
+    there.api.put("users/mover", {"password": "secret", "tags": ""})
+    there.api.put(there.path("permissions", "mover"), {"configure": ".*", "write": ".*", "read": ".*"})
+    here.declare("a")
+    here.publish("a", numbers(50))
+    here.publish("a", ["guest's"], properties=pika.BasicProperties(user_id="guest"))
+
+    destination = f"amqp://mover@/{there.vhost}" if is_local else uri_of(there.node, there.vhost, "mover:secret")
+    there.shovel(here.uri, destination, src_queue="a", dest_queue="b")
+
+    there.shovel_when(lambda shovel: shovel.get("forwarded") == 50 and "user_id" in shovel.get("reason", ""))
+    assert 50 <= there.counts("b")[0] <= 100
+
+
+def test_a_message_that_is_too_large_halts_the_flow_and_costs_no_redelivery(here, start_cluster):
+    small = Place(start_cluster(1, "--max-message-size", "64KiB")[0])
+    here.declare("a", queue_type="quorum", delivery_limit=1)
+    bodies = ["first", "x" * 300_000, "last"]
+    here.publish("a", bodies)
+
+    small.shovel(here.uri, small.local_uri, src_queue="a", dest_queue="b")
+
+    shovel = small.shovel_when(lambda shovel: shovel.get("forwarded") == 1 and shovel["blocked_status"] == "blocked")
+    assert "300000 bytes" in shovel["blocked_reason"]
+    small.api.post(small.path("parameters/shovel", "s", "stop"))
+    assert small.bodies("b", 1) + here.bodies("a", 2) == bodies
+
+
+def test_one_that_gives_up_returns_what_it_holds(here, there):
+    here.declare("a")
+    there.declare("b", max_length=0, overflow="reject-publish")
+    here.publish("a", numbers(3))
+    here.shovel(here.local_uri, there.uri, src_queue="a", dest_queue="b", reconnect_delay=0)
+    here.shovel_when(lambda shovel: shovel.get("blocked_status") == "blocked")
+
+    there.api.delete(there.path("queues", "b"))
+
+    here.shovel_when(lambda shovel: shovel["state"] == "terminated")
+    wait_for(lambda: here.counts("a") == (3, 0))
+
+
+def test_an_alarm_at_the_destination_leaves_the_messages_at_the_source(here, start_cluster):
+    node = start_cluster(1, "--memory-limit", "64KiB")[0]
+    full = Place(node)
+    wait_for(lambda: node.api.get("nodes/n1").get("mem_alarm"), "the alarm")
+    here.declare("a")
+    here.publish("a", numbers(3))
+
+    full.shovel(here.uri, full.local_uri, src_queue="a", dest_queue="b")
+
+    assert "low on memory" in full.shovel_when(lambda shovel: shovel.get("blocked_reason"))["blocked_reason"]
+    assert here.counts("a") == (3, 0)
+    node.flags = []
+    node.restart()
+    assert full.bodies("b", 3) == numbers(3)
 
 
 def test_it_can_be_stopped_started_and_restarted_and_an_export_keeps_it_stopped(here, there):
