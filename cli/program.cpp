@@ -25,6 +25,7 @@ void add_commands(CLI::App& program) {
   add_client_commands(program, "Clients", connection_commands());
   add_client_commands(program, "Operate", operating_commands());
   add_client_commands(program, "Operate", backup_commands());
+  add_client_commands(program, "Bridges", bridge_commands());
   add_client_commands(program, "Backlogs", backlog_commands());
   add_recover_command(program);
   add_client_commands(program, "Operate", {salvage_command()});

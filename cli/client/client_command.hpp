@@ -64,6 +64,7 @@ std::vector<ClientCommand> defining_commands();
 std::vector<ClientCommand> declaring_commands();
 std::vector<ClientCommand> connection_commands();
 std::vector<ClientCommand> operating_commands();
+std::vector<ClientCommand> bridge_commands();
 std::vector<ClientCommand> backlog_commands();
 std::vector<ClientCommand> backup_commands();
 

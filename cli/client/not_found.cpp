@@ -22,6 +22,8 @@ constexpr Absence absences[] = {
     {"queues/*/*", "there is no queue '{1}' in vhost '{0}'"},
     {"exchanges/*/*", "there is no exchange '{1}' in vhost '{0}'"},
     {"policies/*/*", "there is no policy '{1}' in vhost '{0}'"},
+    {"parameters/shovel/*/*", "there is no shovel '{1}' in vhost '{0}'"},
+    {"parameters/federation-upstream/*/*", "there is no upstream '{1}' in vhost '{0}'"},
     {"bindings/*/e/*/*/*/*", "there is no such binding from '{1}' to '{3}' in vhost '{0}'"},
     {"bindings/*/e/*/q/*", "there is no exchange '{1}' or no queue '{2}' in vhost '{0}'"},
     {"bindings/*/e/*/e/*", "there is no exchange '{1}' or no exchange '{2}' in vhost '{0}'"},
@@ -37,6 +39,9 @@ constexpr Absence absences[] = {
     {"bindings/*", "there is no vhost '{0}'"},
     {"policies/*", "there is no vhost '{0}'"},
     {"consumers/*", "there is no vhost '{0}'"},
+    {"shovels/*", "there is no vhost '{0}'"},
+    {"federation-links/*", "there is no vhost '{0}'"},
+    {"parameters/federation-upstream/*", "there is no vhost '{0}'"},
     {"definitions/*", "there is no vhost '{0}'"},
 };
 
@@ -70,6 +75,7 @@ std::optional<std::string> describe_not_found(std::string_view path) {
 std::optional<std::string> enclosing_vhost(std::string_view path) {
   constexpr std::array<std::string_view, 5> kinds{"queues", "exchanges", "bindings", "policies", "permissions"};
   const auto segments = segments_of(path.substr(0, path.find('?')));
+  if (segments.size() > 3 && segments[0] == "parameters") return fmt::format("vhosts/{}", segments[2]);
   if (segments.size() < 3 || std::ranges::count(kinds, segments[0]) == 0) return std::nullopt;
   return fmt::format("vhosts/{}", segments[1]);
 }

@@ -62,6 +62,12 @@ void note_bridge_end(const BridgeKey& key, const bridges::Definition& before, co
   findings.add(deletes_queue ? link_removed : link_stopped, affected_by_bridge(key), key.upstream);
 }
 
+// A new placement restarts a bridge, although its definition is the same.
+bool is_placed_again(const Change& change, const BridgeKey& key) {
+  return change.before.bridges.contains(key) && change.after.bridges.contains(key) &&
+         change.before.bridges.at(key).epoch != change.after.bridges.at(key).epoch;
+}
+
 }  // namespace
 
 void find_bridge_effects(const Change& change, Findings& findings) {
@@ -73,7 +79,8 @@ void find_bridge_effects(const Change& change, Findings& findings) {
   };
   for (const auto& [key, definition] : before) {
     const bridges::Definition* next = find(after, key);
-    if (!definition.stopped && !(next && next->runs_like(definition))) note_bridge_end(key, definition, next, findings);
+    const bool goes_on = next != nullptr && next->runs_like(definition) && !is_placed_again(change, key);
+    if (!definition.stopped && !goes_on) note_bridge_end(key, definition, next, findings);
     if (renames_cluster && next && key.kind == BridgeKind::FederatedExchange) {
       findings.add(link_renamed, affected_by_bridge(key), key.upstream);
     }

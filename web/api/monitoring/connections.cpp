@@ -97,10 +97,11 @@ Json describe_consumer(Context& context, const std::string& node, const Connecti
 
 Json describe_connection(const ConnectionSample& sample) {
   const ConnectionReport& connection = *sample.now;
+  const bool direct = connection.remote.host.empty();  // A bridge's end in this cluster, which has no socket.
   Json item = {{"name", connection.name},
                {"node", sample.node},
-               {"type", "network"},
-               {"protocol", "AMQP 0-9-1"},
+               {"type", direct ? "direct" : "network"},
+               {"protocol", direct ? "Direct 0-9-1" : "AMQP 0-9-1"},
                {"state", connection.state},
                {"user", connection.user},
                {"vhost", connection.vhost},

@@ -1,15 +1,17 @@
-// Metrics for Prometheus. As in RabbitMQ, a node reports its own clients and the queues that it leads, so that a sum
-// over the nodes counts everything once. The warren_cluster_ metrics are each node's view of the whole.
+// Metrics for Prometheus. As in RabbitMQ, a node reports its own clients and bridges and the queues that it leads, so
+// that a sum over the nodes counts everything once. The warren_cluster_ metrics are each node's view of the whole.
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
+#include <set>
 
 #include "base/io/tls.hpp"
 #include "server/node/node.hpp"
 #include "server/stats/safety.hpp"
 #include "server/stats/statistics.hpp"
 #include "web/api/handling.hpp"
+#include "web/api/monitoring/bridge_metrics.hpp"
 #include "web/api/monitoring/queue_metrics.hpp"
 #include "web/api/routes.hpp"
 
@@ -97,7 +99,8 @@ void expose_cluster(MetricsText& out, Context& context, const cluster::ClusterVi
              context.node.statistics().queues().promotions());
 }
 
-Result<> show_metrics(Context& context, const Request& request, const Reply& reply) {
+void send_metrics(Context& context, const Request& request, const Reply& reply,
+                  const server::bridges::Survey& bridges) {
   const auto view = context.node.consensus().view();
   MetricsText out;
   expose_node(out, context);
@@ -106,8 +109,18 @@ Result<> show_metrics(Context& context, const Request& request, const Reply& rep
   expose_traffic(out, context.node.statistics().traffic(), view->self);
   expose_queues(out, context, request, *view);
   expose_delays(out, context, *view);
+  expose_bridges(out, context, bridges, request.flag("aggregate"));
   reply.send(streamed_response("text/plain; version=0.0.4; charset=utf-8",
                                [text = std::move(out)](std::string& piece) mutable { return text.read_piece(piece); }));
+}
+
+Result<> show_metrics(Context& context, const Request& request, const Reply& reply) {
+  std::set<NodeId> hosts;
+  if (!context.node.metadata().read()->bridges.empty()) hosts.insert(context.node.consensus().view()->self);
+  server::bridges::survey(context.node.rpc(), hosts, context.executor,
+                          context.lifetime.guard([&context, request, reply](const server::bridges::Survey& bridges) {
+                            send_metrics(context, request, reply, bridges);
+                          }));
   return {};
 }
 
