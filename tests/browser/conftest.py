@@ -46,3 +46,14 @@ def vhost(api):
     api.put(path_of("vhosts", name))
     yield name
     api.request("DELETE", path_of("vhosts", name))
+
+
+@pytest.fixture
+def log_in_as(open_console, shared_cluster, api, vhost):
+    def log_in_as(tag, **patterns):
+        api.put(f"users/{vhost}", {"password": "a long secret", "tags": [tag]})
+        api.put(f"permissions/{vhost}/{vhost}", {"configure": ".*", "write": ".*", "read": ".*"} | patterns)
+        return open_console(shared_cluster[1]).log_in(vhost, "a long secret")
+
+    yield log_in_as
+    api.request("DELETE", f"users/{vhost}")

@@ -31,6 +31,10 @@ def furnish(api, vhost):
     for name, (pattern, priority, definition) in POLICIES.items():
         policy = {"pattern": pattern, "priority": priority, "apply-to": "queues", "definition": definition}
         api.put(path_of("policies", vhost, name), policy)
+    here = f"amqp:///{path_of(vhost)}"
+    shovel = {"src-uri": here, "src-queue": "payments.webhooks", "dest-uri": here, "dest-queue": "search.indexing"}
+    api.put(path_of("parameters", "shovel", vhost, "index-webhooks"), {"value": shovel})
+    api.put(path_of("parameters", "federation-upstream", vhost, "old-site"), {"value": {"uri": here}, "stopped": True})
 
 
 def views(vhost):
@@ -48,6 +52,7 @@ def views(vhost):
         "connections": "Connections",
         "connections?view=channels": "Connections",
         "connections?view=consumers": "Connections",
+        "bridges": "Bridges",
         "nodes": "Nodes",
         "nodes/n1": "n1",
         "events": "Events",

@@ -1,18 +1,6 @@
 """Logging in and out, and what each role is offered."""
 
-import pytest
 from playwright.sync_api import expect
-
-
-@pytest.fixture
-def log_in_as(open_console, shared_cluster, api, vhost):
-    def log_in_as(tag, **patterns):
-        api.put(f"users/{vhost}", {"password": "a long secret", "tags": [tag]})
-        api.put(f"permissions/{vhost}/{vhost}", {"configure": ".*", "write": ".*", "read": ".*"} | patterns)
-        return open_console(shared_cluster[1]).log_in(vhost, "a long secret")
-
-    yield log_in_as
-    api.request("DELETE", f"users/{vhost}")
 
 
 def test_logging_in_by_keyboard_leads_to_the_page_that_was_asked_for(open_console, shared_cluster):
@@ -40,6 +28,7 @@ def test_a_management_user_is_offered_only_what_they_may_do(log_in_as, api, vhos
 
     expect(console.menu).not_to_contain_text("Users")
     expect(console.menu).not_to_contain_text("Nodes")
+    expect(console.menu).not_to_contain_text("Bridges")
     console.visit(f"queues/{vhost}/orders")
     expect(console.button("Purge")).to_be_visible()
     expect(console.button("Delete")).to_have_count(0)

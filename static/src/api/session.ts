@@ -21,11 +21,17 @@ export function useSession(): Session {
   return session;
 }
 
-export function hasRole({ tags }: User, role: Role): boolean {
-  return role === "management" || tags.includes(role) || tags.includes("administrator");
+/** Of several roles, any one is enough. */
+export function hasRole({ tags }: User, roles: Role | Role[]): boolean {
+  return [roles].flat().some((role) => role === "management" || tags.includes(role) || tags.includes("administrator"));
 }
 
-export function useRole(role: Role): boolean {
+/** Whether what the user's tags allow holds in this vhost. The monitoring tag only looks into the others. */
+export function mayChangeIn(user: User, vhost: string): boolean {
+  return hasRole(user, "administrator") || (user.permissions ?? []).some((granted) => granted.vhost === vhost);
+}
+
+export function useRole(role: Role | Role[]): boolean {
   return hasRole(useSession().user, role);
 }
 

@@ -267,6 +267,8 @@ export interface Arrival {
 }
 
 export interface Connection extends Named {
+  /** A direct one is a bridge's end in this cluster. It has no socket. */
+  type: "network" | "direct";
   user: string;
   node: string;
   state: string;
@@ -394,4 +396,44 @@ export interface MoveJob {
   total: number;
   author: string;
   started_at: number;
+}
+
+export type BridgeComponent = "shovel" | "federation-upstream";
+
+export interface BridgeParameter extends Named {
+  component: BridgeComponent;
+  value: unknown;
+  stopped?: boolean;
+}
+
+/** Of a shovel or a federation link. The figures are absent unless a node runs it. */
+export interface BridgeReport {
+  vhost: string;
+  node: string | null;
+  /** A shovel has these two. */
+  state?: "running" | "starting" | "stopped" | "terminated";
+  reason?: string;
+  /** A link has these two instead. */
+  status?: "running" | "starting" | "stopped" | "error";
+  error?: string;
+  blocked_status?: "running" | "blocked";
+  blocked_reason?: string | null;
+  last_error?: string | null;
+  last_error_at?: number | null;
+  forwarded?: number;
+  forwarded_details?: Rate;
+  pending?: number;
+  unroutable?: number;
+}
+
+export type Shovel = BridgeReport &
+  Named &
+  Partial<Record<`${"src" | "dest"}_${"uri" | "queue" | "exchange"}`, string>>;
+
+export interface FederationLink
+  extends BridgeReport, Partial<Record<`${"" | "upstream_"}${"queue" | "exchange"}`, string>> {
+  id: string;
+  type: "queue" | "exchange";
+  upstream: string;
+  uri?: string;
 }

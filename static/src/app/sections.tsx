@@ -5,6 +5,7 @@ import { UserPage } from "../pages/access/user_page";
 import { UsersPage } from "../pages/access/users_page";
 import { VhostPage } from "../pages/access/vhost_page";
 import { VhostsPage } from "../pages/access/vhosts_page";
+import { BridgesPage } from "../pages/bridges/bridges_page";
 import { ClientsPage } from "../pages/clients/clients_page";
 import { ConnectionPage } from "../pages/clients/connection_page";
 import { DefinitionsPage } from "../pages/definitions_page";
@@ -26,7 +27,8 @@ export interface Section {
   path: string;
   title: string;
   icon: IconName;
-  role?: Role;
+  /** Of several, any one is enough. */
+  role?: Role | Role[];
   /** It has no entry in the menu, as another page links to it. */
   unlisted?: boolean;
   /** `rest` is the address after the section's own segment. */
@@ -63,6 +65,13 @@ export const sections: Section[] = [
     title: "Connections",
     icon: "connections",
     page: ([name]) => (name ? <ConnectionPage name={name} /> : <ClientsPage />),
+  },
+  {
+    path: "bridges",
+    title: "Bridges",
+    icon: "bridges",
+    role: ["monitoring", "policymaker"],
+    page: () => <BridgesPage />,
   },
   {
     path: "nodes",

@@ -42,7 +42,8 @@ function View({ section, rest }: { section: Section | undefined; rest: string[] 
   const [failure] = useErrorBoundary() as [unknown, unknown];
   const permitted = useRole(section?.role ?? "management");
   if (!section) return <Problem title="No such page" text="Choose a section from the menu." />;
-  if (!permitted) return <Problem title={section.title} text={`This page needs the ${section.role ?? ""} tag.`} />;
+  if (!permitted)
+    return <Problem title={section.title} text={`This page needs the ${[section.role].flat().join(" or ")} tag.`} />;
   if (failure)
     return <Problem title={section.title} text={`The console could not draw this page: ${messageOf(failure)}`} />;
   return section.page(rest);

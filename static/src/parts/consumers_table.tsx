@@ -26,6 +26,7 @@ export function ConsumersTable({ consumers, within }: { consumers: Consumer[]; w
         within !== "queue" && { title: "Queue", cell: (consumer) => <QueueLink {...consumer.queue} /> },
         within !== "connection" && {
           title: "Connection",
+          kind: "name",
           minor: true,
           cell: ({ channel_details: channel }) => (
             <ConnectionLink name={channel.connection_name} user={channel.user} client={channel.user_provided_name} />

@@ -1,13 +1,13 @@
 // The keys that a policy or a queue's arguments can set.
 import type { Fields } from "../api/types";
-import { parseNumber } from "../lib/json";
+import { parseJson, parseNumber } from "../lib/json";
 
 export interface Setting {
   /** As a policy spells it. A queue's argument has "x-" in front. */
   key: string;
   label: string;
   help: string;
-  type: "number" | "text" | "boolean" | string[];
+  type: "number" | "text" | "boolean" | "json" | string[];
   /** Where it may be set, if not in both policies and arguments. */
   only?: "policy" | "argument";
   operator?: true;
@@ -174,18 +174,48 @@ export const settings: Setting[] = [
     type: "text",
     only: "policy",
   },
+  {
+    key: "federation-upstream",
+    label: "Federate from one upstream",
+    help: "Its name, as on the Bridges page. A policy has only one of the three federation keys.",
+    type: "text",
+    only: "policy",
+  },
+  {
+    key: "federation-upstream-set",
+    label: "Federate from a set of upstreams",
+    help: 'The name of a set, or "all" for every upstream of the vhost.',
+    type: "text",
+    only: "policy",
+  },
+  {
+    key: "federation-upstream-pattern",
+    label: "Federate from matching upstreams",
+    help: "A regular expression for their names.",
+    type: "text",
+    only: "policy",
+  },
 ];
 
 export const argumentSettings = settings
   .filter((setting) => setting.only !== "policy")
   .map((setting) => ({ ...setting, key: `x-${setting.key}` }));
 
-/** A form holds numbers as they were typed. One left empty stays text, for the node to refuse by name. */
+/** A form holds numbers and JSON as they were typed. What is neither stays text, for the node to judge by name. */
 export function typed(values: Fields, known: Setting[]): Fields {
   return Object.fromEntries(
     Object.entries(values).map(([key, value]) => {
-      const numeric = known.some((setting) => setting.key === key && setting.type === "number");
-      return [key, numeric && typeof value === "string" && value !== "" ? parseNumber(value) : value];
+      const type = known.find((setting) => setting.key === key)?.type;
+      if (typeof value !== "string" || value === "") return [key, value];
+      return [key, type === "number" ? parseNumber(value) : type === "json" ? jsonOrText(value) : value];
     }),
   );
+}
+
+function jsonOrText(text: string): unknown {
+  try {
+    return parseJson(text);
+  } catch {
+    return text;
+  }
 }

@@ -71,5 +71,6 @@ function Control({ name, setting, value, onChange }: ControlProps) {
       <SelectField {...field} options={{ true: "Yes", false: "No" }} onChange={(next) => onChange(next === "true")} />
     );
   }
+  if (type === "json") return <TextField {...field} code required />;
   return <TextField {...field} type={type} required={type === "number"} />;
 }

@@ -84,14 +84,14 @@ function Connections() {
           kind: "number",
           sort: "recv_oct",
           minor: true,
-          cell: (connection) => bytes(connection.recv_oct),
+          cell: (connection) => bytes(connection.type === "direct" ? null : connection.recv_oct),
         },
         {
           title: "To client",
           kind: "number",
           sort: "send_oct",
           minor: true,
-          cell: (connection) => bytes(connection.send_oct),
+          cell: (connection) => bytes(connection.type === "direct" ? null : connection.send_oct),
         },
         closeColumn((connection: Connection) => connection),
       ]}

@@ -60,13 +60,24 @@ function Details({ connection }: { connection: Connection }) {
           Node: <NodeLink name={connection.node} />,
           Unacknowledged: count(connection.messages_unacknowledged),
           Since: moment(connection.connected_at),
-          TLS: connection.ssl ? "Yes" : "No",
-          Heartbeat: connection.timeout > 0 ? duration(connection.timeout) : "Off",
-          Traffic: `${bytes(connection.recv_oct)} from the client, ${bytes(connection.send_oct)} to it`,
+          ...(connection.type === "direct" ? { Type: <Direct /> } : socketFacts(connection)),
         }}
       />
     </Card>
   );
+}
+
+function socketFacts(connection: Connection) {
+  return {
+    TLS: connection.ssl ? "Yes" : "No",
+    Heartbeat: connection.timeout > 0 ? duration(connection.timeout) : "Off",
+    Traffic: `${bytes(connection.recv_oct)} from the client, ${bytes(connection.send_oct)} to it`,
+  };
+}
+
+function Direct() {
+  const bridge = useRole(["monitoring", "policymaker"]) ? <a href="#/bridges">bridge</a> : "bridge";
+  return <>Direct: a {bridge}'s end in this cluster, without a socket</>;
 }
 
 function Activity({ connection: { name, vhost } }: { connection: Connection }) {

@@ -1,8 +1,9 @@
-import { useSession } from "../../api/session";
-import type { Paged, Queue } from "../../api/types";
+import { useRole, useSession } from "../../api/session";
+import type { BridgeReport, Paged, Queue } from "../../api/types";
 import { useResource } from "../../api/use_resource";
 import { plural } from "../../lib/format";
 import { url, withQuery } from "../../lib/url";
+import { isStuck, stateFields, stateOf } from "../../parts/bridge_states";
 import { shardPrefix } from "../../parts/queue_safety";
 import { Notice, Warnings } from "../../ui/status";
 
@@ -24,6 +25,7 @@ export function Alerts() {
         </Notice>
       ))}
       <Warnings warnings={overview.warnings} />
+      {useRole("monitoring") && <BridgeAlerts />}
       {idleShards > 0 && (
         <Notice tone="warn">
           <a href={withQuery("#/queues", { filter: "no_consumers", search: shardPrefix })}>
@@ -36,6 +38,31 @@ export function Alerts() {
         <Notice tone="warn">
           The default password is still in use.{" "}
           <a href={user.default_password ? url`#/users/${user.name}` : "#/users"}>Change it</a>.
+        </Notice>
+      )}
+    </>
+  );
+}
+
+function BridgeAlerts() {
+  const shovels = useResource<Partial<BridgeReport>[]>(`shovels?columns=${stateFields}`, { everyMs: 5000 });
+  const links = useResource<Partial<BridgeReport>[]>(`federation-links?columns=${stateFields}`, { everyMs: 5000 });
+  const states = [...(shovels.data ?? []), ...(links.data ?? [])].map(stateOf);
+  const stuck = states.filter(isStuck).length;
+  const stopped = states.filter((state) => state === "stopped").length;
+  return (
+    <>
+      {stuck > 0 && (
+        <Notice tone="bad">
+          <a href="#/bridges?filter=stuck">
+            {plural(stuck, "bridge has failed or is", "bridges have failed or are")} blocked
+          </a>
+          , so messages are not being passed on.
+        </Notice>
+      )}
+      {stopped > 0 && (
+        <Notice tone="info">
+          <a href="#/bridges?filter=stopped">{plural(stopped, "bridge is", "bridges are")} stopped</a>.
         </Notice>
       )}
     </>
