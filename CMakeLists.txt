@@ -13,6 +13,7 @@ set(WARREN_SANITIZE "" CACHE STRING "Sanitizers, as -fsanitize takes them")
 
 include(cmake/toolchain.cmake)
 include(cmake/dependencies.cmake)
+include(cmake/precompiled.cmake)
 include(cmake/folders.cmake)
 
 # Each folder may use only what it names here, and only folders above it. The build refuses any other include.
