@@ -72,7 +72,7 @@ def test_an_exchange_is_copied_with_headers_and_overrides_and_the_unroutable_are
     assert (hop["shovel-name"], hop["src-exchange-key"]) == ("s", "order.*")
     assert hop["dest-uri"] == f"amqp://127.0.0.1:{there.node.amqp_port}/{there.vhost}"
     assert properties.headers["x-shovelled-timestamp"] > 1_700_000_000
-    here.shovel_when(lambda shovel: (shovel["forwarded"], shovel["unroutable"]) == (2, 1))
+    here.shovel_when(lambda shovel: (shovel.get("forwarded"), shovel.get("unroutable")) == (2, 1))
 
 
 @pytest.mark.parametrize(("after", "moved"), [(5, 5), ("queue-length", 12), (0, 0)])
