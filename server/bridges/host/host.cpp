@@ -73,7 +73,7 @@ void Host::update_definitions() {
   if (std::exchange(definitions_version_, metadata_.version()) == definitions_version_) return;
   if (definitions_.empty() && !has_bridge_parameters(*metadata_.read())) return;
   const Catalog catalog = metadata_.snapshot();
-  Definitions found = find_definitions(catalog);
+  Definitions found = finder_.find(catalog);
 
   // Midway through a large change an exchange may be without its policy, and removing its link would delete the queue
   // upstream. So nothing is removed until the change is complete.

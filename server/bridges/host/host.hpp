@@ -63,6 +63,7 @@ class Host {
   NodeRpc& rpc_;
   std::deque<Runner> runners_;
 
+  DefinitionFinder finder_;
   Definitions definitions_;
   std::uint64_t definitions_version_ = 0;
   bool proposing_ = false;

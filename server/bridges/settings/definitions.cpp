@@ -25,13 +25,9 @@ const ByName<std::string>& parameters_of(const Vhost& vhost, std::string_view co
   return found ? *found : none;
 }
 
-QueueId local_queue_of(const Catalog& catalog, const json& value) {
-  const auto shovel = ShovelSettings::read(value);
-  if (!shovel) return {};
-  for (const ShovelEnd* end : {&shovel->source, &shovel->destination}) {
-    const amqp::Uri& uri = end->uris.front();
-    if (!end->queue || !uri.is_local()) continue;
-    if (const QueuePtr queue = catalog.queue(uri.vhost.value_or("/"), *end->queue)) return queue->id;
+QueueId first_that_exists(const Catalog& catalog, const std::vector<std::pair<std::string, std::string>>& queues) {
+  for (const auto& [vhost, name] : queues) {
+    if (const QueuePtr queue = catalog.queue(vhost, name)) return queue->id;
   }
   return {};
 }
@@ -129,14 +125,26 @@ bool has_bridge_parameters(const Catalog& catalog) {
   });
 }
 
-Definitions find_definitions(const Catalog& catalog) {
+DefinitionFinder::ParsedShovel::ParsedShovel(const std::string& parameter)
+    : settings(std::make_shared<const json>(json::parse(parameter))) {
+  const auto shovel = ShovelSettings::read(*settings);
+  if (!shovel) return;
+  for (const ShovelEnd* end : {&shovel->source, &shovel->destination}) {
+    const amqp::Uri& uri = end->uris.front();
+    if (end->queue && uri.is_local()) local_queues.emplace_back(uri.vhost.value_or("/"), *end->queue);
+  }
+}
+
+Definitions DefinitionFinder::find(const Catalog& catalog) {
+  auto earlier = std::exchange(shovels_, {});
   Definitions found;
   for (const auto& [vhost_name, vhost] : catalog.vhosts) {
     if (catalog.is_being_deleted(vhost_name)) continue;
     for (const auto& [name, value] : parameters_of(vhost, shovel_component)) {
-      const auto settings = std::make_shared<const json>(json::parse(value));
-      found[{vhost_name, BridgeKind::Shovel, name}] = {settings, "", vhost.is_stopped(shovel_component, name),
-                                                       local_queue_of(catalog, *settings)};
+      shovels_.insert(earlier.extract(value));
+      const ParsedShovel& shovel = shovels_.try_emplace(value, value).first->second;
+      found[{vhost_name, BridgeKind::Shovel, name}] = {shovel.settings, "", vhost.is_stopped(shovel_component, name),
+                                                       first_that_exists(catalog, shovel.local_queues)};
     }
     FederationFinder(vhost, found).find();
   }
