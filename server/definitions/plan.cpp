@@ -36,6 +36,18 @@ void warn_of_unknown_nodes(const Catalog& catalog, Definitions& definitions) {
   }
 }
 
+// Below their feature level, shovels and upstreams are only stored, which leaves them stopped. A command cannot say so
+// there, and yet the cluster's own export does.
+void leave_bridges_stopped(Definitions& definitions) {
+  for (Step& step : definitions.batch.steps) {
+    auto* parameter = std::get_if<SetParameter>(&step.command);
+    if (!parameter || !can_be_started(parameter->component)) continue;
+    parameter->stopped.reset();
+    definitions.report.warnings.push_back(
+        fmt::format("{}: it stays stopped. Start it once the cluster is at feature level 2", step.label));
+  }
+}
+
 Result<> check_administrators(const Catalog& catalog, const ImportOptions& options, Definitions& definitions) {
   // The check must see that these users will have a password, or it would take them for unable to log in.
   for (const PlainPassword& plain : definitions.plain_passwords) {
@@ -99,6 +111,7 @@ Result<Definitions> plan_import(const Metadata& metadata, std::string_view file,
   const bool is_foreign = !definitions->origin.is_warren();
 
   warn_of_unknown_nodes(copy, *definitions);
+  if (copy.level < feature::bridges) leave_bridges_stopped(*definitions);
   if (is_foreign) {
     const Repeated repeated = options.at_start_up ? Repeated::AtEachStart : Repeated::No;
     rank_policies_as_rabbitmq(*definitions, copy, repeated);
