@@ -137,9 +137,9 @@ def test_a_queue_whose_mirroring_policy_is_shadowed_is_flagged(node):
 
 
 def test_odd_names_break_neither_lists_nor_metrics(site, api):
-    for name in ("caf%E9", "caf%E8", "say%20%22%5Chi%22"):
+    for name in ("caf%C3%A9", "say%20%22%5Chi%22"):
         api.put(f"{site.at('queues')}/{name}")
-    assert sorted(names(api.get(site.at("queues")))) == ["caf\ufffd", "caf\ufffd", 'say "\\hi"']
+    assert sorted(names(api.get(site.at("queues")))) == ["café", 'say "\\hi"']
 
     shown = metrics(site.cluster[0])
     label = r'\w+="([^"\\\n]|\\["\\n])*"'

@@ -88,7 +88,8 @@ TEST_CASE_FIXTURE(ImportFixture, "an error names the line or the object, and not
 }
 
 TEST_CASE_FIXTURE(ImportFixture, "what Warren does not run is named in a warning") {
-  CHECK(warnings_of(R"({
+  CHECK(
+      warnings_of(R"({
     "parameters": [{"vhost": "/", "component": "shovel", "name": "s", "value": {}}],
     "policies": [{"vhost": "/", "name": "p", "pattern": "", "apply-to": "classic_queues",
                   "definition": {"max-age": "1D", "ha-mode": "nodes", "ha-params": ["rabbit@old"]}}],
@@ -96,15 +97,17 @@ TEST_CASE_FIXTURE(ImportFixture, "what Warren does not run is named in a warning
     "queues": [{"vhost": "/", "name": "log", "type": "stream"}, {"vhost": "/", "name": "q"}],
     "binding": [{}],
     "bindings": [{"vhost": "/", "source": "amq.topic", "destination": "log"}]})") ==
-        Warnings{
-            "shovel 's' in vhost '/': it is kept, but cannot run: 'src-uri' must be given, as a URI or a list of URIs",
-            "policy 'p' in vhost '/': Warren does not act on 'max-age'. It is kept for export",
-            "exchange 'x' in vhost '/': left out: Warren has no exchanges of type 'x-random'",
-            "queue 'log' in vhost '/': left out: it is a stream, and Warren has no streams",
-            "binding from 'amq.topic' to queue 'log' in vhost '/': left out with its destination",
-            "'binding' is not a section and was left out. Did you mean 'bindings'?",
-            "policy 'p' in vhost '/': the cluster has no node 'rabbit@old'",
-        });
+      Warnings{
+          "shovel 's' in vhost '/': it is kept, but cannot run: 'src-uri' must be given, as a URI or a list of URIs",
+          "policy 'p' in vhost '/': Warren does not act on 'max-age'. It is kept for export",
+          "exchange 'x' in vhost '/': left out: Warren has no exchanges of type 'x-random'",
+          "queue 'log' in vhost '/': left out: it is a stream, and Warren has no streams",
+          "binding from 'amq.topic' to queue 'log' in vhost '/': left out with its destination",
+          "'binding' is not a section and was left out. Did you mean 'bindings'?",
+          "policy 'p' in vhost '/': the cluster has no node 'rabbit@old'",
+          ("policy 'p' in vhost '/': RabbitMQ skips it for classic queues, which lack 'max-age'. Warren applies it as "
+           "it is written, because the file does not say that it is RabbitMQ's"),
+      });
   CHECK(queue("q")->policy == "p");
   CHECK(exported()["parameters"][0]["component"] == "shovel");
 }
