@@ -34,7 +34,7 @@ std::string in_pcre2_spelling(std::string_view pattern) {
     const bool is_escape = item.size() > 1 && item.front() == '\\';
     if (item == "-" && in_class && after_set) spelt += '\\';
     const bool means_nothing =
-        is_escape && (is_among(item[1], "ijmqyFIJMOTY") || (in_class && is_among(item[1], "BRX")) ||
+        is_escape && (is_among(item[1], "ijmqyFIJMOTY") || (in_class && is_among(item[1], "ABCGKRXZkz")) ||
                       (!has_groups && is_among(item[1], "89")));
     spelt += means_nothing ? item.substr(1) : item;
     after_set = item.starts_with("[:") || (is_escape && is_among(item[1], "dDhHpPsSvVwW"));

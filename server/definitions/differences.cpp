@@ -11,6 +11,7 @@
 #include "base/spelling.hpp"
 #include "server/catalog/policies/policy_keys.hpp"
 #include "server/catalog/policies/queue_arguments.hpp"
+#include "server/catalog/policies/queue_settings.hpp"
 #include "server/routing/arguments.hpp"
 
 namespace warren::server {
@@ -90,7 +91,22 @@ class DifferenceFinder {
     return false;
   }
 
+  // An import takes any value for the policy key, and a declaration any for the argument.
+  void check_consumer_timeout(const FieldTable& table, std::string_view name) {
+    const FieldValue* value = find_field(table, name);
+    if (!value) return;
+    if (!consumer_timeout_in(value)) {
+      note(fmt::format("Warren ignores '{}' unless it is a whole number of 64 bits above zero", name));
+    } else if (origin_.is_rabbitmq() && origin_.release < RabbitRelease{3, 12}) {
+      note(fmt::format("RabbitMQ before 3.12 ignores '{}'. Warren closes the channel of a slower consumer", name));
+    }
+  }
+
   void check(const auto& /*other*/) {}
+
+  void check(const Bind& bind) {
+    if (bind.binding.source == "amq.rabbitmq.trace") note("nothing will arrive by it, as Warren has no firehose");
+  }
 
   void check(const PutUser& user) {
     const std::vector<std::string_view> known(std::begin(user_tags), std::end(user_tags));
@@ -104,6 +120,7 @@ class DifferenceFinder {
     for (const Field& key : policy.definition) {
       if (!is_inert(policy.kind, key.name)) note_if_idle(key.name, key.name);
     }
+    if (policy.kind == PolicyKind::Regular) check_consumer_timeout(policy.definition, "consumer-timeout");
   }
 
   void check(const DeclareExchange& command) {
@@ -136,6 +153,10 @@ class DifferenceFinder {
       if (origin_.is_rabbitmq() && name.starts_with("x-delayed-retry-")) {
         note(fmt::format("RabbitMQ 4.2 and earlier ignore '{}', and Warren delays requeued messages by it", name));
       }
+    }
+    check_consumer_timeout(arguments, "x-consumer-timeout");
+    if (origin_.is_rabbitmq() && queue.type == QueueType::Classic && find_field(arguments, "x-delivery-limit")) {
+      note("RabbitMQ has no delivery limit in a classic queue. Warren acts on 'x-delivery-limit' there too");
     }
     if (origin_.is_rabbitmq() && find_field(arguments, "x-message-deduplication") && queue.settings.deduplicate) {
       note(

@@ -8,6 +8,9 @@
 #include <span>
 #include <string_view>
 
+#include "base/crypto.hpp"
+#include "base/encodings.hpp"
+#include "base/text.hpp"
 #include "server/catalog/apply/sharding.hpp"
 #include "server/catalog/checks.hpp"
 #include "server/catalog/policies/policy_keys.hpp"
@@ -119,6 +122,27 @@ std::vector<std::string> fit_exchange_arguments(FieldTable& arguments) {
   drop_fields(arguments, "its value is not text", changes,
               [](const Field& field) { return field.name == "alternate-exchange" && !field.value.as_text(); });
   return changes;
+}
+
+std::vector<std::string> drop_overlong_arguments(nlohmann::json& entry) {
+  std::vector<std::string> changes;
+  const auto arguments = entry.find("arguments");
+  if (arguments == entry.end() || !arguments->is_object()) return changes;
+  const auto is_overlong = [](const auto& argument) { return argument.first.size() > max_name_bytes; };
+  if (std::erase_if(arguments->get_ref<nlohmann::json::object_t&>(), is_overlong) > 0) {
+    changes.emplace_back("an argument is left out: its name is longer than 255 bytes");
+  }
+  return changes;
+}
+
+// The digest keeps two long names apart, and gives the same name at each import.
+std::string fit_policy_name(const std::string& name) {
+  if (check_name("", name)) return name;
+  constexpr std::size_t digest_bytes = 6;
+  const std::string digest = crypto::digest(crypto::Digest::Sha256, name);
+  const std::string suffix = "policy-" + text::to_base64_url(digest.substr(0, digest_bytes));
+  const std::string start = name.substr(0, max_name_bytes - suffix.size());
+  return start.substr(0, text::valid_prefix_length(start)) + suffix;
 }
 
 nlohmann::json object_from_pairs(const nlohmann::json& value) {

@@ -84,6 +84,7 @@ class DefinitionsReader {
   // Reads the entry's name and vhost, and labels what follows with them.
   std::pair<std::string, std::string> locate(Entry& entry, std::string_view what, std::string_view name_field = "name");
   std::string vhost_of(Entry& entry);
+  FieldTable declared_arguments(Entry& entry);
   void add_bridge_parameter(Entry& entry, SetParameter command);
   std::optional<Password> hashed_password(Entry& entry, const std::string& hash);
   bool must_stay_classic(Entry& queue, const std::string& vhost) const;
@@ -314,7 +315,7 @@ void DefinitionsReader::exchange(Entry& entry) {
     if (!type.starts_with("x-")) return entry.fail(known.error().message);
     return leave_out(Resource::Exchange, vhost, name, fmt::format("Warren has no exchanges of type '{}'", type));
   }
-  FieldTable arguments = entry.arguments();
+  FieldTable arguments = declared_arguments(entry);
   if (const FieldValue* inner = find_field(arguments, "x-delayed-type"); inner && type == "x-delayed-message") {
     if (const std::string routing = plain_text(*inner); routing.starts_with("x-") && !exchange_type_named(routing))
       return leave_out(Resource::Exchange, vhost, name, fmt::format("Warren has no exchanges of type '{}'", routing));
@@ -331,7 +332,7 @@ void DefinitionsReader::queue(Entry& entry) {
   if (name.starts_with("amq."))
     return leave_out(Resource::Queue, vhost, name, "only the server may choose such a name");
 
-  FieldTable arguments = entry.arguments();
+  FieldTable arguments = declared_arguments(entry);
   // RabbitMQ 3.13 can export this for a classic queue.
   std::erase(arguments, Field{"x-queue-type", FieldValue::text("undefined")});
   const FieldValue* typed = find_field(arguments, "x-queue-type");
@@ -397,9 +398,24 @@ std::string DefinitionsReader::vhost_of(Entry& entry) {
   return into_vhost_.value_or(named);
 }
 
+// Of a queue or an exchange.
+FieldTable DefinitionsReader::declared_arguments(Entry& entry) {
+  if (result_.origin.is_warren()) return entry.arguments();
+  nlohmann::json fitted = entry.whole();
+  for (const std::string& change : drop_overlong_arguments(fitted)) warn(change);
+  Entry fields(fitted);
+  FieldTable arguments = fields.arguments();
+  if (!fields.status()) entry.fail(fields.status().error().message);
+  return arguments;
+}
+
 void DefinitionsReader::add_policy(Entry& entry, nlohmann::json body, PolicyKind kind, std::string vhost,
                                    std::string name) {
   const bool is_foreign = !result_.origin.is_warren();
+  if (std::string fitted = fit_policy_name(name); result_.origin.is_rabbitmq() && fitted != name) {
+    warn(fmt::format("it is renamed '{}', as a name must be 1 to {} bytes long", fitted, max_name_bytes));
+    name = std::move(fitted);
+  }
   if (json_field(body, "definition")) body["definition"] = object_from_pairs(body["definition"]);
   if (const auto* given = json_field(body, "priority"); is_foreign && given && given->is_number()) {
     if (!as_whole_number(*given)) {

@@ -19,6 +19,7 @@ TEST_CASE("what RabbitMQ's patterns take literally is literal") {
   CHECK_FALSE(word.matches("a,b"));
   CHECK(Pattern::compile(R"(^[][:digit:]-z]\d-[a-c]\y\Q\y\E$)")->matches(R"(-1-by\y)"));
   CHECK(Pattern::compile(R"(^[\B]\8$)")->matches("B8"));
+  CHECK(Pattern::compile(R"(^[\A-\Z][\z\k]$)")->matches("Qz"));
   CHECK_FALSE(Pattern::compile(R"([a-\d])"));
 }
 

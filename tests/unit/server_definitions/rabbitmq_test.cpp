@@ -59,6 +59,27 @@ TEST_CASE_FIXTURE(MoveFixture, "a narrowed policy leaves a copy for the exchange
   CHECK_FALSE(metadata.read()->exchange("/", "shielded")->alternate);
 }
 
+TEST_CASE("federation keys suit both types of queue, and follow a narrowed policy to its exchanges") {
+  for (const std::string key : {"federation-upstream", "federation-upstream-set", "federation-upstream-pattern"}) {
+    CAPTURE(key);
+    const auto federating = [&](std::string_view more) {
+      return fmt::format(R"("exchanges": [{{"name": "x", "type": "topic"}}],
+        "policies": [{{"name": "p", "pattern": "", "definition": {{"{}": "all"{}}}}}])",
+                         key, more);
+    };
+    MoveFixture plain;
+    CHECK(plain.move(federating("")) == Warnings{});
+    CHECK(plain.stored("p").apply_to == "all");
+
+    MoveFixture mirrored;
+    mirrored.move(federating(R"(, "ha-mode": "all")"));
+    CHECK(mirrored.policy_of_new("classic", "classic") == "p");
+    CHECK(mirrored.policy_of_new("quorum", "quorum").empty());
+    CHECK(mirrored.metadata.read()->exchange("/", "x")->policy == "p (exchanges)");
+    CHECK(find_field(mirrored.stored("p (exchanges)").definition, key));
+  }
+}
+
 TEST_CASE_FIXTURE(MoveFixture, "a policy that RabbitMQ skips for both types governs no queue") {
   constexpr std::string_view both =
       R"("policies": [{"name": "p", "pattern": "", "definition": {"ha-mode": "all", "delivery-limit": 2}}])";
@@ -193,6 +214,57 @@ TEST_CASE_FIXTURE(MoveFixture, "what Warren ignores or does differently is said 
       "queue 'c' in vhost '/': RabbitMQ 4 delivers messages of priority 5 and above sooner"};
   REQUIRE(warnings.size() == beginnings.size());
   for (std::size_t i = 0; i < warnings.size(); ++i) CHECK(warnings[i].substr(0, beginnings[i].size()) == beginnings[i]);
+}
+
+TEST_CASE_FIXTURE(MoveFixture, "names that only RabbitMQ's HTTP API takes do not stop the import") {
+  const std::string file = fmt::format(R"(
+    "policies": [{{"name": "{0}a", "pattern": "^a", "definition": {{"max-length": 1}}}},
+                 {{"name": "{0}b", "pattern": "^b", "definition": {{"max-length": 2}}}},
+                 {{"name": "", "pattern": "^c", "definition": {{"max-length": 3}}}}],
+    "queues": [{{"name": "a", "arguments": {{"{0}": 1, "x-max-priority": 4}}}}, {{"name": "b"}}, {{"name": "c"}}])",
+                                       std::string(300, 'n'));
+  const Warnings warnings = move(file);
+  REQUIRE(warnings.size() == 4);
+  CHECK(warnings[0].ends_with("as a name must be 1 to 255 bytes long"));
+  CHECK(warnings[3] == "queue 'a' in vhost '/': an argument is left out: its name is longer than 255 bytes");
+  CHECK(queue("a")->settings.max_length == 1U);
+  CHECK(queue("a")->settings.max_priority == 4);
+  CHECK(queue("b")->settings.max_length == 2U);
+  CHECK(queue("c")->settings.max_length == 3U);
+  CHECK(move(file) == warnings);
+  CHECK(metadata.read()->vhost("/")->policies.size() == 3);
+}
+
+TEST_CASE_FIXTURE(MoveFixture, "a timeout, a limit or a binding that only one of the two acts on is warned of") {
+  constexpr std::string_view timeout = R"("queues": [{"name": "t", "arguments": {"x-consumer-timeout": 5000}}])";
+  CHECK(move(timeout, "3.12.0") == Warnings{});
+  CHECK(move(timeout).at(0).starts_with("queue 't' in vhost '/': RabbitMQ before 3.12 ignores 'x-consumer-timeout'"));
+  CHECK(move(R"("policies": [{"name": "p", "pattern": "", "definition": {"consumer-timeout": 0}}],
+    "queues": [{"name": "q", "arguments": {"x-consumer-timeout": "5000", "x-delivery-limit": 3}}],
+    "bindings": [{"source": "amq.rabbitmq.trace", "destination": "q"}])",
+             "3.13.7") == Warnings{("policy 'p' in vhost '/': Warren ignores 'consumer-timeout' unless it is a whole "
+                                    "number of 64 bits above zero"),
+                                   ("queue 'q' in vhost '/': Warren ignores 'x-consumer-timeout' unless it is a whole "
+                                    "number of 64 bits above zero"),
+                                   ("queue 'q' in vhost '/': RabbitMQ has no delivery limit in a classic queue. Warren "
+                                    "acts on 'x-delivery-limit' there too"),
+                                   ("binding from 'amq.rabbitmq.trace' to queue 'q' in vhost '/': nothing will arrive "
+                                    "by it, as Warren has no firehose")});
+}
+
+TEST_CASE("at level 1 a shovel is imported stopped, from the cluster's own export too") {
+  const Warnings stopped = {
+      "shovel 's' in vhost '/': it stays stopped. Start it once the cluster is at feature level 2"};
+  MoveFixture mixed(level_1);
+  CHECK(mixed.move(R"("parameters": [{"component": "shovel", "name": "s",
+    "value": {"src-uri": "amqp://", "src-queue": "a", "dest-uri": "amqp://", "dest-queue": "b"}}])") == stopped);
+  const nlohmann::json own = mixed.exported("/");
+  REQUIRE(own.at("parameters").at(0).at("stopped") == true);
+  CHECK(mixed.warnings_of(own.dump(), {.vhost = "/"}) == stopped);
+
+  mixed.raise_level(level_2);
+  CHECK(mixed.warnings_of(own.dump(), {.vhost = "/"}) == Warnings{});
+  CHECK(mixed.metadata.read()->vhost("/")->is_stopped("shovel", "s"));
 }
 
 TEST_CASE("a pattern that only RabbitMQ's dialect allows is taken once no member can refuse it") {
