@@ -7,8 +7,10 @@ namespace {
 
 class TcpStream final : public Stream {
  public:
-  TcpStream(EventLoop& loop, std::unique_ptr<Transport> transport, StreamInfo info)
-      : info_(std::move(info)), pump_(std::make_shared<Pump>(loop, SocketState{.transport = std::move(transport)})) {}
+  TcpStream(EventLoop& loop, std::unique_ptr<Transport> transport, StreamInfo info) : info_(std::move(info)) {
+    info_.tls_session = transport->tls_session();
+    pump_ = std::make_shared<Pump>(loop, SocketState{.transport = std::move(transport)});
+  }
 
   ~TcpStream() override {
     if (!destination_) pump_->close();

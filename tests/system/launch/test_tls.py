@@ -1,5 +1,6 @@
 """TLS on the AMQP, HTTP and cluster ports."""
 
+import re
 import shutil
 import signal
 import socket
@@ -9,7 +10,7 @@ import subprocess
 import pika
 import pytest
 
-from support import run_warren, wait_for
+from support import Api, run_warren, wait_for
 
 
 @pytest.fixture(scope="module")
@@ -91,6 +92,20 @@ def test_client_certificates_are_checked(start_secure, pki, mode, admitted):
         return node.cli("list-users", *(identity(pki, name) if name else ["--tls-ca", pki / "ca.pem"])).returncode == 0
 
     assert [name for name in (None, "two", "stranger") if gets_in(name)] == admitted
+
+
+def test_a_connection_shows_its_protocol_cipher_and_certificate(start_secure, pki):
+    node = start_secure(*identity(pki, "one"), "--tls-client-certs", "optional")
+    await_ready(node, pki)
+    with node.connect(ssl_options=pika.SSLOptions(client_context(pki, "two"), "127.0.0.1")):
+        [shown] = wait_for(lambda: Api(node.http_url).request("GET", "connections", verify=str(pki / "ca.pem")).json())
+    assert (shown["ssl_protocol"], shown["peer_cert_subject"], shown["peer_cert_issuer"]) == (
+        "tlsv1.3",
+        "CN=two",
+        "CN=ca",
+    )
+    assert re.match("aes_|chacha20", shown["ssl_cipher"])
+    assert re.fullmatch(r"\d{4}-\S+Z - \d{4}-\S+Z", shown["peer_cert_validity"])
 
 
 def test_the_request_for_a_certificate_names_the_authority(start_secure, pki):
