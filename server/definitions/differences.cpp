@@ -181,7 +181,13 @@ class DifferenceFinder {
     if (queue.settings.overflow == Overflow::RejectPublishDlx) {
       note("RabbitMQ takes 'reject-publish-dlx' for 'drop-head' in a quorum queue. Warren refuses the publish");
     }
-    if (origin_.release < RabbitRelease{4, 0}) return;
+    if (origin_.release < RabbitRelease{4, 0}) {
+      const FieldValue* limit = find_field(queue.arguments, "x-delivery-limit");
+      if (origin_.is_rabbitmq() && limit && limit->as_integer().value_or(0) < 0) {
+        note("RabbitMQ 3 takes a negative 'x-delivery-limit' for 0. Warren takes it for no limit");
+      }
+      return;
+    }
     if (!find_field(queue.arguments, "x-delivery-limit") && !find_field(definition, "delivery-limit")) {
       note(
           "RabbitMQ 4 gives a quorum queue a delivery limit of 20 by default. Warren has none unless 'delivery-limit' "

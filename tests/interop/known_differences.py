@@ -15,6 +15,7 @@ ONLY_WARREN_REFUSES = [
 ONLY_RABBITMQ_REFUSES = [
     r"apply-to '(classic|quorum)_queues' unrecognised",
     r"ha-mode.* are not recognised policy settings",
+    r"should be a number, actually was <<\\\"5",
     r"-1 is not a valid delivery limit",
     r"invalid arg 'x-(delivery-limit|queue-master-locator|queue-leader-locator)' .* of queue type",
 ]

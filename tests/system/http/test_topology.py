@@ -19,6 +19,7 @@ def test_new_vhost_has_the_standard_exchanges(site, api):
     )
     has(api.get(site.at("exchanges", "amq.default")), name="", durable=True)
     api.expect(401, "DELETE", site.at("exchanges", "amq.direct"))
+    api.expect(404, "DELETE", site.at("exchanges", "amq.none"))
 
 
 def test_exchange_lifecycle(site, api):

@@ -237,6 +237,9 @@ TEST_CASE_FIXTURE(MoveFixture, "names that only RabbitMQ's HTTP API takes do not
 
 TEST_CASE_FIXTURE(MoveFixture, "a timeout, a limit or a binding that only one of the two acts on is warned of") {
   constexpr std::string_view timeout = R"("queues": [{"name": "t", "arguments": {"x-consumer-timeout": 5000}}])";
+  CHECK(move(R"("queues": [{"name": "n", "arguments": {"x-queue-type": "quorum", "x-delivery-limit": -1}}])") ==
+        Warnings{"queue 'n' in vhost '/': RabbitMQ 3 takes a negative 'x-delivery-limit' for 0. Warren takes it for no "
+                 "limit"});
   CHECK(move(timeout, "3.12.0") == Warnings{});
   CHECK(move(timeout).at(0).starts_with("queue 't' in vhost '/': RabbitMQ before 3.12 ignores 'x-consumer-timeout'"));
   CHECK(move(R"("policies": [{"name": "p", "pattern": "", "definition": {"consumer-timeout": 0}}],

@@ -93,6 +93,8 @@ Result<> declare_exchange(Context& context, const Request& request, Reply reply)
 
 Result<> delete_exchange(Context& context, const Request& request, Reply reply) {
   const server::DeleteExchange command{request.at("vhost"), request.at("exchange"), request.flag("if-unused")};
+  // Over AMQP a reserved name is refused even if no exchange has it.
+  if (!context.node.metadata().read()->exchange(command.vhost, command.name)) return not_found();
   topology_for(context, request).submit(command, answer_delete(reply));
   return {};
 }
