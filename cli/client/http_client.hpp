@@ -6,7 +6,7 @@
 
 #include "base/io/event_loop.hpp"
 #include "base/io/tcp_network.hpp"
-#include "web/http/message.hpp"
+#include "web/http/client.hpp"
 
 namespace warren::cli {
 
@@ -18,9 +18,7 @@ class HttpClient {
   Result<web::HttpResponse> send(const web::HttpRequest& request);
 
  private:
-  Address server_;
-  Duration timeout_;
-  TcpNetwork network_;
+  web::HttpClient::Server server_;
   EventLoop loop_{"client"};
 };
 
