@@ -8,6 +8,7 @@
 #include "base/text.hpp"
 #include "cli/bench/bench.hpp"
 #include "cli/client/client_command.hpp"
+#include "cli/client/migrating.hpp"
 #include "cli/client/passwords.hpp"
 #include "cli/command.hpp"
 #include "cli/offline/recover.hpp"
@@ -27,6 +28,7 @@ void add_commands(CLI::App& program) {
   add_client_commands(program, "Operate", backup_commands());
   add_client_commands(program, "Bridges", bridge_commands());
   add_client_commands(program, "Backlogs", backlog_commands());
+  add_migrate_command(program);
   add_recover_command(program);
   add_client_commands(program, "Operate", {salvage_command()});
   add_bench_command(program);

@@ -22,6 +22,7 @@ class Rehearsal;
 namespace warren::web {
 
 class LoginCookies;
+struct OutwardCalls;
 struct RestoreUpload;
 
 struct Context {
@@ -36,7 +37,8 @@ struct Context {
   server::Rehearsal* rehearsal = nullptr;
   std::uint64_t aliveness_tests = 0;
   std::map<std::int64_t, std::shared_ptr<RestoreUpload>> uploads;  // Large messages that are arriving in pieces.
-  Lifetime lifetime;  // Guards what may complete after the HTTP server has gone.
+  std::shared_ptr<OutwardCalls> outward;  // To the old broker of a migration. Made when first needed.
+  Lifetime lifetime;                      // Guards what may complete after the HTTP server has gone.
 
   // Whether the caller may look into the vhost. Do not call it while holding the catalog's lock.
   bool sees(const Caller& caller, std::string_view vhost) const;

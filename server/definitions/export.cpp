@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "server/catalog/policies/queue_arguments.hpp"
+#include "server/definitions/migration_names.hpp"
 #include "server/message/exact_json.hpp"
 
 namespace warren::server {
@@ -32,8 +33,16 @@ json policy_body(const Policy& policy) {
           {"definition", table_to_json(policy.definition)}};
 }
 
+json without_migration(json parameters) {
+  std::erase_if(parameters.get_ref<json::array_t&>(), [](const json& parameter) {
+    return is_migration_name(parameter.at("name").get_ref<const std::string&>());
+  });
+  return parameters;
+}
+
 void export_settings(const Vhost& vhost, json& file) {
-  for (json& parameter : parameters_to_json(vhost)) file["parameters"].push_back(std::move(parameter));
+  for (json& parameter : without_migration(parameters_to_json(vhost)))
+    file["parameters"].push_back(std::move(parameter));
   for (const auto& [name, policy] : vhost.policies) file["policies"].push_back(policy_to_json(vhost, policy));
 }
 
@@ -83,7 +92,7 @@ void export_access(const Vhost& vhost, json& file) {
 // These two give the file with its lists of queues, exchanges and bindings still empty.
 json outline_of(const Catalog& catalog) {
   json file = empty_export({"users", "vhosts", "permissions", "topic_permissions"});
-  file["global_parameters"] = global_parameters_to_json(catalog);
+  file["global_parameters"] = without_migration(global_parameters_to_json(catalog));
   for (const auto& [name, user] : catalog.users) {
     const std::string& algorithm = user.password.algorithm;
     file["users"].push_back({{"name", name},

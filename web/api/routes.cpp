@@ -21,6 +21,7 @@ std::vector<Route> all_routes() {
   add(login_routes());
   add(message_routes());
   add(metric_routes());
+  add(migration_routes());
   add(node_routes());
   add(openapi_routes());
   add(operation_routes());

@@ -23,6 +23,7 @@ Routes limit_routes();
 Routes login_routes();
 Routes message_routes();
 Routes metric_routes();
+Routes migration_routes();
 Routes node_routes();
 Routes openapi_routes();
 Routes operation_routes();

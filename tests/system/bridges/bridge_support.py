@@ -16,13 +16,14 @@ def uri_of(node, vhost="/", login="guest:guest"):
 
 
 class Place:
-    """A new vhost, used through one node."""
+    """A vhost, used through one node. It is a new one unless it is named."""
 
-    def __init__(self, node):
+    def __init__(self, node, vhost=None):
         self.node = node
         self.api = node.api
-        self.vhost = f"v-{uuid.uuid4().hex[:8]}"
-        self.api.put(path_of("vhosts", self.vhost))
+        self.vhost = vhost or f"v-{uuid.uuid4().hex[:8]}"
+        if not vhost:
+            self.api.put(path_of("vhosts", self.vhost))
         self.local_uri = f"amqp:///{self.vhost}"
         self.uri = uri_of(node, self.vhost)
 

@@ -68,6 +68,8 @@ def test_every_changing_route_can_be_previewed_and_none_acts(site):
     refused = {("POST", "/api/preview"), ("POST", "/api/queues/{vhost}/{queue}/promotion")}
     paths = api.get("openapi.json")["paths"]
     refused |= {("POST", path) for path in paths if path.startswith(("/api/backup", "/api/restore"))}
+    # None is under way here. test_migration.py previews the steps that have a preview.
+    refused |= {(method.upper(), path) for path in paths if path.startswith("/api/migration") for method in paths[path]}
 
     def state():
         shown = api.queue("orders", site.vhost)

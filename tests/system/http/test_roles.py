@@ -21,7 +21,9 @@ BY_PATTERN = {"configure", "write", "read", "bind"}
 
 # Stated apart from the route table, so that a slip in the table cannot pass as right.
 OPEN = {"/api/auth", "/api/health/ready", "/api/login", "/api/logout", "/api/password-reset"}
-ADMINISTRATORS_ONLY = r"(GET|PUT|POST|DELETE) /api/(users|permissions|topic-permissions|definitions|backup|restore)"
+ADMINISTRATORS_ONLY = (
+    r"(GET|PUT|POST|DELETE) /api/(users|permissions|topic-permissions|definitions|backup|restore|migration)"
+)
 ADMINISTRATORS_CHANGE = r"(PUT|POST|DELETE) /api/(vhost|user|operator-|global-|cluster-name|nodes|rebalance)"
 
 

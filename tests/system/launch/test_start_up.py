@@ -153,3 +153,5 @@ def test_completion_offers_commands_and_flags():
 
     assert offered("sta") == ["status"]
     assert offered("serve", "--data") == ["--data-dir"]
+    assert offered("migrate", "sta") == ["start", "status"]
+    assert offered("migrate", "start", "--take") == ["--take-all"]

@@ -133,6 +133,8 @@ def test_a_feature_above_the_level_is_refused_with_the_node_that_holds_it(start_
     backup = n1.cli("backup", cluster.folder / "backup.tar")
     assert backup.returncode == 1 and "a backup needs feature level 2" in backup.stderr
     assert not list(cluster.folder.glob("backup.tar*"))
+    migration = n1.cli("migrate", "start", n2.http_url, stdin="guest")
+    assert migration.returncode == 1 and "a migration needs feature level 2" in migration.stderr
 
     n2.env["WARREN_HOLD_LEVEL"] = "false"
     n2.restart()

@@ -7,6 +7,7 @@
 #include "server/bridges/settings/parameters.hpp"
 #include "server/definitions/entry.hpp"
 #include "server/definitions/export.hpp"
+#include "server/definitions/migration_names.hpp"
 #include "server/node/node.hpp"
 #include "web/api/entity_tags.hpp"
 #include "web/api/handling.hpp"
@@ -138,14 +139,23 @@ Result<> delete_parameter(Context& context, const Request& request, Reply reply)
   return {};
 }
 
+// A migration's record holds the secret of an administrator of the old broker.
+bool may_see_global_parameter(const Request& request, const std::string& name) {
+  return request.caller.administrator || !server::is_migration_name(name);
+}
+
 Result<> list_global_parameters(Context& context, const Request& request, Reply reply) {
-  return reply_with_list(request, reply, global_parameters_to_json(*context.node.metadata().read()));
+  Json list = global_parameters_to_json(*context.node.metadata().read());
+  std::erase_if(list.get_ref<Json::array_t&>(), [&](const Json& parameter) {
+    return !may_see_global_parameter(request, parameter.at("name").get<std::string>());
+  });
+  return reply_with_list(request, reply, std::move(list));
 }
 
 Result<> show_global_parameter(Context& context, const Request& request, Reply reply) {
   const auto catalog = context.node.metadata().read();
   const std::string* value = server::find_named(catalog->global_parameters, request.at("name"));
-  if (!value) return not_found();
+  if (!value || !may_see_global_parameter(request, request.at("name"))) return not_found();
   return reply_with_item(request, with_tag(reply, server::tag_of(*value)),
                          {{"name", request.at("name")}, {"value", Json::parse(*value)}});
 }

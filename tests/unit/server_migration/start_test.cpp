@@ -1,0 +1,134 @@
+// What a check says, and what a start copies and carries.
+#include "server/amqp/client/uri.hpp"
+#include "tests/unit/server_migration/migration_fixture.hpp"
+
+namespace warren::server::migration {
+namespace {
+
+TEST_CASE_FIXTURE(MigrationFixture, "only queues that a shovel can empty without harm get one") {
+  old_queue("classic");
+  old_queue("quorum", R"({"type": "quorum", "arguments": {"x-queue-type": "quorum"}})");
+  old_queue(std::string(255, 'q'));
+  old_queue("stream", R"({"type": "stream", "arguments": {"x-queue-type": "stream"}})");
+  old_queue("auto-delete", R"({"auto_delete": true})");
+  answers["queues"].push_back({{"vhost", "/"}, {"name", "exclusive"}, {"exclusive", true}});
+
+  CHECK(start() == 3);
+  CHECK(plan().left.size() == 3);
+  for (const char* name : {"stream", "auto-delete", "exclusive"}) {
+    CHECK(state_of(name) == "left");
+    CHECK(queue(name) == nullptr);
+  }
+  CHECK(shovels_in(metadata.snapshot()).contains({"/", std::string(255, 'q')}));
+}
+
+TEST_CASE_FIXTURE(MigrationFixture, "a backlog is held back from a queue that would drop part of it") {
+  declare("drops", R"({"x-max-length": 5})");
+  declare("refuses", R"({"x-max-length": 5, "x-overflow": "reject-publish"})");
+  for (const char* name : {"drops", "refuses"}) old_queue(name, R"({"messages": 20, "messages_ready": 20})");
+  start();
+  CHECK(plan().carried == std::vector<QueueName>{{"/", "refuses"}});
+  CHECK(state_of("drops") == "held");
+}
+
+TEST_CASE_FIXTURE(MigrationFixture, "the fullest queues go first when the old broker is short of file descriptors") {
+  answers["nodes"] = Json::parse(R"([{"fd_total": 100, "fd_used": 98}])");
+  old_queue("a", R"({"messages": 1})");
+  old_queue("b", R"({"messages": 9})");
+  old_queue("c");
+  start();
+  CHECK(plan().carried == std::vector<QueueName>{{"/", "b"}});
+}
+
+TEST_CASE_FIXTURE(MigrationFixture, "a repeated start touches only the shovels that are stopped, new or needless") {
+  old_queue("a");
+  old_queue("b");
+  CHECK(start() == 2);
+  CHECK(start() == 0);
+  CHECK(run_all(shovel_stops(metadata.snapshot())) == 2);
+  CHECK(progress().stopped);
+  CHECK(start() == 2);
+
+  answers["queues"].erase(0);
+  old_queue("c");
+  CHECK(start() == 2);
+  CHECK_FALSE(shovels_in(metadata.snapshot()).contains({"/", "a"}));
+  CHECK(run_all(shovel_removals(metadata.snapshot())) == 2);
+}
+
+TEST_CASE_FIXTURE(MigrationFixture,
+                  "a start changes nothing that Warren has, and brings back nothing that was deleted") {
+  definitions.update(Json::parse(R"({
+    "users": [{"name": "guest", "password": "other", "tags": ""}, {"name": "ada", "password": "p", "tags": ""},
+              {"name": "warren-migration-2", "password": "p", "tags": "administrator"}],
+    "global_parameters": [{"name": "cluster_name", "value": "rabbit@old"}]})"));
+  const auto tags = metadata.read()->user("guest")->tags;
+  start();
+  CHECK(metadata.read()->user("guest")->tags == tags);
+  CHECK_FALSE(password_matches("other", metadata.read()->user("guest")->password));
+  CHECK(metadata.read()->user("warren-migration-2") == nullptr);
+  CHECK(metadata.read()->cluster_name() != "rabbit@old");
+
+  must(DeleteUser{"ada"});
+  CHECK(mentions(selection().notes, "user 'ada': not copied again"));
+  start();
+  CHECK(metadata.read()->user("ada") == nullptr);
+}
+
+TEST_CASE_FIXTURE(MigrationFixture,
+                  "the old broker's bridges arrive stopped, and the migration's own are not exported") {
+  definitions["parameters"] = Json::parse(R"([
+    {"vhost": "/", "component": "federation-upstream", "name": "up", "value": {"uri": "amqp://east"}},
+    {"vhost": "/", "component": "shovel", "name": "out",
+     "value": {"src-uri": "amqp://", "src-queue": "a", "dest-uri": "amqp://east", "dest-queue": "a"}}])");
+  old_queue("a");
+  must(SetGlobalParameter{std::string(record_parameter), record.to_json()});
+  start();
+  CHECK(metadata.read()->vhost("/")->is_stopped("shovel", "out"));
+  CHECK(metadata.read()->vhost("/")->is_stopped("federation-upstream", "up"));
+  CHECK(exported()["parameters"].size() == 2);
+  CHECK_FALSE(mentions(exported(), "warren-migration"));
+  CHECK(Record::in(metadata.snapshot())->to_json() == record.to_json());
+}
+
+TEST_CASE_FIXTURE(MigrationFixture, "a check tells lacks from differences, and names the queues without mirrors") {
+  answers["nodes"] = Json::parse(R"([{"enabled_plugins": ["rabbitmq_management", "rabbitmq_mqtt"]}])");
+  definitions["policies"] =
+      Json::parse(R"([{"vhost": "/", "name": "ha", "pattern": "^safe", "definition": {"ha-mode": "all"}}])");
+  old_client("sensor", 0, 1, "MQTT 3.1.1");
+  old_queue("safe", R"({"messages": 4})");
+  old_queue("brief", R"({"messages": 3, "arguments": {"x-message-ttl": 1000}})");
+  old_queue("log", R"({"type": "stream", "arguments": {"x-queue-type": "stream"}})");
+
+  const Json report = *report_on(survey(), selection(), metadata, {});
+  CHECK(report["carried"]["messages"] == 7);
+  for (const char* lack : {"rabbitmq_mqtt", "speaks MQTT", "'log'"}) CHECK(mentions(report["lacks"], lack));
+  CHECK_FALSE(mentions(report["lacks"], "rabbitmq_management"));
+  CHECK(mentions(report["differences"], "time to live"));
+  REQUIRE(report["unmirrored"].size() == 1);
+  CHECK(report["unmirrored"][0]["name"] == "brief");
+  CHECK(queue("safe") == nullptr);
+}
+
+TEST_CASE_FIXTURE(MigrationFixture, "the AMQP address follows the management URL's host and its use of TLS") {
+  CHECK_FALSE(static_cast<bool>(derive_amqp_url(survey(), "old", false)));
+  answers["overview"] = Json::parse(R"({"node": "a", "listeners": [
+    {"node": "b", "protocol": "amqp", "port": 1}, {"node": "a", "protocol": "http", "port": 2},
+    {"node": "a", "protocol": "amqp", "port": 3}, {"node": "a", "protocol": "amqp/ssl", "port": 4}]})");
+  CHECK(*derive_amqp_url(survey(), "::1", false) == "amqp://[::1]:3");
+  CHECK(*derive_amqp_url(survey(), "old", true) == "amqps://old:4");
+  for (const char* bad : {"", "old:5672", "amqp://", "amqp://u:p@old", "amqp://old/shop"}) {
+    CHECK_FALSE(static_cast<bool>(complete_amqp_url(bad, "")));
+  }
+
+  record.amqp_urls = {*complete_amqp_url("amqps://old:4/?heartbeat=5", "/etc/ca.pem")};
+  const auto uri = amqp::Uri::parse(record.source_uris("a/b").front());
+  REQUIRE(static_cast<bool>(uri));
+  CHECK(uri->vhost == "a/b");
+  CHECK(uri->user == record.reader("a/b").user);
+  CHECK(uri->tls->authority_file == "/etc/ca.pem");
+  CHECK(record.reader("a/b").password != record.reader("/").password);
+}
+
+}  // namespace
+}  // namespace warren::server::migration
