@@ -62,5 +62,6 @@ def views(vhost):
         "vhosts": "Vhosts",
         f"vhosts/{vhost_in_address}": vhost,
         "definitions": "Definitions",
+        "migration": "Migration",
         "api?search=queues": "API",
     }

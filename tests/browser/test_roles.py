@@ -29,6 +29,7 @@ def test_a_management_user_is_offered_only_what_they_may_do(log_in_as, api, vhos
     expect(console.menu).not_to_contain_text("Users")
     expect(console.menu).not_to_contain_text("Nodes")
     expect(console.menu).not_to_contain_text("Bridges")
+    expect(console.menu).not_to_contain_text("Migration")
     console.visit(f"queues/{vhost}/orders")
     expect(console.button("Purge")).to_be_visible()
     expect(console.button("Delete")).to_have_count(0)

@@ -18,12 +18,14 @@ interface Options {
   headers?: Record<string, string>;
   /** For an answer that people act on: it is withdrawn as soon as it cannot be renewed. */
   perishable?: boolean;
+  /** For an answer that the node must fetch from elsewhere. */
+  timeoutMs?: number;
 }
 
 /** Keeps the answer to one request current. A component whose subject changes should have a new key. */
 export function useResource<T>(
   path: string | undefined,
-  { everyMs = 2000, body, headers, perishable }: Options = {},
+  { everyMs = 2000, body, headers, perishable, timeoutMs }: Options = {},
 ): Resource<T> {
   const [resource, setResource] = useState<Resource<T> & { asked?: string }>({});
   const changes = useStore(revision);
@@ -37,7 +39,7 @@ export function useResource<T>(
 
     const load = async () => {
       const next = {
-        ...(await fetchResource<T>(path, json, JSON.parse(headersJson) as Options["headers"])),
+        ...(await fetchResource<T>(path, json, { headers: JSON.parse(headersJson) as Options["headers"], timeoutMs })),
         asked: json,
       };
       if (!wanted) return;
@@ -55,20 +57,16 @@ export function useResource<T>(
       wanted = false;
       clearTimeout(timer);
     };
-  }, [path, json, headersJson, everyMs, perishable, changes]);
+  }, [path, json, headersJson, everyMs, perishable, timeoutMs, changes]);
 
   const { asked, ...answer } = resource;
   return path === undefined ? {} : { ...answer, superseded: asked !== json };
 }
 
-async function fetchResource<T>(
-  path: string,
-  json: string | undefined,
-  headers: Options["headers"],
-): Promise<Resource<T>> {
+async function fetchResource<T>(path: string, json: string | undefined, call: Call): Promise<Resource<T>> {
   try {
     const question: Call = json === undefined ? {} : { method: "POST", body: new Blob([json]) };
-    return { data: await request<T>(path, { ...question, headers }) };
+    return { data: await request<T>(path, { ...question, ...call }) };
   } catch (error) {
     return { error: error instanceof ApiError ? error : new ApiError(500, messageOf(error)) };
   }

@@ -12,6 +12,7 @@ import { DefinitionsPage } from "../pages/definitions_page";
 import { EventsPage } from "../pages/events_page";
 import { ExchangePage } from "../pages/exchanges/exchange_page";
 import { ExchangesPage } from "../pages/exchanges/exchanges_page";
+import { MigrationPage } from "../pages/migration/migration_page";
 import { NodePage } from "../pages/nodes/node_page";
 import { NodesPage } from "../pages/nodes/nodes_page";
 import { OverviewPage } from "../pages/overview/overview_page";
@@ -110,5 +111,6 @@ export const sections: Section[] = [
     role: "administrator",
     page: () => <DefinitionsPage />,
   },
+  { path: "migration", title: "Migration", icon: "migration", role: "administrator", page: () => <MigrationPage /> },
   { path: "api", title: "API", icon: "reference", page: () => <ReferencePage /> },
 ];

@@ -3,8 +3,8 @@ import { change, hasDotSegment, messageOf, unaddressable } from "../api/client";
 import { noteIfLoggedOut, type Preview, previewUpload } from "../api/preview";
 import { useSession } from "../api/session";
 import { useAddress } from "../lib/address";
-import { list, plural } from "../lib/format";
 import { Consequences } from "../parts/consequences";
+import { contentsOf } from "../parts/definition_counts";
 import { useListPath, VhostFilter } from "../parts/vhost_choice";
 import { Field } from "../ui/fields";
 import { Form } from "../ui/form";
@@ -107,7 +107,7 @@ function Import({ path }: { path: string }) {
   const apply = async () => {
     if (stage.at !== "checked") return;
     const contents = await change<Contents>("POST", `${path}?summary=true`, bytes);
-    noteIfLoggedOut(stage.preview, `Imported ${contentsOf(contents)}.`);
+    noteIfLoggedOut(stage.preview, `Imported ${contentsOf(contents.counts)}.`);
     setBytes(undefined);
     setStage({ at: "imported", contents });
   };
@@ -142,24 +142,14 @@ function Outcome({ stage }: { stage: Stage }) {
     case "refused":
       return <Notice tone="bad">{stage.reason}</Notice>;
     case "imported":
-      return <Notice tone="good">Imported {contentsOf(stage.contents)}.</Notice>;
+      return <Notice tone="good">Imported {contentsOf(stage.contents.counts)}.</Notice>;
     case "checked":
       return (
         <>
-          <p>It has {contentsOf(stage.preview.response)}.</p>
+          <p>It has {contentsOf(stage.preview.response.counts)}.</p>
           <Consequences {...stage.preview} />
           <Warnings warnings={stage.preview.response.warnings} />
         </>
       );
   }
-}
-
-function contentsOf({ counts }: Contents): string {
-  const parts = Object.entries(counts)
-    .filter(([, value]) => value > 0)
-    .map(([section, value]) => {
-      const many = section.replace("_", " ");
-      return plural(value, many.replace(/ies$/, "y").replace(/s$/, ""), many);
-    });
-  return parts.length > 0 ? list(parts) : "nothing";
 }

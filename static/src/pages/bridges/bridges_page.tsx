@@ -18,7 +18,11 @@ export function BridgesPage() {
   const rows = useRows();
   const { shovels, links, upstreams } = rows;
   const stuck = [...(shovels.data ?? []), ...(links?.data ?? [])].filter((row) => isStuck(row.state)).length;
-  const filters = { "": "All", ...(links && { stuck: `Failed or blocked (${count(stuck)})` }), stopped: "Stopped" };
+  const filters: Record<string, string> = {
+    "": "All",
+    ...(links && { stuck: `Failed or blocked (${count(stuck)})` }),
+    stopped: "Stopped",
+  };
   return (
     <Page title="Bridges" about="Shovels and federation carry messages between brokers." actions={<VhostFilter />}>
       <StoppedNotice {...rows} />
