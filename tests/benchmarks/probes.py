@@ -77,8 +77,9 @@ def encode_publish(
 class Hose:
     """A channel in confirm mode that sends ready-made frames, since pika would be slower than the broker."""
 
-    def __init__(self, node: Node) -> None:
-        self._socket = socket.create_connection(("127.0.0.1", node.amqp_port))
+    def __init__(self, broker: Node | int) -> None:
+        """A number is the AMQP port of another broker on this machine."""
+        self._socket = socket.create_connection(("127.0.0.1", broker if isinstance(broker, int) else broker.amqp_port))
         self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self._input = self._socket.makefile("rb")
         self.published = 0

@@ -12,6 +12,7 @@ from typing import Any
 
 from backlogs import holes, large_messages, out_of_order, shared_bodies
 from catalogs import idle_queues, large_catalog, large_mirrored_catalog, many_bindings
+from migrations import migration
 from pika import spec
 from probes import Hose, bench, cpu_seconds, encode_publish, running, seconds_for, seconds_until
 from shovels import shovel
@@ -278,6 +279,7 @@ MEASUREMENTS = {
         catch_up,
         move,
         shovel,
+        migration,
         delayed,
         failover,
         large_import,
