@@ -7,6 +7,7 @@ ONLY_WARREN_REFUSES = [
     r"must be 1 to 255 bytes long|text of up to 255 bytes|longer than 255 bytes",
     r"'priority' must be a whole number",
     r"must be a whole number.*, not (\d{10,}|[\d.]+e\+\d+|-5)\"",
+    r"arg 'x-quorum-initial-group-size'.* is too large",
     r"is for a feature of RabbitMQ that Warren does not have",
     r"arg 'x-(cache-size|delivery-limit|queue-master-locator|queue-leader-locator)'|x-cache-size",
 ]

@@ -43,6 +43,7 @@ MIRRORING = [
     {"ha-mode": "exactly", "ha-params": 2},
     {"ha-mode": "exactly", "ha-params": 2**40},
 ]
+FEDERATION_KEYS = ["federation-upstream", "federation-upstream-set", "federation-upstream-pattern"]
 EXCHANGE_TYPES = ["direct", "fanout", "topic", "headers", "x-consistent-hash"]
 
 
@@ -107,6 +108,9 @@ def entries(seed):
     for _ in range(10):
         ends = {"source": dice.choice([dice.name(), "amq.topic", "amq.headers"]), "destination": dice.name()}
         yield "bindings", {"destination_type": dice.choice(["queue", "queue", "exchange"]), **ends, **dice.binding()}
+    for key in FEDERATION_KEYS:  # No upstream has that name, so no link starts.
+        policy = dice.policy(False)
+        yield "policies", {"name": key, **policy, "definition": policy["definition"] | {key: "nowhere"}}
 
 
 def requests(seed, count):
@@ -132,4 +136,7 @@ def requests(seed, count):
             (1, "DELETE", "queues", (name, "contents"), None),
             (1, "DELETE", "bindings", (*ends, dice.choice(["~", "1", "a.%23"])), None),
         ]
-        yield dice.choices(menu, [weight for weight, *_ in menu])[0][1:]
+        _, method, collection, rest, body = dice.choices(menu, [weight for weight, *_ in menu])[0]
+        if method == "POST" and None in body["arguments"].values():
+            continue  # A known difference: RabbitMQ answers 500, and Warren makes the binding.
+        yield method, collection, rest, body
