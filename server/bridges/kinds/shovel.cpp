@@ -1,4 +1,5 @@
 // A shovel: it moves the messages of a queue, or copies those of an exchange, to wherever its settings say.
+#include <algorithm>
 #include <chrono>
 #include <nlohmann/json.hpp>
 
@@ -11,6 +12,9 @@ namespace warren::server::bridges {
 namespace {
 
 constexpr Duration rival_check_period = 500ms;
+// A migration has a shovel for each of perhaps thousands of queues, whose questions would swamp the source. So those
+// that take nothing ask less often the more bridges there are: about 100 times a second between them.
+constexpr Duration idle_rival_check_period_per_bridge = 10ms;
 constexpr Duration self_deletion_retry_delay = 1s;
 
 void override_properties(Properties& properties, const Properties& overrides) {
@@ -80,10 +84,18 @@ class Shovel final : public Bridge {
 
   void yield_to_rivals(const QueueFigures& queue, std::optional<bool> counts_itself) {
     if (counts_itself) set_wanted(queue.consumers <= (*counts_itself ? 1 : 0));
-    rival_timer_.start(rival_check_period, [this, name = queue.name] {
+    source_queue_ = queue.name;
+    const auto bridges = static_cast<Duration::rep>(context_.metadata.read()->bridges.size());
+    check_for_rivals_after(std::max(rival_check_period, bridges * idle_rival_check_period_per_bridge));
+  }
+
+  void check_for_rivals_after(Duration delay) {
+    rival_check_is_far_ = delay > rival_check_period;
+    rival_timer_.start(delay, [this] {
+      rival_check_is_far_ = false;
       Endpoint* source = source_.ready();
       if (!source) return;
-      source->inspect_queue(name, [this, before = is_consuming()](const Result<QueueFigures>& now) {
+      source->inspect_queue(source_queue_, [this, before = is_consuming()](const Result<QueueFigures>& now) {
         if (!now) return source_.fail(now.error());
         yield_to_rivals(*now, before == is_consuming() ? before : std::nullopt);
       });
@@ -93,6 +105,7 @@ class Shovel final : public Bridge {
   void on_source_lost() override { rival_timer_.cancel(); }
 
   Result<std::optional<Bytes>> convert(Bytes payload, bool /*redelivered*/) override {
+    if (rival_check_is_far_) check_for_rivals_after(rival_check_period);
     if (!settings_.adds_forward_headers && !settings_.adds_timestamp_header && settings_.property_overrides.empty()) {
       return std::optional(std::move(payload));
     }
@@ -142,6 +155,8 @@ class Shovel final : public Bridge {
   const ShovelSettings settings_;
   const std::shared_ptr<const nlohmann::json> parameter_;
   std::string cluster_name_;
+  std::string source_queue_;
+  bool rival_check_is_far_ = false;  // Until a delivery brings it forward.
   Timer rival_timer_;
   Timer deletion_timer_;
   Lifetime lifetime_;
