@@ -151,7 +151,7 @@ def test_completion_offers_commands_and_flags():
         completion = Path(__file__).parents[3] / "packaging" / "completion.bash"
         return subprocess.check_output(["bash", "-c", script, completion, warren_binary(), *words], text=True).split()
 
-    assert offered("sta") == ["status"]
+    assert offered("stat") == ["status"]
     assert offered("serve", "--data") == ["--data-dir"]
     assert offered("migrate", "sta") == ["start", "status"]
     assert offered("migrate", "start", "--take") == ["--take-all"]
