@@ -55,6 +55,13 @@ def test_every_changing_route_can_be_previewed_and_none_acts(site):
     connection = site.connect(login=login)
     [listed] = wait_for(lambda: api.get(path_of("connections", "username", user)), "the connection")
 
+    here = f"amqp:///{site.vhost}"
+    shovel = {"src-uri": here, "src-queue": "parked", "dest-uri": here, "dest-queue": "orders"}
+    api.put(path_of("parameters", "shovel", site.vhost, "p"), {"value": shovel})
+    api.put(path_of("parameters", "federation-upstream", site.vhost, "p"), {"value": {"uri": here, "queue": "far"}})
+    site.policy("federate", "^parked$", {"federation-upstream": "p"})
+    [link] = wait_for(lambda: [each for each in api.get(site.at("federation-links")) if each["status"] == "running"])
+
     values = {"vhost": site.vhost, "user": user, "queue": "orders", "source": "shop", "exchange": "next"}
     values |= {"properties_key": "k", "component": "operator_policy", "id": job, "connection": listed["name"]}
     named = {"nodes": "n3", "vhosts": site.vhost, "global-parameters": setting}
@@ -85,6 +92,10 @@ def test_every_changing_route_can_be_previewed_and_none_acts(site):
         known = values | {"name": named.get(parts[0], "p")}
         if parts[0] == "topic-permissions":
             known["exchange"] = "shop"
+        if parts[0] == "parameters" and method == "POST":
+            known["component"] = "shovel"
+        if parts[0] == "federation-links":
+            known |= {"id": link["id"], "node": link["node"]}
         target = path.removeprefix("/api/").format(**{key: quote(str(value), safe="") for key, value in known.items()})
         example = paths[path][method.lower()].get("requestBody", {}).get("content", {}).get("application/json", {})
         body = instead.get((method, parts[0]), instead.get((method, parts[-1]), example.get("example")))
