@@ -82,6 +82,7 @@ std::uint64_t read_clients(const Json& answers, const Record* own, Survey& surve
       continue;
     }
     if (client.label.empty()) client.label = text_at(field_at(connection, "client_properties"), "product");
+    if (client.label.empty() && client.protocol.starts_with("Direct")) client.label = "a shovel, link or plugin there";
     if (counts_publishes && client.speaks_amqp_0_9_1()) client.publishes = false;
     by_name[text_at(connection, "name")] = std::move(client);
   }

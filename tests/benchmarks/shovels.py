@@ -31,7 +31,7 @@ def shovel_rate(source: Broker, destination: Broker, runner: Broker, count: int)
     with pika.BlockingConnection(pika.URLParameters(destination.amqp_url)) as connection:
         channel = connection.channel()
         runner.api.put("parameters/shovel/%2F/bench", {"value": value})
-        took = seconds_until(lambda: channel.queue_declare(QUEUE, passive=True).method.message_count >= count)
+        took = seconds_until(lambda: (channel.queue_declare(QUEUE, passive=True).method.message_count or 0) >= count)
     runner.api.delete("parameters/shovel/%2F/bench")
     for end in (source, destination):
         end.api.delete(f"queues/%2F/{QUEUE}")

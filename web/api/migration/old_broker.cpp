@@ -143,8 +143,8 @@ void OldBroker::survey(std::optional<server::migration::Record> own, Completion<
       if (answer && answer->is_array() == (std::string_view(question.name) == "overview")) {
         answer = old_broker_fault(fmt::format("{} does not list its {} as RabbitMQ does.", url, question.name));
       }
-      if (answer) gathered->answers[question.name] = *std::move(answer);
       if (!answer && question.required && gathered->outcome) gathered->outcome = answer.error();
+      if (answer) gathered->answers[question.name] = *std::move(answer);
       if (--gathered->awaited == 0) conclude();
     });
   }

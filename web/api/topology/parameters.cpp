@@ -149,7 +149,7 @@ Result<> list_global_parameters(Context& context, const Request& request, Reply 
   std::erase_if(list.get_ref<Json::array_t&>(), [&](const Json& parameter) {
     return !may_see_global_parameter(request, parameter.at("name").get<std::string>());
   });
-  return reply_with_list(request, reply, std::move(list));
+  return reply_with_list(request, reply, list);
 }
 
 Result<> show_global_parameter(Context& context, const Request& request, Reply reply) {
