@@ -28,6 +28,12 @@ def beyond_64_bits(value):
     return isinstance(value, int) and value >= 2**63
 
 
+def crashes_rabbitmqs_queues(entry):
+    """Whether it is a policy whose `expires` is beyond Erlang's timers. A classic queue then reports no policy."""
+    expires = entry.get("value", entry).get("definition", {}).get("expires")
+    return isinstance(expires, int) and expires >= 2**62
+
+
 def is_known_difference(collection, body, ours, theirs):
     if theirs.status_code == 500:  # RabbitMQ 4.2 fails to word an error about a name that is not ASCII.
         return not ours.ok

@@ -6,7 +6,7 @@ import os
 import pytest
 import random_definitions
 from amqp_broker import Broker
-from known_differences import is_known_difference
+from known_differences import crashes_rabbitmqs_queues, is_known_difference
 from random_definitions import USER
 
 from support import path_of, wait_for
@@ -92,7 +92,8 @@ def test_what_rabbitmq_imports_warren_imports(warren, rabbitmq, seed):
 
 def test_a_moved_vhost_is_the_same_or_a_warning_says_how_not(warren, rabbitmq, seed):
     for section, entry in random_definitions.entries(seed):
-        send(rabbitmq, "POST", "definitions", body={section: [entry]})
+        if not crashes_rabbitmqs_queues(entry):
+            send(rabbitmq, "POST", "definitions", body={section: [entry]})
     export = send(rabbitmq, "GET", "definitions").json()
     imported = send(warren, "POST", "definitions", body=export)
     assert imported.ok, imported.text
