@@ -35,6 +35,16 @@ class Publisher:
             self.send_to_each(hose, 10)
 
 
+def count_ready(amqp_port: int, queues: list[str]) -> int:
+    with pika.BlockingConnection(pika.ConnectionParameters("127.0.0.1", amqp_port)) as connection:
+        channel = connection.channel()
+        return sum(channel.queue_declare(queue, passive=True).method.message_count or 0 for queue in queues)
+
+
+def wait_until_arrived(node: Node, queues: list[str], count: int) -> None:
+    wait_for(lambda: count_ready(node.amqp_port, queues) >= count, f"{count} messages", PATIENCE)
+
+
 def count_repeats(node: Node, queue: str, sent: int) -> int:
     """Consumes the queue, in which each number must first appear right after the one before it."""
     expected = 0
@@ -57,27 +67,19 @@ def migrate(old: Api, old_port: int, queues: list[str], each: int) -> Iterator[s
     backlog = each * len(queues)
 
     with running(3) as cluster, ThreadPoolExecutor() as pool:
-        node, _, victim = cluster
+        node = cluster[0]
         traffic = pool.submit(publisher.send_until, hose, stopped)
         try:
-            with pika.BlockingConnection(pika.ConnectionParameters("127.0.0.1", node.amqp_port, heartbeat=0)) as link:
-                channel = link.channel()
-
-                def wait_until_arrived(count: int) -> None:
-                    def arrived() -> int:
-                        answers = (channel.queue_declare(name, passive=True).method for name in queues)
-                        return sum(answer.message_count or 0 for answer in answers)
-
-                    wait_for(lambda: arrived() >= count, f"{count} messages", PATIENCE)
-
-                began = time.monotonic()
-                node.api.post("migration/start", {"url": old.url, "user": "guest", "password": "guest"})
-                for queue in queues:
-                    cluster.wait_for_mirrors(queue, 2)
-                wait_until_arrived(backlog // 3)
-                victim.kill()
-                wait_until_arrived(backlog)
-                took = time.monotonic() - began
+            began = time.monotonic()
+            node.api.post("migration/start", {"url": old.url, "user": "guest", "password": "guest"})
+            victim = cluster.master_of(queues[0])
+            node = cluster.others(victim)[0]
+            # To count all queues takes so long that the kill could come after the last message.
+            wait_until_arrived(node, queues[:1], each // 10)
+            victim.kill()
+            left_at_kill = count_ready(old_port, queues)
+            wait_until_arrived(node, queues, backlog)
+            took = time.monotonic() - began
             assert not node.api.request("POST", "migration/finish", {}).ok, "it finished under a publisher"
             stopped.set()
             traffic.result()
@@ -88,7 +90,8 @@ def migrate(old: Api, old_port: int, queues: list[str], each: int) -> Iterator[s
             node.api.request("DELETE", "migration")
 
         repeats = sum(count_repeats(node, queue, sent) for queue, sent in publisher.sent.items())
-        yield f"{backlog:,} messages of {len(queues)} queues reached three nodes in {took:.1f} s, though one was killed"
+        yield f"{backlog:,} messages of {len(queues)} queues reached three nodes in {took:.1f} s"
+        yield f"the node with the masters was killed on the way; {left_at_kill:,} were waiting in RabbitMQ just after"
         live = sum(publisher.sent.values()) - backlog
         yield f"{live:,} more were published meanwhile, and it finished {ended:.0f} s after the last"
         yield f"none lost, none out of order, {repeats:,} repeated"
