@@ -34,9 +34,10 @@ void add_commands(CLI::App& program) {
   add_bench_command(program);
 }
 
-const CLI::App& innermost_command(const CLI::App& command) {
-  const auto chosen = command.get_subcommands();
-  return chosen.empty() ? command : innermost_command(*chosen.front());
+const CLI::App& innermost_command(const CLI::App& program) {
+  const CLI::App* command = &program;
+  while (!command->get_subcommands().empty()) command = command->get_subcommands().front();
+  return *command;
 }
 
 std::string full_name(const CLI::App& command) {
