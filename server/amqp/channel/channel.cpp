@@ -9,6 +9,7 @@
 #include "base/log.hpp"
 #include "base/text.hpp"
 #include "server/catalog/checks.hpp"
+#include "server/catalog/metadata.hpp"
 
 namespace warren::server::amqp {
 namespace {
@@ -26,13 +27,22 @@ std::size_t count_values(const FieldValue& value) {
   return count;
 }
 
+// Release 0.1 accepted names that are not UTF-8, and what it stored under one stays within reach.
+bool names_something(const session::Session& session, std::string_view name) {
+  const CatalogGuard catalog = session.context.metadata.read();
+  return catalog->queue(session.vhost(), name) || catalog->exchange(session.vhost(), name);
+}
+
 struct ArgumentScan {
-  bool all_text = true;
+  const session::Session& session;
+  bool names_usable = true;
   std::size_t table_values = 0;
 
   void operator()(const auto&... arguments) { (look_at(arguments), ...); }
   void look_at(const auto& /*number*/) {}
-  void look_at(const std::string_view& name) { all_text = all_text && text::is_utf8(name); }
+  void look_at(const std::string_view& name) {
+    names_usable = names_usable && (text::is_utf8(name) || names_something(session, name));
+  }
   void look_at(const FieldTable& table) {
     for (const Field& field : table) table_values += count_values(field.value);
   }
@@ -40,8 +50,8 @@ struct ArgumentScan {
 
 // As in RabbitMQ, a publish may carry any bytes in its short strings. So may the text of channel.close.
 template <class Method>
-ArgumentScan scan_arguments(Method& method) {
-  ArgumentScan scan;
+ArgumentScan scan_arguments(const session::Session& session, Method& method) {
+  ArgumentScan scan{session};
   if constexpr (!std::is_empty_v<Method> && !std::is_same_v<Method, BasicPublish> &&
                 !std::is_same_v<Method, ChannelClose>) {
     method.fields(scan);
@@ -72,8 +82,8 @@ bool Channel::dispatch(std::string_view payload) {
                                             "nested more than {} deep",
                                             table_nesting_max));
     }
-    const ArgumentScan scan = scan_arguments(*method);
-    if (!scan.all_text) return connection_.abort({ReplyCode::FrameError, "Malformed UTF-8 in shortstr"});
+    const ArgumentScan scan = scan_arguments(connection_.session(), *method);
+    if (!scan.names_usable) return connection_.abort({ReplyCode::FrameError, "Malformed UTF-8 in shortstr"});
     if (scan.table_values > argument_values_max) {
       return this->on_error(
           {ErrorCode::PreconditionFailed, fmt::format("the arguments hold {} values, and at most {} are allowed",

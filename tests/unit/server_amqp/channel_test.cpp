@@ -236,6 +236,17 @@ TEST_CASE("a memory alarm ends a transaction that the message on its way then ma
   CHECK(peer.count<ChannelClose>() == 1);
 }
 
+TEST_CASE("a name that is not UTF-8 is refused, unless it is already in the catalog") {
+  Rig rig;
+  rig.apply(DeclareQueue{.vhost = "/", .name = "caf\xE9"});
+  Peer& peer = rig.connect();
+  peer.send(1, QueueBind{"caf\xE9", "amq.direct", "key"});
+  CHECK(peer.count<QueueBindOk>() == 1);
+
+  peer.send(1, QueueDeclare{.queue = "th\xE9"});
+  CHECK(peer.last<ConnectionClose>().text == "FRAME_ERROR - Malformed UTF-8 in shortstr");
+}
+
 TEST_CASE("a client that reads no answers is not read either, until it does") {
   constexpr int sent = 200;
   Rig rig;
