@@ -34,7 +34,8 @@ TEST_CASE("names filter pages only, and in any case") {
 
 TEST_CASE("an empty list has a first page, and no list a page past its end") {
   CHECK(answer("page=1", Json::array())["items"] == Json::array());
-  for (const char* query : {"page=2", "page=0", "page=x", "page=1&page_size=501", "page=1&name=(&use_regex=true"}) {
+  CHECK(answer("page=2", three_items())["error"] == "page_out_of_range");
+  for (const char* query : {"page=0", "page=x", "page=1&page_size=501", "page=1&name=(&use_regex=true"}) {
     CHECK(answer(query, three_items())["error"] == "bad_request");
   }
 }
