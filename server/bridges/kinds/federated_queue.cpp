@@ -68,11 +68,7 @@ class FederatedQueue final : public FederationLink, private QueueClient {
         set_field(headers, "x-original-exchange", FieldValue::text(message.exchange));
         set_field(headers, "x-original-routing-key", FieldValue::text(message.routing_key));
       }
-      // The default exchange would send a copy to each queue that CC names.
-      if (const FieldValue* copy_keys = find_field(headers, "CC")) {
-        set_field(headers, "x-original-cc", *copy_keys);
-        erase_field(headers, "CC");
-      }
+      set_copy_keys_aside(headers);
       record_visit(headers, redelivered);
       return true;
     });

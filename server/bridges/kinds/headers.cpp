@@ -19,6 +19,13 @@ Result<std::optional<Bytes>> rewrite(const Bytes& payload, const std::function<b
   return std::optional(message.pack());
 }
 
+void set_copy_keys_aside(FieldTable& headers) {
+  const FieldValue* copy_keys = find_field(headers, "CC");
+  if (!copy_keys) return;
+  set_field(headers, "x-original-cc", *copy_keys);
+  erase_field(headers, "CC");
+}
+
 FieldArray hops_in(const FieldTable& headers, std::string_view name) {
   const FieldValue* header = find_field(headers, name);
   return header && header->as_array() ? *header->as_array() : FieldArray();

@@ -14,6 +14,14 @@ namespace warren::server::bridges {
 // The properties' own view of the headers is not looked at.
 Result<std::optional<Bytes>> rewrite(const Bytes& payload, const std::function<bool(Properties&, FieldTable&)>& edit);
 
+// For a message that is meant for one queue. The default exchange would also send it to each queue that CC names.
+void set_copy_keys_aside(FieldTable& headers);
+
+// A quick look at encoded properties, which may say yes wrongly but never no.
+inline bool may_have_copy_keys(std::string_view properties) {
+  return properties.find("\2CC") != std::string_view::npos;
+}
+
 // The entries of a header that is an array of tables, newest first. Empty if there is no such header.
 FieldArray hops_in(const FieldTable& headers, std::string_view name);
 void prepend_hop(FieldTable& headers, std::string_view name, FieldTable hop);

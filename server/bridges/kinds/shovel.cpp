@@ -106,10 +106,14 @@ class Shovel final : public Bridge {
 
   Result<std::optional<Bytes>> convert(Bytes payload, bool /*redelivered*/) override {
     if (rival_check_is_far_) check_for_rivals_after(rival_check_period);
-    if (!settings_.adds_forward_headers && !settings_.adds_timestamp_header && settings_.property_overrides.empty()) {
+    const bool would_be_copied =
+        settings_.destination.queue && !settings_.keeps_route && may_have_copy_keys(Envelope::of(payload).properties);
+    if (!would_be_copied && !settings_.adds_forward_headers && !settings_.adds_timestamp_header &&
+        settings_.property_overrides.empty()) {
       return std::optional(std::move(payload));
     }
-    return rewrite(payload, [this](Properties& properties, FieldTable& headers) {
+    return rewrite(payload, [&](Properties& properties, FieldTable& headers) {
+      if (would_be_copied) set_copy_keys_aside(headers);
       override_properties(properties, Properties::of(settings_.property_overrides));
       if (settings_.adds_forward_headers) prepend_hop(headers, "x-shovelled", hop());
       if (settings_.adds_timestamp_header) {

@@ -14,7 +14,8 @@ namespace {
 constexpr Wording shovel_started{"bridges_started", Severity::Warning, "{items} will take the messages of {what}."};
 constexpr Wording link_started{"bridges_started", Severity::Info, "{items} will get messages from upstream '{what}'."};
 constexpr Wording shovel_stopped{"bridges_stopped", Severity::Warning,
-                                 "{items} will stop. What has not been moved stays in the source queue."};
+                                 "{items} will stop. What has not been moved stays in the source queue, where the "
+                                 "messages that it holds use up one delivery of any limit."};
 constexpr Wording exchange_shovel_ended{
     "bridges_stopped", Severity::Loss,
     "{items} will close the connection to the source. What it has copied from the exchange there and has not passed on "

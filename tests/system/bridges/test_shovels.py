@@ -275,6 +275,18 @@ def test_a_mistake_is_refused_with_its_cause(shared_cluster, change, cause):
     assert cause in response.json()["reason"]
 
 
+def test_a_message_for_one_queue_is_not_copied_to_those_that_its_cc_names(here, there):
+    here.declare("a")
+    for queue in ("a", "audit"):
+        there.declare(queue)
+    here.publish("a", ["once"], properties=pika.BasicProperties(headers={"CC": ["audit"]}))
+    here.shovel(here.local_uri, there.uri, src_queue="a", dest_queue="a")
+
+    ((_, properties, _),) = there.take("a", 1)
+    assert properties.headers == {"x-original-cc": ["audit"]}
+    assert there.counts("audit") == (0, 0)
+
+
 def test_tls_checks_the_other_brokers_certificate(here, start_cluster, tmp_path):
     authority = Authority(tmp_path)
     with reserve_port() as reservation:
