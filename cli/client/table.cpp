@@ -8,6 +8,9 @@
 namespace warren::cli {
 namespace {
 
+// A longer cell pushes the rest of its own row aside, and does not widen the others.
+constexpr std::size_t widest_column = 80;
+
 nlohmann::json value_at(const nlohmann::json& object, const char* pointer) {
   const nlohmann::json::json_pointer path(pointer);
   return object.contains(path) ? object.at(path) : nlohmann::json();
@@ -47,11 +50,11 @@ std::string table(const nlohmann::json& rows, const std::vector<Column>& columns
     bool numeric = false;
     for (const auto& row : rows) {
       cells.push_back(with_visible_ends(shown(row, column.pointer)));
-      width = std::max(width, characters_in(cells.back()));
+      if (const std::size_t own = characters_in(cells.back()); own <= widest_column) width = std::max(width, own);
       numeric = numeric || value_at(row, column.pointer).is_number();
     }
     for (std::size_t i = 0; i < lines.size(); ++i) {
-      const std::string padding(width - characters_in(cells[i]), ' ');
+      const std::string padding(width - std::min(width, characters_in(cells[i])), ' ');
       lines[i] += (numeric ? padding + cells[i] : cells[i] + padding) + "  ";
     }
   }
