@@ -11,6 +11,7 @@
 
 #include "base/text.hpp"
 #include "cli/client/client_command.hpp"
+#include "cli/client/review.hpp"
 #include "cli/serve/rabbitmq_conf.hpp"
 
 namespace warren::cli {
@@ -130,16 +131,18 @@ void migrate_status(Invocation& call) {
       {"CONNECTION", "/name"},   {"CLIENT", "/label"},        {"USER", "/user"},          {"VHOST", "/vhost"},
       {"PROTOCOL", "/protocol"}, {"PUBLISHES", "/publishes"}, {"CONSUMERS", "/consumers"}};
   const nlohmann::json& obstacles = status.at("obstacles");
-  call.print(status, fmt::format("The migration from {} is {}. Messages that remain there: {}.\n",
-                                 shown(status, "/source/url"), shown(status, "/state"), shown(status, "/remaining")) +
-                         table_under("Queues", status.at("queues"), queue_columns) +
-                         table_under("Still connected to the old broker", status.at("clients"), client_columns) +
-                         (obstacles.empty() ? "\nIt looks ready for 'warren migrate finish'."
-                                            : listed_under("Before it can finish", obstacles)));
+  const char* bound = status.at("uncounted_queues") == 0 ? "" : "at least ";
+  call.print(status,
+             fmt::format("The migration from {} is {}. Messages that remain there: {}{}.\n",
+                         shown(status, "/source/url"), shown(status, "/state"), bound, shown(status, "/remaining")) +
+                 table_under("Queues", status.at("queues"), queue_columns) +
+                 table_under("Still connected to the old broker", status.at("clients"), client_columns) +
+                 (obstacles.empty() ? "\nIt looks ready for 'warren migrate finish'."
+                                    : listed_under("Before it can finish", obstacles)));
 }
 
 void migrate_stop(Invocation& call) {
-  call.api().post("migration/stop", nlohmann::json::object());
+  if (!review_and_apply(call, {"POST", "migration/stop", "{}"})) return;
   call.report_done("Stopped. 'warren migrate start' goes on.");
 }
 
@@ -152,6 +155,7 @@ void migrate_finish(Invocation& call) {
 }
 
 void migrate_cancel(Invocation& call) {
+  if (review(call, {"DELETE", "migration"}) == Review::Stop) return;
   const nlohmann::json answer = call.api().remove("migration");
   call.print(answer, "Cancelled. The definitions and messages that reached Warren stay here, and the rest there.\n" +
                          listed_under("Left to do", answer.at("warnings")));
@@ -178,12 +182,15 @@ void add_migrate_command(CLI::App& program) {
       {{"check", "Say what would move, differ and be lacking, and change nothing", checked, migrate_check},
        {"start", "Copy the definitions and carry the messages over. It can be repeated", source, migrate_start},
        {"status", "Show each queue's progress, and who is still connected there", {}, migrate_status},
-       {"stop", "Stop carrying messages, until the next start", {}, migrate_stop},
+       {"stop", "Stop carrying messages, until the next start", {dry_run_argument, yes_argument}, migrate_stop},
        {"finish",
         "Remove the shovels and users that it made, unless messages or publishers remain",
         {{"--leave-uncarried", "Disregard streams, delayed messages and other queues that cannot be carried", Switch}},
         migrate_finish},
-       {"cancel", "Remove the shovels and users that it made, whatever remains", {}, migrate_cancel}});
+       {"cancel",
+        "Remove the shovels and users that it made, whatever remains",
+        {dry_run_argument, yes_argument},
+        migrate_cancel}});
 }
 
 }  // namespace warren::cli

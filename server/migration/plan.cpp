@@ -9,6 +9,7 @@
 #include <tuple>
 
 #include "server/amqp/client/uri.hpp"
+#include "server/catalog/checks.hpp"
 
 namespace warren::server::migration {
 namespace {
@@ -19,12 +20,57 @@ std::optional<std::string> why_held_back(const QueueName& name, const OldQueue& 
   if (queue->owner) return "the queue of this name on Warren is exclusive to a connection";
   const QueueSettings& settings = queue->settings;
   // A queue that refuses publishes only holds the shovel up, unless it also dead-letters each one that it refuses.
-  if (settings.overflow != Overflow::RejectPublish && settings.max_length && old.ready > *settings.max_length) {
-    return fmt::format("Warren's queue keeps at most {} messages, and would drop the rest. Raise that, and start again",
-                       *settings.max_length);
+  if (settings.overflow == Overflow::RejectPublish) return std::nullopt;
+  if ((settings.max_length || settings.max_length_bytes) && !old.ready) {
+    return "Warren's queue has a length limit, and the old broker does not say how long this one is. Start again later";
+  }
+  const auto too_long = [](std::uint64_t limit, const char* unit) {
+    return fmt::format("Warren's queue keeps at most {} {}, and would drop the rest. Raise that, and start again",
+                       limit, unit);
+  };
+  if (settings.max_length && old.ready > settings.max_length) return too_long(*settings.max_length, "messages");
+  if (settings.max_length_bytes && old.ready_bytes > settings.max_length_bytes) {
+    return too_long(*settings.max_length_bytes, "bytes");
   }
   return std::nullopt;
 }
+
+// Each shovel is a connection on both brokers, and must not crowd their clients out. So the shovels take at most half
+// of what those have left.
+class ConnectionBudget {
+ public:
+  ConnectionBudget(const Survey& survey, const Catalog& catalog)
+      : in_all_(survey.spare_connections.value_or(UINT64_MAX) / 2), by_vhost_(survey.connection_limits) {
+    for (const auto& [name, vhost] : catalog.vhosts) {
+      const auto limit = limit_of(vhost.limits, "max-connections");
+      if (limit && (!by_vhost_.contains(name) || *limit < by_vhost_[name])) by_vhost_[name] = *limit;
+    }
+    for (const OldClient& client : survey.clients) {
+      if (const auto left = by_vhost_.find(client.vhost); left != by_vhost_.end() && left->second > 0) --left->second;
+    }
+    for (auto& [vhost, left] : by_vhost_) left /= 2;
+  }
+
+  // Takes one connection, or says why there is none.
+  std::optional<std::string> take(const std::string& vhost) {
+    if (in_all_ == 0) {
+      return "the old broker has too few file descriptors for more shovels. Start again when the others are empty";
+    }
+    if (const auto left = by_vhost_.find(vhost); left != by_vhost_.end()) {
+      if (left->second == 0) {
+        return "the vhost's max-connections leaves no room for its shovel. Raise that on both brokers, or start again "
+               "when the others are empty";
+      }
+      --left->second;
+    }
+    --in_all_;
+    return std::nullopt;
+  }
+
+ private:
+  std::uint64_t in_all_;
+  std::map<std::string, std::uint64_t> by_vhost_;
+};
 
 SetParameter shovel_command(const QueueName& queue, std::optional<std::string> json, std::optional<bool> stopped) {
   return {queue.vhost, std::string(shovel_component), shovel_name(queue.name), std::move(json), stopped};
@@ -42,27 +88,25 @@ std::optional<std::string> why_uncarried(const QueueName& name, const OldQueue& 
 }
 
 Plan Plan::of(const Survey& survey, const Catalog& catalog) {
+  std::vector<QueueName> fullest_first;
+  fullest_first.reserve(survey.queues.size());
+  for (const auto& [name, queue] : survey.queues) fullest_first.push_back(name);
+  std::ranges::sort(fullest_first, std::greater(),
+                    [&](const QueueName& name) { return std::tie(survey.queues.at(name).messages, name); });
+
   Plan plan;
-  for (const auto& [name, queue] : survey.queues) {
+  ConnectionBudget connections(survey, catalog);
+  for (const QueueName& name : fullest_first) {
+    const OldQueue& queue = survey.queues.at(name);
     auto reason = why_uncarried(name, queue);
     if (!reason) reason = why_held_back(name, queue, catalog);
+    if (!reason) reason = connections.take(name.vhost);
     if (reason) {
       plan.left[name] = *std::move(reason);
     } else {
       plan.carried.push_back(name);
     }
   }
-
-  // Each shovel is a connection, and a broker that runs out of file descriptors fails its own clients.
-  const std::size_t room = survey.spare_connections.value_or(SIZE_MAX) / 2;
-  if (plan.carried.size() <= room) return plan;
-  std::ranges::sort(plan.carried, std::greater(),
-                    [&](const QueueName& name) { return std::tie(survey.queues.at(name).messages, name); });
-  for (const QueueName& name : std::span(plan.carried).subspan(room)) {
-    plan.left[name] =
-        "the old broker has too few file descriptors for more shovels. Start again when the others are empty";
-  }
-  plan.carried.resize(room);
   return plan;
 }
 

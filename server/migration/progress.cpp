@@ -14,6 +14,9 @@ namespace {
 using StateAndReason = std::pair<std::string, std::string>;
 
 StateAndReason state_under_shovel(const QueueProgress& queue, const Shovel& shovel, const bridges::Report* report) {
+  if (!queue.is_on_warren) {
+    return {"failed", "Warren's queue has expired or was deleted, with what was carried into it. Declare it again"};
+  }
   if (shovel.stopped) return {"stopped", ""};
   if (report && report->state == bridges::BridgeState::Failed) return {"failed", report->last_error};
   if (!report || report->state != bridges::BridgeState::Running) return {"starting", ""};
@@ -91,7 +94,7 @@ std::vector<std::string> Progress::leftovers() const {
     const std::string subject = describe(Resource::Queue, name.vhost, name.name);
     if (queue.remaining != 0U) {
       found.add(subject, "its messages stay on the old broker");
-    } else if (queue.state == "held" && !queue.is_on_warren) {
+    } else if (queue.state != "left" && !queue.is_on_warren) {
       found.add(subject, "it is empty, and Warren has no queue of its name");
     }
   }
@@ -116,9 +119,11 @@ bool Progress::has_traffic_since(const Progress& earlier) const {
 Json Progress::to_json() const {
   Json rows = Json::array();
   std::uint64_t remaining = 0;
+  std::uint64_t uncounted = 0;
   std::uint64_t moved = 0;
   for (const auto& [name, queue] : queues) {
     remaining += queue.remaining.value_or(0);
+    if (!queue.remaining) ++uncounted;
     moved += queue.moved;
     rows.push_back({{"vhost", name.vhost},
                     {"name", name.name},
@@ -141,6 +146,7 @@ Json Progress::to_json() const {
   }
   return {{"state", stopped ? "stopped" : "running"},
           {"remaining", remaining},
+          {"uncounted_queues", uncounted},
           {"moved", moved},
           {"queues", std::move(rows)},
           {"clients", std::move(clients)},

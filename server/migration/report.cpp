@@ -66,6 +66,17 @@ void find_queue_differences(const Queue& queue, const OldQueue& old, Findings& d
   const std::string subject = describe(Resource::Queue, queue.vhost, queue.name);
   const QueueSettings& settings = queue.settings;
   if (settings.message_ttl) differences.add(subject, "a message's time to live begins again when it is carried over");
+  if (settings.message_ttl && settings.dead_letter_exchange && old.consumers == 0) {
+    differences.add(subject,
+                    "what expires in it is dead-lettered on Warren. If it holds retries, the consumers that "
+                    "are still on the old broker get none until they have moved");
+  }
+  if (settings.deduplicate) differences.add(subject, "Warren's queue keeps only one of the messages that share an id");
+  if (old.type == "quorum" && settings.delivery_limit) {
+    differences.add(subject,
+                    "each time its shovel stops or reconnects, the messages that it holds use up one delivery "
+                    "of their limit on the old broker. Avoid stopping while it is blocked");
+  }
   if (settings.expires) {
     differences.add(subject, "Warren's queue expires, with what was carried into it, unless a client uses it in time");
   }
@@ -92,14 +103,8 @@ void find_queue_differences(const Queue& queue, const OldQueue& old, Findings& d
 }
 
 void find_differences(const Survey& survey, const Plan& plan, const Catalog& catalog, Findings& differences) {
-  std::set<std::string> vhosts;
   for (const QueueName& name : plan.carried) {
     find_queue_differences(*catalog.queue(name.vhost, name.name), survey.queues.at(name), differences);
-    vhosts.insert(name.vhost);
-  }
-  for (const std::string& vhost : vhosts) {
-    if (!limit_of(catalog.vhost(vhost)->limits, "max-connections")) continue;
-    differences.add(fmt::format("vhost '{}'", vhost), "each queue's shovel counts against its max-connections");
   }
   for (const auto& [exchange, waiting] : survey.delayed) {
     differences.add(describe(Resource::Exchange, exchange.vhost, exchange.name),

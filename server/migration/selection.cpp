@@ -26,6 +26,8 @@ struct DefinedObject {
     return {section, vhost, text_at(entry, "name"), text_at(entry, "component")};
   }
 
+  std::string ledger_key() const { return short_digest(Json{section, vhost, name, detail}.dump()); }
+
   std::string label() const {
     std::string kind = section.substr(0, section.size() - 1);
     if (section == "policies") kind = "policy";
@@ -64,6 +66,7 @@ class Selector {
     if (const std::string* stored = find_named(catalog.global_parameters, ledger_parameter))
       ledger_ = Json::parse(*stored);
     if (!ledger_.is_object()) ledger_ = Json::object();
+    for (const auto& entry : ledger_.items()) unseen_.insert(entry.key());
   }
 
   Selection select() {
@@ -87,6 +90,7 @@ class Selector {
         }
       }
     }
+    note_deletions();
     return {file.dump(), ledger_.dump(), notes_.sentences()};
   }
 
@@ -109,7 +113,8 @@ class Selector {
   }
 
   bool is_wanted(const DefinedObject& object, const Json& entry) {
-    const std::string key = short_digest(Json{object.section, object.vhost, object.name, object.detail}.dump());
+    const std::string key = object.ledger_key();
+    unseen_.erase(key);
     const std::string content = object.section == "bindings" ? "" : short_digest(entry.dump());
     const bool exists = object.is_in(catalog_);
     if (const auto seen = ledger_.find(key); seen != ledger_.end()) {
@@ -133,6 +138,23 @@ class Selector {
     return false;
   }
 
+  // The ledger has only digests, so an object can be named only by finding it here. That is done for those that grant
+  // access or govern queues, and the rest are counted.
+  void note_deletions() {
+    const char* text = "deleted there since the first copy, and not here";
+    const auto name_if_deleted = [&](const DefinedObject& object) {
+      if (unseen_.erase(object.ledger_key()) > 0) notes_.add(object.label(), text);
+    };
+    for (const auto& [name, user] : catalog_.users) name_if_deleted({"users", "", name});
+    for (const auto& [vhost_name, vhost] : catalog_.vhosts) {
+      for (const auto& [user, rights] : vhost.permissions) name_if_deleted({"permissions", vhost_name, user});
+      for (const auto& [name, policy] : vhost.policies) name_if_deleted({"policies", vhost_name, name});
+    }
+    if (unseen_.empty()) return;
+    notes_.add(fmt::format("{} of the other definitions", unseen_.size()),
+               "deleted there since the first copy, which deletes nothing here");
+  }
+
   bool will_exist(const DefinedObject& object) const { return chosen_.contains(object) || object.is_in(catalog_); }
 
   bool has_what_it_needs(const DefinedObject& object, const Json& entry) const {
@@ -150,6 +172,7 @@ class Selector {
   const Json& definitions_;
   const Catalog& catalog_;
   Json ledger_;
+  std::set<std::string> unseen_;  // The ledger's keys that the old broker has not listed this time.
   std::set<DefinedObject> chosen_;
   std::set<QueueName> lasting_queues_;
   Findings notes_;

@@ -10,10 +10,13 @@
 namespace warren::server::migration {
 namespace {
 
-// RabbitMQ's statistics are seconds old. Without them it asks each classic queue for its length.
+// RabbitMQ's statistics are seconds old. Without them it asks each classic queue for its length, but leaves out a
+// quorum queue that has no leader. So the queues are listed both ways.
 constexpr std::array survey_questions = {
     Question{"overview", "overview", true},
     Question{"queues", "queues?disable_stats=true&enable_queue_totals=true", true},
+    Question{"statistics of queues", "queues?columns=vhost,name,type,exclusive,auto_delete,message_bytes_ready", true},
+    Question{"limits", "vhost-limits", false},
     Question{"exchanges", "exchanges?columns=vhost,name,type,messages_delayed", true},
     Question{"connections",
              "connections?columns=name,user,vhost,protocol,auth_mechanism,user_provided_name,client_properties", true},
@@ -38,19 +41,25 @@ void read_overview(const Json& overview, Survey& survey) {
   }
 }
 
+OldQueue old_queue_from(const Json& queue) {
+  OldQueue old{.type = queue.contains("type") ? text_at(queue, "type") : "classic",
+               .exclusive = is_set(queue, "exclusive"),
+               .auto_delete = is_set(queue, "auto_delete"),
+               .single_active_consumer = is_set(field_at(queue, "arguments"), "x-single-active-consumer")};
+  // RabbitMQ gives the last length that it knew, or 0, for a queue that it cannot ask.
+  const std::string state = text_at(queue, "state");
+  const bool is_down = state == "down" || state == "crashed" || state == "stopped" || state == "minority";
+  if (is_down || is_set(queue, "stale")) return old;
+  old.messages = count_at(queue, "messages");
+  old.ready = count_at(queue, "messages_ready");
+  return old;
+}
+
 void read_queues(const Json& answers, const Record* own, Survey& survey) {
-  for (const Json& queue : items_of(field_at(answers, "queues"))) {
-    survey.queues[name_in(queue)] = {
-        .type = queue.contains("type") ? text_at(queue, "type") : "classic",
-        .exclusive = is_set(queue, "exclusive"),
-        .auto_delete = is_set(queue, "auto_delete"),
-        .single_active_consumer = is_set(field_at(queue, "arguments"), "x-single-active-consumer"),
-        .messages = is_set(queue, "stale") ? std::nullopt : count_at(queue, "messages"),
-        .ready = count_at(queue, "messages_ready").value_or(0)};
-    // RabbitMQ gives the last length that it knew, or 0, for a queue that it cannot ask.
-    const std::string state = text_at(queue, "state");
-    if (state == "down" || state == "crashed" || state == "stopped" || state == "minority")
-      survey.queues[name_in(queue)].messages.reset();
+  for (const Json& queue : items_of(field_at(answers, "queues"))) survey.queues[name_in(queue)] = old_queue_from(queue);
+  for (const Json& queue : items_of(field_at(answers, "statistics of queues"))) {
+    OldQueue& old = survey.queues.try_emplace(name_in(queue), old_queue_from(queue)).first->second;
+    old.ready_bytes = count_at(queue, "message_bytes_ready").value_or(0);
   }
   for (const Json& consumer : items_of(field_at(answers, "consumers"))) {
     const auto queue = survey.queues.find(name_in(field_at(consumer, "queue")));
@@ -120,6 +129,10 @@ Survey Survey::read(const Json& answers, const Record* own) {
   read_queues(answers, own, survey);
   const std::uint64_t own_connections = read_clients(answers, own, survey);
   read_nodes(field_at(answers, "nodes"), own_connections, survey);
+  for (const Json& limits : items_of(field_at(answers, "limits"))) {
+    const auto limit = count_at(field_at(limits, "value"), "max-connections");
+    if (limit) survey.connection_limits[text_at(limits, "vhost")] = *limit;
+  }
   return survey;
 }
 

@@ -21,8 +21,9 @@ struct OldQueue {
   bool auto_delete = false;
   bool single_active_consumer = false;
   std::optional<std::uint64_t> messages;  // With the unacknowledged ones. Unset if the queue is down, or a stream.
-  std::uint64_t ready = 0;
-  std::uint64_t consumers = 0;  // Without the migration's own.
+  std::optional<std::uint64_t> ready;
+  std::uint64_t ready_bytes = 0;  // Some seconds ago.
+  std::uint64_t consumers = 0;    // Without the migration's own.
   bool has_exclusive_consumer = false;
 };
 
@@ -62,6 +63,7 @@ struct Survey {
   std::vector<OldClient> clients;                             // Without the migration's own.
   std::uint64_t published = 0;                                // A counter of all publishes.
   std::optional<std::uint64_t> spare_connections;  // How many its fullest node could take, with the migration's own.
+  std::map<std::string, std::uint64_t> connection_limits;  // By vhost.
 
   static std::span<const Question> questions();
 

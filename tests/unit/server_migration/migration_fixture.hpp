@@ -22,6 +22,7 @@ class MigrationFixture : public ImportFixture {
   void old_queue(const std::string& name, const char* fields = "{}") {
     Json queue = {{"vhost", "/"}, {"name", name}, {"type", "classic"}, {"durable", true}, {"messages", 0}};
     queue.update(Json::parse(fields));
+    queue.emplace("messages_ready", queue["messages"]);
     answers["queues"].push_back(queue);
     definitions["queues"].push_back(queue);
   }

@@ -27,6 +27,12 @@ TEST_CASE_FIXTURE(MigrationFixture, "a length that is unknown or out of date is 
   CHECK(progress().obstacles(false).empty());
   SUBCASE("the queue is down") { answers["queues"][0]["state"] = "down"; }
   SUBCASE("no length is given") { answers["queues"][0].erase("messages"); }
+  SUBCASE("it has no leader, so only the statistics list it") {
+    answers["statistics of queues"] = Json::parse(R"([{"vhost": "/", "name": "q", "type": "quorum"}])");
+    answers["queues"].clear();
+    CHECK(progress().to_json()["uncounted_queues"] == 1);
+    CHECK(start() == 0);
+  }
   SUBCASE("the shovel still holds messages") { shovel_of("q").pending = 1; }
   CHECK(progress().obstacles(true).size() == 1);
 }
@@ -43,6 +49,15 @@ TEST_CASE_FIXTURE(MigrationFixture, "only what cannot be carried may be left beh
   CHECK(mentions(progress().leftovers(), "'made-since'"));
   answers["queues"][1]["messages"] = 1;
   CHECK(mentions(progress().obstacles(true), "'made-since'"));
+}
+
+TEST_CASE_FIXTURE(MigrationFixture, "a queue that has gone from Warren is not shown as carried") {
+  old_queue("q");
+  start();
+  shovel_of("q");
+  must(DeleteQueue{queue("q")->id});
+  CHECK(state_of("q") == "failed");
+  CHECK(mentions(progress().leftovers(), "Warren has no queue of its name"));
 }
 
 TEST_CASE_FIXTURE(MigrationFixture, "any client that may be a publisher keeps a migration from finishing") {

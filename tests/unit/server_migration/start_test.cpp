@@ -25,7 +25,11 @@ TEST_CASE_FIXTURE(MigrationFixture, "only queues that a shovel can empty without
 TEST_CASE_FIXTURE(MigrationFixture, "a backlog is held back from a queue that would drop part of it") {
   declare("drops", R"({"x-max-length": 5})");
   declare("refuses", R"({"x-max-length": 5, "x-overflow": "reject-publish"})");
-  for (const char* name : {"drops", "refuses"}) old_queue(name, R"({"messages": 20, "messages_ready": 20})");
+  declare("bytes", R"({"x-max-length-bytes": 99})");
+  declare("uncounted", R"({"x-max-length": 5})");
+  for (const char* name : {"drops", "refuses", "bytes"}) old_queue(name, R"({"messages": 20})");
+  old_queue("uncounted", R"({"messages": null})");
+  answers["statistics of queues"] = Json::parse(R"([{"vhost": "/", "name": "bytes", "message_bytes_ready": 100}])");
   start();
   CHECK(plan().carried == std::vector<QueueName>{{"/", "refuses"}});
   CHECK(state_of("drops") == "held");
@@ -38,6 +42,43 @@ TEST_CASE_FIXTURE(MigrationFixture, "the fullest queues go first when the old br
   old_queue("c");
   start();
   CHECK(plan().carried == std::vector<QueueName>{{"/", "b"}});
+}
+
+TEST_CASE_FIXTURE(MigrationFixture, "shovels leave a vhost's clients half of its spare connections") {
+  SUBCASE("by the old broker's limit") {
+    answers["limits"] = Json::parse(R"([{"vhost": "/", "value": {"max-connections": 6}}])");
+  }
+  SUBCASE("by Warren's") {
+    REQUIRE(static_cast<bool>(load(
+        R"({"parameters": [{"vhost": "/", "component": "vhost-limits", "name": "limits", "value": {"max-connections": 6}}]})")));
+  }
+  answers["connections"] = Json::parse(R"([{"name": "one", "vhost": "/"}, {"name": "two", "vhost": "/"}])");
+  old_queue("a", R"({"messages": 1})");
+  old_queue("b", R"({"messages": 9})");
+  old_queue("c");
+  CHECK(start() == 2);
+  CHECK(mentions(plan().left.at({"/", "c"}), "max-connections"));
+}
+
+TEST_CASE_FIXTURE(MigrationFixture, "a repeated start says what was deleted on the old broker") {
+  definitions["users"] = Json::parse(R"([{"name": "ada", "password": "p", "tags": ""}])");
+  old_queue("q");
+  start();
+  CHECK_FALSE(mentions(selection().notes, "deleted there"));
+  definitions["users"].clear();
+  definitions["queues"].clear();
+  CHECK(mentions(selection().notes, "user 'ada': deleted there"));
+  CHECK(mentions(selection().notes, "1 of the other definitions: deleted there"));
+}
+
+TEST_CASE_FIXTURE(MigrationFixture, "a check warns of what carrying does to retries, duplicates and delivery limits") {
+  old_queue("retry", R"({"arguments": {"x-message-ttl": 1000, "x-dead-letter-exchange": ""}})");
+  old_queue("once", R"({"arguments": {"x-message-deduplication": true}})");
+  old_queue("poison", R"({"type": "quorum", "arguments": {"x-queue-type": "quorum", "x-delivery-limit": 2}})");
+  const Json report = *report_on(survey(), selection(), metadata, {});
+  for (const char* words : {"If it holds retries", "share an id", "use up one delivery"}) {
+    CHECK(mentions(report["differences"], words));
+  }
 }
 
 TEST_CASE_FIXTURE(MigrationFixture, "a repeated start touches only the shovels that are stopped, new or needless") {

@@ -120,9 +120,10 @@ Result<Json> OldBroker::read_answer(const HttpRequest& request, const HttpRespon
     return old_broker_fault(fmt::format("{} refuses user '{}'{}{}. It takes the password of an administrator there.",
                                         url_, login_.user, reason.empty() ? "" : ": ", reason));
   }
+  const char* guess = response.status >= 500 ? "see its log" : "is that the address of a management API";
   return old_broker_fault(fmt::format("{} answered {} to {} {}: {}.", url_, response.status, request.method,
                                       request.target.substr(0, request.target.find('?')),
-                                      reason.empty() ? "is that the address of a management API" : reason));
+                                      reason.empty() ? guess : reason));
 }
 
 void OldBroker::survey(std::optional<server::migration::Record> own, Completion<server::migration::Survey> done) const {

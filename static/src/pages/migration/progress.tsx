@@ -49,7 +49,7 @@ export function ProgressCards({ progress }: { progress: Progress }) {
         </p>
         <Figures
           figures={{
-            "Messages there": count(progress.remaining),
+            "Messages there": (progress.uncounted_queues > 0 ? "at least " : "") + count(progress.remaining),
             Moved: count(progress.moved),
             "Clients there": count(progress.clients.length),
           }}

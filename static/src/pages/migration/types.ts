@@ -48,6 +48,7 @@ interface Begun {
 export interface Progress extends Begun {
   state: "running" | "stopped";
   remaining: number;
+  uncounted_queues: number;
   moved: number;
   queues: QueueProgress[];
   clients: OldClient[];
