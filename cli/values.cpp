@@ -37,8 +37,10 @@ Result<Address> parse_address(std::string_view text, const Address& fallback) {
   }
   const bool bracketed = host.starts_with('[') && host.ends_with(']');
   if (bracketed) host = host.substr(1, host.size() - 2);
+  const bool well_formed =
+      std::ranges::all_of(host, fit_for_host) && bracketed == (host.find(':') != std::string::npos);
   if (host.empty()) host = fallback.host;
-  if (host.empty() || !std::ranges::all_of(host, fit_for_host) || bracketed != (host.find(':') != std::string::npos)) {
+  if (host.empty() || !well_formed) {
     return expected("HOST:PORT, with an IPv6 address in brackets", text);
   }
   if (!port) return Address{std::string(host), fallback.port};

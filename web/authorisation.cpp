@@ -85,7 +85,10 @@ Result<> check_same_origin(const HttpRequest& request) {
   const std::size_t scheme_end = origin.find("://");
   const bool same_host =
       scheme_end != std::string_view::npos && origin.substr(scheme_end + 3) == request.header("host");
-  if (site.empty() ? origin.empty() || same_host : site == "same-origin" || site == "none") return {};
+  // Over plain HTTP, behind such a proxy, only this is left. A browser lets another origin's page add a header only
+  // after a preflight request, which Warren never grants.
+  const bool has_own_header = !request.header("x-requested-with").empty();
+  if (site.empty() ? origin.empty() || same_host || has_own_header : site == "same-origin" || site == "none") return {};
   return Error{ErrorCode::AccessRefused, "A page from another origin may not use this API."};
 }
 

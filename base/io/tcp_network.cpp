@@ -5,8 +5,11 @@
 
 #include <algorithm>
 #include <boost/asio/ip/tcp.hpp>
+#include <boost/asio/ip/v6_only.hpp>
 
 #include "base/io/event_loop.hpp"
+#include "base/io/ip_address.hpp"
+#include "base/io/proxied_socket.hpp"
 #include "base/io/resolver.hpp"
 #include "base/io/tcp_stream.hpp"
 #include "base/log.hpp"
@@ -39,7 +42,9 @@ class TcpListener final : public Listener {
 
   boost::system::error_code open(const Tcp::endpoint& endpoint) {
     boost::system::error_code failure;
-    if (acceptor_.open(endpoint.protocol(), failure) ||
+    const bool everywhere = endpoint.address() == boost::asio::ip::address_v6::any();
+    if (acceptor_.open(endpoint.protocol(), failure)) return everywhere ? open({Tcp::v4(), endpoint.port()}) : failure;
+    if ((everywhere && acceptor_.set_option(boost::asio::ip::v6_only(false), failure)) ||
         acceptor_.set_option(Tcp::socket::reuse_address(true), failure) || acceptor_.bind(endpoint, failure) ||
         acceptor_.listen(Tcp::acceptor::max_listen_connections, failure)) {
       return failure;
@@ -62,9 +67,24 @@ class TcpListener final : public Listener {
       accept_next();
       if (takes_a_spare_descriptor(socket)) return warn("few file descriptors are left: raise the limit on open files");
       limit_silence(socket, options_.silence_limit);
-      const bool plain_too = options_.tls_use != TcpNetwork::TlsUse::Required;
-      on_accept_(accepted_stream(loop_, std::move(socket), options_.tls.get(), plain_too));
+      options_.proxies.empty() ? hand_over(std::move(socket), {}) : look_behind_proxy(std::move(socket));
     }));
+  }
+
+  void look_behind_proxy(Tcp::socket socket) {
+    boost::system::error_code gone;
+    const std::string peer = unmapped(socket.remote_endpoint(gone).address()).to_string();
+    if (gone) return;
+    if (!options_.proxies.includes(peer)) return hand_over(std::move(socket), {});
+    read_proxy_header(loop_, std::move(socket), lifetime_.guard([this, peer](Result<ProxiedSocket> read) {
+      if (!read) return warn(fmt::format("one came from {}, but {}", peer, read.error().message));
+      hand_over(std::move(read->socket), read->client);
+    }));
+  }
+
+  void hand_over(Tcp::socket socket, const std::optional<Tcp::endpoint>& proxied_client) {
+    const bool plain_too = options_.tls_use != TcpNetwork::TlsUse::Required;
+    on_accept_(accepted_stream(loop_, std::move(socket), options_.tls.get(), plain_too, proxied_client));
   }
 
   // The kernel hands out the lowest free number, so a high one shows that all below it are taken.

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 
+#include "base/io/trusted_proxies.hpp"
 #include "base/network.hpp"
 
 namespace warren {
@@ -35,12 +36,16 @@ class TcpNetwork final : public Network {
     Duration lookup_limit{0};
 
     TlsUse tls_use = TlsUse::Required;
+
+    // Their connections must begin with a header of the PROXY protocol. Nobody else's may.
+    TrustedProxies proxies;
   };
 
   TcpNetwork() : TcpNetwork(Options{}) {}
   explicit TcpNetwork(Options options);
   TcpNetwork(Options options, std::shared_ptr<Resolver> resolver);
 
+  // The host "::" takes both IPv4 and IPv6, or IPv4 alone on a machine without IPv6.
   Result<std::unique_ptr<Listener>> listen(Executor& executor, const Address& address,
                                            std::function<void(StreamPtr)> on_accept) override;
   void connect(Executor& executor, const Address& address, Duration timeout,

@@ -1,5 +1,6 @@
 #include "base/io/tcp_stream.hpp"
 
+#include "base/io/ip_address.hpp"
 #include "base/io/pump.hpp"
 
 namespace warren {
@@ -43,12 +44,6 @@ class TcpStream final : public Stream {
   mutable EventLoop* destination_ = nullptr;
 };
 
-// A listener on [::] sees IPv4 clients as ::ffff:a.b.c.d.
-boost::asio::ip::address unmapped(const boost::asio::ip::address& address) {
-  if (!address.is_v6() || !address.to_v6().is_v4_mapped()) return address;
-  return boost::asio::ip::make_address_v4(boost::asio::ip::v4_mapped, address.to_v6());
-}
-
 // A failure here means that the peer is gone already, which the first read will report.
 StreamInfo prepare(boost::asio::ip::tcp::socket& socket, bool tls) {
   boost::system::error_code failure;
@@ -65,8 +60,10 @@ StreamInfo prepare(boost::asio::ip::tcp::socket& socket, bool tls) {
 
 }  // namespace
 
-StreamPtr accepted_stream(EventLoop& loop, boost::asio::ip::tcp::socket socket, const TlsContext* tls, bool plain_too) {
+StreamPtr accepted_stream(EventLoop& loop, boost::asio::ip::tcp::socket socket, const TlsContext* tls, bool plain_too,
+                          const std::optional<boost::asio::ip::tcp::endpoint>& proxied_client) {
   StreamInfo info = prepare(socket, tls && !plain_too);
+  if (proxied_client) attribute_to(info, proxied_client->address(), proxied_client->port());
   auto transport = tls ? tls->as_server(socket.release(), plain_too) : std::make_unique<Transport>(socket.release());
   return std::make_shared<TcpStream>(loop, std::move(transport), std::move(info));
 }

@@ -49,7 +49,8 @@ std::string own_url() {
   std::string plain = listener("WARREN_HTTP", "http://127.0.0.1:15672");
   const auto secure = parse_address(listener("WARREN_HTTPS", ""), {"127.0.0.1", 15671});
   if (!plain.empty() || !secure) return plain;
-  return "https://" + Address{secure->host == "0.0.0.0" ? "localhost" : secure->host, secure->port}.text();
+  return "https://" +
+         Address{secure->host == "0.0.0.0" || secure->host == "::" ? "localhost" : secure->host, secure->port}.text();
 }
 
 ApiAccess access_for(const CLI::App& command) {

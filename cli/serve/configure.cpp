@@ -111,7 +111,7 @@ Result<> complete_cluster(ServeConfig& config, const std::string& host_name) {
         cluster.name));
   }
   const bool founder = self != cluster.founders.end();
-  cluster.listen = config.cluster.value_or(Address{"0.0.0.0", founder ? self->address.port : std::uint16_t{25672}});
+  cluster.listen = config.cluster.value_or(Address{"::", founder ? self->address.port : std::uint16_t{25672}});
   if (!founder && !cluster.advertised && (cluster.listen.host == "0.0.0.0" || cluster.listen.host == "::")) {
     cluster.advertised = Address{host_name, cluster.listen.port};
   }
@@ -159,6 +159,9 @@ Result<ServeConfig> configure(const ConfigSources& sources) {
   WARREN_TRY(complete_administrator(config));
   WARREN_TRY(complete_cluster(config, sources.host_name));
   WARREN_TRY(complete_tls(config));
+  if (config.proxy_protocol && config.proxies.trusted.empty()) {
+    return misconfigured("proxy-protocol needs trusted-proxies, the addresses from which a PROXY header is believed");
+  }
   return config;
 }
 

@@ -59,8 +59,7 @@ std::string address(const std::string& host, const std::string& port) {
 std::string listener(const std::string& value) {
   if (value == "none") return "off";
   const std::size_t colon = value.rfind(':');
-  return colon == std::string::npos ? address("0.0.0.0", value)
-                                    : address(value.substr(0, colon), value.substr(colon + 1));
+  return colon == std::string::npos ? address("::", value) : address(value.substr(0, colon), value.substr(colon + 1));
 }
 
 }  // namespace convert
@@ -98,6 +97,7 @@ constexpr Counterpart counterparts[] = {
     {"handshake_timeout", "handshake-timeout", convert::milliseconds},
     {"consumer_timeout", "consumer-timeout", convert::milliseconds},
     {"management.http.max_body_size", "max-http-body-size"},
+    {"management.path_prefix", "http-prefix"},
     {"log.console.level", "log-level", convert::log_level},
     {"log.file.level", "log-level", convert::log_level},
     {"log.default.level", "log-level", convert::log_level},
@@ -142,7 +142,7 @@ constexpr Advice advice_table[] = {
      "auth_mechanisms auth_backends auth_cache auth_http auth_ldap auth_oauth2 ssl_cert_login_from "
      "ssl_cert_login_san_type ssl_cert_login_san_index anonymous_login_user anonymous_login_pass"},
     {"Warren puts no conditions on passwords", "credential_validator"},
-    {"Warren does not read the PROXY protocol: turn it off in the load balancer", "proxy_protocol"},
+    {"set proxy-protocol, and name the load balancers in trusted-proxies", "proxy_protocol"},
     {"Warren speaks only AMQP 0-9-1",
      "mqtt web_mqtt stomp web_stomp stream amqp1_0 session_max_per_connection link_max_per_session"},
     {"to present Warren as RabbitMQ, set rabbitmq-version", "product"},
@@ -276,7 +276,7 @@ class ConfTranslator {
     ConfEntry* host = find(section + ".ip");
     ConfEntry* port = find(section + ".port");
     if (!host && !port && !also) return;
-    set(key, convert::address(value_of(host, "0.0.0.0"), value_of(port, usual_port)), {host, port, also});
+    set(key, convert::address(value_of(host, "::"), value_of(port, usual_port)), {host, port, also});
   }
 
   // With only a TLS listener in its file, RabbitMQ opens no plain one.

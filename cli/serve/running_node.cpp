@@ -168,7 +168,7 @@ void RunningNode::open_ports() {
   const cluster::ClusterConfig& cluster = config_.node.cluster;
   management_server_ = std::make_unique<web::ManagementServer>(
       *node_, node_->management(), cluster.secret.empty() ? crypto::random_bytes(32) : cluster.secret,
-      config_.http_limits);
+      config_.http_limits, config_.proxies);
   if (tls_) management_server_->report_on(*tls_);
 
   std::string ports;
@@ -182,8 +182,11 @@ void RunningNode::open_ports() {
     if (!listening) throw Failure(fmt::format("{} (the {} port)", listening.error().message, protocol));
     announce(protocol, *address);
   };
-  open(*node_, "amqp", config_.amqp, add_network({nullptr, descriptors_kept_from_amqp}));
-  open(*node_, "amqp/ssl", config_.amqps, add_network({tls_, descriptors_kept_from_amqp}));
+  const TrustedProxies proxies = config_.proxy_protocol ? config_.proxies.trusted : TrustedProxies();
+  open(*node_, "amqp", config_.amqp,
+       add_network({.spare_descriptors = descriptors_kept_from_amqp, .proxies = proxies}));
+  open(*node_, "amqp/ssl", config_.amqps,
+       add_network({.tls = tls_, .spare_descriptors = descriptors_kept_from_amqp, .proxies = proxies}));
   open(*management_server_, "http", config_.http, add_network({nullptr, descriptors_kept_from_http}));
   open(*management_server_, "https", config_.https, add_network({tls_, descriptors_kept_from_http}));
   if (!cluster.alone()) announce("clustering", cluster.listen);

@@ -11,6 +11,7 @@
 #include "base/log_format.hpp"
 #include "server/node/node_config.hpp"
 #include "web/http/limits.hpp"
+#include "web/http/proxy_settings.hpp"
 
 namespace warren::cli {
 
@@ -26,6 +27,8 @@ struct ServeConfig {
   std::optional<Address> https;
   std::optional<Address> cluster;
   web::HttpLimits http_limits;
+  web::ProxySettings proxies;
+  bool proxy_protocol = false;
 
   TlsSettings tls;
   std::optional<TcpNetwork::TlsUse> cluster_tls;  // Nothing: the cluster port speaks no TLS.

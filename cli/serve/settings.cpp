@@ -39,7 +39,7 @@ Result<> store_choice(Choice& field, std::string_view text, std::initializer_lis
 }
 
 Result<> store_listener(std::optional<Address>& field, std::string_view text, std::uint16_t usual_port) {
-  if (text::lower_case(text) != "off") return store(field, parse_address(text, {"0.0.0.0", usual_port}));
+  if (text::lower_case(text) != "off") return store(field, parse_address(text, {"::", usual_port}));
   field.reset();
   return {};
 }
@@ -124,6 +124,24 @@ Result<> store_cluster_tls(ServeConfig& config, std::string_view text) {
   return {};
 }
 
+Result<> store_trusted_proxies(ServeConfig& config, std::string_view text) {
+  for (const std::string_view range : parse_list(text)) WARREN_TRY(config.proxies.trusted.add(range));
+  return {};
+}
+
+Result<> store_path_prefix(ServeConfig& config, std::string_view text) {
+  const auto fit = [](unsigned char c) {
+    return std::isalnum(c) != 0 || std::string_view("-_.~/").find(c) != std::string_view::npos;
+  };
+  const auto segments = text::split_words(text, '/');
+  if (!std::ranges::all_of(text, fit) || (!segments.empty() && (segments[0] == "api" || segments[0] == "metrics"))) {
+    return Error{ErrorCode::Invalid,
+                 fmt::format("expected a path such as /warren, outside /api and /metrics, not '{}'", text)};
+  }
+  for (const std::string& segment : segments) config.proxies.path_prefix += "/" + segment;
+  return {};
+}
+
 constexpr std::uint64_t kib = 1024;
 constexpr std::uint64_t mib = 1024 * kib;
 constexpr std::uint64_t tib = mib * mib;
@@ -144,9 +162,9 @@ constexpr Setting node_settings[] = {
      [](auto& c, auto v) { return store(c.node.cluster.name, parse_node_name(v)); }},
     {"data-dir", "DIR", "warren-data", "Where it keeps everything",
      [](auto& c, auto v) { return store_text(c.data_directory, v); }},
-    {"amqp", "HOST:PORT", "0.0.0.0:5672", "Where AMQP clients connect, or off",
+    {"amqp", "HOST:PORT", "[::]:5672", "Where AMQP clients connect, or off",
      [](auto& c, auto v) { return store_listener(c.amqp, v, 5672); }},
-    {"http", "HOST:PORT", "0.0.0.0:15672", "Where the console and the API are, or off",
+    {"http", "HOST:PORT", "[::]:15672", "Where the console and the API are, or off",
      [](auto& c, auto v) { return store_listener(c.http, v, 15672); }},
     {"threads", "N", "", "Event loops [one for each core]",
      [](auto& c, auto v) { return store(c.threads, parse_count(v, 1, 256)); }},
@@ -165,8 +183,8 @@ constexpr Setting cluster_settings[] = {
     {"join", "HOST:PORT,...", "", "Members of a running cluster to join", store_contacts},
     {"hold-level", "BOOL", "false", "Keep the cluster's feature level, so that an upgrade can be undone",
      [](auto& c, auto v) { return store(c.node.cluster.release.holds_level, parse_switch(v)); }},
-    {"cluster", "HOST:PORT", "", "Where other nodes connect [0.0.0.0, on this node's port in --peers or 25672]",
-     [](auto& c, auto v) { return store(c.cluster, parse_address(v, {"0.0.0.0", cluster_port})); }},
+    {"cluster", "HOST:PORT", "", "Where other nodes connect [every address, on this node's port in --peers or 25672]",
+     [](auto& c, auto v) { return store(c.cluster, parse_address(v, {"::", cluster_port})); }},
     {"advertise", "HOST:PORT", "", "The address that other nodes dial [its entry in --peers, or --cluster]",
      [](auto& c, auto v) { return store(c.node.cluster.advertised, parse_address(v, {"", cluster_port})); }},
     {"cluster-secret", "SECRET", "", "What the members share",
@@ -209,6 +227,14 @@ constexpr Setting tls_settings[] = {
      [](auto& c, auto v) { return store_choice(c.tls.client_certificates, v, {"ignored", "optional", "required"}); }},
 };
 
+constexpr Setting proxy_settings[] = {
+    {"trusted-proxies", "CIDR,...", "", "The proxies that may name a client, by X-Forwarded-For or the PROXY protocol",
+     store_trusted_proxies},
+    {"proxy-protocol", "BOOL", "false", "Those proxies begin each AMQP connection with a PROXY header",
+     [](auto& c, auto v) { return store(c.proxy_protocol, parse_switch(v)); }},
+    {"http-prefix", "PATH", "", "A path under which the console and the API answer too", store_path_prefix},
+};
+
 constexpr Setting limit_settings[] = {
     {"memory-limit", "SIZE", "", "Publishers are blocked above this size or share of the memory [60%]",
      store_memory_limit},
@@ -247,7 +273,7 @@ constexpr Setting limit_settings[] = {
 
 constexpr SettingGroup all_setting_groups[] = {
     {"Node", node_settings}, {"Cluster", cluster_settings}, {"Access", access_settings},
-    {"TLS", tls_settings},   {"Limits", limit_settings},
+    {"TLS", tls_settings},   {"Proxies", proxy_settings},   {"Limits", limit_settings},
 };
 
 }  // namespace

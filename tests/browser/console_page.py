@@ -10,6 +10,9 @@ from support import PATIENCE
 
 AXE = Path(__file__).parents[2] / "static/node_modules/axe-core/axe.min.js"
 
+# A name for this machine that the browser, unlike localhost, does not count as secure.
+REMOTE_HOST = "warren.test"
+
 expect.set_options(timeout=PATIENCE * 1000)
 
 
@@ -18,7 +21,9 @@ def chromium():
     program = shutil.which("chromium") or shutil.which("chromium-browser")
     assert program, "chromium is not on PATH"
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=["--disable-gpu"])
+        yield playwright.chromium.launch(
+            executable_path=program, args=["--disable-gpu", f"--host-resolver-rules=MAP {REMOTE_HOST} 127.0.0.1"]
+        )
 
 
 class Console:

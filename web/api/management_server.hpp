@@ -9,6 +9,7 @@
 #include "base/network.hpp"
 #include "base/result.hpp"
 #include "web/http/limits.hpp"
+#include "web/http/proxy_settings.hpp"
 
 namespace warren {
 class TlsContext;
@@ -23,7 +24,8 @@ class ManagementServer {
  public:
   // `session_secret` signs the console's cookies. Give the cluster secret, so that a login is valid on every node, or
   // random bytes if there is none.
-  ManagementServer(server::Node& node, Executor& executor, const std::string& session_secret, const HttpLimits& limits);
+  ManagementServer(server::Node& node, Executor& executor, const std::string& session_secret, const HttpLimits& limits,
+                   const ProxySettings& proxies);
   ~ManagementServer();
 
   // Shows the expiry of these certificates, which must outlive the server. Call it before the node starts.

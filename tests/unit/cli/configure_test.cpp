@@ -19,8 +19,8 @@ TEST_CASE("with no settings a node is alone, on the usual ports") {
   const ServeConfig config = *from_file("");
   CHECK(config.node.cluster.name == "box");
   CHECK(config.node.cluster.alone());
-  CHECK(config.amqp == Address{"0.0.0.0", 5672});
-  CHECK(config.http == Address{"0.0.0.0", 15672});
+  CHECK(config.amqp == Address{"::", 5672});
+  CHECK(config.http == Address{"::", 15672});
   CHECK_FALSE(config.amqps);
   CHECK_FALSE(config.node.first_administrator);
 }
@@ -48,7 +48,7 @@ TEST_CASE("peers may be spelt loosely, and give the cluster port") {
     const auto cluster = from_file("name = n1\ncluster-secret = s\npeers = " + peers)->node.cluster;
     REQUIRE(cluster.founders.size() == 2);
     CHECK(cluster.founders[1].address == Address{"::1", 25672});
-    CHECK(cluster.listen == Address{"0.0.0.0", 7});
+    CHECK(cluster.listen == Address{"::", 7});
   }
 }
 
@@ -65,7 +65,7 @@ TEST_CASE("a mistake in the file is named with its line") {
 TEST_CASE("every unknown key is named at once, and RabbitMQ's with what to write instead") {
   CHECK(complaint_about("listeners.tcp.default = 5673\ncluster_name = shop\nconsumer_timeout = 1800000\n"
                         "default_pass = secret\nthreds = 2") ==
-        "warren.conf: line 1: listeners.tcp.default is RabbitMQ's: write amqp = 0.0.0.0:5673\n"
+        "warren.conf: line 1: listeners.tcp.default is RabbitMQ's: write amqp = [::]:5673\n"
         "warren.conf: line 2: cluster_name is RabbitMQ's, and has no counterpart: name the cluster with PUT "
         "/api/cluster-name, or in the definitions\n"
         "warren.conf: line 3: consumer_timeout counts milliseconds in RabbitMQ, and seconds in Warren: write "

@@ -43,7 +43,7 @@ TEST_CASE("a rabbitmq.conf becomes a warren.conf that means the same") {
       configure({.variables = {{"WARREN_CLUSTER_SECRET", "s"}}, .file = conf.warren_conf, .host_name = "box"});
   REQUIRE(config);
   CHECK(config->amqps == Address{"10.0.0.1", 5671});
-  CHECK(config->http == Address{"0.0.0.0", 8080});
+  CHECK(config->http == Address{"::", 8080});
   CHECK(config->tls.client_certificates == ClientCertificates::Required);
   CHECK(config->tls.key_file == "/etc/tls/key.pem");
   CHECK(config->default_password == "a #1 secret");
@@ -75,8 +75,8 @@ TEST_CASE("each of RabbitMQ's values is converted to Warren's units and words") 
       {"management.load_definitions = /etc/defs.json", "definitions = /etc/defs.json\n"},
       {"log.file.level = none\nlog.file.formatter = json", "log-level = off\nlog-format = json\n"},
       {"default_pass = \"quoted\"#1", "default-pass = '\"quoted\"'\n"},
-      {"management.ssl.port = 443\nmanagement.ssl.certfile = c", "http = off\nhttps = 0.0.0.0:443\ntls-cert = c\n"},
-      {"management.listener.port = 81\nmanagement.listener.ssl = false", "http = 0.0.0.0:81\n"},
+      {"management.ssl.port = 443\nmanagement.ssl.certfile = c", "http = off\nhttps = [::]:443\ntls-cert = c\n"},
+      {"management.listener.port = 81\nmanagement.listener.ssl = false", "http = [::]:81\n"},
   };
   for (const auto& each : cases) {
     CAPTURE(each.first);

@@ -53,6 +53,12 @@ HttpResponse check_ready(Context& context, const Request& /*request*/) {
   return ready ? healthy() : unhealthy(ready.error().message);
 }
 
+HttpResponse check_in_service(Context& context, const Request& request) {
+  const cluster::ClusterViewPtr view = context.node.consensus().view();
+  const cluster::MemberView* self = view->find(view->self);
+  return self && self->draining ? unhealthy("This node is drained.") : check_ready(context, request);
+}
+
 HttpResponse report_alarms(const Json& alarms) {
   if (alarms.empty()) return healthy();
   const Json& first = alarms.front();
@@ -257,6 +263,8 @@ Result<> test_aliveness(Context& context, const Request& request, Reply reply) {
 constexpr std::array health_table = {
     Route{Method::Get, "/api/health/ready", Access::Anyone, run_check<check_ready>,
           "Check that this node serves clients"},
+    Route{Method::Get, "/api/health/in-service", Access::Anyone, run_check<check_in_service>,
+          "Check that this node serves clients and is not drained"},
     Route{Method::Get, "/api/health/checks/alarms", Access::Management, with_statistics<check_alarms>,
           "Check that no node has an alarm"},
     Route{Method::Get, "/api/health/checks/local-alarms", Access::Management, run_check<check_local_alarms>,
