@@ -8,7 +8,8 @@
 #include <array>
 #include <climits>
 #include <csignal>
-#include <fstream>
+
+#include "cli/serve/control_groups.hpp"
 
 namespace warren::cli {
 namespace {
@@ -39,13 +40,8 @@ std::string host_name() {
 
 std::size_t usable_cores() {
   cpu_set_t allowed;
-  std::size_t cores = ::sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
-  std::size_t quota = 0;
-  std::size_t period = 0;
-  if (std::ifstream("/sys/fs/cgroup/cpu.max") >> quota >> period && period > 0) {
-    cores = std::min(cores, (quota + period - 1) / period);
-  }
-  return std::max<std::size_t>(cores, 1);
+  const std::uint64_t cores = ::sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
+  return std::min(cores, container_core_limit().value_or(cores));
 }
 
 void raise_descriptor_limit() {

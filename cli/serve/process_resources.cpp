@@ -12,6 +12,8 @@
 #include <malloc.h>
 #endif
 
+#include "cli/serve/control_groups.hpp"
+
 namespace warren::cli {
 namespace {
 
@@ -57,28 +59,5 @@ class ProcessResources final : public server::Resources {
 }  // namespace
 
 std::unique_ptr<server::Resources> make_process_resources() { return std::make_unique<ProcessResources>(); }
-
-std::optional<std::uint64_t> container_memory_limit(const std::string& root) {
-  std::optional<std::uint64_t> lowest;
-  std::ifstream groups(root + "/proc/self/cgroup");
-  std::string number;
-  std::string controllers;
-  std::string group;
-  while (std::getline(groups, number, ':') && std::getline(groups, controllers, ':') && std::getline(groups, group)) {
-    const bool unified = controllers.empty();
-    if (!unified && controllers.find("memory") == std::string::npos) continue;
-    const std::filesystem::path mount = root + (unified ? "/sys/fs/cgroup" : "/sys/fs/cgroup/memory");
-
-    // A container often has its own group mounted at the top, whatever that is called outside.
-    for (auto path = std::filesystem::path(group).relative_path();; path = path.parent_path()) {
-      std::uint64_t limit = 0;
-      if (std::ifstream(mount / path / (unified ? "memory.max" : "memory.limit_in_bytes")) >> limit) {
-        lowest = std::min(limit, lowest.value_or(limit));
-      }
-      if (path.empty()) break;
-    }
-  }
-  return lowest;
-}
 
 }  // namespace warren::cli
