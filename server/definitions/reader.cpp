@@ -202,7 +202,7 @@ void DefinitionsReader::user(Entry& entry) {
 
 std::optional<Password> DefinitionsReader::hashed_password(Entry& entry, const std::string& hash) {
   const auto algorithm = parse_hash_algorithm(entry.text("hashing_algorithm", algorithm_implied_by(hash)));
-  const Password password{hash, algorithm ? std::string(name_of(*algorithm)) : ""};
+  Password password{hash, algorithm ? std::string(name_of(*algorithm)) : ""};
   const Result<> checked = algorithm ? check_password_hash(password) : Result<>(algorithm.error());
   if (checked) return password;
   // RabbitMQ stores any bytes as a hash, and then admits nobody. Files often have a placeholder there.

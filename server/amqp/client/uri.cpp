@@ -53,7 +53,7 @@ Result<Uri> Uri::parse(std::string_view text) {
   }
   // An @ after the host shows that a password has a / ? or # in it, and that part of it was taken for the host.
   const auto url = boost::urls::parse_uri(text);
-  if (!url || url->encoded_resource().find('@') != std::string_view::npos) {
+  if (!url || url->encoded_resource().contains('@')) {
     return bad_uri(
         "it must have the form amqp://USER:PASSWORD@HOST:PORT/VHOST, with signs such as / @ # and % written as %2F, "
         "%40, %23 and %25 within each part");

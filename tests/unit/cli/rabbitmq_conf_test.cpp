@@ -52,6 +52,7 @@ TEST_CASE("a rabbitmq.conf becomes a warren.conf that means the same") {
   CHECK(config->node.cluster.founders.at(1).address == Address{"10.0.0.2", 25672});
 
   std::vector<std::string> left;
+  left.reserve(conf.without_counterpart.size());
   for (const RabbitmqKey& key : conf.without_counterpart) left.push_back(key.key);
   CHECK(left == std::vector<std::string>{"ssl_options.versions.1", "cluster_name", "log.console", "colour"});
   CHECK(conf.without_counterpart.at(1).line == 16);
