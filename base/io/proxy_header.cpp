@@ -88,7 +88,7 @@ std::size_t proxy_header_bytes_missing(std::string_view start) {
 Result<ProxiedClient> parse_proxy_header(std::string_view header) {
   if (header.starts_with(text_signature)) return parse_text_header(header);
   if (header.starts_with(binary_signature)) return parse_binary_header(header);
-  return Error{ErrorCode::Invalid, "it is a trusted proxy, and sent no PROXY header"};
+  return Error{ErrorCode::Invalid, "it is a trusted proxy and sent no PROXY header"};
 }
 
 }  // namespace warren

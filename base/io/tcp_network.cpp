@@ -77,7 +77,7 @@ class TcpListener final : public Listener {
     if (gone) return;
     if (!options_.proxies.includes(peer)) return hand_over(std::move(socket), {});
     read_proxy_header(loop_, std::move(socket), lifetime_.guard([this, peer](Result<ProxiedSocket> read) {
-      if (!read) return warn(fmt::format("one came from {}, but {}", peer, read.error().message));
+      if (!read) return warn(fmt::format("those from {}, because {}", peer, read.error().message));
       hand_over(std::move(read->socket), read->client);
     }));
   }

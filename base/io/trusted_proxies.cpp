@@ -67,6 +67,9 @@ bool TrustedProxies::includes(std::string_view host) const {
 }
 
 StreamInfo TrustedProxies::client_behind(StreamInfo peer, std::string_view forwarded_for) const {
+  // A proxy on this machine that was left off the list, as by dialling ::1 and not 127.0.0.1, must not make its clients
+  // local.
+  if (!empty() && !forwarded_for.empty() && !includes(peer.remote.host)) peer.loopback = false;
   for (auto entries = text::split_words(forwarded_for, ','); !entries.empty() && includes(peer.remote.host);
        entries.pop_back()) {
     const auto client = forwarded_address(entries.back());

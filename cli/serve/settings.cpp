@@ -134,7 +134,10 @@ Result<> store_path_prefix(ServeConfig& config, std::string_view text) {
     return std::isalnum(c) != 0 || std::string_view("-_.~/").find(c) != std::string_view::npos;
   };
   const auto segments = text::split_words(text, '/');
-  if (!std::ranges::all_of(text, fit) || (!segments.empty() && (segments[0] == "api" || segments[0] == "metrics"))) {
+  const bool has_dot_segment =
+      std::ranges::any_of(segments, [](const std::string& one) { return one.starts_with('.'); });
+  if (!std::ranges::all_of(text, fit) || has_dot_segment ||
+      (!segments.empty() && (segments[0] == "api" || segments[0] == "metrics"))) {
     return Error{ErrorCode::Invalid,
                  fmt::format("expected a path such as /warren, outside /api and /metrics, not '{}'", text)};
   }

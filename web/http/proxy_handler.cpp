@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "base/text.hpp"
+
 namespace warren::web {
 
 void ProxyHandler::admit(HttpRequest head, std::function<void(Admission)> done) {
@@ -10,7 +12,7 @@ void ProxyHandler::admit(HttpRequest head, std::function<void(Admission)> done) 
 
 void ProxyHandler::handle(HttpRequest request, std::function<void(HttpResponse)> done) {
   // The console's links are relative, so its address must end in a slash.
-  if (!settings_.path_prefix.empty() && request.target == settings_.path_prefix) {
+  if (!settings_.path_prefix.empty() && text::split(request.target, '?').front() == settings_.path_prefix) {
     return done({.status = 302, .headers = {{"Location", settings_.path_prefix + "/"}}});
   }
   next_.handle(as_sent(std::move(request)), std::move(done));

@@ -97,6 +97,9 @@ std::string_view explain_foreign_header(std::string_view header) {
                                                            : "it speaks a version of AMQP other than 0-9-1";
   }
   if (header.starts_with("\x16\x03")) return "it speaks TLS, and this port does not";
+  if (header.starts_with("PROXY ") || header.starts_with("\r\n\r\n")) {
+    return "it sent a PROXY header: turn on proxy-protocol, and name its address in trusted-proxies";
+  }
   if (header.starts_with("GET ")) return "it speaks HTTP, and this is the AMQP port";
   return "it does not speak AMQP 0-9-1";
 }

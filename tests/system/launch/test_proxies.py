@@ -103,6 +103,7 @@ def test_a_header_is_required_of_a_proxy_and_refused_from_anyone_else(proxied):
     with dial(node.amqp_port, "127.0.0.2") as pretender:
         pretender.sendall(header_for("127.0.0.1"))
         assert log_in(pretender) is None
+    assert "it sent a PROXY header" in node.log_file.read_text()
 
 
 def test_the_header_comes_before_tls(start_cluster, tmp_path):
@@ -145,6 +146,7 @@ def test_forwarded_for_is_ignored_without_trusted_proxies(shared_cluster):
         (["--proxy-protocol", "true"], "needs trusted-proxies"),
         (["--trusted-proxies", "10.0.0.0/8,balancer"], "not 'balancer'"),
         (["--http-prefix", "/api"], "outside /api"),
+        (["--http-prefix", "/.."], "not '/..'"),
     ],
 )
 def test_a_mistaken_setting_is_named(flags, cause):

@@ -65,10 +65,13 @@ TEST_CASE("X-Forwarded-For is believed only as far as trusted proxies wrote it")
   TrustedProxies proxies;
   for (const char* range : {"127.0.0.1", "10.0.0.0/8"}) REQUIRE(static_cast<bool>(proxies.add(range)));
   const auto behind = [&](const std::string& peer, std::string_view list) {
-    const StreamInfo client = proxies.client_behind({.remote = {peer, 1}, .loopback = peer == "127.0.0.1"}, list);
+    const StreamInfo client =
+        proxies.client_behind({.remote = {peer, 1}, .loopback = peer == "127.0.0.1" || peer == "::1"}, list);
     return client.remote.host + (client.loopback ? ", local" : "");
   };
   CHECK(behind("192.0.2.7", "127.0.0.1") == "192.0.2.7");
+  CHECK(behind("::1", "192.0.2.7") == "::1");
+  CHECK(behind("::1", "") == "::1, local");
   CHECK(behind("127.0.0.1", "") == "127.0.0.1, local");
   CHECK(behind("127.0.0.1", "::1") == "::1, local");
   CHECK(behind("127.0.0.1", "127.0.0.1, 192.0.2.7:443, 10.0.0.2") == "192.0.2.7");
