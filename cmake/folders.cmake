@@ -47,7 +47,9 @@ function(warren_add_sources target folder)
   string(JOIN "" text ${sources})
   file(CONFIGURE OUTPUT units/${name}.cpp CONTENT "${text}" @ONLY)
   target_sources(${target} PRIVATE ${PROJECT_BINARY_DIR}/units/${name}.cpp ${apart})
-  warren_use_precompiled(${target})
+  if(TARGET precompiled)
+    target_precompile_headers(${target} REUSE_FROM precompiled)
+  endif()
 
   # Tests may look into any folder.
   if(NOT folder MATCHES "^tests/")

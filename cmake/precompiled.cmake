@@ -10,9 +10,3 @@ if(WARREN_SANITIZE AND NOT WARREN_SANITIZE MATCHES fuzzer AND CMAKE_CXX_COMPILER
     precompiled PRIVATE <algorithm> <chrono> <deque> <filesystem> <functional> <map> <memory> <mutex> <ranges> <set>
     <thread> <variant> <boost/unordered/unordered_flat_map.hpp> <fmt/format.h> <nlohmann/json.hpp>)
 endif()
-
-function(warren_use_precompiled target)
-  if(TARGET precompiled)
-    target_precompile_headers(${target} REUSE_FROM precompiled)
-  endif()
-endfunction()
