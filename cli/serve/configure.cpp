@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/spelling.hpp"
+#include "base/text.hpp"
 #include "cli/command.hpp"
 #include "cli/data_directory.hpp"
 #include "cli/serve/file_settings.hpp"
@@ -153,7 +154,7 @@ Result<ServeConfig> configure(const ConfigSources& sources) {
     if (value.empty()) continue;
     if (const auto applied = setting.apply(config, value); !applied) {
       WARREN_CHECK(chosen, "a default is valid");
-      return misconfigured(fmt::format("{}: {}", found->second.origin, applied.error().message));
+      return misconfigured(fmt::format("{}: {}", found->second.origin, text::printable(applied.error().message)));
     }
   }
   WARREN_TRY(complete_administrator(config));
