@@ -4,7 +4,7 @@ import re
 import socket
 import subprocess
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
 from .cluster import Cluster
@@ -23,45 +23,36 @@ def _example(language: str, cluster: Cluster) -> str:
 
 
 @contextmanager
-def _serving(command: Sequence[str | Path], port: int) -> Iterator[int]:
+def _serving(command: Sequence[str | Path], file: Path, settings: str) -> Iterator[int]:
+    """Writes the settings to the file, with an address in place of ADDRESS, and gives that address's port."""
+
     def listens() -> bool:
         assert process.poll() is None, f"{command[0]} has exited"
         with socket.socket() as probe:
             return probe.connect_ex(("127.0.0.1", port)) == 0
 
-    process = subprocess.Popen(command)
-    try:
-        wait_for(listens, f"{command[0]} to listen")
-        yield port
-    finally:
-        process.terminate()
-        process.wait(PATIENCE)
-
-
-def _free_port() -> int:
     with reserve_port() as reservation:
-        return int(reservation.getsockname()[1])
+        port = reservation.getsockname()[1]
+        file.write_text(settings.replace("ADDRESS", f"127.0.0.1:{port}"))
+        process = subprocess.Popen([*command, file])
+        try:
+            wait_for(listens, f"{command[0]} to listen")
+            yield port
+        finally:
+            process.terminate()
+            process.wait(PATIENCE)
 
 
-@contextmanager
-def haproxy(cluster: Cluster, folder: Path, send_proxy: str = "send-proxy-v2") -> Iterator[int]:
+def haproxy(cluster: Cluster, folder: Path, send_proxy: str = "send-proxy-v2") -> AbstractContextManager[int]:
     """Gives the port at which it takes AMQP clients."""
-    port, file = _free_port(), folder / "haproxy.cfg"
-    settings = _example("haproxy", cluster).replace("bind :5672", f"bind 127.0.0.1:{port}")
-    file.write_text("global\n    maxconn 100\n" + settings.replace("send-proxy-v2", send_proxy))
-    with _serving(["haproxy", "-f", file], port):
-        yield port
+    example = _example("haproxy", cluster).replace("bind :5672", "bind ADDRESS").replace("send-proxy-v2", send_proxy)
+    return _serving(["haproxy", "-f"], folder / "haproxy.cfg", "global\n    maxconn 100\n" + example)
 
 
-@contextmanager
-def nginx(cluster: Cluster, folder: Path, location: str = "/warren") -> Iterator[int]:
+def nginx(cluster: Cluster, folder: Path, location: str = "/warren") -> AbstractContextManager[int]:
     """Gives the port at which it takes HTTP clients."""
-    port, file = _free_port(), folder / "nginx.conf"
-    site = _example("nginx", cluster).replace("listen 80", f"listen 127.0.0.1:{port}")
-    site = site.replace("location /warren", f"location {location}")
+    example = _example("nginx", cluster).replace("listen 80", "listen ADDRESS").replace("/warren {", location + " {")
     spaces = "".join(f"{kind}_temp_path {folder};" for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi"))
-    file.write_text(
-        f"daemon off; master_process off; pid nginx.pid; events {{}} http {{ access_log off; {spaces} {site} }}"
-    )
-    with _serving(["nginx", "-e", "stderr", "-p", folder, "-c", file], port):
-        yield port
+    process = "daemon off; master_process off; pid nginx.pid; events {}"
+    settings = f"{process} http {{ access_log off; {spaces} {example} }}"
+    return _serving(["nginx", "-e", "stderr", "-p", folder, "-c"], folder / "nginx.conf", settings)
