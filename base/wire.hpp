@@ -21,6 +21,7 @@
 #include <cstring>
 #include <map>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <tuple>
@@ -66,7 +67,7 @@ struct FieldPlace {
   void fields(auto& visit) { visit(offset, depth, name); }
 };
 
-// A payload that a Writer has left out, and the offset in its output at which it belongs.
+// A payload that a Writer has left out, and the offset in its output at which it belongs. A Reader can put it back.
 struct Borrowed {
   std::size_t offset = 0;
   Bytes bytes;
@@ -84,7 +85,7 @@ class Writer {
 
   void operator()(const auto&... values) { (put(values), ...); }
 
-  // From now on, Bytes of at least this size are not copied but listed in `into`, for the caller to splice in.
+  // From now on, Bytes of at least this size are not copied but listed in `into`, for the caller to send apart.
   void borrow(std::size_t least_bytes, std::vector<Borrowed>& into) {
     least_borrowed_bytes_ = least_bytes;
     borrowed_ = &into;
@@ -100,7 +101,7 @@ class Writer {
       inner(value);
       use(inner.level_used());
     }
-    added_.emplace_back(FieldPlace{out_.size() - start_ + borrowed_bytes_, depth_, name}, encoded.view());
+    added_.emplace_back(FieldPlace{out_.size() - start_, depth_, name}, encoded.view());
   }
 
   // The lowest level at which what has been written so far can be read.
@@ -145,7 +146,6 @@ class Writer {
     if (bytes.size() < least_borrowed_bytes_) return put(bytes.view());
     put_count(bytes.size());
     borrowed_->push_back({out_.size() - start_, bytes});
-    borrowed_bytes_ += bytes.size();
   }
   template <class Rep, class Period>
   void put(std::chrono::duration<Rep, Period> span) {
@@ -191,7 +191,6 @@ class Writer {
   std::uint32_t depth_ = 0;
   std::vector<std::pair<FieldPlace, std::string>> added_;
   std::size_t least_borrowed_bytes_ = SIZE_MAX;
-  std::size_t borrowed_bytes_ = 0;
   std::vector<Borrowed>* borrowed_ = nullptr;
 };
 
@@ -201,14 +200,17 @@ class Reader {
   explicit Reader(std::string_view input) : input_(input), rest_(input) {}
 
   // Bytes that are read share `input` instead of being copied. It must outlive the reader.
-  explicit Reader(const Bytes& input) : input_(input.view()), rest_(input_), source_(&input) {}
+  explicit Reader(const Bytes& input, std::span<const Borrowed> borrowed = {})
+      : input_(input.view()), rest_(input_), source_(&input), borrowed_(borrowed) {}
 
   // Reads the frozen fields alone, and leaves what follows in rest(). Most callers want read_all().
   void operator()(auto&... values) { (get(values), ...); }
 
   // Reads a whole unit, with its added fields. Returns ok().
   bool read_all(auto&... values) {
+    const std::span<const Borrowed> borrowed = borrowed_;
     (*this)(values...);
+    if (!borrowed_.empty()) fail();
     if (rest_.empty()) return ok();
 
     // Only now is it known where the added fields begin. A second pass puts each in its place.
@@ -219,6 +221,7 @@ class Reader {
       return false;
     }
     rest_ = input_ = frozen;
+    borrowed_ = borrowed;
     (*this)(values...);
     if (!added_.empty()) fail("it has a field that this release does not know");
     return ok();
@@ -261,7 +264,14 @@ class Reader {
   void get(std::string_view& text) { text = take(read<std::uint32_t>()); }
   void get(std::string& text) { text = read<std::string_view>(); }
   void get(Bytes& bytes) {
-    const auto text = read<std::string_view>();
+    const std::size_t size = read<std::uint32_t>();
+    if (!borrowed_.empty() && borrowed_.front().offset == input_.size() - rest_.size()) {
+      bytes = borrowed_.front().bytes;
+      borrowed_ = borrowed_.subspan(1);
+      if (bytes.size() != size) fail();
+      return;
+    }
+    const std::string_view text = take(size);
     bytes = source_ ? source_->share(text) : Bytes::copy_of(text);
   }
   template <class Rep, class Period>
@@ -324,6 +334,7 @@ class Reader {
   std::string_view input_;
   std::string_view rest_;
   const Bytes* source_ = nullptr;
+  std::span<const Borrowed> borrowed_;  // Those that are yet to be met.
   const char* fault_ = nullptr;
   std::uint32_t depth_ = 0;
   std::map<FieldPlace, std::string_view> added_;  // Those that have not found their place yet.

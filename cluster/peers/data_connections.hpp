@@ -5,6 +5,7 @@
 #pragma once
 
 #include <functional>
+#include <span>
 #include <string_view>
 
 #include "base/bytes.hpp"
@@ -18,8 +19,8 @@ class DataConnectionHandler {
  public:
   virtual ~DataConnectionHandler() = default;
 
-  // Each frame is an allocation of its own.
-  virtual void on_frame(NodeId from, Bytes frame) = 0;
+  // Each frame is an allocation of its own. `payloads` are those that came apart from it, for a wire::Reader.
+  virtual void on_frame(NodeId from, Bytes frame, std::span<const wire::Borrowed> payloads) = 0;
 
   // This loop has a new connection to the peer. Frames that it sent before may have been lost.
   virtual void on_outbound_opened(NodeId peer) = 0;

@@ -4,8 +4,9 @@
 
 namespace warren::cluster {
 
-LoopConnections::LoopConnections(Network& network, Executor& loop, std::uint32_t index, Credentials credentials)
-    : network_(network), loop_(loop), index_(index), credentials_(std::move(credentials)) {}
+LoopConnections::LoopConnections(Network& network, Executor& loop, std::uint32_t index, Credentials credentials,
+                                 PayloadTable& payloads)
+    : network_(network), loop_(loop), index_(index), credentials_(std::move(credentials)), payloads_(payloads) {}
 
 void LoopConnections::set_peers(ClusterId cluster, const std::vector<Identity>& peers) {
   credentials_.identity.cluster = cluster;
@@ -51,7 +52,7 @@ PeerConnection* LoopConnections::connection_to(NodeId node) const {
 void LoopConnections::send(NodeId to, Lane lane, const std::function<void(wire::Writer&)>& encode) {
   PeerConnection* connection = connection_to(to);
   if (!connection) return;
-  piece_bytes_ ? connection->send(lane, *piece_bytes_, encode) : connection->send(encode);
+  piece_bytes_ ? connection->send(lane, *piece_bytes_, payloads_, encode) : connection->send(encode);
 }
 
 void LoopConnections::reject(NodeId from, std::string_view what, std::string_view cause) {
@@ -106,6 +107,7 @@ void LoopConnections::adopt(const Hello& peer, StreamPtr stream) {
   inbound = {
       identity.boot, peer.data->serial,
       std::make_unique<PeerConnection>(loop_, std::move(stream), static_cast<PeerConnectionOwner&>(*this), peer)};
+  inbound.connection->accept_pieces(payloads_);
 }
 
 // A dialler sends an empty frame once its own handshake is complete. The connection is announced only then, since
@@ -113,7 +115,7 @@ void LoopConnections::adopt(const Hello& peer, StreamPtr stream) {
 void LoopConnections::on_frame(PeerConnection& connection, Bytes frame) {
   const NodeId peer = connection.peer().identity.node;
   if (frame.empty()) return handler_->on_inbound_opened(peer);
-  handler_->on_frame(peer, std::move(frame));
+  handler_->on_frame(peer, std::move(frame), connection.take_payloads());
 }
 
 void LoopConnections::on_end(PeerConnection& connection) {

@@ -16,7 +16,8 @@ namespace warren::cluster {
 
 class LoopConnections final : public DataConnections, private PeerConnectionOwner {
  public:
-  LoopConnections(Network& network, Executor& loop, std::uint32_t index, Credentials credentials);
+  LoopConnections(Network& network, Executor& loop, std::uint32_t index, Credentials credentials,
+                  PayloadTable& payloads);
 
   void start(DataConnectionHandler& handler) { handler_ = &handler; }
 
@@ -64,6 +65,7 @@ class LoopConnections final : public DataConnections, private PeerConnectionOwne
   Executor& loop_;
   std::uint32_t index_;
   Credentials credentials_;
+  PayloadTable& payloads_;
   DataConnectionHandler* handler_ = nullptr;
   std::uint64_t last_serial_ = 0;
   std::optional<std::size_t> piece_bytes_;

@@ -70,11 +70,11 @@ bool PeerConnection::begin_frame_or_piece(std::string_view& bytes) {
   if (bytes.size() < sizeof length) return false;
   std::memcpy(&length, bytes.data(), sizeof length);
   if (!handshake_ && (length & PieceHeader::flag) != 0) {
+    if (bytes.size() < PieceHeader::bytes) return false;
     const auto header = wire::decode<PieceHeader>(bytes.substr(0, PieceHeader::bytes));
-    if (!header) return false;
     bytes.remove_prefix(PieceHeader::bytes);
-    if (header->frame_bytes <= max_frame_bytes && pieces_.begin_piece(*header)) return true;
-    reject("a piece of a frame", "it does not fit its frame");
+    if (header && pieces_ && header->size_or_offset <= max_frame_bytes && pieces_->on(*header)) return true;
+    reject("a piece of a payload", "it does not fit what came before");
     return false;
   }
 
@@ -92,8 +92,9 @@ bool PeerConnection::begin_frame_or_piece(std::string_view& bytes) {
 // A frame is copied out as it arrives, so that a large one is never held twice.
 std::optional<Bytes> PeerConnection::take_frame(std::string_view& bytes) {
   while (!frame_) {
-    if (pieces_.in_piece()) {
-      if (auto frame = pieces_.take(bytes); frame || bytes.empty()) return frame;
+    if (pieces_ && pieces_->in_piece()) {
+      pieces_->take(bytes);
+      if (bytes.empty()) return std::nullopt;
     } else if (!begin_frame_or_piece(bytes)) {
       return std::nullopt;
     }
@@ -131,18 +132,21 @@ void PeerConnection::send_whole(std::size_t start) {
   if (bytes_since_piece_ >= piece_bytes_) send_piece();
 }
 
-void PeerConnection::send_in_pieces(std::size_t start, Lane lane, const std::vector<wire::Borrowed>& payloads) {
+void PeerConnection::send_in_pieces(std::size_t start, Lane lane, const std::vector<wire::Borrowed>& payloads,
+                                    PayloadTable& table) {
   Buffer& out = stream_->outbox();
-  const std::size_t bytes_before = waiting_.bytes();
-  waiting_.add(lane, out.view().substr(start + sizeof(Length)), payloads);
-  WARREN_CHECK(waiting_.bytes() - bytes_before <= max_frame_bytes, "what is sent to a peer fits a frame");
+  const std::string_view frame = out.view().substr(start + sizeof(Length));
+  const auto fits = [](const wire::Borrowed& payload) { return payload.bytes.size() <= max_frame_bytes; };
+  WARREN_CHECK(frame.size() <= max_frame_bytes && std::ranges::all_of(payloads, fits),
+               "what is sent to a peer fits a frame");
+  waiting_.add(lane, frame, payloads, table);
   out.truncate(start);
   fill_outbox();
 }
 
 void PeerConnection::send_piece() {
   bytes_since_piece_ = 0;
-  waiting_.write_piece(stream_->outbox(), piece_bytes_);
+  waiting_.write_next(stream_->outbox(), piece_bytes_);
   stream_->flush();
 }
 

@@ -45,16 +45,23 @@ class PeerConnection final : private StreamHandler {
     send_whole(start);
   }
 
-  // The same, but a frame with a payload of `piece_bytes` or more goes in pieces of that size, and frames of other
-  // lanes may overtake it. The peer must be at level 2.
-  void send(Lane lane, std::size_t piece_bytes, const auto& encode) {
+  // The same, but a payload of `piece_bytes` or more goes in pieces of that size, and frames of other lanes may
+  // overtake it. The peer must be at level 2.
+  void send(Lane lane, std::size_t piece_bytes, PayloadTable& table, const auto& encode) {
     std::vector<wire::Borrowed> payloads;
     const std::size_t start = encode_frame([&](wire::Writer& writer) {
       writer.borrow(piece_bytes, payloads);
       encode(writer);
     });
     piece_bytes_ = piece_bytes;
-    payloads.empty() && !waiting_.has_frames_in(lane) ? send_whole(start) : send_in_pieces(start, lane, payloads);
+    payloads.empty() && !waiting_.has_frames_in(lane) ? send_whole(start)
+                                                      : send_in_pieces(start, lane, payloads, table);
+  }
+
+  // Unless this has been called, a piece ends the connection. The owner then calls take_payloads() for each frame.
+  void accept_pieces(PayloadTable& table) { pieces_.emplace(table, peer_.identity.boot); }
+  std::vector<wire::Borrowed> take_payloads() {
+    return pieces_ ? pieces_->take_payloads() : std::vector<wire::Borrowed>();
   }
 
   // Ends the connection because the peer sent something that cannot be read. No later frame is passed on, since it
@@ -93,7 +100,7 @@ class PeerConnection final : private StreamHandler {
     return start;
   }
   void send_whole(std::size_t start);
-  void send_in_pieces(std::size_t start, Lane lane, const std::vector<wire::Borrowed>& payloads);
+  void send_in_pieces(std::size_t start, Lane lane, const std::vector<wire::Borrowed>& payloads, PayloadTable& table);
   void send_piece();
   void fill_outbox();
 
@@ -112,7 +119,7 @@ class PeerConnection final : private StreamHandler {
   std::optional<Refusal> refusal_;
   std::optional<Bytes> frame_;  // Partly received.
   std::size_t filled_bytes_ = 0;
-  PieceReceiver pieces_;
+  std::optional<PieceReceiver> pieces_;
   PieceSender waiting_;
   std::size_t piece_bytes_ = 0;
   std::size_t bytes_since_piece_ = 0;  // Of the whole frames that have overtaken the waiting ones.

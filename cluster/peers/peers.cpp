@@ -19,7 +19,7 @@ Peers::Peers(Network& network, Threads threads, Credentials credentials, Control
       pass_on_received_(threads_.control, [this] { pass_on_received(); }) {
   const auto make_connections = [&](Executor& thread, std::uint32_t index) {
     const Credentials own{credentials.identity, credentials.secret, Random(credentials.random.next())};
-    return std::make_unique<LoopConnections>(network, thread, index, own);
+    return std::make_unique<LoopConnections>(network, thread, index, own, payloads_);
   };
   for (Executor* loop : threads_.loops) {
     loop_connections_.push_back(make_connections(*loop, static_cast<std::uint32_t>(loop_connections_.size())));
@@ -95,7 +95,7 @@ void Peers::post_to_control(Task task) {
   if (listening_) threads_.control.post(lifetime_.guard(std::move(task)));
 }
 
-void Peers::on_frame(NodeId from, Bytes frame) {
+void Peers::on_frame(NodeId from, Bytes frame, std::span<const wire::Borrowed> /*payloads*/) {
   const auto message = wire::parse<Bytes>(frame);
   if (!message) return own_connections_->reject(from, "a frame", message.error().message);
   events_.on_message(from, *message);

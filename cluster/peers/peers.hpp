@@ -59,7 +59,7 @@ class Peers final : private DataConnectionHandler {
 
  private:
   void post_to_control(Task task);
-  void on_frame(NodeId from, Bytes frame) override;
+  void on_frame(NodeId from, Bytes frame, std::span<const wire::Borrowed> payloads) override;
   void on_outbound_opened(NodeId /*peer*/) override {}
   void on_inbound_opened(NodeId /*peer*/) override {}
 
@@ -73,6 +73,7 @@ class Peers final : private DataConnectionHandler {
   Events events_;
   int silent_beats_max_;
   ControlConnections control_;
+  PayloadTable payloads_;
   std::vector<std::unique_ptr<LoopConnections>> loop_connections_;
   std::unique_ptr<LoopConnections> own_connections_;  // The owner thread's connections, for Raft.
   bool listening_ = false;

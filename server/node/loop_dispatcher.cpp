@@ -12,10 +12,10 @@ void LoopDispatcher::send(LoopAddress to, QueueId queue, LoopMessage::Body body)
   connections_.send(to.node, cluster::Lane(queue.value()), std::cref(encode));
 }
 
-void LoopDispatcher::on_frame(NodeId from, Bytes frame) {
+void LoopDispatcher::on_frame(NodeId from, Bytes frame, std::span<const wire::Borrowed> payloads) {
   std::uint64_t to_loop = 0;
   LoopMessage loop_message{.from = {from}};
-  wire::Reader read(frame);
+  wire::Reader read(frame, payloads);
   if (!read.read_all(to_loop, loop_message.from.loop, loop_message.queue, loop_message.body)) {
     reject(from, "a queue's frame", read.fault());
   } else if (const std::size_t loop = to_loop % loops_.size(); loop == self_.loop) {

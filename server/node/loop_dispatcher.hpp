@@ -35,7 +35,7 @@ class LoopDispatcher final : public LoopTransport, public cluster::DataConnectio
     connections_.reject(from, what, cause);
   }
 
-  void on_frame(NodeId from, Bytes frame) override;
+  void on_frame(NodeId from, Bytes frame, std::span<const wire::Borrowed> payloads) override;
   void on_outbound_opened(NodeId peer) override;
   void on_inbound_opened(NodeId peer) override;
 

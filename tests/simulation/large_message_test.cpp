@@ -1,4 +1,6 @@
 // Queues of small messages beside a queue of large ones.
+#include "server/message/properties.hpp"
+#include "server/message/submission.hpp"
 #include "tests/simulation/harness/simulated_cluster.hpp"
 
 namespace warren::test {
@@ -22,6 +24,28 @@ TEST_CASE("a small queue's confirm does not wait for another queue's large messa
   CHECK(sent() < video_bytes / 2);
   cluster.run_until_confirmed(video);
   CHECK(cluster.in_sync(orders) == Names{"n1", "n2", "n3"});
+}
+
+TEST_CASE("a large message for several queues crosses each link once") {
+  SimulatedCluster cluster({.store = {}});
+  std::vector<QueueId> queues;
+  for (const char* name : {"a", "b", "c", "d"}) queues.push_back(cluster.declare_mirrored(name));
+  for (const QueueId queue : queues) cluster.run_until_in_sync(queue, {"n1", "n2", "n3"});
+  constexpr std::size_t video_bytes = 1 << 20;
+  const std::string body(video_bytes, 'v');
+  const server::Publication video = server::make_submission("", "", server::Properties().encode(), body)->publication;
+  const auto sent = [&] { return cluster.network().bytes_sent("n2", "n1") + cluster.network().bytes_sent("n1", "n3"); };
+  const std::uint64_t sent_before = sent();
+
+  cluster.connect("n2").with_gateway([&](server::Gateway& gateway, server::ClientId) {
+    for (const QueueId queue : queues) gateway.publish({}, queue, video, 0);
+  });
+
+  for (const QueueId queue : queues) {
+    cluster.run_until([&] { return cluster["n1"].report(queue).value_or(server::QueueReport{}).ready == 1; },
+                      "the video");
+  }
+  CHECK((sent() - sent_before) / video_bytes == 2);
 }
 
 TEST_CASE("a backlog keeps no large body in memory while its consumer has no credit") {

@@ -36,7 +36,9 @@ struct CommandList final : cluster::StateMachine {
 };
 
 struct FrameList final : cluster::DataConnectionHandler {
-  void on_frame(NodeId /*from*/, Bytes frame) override { frames.emplace_back(frame.view()); }
+  void on_frame(NodeId /*from*/, Bytes frame, std::span<const wire::Borrowed> /*payloads*/) override {
+    frames.emplace_back(frame.view());
+  }
   void on_outbound_opened(NodeId peer) override { ++outbound_opened[peer]; }
   void on_inbound_opened(NodeId peer) override { ++inbound_opened[peer]; }
 

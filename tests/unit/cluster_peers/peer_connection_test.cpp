@@ -12,26 +12,6 @@ namespace {
 
 using Side = Handshake::Side;
 
-struct ConnectionEnd final : PeerConnectionOwner {
-  ConnectionEnd(const std::string& name, std::uint64_t id)
-      : credentials{{ClusterId(1), NodeId(id), BootId(id), name, {"0.0.0.0", 1}}, "burrow", Random(id)} {}
-
-  void on_open(PeerConnection& /*connection*/) override { opened = true; }
-  void on_frame(PeerConnection& /*connection*/, Bytes frame) override { frames.emplace_back(frame.view()); }
-  void on_end(PeerConnection& ending) override {
-    ended = true;
-    refusal = ending.refusal().value_or(Refusal{}).text;
-    connection.reset();
-  }
-
-  Credentials credentials;
-  std::unique_ptr<PeerConnection> connection;
-  std::vector<std::string> frames;
-  std::string refusal;
-  bool opened = false;
-  bool ended = false;
-};
-
 struct NumberedPayload {
   Bytes bytes;
   std::uint64_t number = 0;
@@ -40,6 +20,41 @@ struct NumberedPayload {
     visit(bytes);
     visit.added(level_2, "number", number);
   }
+};
+
+struct ConnectionEnd final : PeerConnectionOwner {
+  ConnectionEnd(const std::string& name, std::uint64_t id)
+      : credentials{{ClusterId(1), NodeId(id), BootId(id), name, {"0.0.0.0", 1}}, "burrow", Random(id)} {}
+
+  void on_open(PeerConnection& opening) override {
+    opened = true;
+    opening.accept_pieces(table);
+  }
+  void on_frame(PeerConnection& receiving, Bytes frame) override {
+    const std::vector<wire::Borrowed> apart = receiving.take_payloads();
+    if (apart.empty()) {
+      frames.emplace_back(frame.view());
+      return;
+    }
+    NumberedPayload payload;
+    REQUIRE(wire::Reader(frame, apart).read_all(payload));
+    frames.push_back(wire::encode(payload, level_2));
+    payloads.push_back(payload.bytes);
+  }
+  void on_end(PeerConnection& ending) override {
+    ended = true;
+    refusal = ending.refusal().value_or(Refusal{}).text;
+    connection.reset();
+  }
+
+  Credentials credentials;
+  PayloadTable table;
+  std::unique_ptr<PeerConnection> connection;
+  std::vector<std::string> frames;
+  std::vector<Bytes> payloads;
+  std::string refusal;
+  bool opened = false;
+  bool ended = false;
 };
 
 struct ConnectedPair {
@@ -66,9 +81,11 @@ struct ConnectedPair {
   }
   // Returns the frame that the other end should get.
   std::string send_in_lane(std::uint64_t lane, std::size_t payload_bytes) {
-    const NumberedPayload payload{Bytes::copy_of(std::string(payload_bytes, static_cast<char>('a' + lane))),
-                                  ++payloads_sent};
-    a.connection->send(Lane(lane), piece_bytes, [&](wire::Writer& out) { out(payload); });
+    return send_in_lane(lane, Bytes::copy_of(std::string(payload_bytes, static_cast<char>('a' + lane))));
+  }
+  std::string send_in_lane(std::uint64_t lane, const Bytes& bytes) {
+    const NumberedPayload payload{bytes, ++payloads_sent};
+    a.connection->send(Lane(lane), piece_bytes, a.table, [&](wire::Writer& out) { out(payload); });
     return wire::encode(payload, level_2);
   }
   void send_bytes(const StreamPtr& stream, std::string_view bytes) {
@@ -159,7 +176,7 @@ TEST_CASE_FIXTURE(ConnectedPair, "smaller frames overtake a large one, except in
 TEST_CASE_FIXTURE(ConnectedPair, "ever smaller frames in many lanes all arrive whole") {
   connect();
   std::vector<std::string> sent;
-  for (std::uint64_t lane = 0; lane < 3 * most_unfinished_frames; ++lane) {
+  for (std::uint64_t lane = 0; lane < 3 * most_unfinished_payloads; ++lane) {
     sent.push_back(send_in_lane(lane, (200 - 4 * lane) * piece_bytes));
     for (int i = 0; i < 2; ++i) sent.push_back(send_in_lane(1000, piece_bytes - 1));  // Each lets a piece out.
   }
@@ -170,19 +187,61 @@ TEST_CASE_FIXTURE(ConnectedPair, "ever smaller frames in many lanes all arrive w
   CHECK((b.frames == sent));
 }
 
-TEST_CASE_FIXTURE(ConnectedPair, "a piece that does not fit its frame ends the connection") {
+TEST_CASE_FIXTURE(ConnectedPair, "a payload that many frames have crosses once, and again if it comes again later") {
+  connect();
+  const Bytes body = Bytes::copy_of(std::string(100'000, 'x'));
+
+  for (std::size_t round = 1; round <= 2; ++round) {
+    for (std::uint64_t lane = 0; lane < 50; ++lane) send_in_lane(lane, body);
+    REQUIRE(time.run_until([&] { return b.payloads.size() == 50 * round; }));
+    CHECK(network.bytes_sent("a", "b") / body.size() == round);
+  }
+
+  CHECK(std::ranges::count(b.payloads, body) == 100);
+  CHECK(std::ranges::count(b.payloads, b.payloads.front().data(), &Bytes::data) == 50);
+}
+
+TEST_CASE("a payload that crosses on two connections at once has one number, and is kept once") {
+  PayloadTable sender;
+  const Bytes body = Bytes::copy_of("0123456789");
+  const auto first_sent = sender.outgoing(body);
+  const PayloadNumber number = first_sent->number;
+  CHECK(sender.outgoing(body)->number == number);
+  CHECK(sender.outgoing(Bytes::copy_of("0123456789"))->number != number);
+
+  PayloadTable receiver;
+  const auto first = receiver.incoming(BootId(1), number, body.size());
+  const auto second = receiver.incoming(BootId(1), number, body.size());
+  CHECK(first == second);
+  CHECK(receiver.incoming(BootId(2), number, body.size()) != first);
+  first->fill(0, "0123");
+  second->fill(0, "01");
+  second->fill(2, "23456");
+  first->fill(4, "456789");
+  second->fill(7, "789");
+  CHECK(first->bytes().view() == "0123456789");
+}
+
+TEST_CASE_FIXTURE(ConnectedPair, "a piece or a use that does not fit its payload ends the connection") {
   log::set_level(log::Level::Off);
-  const auto piece = [](std::uint64_t lane, std::uint32_t length, std::uint32_t frame_bytes) {
-    return wire::encode(PieceHeader{PieceHeader::flag | length, Lane(lane), frame_bytes}) + std::string(length, '.');
+  using Kind = PieceHeader::Kind;
+  const auto piece = [](std::uint64_t payload, std::uint32_t length, std::uint32_t size) {
+    const PieceHeader header{PieceHeader::flag | length, Kind::Piece, PayloadNumber(payload), size};
+    return wire::encode(header) + std::string(length, '.');
+  };
+  const auto use = [](std::uint64_t payload) {
+    return wire::encode(PieceHeader{.kind = Kind::LastUse, .payload = PayloadNumber(payload)});
   };
   std::string bytes = piece(0, 6, 10);
   SUBCASE("it is too long") { bytes += piece(0, 5, 10); }
   SUBCASE("it is empty") { bytes += piece(0, 0, 10); }
-  SUBCASE("the frame has changed its size") { bytes += piece(0, 1, 7); }
-  SUBCASE("the frame is past the bound") { bytes += piece(1, 1, PeerConnection::max_frame_bytes + 1); }
-  SUBCASE("too many frames are unfinished") {
-    for (std::uint64_t lane = 1; lane <= most_unfinished_frames; ++lane) bytes += piece(lane, 1, 10);
+  SUBCASE("the payload has changed its size") { bytes += piece(0, 1, 7); }
+  SUBCASE("the payload is past the bound") { bytes += piece(1, 1, PeerConnection::max_frame_bytes + 1); }
+  SUBCASE("too many payloads are unfinished") {
+    for (std::uint64_t payload = 1; payload <= most_unfinished_payloads; ++payload) bytes += piece(payload, 1, 10);
   }
+  SUBCASE("an unfinished payload is used") { bytes += use(0); }
+  SUBCASE("a payload is used after its last use") { bytes += piece(1, 3, 3) + use(1) + use(1); }
 
   send_bytes(connect(), bytes + piece(0, 4, 10));
   time.run_for(1s);
