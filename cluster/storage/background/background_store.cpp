@@ -17,13 +17,14 @@ BackgroundStore::BackgroundStore(Executor& executor, Inventory inventory, DataFi
                                  DiskHealth& health, std::uint64_t segment_bytes, Compactor::Hooks hooks)
     : executor_(executor),
       inventory_(std::move(inventory)),
+      occupancy_(inventory_),
       files_(files),
       health_(health),
       on_lost_(hooks.on_lost),
-      compactor_(inventory_, files, checkpoints, health.progress(), segment_bytes,
+      compactor_(inventory_, occupancy_, files, checkpoints, health.progress(), segment_bytes,
                  {.on_lost = [this](QueueId queue, const IdSet& lost) { report_lost(queue, lost); },
                   .on_journal_freed = std::move(hooks.on_journal_freed)}),
-      scrubber_(executor, inventory_, files, health,
+      scrubber_(executor, inventory_, occupancy_, files, health,
                 {.catch_up = [this] { return serve(); },
                  .on_lost = [this](QueueId queue, const IdSet& lost) { report_lost(queue, lost); }}),
       mailbox_position_(inventory_.applied),
@@ -32,7 +33,7 @@ BackgroundStore::BackgroundStore(Executor& executor, Inventory inventory, DataFi
 
 void BackgroundStore::renew_all_ids(ReplicaId store_id) {
   inventory_.store_id = store_id;
-  for (auto& [queue, index] : inventory_.queues) index.id = {};
+  for (const auto& [queue, index] : inventory_.queues) occupancy_.edit(queue).id = {};
   compactor_.checkpoint();
 }
 
@@ -121,15 +122,15 @@ void BackgroundStore::catch_up() {
 }
 
 void BackgroundStore::apply(Change& change) {
-  QueueIndex& index = inventory_.queues[change.queue];
+  QueueIndex& index = occupancy_.edit(change.queue);
   std::visit(
       Overloaded{[&](WrittenAddition& written) {
                    index.hold(written.ids);
                    index.read_in_order = written.read_in_order;
-                   index.place(std::move(written.extent));
+                   occupancy_.place(change.queue, std::move(written.extent));
                  },
                  [&](Removal& removal) { index.remove(removal.ids); }, [&](Renewal& renewal) { index.id = renewal.id; },
-                 [&](ReplicaDeleted&) { inventory_.queues.erase(change.queue); },
+                 [&](ReplicaDeleted&) { occupancy_.erase(change.queue); },
                  [&](StatsRequest& request) {
                    IdSet lost;
                    MessageStats stats = request.need == StatsRequest::Need::Sequences

@@ -50,6 +50,7 @@ class BackgroundStore {
 
   Executor& executor_;
   Inventory inventory_;
+  Occupancy occupancy_;
   DataFiles& files_;
   DiskHealth& health_;
   std::function<void(QueueId, const IdSet&)> on_lost_;

@@ -6,9 +6,10 @@
 
 namespace warren::cluster {
 
-Compactor::Compactor(Inventory& inventory, DataFiles& files, Checkpoints& checkpoints, DiskProgress& progress,
-                     std::uint64_t segment_bytes, Hooks hooks)
+Compactor::Compactor(Inventory& inventory, Occupancy& occupancy, DataFiles& files, Checkpoints& checkpoints,
+                     DiskProgress& progress, std::uint64_t segment_bytes, Hooks hooks)
     : inventory_(inventory),
+      occupancy_(occupancy),
       files_(files),
       checkpoints_(checkpoints),
       progress_(progress),
@@ -16,7 +17,7 @@ Compactor::Compactor(Inventory& inventory, DataFiles& files, Checkpoints& checkp
       hooks_(std::move(hooks)) {}
 
 Compactor::Next Compactor::step(TimePoint now, Readers readers) {
-  const Usages usages = measure();
+  const Usages& usages = occupancy_.measure();
   release_unused(usages);  // First, since on a full disk this is what makes room.
   const Next next = choose_victims(usages, now);
   if (victims_.empty()) return next;
@@ -28,21 +29,12 @@ Compactor::Next Compactor::step(TimePoint now, Readers readers) {
 void Compactor::checkpoint() {
   if (!names_synced_) files_.sync_names();
   names_synced_ = true;
-  checkpoints_.save(inventory_);
+  const auto changed = occupancy_.take_changed();
+  checkpoints_.save(inventory_, changed ? &*changed : nullptr);
   ++progress_;
   hooks_.on_journal_freed(inventory_.first_generation);
   for (; !unused_segments_.empty(); unused_segments_.pop_back()) files_.remove_segment(unused_segments_.back());
   checkpoint_due_ = false;
-}
-
-Compactor::Usages Compactor::measure() {
-  Usages usages;
-  for (auto& [queue, index] : inventory_.queues) {
-    index.sweep();
-    for (const auto& [file, share] : index.shares()) usages.try_emplace(usages.end(), file)->second += share.usage;
-  }
-  std::erase_if(inventory_.queues, [](const auto& entry) { return entry.second.blank(); });
-  return usages;
 }
 
 // The file that was filled last is left alone, so that its messages have time to be consumed.
@@ -82,13 +74,13 @@ Compactor::Next Compactor::choose_victims(const Usages& usages, TimePoint now) {
   std::optional<std::uint64_t> doubtful;
   for (const auto& [number, layout] : inventory_.segments) {
     const FileId file{FileKind::Segment, number};
-    const std::uint64_t full_bytes = usages.at(file).full_bytes;
+    const std::uint64_t full_bytes = usages.at(file).usage.full_bytes;
     Trend& trend = trends_[number];
     if (trend.full_bytes != full_bytes) {
       trend.full_bytes = full_bytes;
       trend.since = now;
     }
-    if (std::max(layout.message_bytes, usages.at(file).plain_bytes) < segment_bytes_ / 8) small.insert(file);
+    if (std::max(layout.message_bytes, usages.at(file).usage.plain_bytes) < segment_bytes_ / 8) small.insert(file);
 
     // The index does not know which payloads are still shared. But sharing only ever saves less as messages leave, so
     // the bytes in use are at most the full bytes, and at least those less what sharing saved when that was last known.
@@ -127,7 +119,8 @@ std::uint64_t Compactor::bytes_in_use(FileId file) {
   };
   IdSet lost;
   const std::set<FileId> only{file};
-  for (const auto& [queue, index] : inventory_.queues) {
+  for (const QueueId queue : occupancy_.queues_in(only)) {
+    const QueueIndex& index = inventory_.queues.at(queue);
     for (const auto& [first, part] : index.parts_around(only)) {
       const Extent& extent = part.extent;
       if (extent.file != file) continue;
@@ -150,7 +143,7 @@ void Compactor::keep_one_batch(const Usages& usages) {
   std::uint64_t bytes = 0;
   for (auto victim = victims_.begin(); victim != victims_.end(); ++victim) {
     if (victim->kind == FileKind::Journal) return;
-    const FileUsage& usage = usages.at(*victim);
+    const FileUsage& usage = usages.at(*victim).usage;
     bytes += usage.plain_bytes + std::min(usage.full_bytes, inventory_.segments.at(victim->number).message_bytes);
     if (bytes <= std::max(inventory_.journal_file_bytes, segment_bytes_) || victim == victims_.begin()) continue;
     victims_.erase(victim, victims_.end());
@@ -162,7 +155,9 @@ void Compactor::evacuate(const Usages& usages, Readers readers) {
   constexpr std::size_t most_cached_segments = 16;
   constexpr std::uint64_t fragment_bytes = 8 << 10;
   // Spreading messages that share much over several segments would write their payloads into each.
-  const auto shares_much = [&](FileId file) { return usages.at(file).saved_bytes > usages.at(file).full_bytes / 4; };
+  const auto shares_much = [&](FileId file) {
+    return usages.at(file).usage.saved_bytes > usages.at(file).usage.full_bytes / 4;
+  };
   const bool whole = std::ranges::any_of(victims_, shares_much);
   if (whole) keep_one_batch(usages);
 
@@ -170,7 +165,8 @@ void Compactor::evacuate(const Usages& usages, Readers readers) {
   SegmentWriter segment(files_, number, buffer_, progress_);
   MessageCopier copier(files_, segment);
   std::vector<std::pair<QueueId, MessageId>> moved;
-  for (const auto& [queue, index] : inventory_.queues) {
+  for (const QueueId queue : occupancy_.queues_in(victims_)) {
+    const QueueIndex& index = inventory_.queues.at(queue);
     IdSet lost;
     for (const auto& [first, part] : index.parts_around(victims_)) {
       if (!whole && segment.plain_bytes() >= segment_bytes_) break;
@@ -179,7 +175,7 @@ void Compactor::evacuate(const Usages& usages, Readers readers) {
         segment.end_extent();
         continue;
       }
-      const bool shares = usages.at(file).saved_bytes > 0;
+      const bool shares = usages.at(file).usage.saved_bytes > 0;
       if (part.extent.compressed() || (index.read_in_order && !shares)) {
         for (const Message& message : index.load(files_, part, lost)) segment.add_compressed(queue, message);
       } else if (!shares) {
@@ -203,8 +199,8 @@ void Compactor::evacuate(const Usages& usages, Readers readers) {
   const bool fragmented = segment.plain_bytes() + layout.saved_bytes < segment.summaries().size() * fragment_bytes;
   const bool fits_a_batch = !whole || layout.message_bytes <= inventory_.journal_file_bytes / 2;
   if (from_journal && fragmented && fits_a_batch) fragmented_.insert({FileKind::Segment, number});
-  for (const auto& [queue, first] : moved) inventory_.queues.at(queue).forget(first);
-  for (const auto& [queue, summary] : segment.summaries()) inventory_.queues.at(queue).place(summary.extent);
+  for (const auto& [queue, first] : moved) occupancy_.edit(queue).forget(first);
+  for (const auto& [queue, summary] : segment.summaries()) occupancy_.place(queue, summary.extent);
 }
 
 }  // namespace warren::cluster

@@ -8,6 +8,7 @@
 #include <set>
 #include <vector>
 
+#include "cluster/storage/background/occupancy.hpp"
 #include "cluster/storage/files/checkpoints.hpp"
 
 namespace warren::cluster {
@@ -25,8 +26,8 @@ class Compactor {
   // Space is taken back from a segment only once its messages have stopped leaving for this long.
   static constexpr Duration settling_time = 1s;
 
-  Compactor(Inventory& inventory, DataFiles& files, Checkpoints& checkpoints, DiskProgress& progress,
-            std::uint64_t segment_bytes, Hooks hooks);
+  Compactor(Inventory& inventory, Occupancy& occupancy, DataFiles& files, Checkpoints& checkpoints,
+            DiskProgress& progress, std::uint64_t segment_bytes, Hooks hooks);
 
   // Writes at most one checkpoint and one segment. After a DiskError it can be tried again.
   Next step(TimePoint now, Readers readers);
@@ -34,7 +35,7 @@ class Compactor {
   void checkpoint();
 
  private:
-  using Usages = std::map<FileId, FileUsage>;
+  using Usages = Occupancy::Files;
 
   struct Trend {
     std::uint64_t full_bytes = 0;
@@ -43,7 +44,6 @@ class Compactor {
     bool sparse = false;                       // A survey found it worth copying.
   };
 
-  Usages measure();
   bool journal_file_is_due() const;
   void release_unused(const Usages& usages);
   Next choose_victims(const Usages& usages, TimePoint now);
@@ -53,6 +53,7 @@ class Compactor {
   void evacuate(const Usages& usages, Readers readers);
 
   Inventory& inventory_;
+  Occupancy& occupancy_;
   DataFiles& files_;
   Checkpoints& checkpoints_;
   DiskProgress& progress_;

@@ -21,8 +21,10 @@ PayloadChecker checker_for(FileId file) {
 
 }  // namespace
 
-Scrubber::Scrubber(Executor& executor, const Inventory& inventory, DataFiles& files, DiskHealth& health, Hooks hooks)
+Scrubber::Scrubber(Executor& executor, const Inventory& inventory, const Occupancy& occupancy, DataFiles& files,
+                   DiskHealth& health, Hooks hooks)
     : inventory_(inventory),
+      occupancy_(occupancy),
       files_(files),
       health_(health),
       hooks_(std::move(hooks)),
@@ -90,7 +92,8 @@ std::uint64_t Scrubber::check(FileId file) {
   std::uint64_t bytes = 0;
   PayloadChecker payloads = checker_for(file);
   const std::set<FileId> only{file};
-  for (const auto& [queue, index] : inventory_.queues) {
+  for (const QueueId queue : occupancy_.queues_in(only)) {
+    const QueueIndex& index = inventory_.queues.at(queue);
     IdSet lost;
     for (const auto& [first, part] : index.parts_around(only)) {
       if (part.extent.file != file || index.held().count_between(first, part.extent.end) == 0) continue;

@@ -7,8 +7,8 @@
 #include <optional>
 
 #include "base/executor.hpp"
+#include "cluster/storage/background/occupancy.hpp"
 #include "cluster/storage/disk_health.hpp"
-#include "cluster/storage/files/inventory.hpp"
 #include "cluster/storage/files/shared_payloads.hpp"
 
 namespace warren::cluster {
@@ -20,7 +20,8 @@ class Scrubber {
     std::function<void(QueueId, const IdSet&)> on_lost;
   };
 
-  Scrubber(Executor& executor, const Inventory& inventory, DataFiles& files, DiskHealth& health, Hooks hooks);
+  Scrubber(Executor& executor, const Inventory& inventory, const Occupancy& occupancy, DataFiles& files,
+           DiskHealth& health, Hooks hooks);
 
   void start();
   void stop();
@@ -47,6 +48,7 @@ class Scrubber {
   bool advance(Verification& verification);
 
   const Inventory& inventory_;
+  const Occupancy& occupancy_;
   DataFiles& files_;
   DiskHealth& health_;
   Hooks hooks_;

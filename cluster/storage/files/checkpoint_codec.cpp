@@ -107,28 +107,59 @@ IdRanges unpack_ids(std::string_view packed) {
 
 // The queues' highest ids are stored last. The first release stops reading before them, so it can still read a
 // checkpoint of version 1, and it leaves them out of those that it writes.
-std::string CheckpointEncoder::encode(const Inventory& inventory, std::uint32_t version) {
+std::string CheckpointEncoder::encode(const Inventory& inventory, const std::set<QueueId>* changed,
+                                      std::uint32_t version) {
+  update_groups(inventory, changed, version);
   Bitmaps bitmaps;
-  std::vector<SavedQueue> queues;
-  queues.reserve(inventory.queues.size());
-  std::vector<MessageId> highest_ids;
-  for (const auto& [queue, index] : inventory.queues) {
-    IdPacker listed;
-    for (const auto& [base, bits] : index.held().blocks()) {
-      if (std::ranges::all_of(bits, [](std::uint64_t word) { return word == UINT64_MAX; })) {
-        listed.add_full(base);
-      } else if (version >= 2 && IdSet::count_ranges(bits) > listed_ranges_per_block_) {
-        bitmaps.emplace_hint(bitmaps.end(), BlockKey(queue, base), &bits);
-      } else {
-        listed.add(base, bits);
-      }
-    }
-    queues.push_back({queue, index.id, listed.finish()});
-    highest_ids.push_back(index.highest());
+  std::uint32_t count = 0;
+  for (const auto& [number, group] : groups_) {
+    bitmaps.insert(group.bitmaps.begin(), group.bitmaps.end());
+    count += group.count;
   }
+  WARREN_CHECK(count == inventory.queues.size(), "a checkpoint is told of every queue that comes or goes");
+
   std::string contents = version >= 2 ? encode_slots(bitmaps) : std::string();
-  contents += wire::encode(inventory) + wire::encode(queues) + wire::encode(highest_ids);
+  contents += wire::encode(inventory);
+  for (const auto list : {&Group::queues, &Group::highest_ids}) {
+    contents += wire::encode(count);
+    for (const auto& [number, group] : groups_) contents += group.*list;
+  }
   return contents;
+}
+
+void CheckpointEncoder::update_groups(const Inventory& inventory, const std::set<QueueId>* changed,
+                                      std::uint32_t version) {
+  if (std::exchange(version_, version) != version || changed == nullptr) {
+    groups_.clear();
+    for (const auto& [queue, index] : inventory.queues) add_to_group(queue, index);
+    return;
+  }
+  for (auto next = changed->begin(); next != changed->end();) {
+    const std::uint64_t number = next->value() / queues_per_group;
+    const auto is_in_group = [number](QueueId queue) { return queue.value() / queues_per_group == number; };
+    groups_.erase(number);
+    auto entry = inventory.queues.lower_bound(QueueId(number * queues_per_group));
+    for (; entry != inventory.queues.end() && is_in_group(entry->first); ++entry)
+      add_to_group(entry->first, entry->second);
+    next = std::find_if_not(next, changed->end(), is_in_group);
+  }
+}
+
+void CheckpointEncoder::add_to_group(QueueId queue, const QueueIndex& index) {
+  Group& group = groups_[queue.value() / queues_per_group];
+  IdPacker listed;
+  for (const auto& [base, bits] : index.held().blocks()) {
+    if (std::ranges::all_of(bits, [](std::uint64_t word) { return word == UINT64_MAX; })) {
+      listed.add_full(base);
+    } else if (version_ >= 2 && IdSet::count_ranges(bits) > listed_ranges_per_block_) {
+      group.bitmaps.emplace_hint(group.bitmaps.end(), BlockKey(queue, base), &bits);
+    } else {
+      listed.add(base, bits);
+    }
+  }
+  ++group.count;
+  group.queues += wire::encode(SavedQueue{queue, index.id, listed.finish()});
+  group.highest_ids += wire::encode(index.highest());
 }
 
 std::string CheckpointEncoder::encode_slots(const Bitmaps& bitmaps) {

@@ -9,6 +9,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -22,17 +23,32 @@ class CheckpointEncoder {
   explicit CheckpointEncoder(std::uint64_t listed_ranges_per_block)
       : listed_ranges_per_block_(listed_ranges_per_block) {}
 
-  std::string encode(const Inventory& inventory, std::uint32_t version);
+  // `changed` must have every queue whose index was made, changed or erased since the last call, and only those are
+  // encoded again, with their neighbours. Null stands for all.
+  std::string encode(const Inventory& inventory, const std::set<QueueId>* changed, std::uint32_t version);
 
  private:
   using BlockKey = std::pair<QueueId, MessageId>;
   using Bitmaps = std::map<BlockKey, const IdSet::Block*>;
 
+  // The encoded queues whose ids give the same quotient by `queues_per_group`.
+  struct Group {
+    std::uint32_t count = 0;
+    std::string queues;
+    std::string highest_ids;
+    Bitmaps bitmaps;
+  };
+  static constexpr std::uint64_t queues_per_group = 64;
+
+  void update_groups(const Inventory& inventory, const std::set<QueueId>* changed, std::uint32_t version);
+  void add_to_group(QueueId queue, const QueueIndex& index);
   std::size_t assign_slots(const Bitmaps& bitmaps);
   std::string encode_slots(const Bitmaps& bitmaps);
 
   std::uint64_t listed_ranges_per_block_;
   std::map<BlockKey, std::size_t> slots_;
+  std::map<std::uint64_t, Group> groups_;
+  std::uint32_t version_ = 0;  // Of the groups.
 };
 
 // Nothing if the contents are malformed.

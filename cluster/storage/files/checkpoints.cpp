@@ -94,11 +94,11 @@ void Checkpoints::allow(FeatureLevel level) {
   if (level >= feature::id_bitmaps) version_ = 2;
 }
 
-void Checkpoints::save(const Inventory& inventory) {
+void Checkpoints::save(const Inventory& inventory, const std::set<QueueId>* changed) {
   const std::uint32_t version = version_;
   Buffer bytes;
   {
-    const std::string contents = encoder_.encode(inventory, version);
+    const std::string contents = encoder_.encode(inventory, changed, version);
     CheckpointEnvelope envelope{.version = version, .number = ++number_, .contents = contents};
     envelope.checksum = envelope.expected_checksum();
     wire::Writer{bytes}(envelope);

@@ -32,7 +32,8 @@ class Checkpoints {
   // Nothing if neither file is readable; an error if a later release wrote them. Where the messages lie is not saved.
   Result<std::optional<Inventory>> load();
 
-  void save(const Inventory& inventory);
+  // `changed` is as for CheckpointEncoder::encode(). A save that fails counts as told.
+  void save(const Inventory& inventory, const std::set<QueueId>* changed = nullptr);
 
  private:
   struct Copy {

@@ -84,6 +84,7 @@ void LoopStore::set_aside(QueueId queue, IdSet ids, std::string caption, std::fu
 }
 
 void LoopStore::destroy(QueueId queue) {
+  caching_.erase(queue);
   const auto replica = replicas_.extract(queue);
   if (replica && replica.mapped().has_used_the_disk()) last_deletion_ = feed_.submit({queue, ReplicaDeleted{}});
 }
@@ -109,7 +110,9 @@ void LoopStore::flush(Task then) {
   }));
 }
 
-void LoopStore::on_cached(std::uint64_t bytes_before, std::uint64_t bytes_after) {
+void LoopStore::on_cached(QueueId queue, StoredReplica& replica, std::uint64_t bytes_before) {
+  const std::uint64_t bytes_after = replica.cache().bytes();
+  if (bytes_before == 0) caching_.try_emplace(queue, &replica);
   share_.change(bytes_before, bytes_after);
   bytes_this_age_ += bytes_after - bytes_before;
   const bool aged = bytes_this_age_ >= share_.limit() / ages_per_budget;
@@ -153,7 +156,8 @@ void LoopStore::tend_cache() {
   // A cached payload may be a slice that keeps a whole network frame alive. Copying out the older ones frees each frame
   // within two cache budgets' worth of traffic.
   if (cache_age_.value() - detached_at_.value() < ages_per_budget) return;
-  for (auto& [queue, replica] : replicas_) replica.detach_older_than(detached_at_);
+  boost::unordered::erase_if(caching_, [](const auto& entry) { return entry.second->cache().bytes() == 0; });
+  for (const auto& [queue, replica] : caching_) replica->detach_older_than(detached_at_);
   detached_at_ = cache_age_;
 }
 
@@ -162,12 +166,12 @@ void LoopStore::spill() {
   std::uint64_t excess = share_.own_excess();
   if (excess == 0 || spill_awaits_journal_) return;
   std::vector<std::pair<CacheAge, QueueId>> candidates;
-  for (auto& [queue, replica] : replicas_) {
-    if (replica.cache().bytes() > 0) candidates.emplace_back(replica.cache().oldest(), queue);
+  for (const auto& [queue, replica] : caching_) {
+    if (replica->cache().bytes() > 0) candidates.emplace_back(replica->cache().oldest(), queue);
   }
   std::ranges::sort(candidates);
   for (const auto& [age, queue] : candidates) {
-    if (excess > 0) excess -= replicas_.at(queue).shed(excess);
+    if (excess > 0) excess -= caching_.at(queue)->shed(excess);
   }
   spill_awaits_journal_ = share_.own_excess() > 0 && feed_.busy();
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <atomic>
+#include <boost/unordered/unordered_flat_map.hpp>
 #include <deque>
 #include <map>
 #include <memory>
@@ -54,7 +55,7 @@ class LoopStore final : public ReplicaStore {
   ReplicaId new_id() { return random_.id<ReplicaId>(); }
   std::uint64_t addition_bytes() const { return shared_.addition_bytes; }
   CacheAge cache_age() const { return cache_age_; }
-  void on_cached(std::uint64_t bytes_before, std::uint64_t bytes_after);
+  void on_cached(QueueId queue, StoredReplica& replica, std::uint64_t bytes_before);
   void notify_when_written(QueueId queue, BatchNumber batch_number) { waiting_.emplace_back(batch_number, queue); }
   void recount_later(QueueId queue);
 
@@ -78,6 +79,7 @@ class LoopStore final : public ReplicaStore {
   CacheShare share_;
   JournalFeed feed_;
   std::map<QueueId, StoredReplica> replicas_;
+  boost::unordered_flat_map<QueueId, StoredReplica*> caching_;  // Those with messages in the cache, and some that had.
   std::deque<std::pair<BatchNumber, QueueId>> waiting_;
   std::vector<QueueId> miscounted_;
   BatchNumber last_deletion_;

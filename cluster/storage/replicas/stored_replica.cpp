@@ -88,7 +88,7 @@ WriteMark StoredReplica::append(std::span<const Message> messages) {
   } else {
     cache_.insert(messages, loop_.cache_age(), outlet());
   }
-  loop_.on_cached(bytes_before, cache_.bytes());
+  loop_.on_cached(queue_, *this, bytes_before);
 
   const bool must_sync = durability_ == Durability::Durable && totals_.persistent > persistent_before;
   if (!must_sync && !loop_.share().exhausted()) return next_mark();
