@@ -28,6 +28,24 @@ PatternCode code_for(std::string_view text, std::uint32_t options) {
   return {pcre2_compile(code_units(text), text.size(), options, &failure, &offset, nullptr), pcre2_code_free};
 }
 
+// The literal characters after a leading ^. The last is left out if what follows might repeat it, or make it optional.
+std::string literal_prefix(std::string_view text) {
+  constexpr std::string_view special = R"(\^$.|?*+()[]{})";
+  if (!text.starts_with('^') || text.find('|') != std::string_view::npos) return {};
+  std::string prefix;
+  for (text.remove_prefix(1); !text.empty(); text.remove_prefix(1)) {
+    if (text.starts_with("\\.") || text.starts_with("\\-")) {
+      text.remove_prefix(1);
+    } else if (special.find(text.front()) != std::string_view::npos) {
+      break;
+    }
+    prefix += text.front();
+  }
+  const bool last_is_certain = text.empty() || text.starts_with('$') || text.starts_with('.') || text.starts_with('[');
+  if (!last_is_certain && !prefix.empty()) prefix.pop_back();
+  return prefix;
+}
+
 // What a match writes to, so each thread has its own.
 struct MatchScratch {
   MatchScratch() {
@@ -46,6 +64,7 @@ struct MatchScratch {
 struct Pattern::Compiled {
   std::string text;
   PatternCode code{nullptr, pcre2_code_free};
+  std::string prefix;
 };
 
 bool is_pcre2_pattern(std::string_view pattern) { return code_for(pattern, 0) != nullptr; }
@@ -66,6 +85,7 @@ Result<Pattern> Pattern::compile(std::string_view text, Case letter_case) {
     return Error{ErrorCode::Invalid, fmt::format("'{}' is not a valid regular expression: {} at position {}",
                                                  text::repair_utf8(text.substr(0, 200)), cause.data(), offset)};
   }
+  if (letter_case == Case::Sensitive) compiled->prefix = literal_prefix(text);
   Pattern pattern;
   pattern.compiled_ = std::move(compiled);
   return pattern;
@@ -100,10 +120,14 @@ std::string Pattern::library_version() {
 }
 
 bool Pattern::matches(std::string_view subject) const {
-  if (!usable()) return false;
+  if (!usable() || !subject.starts_with(compiled_->prefix)) return false;
   thread_local const MatchScratch scratch;
   return pcre2_match(compiled_->code.get(), code_units(subject), subject.size(), 0, 0, scratch.data.get(),
                      scratch.limits.get()) >= 0;
+}
+
+std::string_view Pattern::prefix() const {
+  return compiled_ ? std::string_view(compiled_->prefix) : std::string_view();
 }
 
 std::string_view Pattern::text() const { return compiled_ ? std::string_view(compiled_->text) : std::string_view(); }

@@ -31,6 +31,9 @@ class Pattern {
   bool matches(std::string_view subject) const;
   std::string_view text() const;
 
+  // What every subject that matches begins with, as far as that is plain to see.
+  std::string_view prefix() const;
+
  private:
   struct Compiled;
   std::shared_ptr<const Compiled> compiled_;

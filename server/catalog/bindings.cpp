@@ -88,12 +88,6 @@ const DeletedEnd* Bindings::deleted_end(Resource type, std::string_view name) co
   return found == deleted_.end() ? nullptr : &found->second;
 }
 
-Bindings::List Bindings::first_leftovers(std::size_t most) const {
-  if (!has_leftovers()) return {};
-  const auto& [type, name] = deleted_.begin()->first;
-  return held_at(type, name, most);
-}
-
 Bindings::List Bindings::held_at(Resource type, std::string_view name, std::size_t most) const {
   if (type == Resource::Queue) return run_to(by_destination_, type, name, most);
   List found = run_from(by_source_, name, most);
@@ -110,14 +104,15 @@ Bindings::List Bindings::held_between(std::string_view source, Resource type, st
   return run_of(by_source_, source_key({std::string(source), type, std::string(name)}), belongs);
 }
 
-std::vector<std::string> Bindings::sources_of(Resource type, std::string_view name) const {
+std::vector<std::string> Bindings::sources_of(Resource type, std::string_view name, std::size_t most) const {
   std::vector<std::string> sources;
-  for (;;) {
+  while (sources.size() < most) {
     const std::string lowest = sources.empty() ? "" : name_after(sources.back());
     const auto at = by_destination_.lower_bound(destination_key({lowest, type, std::string(name)}));
-    if (at == by_destination_.end() || !leads_to(*at->second, type, name)) return sources;
+    if (at == by_destination_.end() || !leads_to(*at->second, type, name)) break;
     sources.push_back(at->second->source);
   }
+  return sources;
 }
 
 void Bindings::insert(Binding binding) {

@@ -40,13 +40,13 @@ class Bindings {
   bool has_leftovers() const { return !deleted_.empty(); }
   bool is_leftover(const Binding& binding) const;
   const DeletedEnd* deleted_end(Resource type, std::string_view name) const;  // Null unless it has leftovers.
-  List first_leftovers(std::size_t most) const;                               // Of one deleted end.
+  std::tuple<Resource, std::string> first_deleted_end() const { return deleted_.begin()->first; }
 
   // These count leftovers too.
   std::size_t size() const { return by_source_.size(); }
   List held_at(Resource type, std::string_view name, std::size_t most = SIZE_MAX) const;  // From it, then to it.
   List held_between(std::string_view source, Resource type, std::string_view name) const;
-  std::vector<std::string> sources_of(Resource type, std::string_view name) const;
+  std::vector<std::string> sources_of(Resource type, std::string_view name, std::size_t most) const;
 
   void insert(Binding binding);
   Binding extract(const Binding& binding);  // The one held, whose arguments may be spelled differently.

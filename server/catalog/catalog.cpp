@@ -74,6 +74,7 @@ std::vector<QueueId> Catalog::owned_by(const ConnectionRef& owner, std::size_t m
 std::optional<Command> Catalog::next_step() const {
   if (next_import_part()) return ContinueImport{};
   if (!unfinished.empty()) return ContinueChange{};
+  if (!vhosts_to_sweep.empty()) return SweepBindings{};
   return std::nullopt;
 }
 

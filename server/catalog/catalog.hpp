@@ -108,7 +108,8 @@ struct Catalog {
   // What ContinueImport would apply, or null.
   const Batch* next_import_part() const;
 
-  // The command that carries on what is left of an import, or else of another large change. Nothing if all is done.
+  // The command that carries on what is left of an import, of another large change or of a sweep. Nothing if all is
+  // done.
   std::optional<Command> next_step() const;
 
   std::string node_name(NodeId id) const;

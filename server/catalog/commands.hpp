@@ -387,6 +387,17 @@ struct ContinueChange {
 // Removes some leftover bindings: see Bindings.
 struct SweepBindings {
   static constexpr FeatureLevel since = level_2;
+
+  struct End {
+    std::string vhost;
+    Resource type = Resource::Queue;
+    std::string name;
+
+    void fields(auto& visit) { visit(vhost, type, name); }
+  };
+  std::optional<End> of;  // Unless it is set, any will do.
+
+  void fields(auto& visit) { visit.added(level_2, "of", of); }
 };
 
 using Command =
@@ -426,7 +437,7 @@ struct Outcome {
   QueueId queue;                       // Of DeclareQueue.
   std::vector<std::uint8_t> accepted;  // Of ChangePlacements and DeleteQueues: 1 or 0 for each.
   JobId job;                           // Of StartMove.
-  bool unfinished = false;             // The command has taken effect only once ContinueChange no longer says this.
+  bool unfinished = false;             // The command has taken effect only once Catalog::next_step() has run out.
 
   void fields(auto& visit) {
     visit(existed, queue, accepted, job);

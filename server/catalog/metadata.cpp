@@ -48,13 +48,13 @@ Result<Outcome> read_result(const Result<std::string>& answer) {
 }
 
 bool affects_routing(const Command& command) {
-  return !is_one_of<ChangePlacements, RecordEvent, RecordPurge, RecordForgetting, UpdateMove, StageImport, PlaceBridges,
-                    SweepBindings>(command);
+  return !is_one_of<ChangePlacements, RecordEvent, RecordPurge, RecordForgetting, UpdateMove, StageImport,
+                    PlaceBridges>(command);
 }
 
 bool changes_topology_alone(const Command& command) {
   return is_one_of<DeclareExchange, DeleteExchange, DeclareQueue, DeleteQueue, DeleteQueues, DeleteOwnedQueues, Bind,
-                   Unbind, SetQueueExpiry>(command);
+                   Unbind, SetQueueExpiry, SweepBindings>(command);
 }
 
 bool may_delete_many(const Command& command) {
@@ -67,7 +67,8 @@ cluster::AnswerWhen answer_time(const Command& command) {
   const auto* placements = std::get_if<ChangePlacements>(&command);
   const bool forced = placements && std::ranges::count(placements->changes, cluster::PlacementCause::PromotedWithLoss,
                                                        &cluster::PlacementChange::cause) > 0;
-  return forced || affects_routing(command) ? cluster::AnswerWhen::AppliedEverywhere : cluster::AnswerWhen::AppliedHere;
+  const bool seen_by_clients = affects_routing(command) && !is_one_of<SweepBindings>(command);
+  return forced || seen_by_clients ? cluster::AnswerWhen::AppliedEverywhere : cluster::AnswerWhen::AppliedHere;
 }
 
 bool may_change_patterns(const Command& command) {
@@ -77,12 +78,10 @@ bool may_change_patterns(const Command& command) {
 
 // An exclusive queue's declare is never held back here, or the close of its connection could overtake it. Its channel
 // waits instead.
-bool awaits_sweep(const Metadata& metadata, const Command& command) {
-  if (const auto* queue = std::get_if<DeclareQueue>(&command)) {
-    return !queue->exclusive && metadata.read()->has_leftovers(queue->vhost, Resource::Queue, queue->name);
-  }
-  const auto* exchange = std::get_if<DeclareExchange>(&command);
-  return exchange != nullptr && metadata.read()->has_leftovers(exchange->vhost, Resource::Exchange, exchange->name);
+std::optional<SweepBindings> sweep_awaited_by(const Metadata& metadata, const Command& command) {
+  const auto* queue = std::get_if<DeclareQueue>(&command);
+  const bool may_wait = queue ? !queue->exclusive : is_one_of<DeclareExchange, Batch>(command);
+  return may_wait ? sweep_due_before(*metadata.read(), command) : std::nullopt;
 }
 
 DeletionStep first_owned_queues(const Catalog& catalog, const ConnectionRef& owner, std::size_t step_size) {
@@ -173,14 +172,15 @@ void Metadata::submit(DeleteOwnedQueues command, Executor& home, Completion<Outc
 // The supervisor takes the same steps, so the change is finished even if this node dies.
 void Metadata::answer_when_finished(const Outcome& outcome, Executor& home, const Completion<Outcome>& done) {
   // Even if this node has applied the last step, one more is needed to learn that every other node has.
-  Command next = read()->next_step().value_or(ContinueChange{});
-  submit_step(std::move(next), home, [this, outcome, &home, done](const Result<Outcome>& step) {
-    if (!step) {
-      return done(Error{ErrorCode::Unavailable,
-                        "the change is recorded, and the cluster will complete it when it has a majority"});
-    }
-    step->unfinished ? answer_when_finished(outcome, home, done) : done(outcome);
-  });
+  const std::optional<Command> next = read()->next_step();
+  submit_step(next.value_or(ContinueChange{}), home,
+              [this, outcome, &home, done, was_last = !next](const Result<Outcome>& step) {
+                if (!step) {
+                  return done(Error{ErrorCode::Unavailable,
+                                    "the change is recorded, and the cluster will complete it when it has a majority"});
+                }
+                was_last && !step->unfinished ? done(outcome) : answer_when_finished(outcome, home, done);
+              });
 }
 
 void Metadata::answer_unproposed(Executor& home, Completion<Outcome> done, Result<Outcome> result) {
@@ -188,8 +188,8 @@ void Metadata::answer_unproposed(Executor& home, Completion<Outcome> done, Resul
 }
 
 void Metadata::propose(Proposal proposal, Executor& home, Completion<Outcome> done) {
-  if (awaits_sweep(*this, proposal.command)) {
-    return propose({SweepBindings{}}, home,
+  if (auto sweep = sweep_awaited_by(*this, proposal.command)) {
+    return propose({*std::move(sweep)}, home,
                    [this, proposal = std::move(proposal), &home, done = std::move(done)](const Result<Outcome>& swept) {
                      swept ? propose(proposal, home, done) : done(swept);
                    });
@@ -310,6 +310,7 @@ Result<std::string> Metadata::apply(std::string_view command, WallTime time, clu
   Result<Outcome> result = apply_command(editor, logged->command);
   if (result && !catalog_.unfinished.empty() && dependence_of(logged->command) == cluster::Dependence::Everything)
     result->unfinished = true;
+  if (result && editor.left_exchanges_to_sweep()) result->unfinished = true;
   if (result && affects_routing(logged->command)) {
     route_versions_.raise(changes_topology_alone(logged->command) ? editor.rerouted() : ReroutedNames::all());
   }

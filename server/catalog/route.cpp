@@ -18,11 +18,12 @@ void route_by_queue_name(const Vhost& vhost, const Routable& message, std::vecto
 
 Resource type_of(const Destination& destination) { return destination.queue ? Resource::Queue : Resource::Exchange; }
 
-void drop_deleted(const Bindings& bindings, Matches& matches) {
-  const auto is_deleted = [&](const Destination* each) {
-    return bindings.deleted_end(type_of(*each), each->name) != nullptr;
+void match(const Exchange& exchange, const Bindings& bindings, Routable& message, Matches& matches) {
+  if (!bindings.has_leftovers()) return exchange.matcher->match(message, matches);
+  const auto is_deleted = [&](const Destination& each) {
+    return bindings.deleted_end(type_of(each), each.name) != nullptr;
   };
-  matches.erase(std::ranges::remove_if(matches, is_deleted).begin(), matches.end());
+  exchange.matcher->match_without(is_deleted, message, matches);
 }
 
 // Calls on_matched(exchange, matches) for each exchange that routes the message by its bindings.
@@ -43,8 +44,7 @@ Route route_by_bindings(const Vhost& vhost, std::string_view first, Routable& me
     if (exchange->delay_queue && delay_of(message.headers())) return queues.push_back(exchange->delay_queue);
 
     matches.clear();
-    exchange->matcher->match(message, matches);
-    if (vhost.bindings.has_leftovers()) drop_deleted(vhost.bindings, matches);
+    match(*exchange, vhost.bindings, message, matches);
     on_matched(*exchange, matches);
     if (matches.empty() && exchange->alternate) pass_on(*exchange->alternate);
     for (const Destination* destination : matches) {

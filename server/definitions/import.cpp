@@ -109,7 +109,9 @@ void submit_import(const std::shared_ptr<Import>& job) {
   if (job->metadata.read()->level < feature::staged_imports) {
     return level1::import(job->metadata, std::move(whole), job->note(), job->home, finish);
   }
-  if (whole.steps.size() <= steps_per_part) return job->submit(std::move(whole), finish);
+  const bool is_small = whole.steps.size() <= steps_per_part &&
+                        steps_within_match_limit(job->metadata.snapshot(), whole) == whole.steps.size();
+  if (is_small) return job->submit(std::move(whole), finish);
   job->parts = parts_with_policies_together(std::move(whole));
   job->id = job->metadata.new_import_id();
   job->last_event = job->metadata.read()->last_event;

@@ -128,7 +128,6 @@ void Supervisor::on_roster_changed(const Catalog& catalog) {
 // One step at a time, so that clients' commands get their turn in between.
 void Supervisor::continue_changes(const Catalog& catalog) {
   std::optional<Command> step = catalog.next_step();
-  if (!step && !catalog.vhosts_to_sweep.empty()) step = SweepBindings{};
   if (!step || std::exchange(continuing_, true)) return;
   metadata_.submit_step(*std::move(step), executor_, lifetime_.guard([this](const Result<Outcome>& outcome) {
     continuing_ = false;

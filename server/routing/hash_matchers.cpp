@@ -120,6 +120,14 @@ class ConsistentHashMatcher final : public Matcher {
     if (winner) matches.push_back(winner);
   }
 
+  void match_without(const IsGone& is_gone, Routable& message, Matches& matches) const override {
+    Matcher::match_without(is_gone, message, matches);
+    if (!matches.empty()) return;
+    std::vector<HashCandidate> left = candidates_;
+    std::erase_if(left, [&](const HashCandidate& each) { return is_gone(*each.destination); });
+    if (const Destination* winner = winner_for(key_of(message), left)) matches.push_back(winner);
+  }
+
  private:
   struct Bound {
     std::size_t position = 0;             // Among the candidates.
@@ -153,6 +161,13 @@ class ModulusHashMatcher final : public Matcher {
   }
   void match(Routable& message, Matches& matches) const override {
     if (!sorted_.empty()) matches.push_back(&sorted_[stable_hash(first_key(message)) % sorted_.size()]);
+  }
+  void match_without(const IsGone& is_gone, Routable& message, Matches& matches) const override {
+    Matches left;
+    for (const Destination& each : sorted_) {
+      if (!is_gone(each)) left.push_back(&each);
+    }
+    if (!left.empty()) matches.push_back(left[stable_hash(first_key(message)) % left.size()]);
   }
 
  private:

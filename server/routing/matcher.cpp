@@ -58,6 +58,12 @@ std::string Routable::property(std::string_view name) {
   return std::string((name == "message_id" ? properties.message_id : properties.correlation_id).value_or(""));
 }
 
+void Matcher::match_without(const IsGone& is_gone, Routable& message, Matches& matches) const {
+  match(message, matches);
+  const auto gone = std::ranges::remove_if(matches, [&](const Destination* each) { return is_gone(*each); });
+  matches.erase(gone.begin(), matches.end());
+}
+
 ExchangeType routing_type(ExchangeType type, const FieldTable& exchange_arguments) {
   const FieldValue* named = find_field(exchange_arguments, "x-delayed-type");
   if (type != ExchangeType::DelayedMessage || !named) return type;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <boost/container/small_vector.hpp>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -52,6 +53,10 @@ class Matcher {
   // Appends the matching destinations, perhaps some of them twice. The result does not depend on the order in which the
   // bindings were added.
   virtual void match(Routable& message, Matches& matches) const = 0;
+
+  // Fills empty `matches` as if the bindings of the destinations that are gone had been removed.
+  using IsGone = std::function<bool(const Destination&)>;
+  virtual void match_without(const IsGone& is_gone, Routable& message, Matches& matches) const;
 };
 
 // The type that decides how an exchange routes: its own, or the x-delayed-type of a delayed exchange.

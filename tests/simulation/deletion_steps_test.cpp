@@ -28,6 +28,18 @@ TEST_CASE("a restarted node's transient queues go in steps, and all before it se
   CHECK(cluster["n3"].metadata().read()->queue("/", "kept"));
 }
 
+TEST_CASE("a removed node's transient queues go in steps") {
+  SimulatedCluster cluster;
+  for (int i = 0; i < 9; ++i) cluster.declare_queue("q" + std::to_string(i), {.node = "n3", .durable = false});
+  const auto queues = [&] { return cluster["n1"].metadata().read()->queues.size(); };
+
+  cluster["n1"].consensus().remove_member(cluster["n3"].id(), cluster::OnLoss::Accept, [](const Result<>&) {});
+
+  cluster.run_until([&] { return queues() < 9; }, "the first step");
+  CHECK(queues() > 0);
+  cluster.run_until([&] { return queues() == 0; }, "the other steps");
+}
+
 TEST_CASE("deletions that come together are paced, and other commands pass them") {
   constexpr std::size_t count = 20;
   SimulatedCluster cluster;

@@ -209,7 +209,10 @@ void change_members(Editor& editor, std::vector<cluster::Member> members) {
     const cluster::Member* after = catalog.member(before.id);
     if (!after) record_departure(editor, before);
     if (after && (!before.boot || after->boot == before.boot)) continue;
-    remove_gone_queues(editor, queues_gone_with(catalog, before.id).queues());
+    // The supervisor finds the further queues of a node that has left abandoned, and deletes them in steps.
+    const bool in_steps = !after && catalog.level >= feature::stepwise_deletions;
+    remove_gone_queues(
+        editor, queues_gone_with(catalog, before.id, in_steps ? editor.context().most_unlinked : SIZE_MAX).queues());
     drop_uncommitted_imports(editor, before.id);
     // RabbitMQ forgets transient exchanges when its last node stops. Only a cluster of one can tell such a stop from a
     // rolling restart.

@@ -3,11 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <deque>
 #include <set>
 
 #include "base/overloaded.hpp"
 #include "server/catalog/apply/apply.hpp"
+#include "server/catalog/apply/policy_set.hpp"
 #include "server/catalog/apply/sharding.hpp"
 #include "server/catalog/apply/unfinished.hpp"
 #include "server/catalog/policies/queue_arguments.hpp"
@@ -24,45 +24,6 @@ void for_each_step(const Command& command, const auto& visitor) {
   for (const Step& step : batch->steps) for_each_step(step.command, visitor);
 }
 
-// The policies of one kind in one vhost, as a command will leave them.
-class PolicySet {
- public:
-  void start_from(const ByName<Policy>& existing) {
-    for (const auto& [name, policy] : existing) policies_.emplace(name, &policy);
-  }
-  void put(Policy policy) {
-    const Policy& kept = added_.emplace_back(std::move(policy));
-    policies_[kept.name] = &kept;
-    changed_.insert(kept.name);
-  }
-  void erase(const std::string& name) {
-    policies_.erase(name);
-    changed_.insert(name);
-  }
-
-  bool changed() const { return !changed_.empty(); }
-
-  std::string choose(const PolicyTarget& target) const {
-    const Policy* best = nullptr;
-    for (const auto& [name, policy] : policies_) {
-      if ((!best || outranks(*policy, *best)) && applies_to(*policy, target)) best = policy;
-    }
-    return best ? best->name : "";
-  }
-
-  // As choose(), but it keeps `current` without matching every policy when the command's changes cannot affect the
-  // target.
-  std::string choose_again(const PolicyTarget& target, const std::string& current) const {
-    const auto applies = [&](const Policy& policy) { return applies_to(policy, target); };
-    return changed_.contains(current) || std::ranges::any_of(added_, applies) ? choose(target) : current;
-  }
-
- private:
-  std::map<std::string_view, const Policy*> policies_;
-  std::deque<Policy> added_;
-  std::set<std::string> changed_;
-};
-
 // What a command does to one vhost, as far as policies care.
 struct VhostPlan {
   const Vhost* existing = nullptr;
@@ -72,9 +33,15 @@ struct VhostPlan {
   std::vector<std::string> sharded_exchanges;  // Those that might gain shards.
   std::int64_t most_shards = 0;                // The highest shards-per-node of any policy, old or new.
 
-  PolicyNames choose(const PolicyTarget& target) const {
+  PolicyNames choose(const PolicyTarget& target) {
     const bool is_queue = target.kind != PolicyTarget::Kind::Exchange;
     return {policies.choose(target), is_queue ? operator_policies.choose(target) : ""};
+  }
+  std::uint64_t matches() const { return policies.matches() + operator_policies.matches(); }
+  std::uint64_t count_matches_of_declared() {
+    const std::uint64_t before = matches();
+    for (const PolicyTarget& target : std::exchange(declared, {})) choose(target);
+    return matches() - before;
   }
   PolicySet& of_kind(PolicyKind kind) { return kind == PolicyKind::Regular ? policies : operator_policies; }
 };
@@ -87,7 +54,11 @@ class Decider {
   // policies only after the last part.
   Decisions decide_part(const Batch& part) && {
     defers_all_ = true;
-    return std::move(*this).decide(part);
+    const std::size_t steps = server::steps_within_match_limit(catalog_, part);
+    if (steps == part.steps.size()) return std::move(*this).decide(part);
+    decisions_.step_size = static_cast<std::uint32_t>(steps);
+    return std::move(*this).decide(
+        Batch{{part.steps.begin(), part.steps.begin() + static_cast<std::ptrdiff_t>(steps)}});
   }
 
   Decisions decide(const Command& command) && {
@@ -105,6 +76,24 @@ class Decider {
       assign_shards(vhost, plan);
     }
     return std::move(decisions_);
+  }
+
+  // It finds that out by matching them. The policies of an import stay together.
+  std::size_t steps_within_match_limit(const Batch& batch) && {
+    std::uint64_t matches = 0;
+    const auto count = [&](const auto& declare) {
+      note(declare);
+      matches += plan_for(declare.vhost).count_matches_of_declared();
+    };
+    const auto is_policy = [](const Step& step) { return is_one_of<PutPolicy>(step.command); };
+    const auto after_policies = std::find_if(batch.steps.rbegin(), batch.steps.rend(), is_policy).base();
+    auto step = batch.steps.begin();
+    for (; step < after_policies || (step != batch.steps.end() && matches < most_matches_per_command); ++step) {
+      if (const auto* policy = std::get_if<PutPolicy>(&step->command)) note(*policy);
+      if (const auto* queue = std::get_if<DeclareQueue>(&step->command)) count(*queue);
+      if (const auto* exchange = std::get_if<DeclareExchange>(&step->command)) count(*exchange);
+    }
+    return static_cast<std::size_t>(step - batch.steps.begin());
   }
 
  private:
@@ -146,7 +135,13 @@ class Decider {
     const auto& [vhost, change] = *catalog_.unfinished.begin();
     if (change.stage == UnfinishedChange::Stage::Deletion) return;
     VhostPlan& plan = plan_for(vhost);
+    std::uint32_t taken = 0;
     for (const std::string& name : next_step(*plan.existing, change, step_size_).names) {
+      if (plan.matches() >= most_matches_per_command) {
+        decisions_.step_size = taken;
+        return;
+      }
+      ++taken;
       if (change.stage == UnfinishedChange::Stage::QueuePolicies) {
         assign(vhost, target_of(*plan.existing->queues.at(name)), plan);
         continue;
@@ -189,7 +184,10 @@ class Decider {
   }
 
   void reassign_existing(const std::string& vhost, VhostPlan& plan) {
-    const bool large = plan.existing->queues.size() + plan.existing->exchanges.size() > step_size_;
+    const std::size_t objects = plan.existing->queues.size() + plan.existing->exchanges.size();
+    const std::size_t policies = plan.policies.most_size() + plan.operator_policies.most_size();
+    const bool large =
+        objects > step_size_ || (objects * policies > most_matches_per_command && step_size_ != UINT32_MAX);
     if (large || defers_all_ || catalog_.unfinished.contains(vhost)) return decisions_.deferred.push_back(vhost);
     for (const auto& [name, queue] : plan.existing->queues) {
       PolicyTarget target = target_of(*queue);
@@ -205,7 +203,7 @@ class Decider {
   }
 
   // Decides the policies of every shard that might be made. A decision for a name that is never used does no harm.
-  void assign_shards(const std::string& vhost, const VhostPlan& plan) {
+  void assign_shards(const std::string& vhost, VhostPlan& plan) {
     for (const std::string& exchange : plan.sharded_exchanges) {
       for (const cluster::Member& member : catalog_.members) {
         for (std::int64_t index = 0; index < plan.most_shards; ++index) {
@@ -217,12 +215,12 @@ class Decider {
     }
   }
 
-  void assign_new(const std::string& vhost, const VhostPlan& plan, PolicyTarget target) {
+  void assign_new(const std::string& vhost, VhostPlan& plan, PolicyTarget target) {
     const PolicyNames names = plan.choose(target);
     if (names != PolicyNames{}) assign(vhost, std::move(target), names);
   }
 
-  void assign(const std::string& vhost, const PolicyTarget& target, const VhostPlan& plan) {
+  void assign(const std::string& vhost, const PolicyTarget& target, VhostPlan& plan) {
     assign(vhost, target, plan.choose(target));
   }
 
@@ -264,6 +262,10 @@ cluster::Dependence dependence_of(const Command& command) {
   if (is_one_of<DeclareQueue, DeclareExchange, PutPermission, PutTopicPermission>(command))
     return cluster::Dependence::Rules;
   return cluster::Dependence::None;
+}
+
+std::size_t steps_within_match_limit(const Catalog& catalog, const Batch& batch) {
+  return Decider(catalog, 0).steps_within_match_limit(batch);
 }
 
 Decisions decide(const Catalog& catalog, const Command& command, std::uint32_t step_size) {

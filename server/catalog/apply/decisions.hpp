@@ -25,7 +25,8 @@ struct Decisions {
 
   // The vhosts that are too large for the command to change in one piece, which it leaves to ContinueChange.
   std::vector<std::string> deferred;
-  std::uint32_t step_size = 0;  // How many objects a ContinueChange takes.
+  std::uint32_t step_size =
+      0;  // How many objects a ContinueChange takes, or steps a ContinueImport unless it takes all.
 
   std::optional<Error> refusal;  // The leader could not decide, so the command fails.
 
@@ -44,6 +45,9 @@ cluster::Dependence dependence_of(const Command& command);
 // `catalog` must hold all that the command depends on. No command is to change more than `step_size` objects that it
 // does not name.
 Decisions decide(const Catalog& catalog, const Command& command, std::uint32_t step_size);
+
+// How many of its first steps one command can take without too much matching of policies. At least one.
+std::size_t steps_within_match_limit(const Catalog& catalog, const Batch& batch);
 
 // The patterns that the command would store, without repeats.
 std::vector<std::string> patterns_in(const Command& command);

@@ -73,7 +73,7 @@ void Editor::erase(TableRow row) {
 }
 
 void Editor::add_exchange(Vhost& vhost, Exchange exchange) {
-  sweep_name(vhost, Resource::Exchange, exchange.name);
+  free_name(vhost, Resource::Exchange, exchange.name);
   assign_policies(exchange, vhost);
   exchange.matcher = make_matcher(exchange.type, exchange.arguments);
   save(row_of(vhost, exchange));
@@ -88,7 +88,7 @@ void Editor::add_queue(Queue queue) {
   catalog_.queues.put(added->id, added);
   Vhost& vhost = catalog_.vhosts.at(added->vhost);
   if (added->delays_for.empty()) {
-    sweep_name(vhost, Resource::Queue, added->name);
+    free_name(vhost, Resource::Queue, added->name);
     vhost.queues.put(added->name, added);
     ++changes_.queue_churn[added->placement.master].created;
     notify([&] { return notice::queue_created(*added); });

@@ -80,8 +80,12 @@ class Editor {
   void remove_binding(Vhost& vhost, const Binding& binding);
   void remove_queue(QueueId id);
 
-  // Removes leftover bindings, and returns how many.
+  // Each removes leftover bindings, and returns how many. The second takes those of one deleted queue or exchange.
   std::size_t sweep(Vhost& vhost, std::size_t most = SIZE_MAX);
+  std::size_t sweep_name(Vhost& vhost, Resource type, const std::string& name, std::size_t most);
+
+  // Whether a removal reached so many exchanges that it left some to the sweep, which deletes the auto-delete ones.
+  bool left_exchanges_to_sweep() const { return left_exchanges_to_sweep_; }
 
   // Calls `make` for a notice to the event exchange, if anybody listens there.
   void notify(const auto& make) {
@@ -104,9 +108,9 @@ class Editor {
   void remove_exchanges(Vhost& vhost, Names names);
 
   // In editor_bindings.cpp. `unused` gains the auto-delete exchanges that are left without bindings.
-  void sweep_name(Vhost& vhost, Resource type, const std::string& name);
+  void free_name(Vhost& vhost, Resource type, const std::string& name);
   void unlink_all(Vhost& vhost, Resource type, const std::string& name, Names& unused);
-  void leave_bindings(Vhost& vhost, Resource type, const std::string& name, Names& unused);
+  void leave_bindings(Vhost& vhost, Resource type, const std::string& name, std::size_t most_sources, Names& unused);
   void mark_deleted(Vhost& vhost, Resource type, const std::string& name, DeletedEnd end);
   void unlink(Vhost& vhost, const Binding& binding, Names& unused);
   void on_unbound(const Vhost& vhost, const Exchange& source, Names& unused);
@@ -123,6 +127,8 @@ class Editor {
   const CommandContext& context_;
   AuditNote note_;
   ReroutedNames rerouted_;
+  std::size_t unlinked_ = 0;  // By the removals of this command.
+  bool left_exchanges_to_sweep_ = false;
   std::set<EventKind> grown_;                                // The kinds that may have outgrown their bounds.
   std::set<std::pair<EventKind, std::uint64_t>> recounted_;  // Events whose rows are written once, at the end.
 };

@@ -1,4 +1,6 @@
 // The Editor's changes to bindings, and to the matchers that index them.
+#include <algorithm>
+
 #include "server/catalog/apply/catalog_notices.hpp"
 #include "server/catalog/apply/editor.hpp"
 
@@ -17,12 +19,6 @@ Destination destination_of(const Vhost& vhost, const Binding& binding) {
 std::shared_ptr<Matcher> matcher_of(const Vhost& vhost, const Binding& binding) {
   const DeletedEnd* deleted = vhost.bindings.deleted_end(Resource::Exchange, binding.source);
   return deleted ? deleted->matcher : vhost.exchanges.at(binding.source).matcher;
-}
-
-// Such an exchange must not have leftovers, since a message for which it chose one would reach no queue.
-bool chooses_one(const Exchange& exchange) {
-  const ExchangeType type = routing_type(exchange.type, exchange.arguments);
-  return type == ExchangeType::ConsistentHash || type == ExchangeType::ModulusHash;
 }
 
 }  // namespace
@@ -68,39 +64,53 @@ void Editor::remove_binding(Vhost& vhost, const Binding& binding) {
 std::size_t Editor::sweep(Vhost& vhost, std::size_t most) {
   std::size_t swept = 0;
   while (swept < most && vhost.bindings.has_leftovers()) {
-    const Bindings::List leftovers = vhost.bindings.first_leftovers(most - swept);
-    for (const Binding* binding : leftovers) drop_binding(vhost, *binding);
-    swept += leftovers.size();
+    const auto [type, name] = vhost.bindings.first_deleted_end();
+    swept += sweep_name(vhost, type, name, most - swept);
   }
   return swept;
 }
 
-// Otherwise a new queue or exchange would have the bindings of the last one with its name. A lone declare waits until
-// they are swept (see Metadata::propose), so this has work only in a race, a batch or an import.
-void Editor::sweep_name(Vhost& vhost, Resource type, const std::string& name) {
+std::size_t Editor::sweep_name(Vhost& vhost, Resource type, const std::string& name, std::size_t most) {
+  if (!vhost.bindings.deleted_end(type, name)) return 0;
+  const Bindings::List leftovers = vhost.bindings.held_at(type, name, most);
+  Names unused;
+  for (const Binding* binding : leftovers) unlink(vhost, *binding, unused);
+  remove_exchanges(vhost, std::move(unused));
+  return leftovers.size();
+}
+
+// Otherwise a new queue or exchange would have the bindings of the last one with its name. A declare waits until they
+// are swept (see sweep_due_before), so this has work only in a race, or after a deletion in the same batch.
+void Editor::free_name(Vhost& vhost, Resource type, const std::string& name) {
   if (!vhost.bindings.deleted_end(type, name)) return;
   for (const Binding* binding : vhost.bindings.held_at(type, name)) drop_binding(vhost, *binding);
 }
 
+// A deletion can lead to others without end, so the command as a whole has a limit too.
 void Editor::unlink_all(Vhost& vhost, Resource type, const std::string& name, Names& unused) {
   const std::size_t most = catalog_.level < feature::stepwise_deletions ? UINT32_MAX : context_.most_unlinked;
-  const Bindings::List bindings = vhost.bindings.held_at(type, name, most + 1);
-  if (bindings.size() > most) return leave_bindings(vhost, type, name, unused);
+  const std::size_t room = std::min(most, 3 * most - unlinked_);
+  const Bindings::List bindings = vhost.bindings.held_at(type, name, room + 1);
+  if (bindings.size() > room) return leave_bindings(vhost, type, name, room, unused);
+  unlinked_ += bindings.size();
   for (const Binding* binding : bindings) unlink(vhost, *binding, unused);
 }
 
-// Does at once all that clients would notice of unlinking each binding.
-void Editor::leave_bindings(Vhost& vhost, Resource type, const std::string& name, Names& unused) {
+// Does at once what clients would notice of unlinking each binding, as far as `most_sources` allows.
+void Editor::leave_bindings(Vhost& vhost, Resource type, const std::string& name, std::size_t most_sources,
+                            Names& unused) {
   mark_deleted(vhost, type, name,
                type == Resource::Queue ? DeletedEnd{.queue = vhost.queues.at(name)->id}
                                        : DeletedEnd{.matcher = vhost.exchanges.at(name).matcher});
-  for (const std::string& source_name : vhost.bindings.sources_of(type, name)) {
-    if (vhost.bindings.deleted_end(Resource::Exchange, source_name)) continue;
-    const Exchange& source = vhost.exchanges.at(source_name);
-    if (chooses_one(source)) {
-      for (const Binding* binding : vhost.bindings.held_between(source_name, type, name)) drop_binding(vhost, *binding);
-    }
-    on_unbound(vhost, source, unused);
+  Names sources = vhost.bindings.sources_of(type, name, most_sources + 1);
+  if (sources.size() > most_sources) {
+    sources.pop_back();
+    left_exchanges_to_sweep_ = true;
+    rerouted_ = ReroutedNames::all();
+  }
+  unlinked_ += sources.size();
+  for (const std::string& source : sources) {
+    if (!vhost.bindings.deleted_end(Resource::Exchange, source)) on_unbound(vhost, vhost.exchanges.at(source), unused);
   }
 }
 
@@ -111,7 +121,8 @@ void Editor::mark_deleted(Vhost& vhost, Resource type, const std::string& name, 
 }
 
 void Editor::unlink(Vhost& vhost, const Binding& binding, Names& unused) {
-  const Exchange* source = vhost.bindings.is_leftover(binding) ? nullptr : &vhost.exchanges.at(binding.source);
+  const Exchange* source =
+      vhost.bindings.deleted_end(Resource::Exchange, binding.source) ? nullptr : &vhost.exchanges.at(binding.source);
   drop_binding(vhost, binding);
   if (source) on_unbound(vhost, *source, unused);
 }

@@ -7,6 +7,7 @@
 
 #include "server/catalog/administrators.hpp"
 #include "server/catalog/apply/apply.hpp"
+#include "server/catalog/apply/unfinished.hpp"
 #include "server/catalog/checks.hpp"
 #include "server/routing/arguments.hpp"
 
@@ -62,6 +63,23 @@ Result<Outcome> apply_step(Editor& editor, const Step& step, const StagedImport&
   return apply_command(editor, located);
 }
 
+// The first part, or as many of its steps as the leader has decided.
+Batch take_steps(Editor& editor, ImportId id, StagedImport& import) {
+  auto& [position, part] = *import.parts.begin();
+  Batch taken = *part;
+  const std::size_t most = editor.context().decisions.step_size;
+  if (most == 0 || most >= taken.steps.size()) {
+    editor.erase(import_row(id, position, {}, nullptr));
+    import.parts.erase(import.parts.begin());
+    return taken;
+  }
+  const auto end = taken.steps.begin() + static_cast<std::ptrdiff_t>(most);
+  part = std::make_shared<const Batch>(Batch{{end, taken.steps.end()}});
+  editor.save(import_row(id, position, import.node, part.get()));
+  taken.steps.erase(end, taken.steps.end());
+  return taken;
+}
+
 auto properties_of(const DeclareQueue& queue) {
   return std::tuple(queue.durable, queue.auto_delete, queue.exclusive, canonical_form(queue.arguments));
 }
@@ -115,21 +133,23 @@ Result<Outcome> apply(Editor& editor, const ContinueImport& /*command*/) {
   auto& imports = editor.catalog().imports;
   const auto found = std::ranges::find_if(imports, [](const auto& entry) { return entry.second.committed; });
   if (found == imports.end()) return Outcome{};
-  const auto part = found->second.parts.extract(found->second.parts.begin());
-  editor.erase(import_row(found->first, part.key(), {}, nullptr));
-  editor.act_for(found->second.note);
+  StagedImport& import = found->second;
+  editor.changes().unfinished = true;
+  if (const auto sweep = sweep_due_before(editor.catalog(), *import.parts.begin()->second))
+    return apply(editor, *sweep);
 
-  for (std::span<const Step> rest = part.mapped()->steps; !rest.empty(); rest = rest.subspan(1)) {
+  const Batch part = take_steps(editor, found->first, import);
+  editor.act_for(import.note);
+  for (std::span<const Step> rest = part.steps; !rest.empty(); rest = rest.subspan(1)) {
     const Step& step = rest.front();
-    const Result<> allowed = check_import_keeps_administrator(editor.catalog(), rest, found->second);
-    const Result<Outcome> result = allowed ? apply_step(editor, step, found->second) : allowed.error();
+    const Result<> allowed = check_import_keeps_administrator(editor.catalog(), rest, import);
+    const Result<Outcome> result = allowed ? apply_step(editor, step, import) : allowed.error();
     if (result) continue;
     editor.record_one_of_many({.kind = EventKind::Operation,
                                .action = std::string(import_step_skipped),
                                .text = fmt::format("an import skipped {}: {}", step.label, result.error().message)});
   }
-  if (found->second.parts.empty()) drop_import(editor, found->first);
-  editor.changes().unfinished = true;
+  if (import.parts.empty()) drop_import(editor, found->first);
   return Outcome{};
 }
 

@@ -76,10 +76,33 @@ Result<Outcome> apply(Editor& editor, const ContinueChange& /*command*/) {
   return Outcome{};
 }
 
-Result<Outcome> apply(Editor& editor, const SweepBindings& /*command*/) {
+Result<Outcome> apply(Editor& editor, const SweepBindings& command) {
   const std::set<std::string>& vhosts = editor.catalog().vhosts_to_sweep;
-  if (!vhosts.empty()) editor.sweep(*editor.vhost(*vhosts.begin()), editor.context().most_unlinked);
+  const std::size_t most = editor.context().most_unlinked;
+  if (!command.of) {
+    if (!vhosts.empty()) editor.sweep(*editor.vhost(*vhosts.begin()), most);
+  } else if (Vhost* vhost = editor.vhost(command.of->vhost)) {
+    editor.sweep_name(*vhost, command.of->type, command.of->name, most);
+  }
   return Outcome{};
+}
+
+std::optional<SweepBindings> sweep_due_before(const Catalog& catalog, const Command& command) {
+  if (catalog.vhosts_to_sweep.empty()) return std::nullopt;
+  if (const auto* batch = std::get_if<Batch>(&command)) return sweep_due_before(catalog, *batch);
+  std::optional<SweepBindings::End> end;
+  if (const auto* queue = std::get_if<DeclareQueue>(&command)) end = {queue->vhost, Resource::Queue, queue->name};
+  if (const auto* exchange = std::get_if<DeclareExchange>(&command))
+    end = {exchange->vhost, Resource::Exchange, exchange->name};
+  if (!end || !catalog.has_leftovers(end->vhost, end->type, end->name)) return std::nullopt;
+  return SweepBindings{std::move(end)};
+}
+
+std::optional<SweepBindings> sweep_due_before(const Catalog& catalog, const Batch& batch) {
+  for (const Step& step : batch.steps) {
+    if (auto sweep = sweep_due_before(catalog, step.command)) return sweep;
+  }
+  return std::nullopt;
 }
 
 void finish_changes(Catalog& copy) {

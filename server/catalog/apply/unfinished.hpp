@@ -25,6 +25,11 @@ struct PolicyStep {
 };
 PolicyStep next_step(const Vhost& vhost, const UnfinishedChange& change, std::size_t most);
 
+// A queue or an exchange must not inherit the leftovers of an earlier one with its name. This gives the sweep that has
+// to come first, if the command declares such a name.
+std::optional<SweepBindings> sweep_due_before(const Catalog& catalog, const Command& command);
+std::optional<SweepBindings> sweep_due_before(const Catalog& catalog, const Batch& batch);
+
 // Takes all remaining steps on a private copy of the catalog.
 void finish_changes(Catalog& copy);
 

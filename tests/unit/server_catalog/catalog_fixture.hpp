@@ -47,6 +47,13 @@ class CatalogFixture : private cluster::Consensus, private cluster::RowWriter {
     REQUIRE_MESSAGE(static_cast<bool>(result), (result ? "" : result.error().message));
     return *result;
   }
+  // Applies the one command, and none of the steps that it may leave. Gives the number of rows that it wrote.
+  std::size_t writes_of_step(server::Command command) {
+    const std::size_t before = writes;
+    metadata.submit_step(std::move(command), executor, [](const Result<server::Outcome>& outcome) { CHECK(outcome); });
+    time.run_for(1ms);
+    return writes - before;
+  }
   std::string refusal(server::Command command) {
     const auto result = run(std::move(command));
     return result ? "accepted" : result.error().message;

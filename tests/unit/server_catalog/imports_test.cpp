@@ -37,6 +37,42 @@ TEST_CASE_FIXTURE(StagedShop, "a committed import is completed although its node
   CHECK(reach("amq.fanout", "") == Names{"payments"});
 }
 
+TEST_CASE_FIXTURE(test::CatalogFixture,
+                  "where every queue must be matched with many policies, steps take fewer queues") {
+  constexpr std::size_t count = 600;
+  Batch policies;
+  Batch queues;
+  for (std::size_t i = 0; i < count; ++i) {
+    const std::string name = "q" + std::to_string(i);
+    policies.steps.push_back({policy(name, name + "$", R"({"max-length": 5})")});
+    queues.steps.push_back({StagedShop::durable(name)});
+  }
+  const auto governed = [&](std::string_view by) {
+    const CatalogGuard catalog = metadata.read();
+    std::size_t found = 0;
+    for (const auto& [id, queue] : catalog->queues) found += queue->policy == (by.empty() ? queue->name : by) ? 1 : 0;
+    return found;
+  };
+  const auto take_steps = [&](std::string_view by) {
+    while (const auto step = metadata.snapshot().next_step()) {
+      const std::size_t before = governed(by);
+      writes_of_step(*step);
+      CHECK(governed(by) < before + count * 2 / 3);
+      reload();
+    }
+    CHECK(governed(by) == count);
+  };
+
+  must(StageImport{shop, 0, policies});
+  must(StageImport{shop, 1, queues});
+  must(DecideImport{shop, 2});
+  take_steps({});
+
+  writes_of_step(policy("all", "", R"({"max-length": 9})", 1));
+  CHECK(governed("all") == 0);
+  take_steps("all");
+}
+
 TEST_CASE_FIXTURE(StagedShop, "an import that is not committed changes nothing") {
   SUBCASE("its node restarts") { restart(members.front()); }
   SUBCASE("a part is missing") { CHECK(refusal(DecideImport{shop, 3}).ends_with("nothing was changed")); }

@@ -56,11 +56,12 @@ TEST_CASE_FIXTURE(ManyBindings, "what is declared again has none of the old bind
     must(DeleteExchange{"/", "hub"});
     must(hub);
   }
-  SUBCASE("in a batch, which does not wait for the sweep") {
+  SUBCASE("in a batch, after a restart") {
     must(DeleteExchange{"/", "hub"});
     reload();
     must(batched(hub));
   }
+  SUBCASE("in the batch that deletes it") { must(Batch{{{DeleteExchange{"/", "hub"}}, {hub}}}); }
   CHECK(reach("hub", "2").empty());
   bind("hub", "sink", "2");
   CHECK(reach("hub", "2") == Names{"sink"});
@@ -79,6 +80,78 @@ TEST_CASE_FIXTURE(ManyBindings, "the exchanges that led to a deleted queue know 
   CHECK_FALSE(has_exchange("fleeting"));
   CHECK(reach("guarded", "100") == Names{"other"});
   for (const char* key : {"a", "b", "c"}) CHECK(reach("spread", key) == Names{"other"});
+}
+
+TEST_CASE_FIXTURE(ManyBindings, "a declare sweeps only the leftovers of its own name, and an import does so in steps") {
+  for (std::size_t key = 1; key <= keys; ++key) bind("amq.direct", "other", std::to_string(key));
+  must(DeleteQueue{queue("other")->id});
+  must(DeleteQueue{queue("sink")->id});
+  SUBCASE("a client") { declare("sink"); }
+  SUBCASE("an import") {
+    must(StageImport{ImportId(1), 0, {{{DeclareQueue{.vhost = "/", .name = "sink"}}}}});
+    must(DecideImport{ImportId(1), 1});
+    while (!queue("sink")) CHECK(writes_of_step(ContinueImport{}) < 2 * step_size);
+  }
+  CHECK(held() == keys + 1);
+}
+
+TEST_CASE_FIXTURE(ManyBindings, "a hash exchange sends no key to a deleted queue, and none moves when that is swept") {
+  for (const char* type : {"x-consistent-hash", "x-modulus-hash"}) {
+    must(DeclareExchange{"/", type, type, true});
+    for (const char* name : {"left", "right"}) {
+      declare(name);
+      bind(type, name, "1");
+    }
+    for (std::size_t key = 1; key <= keys; ++key) bind(type, "sink", std::to_string(key));
+  }
+  const auto routes = [&] {
+    std::vector<Names> reached;
+    for (const char* exchange : {"x-consistent-hash", "x-modulus-hash"}) {
+      for (int key = 0; key < 20; ++key) reached.push_back(reach(exchange, std::to_string(key)));
+    }
+    return reached;
+  };
+
+  CHECK(writes_of_step(DeleteQueue{queue("sink")->id}) < step_size);
+  const std::vector<Names> before = routes();
+  CHECK(std::ranges::count(before, 1U, &Names::size) == std::ssize(before));
+  while (metadata.read()->next_step()) {
+    writes_of_step(SweepBindings{});
+    CHECK(routes() == before);
+  }
+}
+
+TEST_CASE_FIXTURE(ManyBindings, "a deletion that takes very many auto-delete exchanges with it goes in steps") {
+  constexpr int count = 200;
+  const auto name = [](int number) { return fmt::format("fleeting{}", number); };
+  const auto exchanges = [&] { return metadata.read()->vhost("/")->exchanges.size(); };
+  const std::size_t lasting = exchanges();
+  for (int i = 0; i < count; ++i) must(DeclareExchange{"/", name(i), "fanout", true, true});
+  SUBCASE("side by side") {
+    for (int i = 0; i < count; ++i) bind(name(i), "sink");
+  }
+  SUBCASE("in a chain") {
+    bind(name(0), "sink");
+    for (int i = 1; i < count; ++i) must(Bind{"/", {name(i), Resource::Exchange, name(i - 1)}});
+  }
+
+  CHECK(writes_of_step(DeleteQueue{queue("sink")->id}) < 10 * step_size);
+  CHECK(exchanges() > lasting + count / 2);
+  while (metadata.read()->next_step()) {
+    reload();
+    CHECK(writes_of_step(SweepBindings{}) < 10 * step_size);
+  }
+  CHECK(exchanges() == lasting);
+}
+
+TEST_CASE_FIXTURE(ManyBindings, "a deletion is answered only when its auto-delete exchanges are gone") {
+  for (std::size_t i = 0; i < keys; ++i) {
+    must(DeclareExchange{"/", fmt::format("fleeting{:02}", i), "fanout", true, true});
+    bind(fmt::format("fleeting{:02}", i), "sink");
+  }
+  must(DeleteQueue{queue("sink")->id});
+  CHECK_FALSE(has_exchange(fmt::format("fleeting{}", keys - 1)));
+  CHECK(answered == cluster::AnswerWhen::AppliedEverywhere);
 }
 
 TEST_CASE("at level 1 the bindings go in one piece") {
