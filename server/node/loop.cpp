@@ -17,7 +17,7 @@ Loop::Loop(const Setup& setup)
               setup.index,
               setup.cluster.consensus().view()},
       live_topics(context, setup.live_filters),
-      gateway(context, setup.origin, live_topics),
+      gateway(context, setup.origin, live_topics, setup.queues_per_slice),
       host(context, gateway, setup.store.replicas(setup.index), setup.loop_count, setup.queues_per_slice,
            setup.store.recovered_queues()),
       rpc(context) {}

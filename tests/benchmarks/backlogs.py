@@ -167,6 +167,21 @@ def large_messages() -> Iterator[str]:
             )
 
 
+def large_fan_out() -> Iterator[str]:
+    for queues in (3, 30):
+        with running(3) as cluster:
+            hose, names = Hose(cluster[0]), [f"large{number}" for number in range(queues)]
+            hose.call_each(spec.Queue.Declare(queue=name, durable=True) for name in names)
+            hose.call_each(spec.Queue.Bind(queue=name, exchange="amq.fanout") for name in names)
+            bodies = (encode_publish("amq.fanout", "", bytes([number]) * 100 * MB) for number in range(3))
+            took = sum(seconds_for(partial(hose.publish, body, 1)) for body in bodies)
+            peaks = [peak_memory_mib(node) for node in cluster]
+            yield (
+                f"3 of 100 MB to {queues} mirrored queues take {took:.1f} s, and peak memory is {peaks[0]:.0f} MiB "
+                f"on the master and {max(peaks[1:]):.0f} MiB on a mirror"
+            )
+
+
 def repeat(times: int, action: Callable[[], object]) -> None:
     for _ in range(times):
         action()

@@ -112,6 +112,23 @@ def many_bindings() -> Iterator[str]:
                 yield f"{count:,}: deleting {doomed} {disturbance(cluster, partial(first.api.delete, doomed))}"
 
 
+def many_policies() -> Iterator[str]:
+    for count in (1_000, 10_000):
+        with running(3) as cluster:
+            first = cluster[0]
+            declare_live(cluster)
+            names = [f"q{number}" for number in range(count)]
+            policy = {"vhost": "/", "priority": 1, "definition": {"max-length": 9}}
+            definitions: dict[str, object] = {
+                "policies": [policy | {"name": name, "pattern": f"^{name}$"} for name in names],
+                "queues": [{"vhost": "/", "name": name, "durable": True} for name in names],
+            }
+            importing = partial(import_definitions, first, definitions)
+            yield f"{count:,} queues with a policy each: their import {disturbance(cluster, importing)}"
+            one_more = partial(first.api.set_policy, "more", "^more$", {"max-length": 1})
+            yield f"{count:,} queues with a policy each: one more policy {disturbance(cluster, one_more)}"
+
+
 def import_transient_queues(node: Node, count: int, auto_delete: bool = False) -> list[str]:
     """They are held by this node alone."""
     node.api.put("policies/%2F/alone", {"pattern": "^q", "definition": {"max-length": 9}, "priority": 9})

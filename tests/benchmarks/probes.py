@@ -5,9 +5,10 @@ import socket
 import struct
 import subprocess
 import tempfile
+import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -102,6 +103,20 @@ class Hose:
         for method in methods:
             self._call(1, method)
 
+    def send_each(self, methods: Iterable[Any]) -> None:
+        """For those that have no answer."""
+        self._socket.sendall(b"".join(frame.Method(1, method).marshal() for method in methods))
+
+    def discard_deliveries(self) -> None:
+        """From now until it is closed, nothing that arrives is looked at."""
+
+        def discard() -> None:
+            with suppress(OSError):
+                while self._socket.recv(1 << 20):
+                    pass
+
+        threading.Thread(target=discard, daemon=True).start()
+
     def consume(self, queue: str, count: int, requeue_one_in: int = 0, arguments: dict[str, Any] | None = None) -> None:
         """Settles `count` deliveries, a multiple of 100, and closes. They must be of one size, and fit a frame."""
         self._call(1, spec.Basic.Qos(prefetch_count=1000))
@@ -118,6 +133,8 @@ class Hose:
         self.close()
 
     def close(self) -> None:
+        with suppress(OSError):
+            self._socket.shutdown(socket.SHUT_RDWR)
         self._input.close()
         self._socket.close()
 

@@ -10,15 +10,17 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any
 
-from backlogs import holes, large_messages, out_of_order, shared_bodies
+from backlogs import holes, large_fan_out, large_messages, out_of_order, shared_bodies
 from catalogs import (
     idle_queues,
     large_catalog,
     large_mirrored_catalog,
     many_bindings,
+    many_policies,
     mass_departure,
     transient_catalog,
 )
+from crowds import crowd, mass_requeue
 from migrations import migration
 from pika import spec
 from probes import Hose, bench, cpu_seconds, encode_publish, running, seconds_for, seconds_until
@@ -270,14 +272,18 @@ MEASUREMENTS = {
         holes,
         out_of_order,
         large_messages,
+        large_fan_out,
         disk_return,
         queues,
         idle_queues,
         large_catalog,
         large_mirrored_catalog,
         many_bindings,
+        many_policies,
         transient_catalog,
         mass_departure,
+        crowd,
+        mass_requeue,
         connections,
         topics,
         headers,

@@ -12,6 +12,7 @@ namespace {
 
 constexpr std::size_t most_outgoing = 2048;
 constexpr std::size_t most_outgoing_bytes = 1 << 20;
+constexpr std::size_t further_copy_bytes = 64;  // So that messages with many targets go fewer at a time.
 constexpr std::size_t most_unstored_bytes = 16 << 20;
 constexpr std::size_t unstored_overhead_bytes = 512;
 constexpr Duration refusal_retry_delay = 250ms;
@@ -136,8 +137,10 @@ void Forwarder::forward(const cluster::Message& message) {
 
   // An earlier master may have sent it already.
   publication.maybe_repeated = message.resent || message.id <= queue_->placement.redelivered_through;
-  outgoing_bytes_ += publication.payload.size();
-  const auto outgoing = outgoing_.insert(outgoing_.end(), {message, cause, std::move(publication), targets.size()});
+  const std::size_t bytes = publication.payload.size() + (targets.size() - 1) * further_copy_bytes;
+  outgoing_bytes_ += bytes;
+  const auto outgoing =
+      outgoing_.insert(outgoing_.end(), {message, cause, std::move(publication), targets.size(), bytes});
   for (const QueueId target : targets) publish({outgoing, target}, outgoing->publication);
 }
 
@@ -246,7 +249,7 @@ void Forwarder::end_copy(const Copy& copy) {
   } else {
     waiting_.push_back({{outgoing.source.id, 1}, outgoing.cause});
   }
-  outgoing_bytes_ -= outgoing.publication.payload.size();
+  outgoing_bytes_ -= outgoing.bytes;
   outgoing_.erase(copy.message);
 }
 

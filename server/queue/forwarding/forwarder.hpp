@@ -54,7 +54,8 @@ class Forwarder final : QueueClient {
     Cause cause;
     Publication publication;
     std::size_t targets_left = 0;
-    bool taken = false;  // Whether any target has committed it.
+    std::size_t bytes = 0;  // What it counts for in `outgoing_bytes_`.
+    bool taken = false;     // Whether any target has committed it.
   };
   struct Copy {
     std::list<Outgoing>::iterator message;

@@ -73,6 +73,8 @@ std::uint64_t Mover::chunk_size() const {
 }
 
 void Mover::choose(const cluster::Messages& messages, cluster::MessageId read_through) {
+  constexpr std::size_t most_copies = 16 * largest_chunk;
+  std::size_t copies = 0;
   chunk_end_ = read_through;
   {
     const CatalogGuard catalog = context_.metadata.read();
@@ -81,7 +83,8 @@ void Mover::choose(const cluster::Messages& messages, cluster::MessageId read_th
       chunk_.push_back(prepare(*catalog, message));
       chunk_.back().source = message;
       if (!chunk_.back().why_it_stays) messages_.reserve(message);
-      if (chunk_.size() < chunk_size()) continue;
+      copies += chunk_.back().targets.size();
+      if (chunk_.size() < chunk_size() && (copies < most_copies || repeats_claim_)) continue;
       chunk_end_ = message.id;
       break;
     }

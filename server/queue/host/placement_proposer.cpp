@@ -11,6 +11,7 @@ PlacementProposer::PlacementProposer(LoopContext& context, std::size_t changes_p
 
 void PlacementProposer::propose(cluster::PlacementChange change, Urgency urgency, Task done) {
   (urgency == Urgency::Idle ? idle_ : urgent_).push_back({std::move(change), std::move(done)});
+  ++unanswered_;
   submit_.request();
 }
 
@@ -30,7 +31,8 @@ void PlacementProposer::submit_some(std::deque<Request>& requests, Task answered
     command.changes.push_back(std::move(requests.front().change));
     waiting.push_back(std::move(requests.front().done));
   }
-  const Task tell = lifetime_.guard([waiting = std::move(waiting)] {
+  const Task tell = lifetime_.guard([this, changes = command.changes.size(), waiting = std::move(waiting)] {
+    unanswered_ -= changes;
     for (const Task& done : waiting) done();
   });
   context_.metadata.submit(std::move(command), context_.executor,

@@ -19,8 +19,8 @@ class PlacementProposer {
 
   void propose(cluster::PlacementChange change, Urgency urgency, Task done);
 
-  // Whether a whole command of idle queues' changes is waiting for its turn already.
-  bool is_busy() const { return idle_.size() >= changes_per_command_; }
+  // Whether two whole commands' worth of changes have no answer yet.
+  bool is_busy() const { return unanswered_ >= 2 * changes_per_command_; }
 
  private:
   struct Request {
@@ -35,6 +35,7 @@ class PlacementProposer {
   std::size_t changes_per_command_;
   std::deque<Request> urgent_;
   std::deque<Request> idle_;
+  std::size_t unanswered_ = 0;
   bool idle_in_flight_ = false;
   Deferred submit_;
   Lifetime lifetime_;

@@ -41,7 +41,8 @@ QueueHost::QueueHost(LoopContext& context, Gateway& gateway, cluster::ReplicaSto
       set_aside_(context, store),
       parts_{context, gateway, *this, [this](QueueId queue) { on_changed(queue); }},
       to_refresh_(
-          context.executor, queues_per_slice, [this](QueueId id) { refresh(id); }, [] { return true; }),
+          context.executor, queues_per_slice, [this](QueueId id) { refresh(id); },
+          [this] { return mirror_requests_.have_room(*context_.view, context_.executor.now()); }),
       to_review_(
           context.executor, queues_per_slice,
           [this](QueueId id) {
@@ -115,9 +116,19 @@ void QueueHost::on_changes(const Changes& changes) {
   to_refresh_.start();
 }
 
+// Those that a client waits for look at once, and so do a good many of the others that are in use.
 void QueueHost::review_masters() {
-  std::erase_if(opened_, [this](QueueId id) { return !master_of(id) || !master_of(id)->in_use(); });
-  for (const QueueId id : opened_) master_of(id)->on_view();
+  std::size_t spare = 4 * queues_per_slice_;
+  for (auto next = opened_.begin(); next != opened_.end();) {
+    QueueMaster* master = master_of(*next);
+    if (!master || !master->in_use()) {
+      next = opened_.erase(next);
+      continue;
+    }
+    master->owes_answers() || spare > 0 ? master->on_view() : to_review_.add(*next);
+    if (spare > 0) --spare;
+    ++next;
+  }
 
   // In order of id, so that the placements of one command lie close together in cluster.db.
   std::vector<QueueId> ids(masters_.begin(), masters_.end());

@@ -12,8 +12,14 @@ Result<> nothing(const event::Answered& /*answer*/) { return {}; }
 
 }  // namespace
 
-LinkGateway::LinkGateway(LoopContext& context, cluster::OriginId origin, live::LiveTopics& live_topics)
-    : parts_{context, origin}, live_topics_(live_topics) {
+LinkGateway::LinkGateway(LoopContext& context, cluster::OriginId origin, live::LiveTopics& live_topics,
+                         std::size_t queues_per_slice)
+    : parts_{context, origin},
+      live_topics_(live_topics),
+      pacer_(context.executor, queues_per_slice, [this](QueueId queue) {
+        const auto found = links_.find(queue);
+        return found != links_.end() && found->second.awaits_answer();
+      }) {
   parts_.on_consumer_gone = [this](ConsumerId consumer) {
     if (const auto home = consumers_.extract(consumer)) consumers_by_client_.erase({home.mapped().client, consumer});
   };
@@ -24,10 +30,25 @@ LinkGateway::LinkGateway(LoopContext& context, cluster::OriginId origin, live::L
 }
 
 QueueLink& LinkGateway::find_link(QueueId queue) {
+  pacer_.release(queue);
   auto found = links_.find(queue);
   if (found == links_.end()) found = links_.try_emplace(queue, parts_, queue, record_of(queue)).first;
   last_link_ = {queue, &found->second};
   return found->second;
+}
+
+QueueLink* LinkGateway::existing_link(QueueId queue) {
+  pacer_.release(queue);
+  const auto found = links_.find(queue);
+  return found == links_.end() ? nullptr : &found->second;
+}
+
+// For the calls that one request of a client can make for any number of queues. A node that is closing its clients
+// postpones nothing, since the link must see why they leave.
+template <class Work>
+void LinkGateway::in_turn(ClientId client, QueueId queue, Work work) {
+  if (is_last_link(queue) || pacer_.admits(queue) || parts_.is_closing_clients()) return work(link_to(queue));
+  pacer_.postpone(client, queue, [this, queue, work = std::move(work)]() mutable { work(link_to(queue)); });
 }
 
 QueueLink* LinkGateway::link_of(ConsumerId consumer) {
@@ -52,13 +73,15 @@ void LinkGateway::detach(ClientId client) {
   parts_.clients.erase(client);
   auto next = consumers_by_client_.lower_bound({client, {}});
   for (; next != consumers_by_client_.end() && next->first == client; ++next) {
-    link_of(next->second)->cancel({next->second}, [](const event::Answered&) {});
+    in_turn(client, consumers_.at(next->second).queue,
+            [consumer = next->second](QueueLink& link) { link.cancel({consumer}, [](const event::Answered&) {}); });
   }
 }
 
 void LinkGateway::publish(ClientId client, QueueId queue, Publication publication, std::uint64_t token) {
-  last_sequence_ = last_sequence_.next();
-  link_to(queue).publish(client, last_sequence_, std::move(publication), token);
+  in_turn(client, queue, [this, client, publication = std::move(publication), token](QueueLink& link) mutable {
+    link.publish(client, last_sequence_ = last_sequence_.next(), std::move(publication), token);
+  });
 }
 
 ConsumerId LinkGateway::consume(ClientId client, QueueId queue, ConsumerOptions options, Completion<> done) {
@@ -95,7 +118,11 @@ void LinkGateway::cancel_in_turn(ConsumerId consumer, Completion<> done) {
 void LinkGateway::send_cancel(command::Cancel request, Completion<> done) {
   const auto home = consumers_.find(request.consumer);
   if (home == consumers_.end()) return parts_.context.executor.defer([done = std::move(done)] { done({}); });
-  link_to(home->second.queue).cancel(request, completing(home->second.client, std::move(done), nothing));
+  const auto [client, queue] = home->second;
+  consumers_by_client_.erase({client, request.consumer});
+  in_turn(client, queue, [this, client, request, done = std::move(done)](QueueLink& link) mutable {
+    link.cancel(request, completing(client, std::move(done), nothing));
+  });
 }
 
 void LinkGateway::get(ClientId client, QueueId queue, Completion<Fetched> done) {
@@ -110,11 +137,14 @@ void LinkGateway::get(ClientId client, QueueId queue, Completion<Fetched> done) 
 }
 
 void LinkGateway::settle(QueueId queue, cluster::MessageId message, Disposition disposition) {
-  link_to(queue).settle(message, disposition);
+  if (disposition != Disposition::Requeue) return link_to(queue).settle(message, disposition);
+  in_turn({}, queue, [message](QueueLink& link) { link.settle(message, Disposition::Requeue); });
 }
 
 void LinkGateway::sync_settles(ClientId client, QueueId queue, Completion<> done) {
-  link_to(queue).ask(command::SyncSettles{}, completing(client, std::move(done), nothing), client);
+  in_turn(client, queue, [this, client, done = std::move(done)](QueueLink& link) mutable {
+    link.ask(command::SyncSettles{}, completing(client, std::move(done), nothing), client);
+  });
 }
 
 void LinkGateway::count(ClientId client, QueueId queue, Completion<QueueCounts> done) {
@@ -145,8 +175,9 @@ void LinkGateway::back_up(ClientId client, QueueId queue, BackupRequest request,
 }
 
 void LinkGateway::restore(ClientId client, QueueId queue, Publication publication, Milliseconds age) {
-  publish(client, queue, std::move(publication), 0);
-  link_to(queue).set_age(last_sequence_, age);
+  QueueLink& link = link_to(queue);
+  link.publish(client, last_sequence_ = last_sequence_.next(), std::move(publication), 0);
+  link.set_age(last_sequence_, age);
 }
 
 void LinkGateway::hold(ClientId client, QueueId queue, Hold hold, Completion<std::uint64_t> done) {
@@ -238,34 +269,48 @@ void LinkGateway::on(const DirectReply& reply) {
 }
 
 void LinkGateway::on(QueueId queue, ToLink update) {
-  if (const auto found = links_.find(queue); found != links_.end()) found->second.on(std::move(update));
+  if (QueueLink* link = existing_link(queue)) link->on(std::move(update));
 }
 
 void LinkGateway::on(QueueId stream, StreamPage page) {
-  if (const auto found = links_.find(stream); found != links_.end()) found->second.on(std::move(page));
+  if (QueueLink* link = existing_link(stream)) link->on(std::move(page));
 }
 
 void LinkGateway::on_changes(const Changes& changes) {
   if (changes.everything) {
+    pacer_.release_all();
     for (auto& [queue, link] : links_) link.on_catalog_replaced(record_of(queue));
   }
-  for (const QueueId queue : changes.queues) refresh(queue);
-  for (const QueueId queue : changes.deleted_queues) refresh(queue);
-}
-
-void LinkGateway::refresh(QueueId queue) {
-  const auto found = links_.find(queue);
-  if (found != links_.end()) found->second.on_queue(record_of(queue));
+  for (const QueueId queue : changes.queues) {
+    const auto found = links_.find(queue);
+    if (found != links_.end() && found->second.close_if_moved(record_of(queue))) reopen_in_turn(queue, found->second);
+  }
+  for (const QueueId queue : changes.deleted_queues) {
+    if (QueueLink* link = existing_link(queue); link && link->close_if_moved(nullptr)) link->reopen();
+  }
 }
 
 QueuePtr LinkGateway::record_of(QueueId queue) const { return parts_.context.metadata.read()->queue(queue); }
 
 void LinkGateway::on_view() {
-  for (auto& [queue, link] : links_) link.on_view();
+  for (auto& [queue, link] : links_) {
+    if (link.close_if_no_master()) reopen_in_turn(queue, link);
+  }
 }
 
 void LinkGateway::on_connection_reset(NodeId peer) {
-  for (auto& [queue, link] : links_) link.on_connection_reset(peer);
+  for (auto& [queue, link] : links_) {
+    if (link.close_if_served_by(peer)) reopen_in_turn(queue, link);
+  }
+}
+
+void LinkGateway::reopen_in_turn(QueueId queue, const QueueLink& link) {
+  const ClientId client = link.longest_waiting_client();
+  if (!client && pacer_.has_work_for(queue)) return;
+  if (is_last_link(queue)) last_link_ = {};
+  pacer_.pace(client, queue, [this, queue] {
+    if (QueueLink* closed = existing_link(queue)) closed->reopen();
+  });
 }
 
 }  // namespace warren::server

@@ -7,6 +7,7 @@
 
 #include "server/catalog/changes.hpp"
 #include "server/catalog/commands.hpp"
+#include "server/queue/link/link_pacer.hpp"
 #include "server/queue/link/queue_link.hpp"
 #include "server/queue/live/live_topics.hpp"
 
@@ -14,7 +15,8 @@ namespace warren::server {
 
 class LinkGateway final : public Gateway {
  public:
-  LinkGateway(LoopContext& context, cluster::OriginId origin, live::LiveTopics& live_topics);
+  LinkGateway(LoopContext& context, cluster::OriginId origin, live::LiveTopics& live_topics,
+              std::size_t queues_per_slice);
 
   ClientId attach(QueueClient& client) override;
   void detach(ClientId client) override;
@@ -52,18 +54,21 @@ class LinkGateway final : public Gateway {
   void on_connection_reset(NodeId peer);
 
  private:
-  void send_cancel(command::Cancel request, Completion<> done);
   struct ConsumerHome {
     ClientId client;
     QueueId queue;
   };
 
-  QueueLink& link_to(QueueId queue) {
-    return last_link_.second && last_link_.first == queue ? *last_link_.second : find_link(queue);
-  }
+  // The link, once it has been given the work that was postponed for it.
+  QueueLink& link_to(QueueId queue) { return is_last_link(queue) ? *last_link_.second : find_link(queue); }
+  bool is_last_link(QueueId queue) const { return last_link_.second && last_link_.first == queue; }
   QueueLink& find_link(QueueId queue);
+  QueueLink* existing_link(QueueId queue);
+  template <class Work>
+  void in_turn(ClientId client, QueueId queue, Work work);
+  void reopen_in_turn(QueueId queue, const QueueLink& link);
+  void send_cancel(command::Cancel request, Completion<> done);
   QueueLink* link_of(ConsumerId consumer);
-  void refresh(QueueId queue);
   void use_cluster_time(StreamStart& start) const;
   Actor actor_of(ClientId client) const;
   QueuePtr record_of(QueueId queue) const;
@@ -74,9 +79,10 @@ class LinkGateway final : public Gateway {
   LinkParts parts_;
   live::LiveTopics& live_topics_;
   std::map<QueueId, QueueLink> links_;
-  std::pair<QueueId, QueueLink*> last_link_;  // Most batches are for one queue.
+  std::pair<QueueId, QueueLink*> last_link_;  // Most batches are for one queue. It has no postponed work.
+  LinkPacer pacer_;
   std::map<ConsumerId, ConsumerHome> consumers_;
-  std::set<std::pair<ClientId, ConsumerId>> consumers_by_client_;
+  std::set<std::pair<ClientId, ConsumerId>> consumers_by_client_;  // Those that have not been cancelled.
   ClientId last_client_;
   ConsumerId last_consumer_;
   cluster::Sequence last_sequence_;

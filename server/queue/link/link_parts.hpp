@@ -18,6 +18,12 @@ struct LinkParts {
   SessionId last_session;
   std::size_t stream_readers = 0;  // They divide a budget of memory among them.
 
+  // Whether this node is stopping or out of service.
+  bool is_closing_clients() const {
+    const cluster::MemberView* self = context.view->find(context.view->self);
+    return context.view->service == cluster::Service::Out || (self != nullptr && self->stopping);
+  }
+
   QueueClient* client(ClientId id) const {
     const auto found = clients.find(id);
     return found == clients.end() ? nullptr : found->second;

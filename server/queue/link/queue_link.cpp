@@ -150,8 +150,7 @@ void QueueLink::cancel(command::Cancel request, OnAnswer done) {
 // their own. That must not delete an auto-delete queue or count towards a delivery limit. So the link starts a new
 // session that leaves those consumers and messages out, and the master takes them for lost.
 bool QueueLink::restart_if_closing_clients() {
-  const cluster::MemberView* self = context_.view->find(context_.view->self);
-  if (context_.view->service != cluster::Service::Out && !(self && self->stopping)) return false;
+  if (!parts_.is_closing_clients()) return false;
   if (state_ != State::Suspended) close();
   return true;
 }
@@ -331,7 +330,7 @@ void QueueLink::forget_consumer(ConsumerId id) {
 // Runs once a second while the link is waiting for something or is unused. It applies the timeouts, and closes an idle
 // link.
 void QueueLink::tick() {
-  const bool waiting = !publishes_.empty() || !commands_.empty();
+  const bool waiting = has_requests();
   const bool in_use = !consumers_.empty() || !held_.empty() || (readers_ && !readers_->empty());
   const bool has_settles = !unsent_.settles.empty() || (state_ != State::Open && !sent_settles_.empty());
   publishes_.release_memory();
@@ -357,25 +356,33 @@ void QueueLink::tick() {
   if (state_ != State::Closed && ++ticks_in_state_ >= ticks_before_reopening && has_master()) open();
 }
 
-void QueueLink::on_queue(QueuePtr queue) {
+ClientId QueueLink::longest_waiting_client() const {
+  if (!publishes_.empty()) return publishes_.first_client();
+  return commands_.empty() ? ClientId() : commands_.begin()->second.client;
+}
+
+bool QueueLink::close_if_moved(QueuePtr queue) {
   const NodeId self = context_.view->self;
   const bool lost_replica = queue_ && queue && queue_->placement.includes(self) && !queue->placement.includes(self);
   if (readers_ && lost_replica) readers_->on_interrupted();
   queue_ = std::move(queue);
-  if (!queue_ || queue_->placement.epoch != epoch_ || state_ == State::Closed) close();
+  if (!queue_ || queue_->placement.epoch != epoch_) state_ = State::Closed;
+  return state_ == State::Closed;
 }
 
 void QueueLink::on_catalog_replaced(QueuePtr queue) {
-  if (queue_ && !queue) deleted_unseen_ = true;
-  on_queue(std::move(queue));
+  if (!queue) deleted_unseen_ = true;
+  if (close_if_moved(std::move(queue))) reopen();
 }
 
-void QueueLink::on_view() {
-  if (!has_master() || state_ == State::Closed) close();
+bool QueueLink::close_if_no_master() {
+  if (!has_master()) state_ = State::Closed;
+  return state_ == State::Closed;
 }
 
-void QueueLink::on_connection_reset(NodeId peer) {
-  if (peer == master_) close();
+bool QueueLink::close_if_served_by(NodeId peer) {
+  if (peer == master_) state_ = State::Closed;
+  return peer == master_;
 }
 
 }  // namespace warren::server

@@ -41,12 +41,18 @@ class QueueLink {
   bool has_master() const;
   Epoch epoch() const { return epoch_; }  // The epoch of the master that it last spoke to.
 
+  bool awaits_answer() const { return state_ == State::Opening || (state_ == State::Open && has_requests()); }
+  ClientId longest_waiting_client() const;  // None if no client waits.
+
   void on(ToLink update);
   void on(StreamPage page);
-  void on_queue(QueuePtr queue);
   void on_catalog_replaced(QueuePtr queue);
-  void on_view();
-  void on_connection_reset(NodeId peer);
+
+  // These three say whether the link is closed now, in which case the caller must have it reopen().
+  bool close_if_moved(QueuePtr queue);
+  bool close_if_no_master();
+  bool close_if_served_by(NodeId peer);
+  void reopen() { flush_.request(); }
 
  private:
   enum class State { Closed, Opening, Open, Suspended };
@@ -75,6 +81,7 @@ class QueueLink {
     std::vector<MessageRef> rejected;
   };
 
+  bool has_requests() const { return !publishes_.empty() || !commands_.empty(); }
   StreamReaders& readers();
   StreamReader* reader_of(ConsumerId consumer) { return readers_ ? readers_->find(consumer) : nullptr; }
   bool can_send_changes(const Consumer& consumer) const;

@@ -45,6 +45,7 @@ class UnansweredPublishes {
   void answer(cluster::Sequence through, const OnAnswered& on_answered);
 
   bool empty() const { return first_ == entries_.size(); }
+  ClientId first_client() const { return entries_[first_].client; }
   cluster::Sequence last() const { return empty() ? cluster::Sequence{} : entries_.back().sequence; }
   void release_memory();
 

@@ -52,7 +52,7 @@ void QueueMaster::pause_for_hand_over() {
 }
 
 void QueueMaster::advance_pause() {
-  if (!answers_.idle() || !commands_.empty() || !syncing_.empty()) return;
+  if (owes_answers()) return;
   if (!pause_->timed_out && (kind_->has_unfinished_work() || !expected_.empty())) return;
 
   bool all_replied = true;

@@ -37,6 +37,7 @@ class QueueMaster {
   void stop();
 
   bool in_use() const { return !sessions_.empty(); }
+  bool owes_answers() const { return !answers_.idle() || !commands_.empty() || !syncing_.empty(); }
 
   // Whether a new master for the same epoch would do all that this one would: it has used no message id, and has no
   // mirror to watch, no client and no deadline.

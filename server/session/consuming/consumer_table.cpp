@@ -30,6 +30,12 @@ void ConsumerTable::erase(ConsumerId id) {
   consumers_.erase(id);
 }
 
+void ConsumerTable::clear() {
+  acknowledging_ = 0;
+  by_tag_.clear();
+  consumers_.clear();
+}
+
 Consumer* ConsumerTable::find(ConsumerId id) {
   const auto found = consumers_.find(id);
   return found == consumers_.end() ? nullptr : &found->second;

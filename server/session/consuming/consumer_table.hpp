@@ -35,6 +35,7 @@ class ConsumerTable {
   // Sets the credit in `options`, and starts the consumer as Gateway::consume does.
   ConsumerId start(ClientId client, Consumer consumer, ConsumerOptions options, Pace pace, Completion<> done);
   void erase(ConsumerId id);
+  void clear();
 
   Consumer* find(ConsumerId id);
   ConsumerId find(std::string_view tag) const;

@@ -148,8 +148,11 @@ Result<> Subscriber::cancel(std::string_view tag, Task done) {
 }
 
 void Subscriber::cancel_all(const std::function<Completion<>()>& make_completion) {
-  for (const auto& [id, consumer] : consumers_.all()) channel_.gateway.cancel(id, make_completion());
-  while (consumer_count() > 0) forget(consumers_.all().begin()->first);
+  for (const auto& [id, consumer] : consumers_.all()) {
+    channel_.gateway.cancel(id, make_completion());
+    count_out(consumer);
+  }
+  consumers_.clear();
 }
 
 Result<> Subscriber::check_may_read(const Consumer& consumer) const {
@@ -176,11 +179,13 @@ void Subscriber::cancel_forbidden() {
 }
 
 void Subscriber::forget(ConsumerId id) {
-  if (const Consumer* consumer = consumers_.find(id)) {
-    --channel_.session.consumer_count;
-    if (consumer->started) channel_.session.notices.on_consumer_ended(*consumer);
-  }
+  if (const Consumer* consumer = consumers_.find(id)) count_out(*consumer);
   consumers_.erase(id);
+}
+
+void Subscriber::count_out(const Consumer& consumer) {
+  --channel_.session.consumer_count;
+  if (consumer.started) channel_.session.notices.on_consumer_ended(consumer);
 }
 
 Result<> Subscriber::get(std::string_view queue, bool ack_required, OnSuccess<const GetResult&> done) {

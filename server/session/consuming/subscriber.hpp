@@ -96,6 +96,7 @@ class Subscriber {
   std::uint64_t record_get(QueueId queue, const Fetched& fetched, bool ack_required);
   Result<> check_may_read(const Consumer& consumer) const;
   void forget(ConsumerId id);
+  void count_out(const Consumer& consumer);
   void watch_timeout();
   void check_timeouts();
   Duration timeout_of(const Unacked& delivery);

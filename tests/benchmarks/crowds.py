@@ -1,0 +1,99 @@
+"""Measures what one queue's client notices when very many other queues, or messages, need the same loop at once."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from catalogs import declare_live, disturbance, import_definitions, wait_until_counted
+from pika import spec
+from probes import Hose, encode_publish, running, seconds_for
+
+from support import Cluster, Node, wait_for
+
+ONE_LOOP = ("--threads", "1")  # So that 'live' shares its loop with everything.
+
+
+def bind_to_fanout(node: Node, names: list[str]) -> None:
+    binding = {"vhost": "/", "source": "amq.fanout", "destination_type": "queue"}
+    for start in range(0, len(names), 10_000):
+        some = names[start : start + 10_000]
+        queues = [{"vhost": "/", "name": name, "durable": True} for name in some]
+        import_definitions(node, {"queues": queues, "bindings": [binding | {"destination": name} for name in some]})
+    wait_until_counted(node)
+
+
+def fill_rate(node: Node) -> float:
+    hose, thousand = Hose(node), encode_publish("", "quick", bytes(256)) * 1000
+    hose.call_each([spec.Queue.Declare(queue="quick", durable=True)])
+    took = sum(seconds_for(partial(hose.publish, thousand, 1000)) for _ in range(1000))
+    hose.call_each([spec.Queue.Delete(queue="quick")])
+    return 1_000_000 / took
+
+
+def wait_for_consumers(node: Node, count: int) -> None:
+    wait_for(lambda: node.api.get("overview")["object_totals"]["consumers"] == count, f"{count} consumers", 120)
+
+
+def crowd_on(cluster: Cluster, count: int, mirrored: bool) -> Iterator[str]:
+    first, client, master = cluster
+    declare_live(cluster)
+    if not mirrored:
+        first.api.put("policies/%2F/alone", {"pattern": "^q", "definition": {"max-length": 9}, "priority": 9})
+    yield f"alone, a queue takes {fill_rate(master):,.0f} messages a second"
+    names = [f"q{number}" for number in range(count)]
+    bind_to_fanout(master, names)
+
+    to_all = partial(Hose(client).publish, encode_publish("amq.fanout", "", bytes(256)), 1)
+    yield f"the first publish to all {disturbance(cluster, to_all)}"
+    yield f"the second {disturbance(cluster, to_all)}"
+
+    yield f"beside them, another queue takes {fill_rate(master):,.0f} messages a second"
+
+    consumer = Hose(client)
+
+    def consume_all() -> None:
+        consumer.discard_deliveries()
+        consumer.send_each(spec.Basic.Consume(queue=name, no_ack=True, nowait=True) for name in names)
+        wait_for_consumers(first, count)
+
+    yield f"one channel consuming them all {disturbance(cluster, consume_all)}"
+
+    def fail_over() -> None:
+        master.kill()
+        to_all()
+
+    if mirrored:
+        yield f"a kill of their node, and a publish to all, {disturbance(cluster, fail_over)}"
+
+    def leave() -> None:
+        consumer.close()
+        wait_for_consumers(first, 0)
+
+    yield f"that channel's end {disturbance(cluster, leave)}"
+
+
+def crowd() -> Iterator[str]:
+    for mirrored in (False, True):
+        for count in (10_000, 100_000):
+            with running(3, *ONE_LOOP) as cluster:
+                kind = "mirrored" if mirrored else "unmirrored"
+                yield from (f"{count:,} {kind}: {line}" for line in crowd_on(cluster, count, mirrored))
+
+
+def mass_requeue() -> Iterator[str]:
+    for count in (100_000, 1_000_000):
+        with running(3, *ONE_LOOP) as cluster:
+            first, client, _ = cluster
+            declare_live(cluster)
+            first.api.put("queues/%2F/q", {"durable": True})
+            publisher = Hose(first)
+            while publisher.published < count:
+                publisher.publish(encode_publish("", "q", bytes(16)) * 1000, 1000)
+            holder = Hose(client)
+            holder.discard_deliveries()
+            holder.send_each(spec.Basic.Consume(queue="q", nowait=True) for _ in range(10))
+            wait_for(partial(has_unacknowledged, first, count), "every delivery")
+            yield f"{count:,}: their consumer's end {disturbance(cluster, holder.close)}"
+
+
+def has_unacknowledged(node: Node, count: int) -> bool:
+    return bool(node.api.queue("q").get("messages_unacknowledged") == count)

@@ -1,0 +1,72 @@
+// Work that reaches more queues at once than an event loop takes on, which is eight in the simulation.
+#include <algorithm>
+#include <string>
+#include <vector>
+
+#include "tests/simulation/harness/simulated_cluster.hpp"
+
+namespace warren::test {
+namespace {
+
+struct Crowd {
+  static constexpr std::size_t size = 60;
+
+  Crowd() {
+    cluster.set_policy(".", R"({"ha-mode": "all"})");
+    for (std::size_t i = 0; i < size; ++i)
+      queues.push_back(cluster.declare_queue("q" + std::to_string(i), {.node = "n3"}));
+    for (const QueueId queue : queues) cluster.run_until_in_sync(queue, {"n1", "n2", "n3"});
+  }
+
+  SimulatedCluster cluster{{.store = {}}};
+  std::vector<QueueId> queues;
+};
+
+TEST_CASE_FIXTURE(Crowd, "another client's publish overtakes those to a crowd of queues, which keep their order") {
+  const QueueId orders = cluster.declare_queue("orders", {.node = "n3"});
+  cluster.publish(orders, {"first order"});
+  Client& broadcaster = cluster.connect("n1");
+  Client& shop = cluster.connect("n1");
+  for (const char* body : {"one ", "two "}) {
+    for (const QueueId queue : queues) broadcaster.publish(queue, body + std::to_string(queue.value()));
+  }
+
+  cluster.run_until_confirmed(shop.publish(orders, "order"));
+  CHECK(broadcaster.unanswered() > size);
+
+  broadcaster.publish(queues.back(), "three");
+  SUBCASE("undisturbed") {}
+  SUBCASE("when their master's node is killed") { cluster["n3"].kill(); }
+  SUBCASE("when one that is still to be sent its messages is deleted") {
+    const QueueId deleted = queues[size - 2];
+    std::erase(queues, deleted);
+    REQUIRE(cluster.submit(server::DeleteQueue{deleted}, cluster["n1"]));
+  }
+  cluster.run_until([&] { return broadcaster.unanswered() == 0; }, "the confirms");
+  for (const QueueId queue : queues) {
+    Bodies expected{"one " + std::to_string(queue.value()), "two " + std::to_string(queue.value())};
+    if (queue == queues.back()) expected.emplace_back("three");
+    CHECK(cluster.drain(queue).bodies() == expected);
+  }
+}
+
+TEST_CASE_FIXTURE(Crowd,
+                  "a channel that consumes a crowd of queues rides through a failover, and requeues at its end") {
+  Client& consumer = cluster.connect("n1");
+  for (const QueueId queue : queues) {
+    cluster.publish(queue, numbered(std::to_string(queue.value()), 2));
+    consumer.consume(queue, 1);
+  }
+  cluster.run_until([&] { return consumer.received().size() == size; }, "the deliveries");
+
+  cluster["n3"].kill();
+  for (const QueueId queue : queues) cluster.run_until_in_sync(queue, {"n1", "n2"});
+  cluster.run_for(2s);
+  CHECK(consumer.received().size() == size);
+  consumer.close();
+
+  for (const QueueId queue : queues) CHECK(cluster.drain(queue).bodies() == numbered(std::to_string(queue.value()), 2));
+}
+
+}  // namespace
+}  // namespace warren::test
