@@ -30,14 +30,17 @@ class UserChanges {
 
   Result<> check() const {
     const auto able = [](const auto& entry) { return can_administer(entry.second); };
-    if (changed_.empty() || std::ranges::any_of(changed_, able)) return {};
+    const auto was_able = [this](const auto& entry) {
+      const User* before = catalog_.user(entry.first);
+      return before != nullptr && can_administer(*before);
+    };
+    if (std::ranges::none_of(changed_, was_able) || std::ranges::any_of(changed_, able)) return {};
     std::vector<std::string> losing;
     for (const auto& [name, user] : catalog_.users) {
       if (!can_administer(user)) continue;
       if (!changed_.contains(name)) return {};
       losing.push_back(name);
     }
-    if (losing.empty()) return {};
     return Error{ErrorCode::PreconditionFailed,
                  fmt::format("this would leave nobody who can administer the cluster, as only '{}' can now: first give "
                              "another user a password and the administrator tag",

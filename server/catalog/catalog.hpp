@@ -42,7 +42,7 @@ struct Catalog {
   FeatureLevel level = level_1;
   bool seeded = false;
   ByName<Vhost> vhosts;
-  ByName<User> users;
+  ManyByName<User> users;
   ByName<std::string> global_parameters;  // JSON.
   std::vector<cluster::Member> members;   // By name.
   // Oldest first, named NAME.old, then NAME.old-ID. See cluster::Configuration.

@@ -314,7 +314,8 @@ Result<std::string> Metadata::apply(std::string_view command, WallTime time, clu
   if (result && affects_routing(logged->command)) {
     route_versions_.raise(changes_topology_alone(logged->command) ? editor.rerouted() : ReroutedNames::all());
   }
-  if (may_change_patterns(logged->command)) private_->unusable_pattern.reset();
+  std::optional<std::string>& unusable = private_->unusable_pattern;
+  if (editor.met_unusable_pattern() || (unusable != "" && may_change_patterns(logged->command))) unusable.reset();
   return wire::encode(result ? CommandResult(*result) : CommandResult(result.error()), catalog_.level);
 }
 

@@ -120,9 +120,9 @@ struct Vhost {
   Bindings bindings;
   ByName<Policy> policies;
   ByName<Policy> operator_policies;
-  ByName<Permission> permissions;                     // By user.
-  ByName<ByName<TopicPermission>> topic_permissions;  // By user, then by exchange.
-  ByName<ByName<std::string>> parameters;             // JSON, by component and then by name.
+  ManyByName<Permission> permissions;                     // By user.
+  ManyByName<ByName<TopicPermission>> topic_permissions;  // By user, then by exchange.
+  ByName<ByName<std::string>> parameters;                 // JSON, by component and then by name.
 
   // The shovels and upstreams that are to run, by component and name. Those that were stored at feature level 1, where
   // they did nothing, are not among them until an operator starts them.

@@ -28,7 +28,7 @@ Result<Vhost*> vhost_to_grant(Editor& editor, const std::string& vhost, const st
   return found;
 }
 
-Result<> compile_right(const Editor& editor, std::string_view right, std::string_view source, Pattern& pattern) {
+Result<> compile_right(Editor& editor, std::string_view right, std::string_view source, Pattern& pattern) {
   if (source.empty()) return {};
   auto compiled = editor.pattern(source);
   if (!compiled) return Error{ErrorCode::Invalid, fmt::format("{}: {}", right, compiled.error().message)};
@@ -37,22 +37,23 @@ Result<> compile_right(const Editor& editor, std::string_view right, std::string
 }
 
 bool revoke_permission(Editor& editor, Vhost& vhost, const std::string& user) {
-  const auto revoked = vhost.permissions.extract(user);
+  const Permission* revoked = find_named(vhost.permissions, user);
   if (!revoked) return false;
-  editor.erase(row_of(vhost, user, revoked.mapped()));
+  editor.erase(row_of(vhost, user, *revoked));
+  vhost.permissions.erase(user);
   editor.changes().restricted_users.push_back(user);
   return true;
 }
 
 bool revoke_topics(Editor& editor, Vhost& vhost, const std::string& user, const std::optional<std::string>& exchange) {
-  const auto held = vhost.topic_permissions.find(user);
-  if (held == vhost.topic_permissions.end()) return false;
-  const auto revoked = std::erase_if(held->second, [&](const auto& entry) {
+  if (!vhost.topic_permissions.contains(user)) return false;
+  ByName<TopicPermission>& held = vhost.topic_permissions.edit(user);
+  const auto revoked = std::erase_if(held, [&](const auto& entry) {
     if (exchange && *exchange != entry.first) return false;
     editor.erase(row_of(vhost, user, entry.first, entry.second));
     return true;
   });
-  if (held->second.empty()) vhost.topic_permissions.erase(held);
+  if (held.empty()) vhost.topic_permissions.erase(user);
   return revoked > 0;
 }
 
@@ -88,7 +89,7 @@ Result<Outcome> apply(Editor& editor, const Seed& command) {
   if (catalog.seeded) return Outcome{.existed = true};
 
   WARREN_TRY(apply(editor, PutUser{command.user, command.password, std::vector<std::string>{"administrator"}}));
-  User& user = catalog.users.at(command.user);
+  User& user = catalog.users.edit(command.user);
   user.loopback_only = command.loopback_only;
   user.default_password = command.default_password;
   editor.save(row_of(user));
@@ -162,9 +163,9 @@ void remove_vhost(Editor& editor, Vhost& vhost) {
 Result<Outcome> apply(Editor& editor, const PutUser& command) {
   WARREN_TRY(check_name("a user's name", command.name));
   WARREN_TRY(check_tags(command.tags));
-  const auto [entry, created] = editor.catalog().users.try_emplace(command.name);
-  User& user = entry->second;
-  user.name = command.name;
+  const bool created = !editor.catalog().user(command.name);
+  if (created) editor.catalog().users.put(command.name, {.name = command.name});
+  User& user = editor.catalog().users.edit(command.name);
   // RabbitMQ's exports carry guest with its well-known password, which importing must not open to the network.
   if (created) user.loopback_only = command.name == "guest";
   if (command.password && *command.password != user.password) {
@@ -177,26 +178,27 @@ Result<Outcome> apply(Editor& editor, const PutUser& command) {
 }
 
 Result<Outcome> apply(Editor& editor, const DeleteUser& command) {
-  const auto removed = editor.catalog().users.extract(command.name);
+  const User* removed = editor.catalog().user(command.name);
   if (!removed) return Outcome{};
   for (auto& [name, vhost] : editor.catalog().vhosts) {
     revoke_permission(editor, vhost, command.name);
     revoke_topics(editor, vhost, command.name, std::nullopt);
   }
-  editor.erase(row_of(removed.mapped()));
+  editor.erase(row_of(*removed));
+  editor.catalog().users.erase(command.name);
   editor.changes().deleted_users.push_back(command.name);
   return Outcome{.existed = true};
 }
 
 Result<Outcome> apply(Editor& editor, const LogOut& command) {
-  const auto found = editor.catalog().users.find(command.user);
-  if (found == editor.catalog().users.end()) return Outcome{};
-  auto& logouts = found->second.logouts;
+  if (!editor.catalog().user(command.user)) return Outcome{};
+  User& user = editor.catalog().users.edit(command.user);
+  auto& logouts = user.logouts;
   logouts.insert(command.expiry);
   while (logouts.size() > User::logouts_kept || (!logouts.empty() && *logouts.begin() <= editor.context().time)) {
     logouts.erase(logouts.begin());
   }
-  editor.save(row_of(found->second));
+  editor.save(row_of(user));
   return Outcome{.existed = true};
 }
 
@@ -208,7 +210,8 @@ Result<Outcome> apply(Editor& editor, const PutPermission& command) {
   WARREN_TRY(compile_right(editor, "write", command.write, permission.write));
   WARREN_TRY(compile_right(editor, "read", command.read, permission.read));
   editor.save(row_of(**vhost, command.user, permission));
-  const bool existed = !(*vhost)->permissions.insert_or_assign(command.user, std::move(permission)).second;
+  const bool existed = (*vhost)->permissions.contains(command.user);
+  (*vhost)->permissions.put(command.user, std::move(permission));
   if (existed) editor.changes().restricted_users.push_back(command.user);
   return Outcome{.existed = existed};
 }
@@ -225,7 +228,8 @@ Result<Outcome> apply(Editor& editor, const PutTopicPermission& command) {
   WARREN_TRY(compile_right(editor, "write", expand_topic_pattern(command.write, command), permission.expanded_write));
   WARREN_TRY(compile_right(editor, "read", expand_topic_pattern(command.read, command), permission.expanded_read));
   editor.save(row_of(**vhost, command.user, command.exchange, permission));
-  auto& by_exchange = (*vhost)->topic_permissions[command.user];
+  if (!(*vhost)->topic_permissions.contains(command.user)) (*vhost)->topic_permissions.put(command.user, {});
+  auto& by_exchange = (*vhost)->topic_permissions.edit(command.user);
   return Outcome{.existed = !by_exchange.insert_or_assign(command.exchange, std::move(permission)).second};
 }
 

@@ -25,9 +25,11 @@ Vhost* Editor::vhost(const std::string& name) {
   return found == catalog_.vhosts.end() ? nullptr : &found->second;
 }
 
-Result<Pattern> Editor::pattern(std::string_view text) const {
+Result<Pattern> Editor::pattern(std::string_view text) {
   if (catalog_.level < feature::decided_commands) return level1::compile(text);
-  return context_.decisions.pattern(text);
+  Result<Pattern> pattern = context_.decisions.pattern(text);
+  if (pattern && !pattern->usable()) met_unusable_pattern_ = true;
+  return pattern;
 }
 
 bool Editor::may_reassign(const Vhost& vhost, const PolicyTarget& target, const Policy* changed) const {

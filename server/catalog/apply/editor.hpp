@@ -59,11 +59,14 @@ class Editor {
   void act_for(AuditNote note) { note_ = std::move(note); }
 
   // These use what the leader decided about the command's patterns, from feature level 2. See decisions.hpp.
-  Result<Pattern> pattern(std::string_view text) const;
+  Result<Pattern> pattern(std::string_view text);
   bool may_reassign(const Vhost& vhost, const PolicyTarget& target, const Policy* changed) const;
   void assign_policies(Queue& queue,
                        const Vhost& vhost) const;  // Names its policies, and derives its settings from them.
   void assign_policies(Exchange& exchange, const Vhost& vhost) const;
+
+  // Whether pattern() has given one that this node cannot compile.
+  bool met_unusable_pattern() const { return met_unusable_pattern_; }
 
   void save(TableRow row);
   void erase(TableRow row);
@@ -129,6 +132,7 @@ class Editor {
   ReroutedNames rerouted_;
   std::size_t unlinked_ = 0;  // By the removals of this command.
   bool left_exchanges_to_sweep_ = false;
+  bool met_unusable_pattern_ = false;
   std::set<EventKind> grown_;                                // The kinds that may have outgrown their bounds.
   std::set<std::pair<EventKind, std::uint64_t>> recounted_;  // Events whose rows are written once, at the end.
 };

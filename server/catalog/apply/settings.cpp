@@ -189,11 +189,10 @@ Result<Outcome> apply(Editor& editor, const SetLimit& command) {
     if (!vhost) return vhost_not_found(command.subject);
     return set_limit(editor, *vhost, command, "max-queues");
   }
-  const auto user = editor.catalog().users.find(command.subject);
-  if (user == editor.catalog().users.end()) {
+  if (!editor.catalog().user(command.subject)) {
     return Error{ErrorCode::Invalid, fmt::format("user '{}' does not exist", command.subject)};
   }
-  return set_limit(editor, user->second, command, "max-channels");
+  return set_limit(editor, editor.catalog().users.edit(command.subject), command, "max-channels");
 }
 
 }  // namespace warren::server

@@ -118,7 +118,7 @@ class Restorer {
               .loopback_only = row.flag(),
               .default_password = row.flag()};
     for (const auto& expiry : row.json_or_null()) user.logouts.emplace(Milliseconds(expiry.get<std::int64_t>()));
-    catalog_.users[user.name] = user;
+    catalog_.users.put(user.name, user);
   }
 
   void vhost(Cells row) {

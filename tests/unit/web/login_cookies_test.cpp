@@ -6,7 +6,7 @@ namespace warren::web {
 namespace {
 
 struct LoggedIn {
-  LoggedIn() { catalog.users["ann"] = ann; }
+  LoggedIn() { catalog.users.put("ann", ann); }
   bool accepts(const LoginCookies& node, const std::string& cookie, Milliseconds later = 0s) const {
     return node.user_of(cookie, catalog, now + later) != nullptr;
   }
@@ -35,8 +35,8 @@ TEST_CASE_FIXTURE(LoggedIn, "no byte of a token can be changed") {
 
 TEST_CASE_FIXTURE(LoggedIn, "a session ends with a logout, a new password or the user") {
   SUBCASE("logout") { cookies.revoke(token, now); }
-  SUBCASE("new password") { catalog.users["ann"].password.hash = "second"; }
-  SUBCASE("deleted") { catalog.users.clear(); }
+  SUBCASE("new password") { catalog.users.edit("ann").password.hash = "second"; }
+  SUBCASE("deleted") { catalog.users.erase("ann"); }
   CHECK_FALSE(accepts(cookies, token));
 }
 
