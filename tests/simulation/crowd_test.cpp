@@ -1,8 +1,11 @@
-// Work that reaches more queues at once than an event loop takes on, which is eight in the simulation.
+// Work that reaches more queues or messages than an event loop takes on at once. In the simulation that is eight
+// queues.
 #include <algorithm>
 #include <string>
 #include <vector>
 
+#include "server/message/properties.hpp"
+#include "server/message/submission.hpp"
 #include "tests/simulation/harness/simulated_cluster.hpp"
 
 namespace warren::test {
@@ -66,6 +69,29 @@ TEST_CASE_FIXTURE(Crowd,
   consumer.close();
 
   for (const QueueId queue : queues) CHECK(cluster.drain(queue).bodies() == numbered(std::to_string(queue.value()), 2));
+}
+
+TEST_CASE("a long backlog in memory that is suddenly over a limit goes in several turns") {
+  constexpr std::size_t count = 40'000;
+  SimulatedCluster cluster({.nodes = 1, .audits_messages = false, .store = {}});
+  const QueueId queue = cluster.declare_queue("q", {.durable = false});
+  const auto ready = [&] { return cluster["n1"].report(queue).value_or(server::QueueReport{}).ready; };
+  cluster.connect("n1").with_gateway([&](server::Gateway& gateway, server::ClientId) {
+    for (const std::string& body : numbered("old", count))
+      gateway.publish({}, queue, server::make_submission("", "", server::Properties().encode(), body)->publication, 0);
+  });
+  cluster.run_until([&] { return ready() == count; }, "the backlog");
+  cluster.run_for(1min);
+
+  server::PutPolicy limit{.vhost = "/", .name = "limit", .pattern = "q"};
+  SUBCASE("of length") { limit.definition = table_of(R"({"max-length": 1})"); }
+  SUBCASE("of age") { limit.definition = table_of(R"({"message-ttl": 30000})"); }
+  cluster["n1"].metadata().submit(limit, {}, cluster["n1"].management(), [](const auto&) {});
+  cluster.run_until([&] { return ready() < count; }, "the first turn");
+  CHECK(ready() > 1);
+
+  cluster.publish(queue, {"new"});
+  CHECK(cluster.drain(queue).bodies() == Bodies{"new"});
 }
 
 }  // namespace

@@ -3,7 +3,6 @@
 // session with the next master, which is how clients ride through a failover.
 #pragma once
 
-#include <boost/unordered/unordered_flat_map.hpp>
 #include <functional>
 #include <map>
 #include <memory>
@@ -13,6 +12,7 @@
 #include "server/queue/link/stream_readers.hpp"
 #include "server/queue/link/unanswered_publishes.hpp"
 #include "server/queue/loop_context.hpp"
+#include "server/queue/message_id_map.hpp"
 
 namespace warren::server {
 
@@ -138,7 +138,7 @@ class QueueLink {
   CommandId last_command_;
   CommandId last_sent_command_;
   std::map<ConsumerId, Consumer> consumers_;
-  boost::unordered_flat_map<cluster::MessageId, std::uint32_t> held_;  // With their body_bytes.
+  MessageIdMap<std::uint32_t> held_;  // With their body_bytes.
   // Only for a stream. Its consumers' credit and deliveries are kept here, and its master knows nothing of them.
   std::unique_ptr<StreamReaders> readers_;
   std::vector<SentSettles> sent_settles_;

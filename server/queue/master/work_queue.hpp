@@ -26,7 +26,7 @@ class WorkQueue final : public QueueKind {
   void advance_move(bool paused) override;
   bool has_deliverable() const override { return messages_.has_committed(); }
 
-  bool takes_commands() const override { return true; }
+  bool takes_commands() const override { return !messages_.is_shedding(); }
   Answer carry_out(const QueueCommand& command, cluster::OriginId origin, WallTime now,
                    event::Answered& answer) override;
   void browse(const BrowseRequest& request, std::function<void(BrowsedPage)> done) override;

@@ -146,16 +146,17 @@ const cluster::Message* QueueMessages::next(WallTime now) {
   // As in RabbitMQ, a message that is requeued into a full queue is dropped before it can be delivered again. That
   // waits while there are newly committed messages, because those that consumers take at once must not count towards
   // the length.
-  if (std::exchange(requeued_since_trim_, false) && master_.committed() <= expirable_through_ &&
+  if (std::exchange(must_trim_first_, false) && master_.committed() <= expirable_through_ &&
       queue_->settings->overflow == Overflow::DropHead) {
     trim();
   }
   if (retries_.size() >= most_retries) return nullptr;
-  for (;;) {
+  while (!is_shedding()) {
     const cluster::Message* head = backlog_.head(master_.committed());
     if (!head || !has_expired(*head, now)) return head;
     dead_letter_ready(*head, DeathReason::Expired);
   }
+  return nullptr;
 }
 
 Delivery QueueMessages::as_delivery(const cluster::Message& message) const {
@@ -213,6 +214,7 @@ void QueueMessages::enforce_limits(WallTime now) {
   if (is_on_hold()) return forwarder_.send();
   if (queue_->settings->overflow == Overflow::DropHead) trim();
   expire(now);
+  if (!is_shedding()) shed_ = 0;
   if (window_) window_->remove_obsolete(master_, *queue_->settings, now);
   requeues_.remove_obsolete(master_);
   if (delayed_) delayed_->release(forwarder_, now);
@@ -237,6 +239,7 @@ void QueueMessages::expire(WallTime now) {
   WallTime soonest = WallTime::max();
   for (std::size_t level = 0; level < backlog_.levels(); ++level) {
     while (const cluster::Message* head = backlog_.head_of_level(level, master_.committed())) {
+      if (is_shedding()) return;
       const WallTime expiry = expiry_of(*head).value_or(WallTime::max());
       if (expiry > now) {
         soonest = std::min(soonest, expiry);
@@ -257,7 +260,8 @@ void QueueMessages::expire(WallTime now) {
 
 void QueueMessages::trim() {
   const QueueSettings& settings = *queue_->settings;
-  if ((!settings.max_length && !settings.max_length_bytes) || restored_under_ == length_limits()) return;
+  if ((!settings.max_length && !settings.max_length_bytes) || restored_under_ == length_limits() || is_shedding())
+    return;
 
   MessageTotals totals = ready();
   const std::uint64_t most_messages = settings.max_length.value_or(totals.messages);
@@ -268,7 +272,7 @@ void QueueMessages::trim() {
   }
   while (totals.messages > most_messages || totals.bytes > most_bytes) {
     const cluster::Message* head = backlog_.head(master_.committed());
-    if (!head) return;
+    if (!head || is_shedding()) return;
     totals = {totals.messages - 1, minus(totals.bytes, head->body_bytes)};
     dead_letter_ready(*head, DeathReason::MaxLength);
   }
@@ -278,6 +282,12 @@ void QueueMessages::dead_letter_ready(const cluster::Message& message, DeathReas
   const MessageRef dead{message.id, message.body_bytes};
   backlog_.remove(dead.id);
   dead_letter(dead, reason);
+  if (++shed_ < most_shed_at_once) return;
+  trim_timer_.start({}, [this] {
+    shed_ = 0;
+    must_trim_first_ = true;
+    wake_();
+  });
 }
 
 void QueueMessages::dead_letter(MessageRef message, DeathReason reason) {
@@ -333,7 +343,7 @@ void QueueMessages::requeue(MessageId id, const Unacked& message) {
 
   const QueueSettings& settings = *queue_->settings;
   requeued_.insert(id);
-  requeued_since_trim_ = true;
+  must_trim_first_ = true;
   const std::uint32_t deliveries = requeues_.deliveries_of(id) + 1;
   if (settings.delivery_limit && deliveries > *settings.delivery_limit) {
     return dead_letter({id, message.body_bytes}, DeathReason::DeliveryLimit);
@@ -345,7 +355,7 @@ void QueueMessages::requeue(MessageId id, const Unacked& message) {
 
 void QueueMessages::make_ready_again(MessageId id, const Unacked& message) {
   requeued_.insert(id);
-  requeued_since_trim_ = true;
+  must_trim_first_ = true;
   backlog_.put_back(id, message.priority);
 }
 
@@ -408,7 +418,7 @@ void QueueMessages::forget(MessageId id) {
 }
 
 bool QueueMessages::owes_dead_letters() const {
-  if (!forwarder_.idle()) return true;
+  if (!forwarder_.idle() || is_shedding()) return true;
 
   // Whether a message has expired is known only once it is committed and has been read.
   return queue_->settings->dead_letter_exchange && (master_.committed() < master_.last() || backlog_.loading());

@@ -3,13 +3,13 @@
 // hold, and all other messages are ready.
 #pragma once
 
-#include <boost/unordered/unordered_flat_map.hpp>
 #include <map>
 #include <optional>
 #include <utility>
 
 #include "server/queue/forwarding/forwarder.hpp"
 #include "server/queue/master/takeover_state.hpp"
+#include "server/queue/message_id_map.hpp"
 #include "server/queue/messages/account_keeper.hpp"
 #include "server/queue/messages/backlog.hpp"
 #include "server/queue/messages/backup_source.hpp"
@@ -66,6 +66,10 @@ class QueueMessages {
   // at once neither expires nor counts towards the length.
   void enforce_limits(WallTime now);
 
+  // So many messages have expired or overflowed at once that the rest wait for the loop's next turn. Meanwhile nothing
+  // is delivered, and the counts are too high.
+  bool is_shedding() const { return shed_ >= most_shed_at_once; }
+
   void settle(const Settles& settles, cluster::OriginId holder);
 
   // Records that the origin holds exactly `held`. Those that are ready become its own. Any others that it held become
@@ -116,6 +120,8 @@ class QueueMessages {
   // Each message that waits out a retry delay costs memory, so deliveries stop while this many do.
   static constexpr std::size_t most_retries = 100'000;
 
+  static constexpr std::uint32_t most_shed_at_once = 32'768;
+
   struct Unacked {
     cluster::OriginId holder;
     std::uint32_t body_bytes = 0;
@@ -162,7 +168,7 @@ class QueueMessages {
   std::unique_ptr<LastValues> last_values_;    // Null unless the queue keeps last values.
   std::unique_ptr<DelayedMessages> delayed_;   // Takes the backlog's place in a delayed exchange's own queue.
 
-  boost::unordered_flat_map<cluster::MessageId, Unacked> unacked_;
+  MessageIdMap<Unacked> unacked_;
   std::uint64_t unacked_bytes_ = 0;
   std::multimap<TimePoint, Retry> retries_;
   std::uint64_t retry_bytes_ = 0;
@@ -172,8 +178,9 @@ class QueueMessages {
   RequeueLog requeues_;
   cluster::MessageId delivered_through_;
   cluster::MessageId expirable_through_;
-  // Whether a requeue has made the queue longer since next() last applied the length limit.
-  bool requeued_since_trim_ = false;
+  // Whether next() must apply the length limit, because a requeue has made the queue longer or shedding was cut short.
+  bool must_trim_first_ = false;
+  std::uint32_t shed_ = 0;  // Ready messages that were dead-lettered since the limits were last applied in full.
   std::optional<LengthLimits> restored_under_;  // Set while the latest message is one from a backup.
 
   QueueCounters counters_;  // Those that count exits are filled in from the account.
