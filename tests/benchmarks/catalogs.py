@@ -129,6 +129,23 @@ def many_policies() -> Iterator[str]:
             yield f"{count:,} queues with a policy each: one more policy {disturbance(cluster, one_more)}"
 
 
+def many_users() -> Iterator[str]:
+    for count in (10_000, 100_000):
+        with running(3) as cluster:
+            first = cluster[0]
+            declare_live(cluster)
+            names = [f"u{number}" for number in range(count)]
+            rights = {"configure": ".*", "write": ".*", "read": ".*"}
+            definitions: dict[str, object] = {
+                "users": [{"name": name, "password_hash": "", "tags": []} for name in names],
+                "permissions": [rights | {"user": name, "vhost": "/"} for name in names],
+            }
+            yield f"{count:,}: their import {disturbance(cluster, partial(import_definitions, first, definitions))}"
+            grant = seconds_for(partial(first.api.put, "permissions/%2F/u0", rights | {"read": ""}))
+            single = seconds_for(partial(import_queues, first, ["one"]))
+            yield f"{count:,}: a permission takes {grant * 1000:.0f} ms, and importing one queue {single * 1000:.0f} ms"
+
+
 def import_transient_queues(node: Node, count: int, auto_delete: bool = False) -> list[str]:
     """They are held by this node alone."""
     node.api.put("policies/%2F/alone", {"pattern": "^q", "definition": {"max-length": 9}, "priority": 9})

@@ -17,6 +17,7 @@ from catalogs import (
     large_mirrored_catalog,
     many_bindings,
     many_policies,
+    many_users,
     mass_departure,
     transient_catalog,
 )
@@ -280,6 +281,7 @@ MEASUREMENTS = {
         large_mirrored_catalog,
         many_bindings,
         many_policies,
+        many_users,
         transient_catalog,
         mass_departure,
         crowd,
