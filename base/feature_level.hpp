@@ -43,6 +43,7 @@ inline constexpr FeatureLevel absent_copies = level_2;      // A replica that le
 inline constexpr FeatureLevel id_bitmaps = level_2;         // Sets of message ids are stored and sent as ranges.
 inline constexpr FeatureLevel cluster_clock = level_2;      // Messages age by their master's wall clock.
 inline constexpr FeatureLevel lost_consumers = level_2;     // A new master cannot tell which links had consumers.
+inline constexpr FeatureLevel paced_reopening = level_2;    // After a failover all links reopen at once.
 inline constexpr FeatureLevel message_accounts = level_2;   // Masters do not say what became of each message.
 inline constexpr FeatureLevel careful_moves = level_2;      // A target queue cannot tell a move from a publish.
 inline constexpr FeatureLevel priority_browsing = level_2;  // A priority queue is browsed in the order of arrival.

@@ -12,6 +12,9 @@ constexpr Duration handshake_limit = 3s;
 // A rejected connection stays open this long, so that a peer that sends the same again cannot flood the log.
 constexpr Duration rejection_delay = 500ms;
 
+constexpr std::size_t least_shared_payload_bytes = 4096;
+constexpr std::size_t most_recent_payloads = 1024;
+
 // Whether what was read as a frame's length is the start of a TLS handshake or alert.
 bool begins_tls_record(std::uint32_t length) {
   const std::uint32_t type_and_version = length & 0xffff;
@@ -116,6 +119,32 @@ void PeerConnection::continue_handshake(Handshake& handshake, std::string_view f
   handshake_.reset();
   deadline_.cancel();
   owner_.on_open(*this);
+}
+
+void PeerConnection::send(Lane lane, std::size_t piece_bytes, PayloadTable& table,
+                          const std::function<void(wire::Writer&)>& encode) {
+  piece_bytes_ = piece_bytes;
+  if (!recent_payloads_.empty() && (unsent_bytes() == 0 || recent_payloads_.size() > most_recent_payloads))
+    recent_payloads_.clear();
+
+  std::vector<wire::Borrowed> payloads;
+  const std::size_t start = encode_frame([&](wire::Writer& writer) {
+    writer.borrow(std::min(piece_bytes, least_shared_payload_bytes), payloads);
+    encode(writer);
+  });
+  if (!payloads.empty() && !is_worth_sending_apart(payloads)) {
+    payloads.clear();
+    stream_->outbox().truncate(start);
+    encode_frame(encode);
+  }
+  payloads.empty() && !waiting_.has_frames_in(lane) ? send_whole(start) : send_in_pieces(start, lane, payloads, table);
+}
+
+// Whether one of them is large, or the first has just gone in another frame.
+bool PeerConnection::is_worth_sending_apart(const std::vector<wire::Borrowed>& payloads) {
+  return std::ranges::any_of(payloads,
+                             [this](const wire::Borrowed& payload) { return payload.bytes.size() >= piece_bytes_; }) ||
+         !recent_payloads_.insert(payloads.front().bytes.data()).second;
 }
 
 void PeerConnection::send_whole(std::size_t start) {

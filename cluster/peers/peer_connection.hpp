@@ -2,7 +2,9 @@
 // executor of its stream.
 #pragma once
 
+#include <boost/unordered/unordered_flat_set.hpp>
 #include <cstring>
+#include <functional>
 #include <optional>
 #include <vector>
 
@@ -46,17 +48,8 @@ class PeerConnection final : private StreamHandler {
   }
 
   // The same, but a payload of `piece_bytes` or more goes in pieces of that size, and frames of other lanes may
-  // overtake it. The peer must be at level 2.
-  void send(Lane lane, std::size_t piece_bytes, PayloadTable& table, const auto& encode) {
-    std::vector<wire::Borrowed> payloads;
-    const std::size_t start = encode_frame([&](wire::Writer& writer) {
-      writer.borrow(piece_bytes, payloads);
-      encode(writer);
-    });
-    piece_bytes_ = piece_bytes;
-    payloads.empty() && !waiting_.has_frames_in(lane) ? send_whole(start)
-                                                      : send_in_pieces(start, lane, payloads, table);
-  }
+  // overtake it. So does a smaller one that goes to many queues. The peer must be at level 2.
+  void send(Lane lane, std::size_t piece_bytes, PayloadTable& table, const std::function<void(wire::Writer&)>& encode);
 
   // Unless this has been called, a piece ends the connection. The owner then calls take_payloads() for each frame.
   void accept_pieces(PayloadTable& table) { pieces_.emplace(table, peer_.identity.boot); }
@@ -101,6 +94,7 @@ class PeerConnection final : private StreamHandler {
   }
   void send_whole(std::size_t start);
   void send_in_pieces(std::size_t start, Lane lane, const std::vector<wire::Borrowed>& payloads, PayloadTable& table);
+  bool is_worth_sending_apart(const std::vector<wire::Borrowed>& payloads);
   void send_piece();
   void fill_outbox();
 
@@ -122,7 +116,8 @@ class PeerConnection final : private StreamHandler {
   std::optional<PieceReceiver> pieces_;
   PieceSender waiting_;
   std::size_t piece_bytes_ = 0;
-  std::size_t bytes_since_piece_ = 0;  // Of the whole frames that have overtaken the waiting ones.
+  boost::unordered_flat_set<const char*> recent_payloads_;  // Since the outbox was last empty. Only a hint.
+  std::size_t bytes_since_piece_ = 0;                       // Of the whole frames that have overtaken the waiting ones.
   int silent_ticks_ = 0;
   bool received_any_ = false;
   bool holding_ = false;

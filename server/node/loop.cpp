@@ -27,6 +27,7 @@ void Loop::on_message(LoopMessage loop_message) {
                  [&](ToLink& update) { gateway.on(loop_message.queue, std::move(update)); },
                  [&](StreamPage& page) { gateway.on(loop_message.queue, std::move(page)); },
                  [&](DirectReply& reply) { gateway.on(reply); },
+                 [&](StillReopening& notice) { host.on(notice); },
                  [&](RpcMessage& message) { rpc.on(loop_message.from.node, std::move(message)); },
                  [&](live::Message& message) { live_topics.on(loop_message.from, message); },
                  [&](auto&) { host.on(std::move(loop_message)); },

@@ -37,9 +37,20 @@ struct RpcMessage {
   void fields(auto& visit) { visit(caller, number, topic, content); }
 };
 
+// An origin sends this to the first loop of every node, which tells the others, for as long as some of its links wait
+// for their turn to reopen. New masters then go on waiting for them.
+struct StillReopening {
+  static constexpr FeatureLevel since = level_2;
+  static constexpr Duration interval = 200ms;
+
+  cluster::OriginId origin;
+
+  void fields(auto& visit) { visit(origin); }
+};
+
 struct LoopMessage {
   using Body = std::variant<cluster::ToMirror, cluster::ToMaster, ToQueue, ToLink, DirectReply, RpcMessage, ReadStream,
-                            StreamPage, live::Message>;
+                            StreamPage, live::Message, StillReopening>;
 
   LoopAddress from;
   QueueId queue;

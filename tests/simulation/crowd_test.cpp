@@ -1,6 +1,8 @@
 // Work that reaches more queues or messages than an event loop takes on at once. In the simulation that is eight
 // queues.
 #include <algorithm>
+#include <map>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -69,6 +71,57 @@ TEST_CASE_FIXTURE(Crowd,
   consumer.close();
 
   for (const QueueId queue : queues) CHECK(cluster.drain(queue).bodies() == numbered(std::to_string(queue.value()), 2));
+}
+
+TEST_CASE("what a closing channel held of a crowd of queues goes to the standby consumer in order") {
+  SimulatedCluster cluster({.nodes = 1, .store = {}});
+  Client& active = cluster.connect("n1");
+  Client& standby = cluster.connect("n1");
+  std::vector<QueueId> queues;
+  for (int i = 0; i < 20; ++i) {
+    const QueueId queue = queues.emplace_back(
+        cluster.declare_queue(std::to_string(i), {.arguments = R"({"x-single-active-consumer": true})"}));
+    cluster.publish(queue, numbered(std::to_string(i), 3));
+    active.consume(queue, 1);
+    cluster.run_until([&] { return active.received().size() == queues.size(); }, "a delivery");
+    standby.consume(queue);
+  }
+  cluster.run_for(100ms);
+  cluster.publish(queues.front(), {"0 4"});  // Its link is now the one that was used last.
+
+  active.close();
+
+  cluster.run_until([&] { return standby.received().size() == 3 * queues.size() + 1; }, "every message");
+  std::map<QueueId, Bodies> bodies;
+  for (const Received& each : standby.received()) bodies[each.queue].push_back(each.body);
+  for (const auto& [queue, of_queue] : bodies) CHECK(std::ranges::is_sorted(of_queue));
+}
+
+TEST_CASE_FIXTURE(Crowd, "a new master waits for a link whose turn to reopen is slow to come") {
+  Client& holder = cluster.connect("n1");
+  for (const QueueId queue : queues) {
+    cluster.publish(queue, {std::to_string(queue.value())});
+    holder.consume(queue, 1);
+  }
+  cluster.run_until([&] { return holder.received().size() == size; }, "the deliveries");
+  Client& rival = cluster.connect("n2");
+  rival.consume(queues.back(), 1);
+
+  // Only the last queue can commit without n3. So each of the others keeps the next link waiting as long as it may.
+  REQUIRE(cluster.submit(server::PutPolicy{.vhost = "/",
+                                           .name = "strict",
+                                           .pattern = fmt::format("^(?!q{}$)", size - 1),
+                                           .priority = 9,
+                                           .definition = table_of(R"({"ha-mode": "all", "ha-min-in-sync": 3})")},
+                         cluster["n1"]));
+  cluster["n3"].kill();
+  for (const QueueId queue : std::span(queues).first(size - 1))
+    holder.publish(queue, "late " + std::to_string(queue.value()));
+
+  cluster.run_for(10s);
+  CHECK(rival.received().empty());
+  cluster.publish(queues.back(), {"next"});
+  cluster.run_until([&] { return rival.bodies() == Bodies{"next"}; }, "the next message");
 }
 
 TEST_CASE("a long backlog in memory that is suddenly over a limit goes in several turns") {

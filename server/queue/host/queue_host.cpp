@@ -9,6 +9,7 @@ namespace warren::server {
 namespace {
 
 constexpr Duration held_back_lifetime = 3s;
+constexpr Duration reopening_notice_lifetime = 10 * StillReopening::interval;
 
 bool opens_session(const LoopMessage& loop_message) {
   const auto* message = std::get_if<ToQueue>(&loop_message.body);
@@ -39,7 +40,8 @@ QueueHost::QueueHost(LoopContext& context, Gateway& gateway, cluster::ReplicaSto
       proposer_(context, 2 * queues_per_slice),
       mirror_requests_(4 * queues_per_slice),
       set_aside_(context, store),
-      parts_{context, gateway, *this, [this](QueueId queue) { on_changed(queue); }},
+      parts_{context, gateway, *this, [this](QueueId queue) { on_changed(queue); },
+             [this](cluster::OriginId origin) { return is_reopening(origin); }},
       to_refresh_(
           context.executor, queues_per_slice, [this](QueueId id) { refresh(id); },
           [this] { return mirror_requests_.have_room(*context_.view, context_.executor.now()); }),
@@ -73,6 +75,19 @@ void QueueHost::on(LoopMessage loop_message) {
   } else if (const auto* request = std::get_if<ReadStream>(&loop_message.body)) {
     context_.transport.send(loop_message.from, loop_message.queue, refusal_of(*request));
   }
+}
+
+void QueueHost::on(StillReopening notice) {
+  const TimePoint now = context_.executor.now();
+  std::erase_if(reopening_, [now](const auto& entry) { return now - entry.second >= reopening_notice_lifetime; });
+  reopening_[notice.origin] = now;
+  if (context_.index > 0) return;
+  for (std::size_t loop = 1; loop < loops_; ++loop) context_.transport.send({context_.view->self, loop}, {}, notice);
+}
+
+bool QueueHost::is_reopening(cluster::OriginId origin) const {
+  const auto found = reopening_.find(origin);
+  return found != reopening_.end() && context_.executor.now() - found->second < reopening_notice_lifetime;
 }
 
 void QueueHost::hold_back(LoopMessage loop_message) {

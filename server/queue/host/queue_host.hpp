@@ -28,6 +28,7 @@ class QueueHost final : public QueueReporter, cluster::MirroringContext {
             std::size_t queues_per_slice, const std::vector<QueueId>& recovered);
 
   void on(LoopMessage loop_message);
+  void on(StillReopening notice);
   void on_changes(const Changes& changes);
   void on_view();
   void on_connection_reset(NodeId peer);
@@ -74,6 +75,7 @@ class QueueHost final : public QueueReporter, cluster::MirroringContext {
   void stop_masters();
   QueueMaster* master_of(QueueId queue);
   bool has_clients(QueueId id);
+  bool is_reopening(cluster::OriginId origin) const;
 
   LoopContext& context_;
   cluster::ReplicaStore& store_;
@@ -93,6 +95,7 @@ class QueueHost final : public QueueReporter, cluster::MirroringContext {
   QueueWorklist to_review_;       // The view or a peer connection has changed since their masters looked.
   std::set<QueueId> discarding_;  // Their messages are being set aside, and a new replica must wait for that.
   std::set<NodeId> disk_alarms_;
+  std::map<cluster::OriginId, TimePoint> reopening_;  // When each last said so.
   bool started_ = false;
 
   // Openings that came before the catalog change behind them. Their senders try again, so old ones are dropped.

@@ -16,10 +16,12 @@ LinkGateway::LinkGateway(LoopContext& context, cluster::OriginId origin, live::L
                          std::size_t queues_per_slice)
     : parts_{context, origin},
       live_topics_(live_topics),
-      pacer_(context.executor, queues_per_slice, [this](QueueId queue) {
-        const auto found = links_.find(queue);
-        return found != links_.end() && found->second.awaits_answer();
-      }) {
+      pacer_(context.executor, queues_per_slice,
+             [this](QueueId queue) {
+               const auto found = links_.find(queue);
+               return found != links_.end() && found->second.awaits_answer();
+             }),
+      reopening_timer_(context.executor) {
   parts_.on_consumer_gone = [this](ConsumerId consumer) {
     if (const auto home = consumers_.extract(consumer)) consumers_by_client_.erase({home.mapped().client, consumer});
   };
@@ -47,7 +49,8 @@ QueueLink* LinkGateway::existing_link(QueueId queue) {
 // postpones nothing, since the link must see why they leave.
 template <class Work>
 void LinkGateway::in_turn(ClientId client, QueueId queue, Work work) {
-  if (is_last_link(queue) || pacer_.admits(queue) || parts_.is_closing_clients()) return work(link_to(queue));
+  if (pacer_.admits(queue) || parts_.is_closing_clients()) return work(link_to(queue));
+  if (is_last_link(queue)) last_link_ = {};
   pacer_.postpone(client, queue, [this, queue, work = std::move(work)]() mutable { work(link_to(queue)); });
 }
 
@@ -79,9 +82,10 @@ void LinkGateway::detach(ClientId client) {
 }
 
 void LinkGateway::publish(ClientId client, QueueId queue, Publication publication, std::uint64_t token) {
-  in_turn(client, queue, [this, client, publication = std::move(publication), token](QueueLink& link) mutable {
+  auto hand_over = [this, client, publication = std::move(publication), token](QueueLink& link) mutable {
     link.publish(client, last_sequence_ = last_sequence_.next(), std::move(publication), token);
-  });
+  };
+  is_last_link(queue) ? hand_over(*last_link_.second) : in_turn(client, queue, std::move(hand_over));
 }
 
 ConsumerId LinkGateway::consume(ClientId client, QueueId queue, ConsumerOptions options, Completion<> done) {
@@ -304,13 +308,24 @@ void LinkGateway::on_connection_reset(NodeId peer) {
   }
 }
 
-void LinkGateway::reopen_in_turn(QueueId queue, const QueueLink& link) {
-  const ClientId client = link.longest_waiting_client();
-  if (!client && pacer_.has_work_for(queue)) return;
+// A master of level 1 cannot be asked to wait, and would give the link's messages to other consumers.
+void LinkGateway::reopen_in_turn(QueueId queue, QueueLink& link) {
+  if (parts_.context.view->level < feature::paced_reopening) return link.reopen();
   if (is_last_link(queue)) last_link_ = {};
-  pacer_.pace(client, queue, [this, queue] {
+  ++reopenings_due_;
+  pacer_.pace(link.main_client(), queue, [this, queue] {
+    --reopenings_due_;
     if (QueueLink* closed = existing_link(queue)) closed->reopen();
   });
+  if (!reopening_timer_.pending()) ask_masters_to_wait();
+}
+
+void LinkGateway::ask_masters_to_wait() {
+  if (reopenings_due_ == 0) return;
+  for (const cluster::MemberView& member : parts_.context.view->members) {
+    parts_.context.transport.send({member.id, 0}, {}, StillReopening{parts_.origin});
+  }
+  reopening_timer_.start(StillReopening::interval, [this] { ask_masters_to_wait(); });
 }
 
 }  // namespace warren::server

@@ -66,7 +66,8 @@ class LinkGateway final : public Gateway {
   QueueLink* existing_link(QueueId queue);
   template <class Work>
   void in_turn(ClientId client, QueueId queue, Work work);
-  void reopen_in_turn(QueueId queue, const QueueLink& link);
+  void reopen_in_turn(QueueId queue, QueueLink& link);
+  void ask_masters_to_wait();
   void send_cancel(command::Cancel request, Completion<> done);
   QueueLink* link_of(ConsumerId consumer);
   void use_cluster_time(StreamStart& start) const;
@@ -81,6 +82,8 @@ class LinkGateway final : public Gateway {
   std::map<QueueId, QueueLink> links_;
   std::pair<QueueId, QueueLink*> last_link_;  // Most batches are for one queue. It has no postponed work.
   LinkPacer pacer_;
+  std::size_t reopenings_due_ = 0;
+  Timer reopening_timer_;
   std::map<ConsumerId, ConsumerHome> consumers_;
   std::set<std::pair<ClientId, ConsumerId>> consumers_by_client_;  // Those that have not been cancelled.
   ClientId last_client_;

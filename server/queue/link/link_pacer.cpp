@@ -20,9 +20,13 @@ LinkPacer::LinkPacer(Executor& executor, std::size_t slice, std::function<bool(Q
 
 bool LinkPacer::admits(QueueId queue) {
   if (admitted_.size() >= most_links_) return admitted_.contains(queue);
+  admit(queue);
+  return true;
+}
+
+void LinkPacer::admit(QueueId queue) {
   admitted_.insert(queue);
   end_batch_.request();
-  return true;
 }
 
 void LinkPacer::postpone(ClientId client, QueueId queue, Task work) {

@@ -34,11 +34,10 @@ class LinkPacer {
   // once only while the masters keep up.
   void pace(ClientId client, QueueId queue, Task work);
 
-  bool has_work_for(QueueId queue) const { return !postponed_.empty() && postponed_.contains(queue); }
-
-  // These do postponed work out of turn.
+  // These do postponed work out of turn. After release() the batch may use that link, so what belongs together is not
+  // parted.
   void release(QueueId queue) {
-    if (!postponed_.empty()) do_work_for(queue);
+    if (!postponed_.empty() && do_work_for(queue)) admit(queue);
   }
   void release_all();
 
@@ -52,6 +51,7 @@ class LinkPacer {
     TimePoint at;
   };
 
+  void admit(QueueId queue);
   bool do_work_for(QueueId queue);
   void release_soon();
   void release_slice();

@@ -356,9 +356,10 @@ void QueueLink::tick() {
   if (state_ != State::Closed && ++ticks_in_state_ >= ticks_before_reopening && has_master()) open();
 }
 
-ClientId QueueLink::longest_waiting_client() const {
+ClientId QueueLink::main_client() const {
   if (!publishes_.empty()) return publishes_.first_client();
-  return commands_.empty() ? ClientId() : commands_.begin()->second.client;
+  if (!commands_.empty()) return commands_.begin()->second.client;
+  return consumers_.empty() ? ClientId() : consumers_.begin()->second.client;
 }
 
 bool QueueLink::close_if_moved(QueuePtr queue) {

@@ -42,7 +42,8 @@ class QueueLink {
   Epoch epoch() const { return epoch_; }  // The epoch of the master that it last spoke to.
 
   bool awaits_answer() const { return state_ == State::Opening || (state_ == State::Open && has_requests()); }
-  ClientId longest_waiting_client() const;  // None if no client waits.
+  ClientId main_client()
+      const;  // The one that has waited longest for an answer, or else a consumer. There may be none.
 
   void on(ToLink update);
   void on(StreamPage page);

@@ -331,7 +331,8 @@ void QueueMaster::expect(std::map<cluster::OriginId, NodeId> origins) {
   std::erase_if(expected_, [this](const auto& origin) { return !context_.view->reaches(origin.second); });
   if (expected_.empty()) return;
   expected_timer_.start(1s, [this] {
-    expected_.clear();
+    std::erase_if(expected_, [this](const auto& origin) { return !parts_.is_reopening(origin.first); });
+    expect(std::exchange(expected_, {}));
     advance_.request();
   });
 }

@@ -22,7 +22,8 @@ struct MasterParts {
   LoopContext& context;
   Gateway& gateway;
   cluster::MirroringContext& mirroring_context;
-  std::function<void(QueueId)> on_changed;  // Called at most once between two reports.
+  std::function<void(QueueId)> on_changed;              // Called at most once between two reports.
+  std::function<bool(cluster::OriginId)> is_reopening;  // See StillReopening.
 };
 
 class QueueMaster {

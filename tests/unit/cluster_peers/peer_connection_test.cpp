@@ -58,7 +58,7 @@ struct ConnectionEnd final : PeerConnectionOwner {
 };
 
 struct ConnectedPair {
-  static constexpr std::size_t piece_bytes = 4096;
+  std::size_t piece_bytes = 4096;
 
   ConnectedPair() {
     listener = *network.host("b").listen(executor, {"b", 1}, [this](StreamPtr stream) {
@@ -199,6 +199,18 @@ TEST_CASE_FIXTURE(ConnectedPair, "a payload that many frames have crosses once, 
 
   CHECK(std::ranges::count(b.payloads, body) == 100);
   CHECK(std::ranges::count(b.payloads, b.payloads.front().data(), &Bytes::data) == 50);
+}
+
+TEST_CASE_FIXTURE(ConnectedPair, "a payload that is smaller than a piece is not copied for each of many frames") {
+  piece_bytes = 100'000;
+  connect();
+  const Bytes body = Bytes::copy_of(std::string(60'000, 'x'));
+  std::vector<std::string> sent;
+  for (std::uint64_t lane = 0; lane < 100; ++lane) sent.push_back(send_in_lane(lane, body));
+
+  REQUIRE(time.run_until([&] { return b.frames.size() == sent.size(); }));
+  CHECK(network.bytes_sent("a", "b") < 4 * body.size());
+  CHECK(std::ranges::is_permutation(b.frames, sent));
 }
 
 TEST_CASE("a payload that crosses on two connections at once has one number, and is kept once") {
