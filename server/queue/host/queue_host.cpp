@@ -288,15 +288,18 @@ void QueueHost::stop(Task done) {
 }
 
 void QueueHost::stop_masters() {
-  // Each handover that ends asks for another pass, so the idle queues can go a bounded number at a time.
-  constexpr std::size_t most_idle_at_once = 2000;
+  // Each handover that ends asks for another pass, so the queues can go a bounded number at a time. The idle ones are
+  // counted apart, so that they do not keep the others waiting.
+  constexpr std::size_t most_at_once = 2000;
   std::size_t idle = 0;
+  std::size_t in_use = 0;
   bool any_left = false;
   for (auto& [id, hosted] : queues_) {
     const bool outlives_this_boot = hosted.queue().durable || !hosted.queue().placement.mirrors.empty();
     if (!hosted.leads() || !outlives_this_boot || hosted.queue().owner) continue;
     any_left = true;
-    if (!(hosted.master() && hosted.master()->in_use()) && ++idle > most_idle_at_once) continue;
+    std::size_t& begun = hosted.master() && hosted.master()->in_use() ? in_use : idle;
+    if (++begun > most_at_once) continue;
     hosted.wake();
     if (hosted.master()) hosted.master()->stop();
   }
