@@ -206,6 +206,7 @@ TEST_CASE_FIXTURE(ConnectedPair, "a payload that is smaller than a piece is not 
   connect();
   const Bytes body = Bytes::copy_of(std::string(60'000, 'x'));
   std::vector<std::string> sent;
+  sent.reserve(100);
   for (std::uint64_t lane = 0; lane < 100; ++lane) sent.push_back(send_in_lane(lane, body));
 
   REQUIRE(time.run_until([&] { return b.frames.size() == sent.size(); }));
