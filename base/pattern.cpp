@@ -28,15 +28,16 @@ PatternCode code_for(std::string_view text, std::uint32_t options) {
   return {pcre2_compile(code_units(text), text.size(), options, &failure, &offset, nullptr), pcre2_code_free};
 }
 
+bool is_special(char letter) { return std::string_view(R"(\^$.|?*+()[]{})").find(letter) != std::string_view::npos; }
+
 // The literal characters after a leading ^. The last is left out if what follows might repeat it, or make it optional.
 std::string literal_prefix(std::string_view text) {
-  constexpr std::string_view special = R"(\^$.|?*+()[]{})";
   if (!text.starts_with('^') || text.find('|') != std::string_view::npos) return {};
   std::string prefix;
   for (text.remove_prefix(1); !text.empty(); text.remove_prefix(1)) {
     if (text.starts_with("\\.") || text.starts_with("\\-")) {
       text.remove_prefix(1);
-    } else if (special.find(text.front()) != std::string_view::npos) {
+    } else if (is_special(text.front())) {
       break;
     }
     prefix += text.front();
@@ -104,10 +105,9 @@ Pattern Pattern::accepted(std::string_view text) {
 bool Pattern::usable() const { return compiled_ && compiled_->code; }
 
 std::string Pattern::literal(std::string_view characters) {
-  constexpr std::string_view special = R"(\^$.|?*+()[]{}-)";
   std::string escaped;
   for (const char letter : characters) {
-    if (special.find(letter) != std::string_view::npos) escaped += '\\';
+    if (is_special(letter) || letter == '-') escaped += '\\';
     escaped += letter;
   }
   return escaped;

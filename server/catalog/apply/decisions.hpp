@@ -25,8 +25,9 @@ struct Decisions {
 
   // The vhosts that are too large for the command to change in one piece, which it leaves to ContinueChange.
   std::vector<std::string> deferred;
-  std::uint32_t step_size =
-      0;  // How many objects a ContinueChange takes, or steps a ContinueImport unless it takes all.
+
+  // How many objects a ContinueChange takes, or steps a ContinueImport unless it takes all.
+  std::uint32_t step_size = 0;
 
   std::optional<Error> refusal;  // The leader could not decide, so the command fails.
 

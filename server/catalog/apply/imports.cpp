@@ -64,20 +64,19 @@ Result<Outcome> apply_step(Editor& editor, const Step& step, const StagedImport&
 }
 
 // The first part, or as many of its steps as the leader has decided.
-Batch take_steps(Editor& editor, ImportId id, StagedImport& import) {
+std::shared_ptr<const Batch> take_steps(Editor& editor, ImportId id, StagedImport& import) {
   auto& [position, part] = *import.parts.begin();
-  Batch taken = *part;
+  std::shared_ptr<const Batch> whole = part;
   const std::size_t most = editor.context().decisions.step_size;
-  if (most == 0 || most >= taken.steps.size()) {
+  if (most == 0 || most >= whole->steps.size()) {
     editor.erase(import_row(id, position, {}, nullptr));
     import.parts.erase(import.parts.begin());
-    return taken;
+    return whole;
   }
-  const auto end = taken.steps.begin() + static_cast<std::ptrdiff_t>(most);
-  part = std::make_shared<const Batch>(Batch{{end, taken.steps.end()}});
+  const auto end = whole->steps.begin() + static_cast<std::ptrdiff_t>(most);
+  part = std::make_shared<const Batch>(Batch{{end, whole->steps.end()}});
   editor.save(import_row(id, position, import.node, part.get()));
-  taken.steps.erase(end, taken.steps.end());
-  return taken;
+  return std::make_shared<const Batch>(Batch{{whole->steps.begin(), end}});
 }
 
 auto properties_of(const DeclareQueue& queue) {
@@ -138,9 +137,9 @@ Result<Outcome> apply(Editor& editor, const ContinueImport& /*command*/) {
   if (const auto sweep = sweep_due_before(editor.catalog(), *import.parts.begin()->second))
     return apply(editor, *sweep);
 
-  const Batch part = take_steps(editor, found->first, import);
+  const auto part = take_steps(editor, found->first, import);
   editor.act_for(import.note);
-  for (std::span<const Step> rest = part.steps; !rest.empty(); rest = rest.subspan(1)) {
+  for (std::span<const Step> rest = part->steps; !rest.empty(); rest = rest.subspan(1)) {
     const Step& step = rest.front();
     const Result<> allowed = check_import_keeps_administrator(editor.catalog(), rest, import);
     const Result<Outcome> result = allowed ? apply_step(editor, step, import) : allowed.error();
