@@ -13,6 +13,18 @@ constexpr Duration settle_delay = 5ms;
 // Queues that are declared in a burst open their streams together, instead of between the declares.
 constexpr Duration first_open_interval = 25ms;
 
+// A purge of a backlog with millions of holes is a few ranges, if those may also cover ids that are gone already. No
+// mirror with an open stream holds what its master lacks (rule 3), so it removes the same messages either way.
+std::optional<IdList> as_few_ranges(const IdSet& ids, const IdSet& held) {
+  constexpr std::uint64_t most_ranges = 1024;
+  IdSet kept = held.between(*ids.first(), *ids.last());
+  kept.erase(ids);
+  IdSet covered = ids.with_holes_filled();
+  covered.erase(kept);
+  if (covered.count_ranges() > most_ranges) return std::nullopt;
+  return covered.ranges();
+}
+
 }  // namespace
 
 Master::Master(MirroringContext& context, QueueId queue, Replica& replica, const Placement& placement,
@@ -52,6 +64,9 @@ void Master::append(Messages messages) {
 
 void Master::settle(const IdList& ids, std::optional<std::uint64_t> body_bytes) {
   if (ids.empty()) return;
+  if (ids.ranges.empty() && !body_bytes) {
+    if (const auto ranges = as_few_ranges(ids.bitmap, source_.replica.held())) return settle(*ranges);
+  }
   source_.replica.remove(ids, body_bytes);
   if (streams_.empty()) return;
   for (MirrorStream& stream : streams_) stream.on_settled(ids);

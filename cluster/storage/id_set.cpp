@@ -25,6 +25,20 @@ MessageId id_before(MessageId id) {
 
 MessageId id_after(MessageId id) { return id.counter < all_bits ? id.next() : MessageId{id.epoch.next(), 0}; }
 
+MessageId lowest_in(const IdSet::Blocks::value_type& block) {
+  const auto& [base, words] = block;
+  std::size_t index = 0;
+  while (words[index] == 0) ++index;
+  return id_plus({base.epoch, base.counter + index * 64}, std::countr_zero(words[index]));
+}
+
+MessageId highest_in(const IdSet::Blocks::value_type& block) {
+  const auto& [base, words] = block;
+  std::size_t index = words.size() - 1;
+  while (words[index] == 0) --index;
+  return id_plus({base.epoch, base.counter + index * 64}, 63 - std::countl_zero(words[index]));
+}
+
 }  // namespace
 
 bool plausible(const IdRanges& ranges) {
@@ -161,19 +175,11 @@ bool IdSet::contains(MessageId id) const {
 }
 
 std::optional<MessageId> IdSet::first() const {
-  if (empty()) return std::nullopt;
-  const auto& [base, words] = *blocks_.begin();
-  std::size_t index = 0;
-  while (words[index] == 0) ++index;
-  return id_plus({base.epoch, base.counter + index * 64}, std::countr_zero(words[index]));
+  return empty() ? std::nullopt : std::optional(lowest_in(*blocks_.begin()));
 }
 
 std::optional<MessageId> IdSet::last() const {
-  if (empty()) return std::nullopt;
-  const auto& [base, words] = *blocks_.rbegin();
-  std::size_t index = words.size() - 1;
-  while (words[index] == 0) --index;
-  return id_plus({base.epoch, base.counter + index * 64}, 63 - std::countl_zero(words[index]));
+  return empty() ? std::nullopt : std::optional(highest_in(*blocks_.rbegin()));
 }
 
 std::optional<MessageId> IdSet::first_after(MessageId id) const {
@@ -243,6 +249,17 @@ IdSet IdSet::between(MessageId first, MessageId end) const {
     return true;
   });
   return found;
+}
+
+IdSet IdSet::with_holes_filled() const {
+  IdSet filled;
+  for (auto block = blocks_.begin(); block != blocks_.end();) {
+    const MessageId first = lowest_in(*block);
+    auto last = block++;
+    while (block != blocks_.end() && block->first == id_plus(last->first, ids_per_block)) last = block++;
+    filled.insert(IdRange{first, highest_in(*last).counter - first.counter + 1});
+  }
+  return filled;
 }
 
 std::uint64_t IdSet::count_ranges(const Block& block) {

@@ -58,6 +58,9 @@ class IdSet {
 
   IdSet between(MessageId first, MessageId end) const;
 
+  // These ids and the holes between them, except where those are so long that they would cost memory.
+  IdSet with_holes_filled() const;
+
   // The size of ranges(), without the memory that those would take.
   std::uint64_t count_ranges() const;
   static std::uint64_t count_ranges(const Block& block);

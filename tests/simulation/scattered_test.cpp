@@ -87,7 +87,7 @@ TEST_CASE("a backlog with holes outlives a rejoin and a failover, and its purge 
   CHECK(cluster.drain(orders).bodies() == Bodies{});
 }
 
-TEST_CASE("a purge sends the mirrors less than a byte for each hole") {
+TEST_CASE("a purge sends the mirrors no more for holes than for none") {
   SimulatedCluster cluster(with_large_extents());
   const QueueId orders = declare_with_priorities(cluster);
   publish_in_turns(cluster, orders, 4000, 2);
@@ -96,7 +96,22 @@ TEST_CASE("a purge sends the mirrors less than a byte for each hole") {
 
   CHECK(purge_all(cluster, orders) == 2000);
 
-  CHECK(cluster.network().bytes_sent("n1", "n2") - before < 2000);
+  CHECK(cluster.network().bytes_sent("n1", "n2") - before < 700);
+}
+
+TEST_CASE("a purge of a backlog with holes spares, on the mirrors too, what a consumer holds among it") {
+  SimulatedCluster cluster({.audits_messages = false});
+  const QueueId orders = declare_with_priorities(cluster);
+  publish_in_turns(cluster, orders, 200, 2);
+  work_through(cluster, orders, 50);
+  Client& worker = cluster.connect("n1");
+  worker.consume(orders, 10);
+  cluster.run_until([&] { return worker.received().size() == 10; }, "the deliveries");
+
+  CHECK(purge_all(cluster, orders) == 140);
+
+  cluster["n1"].kill();
+  CHECK(cluster.drain(orders).bodies() == worker.bodies());
 }
 
 TEST_CASE("at level 1 a mirror with more holes than a frame can list waits for the upgrade") {

@@ -58,7 +58,8 @@ LoopStore::LoopStore(Executor& executor, std::size_t number, Shared shared, std:
       feed_(executor, number, shared_.journal, shared_.health, shared_.stuck_after, shared_.id_list_format,
             [this](QueueId queue) { on_written(queue); }),
       tend_cache_soon_(executor, [this] { tend_cache(); }),
-      recount_timer_(executor) {}
+      recount_timer_(executor),
+      free_timer_(executor) {}
 
 // The files do not say which queues are transient: open() finds out, and discards what they had spilled.
 void LoopStore::adopt(QueueId queue, RecoveredReplica contents) {
@@ -86,7 +87,20 @@ void LoopStore::set_aside(QueueId queue, IdSet ids, std::string caption, std::fu
 void LoopStore::destroy(QueueId queue) {
   caching_.erase(queue);
   const auto replica = replicas_.extract(queue);
-  if (replica && replica.mapped().has_used_the_disk()) last_deletion_ = feed_.submit({queue, ReplicaDeleted{}});
+  if (!replica) return;
+  if (replica.mapped().has_used_the_disk()) last_deletion_ = feed_.submit({queue, ReplicaDeleted{}});
+  free_in_slices(replica.mapped().take_cache());
+}
+
+void LoopStore::free_in_slices(MessageCache cache) {
+  if (cache.totals().messages <= most_freed_at_once) return;
+  unfreed_.push_back(std::move(cache));
+  if (!free_timer_.pending()) free_slice();
+}
+
+void LoopStore::free_slice() {
+  if (!unfreed_.front().free_some(most_freed_at_once)) unfreed_.pop_front();
+  if (!unfreed_.empty()) free_timer_.start({}, [this] { free_slice(); });
 }
 
 void LoopStore::ask_for_memory() {

@@ -59,6 +59,10 @@ class LoopStore final : public ReplicaStore {
   void notify_when_written(QueueId queue, BatchNumber batch_number) { waiting_.emplace_back(batch_number, queue); }
   void recount_later(QueueId queue);
 
+  // Freeing millions of messages would hold up the loop. Their memory no longer counts meanwhile.
+  static constexpr std::size_t most_freed_at_once = 32'768;
+  void free_in_slices(MessageCache cache);
+
   // Turns a callback into one that runs it later, on this loop.
   template <class Value>
   std::function<void(Value)> from_any_thread(std::function<void(Value)> callback) {
@@ -72,6 +76,7 @@ class LoopStore final : public ReplicaStore {
   void on_written(QueueId overtaken);
   void tend_cache();
   void spill();
+  void free_slice();
 
   Executor& executor_;
   Shared shared_;
@@ -90,6 +95,8 @@ class LoopStore final : public ReplicaStore {
   std::atomic<bool> asked_for_memory_ = false;
   Deferred tend_cache_soon_;
   Timer recount_timer_;
+  std::deque<MessageCache> unfreed_;
+  Timer free_timer_;
   Lifetime lifetime_;
 };
 

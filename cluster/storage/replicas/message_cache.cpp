@@ -83,6 +83,30 @@ MessageCache::Erased MessageCache::erase(const IdSet& ids) {
   return erased;
 }
 
+MessageCache::Erased MessageCache::keep_only(const IdSet& held, MessageCache& rest) {
+  rest = std::exchange(*this, {});
+  const MessageId end = rest.slots_->back().message.id.next();
+  for_each_id(held.ranges_between(rest.slots_->front().message.id, end), [&](MessageId id) {
+    if (rest.find(id) == nullptr) return;
+    const Slot& slot = *rest.lower_bound(id);
+    if (!slots_) slots_ = std::make_unique<Slots>();
+    slots_->push_back(slot);
+    totals_ += Totals::of(slot.message);
+    bytes_ += charge_for(slot.message);
+    if (!slot.batch_number) unwritten_bytes_ += charge_for(slot.message);
+  });
+  Erased erased{rest.totals_};
+  erased.totals -= totals_;
+  // It is not known how many were unwritten, unless all were.
+  if (rest.unwritten_bytes_ == rest.bytes_) erased.unwritten = erased.totals.messages;
+  return erased;
+}
+
+bool MessageCache::free_some(std::size_t most) {
+  for (; most > 0 && slots_ && !slots_->empty(); --most) slots_->pop_front();
+  return slots_ && !slots_->empty();
+}
+
 void MessageCache::erase(Slot& slot, Erased& erased) {
   if (slot.erased) return;
   erased.totals += Totals::of(slot.message);

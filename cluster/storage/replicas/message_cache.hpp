@@ -18,7 +18,7 @@ class MessageCache {
  public:
   struct Erased {
     Totals totals;
-    std::uint64_t unwritten = 0;
+    std::uint64_t unwritten = 0;  // At least.
   };
   enum class Scope { All, Unwritten };
 
@@ -42,6 +42,13 @@ class MessageCache {
 
   Erased erase(IdRange ids);
   Erased erase(const IdSet& ids);
+
+  // Takes out the messages that `held` lacks, at the cost of those that stay. They are left in `rest`, an empty cache,
+  // which is then good only for free_some().
+  Erased keep_only(const IdSet& held, MessageCache& rest);
+
+  // For a cache that is no longer used. Returns whether any messages are left.
+  bool free_some(std::size_t most);
 
   // Submits the oldest messages that the journal has not been given, up to about `most_bytes`.
   void write(std::uint64_t most_bytes, const Outlet& outlet);

@@ -31,6 +31,11 @@ StoredReplica::StoredReplica(LoopStore& loop, QueueId queue, Durability durabili
 
 StoredReplica::~StoredReplica() { loop_.share().change(cache_.bytes(), 0); }
 
+MessageCache StoredReplica::take_cache() {
+  loop_.share().change(cache_.bytes(), 0);
+  return std::exchange(cache_, {});
+}
+
 std::optional<IdSet> StoredReplica::lost_since(ReplicaId earlier) const {
   const auto first = std::ranges::find(losses_, earlier, &Loss::id_before);
   if (first == losses_.end() && earlier != id_) return std::nullopt;
@@ -101,12 +106,26 @@ WriteMark StoredReplica::append(std::span<const Message> messages) {
 Totals StoredReplica::remove_held(const auto& ids, std::uint64_t count) {
   if (count == 0) return {};
   for (auto& [priority, of_priority] : priorities_) of_priority.erase(ids);
-  const MessageCache::Erased erased = cache_.erase(ids);
+  const MessageCache::Erased erased = leaves_little_cached(count) ? replace_cache() : cache_.erase(ids);
   if (erased.unwritten < count) {
     loop_.feed().submit_removal(queue_, ids);
     removals_unsynced_ = true;
   }
   return erased.totals;
+}
+
+// Whether a removal of `count` messages, which held_ already shows, takes a great many out of the cache and leaves few.
+bool StoredReplica::leaves_little_cached(std::uint64_t count) const {
+  const std::uint64_t cached = cache_.totals().messages;
+  if (std::min(count, cached) <= LoopStore::most_freed_at_once) return false;
+  return held_.count_between(*cache_.first_from({}), highest_id) < cached / 4;
+}
+
+MessageCache::Erased StoredReplica::replace_cache() {
+  MessageCache rest;
+  const MessageCache::Erased erased = cache_.keep_only(held_, rest);
+  loop_.free_in_slices(std::move(rest));
+  return erased;
 }
 
 void StoredReplica::remove(const IdList& ids, std::optional<std::uint64_t> body_bytes) {

@@ -43,6 +43,7 @@ class StoredReplica final : public Replica {
 
   bool has_used_the_disk() const { return used_the_disk_; }
   const MessageCache& cache() const { return cache_; }
+  MessageCache take_cache();  // Only for a replica that is about to be destroyed.
   void detach_older_than(CacheAge age) { cache_.detach_older_than(age); }
 
   // The disk knows the replica by this id already.
@@ -71,6 +72,8 @@ class StoredReplica final : public Replica {
   void rewrite_from_cache(IdSet& lost);
   MessageCache::Outlet outlet();
   Totals remove_held(const auto& ids, std::uint64_t count);
+  bool leaves_little_cached(std::uint64_t count) const;
+  MessageCache::Erased replace_cache();
   BatchNumber submit(Change change);
   WriteMark next_mark(BatchNumber awaited = {});
   IdRanges held_among(const IdRanges& ids, MessageId end, std::uint64_t most) const;

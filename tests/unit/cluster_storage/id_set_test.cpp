@@ -89,6 +89,15 @@ TEST_CASE("a malformed bitmap is refused") {
   CHECK_FALSE(wire::decode<IdSet>(wire::encode(sound.substr(4, sound.size() - 5))));
 }
 
+TEST_CASE("holes are filled within an epoch, unless they span a whole block") {
+  const auto id = [](std::uint64_t epoch, std::uint64_t counter) { return MessageId{Epoch(epoch), counter}; };
+  IdSet ids;
+  for (const MessageId each : {id(1, 5), id(1, 9), id(1, 1500), id(1, 9000), id(2, 9001), id(2, 9003)})
+    ids.insert(each);
+
+  CHECK(ids.with_holes_filled().ranges() == IdRanges{{id(1, 5), 1496}, {id(1, 9000), 1}, {id(2, 9001), 3}});
+}
+
 TEST_CASE("scattered ids take about a bit each from level 2, and are plain ranges before") {
   IdSet ids;
   for (std::uint64_t counter = 1; counter < 20'000; counter += 2) ids.insert(MessageId{Epoch(1), counter});

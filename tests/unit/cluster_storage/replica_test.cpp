@@ -50,6 +50,28 @@ TEST_CASE_FIXTURE(StoreRig, "a persistent message takes the transient ones befor
   CHECK(queue().held().ranges() == ids_from(1, 4));
 }
 
+TEST_CASE_FIXTURE(StoreRig, "removing most of a large cache keeps the rest, whether or not that was written") {
+  constexpr std::uint64_t count = 40'000;
+  options = {.cache_bytes = 64 << 20};
+  start();
+  await(queue(), queue().append(numbered_messages(1, count)));
+  queue().append(numbered_messages(count + 1, 2, false));
+  cluster::IdSet removed(ids_from(2, count));
+  removed.erase(id_of(count));
+
+  queue().remove(removed, std::nullopt);
+
+  CHECK(queue().usage().cached_messages == 3);
+  CHECK(queue().body_bytes() == 300);
+  await(queue(), queue().append(numbered_messages(count + 3, 1)));
+  const cluster::Messages kept{numbered_message(1), numbered_message(count), numbered_message(count + 2, 100, false),
+                               numbered_message(count + 3)};
+  CHECK(read_all(queue()) == kept);
+  cut_power();
+  start();
+  CHECK(read_all(queue()) == kept);
+}
+
 TEST_CASE_FIXTURE(StoreRig, "a hundred queues share a sync, and the few of a checkpoint") {
   options = {.cache_bytes = 1 << 20, .journal_bytes = 256 << 10, .segment_bytes = 64 << 10};
   start();
