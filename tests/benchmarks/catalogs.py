@@ -144,6 +144,10 @@ def many_users() -> Iterator[str]:
             grant = seconds_for(partial(first.api.put, "permissions/%2F/u0", rights | {"read": ""}))
             single = seconds_for(partial(import_queues, first, ["one"]))
             yield f"{count:,}: a permission takes {grant * 1000:.0f} ms, and importing one queue {single * 1000:.0f} ms"
+            first.api.put("vhosts/shared", {})
+            import_definitions(first, {"permissions": [rights | {"user": name, "vhost": "shared"} for name in names]})
+            deletion = partial(first.api.delete, "vhosts/shared")
+            yield f"{count:,}: deleting a vhost that they may all use {disturbance(cluster, deletion)}"
 
 
 def import_transient_queues(node: Node, count: int, auto_delete: bool = False) -> list[str]:

@@ -143,6 +143,17 @@ Result<Outcome> apply(Editor& editor, const DeleteVhost& command) {
   return Outcome{.existed = true};
 }
 
+std::size_t revoke_some_permissions(Editor& editor, Vhost& vhost, std::size_t most) {
+  std::size_t users = 0;
+  for (; users < most && !(vhost.permissions.empty() && vhost.topic_permissions.empty()); ++users) {
+    const std::string user =
+        vhost.permissions.empty() ? vhost.topic_permissions.begin()->first : vhost.permissions.begin()->first;
+    revoke_permission(editor, vhost, user);
+    revoke_topics(editor, vhost, user, std::nullopt);
+  }
+  return users;
+}
+
 void remove_vhost(Editor& editor, Vhost& vhost) {
   const std::string name = vhost.name;
   while (!vhost.queues.empty()) editor.remove_queue(vhost.queues.begin()->second->id);

@@ -39,6 +39,9 @@ Result<Outcome> apply(Editor& editor, const LogOut& command);
 // Those that the vhost lacks, of the ones that it has at this level.
 void add_standard_exchanges(Editor& editor, Vhost& vhost, FeatureLevel level);
 
+// Revokes those of up to `most` users, and says of how many.
+std::size_t revoke_some_permissions(Editor& editor, Vhost& vhost, std::size_t most);
+
 // With all that is in it.
 void remove_vhost(Editor& editor, Vhost& vhost);
 

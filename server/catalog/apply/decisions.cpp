@@ -154,9 +154,10 @@ class Decider {
 
   void defer_deletion_if_large(const std::string& name) {
     const Vhost* vhost = catalog_.vhost(name);
-    if (vhost && vhost->queues.size() + vhost->exchanges.size() + vhost->bindings.size() > step_size_) {
-      decisions_.deferred.push_back(name);
-    }
+    if (!vhost) return;
+    const std::size_t objects = vhost->queues.size() + vhost->exchanges.size() + vhost->bindings.size() +
+                                vhost->permissions.size() + vhost->topic_permissions.size();
+    if (objects > step_size_) decisions_.deferred.push_back(name);
   }
 
   void note(const MakeShards& /*step*/) {

@@ -45,7 +45,8 @@ void continue_deletion(Editor& editor, Vhost& vhost, std::size_t most) {
     if (!at->first.empty() && !at->first.starts_with("amq.")) exchanges.push_back(at->first);
   }
   for (const std::string& name : exchanges) editor.remove_exchange(vhost, name);
-  if (exchanges.size() < left) remove_vhost(editor, vhost);
+  left -= exchanges.size();
+  if (revoke_some_permissions(editor, vhost, left) < left) remove_vhost(editor, vhost);
 }
 
 }  // namespace

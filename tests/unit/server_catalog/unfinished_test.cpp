@@ -53,6 +53,34 @@ TEST_CASE_FIXTURE(LargeVhost, "a large vhost is deleted in bounded steps, and is
   CHECK(most_at_once == step_size);
 }
 
+TEST_CASE_FIXTURE(LargeVhost, "so is a vhost that has nothing but very many permissions") {
+  must(PutVhost{.name = "shared"});
+  for (int i = 0; i < 35; ++i) {
+    const std::string user = "u" + std::to_string(i);
+    must(PutUser{user});
+    if (i % 5 != 0) must(PutPermission{"shared", user, ".*", ".*", ".*"});
+    if (i % 5 <= 1) must(PutTopicPermission{"shared", user, "amq.topic", ".*", ".*"});
+  }
+  std::vector<std::size_t> revoked;
+  metadata.subscribe([&](const Changes& latest) { revoked.push_back(latest.restricted_users.size()); });
+
+  must(DeleteVhost{"shared"});
+
+  CHECK(std::ranges::max(revoked) == step_size);
+  reload();
+  CHECK_FALSE(metadata.read()->vhost("shared"));
+}
+
+TEST_CASE_FIXTURE(LargeVhost, "a copy of the catalog shares its users with the original, until they change") {
+  must(PutUser{"kept"});
+  const Catalog copy = metadata.snapshot();
+  CHECK(copy.user("kept") == metadata.read()->user("kept"));
+
+  must(DeleteUser{"kept"});
+
+  CHECK(copy.user("kept")->name == "kept");
+}
+
 TEST_CASE_FIXTURE(LargeVhost, "a restart half way gives no queue the settings of a policy that will not govern it") {
   must(policy("limit", "^q", R"({"max-length": 500})"));
   must(policy("fallback", "^q", R"({"max-length": 900})", -1));
