@@ -186,6 +186,7 @@ void RunningNode::open_node(Executor& consensus) {
                                                  .supervision = add_thread("supervision"),
                                                  .hashing = add_thread("hashing"),
                                                  .bridges = add_thread("bridges"),
+                                                 .imports = add_thread("imports"),
                                                  .peer_network = peer_network,
                                                  .client_networks = tcp_client_networks(),
                                                  .files = *files_,
@@ -262,7 +263,8 @@ void RunningNode::import_definitions(const Task& done) {
     done();
   };
   server::import_definitions(node_->metadata(), definitions_,
-                             {.actor = {"start-up"}, .hash_password = hash, .at_start_up = true}, home, conclude);
+                             {.actor = {"start-up"}, .hash_password = hash, .at_start_up = true},
+                             {home, node_->imports()}, conclude);
 }
 
 }  // namespace warren::cli

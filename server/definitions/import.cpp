@@ -132,14 +132,19 @@ void hash_then_submit(const std::shared_ptr<Import>& job) {
 
 }  // namespace
 
-void import_definitions(Metadata& metadata, std::string_view file, const ImportOptions& options, Executor& home,
+void import_definitions(Metadata& metadata, std::string file, const ImportOptions& options, ImportThreads threads,
                         Completion<ImportReport> done) {
+  auto job = std::make_shared<Import>(Import{metadata, threads.home, options, {}, std::move(done)});
   // Planning first avoids hashing passwords, and sending the other nodes a batch, for an import that would fail.
-  auto planned = plan_import(metadata, file, options);
-  if (!planned) return home.post([done = std::move(done), error = as_fault_of_file(planned.error())] { done(error); });
-  const auto job = std::make_shared<Import>(Import{metadata, home, options, std::move(*planned), std::move(done)});
-  if (options.dry_run) return home.post([job] { job->finish(Outcome{}); });
-  hash_then_submit(job);
+  threads.planning.post([job = std::move(job), file = std::move(file)]() mutable {
+    Result<Definitions> planned = plan_import(job->metadata, file, job->options);
+    const Result<Outcome> result = planned ? Result<Outcome>(Outcome{}) : planned.error();
+    if (planned) job->definitions = *std::move(planned);
+    Executor& home = job->home;
+    home.post([job = std::move(job), result] {
+      result && !job->options.dry_run ? hash_then_submit(job) : job->finish(result);
+    });
+  });
 }
 
 Result<> check_definitions(std::string_view file) {

@@ -24,12 +24,16 @@ struct ImportOptions {
   bool at_start_up = false;  // Such a file may leave nobody who can administer the cluster.
 };
 
-// What an import would do to the catalog as it is now, with all its warnings in the report. It changes nothing. Like
-// the next function, it is too slow for an event loop.
+// What an import would do to the catalog as it is now, with all its warnings in the report. It changes nothing, and
+// is too slow for an event loop.
 Result<Definitions> plan_import(const Metadata& metadata, std::string_view file, const ImportOptions& options);
 
-// Call it on `home`, which should not be an event loop, since it parses the whole file. `done` runs there too.
-void import_definitions(Metadata& metadata, std::string_view file, const ImportOptions& options, Executor& home,
+struct ImportThreads {
+  Executor& home;      // The caller's, where `done` runs too.
+  Executor& planning;  // For plan_import(), which takes seconds over a large file.
+};
+
+void import_definitions(Metadata& metadata, std::string file, const ImportOptions& options, ImportThreads threads,
                         Completion<ImportReport> done);
 
 // Finds the faults that do not depend on the catalog, so that a node can refuse a file before it starts.

@@ -116,6 +116,7 @@ class AssembledNode final : public Node {
 
   const NodeConfig& config() const override { return config_; }
   Executor& management() override { return drivers_.management; }
+  Executor& imports() override { return drivers_.imports; }
   Metadata& metadata() override { return metadata_; }
   cluster::Consensus& consensus() override { return cluster_->consensus(); }
   NodeRpc& rpc() override { return loops_.front()->rpc; }

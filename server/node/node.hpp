@@ -55,6 +55,7 @@ class Node {
 
   virtual const NodeConfig& config() const = 0;
   virtual Executor& management() = 0;
+  virtual Executor& imports() = 0;
   virtual Metadata& metadata() = 0;
   virtual cluster::Consensus& consensus() = 0;
   virtual NodeRpc& rpc() = 0;

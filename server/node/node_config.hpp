@@ -62,6 +62,7 @@ struct NodeDrivers {
   Executor& supervision;  // Promotions, alarms and the cluster clock, which must not wait for a slow HTTP request.
   Executor& hashing;
   Executor& bridges;  // Placing shovels and federation links, and their work that would hold a loop up.
+  Executor& imports;  // Reading and checking files of definitions.
 
   Network& peer_network;
   ClientNetworks client_networks;

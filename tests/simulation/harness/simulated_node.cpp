@@ -94,6 +94,7 @@ server::NodeDrivers SimulatedNode::make_drivers() {
           .supervision = *thread(busy),
           .hashing = *thread(busy),
           .bridges = *thread(busy),
+          .imports = *thread(busy),
           .peer_network = network_.host(host()),
           .client_networks =
               [this](const auto&) { return std::shared_ptr<Network>(&network_.host(host()), [](Network*) {}); },

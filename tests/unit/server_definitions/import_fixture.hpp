@@ -25,7 +25,7 @@ class ImportFixture : public test::CatalogFixture {
       done(hash_password(text, {HashAlgorithm::Sha256}, [](std::size_t count) { return std::string(count, 's'); }));
     };
     Result<ImportReport> answer = Error{ErrorCode::Unavailable, "unanswered"};
-    import_definitions(metadata, file, options, executor,
+    import_definitions(metadata, std::string(file), options, {executor, executor},
                        [&answer](Result<ImportReport> result) { answer = std::move(result); });
     time.run_for(1ms);
     return answer;

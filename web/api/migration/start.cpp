@@ -194,7 +194,8 @@ class MigrationStart : public std::enable_shared_from_this<MigrationStart> {
       node.authenticator().hash(std::move(password), home, std::move(done));
     };
     server::import_definitions(
-        context_.node.metadata(), selection_.file, {.actor = actor_, .hash_password = hash}, context_.executor,
+        context_.node.metadata(), selection_.file, {.actor = actor_, .hash_password = hash},
+        {context_.executor, context_.node.imports()},
         [next](const Result<server::ImportReport>& imported) { next(imported ? Result<>() : imported.error()); });
   }
 

@@ -33,6 +33,7 @@ class StandInNode final : public server::Node, private server::NodeRpc {
   Result<> readiness() const override { return real_.readiness(); }
   const server::NodeConfig& config() const override { return real_.config(); }
   Executor& management() override { return real_.management(); }
+  Executor& imports() override { return real_.imports(); }
   server::Authenticator& authenticator() override { return real_.authenticator(); }
   server::Statistics& statistics() override { return real_.statistics(); }
 

@@ -89,8 +89,9 @@ Result<> post_definitions(Context& context, const Request& request, Reply reply)
   const auto answer = [reply, summary = request.flag("summary")](const Result<server::ImportReport>& report) {
     report ? reply.send(import_response(*report, summary)) : reply.fail(report.error());
   };
-  server::import_definitions(context.node.metadata(), *file,
-                             {request.find("vhost"), request.caller.actor(), *dry_run, hash}, context.executor, answer);
+  server::import_definitions(context.node.metadata(), std::string(*file),
+                             {request.find("vhost"), request.caller.actor(), *dry_run, hash},
+                             {context.executor, context.node.imports()}, answer);
   return {};
 }
 
