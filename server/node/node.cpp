@@ -224,7 +224,7 @@ void AssembledNode::make_loops() {
   for (const auto& loop : loops_) {
     Executor& executor = loop->context.executor;
     loop->sessions.emplace(session::Services{executor, loop->gateway, metadata_, authenticator_, consensus(),
-                                             *client_counter_, loop->context.taps},
+                                             *client_counter_, loop->context.taps, config_.deliveries_per_slice},
                            settings, loop->context.index, random_.next());
     mqtt_->add_loop(*loop->sessions, loop->live_topics, ~config_.seed + loop->context.index);
     loop_parts_.push_back({executor, loop->gateway, loop->host, *loop->sessions});

@@ -38,6 +38,7 @@ struct NodeConfig {
   std::size_t frame_piece_bytes = std::size_t{256} << 10;
   std::uint32_t catalog_step_size = Metadata::usual_step_size;
   std::size_t queues_per_slice = 250;
+  std::size_t deliveries_per_slice = 16'000;
 
   session::Settings sessions;
   amqp::Settings amqp;

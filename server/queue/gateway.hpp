@@ -95,7 +95,7 @@ constexpr auto last_values(Disposition /*any*/) { return std::array{Disposition:
 enum class DeliveryOutcome : std::uint8_t {
   Held,      // It will settle each of them later.
   Consumed,  // They count as acknowledged.
-  Declined,  // They are requeued.
+  Declined,  // They are requeued, and the consumer loses its credit.
 };
 
 struct QueueCounts {
@@ -253,8 +253,8 @@ class Gateway {
 
   virtual ClientId attach(QueueClient& client) = 0;
 
-  // Cancels the client's consumers and drops its completions. Its publishes go on. It must have settled or requeued
-  // what it was delivered; deliveries still on their way are requeued for it.
+  // Drops the client's completions, and declines what is still delivered to it. Its publishes go on. It must cancel its
+  // consumers and settle what it holds, which it may also do afterwards.
   virtual void detach(ClientId client) = 0;
 
   // The gateway keeps the message until it is answered: the caller bounds how much it leaves unanswered.

@@ -187,12 +187,8 @@ void Channel::close(Task done) {
   WARREN_CHECK(context_.open, "a channel is closed once, and not after it has detached");
   context_.open = false;
   on_closed_ = std::move(done);
-  const auto awaited = [this] { return context_.await<void>([](const Result<>&) { return Result<>(); }); };
-  subscriber_.cancel_all(awaited);
   if (transaction_) transaction_->roll_back();
-  for (const QueueId queue : subscriber_.requeue_all()) {
-    context_.gateway.sync_settles(context_.client, queue, awaited());
-  }
+  subscriber_.depart(context_.await<void>([](const Result<>&) { return Result<>(); }));
   close_timer_.start(close_timeout, [this] { finish_closing(); });
   touch();
 }
@@ -206,10 +202,8 @@ void Channel::finish_closing() {
 void Channel::detach() {
   if (!context_.client) return;
   context_.open = false;
-  // Consumers go first, or they would be sent what is requeued.
-  subscriber_.cancel_all([] { return [](const Result<>&) {}; });
   if (transaction_) transaction_->roll_back();
-  subscriber_.requeue_all();
+  subscriber_.depart({});
   context_.gateway.detach(std::exchange(context_.client, {}));
   publisher_.release();
   context_.reply_consumer.reset();

@@ -55,7 +55,8 @@ class Channel final : private QueueClient {
   // Publishes a whole message, and gives the number of queues that it goes to.
   Result<std::size_t> publish(Submission message, bool mandatory);
 
-  // With `multiple`, also every earlier delivery; tag zero then stands for all of them.
+  // With `multiple`, also every earlier delivery; tag zero then stands for all of them. If those are very many, the
+  // channel is waiting() until they are settled.
   Result<> settle(std::uint64_t tag, bool multiple, Disposition disposition);
 
   // Publishes at once, for a caller who wants to hear from each queue: every copy is a publish with a confirm of its
@@ -98,13 +99,14 @@ class Channel final : private QueueClient {
   // finds its consumers gone and its messages back. By then the channel is released.
   void close(Task done);
 
-  // Cancels the consumers and requeues the deliveries at once. The channel still counts against its user's limit.
+  // Cancels the consumers and requeues the deliveries, and waits for nothing. The channel still counts against its
+  // user's limit.
   void detach();
 
   // The same, and the channel no longer counts.
   void release();
 
-  bool waiting() const { return context_.awaited > 0; }
+  bool waiting() const { return context_.awaited > 0 || subscriber_.is_settling(); }
   ChannelReport report() const;
   void add_to(VhostTraffic& traffic) const;
 

@@ -13,6 +13,7 @@
 #include "base/random.hpp"
 #include "cluster/consensus/consensus.hpp"
 #include "server/catalog/queue.hpp"
+#include "server/session/consuming/departures.hpp"
 #include "server/session/observing/measures.hpp"
 #include "server/session/observing/record_sender.hpp"
 #include "server/session/reports.hpp"
@@ -38,6 +39,7 @@ struct Services {
   const cluster::Consensus& consensus;
   ClientCounter& client_counter;
   Taps& taps;
+  std::size_t deliveries_per_slice;  // How many a channel settles in one turn of the loop.
 };
 
 // The traffic of one vhost on this loop. Connections and channels add their own counts to it when they end.
@@ -81,6 +83,7 @@ class Context : public Services {
   Churn churn;
   Measures measures;
   RecordSender records{*this};
+  Departures departures{executor, gateway, deliveries_per_slice};
   std::map<std::string, std::shared_ptr<VhostTotals>, std::less<>> totals;  // By vhost.
 
  private:

@@ -133,6 +133,7 @@ void Registry::notify_all() {
 
 void Registry::close_all(std::string_view reason) {
   for (const auto& [id, connection] : connections_) connection->force_close(reason);
+  context_.departures.finish_all();
 }
 
 void Registry::finish_shutdown() {

@@ -52,10 +52,16 @@ def crowd_on(cluster: Cluster, count: int, mirrored: bool) -> Iterator[str]:
 
     def consume_all() -> None:
         consumer.discard_deliveries()
-        consumer.send_each(spec.Basic.Consume(queue=name, no_ack=True, nowait=True) for name in names)
+        consumer.send_each(spec.Basic.Consume(queue=name, nowait=True) for name in names)
         wait_for_consumers(first, count)
 
     yield f"one channel consuming them all {disturbance(cluster, consume_all)}"
+
+    for what, method in (
+        ("one acknowledgement of all that", spec.Basic.Ack(0, multiple=True)),
+        ("a prefetch for them to share", spec.Basic.Qos(prefetch_count=1000, global_qos=True)),
+    ):
+        yield f"{what} {disturbance(cluster, partial(consumer.send_each, [method]))}"
 
     def fail_over() -> None:
         master.kill()
@@ -79,20 +85,46 @@ def crowd() -> Iterator[str]:
                 yield from (f"{count:,} {kind}: {line}" for line in crowd_on(cluster, count, mirrored))
 
 
+def fill_queue(node: Node, name: str, count: int) -> None:
+    node.api.put(f"queues/%2F/{name}", {"durable": True})
+    publisher = Hose(node)
+    while publisher.published < count:
+        publisher.publish(encode_publish("", name, bytes(16)) * 1000, 1000)
+
+
+def hoards_on(cluster: Cluster, count: int) -> Iterator[str]:
+    master, client, _ = cluster
+    declare_live(cluster)
+    fill_queue(master, "q", count)
+
+    def hoard(node: Node) -> Hose:
+        holder = Hose(node)
+        holder.discard_deliveries()
+        holder.send_each(spec.Basic.Consume(queue="q", nowait=True) for _ in range(10))
+        wait_for(partial(has_unacknowledged, master, count), "every delivery")
+        return holder
+
+    yield f"their channel's end {disturbance(cluster, hoard(client).close)}"
+    hoard(client)
+    yield f"a kill of their channel's node {disturbance(cluster, client.kill)}"
+    acknowledge = partial(hoard(master).send_each, [spec.Basic.Ack(0, multiple=True)])
+    yield f"one acknowledgement of all {disturbance(cluster, acknowledge)}"
+
+
 def mass_requeue() -> Iterator[str]:
     for count in (100_000, 1_000_000):
         with running(3, *ONE_LOOP) as cluster:
-            first, client, _ = cluster
+            yield from (f"{count:,} unacknowledged: {line}" for line in hoards_on(cluster, count))
+
+
+def cached_purge() -> Iterator[str]:
+    for count in (300_000, 3_000_000):
+        with running(3, *ONE_LOOP, "--cache-size", "1GiB") as cluster:
             declare_live(cluster)
-            first.api.put("queues/%2F/q", {"durable": True})
-            publisher = Hose(first)
-            while publisher.published < count:
-                publisher.publish(encode_publish("", "q", bytes(16)) * 1000, 1000)
-            holder = Hose(client)
-            holder.discard_deliveries()
-            holder.send_each(spec.Basic.Consume(queue="q", nowait=True) for _ in range(10))
-            wait_for(partial(has_unacknowledged, first, count), "every delivery")
-            yield f"{count:,}: their consumer's end {disturbance(cluster, holder.close)}"
+            for verb, method in (("purge", spec.Queue.Purge), ("deletion", spec.Queue.Delete)):
+                fill_queue(cluster[0], "q", count)
+                removal = partial(Hose(cluster[0]).call_each, [method(queue="q")])
+                yield f"{count:,} in the cache: their queue's {verb} {disturbance(cluster, removal)}"
 
 
 def has_unacknowledged(node: Node, count: int) -> bool:

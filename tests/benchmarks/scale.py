@@ -21,7 +21,7 @@ from catalogs import (
     mass_departure,
     transient_catalog,
 )
-from crowds import crowd, mass_requeue
+from crowds import cached_purge, crowd, mass_requeue
 from migrations import migration
 from pika import spec
 from probes import Hose, bench, cpu_seconds, encode_publish, running, seconds_for, seconds_until
@@ -286,6 +286,7 @@ MEASUREMENTS = {
         mass_departure,
         crowd,
         mass_requeue,
+        cached_purge,
         connections,
         topics,
         headers,

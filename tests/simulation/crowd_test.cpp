@@ -2,6 +2,7 @@
 // queues.
 #include <algorithm>
 #include <map>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -122,6 +123,51 @@ TEST_CASE_FIXTURE(Crowd, "a new master waits for a link whose turn to reopen is 
   CHECK(rival.received().empty());
   cluster.publish(queues.back(), {"next"});
   cluster.run_until([&] { return rival.bodies() == Bodies{"next"}; }, "the next message");
+}
+
+TEST_CASE_FIXTURE(Crowd, "a stopping node hands a crowd of queues over some at a time, and redelivers nothing") {
+  Client& consumer = cluster.connect("n1");
+  for (const QueueId queue : queues) {
+    cluster.publish(queue, {std::to_string(queue.value())});
+    consumer.consume(queue);
+  }
+  cluster.run_until([&] { return consumer.received().size() == size; }, "the deliveries");
+  const auto moved = [&, stopping = cluster["n3"].id()] {
+    return std::ranges::count_if(queues, [&](QueueId queue) { return cluster.placement(queue).master != stopping; });
+  };
+
+  cluster["n3"].stop();
+
+  cluster.run_until([&] { return moved() > 0; }, "the first handovers");
+  CHECK(moved() < size);
+  cluster.run_until([&] { return moved() == size; }, "the others");
+  for (const QueueId queue : queues) cluster.publish(queue, {"later " + std::to_string(queue.value())});
+  cluster.run_until([&] { return consumer.received().size() == 2 * size; }, "the later deliveries");
+  CHECK(consumer.redelivered().empty());
+}
+
+TEST_CASE_FIXTURE(Crowd, "a crowd of consumers takes turns at a shared prefetch, and keeps within it") {
+  constexpr std::uint16_t prefetch = 7;
+  Client& worker = cluster.connect("n1");
+  worker.with_channel([](server::session::Channel& channel) {
+    channel.subscriber().set_shared_prefetch(prefetch);
+    return Result<>();
+  });
+  for (const QueueId queue : queues) worker.consume(queue);
+  cluster.run_for(100ms);
+  for (const QueueId queue : queues) cluster.publish(queue, numbered(std::to_string(queue.value()), 3));
+
+  while (worker.received().size() < 3 * size) {
+    cluster.run_until([&] { return worker.held_ids() >= prefetch || worker.received().size() == 3 * size; },
+                      "a full window");
+    cluster.run_for(20ms);
+    REQUIRE(worker.held_ids() <= prefetch);
+    worker.acknowledge_all();
+    cluster.run_for(1ms);
+  }
+  std::set<QueueId> served;
+  for (const Received& each : std::span(worker.received()).first(size + prefetch)) served.insert(each.queue);
+  CHECK(served.size() == size);
 }
 
 TEST_CASE("a long backlog in memory that is suddenly over a limit goes in several turns") {

@@ -53,6 +53,8 @@ QueueHost::QueueHost(LoopContext& context, Gateway& gateway, cluster::ReplicaSto
           [this] {
             return !proposer_.is_busy() && mirror_requests_.have_room(*context_.view, context_.executor.now());
           }),
+      to_triage_(
+          context.executor, 4 * queues_per_slice, [this](QueueId id) { review_if_urgent(id); }, [] { return true; }),
       held_back_timer_(context.executor),
       sleep_early_(context.executor, [this] { sleep_early(); }),
       stop_masters_(context.executor, [this] { stop_masters(); }) {
@@ -131,27 +133,28 @@ void QueueHost::on_changes(const Changes& changes) {
   to_refresh_.start();
 }
 
-// Those that a client waits for look at once, and so do a good many of the others that are in use.
+// Those that a client waits for look first, and so do a good many of the others that are in use.
 void QueueHost::review_masters() {
-  std::size_t spare = 4 * queues_per_slice_;
-  for (auto next = opened_.begin(); next != opened_.end();) {
-    QueueMaster* master = master_of(*next);
-    if (!master || !master->in_use()) {
-      next = opened_.erase(next);
-      continue;
-    }
-    master->owes_answers() || spare > 0 ? master->on_view() : to_review_.add(*next);
-    if (spare > 0) --spare;
-    ++next;
-  }
-
   // In order of id, so that the placements of one command lie close together in cluster.db.
   std::vector<QueueId> ids(masters_.begin(), masters_.end());
   std::ranges::sort(ids);
   for (const QueueId id : ids) {
-    if (!opened_.contains(id)) to_review_.add(id);
+    to_review_.add(id);
+    if (opened_.contains(id)) to_triage_.add(id);
   }
+  spare_reviews_ = 4 * queues_per_slice_;
+  to_triage_.start();
   to_review_.start();
+}
+
+void QueueHost::review_if_urgent(QueueId id) {
+  const QueueMaster* master = master_of(id);
+  if (!master || !master->in_use()) {
+    opened_.erase(id);
+    return;
+  }
+  if (master->owes_answers() || spare_reviews_ > 0) to_review_.do_now(id);
+  if (spare_reviews_ > 0) --spare_reviews_;
 }
 
 void QueueHost::refresh_all() {
@@ -290,7 +293,7 @@ void QueueHost::stop(Task done) {
 void QueueHost::stop_masters() {
   // Each handover that ends asks for another pass, so the queues can go a bounded number at a time. The idle ones are
   // counted apart, so that they do not keep the others waiting.
-  constexpr std::size_t most_at_once = 2000;
+  const std::size_t most_at_once = 8 * queues_per_slice_;
   std::size_t idle = 0;
   std::size_t in_use = 0;
   bool any_left = false;

@@ -64,6 +64,7 @@ class QueueHost final : public QueueReporter, cluster::MirroringContext {
   void refresh_soon(QueueId id);
   void refresh(QueueId id);
   void review_masters();
+  void review_if_urgent(QueueId id);
   void discard(QueueId id);
   std::optional<std::string> reason_to_set_aside(QueueId id, const cluster::Replica& replica) const;
   void on_role(QueueId queue);
@@ -90,9 +91,11 @@ class QueueHost final : public QueueReporter, cluster::MirroringContext {
   std::map<QueueId, HostedQueue> queues_;
   // These two let a new view reach the masters without a visit to every queue.
   boost::unordered_flat_set<QueueId> masters_;  // Those that are awake.
-  std::set<QueueId> opened_;      // The masters that have been asked for a link session. Some may have none any more.
-  QueueWorklist to_refresh_;      // The catalog has changed them.
-  QueueWorklist to_review_;       // The view or a peer connection has changed since their masters looked.
+  boost::unordered_flat_set<QueueId> opened_;   // Those that were asked for a link session. Some have none any more.
+  QueueWorklist to_refresh_;                    // The catalog has changed them.
+  QueueWorklist to_review_;                     // The view or a peer connection has changed since their masters looked.
+  QueueWorklist to_triage_;                     // Those of to_review_ that may have to go ahead of their turn.
+  std::size_t spare_reviews_ = 0;
   std::set<QueueId> discarding_;  // Their messages are being set aside, and a new replica must wait for that.
   std::set<NodeId> disk_alarms_;
   std::map<cluster::OriginId, TimePoint> reopening_;  // When each last said so.

@@ -22,9 +22,7 @@ LinkGateway::LinkGateway(LoopContext& context, cluster::OriginId origin, live::L
                return found != links_.end() && found->second.awaits_answer();
              }),
       reopening_timer_(context.executor) {
-  parts_.on_consumer_gone = [this](ConsumerId consumer) {
-    if (const auto home = consumers_.extract(consumer)) consumers_by_client_.erase({home.mapped().client, consumer});
-  };
+  parts_.on_consumer_gone = [this](ConsumerId consumer) { consumers_.erase(consumer); };
   parts_.on_idle = [this](QueueId queue) {
     last_link_ = {};
     links_.erase(queue);
@@ -54,9 +52,10 @@ void LinkGateway::in_turn(ClientId client, QueueId queue, Work work) {
   pacer_.postpone(client, queue, [this, queue, work = std::move(work)]() mutable { work(link_to(queue)); });
 }
 
-QueueLink* LinkGateway::link_of(ConsumerId consumer) {
-  const auto found = consumers_.find(consumer);
-  return found == consumers_.end() ? nullptr : &link_to(found->second.queue);
+template <class Work>
+void LinkGateway::in_turn_for(ConsumerId consumer, Work work) {
+  const auto home = consumers_.find(consumer);
+  if (home != consumers_.end()) in_turn(home->second.client, home->second.queue, std::move(work));
 }
 
 template <class T, class Extract>
@@ -72,26 +71,17 @@ ClientId LinkGateway::attach(QueueClient& client) {
   return last_client_;
 }
 
-void LinkGateway::detach(ClientId client) {
-  parts_.clients.erase(client);
-  auto next = consumers_by_client_.lower_bound({client, {}});
-  for (; next != consumers_by_client_.end() && next->first == client; ++next) {
-    in_turn(client, consumers_.at(next->second).queue,
-            [consumer = next->second](QueueLink& link) { link.cancel({consumer}, [](const event::Answered&) {}); });
-  }
-}
+void LinkGateway::detach(ClientId client) { parts_.clients.erase(client); }
 
 void LinkGateway::publish(ClientId client, QueueId queue, Publication publication, std::uint64_t token) {
-  auto hand_over = [this, client, publication = std::move(publication), token](QueueLink& link) mutable {
-    link.publish(client, last_sequence_ = last_sequence_.next(), std::move(publication), token);
-  };
-  is_last_link(queue) ? hand_over(*last_link_.second) : in_turn(client, queue, std::move(hand_over));
+  in_turn(client, queue, [this, client, publication = std::move(publication), token](QueueLink& link) mutable {
+    link.publish(client, next_sequence(), std::move(publication), token);
+  });
 }
 
 ConsumerId LinkGateway::consume(ClientId client, QueueId queue, ConsumerOptions options, Completion<> done) {
   const ConsumerId id = last_consumer_ = last_consumer_.next();
   consumers_.emplace(id, ConsumerHome{client, queue});
-  consumers_by_client_.emplace(client, id);
   if (options.stream) use_cluster_time(options.stream->start);
   link_to(queue).consume(client, {id, options, parts_.context.clock.now(parts_.context.executor)},
                          completing(client, std::move(done), nothing));
@@ -106,11 +96,11 @@ void LinkGateway::use_cluster_time(StreamStart& start) const {
 }
 
 void LinkGateway::grant(ConsumerId consumer, Credit credit) {
-  if (QueueLink* link = link_of(consumer)) link->grant(consumer, credit);
+  in_turn_for(consumer, [=](QueueLink& link) { link.grant(consumer, credit); });
 }
 
 void LinkGateway::set_on_demand(ConsumerId consumer, bool on_demand) {
-  if (QueueLink* link = link_of(consumer)) link->set_on_demand(consumer, on_demand);
+  in_turn_for(consumer, [=](QueueLink& link) { link.set_on_demand(consumer, on_demand); });
 }
 
 void LinkGateway::cancel(ConsumerId consumer, Completion<> done) { send_cancel({consumer}, std::move(done)); }
@@ -123,7 +113,6 @@ void LinkGateway::send_cancel(command::Cancel request, Completion<> done) {
   const auto home = consumers_.find(request.consumer);
   if (home == consumers_.end()) return parts_.context.executor.defer([done = std::move(done)] { done({}); });
   const auto [client, queue] = home->second;
-  consumers_by_client_.erase({client, request.consumer});
   in_turn(client, queue, [this, client, request, done = std::move(done)](QueueLink& link) mutable {
     link.cancel(request, completing(client, std::move(done), nothing));
   });
@@ -141,8 +130,7 @@ void LinkGateway::get(ClientId client, QueueId queue, Completion<Fetched> done) 
 }
 
 void LinkGateway::settle(QueueId queue, cluster::MessageId message, Disposition disposition) {
-  if (disposition != Disposition::Requeue) return link_to(queue).settle(message, disposition);
-  in_turn({}, queue, [message](QueueLink& link) { link.settle(message, Disposition::Requeue); });
+  in_turn({}, queue, [=](QueueLink& link) { link.settle(message, disposition); });
 }
 
 void LinkGateway::sync_settles(ClientId client, QueueId queue, Completion<> done) {
@@ -180,7 +168,7 @@ void LinkGateway::back_up(ClientId client, QueueId queue, BackupRequest request,
 
 void LinkGateway::restore(ClientId client, QueueId queue, Publication publication, Milliseconds age) {
   QueueLink& link = link_to(queue);
-  link.publish(client, last_sequence_ = last_sequence_.next(), std::move(publication), 0);
+  link.publish(client, next_sequence(), std::move(publication), 0);
   link.set_age(last_sequence_, age);
 }
 

@@ -3,7 +3,6 @@
 
 #include <map>
 #include <memory>
-#include <set>
 
 #include "server/catalog/changes.hpp"
 #include "server/catalog/commands.hpp"
@@ -66,10 +65,12 @@ class LinkGateway final : public Gateway {
   QueueLink* existing_link(QueueId queue);
   template <class Work>
   void in_turn(ClientId client, QueueId queue, Work work);
+  template <class Work>
+  void in_turn_for(ConsumerId consumer, Work work);
   void reopen_in_turn(QueueId queue, QueueLink& link);
   void ask_masters_to_wait();
   void send_cancel(command::Cancel request, Completion<> done);
-  QueueLink* link_of(ConsumerId consumer);
+  cluster::Sequence next_sequence() { return last_sequence_ = last_sequence_.next(); }
   void use_cluster_time(StreamStart& start) const;
   Actor actor_of(ClientId client) const;
   QueuePtr record_of(QueueId queue) const;
@@ -85,7 +86,6 @@ class LinkGateway final : public Gateway {
   std::size_t reopenings_due_ = 0;
   Timer reopening_timer_;
   std::map<ConsumerId, ConsumerHome> consumers_;
-  std::set<std::pair<ClientId, ConsumerId>> consumers_by_client_;  // Those that have not been cancelled.
   ClientId last_client_;
   ConsumerId last_consumer_;
   cluster::Sequence last_sequence_;

@@ -15,10 +15,14 @@ LinkPacer::LinkPacer(Executor& executor, std::size_t slice, std::function<bool(Q
       slice_(slice),
       most_links_(4 * slice),
       awaits_answer_(std::move(awaits_answer)),
-      end_batch_(executor, [this] { admitted_.clear(); }),
+      end_batch_(executor,
+                 [this] {
+                   admitted_.clear();
+                   admitted_last_.reset();
+                 }),
       next_slice_(executor) {}
 
-bool LinkPacer::admits(QueueId queue) {
+bool LinkPacer::admits_another(QueueId queue) {
   if (admitted_.size() >= most_links_) return admitted_.contains(queue);
   admit(queue);
   return true;
@@ -26,6 +30,7 @@ bool LinkPacer::admits(QueueId queue) {
 
 void LinkPacer::admit(QueueId queue) {
   admitted_.insert(queue);
+  admitted_last_ = queue;
   end_batch_.request();
 }
 

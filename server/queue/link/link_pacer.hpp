@@ -12,6 +12,7 @@
 #include <deque>
 #include <functional>
 #include <map>
+#include <optional>
 
 #include "base/executor.hpp"
 #include "server/queue/gateway.hpp"
@@ -26,7 +27,7 @@ class LinkPacer {
   LinkPacer(Executor& executor, std::size_t slice, std::function<bool(QueueId)> awaits_answer);
 
   // Whether this batch may use the queue's link. If so, call release() first. If not, call postpone().
-  bool admits(QueueId queue);
+  bool admits(QueueId queue) { return queue == admitted_last_ || admits_another(queue); }
 
   void postpone(ClientId client, QueueId queue, Task work);
 
@@ -51,6 +52,7 @@ class LinkPacer {
     TimePoint at;
   };
 
+  bool admits_another(QueueId queue);
   void admit(QueueId queue);
   bool do_work_for(QueueId queue);
   void release_soon();
@@ -64,6 +66,7 @@ class LinkPacer {
   std::function<bool(QueueId)> awaits_answer_;
 
   boost::unordered_flat_set<QueueId> admitted_;  // In this batch.
+  std::optional<QueueId> admitted_last_;
   Deferred end_batch_;
 
   boost::unordered_flat_map<QueueId, Postponed> postponed_;

@@ -42,8 +42,9 @@ class QueueLink {
   Epoch epoch() const { return epoch_; }  // The epoch of the master that it last spoke to.
 
   bool awaits_answer() const { return state_ == State::Opening || (state_ == State::Open && has_requests()); }
-  ClientId main_client()
-      const;  // The one that has waited longest for an answer, or else a consumer. There may be none.
+
+  // The one that has waited longest for an answer, or else a consumer. There may be none.
+  ClientId main_client() const;
 
   void on(ToLink update);
   void on(StreamPage page);
@@ -124,8 +125,8 @@ class QueueLink {
   QueueId id_;
   QueuePtr queue_;
   std::string description_;  // How errors name the queue, even once it is gone.
-  bool deleted_unseen_ =
-      false;  // The queue was missing from a snapshot of the catalog, so it is not known how it went.
+  // The queue was missing from a snapshot of the catalog, so it is not known how it went.
+  bool deleted_unseen_ = false;
 
   State state_ = State::Closed;
   SessionId session_;

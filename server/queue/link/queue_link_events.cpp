@@ -72,8 +72,11 @@ void QueueLink::on(const event::Delivered& delivered, std::span<Delivery> delive
     for (const Delivery& delivery : deliveries) held_.emplace(delivery.id, delivery.body_bytes);
     return;
   }
-  if (const auto consumer = consumers_.find(delivered.consumer); consumer != consumers_.end()) {
-    consumer->second.declined |= outcome == DeliveryOutcome::Declined;
+  if (const auto found = consumers_.find(delivered.consumer);
+      found != consumers_.end() && outcome == DeliveryOutcome::Declined) {
+    // Its cancel may be some way off, and until then the same messages would come again and again.
+    found->second.declined = true;
+    grant(delivered.consumer, {.bytes = -std::max<std::int64_t>(0, found->second.state.options.credit.bytes)});
   }
   Settles& settles = unsent_.settles;
   cluster::IdRanges& ids = outcome == DeliveryOutcome::Consumed ? settles.acknowledged : settles.requeued;

@@ -7,33 +7,37 @@ namespace warren::server::session {
 
 ConsumerId ConsumerTable::start(ClientId client, Consumer consumer, ConsumerOptions options, Pace pace,
                                 Completion<> done) {
-  if (consumer.ack_required) ++acknowledging_;
-  consumer.on_demand = consumer.ack_required && shares();
-  consumer.credit = !consumer.ack_required ? credit_without_acks() : consumer.on_demand ? 0 : room(consumer);
+  consumer.on_demand = consumer.ack_required && shared_prefetch_ > 0 && !acknowledging_.empty();
+  add_credit(consumer, !consumer.ack_required ? credit_without_acks() : consumer.on_demand ? 0 : room(consumer));
   if (pace == Pace::Behind) consumer.spent_bytes = consumer.window_bytes;
   options.credit = {consumer.credit, consumer.window_bytes - consumer.spent_bytes};
   options.on_demand = consumer.on_demand;
 
   const ConsumerId id = gateway_.consume(client, consumer.queue, options, std::move(done));
   consumer.id = id;
-  by_tag_.emplace(consumer.tag, id);
-  consumers_.emplace(id, std::move(consumer));
+  kind_of(consumer).insert(id);
+  by_tag_.emplace(consumers_.emplace(id, std::move(consumer)).first->second.tag, id);
   touch(id);
   return id;
 }
 
 void ConsumerTable::erase(ConsumerId id) {
-  const Consumer* consumer = find(id);
+  Consumer* consumer = find(id);
   if (!consumer) return;
-  if (consumer->ack_required) --acknowledging_;
+  add_credit(*consumer, -consumer->credit);
+  kind_of(*consumer).erase(id);
+  waiting_.erase(id);
   by_tag_.erase(consumer->tag);
   consumers_.erase(id);
 }
 
-void ConsumerTable::clear() {
-  acknowledging_ = 0;
+ConsumerTable::Consumers ConsumerTable::take_all() {
+  credit_ = 0;
+  acknowledging_.clear();
+  without_acks_.clear();
+  waiting_.clear();
   by_tag_.clear();
-  consumers_.clear();
+  return std::exchange(consumers_, {});
 }
 
 Consumer* ConsumerTable::find(ConsumerId id) {
@@ -58,7 +62,7 @@ void ConsumerTable::on_delivered(ConsumerId id, Credit cost) {
   if (!consumer) return;
   consumer->spent_bytes += cost.bytes;
   if (!consumer->ack_required) return;
-  consumer->credit -= cost.messages;
+  add_credit(*consumer, -cost.messages);
   consumer->held += cost.messages;
   held_ += cost.messages;
 }
@@ -69,11 +73,16 @@ void ConsumerTable::on_settled(ConsumerId id) {
 }
 
 void ConsumerTable::on_waiting(ConsumerId id) {
-  if (Consumer* consumer = find(id)) consumer->waiting = true;
+  if (find(id)) waiting_.insert(id);
 }
 
 void ConsumerTable::on_credit_returned(ConsumerId id, std::int64_t messages) {
-  if (Consumer* consumer = touch(id)) consumer->credit -= messages;
+  if (Consumer* consumer = touch(id)) add_credit(*consumer, -messages);
+}
+
+void ConsumerTable::add_credit(Consumer& consumer, std::int64_t messages) {
+  consumer.credit += messages;
+  if (consumer.ack_required) credit_ += messages;
 }
 
 Consumer* ConsumerTable::touch(ConsumerId id) {
@@ -82,11 +91,21 @@ Consumer* ConsumerTable::touch(ConsumerId id) {
   return consumer;
 }
 
-void ConsumerTable::grant(Pace pace) {
-  // Under a shared prefetch, what one consumer does bears on them all.
-  if (std::exchange(granted_under_, shared_prefetch_) > 0 || shared_prefetch_ > 0) {
-    for (const auto& [id, consumer] : consumers_) touch(id);
+// Under a shared prefetch, what one consumer does bears on others. Those that share it are seen to by serve_waiting().
+void ConsumerTable::touch_those_affected_by_sharing() {
+  const Terms now{shared_prefetch_ > 0, shares(), credit_without_acks()};
+  const Terms before = std::exchange(granted_under_, now);
+  if (!now.limited && !before.limited) return;
+  if (!now.on_demand || !before.on_demand) {
+    for (const ConsumerId id : acknowledging_) touch(id);
   }
+  if (now.credit_without_acks != before.credit_without_acks) {
+    for (const ConsumerId id : without_acks_) touch(id);
+  }
+}
+
+void ConsumerTable::grant(Pace pace) {
+  touch_those_affected_by_sharing();
   std::erase_if(touched_, [&](ConsumerId id) {
     Consumer* consumer = find(id);
     if (!consumer) return true;
@@ -116,7 +135,7 @@ void ConsumerTable::top_up(ConsumerId id, Consumer& consumer, Pace pace) {
   if (consumer.ack_required) {
     if (consumer.on_demand != shares()) {
       consumer.on_demand = shares();
-      consumer.waiting = false;
+      waiting_.erase(id);
       gateway_.set_on_demand(id, consumer.on_demand);
     }
     // Credit falls below zero if deliveries were already on their way when the prefetch was lowered.
@@ -125,7 +144,7 @@ void ConsumerTable::top_up(ConsumerId id, Consumer& consumer, Pace pace) {
   } else {
     more.messages = credit_without_acks() - consumer.credit;
   }
-  consumer.credit += more.messages;
+  add_credit(consumer, more.messages);
   if (pace == Pace::KeepingUp && (more.messages != 0 || consumer.spent_bytes >= consumer.window_bytes / 4)) {
     more.bytes = std::exchange(consumer.spent_bytes, 0);
   }
@@ -134,27 +153,23 @@ void ConsumerTable::top_up(ConsumerId id, Consumer& consumer, Pace pace) {
 
 // Divides what is free of the shared prefetch among those whose queues have messages, beginning with another each time.
 void ConsumerTable::serve_waiting() {
-  const auto wants_credit = [this](const Consumer& consumer) {
-    return consumer.waiting && own_room(consumer) > consumer.credit;
-  };
-  std::int64_t free = shared_prefetch_ - held_;
-  std::int64_t takers = 0;
-  for (const auto& [id, consumer] : consumers_) {
-    if (consumer.ack_required) free -= consumer.credit;
-    if (wants_credit(consumer)) ++takers;
+  std::int64_t free = shared_prefetch_ - held_ - credit_;
+  std::vector<Consumer*> takers;
+  auto next = waiting_.upper_bound(last_served_);
+  for (std::size_t left = waiting_.size(); left > 0 && std::ssize(takers) < free; --left, ++next) {
+    if (next == waiting_.end()) next = waiting_.begin();
+    if (Consumer* consumer = find(*next); own_room(*consumer) > consumer->credit) takers.push_back(consumer);
   }
 
-  for (auto next = consumers_.upper_bound(last_served_); free > 0 && takers > 0; ++next) {
-    if (next == consumers_.end()) next = consumers_.begin();
-    auto& [id, consumer] = *next;
-    if (!wants_credit(consumer)) continue;
-    const std::int64_t share = std::min((free + takers - 1) / takers, own_room(consumer) - consumer.credit);
-    consumer.credit += share;
-    consumer.waiting = false;
-    gateway_.grant(id, {.messages = share});
+  std::int64_t unserved = std::ssize(takers);
+  for (Consumer* consumer : takers) {
+    const std::int64_t share = std::min((free + unserved - 1) / unserved, own_room(*consumer) - consumer->credit);
+    add_credit(*consumer, share);
+    waiting_.erase(consumer->id);
+    gateway_.grant(consumer->id, {.messages = share});
     free -= share;
-    --takers;
-    last_served_ = id;
+    --unserved;
+    last_served_ = consumer->id;
   }
 }
 

@@ -1,8 +1,11 @@
 // The consumers of one channel, and the credit that their prefetch and the client's pace allow each of them.
 #pragma once
 
+#include <boost/unordered/unordered_flat_map.hpp>
+#include <boost/unordered/unordered_flat_set.hpp>
 #include <cstdint>
 #include <map>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -19,7 +22,6 @@ struct Consumer : ConsumerReport {
   std::int64_t window_bytes = 0;  // How far deliveries may run ahead of what the client has read.
   std::int64_t spent_bytes = 0;   // Of the window.
   bool on_demand = false;         // It shares a prefetch, and so gets credit only when its queue has messages.
-  bool waiting = false;           // Its queue has messages for it.
   bool touched = false;           // Its credit must be looked at in the next grant().
   bool started = false;           // Its client has been told that it runs.
   std::string asked_for;          // The name that it needs the right to read. For a shard that is its exchange's.
@@ -30,16 +32,17 @@ class ConsumerTable {
   // `held_max` stands in for the prefetch of a consumer that has none.
   ConsumerTable(Gateway& gateway, std::int64_t held_max) : gateway_(gateway), held_max_(held_max) {}
 
+  using Consumers = std::map<ConsumerId, Consumer>;
   enum class Pace : std::uint8_t { KeepingUp, Behind };
 
   // Sets the credit in `options`, and starts the consumer as Gateway::consume does.
   ConsumerId start(ClientId client, Consumer consumer, ConsumerOptions options, Pace pace, Completion<> done);
   void erase(ConsumerId id);
-  void clear();
+  Consumers take_all();
 
   Consumer* find(ConsumerId id);
   ConsumerId find(std::string_view tag) const;
-  const std::map<ConsumerId, Consumer>& all() const { return consumers_; }
+  const Consumers& all() const { return consumers_; }
 
   void set_shared_prefetch(std::uint16_t count) { shared_prefetch_ = count; }
   std::uint16_t shared_prefetch() const { return static_cast<std::uint16_t>(shared_prefetch_); }
@@ -54,8 +57,20 @@ class ConsumerTable {
   void grant(Pace pace);
 
  private:
+  using IdSet = boost::unordered_flat_set<ConsumerId>;
+
+  // What a shared prefetch meant for the consumers at the last grant.
+  struct Terms {
+    bool limited = false;
+    bool on_demand = false;
+    std::int64_t credit_without_acks = Credit::unlimited;
+  };
+
+  IdSet& kind_of(const Consumer& consumer) { return consumer.ack_required ? acknowledging_ : without_acks_; }
   Consumer* touch(ConsumerId id);
-  bool shares() const { return shared_prefetch_ > 0 && acknowledging_ > 1; }
+  void touch_those_affected_by_sharing();
+  void add_credit(Consumer& consumer, std::int64_t messages);
+  bool shares() const { return shared_prefetch_ > 0 && acknowledging_.size() > 1; }
   std::int64_t credit_without_acks() const;
   std::int64_t own_room(const Consumer& consumer) const;
   std::int64_t room(const Consumer& consumer) const;
@@ -64,13 +79,16 @@ class ConsumerTable {
 
   Gateway& gateway_;
   const std::int64_t held_max_;
-  std::map<ConsumerId, Consumer> consumers_;
-  std::map<std::string, ConsumerId, std::less<>> by_tag_;
+  Consumers consumers_;
+  boost::unordered_flat_map<std::string_view, ConsumerId> by_tag_;  // The keys point into `consumers_`.
+  IdSet acknowledging_;
+  IdSet without_acks_;
+  std::set<ConsumerId> waiting_;  // Their queues have messages for them.
   std::vector<ConsumerId> touched_;
   std::int64_t shared_prefetch_ = 0;
-  std::int64_t granted_under_ = 0;  // The shared prefetch at the last grant.
-  std::int64_t held_ = 0;           // By all consumers, cancelled ones too.
-  std::int64_t acknowledging_ = 0;
+  Terms granted_under_;
+  std::int64_t held_ = 0;    // By all consumers, cancelled ones too.
+  std::int64_t credit_ = 0;  // Of those that acknowledge.
   ConsumerId last_served_;
 };
 

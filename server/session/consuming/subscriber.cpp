@@ -40,6 +40,7 @@ Subscriber::Subscriber(ChannelContext& channel, QueueOperations& queues, const P
       queues_(queues),
       publisher_(publisher),
       consumers_(channel.gateway, channel.session.settings.unacknowledged_max),
+      next_slice_(channel.loop.executor),
       timeout_(channel.loop.executor) {}
 
 void Subscriber::set_shared_prefetch(std::uint16_t count) {
@@ -76,9 +77,18 @@ Result<> Subscriber::consume(ConsumeRequest request, OnSuccess<const std::string
                      .prefetch = prefetch_,
                      .arguments = std::move(request.arguments)}};
   consumer.asked_for = request.queue;
-  return queues_.resolve(request.queue, ShardUse::Consume, [this, consumer, done](const QueuePtr& queue) {
+  return resolve_after_departures(request.queue, ShardUse::Consume, [this, consumer, done](const QueuePtr& queue) {
     return after_own_publishes(queue->id, [this, queue, consumer, done] { return start(queue, consumer, done); });
   });
+}
+
+Result<> Subscriber::resolve_after_departures(std::string_view name, ShardUse use,
+                                              const std::function<Result<>(const QueuePtr&)>& then) {
+  Departures& departures = channel_.loop.departures;
+  if (!departures.any_under_way()) return queues_.resolve(name, use, then);
+  departures.after_those_under_way(channel_.await<void>(
+      [this, name = std::string(name), use, then](const Result<>&) { return queues_.resolve(name, use, then); }));
+  return {};
 }
 
 // Runs `then` once this channel's earlier publishes to the queue have committed, so that a consume or cancel cannot
@@ -147,12 +157,13 @@ Result<> Subscriber::cancel(std::string_view tag, Task done) {
   });
 }
 
-void Subscriber::cancel_all(const std::function<Completion<>()>& make_completion) {
-  for (const auto& [id, consumer] : consumers_.all()) {
-    channel_.gateway.cancel(id, make_completion());
-    count_out(consumer);
-  }
-  consumers_.clear();
+void Subscriber::depart(Completion<> done) {
+  for (const auto& [id, consumer] : consumers_.all()) count_out(consumer);
+  timeout_.cancel();
+  next_slice_.cancel();
+  held_from_gets_ = 0;
+  channel_.loop.departures.add({&channel_.session, channel_.client, consumers_.take_all(), std::exchange(unacked_, {}),
+                                std::exchange(unfinished_, {}), std::move(done)});
 }
 
 Result<> Subscriber::check_may_read(const Consumer& consumer) const {
@@ -198,7 +209,7 @@ Result<> Subscriber::get(std::string_view queue, bool ack_required, OnSuccess<co
     return Error{ErrorCode::PreconditionFailed,
                  fmt::format("this channel has fetched {} messages without acknowledging them", held_from_gets_)};
   }
-  return queues_.resolve(queue, ShardUse::Get, [this, ack_required, done](const QueuePtr& found) -> Result<> {
+  return resolve_after_departures(queue, ShardUse::Get, [this, ack_required, done](const QueuePtr& found) -> Result<> {
     const auto on_fetched = [this, found, ack_required, done](Result<Fetched> fetched) -> Result<> {
       if (!fetched) return channel_.queue_error(*found, fetched.error());
       // RabbitMQ's quorum queues show the count from zero for a get, and from one for a consumer.
@@ -209,7 +220,13 @@ Result<> Subscriber::get(std::string_view queue, bool ack_required, OnSuccess<co
       if (delivery && channel_.firehose.is_on()) channel_.firehose.trace_delivery(found->name, *delivery);
       return succeed(done, GetResult{*found, *fetched, record_get(found->id, *fetched, ack_required)});
     };
-    channel_.gateway.get(channel_.client, found->id, channel_.await<Fetched>(on_fetched));
+    const auto on_answer = [this, id = found->id,
+                            awaited = channel_.await<Fetched>(on_fetched)](Result<Fetched> fetched) {
+      if (!channel_.open && fetched && fetched->delivery)
+        channel_.gateway.settle(id, fetched->delivery->id, Disposition::Requeue);
+      awaited(std::move(fetched));
+    };
+    channel_.gateway.get(channel_.client, found->id, on_answer);
     return {};
   });
 }

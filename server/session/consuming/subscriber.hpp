@@ -6,7 +6,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
-#include <set>
 #include <span>
 #include <string>
 #include <string_view>
@@ -15,6 +14,7 @@
 #include "server/session/channel_context.hpp"
 #include "server/session/consuming/consumer_table.hpp"
 #include "server/session/consuming/unacked_deliveries.hpp"
+#include "server/session/topology/shard_choice.hpp"
 
 namespace warren::server::session {
 
@@ -55,14 +55,17 @@ class Subscriber {
 
   Result<> get(std::string_view queue, bool ack_required, OnSuccess<const GetResult&> done);
 
-  // Requeues every delivery that the client holds, at once even in a transaction. Gives the queues concerned.
-  std::set<QueueId> requeue_all();
+  // Requeues every delivery that the client holds, at once even in a transaction.
+  void requeue_all() { settle_in_slices({last_tag_, Disposition::Requeue}); }
 
   // Calls `done` when the earlier settles on that queue are safe on its replicas, or have failed to become so.
   void sync_settles(QueueId queue, OnSuccess<const Result<>&> done);
 
   // Gives the queues the credit that settles have freed. Channel::end_batch does that too.
   void grant_credit();
+
+  // Whether one settle of very many deliveries is still being carried out.
+  bool is_settling() const { return unfinished_.through > 0; }
 
   std::size_t consumer_count() const { return consumers_.all().size(); }
 
@@ -74,13 +77,15 @@ class Subscriber {
 
   // A transaction takes deliveries out, and later either settles them or puts them back.
   Result<> take_unacked(std::uint64_t tag, bool multiple, auto&& visit) {
+    finish_settling();
     if (multiple ? unacked_.take_through(tag, visit) : unacked_.take(tag, visit)) return {};
     return unknown_tag(tag);
   }
   void settle_taken(const Unacked& delivery, Disposition disposition);
   void put_back(std::vector<Unacked> deliveries);
 
-  void cancel_all(const std::function<Completion<>()>& make_completion);
+  // Cancels the consumers and requeues the deliveries. `done` may be empty.
+  void depart(Completion<> done);
   void describe_in(ChannelReport& report) const;
 
   DeliveryOutcome on_deliveries(QueueId queue, ConsumerId id, std::span<Delivery> deliveries);
@@ -92,13 +97,22 @@ class Subscriber {
   static Error unknown_tag(std::uint64_t tag);
   Result<> start(const QueuePtr& queue, Consumer consumer, const OnSuccess<const std::string&>& done);
   Result<> consume_replies(const ConsumeRequest& request);
+  Result<> resolve_after_departures(std::string_view name, ShardUse use,
+                                    const std::function<Result<>(const QueuePtr&)>& then);
   Result<> after_own_publishes(QueueId queue, const std::function<Result<>()>& then);
   std::uint64_t record_get(QueueId queue, const Fetched& fetched, bool ack_required);
   Result<> check_may_read(const Consumer& consumer) const;
   void forget(ConsumerId id);
   void count_out(const Consumer& consumer);
   void watch_timeout();
-  void check_timeouts();
+  void check_timeouts(std::uint64_t after);
+  void settle_in_slices(BulkSettle bulk);
+  void settle_next_slice();
+  void continue_settling(std::size_t most);
+  // For a protocol that goes on without waiting.
+  void finish_settling() {
+    if (is_settling()) continue_settling(SIZE_MAX);
+  }
   Duration timeout_of(const Unacked& delivery);
   ConsumerTable::Pace pace();
 
@@ -108,6 +122,8 @@ class Subscriber {
   ConsumerTable consumers_;
   std::uint16_t prefetch_ = 0;
   UnackedDeliveries unacked_;
+  BulkSettle unfinished_;
+  Timer next_slice_;
   std::uint64_t last_tag_ = 0;
   std::uint64_t held_from_gets_ = 0;
   Timer timeout_;  // Runs while any delivery is held.

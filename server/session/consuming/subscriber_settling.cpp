@@ -13,8 +13,31 @@
 namespace warren::server::session {
 
 Result<> Subscriber::settle(std::uint64_t tag, bool multiple, Disposition disposition) {
+  if (!multiple) {
+    channel_.touch();
+    return take_unacked(tag, false, [&](const Unacked& delivery) { settle_taken(delivery, disposition); });
+  }
+  if (tag != 0 && (tag <= unfinished_.through || !unacked_.contains(tag))) return unknown_tag(tag);
+  settle_in_slices({tag == 0 ? last_tag_ : tag, disposition});
+  return {};
+}
+
+void Subscriber::settle_in_slices(BulkSettle bulk) {
+  finish_settling();
+  unfinished_ = bulk;
+  settle_next_slice();
+}
+
+void Subscriber::settle_next_slice() {
+  continue_settling(channel_.loop.deliveries_per_slice);
+  if (is_settling()) next_slice_.start(pause_between_settles, [this] { settle_next_slice(); });
+}
+
+void Subscriber::continue_settling(std::size_t most) {
   channel_.touch();
-  return take_unacked(tag, multiple, [&](const Unacked& delivery) { settle_taken(delivery, disposition); });
+  const auto settle_one = [this](const Unacked& delivery) { settle_taken(delivery, unfinished_.disposition); };
+  while (most > 0 && unacked_.take_oldest(unfinished_.through, settle_one)) --most;
+  if (most > 0) unfinished_ = {};
 }
 
 void Subscriber::settle_taken(const Unacked& delivery, Disposition disposition) {
@@ -32,18 +55,8 @@ void Subscriber::put_back(std::vector<Unacked> deliveries) {
   watch_timeout();
 }
 
-std::set<QueueId> Subscriber::requeue_all() {
-  std::set<QueueId> queues;
-  unacked_.take_through(0, [&](const Unacked& delivery) {
-    queues.insert(delivery.queue);
-    settle_taken(delivery, Disposition::Requeue);
-  });
-  timeout_.cancel();
-  if (channel_.open) channel_.touch();
-  return queues;
-}
-
 void Subscriber::sync_settles(QueueId queue, OnSuccess<const Result<>&> done) {
+  finish_settling();
   channel_.gateway.sync_settles(channel_.client, queue,
                                 channel_.await<void>([done](const Result<>& synced) { return succeed(done, synced); }));
 }
@@ -55,21 +68,26 @@ Error Subscriber::unknown_tag(std::uint64_t tag) {
 // Looking at intervals keeps timers off the path of a message, and lets a policy apply to what is already held.
 void Subscriber::watch_timeout() {
   constexpr Duration check_interval = 1s;
-  if (!timeout_.pending() && unacked_.size() > 0) timeout_.start(check_interval, [this] { check_timeouts(); });
+  if (!timeout_.pending() && unacked_.size() > 0) timeout_.start(check_interval, [this] { check_timeouts(0); });
 }
 
-void Subscriber::check_timeouts() {
+// Looks at a slice of the deliveries whose tags are above `after`.
+void Subscriber::check_timeouts(std::uint64_t after) {
   const TimePoint now = channel_.loop.executor.now();
   std::optional<Duration> exceeded;
   std::set<std::pair<QueueId, ConsumerId>> checked;  // Only the oldest delivery of each matters.
   std::pair<QueueId, ConsumerId> previous;
-  unacked_.for_each([&](const Unacked& delivery) {
+  std::size_t left = channel_.loop.deliveries_per_slice;
+  const auto check = [&](const Unacked& delivery) {
+    after = delivery.tag;
+    --left;
     const std::pair holder(delivery.queue, delivery.consumer);
     if (exceeded || std::exchange(previous, holder) == holder || !checked.insert(holder).second) return;
     const Duration timeout = timeout_of(delivery);
     if (timeout != Duration::zero() && now - delivery.since >= timeout) exceeded = timeout;
-  });
-  if (!exceeded) return watch_timeout();
+  };
+  unacked_.for_each(check, std::max(after, unfinished_.through), left);
+  if (!exceeded) return left > 0 ? watch_timeout() : timeout_.start(1ms, [this, after] { check_timeouts(after); });
   channel_.handler.on_acknowledgement_timeout(
       {ErrorCode::PreconditionFailed,
        fmt::format("delivery acknowledgement on channel {} timed out. Timeout value used: {} ms. This timeout value "

@@ -135,16 +135,28 @@ void Client::get(QueueId queue) {
 
 void Client::settle(server::Disposition disposition, std::size_t count) {
   with_channel([this, disposition, count](session::Channel& channel) -> Result<> {
-    for (std::size_t left = count; left > 0 && held_ids() > 0; --left) {
-      const Received& message = received_[settled_++];
-      const bool kept = disposition == server::Disposition::Requeue;
-      log::debug("{} '{}'", kept ? "requeued" : "settled", label_of(message.body));
-      if (!kept && !ledger_.is_stream(message.queue)) ledger_.acknowledged(message.queue, message.body);
-      if (message.consumer) --held_by_consumer_[message.consumer];
-      WARREN_TRY(channel.settle(message.tag, false, disposition));
-    }
+    for (std::size_t left = count; left > 0 && held_ids() > 0; --left)
+      WARREN_TRY(channel.settle(note_settle_of_oldest(disposition), false, disposition));
     return {};
   });
+}
+
+void Client::settle_together(server::Disposition disposition, std::size_t count) {
+  with_channel([this, disposition, count](session::Channel& channel) {
+    std::uint64_t tag = 0;
+    for (std::size_t left = count; left > 0; --left) tag = note_settle_of_oldest(disposition);
+    return channel.settle(tag, true, disposition);
+  });
+}
+
+// Gives its tag.
+std::uint64_t Client::note_settle_of_oldest(server::Disposition disposition) {
+  const Received& message = received_.at(settled_++);
+  const bool kept = disposition == server::Disposition::Requeue;
+  log::debug("{} '{}'", kept ? "requeued" : "settled", label_of(message.body));
+  if (!kept && !ledger_.is_stream(message.queue)) ledger_.acknowledged(message.queue, message.body);
+  if (message.consumer) --held_by_consumer_[message.consumer];
+  return message.tag;
 }
 
 void Client::use_transactions() {

@@ -41,6 +41,7 @@ class Client final : private server::session::ChannelHandler {
 
   // The oldest `count` of what it holds.
   void settle(server::Disposition disposition, std::size_t count = SIZE_MAX);
+  void settle_together(server::Disposition disposition, std::size_t count);  // In one request.
   void acknowledge_all() { settle(server::Disposition::Acknowledge); }
 
   // Call it first. Publishes and settles then take effect at commit(), and publishes are answered when that ends.
@@ -56,6 +57,7 @@ class Client final : private server::session::ChannelHandler {
   void with_gateway(std::function<void(server::Gateway&, server::ClientId)> request);
 
   bool open() const { return !closed_ && !life_.expired(); }
+  std::size_t loop() const { return loop_; }
   SimulatedNode& node() const { return node_; }
   const std::vector<Received>& received() const { return received_; }
   Bodies bodies() const;
@@ -83,6 +85,7 @@ class Client final : private server::session::ChannelHandler {
   void answer(Ticket ticket, server::PublishOutcome outcome);
   void end_commit(server::PublishOutcome outcome);
   void receive(Received message);
+  std::uint64_t note_settle_of_oldest(server::Disposition disposition);
 
   SimulatedNode& node_;
   std::size_t loop_;

@@ -55,6 +55,7 @@ void SimulatedNode::start() {
   config.frame_piece_bytes = machine_.frame_piece_bytes;
   config.catalog_step_size = 2;
   config.queues_per_slice = 2;
+  config.deliveries_per_slice = 64;
   config.seed = random_.next();
   auto node = server::Node::open(std::move(config), make_drivers());
   if (!node) {

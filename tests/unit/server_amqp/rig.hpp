@@ -84,7 +84,7 @@ class Peer final : public StreamHandler {
 
 struct Rig {
   explicit Rig(const session::Settings& settings = {})
-      : sessions({executor, gateway, metadata, authenticator, consensus, client_counter, taps}, settings, 0, 1) {
+      : sessions({executor, gateway, metadata, authenticator, consensus, client_counter, taps, 1000}, settings, 0, 1) {
     apply(Seed{"guest", hash_password("guest", hashing, salt)});
     apply(DeclareQueue{.vhost = "/", .name = "q"});
     listener = *network.host("n1").listen(
