@@ -11,6 +11,8 @@ auto& oldest_of(auto& consumers) {
   return std::ranges::min_element(consumers, {}, [](const auto& entry) { return entry.second.state.began; })->second;
 }
 
+Consumers::Key key_of(const Consumers::Consumer& consumer) { return {consumer.session->origin(), consumer.state.id}; }
+
 }  // namespace
 
 bool Consumers::add(LinkSession& session, cluster::OriginId origin, const ConsumerState& state) {
@@ -18,7 +20,6 @@ bool Consumers::add(LinkSession& session, cluster::OriginId origin, const Consum
   if (!all_.empty() && (state.options.exclusive || all_.begin()->second.state.options.exclusive)) return false;
   remove(origin, state.id);
   Consumer& consumer = all_[{origin, state.id}] = {&session, state};
-  if (state.options.on_demand) ++on_demand_;
   update_turn(consumer);
   return true;
 }
@@ -40,8 +41,8 @@ bool Consumers::has_any_of(cluster::OriginId origin) const {
 auto Consumers::erase(std::map<Key, Consumer>::iterator place) -> std::map<Key, Consumer>::iterator {
   Consumer& consumer = place->second;
   consumer.credit() = {};
+  consumer.told_waiting = true;  // With that it is on none of the lists.
   update_turn(consumer);
-  if (consumer.state.options.on_demand) --on_demand_;
   if (active_ == &consumer) active_ = nullptr;
   return all_.erase(place);
 }
@@ -63,16 +64,29 @@ void Consumers::grant(cluster::OriginId origin, const Grant& grant) {
 void Consumers::set_on_demand(cluster::OriginId origin, ConsumerId id, bool on_demand) {
   Consumer* consumer = find(origin, id);
   if (!consumer) return;
-  if (std::exchange(consumer->state.options.on_demand, on_demand)) --on_demand_;
+  consumer->state.options.on_demand = on_demand;
   consumer->told_waiting = false;
+  update_demand(*consumer);
   if (!on_demand) return;
-  ++on_demand_;
 
   // This applies even if it was on already, because a link sends only the last of several switches.
   return_credit(*consumer);
 }
 
+void Consumers::update_demand(Consumer& consumer) {
+  const Key key = key_of(consumer);
+  given_credit_.erase(key);
+  untold_.erase(key);
+  if (!consumer.state.options.on_demand) return;
+  if (consumer.credit().messages > 0) {
+    given_credit_.emplace(key, &consumer);
+  } else if (!consumer.told_waiting) {
+    untold_.emplace(key, &consumer);
+  }
+}
+
 void Consumers::update_turn(Consumer& consumer) {
+  if (consumer.state.options.on_demand) update_demand(consumer);
   const bool has_credit = consumer.credit().messages > 0 && consumer.credit().bytes > 0;
   if (has_credit == consumer.turn.has_value()) return;
   const std::int32_t priority = consumer.state.options.priority;
@@ -87,11 +101,12 @@ void Consumers::update_turn(Consumer& consumer) {
 
 // The active consumer is chosen only when one is needed. After a failover that gives every consumer time to come back,
 // so that the oldest is chosen again.
-bool Consumers::is_active(const Consumer& consumer) {
-  if (mode_ == Mode::Shared) return true;
+Consumers::Consumer& Consumers::active() {
   if (!active_) active_ = &oldest_of(all_);
-  return active_ == &consumer;
+  return *active_;
 }
+
+bool Consumers::is_active(const Consumer& consumer) { return mode_ == Mode::Shared || &active() == &consumer; }
 
 Consumers::Consumer* Consumers::next() {
   if (turns_.empty()) return nullptr;
@@ -110,15 +125,21 @@ void Consumers::charge(Consumer& consumer, Credit cost) {
 }
 
 void Consumers::balance_demand(Supply supply) {
-  if (on_demand_ == 0) return;
-  for (auto& [key, consumer] : all_) {
-    if (!consumer.state.options.on_demand) continue;
-    if (supply == Supply::Exhausted || !is_active(consumer)) {
-      return_credit(consumer);
-    } else if (consumer.credit().messages <= 0 && !std::exchange(consumer.told_waiting, true)) {
-      consumer.session->tell(event::Waiting{consumer.state.id});
+  if (supply == Supply::Exhausted || mode_ == Mode::SingleActive) {
+    for (auto next = given_credit_.begin(); next != given_credit_.end();) {
+      Consumer& consumer = *next++->second;
+      if (supply == Supply::Exhausted || !is_active(consumer)) return_credit(consumer);
     }
   }
+  if (supply == Supply::Exhausted || untold_.empty()) return;
+  if (mode_ == Mode::SingleActive) return tell_of_messages(active());
+  while (!untold_.empty()) tell_of_messages(*untold_.begin()->second);
+}
+
+void Consumers::tell_of_messages(Consumer& consumer) {
+  if (untold_.erase(key_of(consumer)) == 0) return;
+  consumer.told_waiting = true;
+  consumer.session->tell(event::Waiting{consumer.state.id});
 }
 
 void Consumers::return_credit(Consumer& consumer) {

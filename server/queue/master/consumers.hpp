@@ -69,14 +69,20 @@ class Consumers {
   Consumer* find(cluster::OriginId origin, ConsumerId id);
   std::map<Key, Consumer>::iterator erase(std::map<Key, Consumer>::iterator place);
   void update_turn(Consumer& consumer);
+  void update_demand(Consumer& consumer);
+  Consumer& active();
   bool is_active(const Consumer& consumer);
+  void tell_of_messages(Consumer& consumer);
   void return_credit(Consumer& consumer);
 
   Mode mode_;
   std::map<Key, Consumer> all_;
   std::map<std::int32_t, std::list<Consumer*>, std::greater<>> turns_;  // By priority. None is empty.
   Consumer* active_ = nullptr;
-  std::size_t on_demand_ = 0;
+
+  // The on-demand consumers that balance_demand() may have to attend to.
+  std::map<Key, Consumer*> given_credit_;
+  std::map<Key, Consumer*> untold_;  // They have no credit, and have not been told that messages wait.
 };
 
 }  // namespace warren::server
