@@ -117,6 +117,35 @@ def mass_requeue() -> Iterator[str]:
             yield from (f"{count:,} unacknowledged: {line}" for line in hoards_on(cluster, count))
 
 
+def audience() -> Iterator[str]:
+    for count in (10_000, 100_000):
+        with running(3, *ONE_LOOP) as cluster:
+            yield from (f"{count:,} consumers: {line}" for line in audience_on(cluster, count))
+
+
+def audience_on(cluster: Cluster, count: int) -> Iterator[str]:
+    first = cluster[0]
+    declare_live(cluster)
+    fill_queue(first, "q", 1000)
+    first.api.put("queues/%2F/log", {"durable": True, "arguments": {"x-queue-type": "stream"}})
+
+    def attend(queue: str, prefetch: spec.Basic.Qos) -> Hose:
+        listener = Hose(first)
+        listener.call_each([prefetch])
+        listener.discard_deliveries()
+        listener.send_each(spec.Basic.Consume(queue=queue, nowait=True) for _ in range(count))
+        wait_for(lambda: first.api.get(f"queues/%2F/{queue}").get("consumers") == count, "every consumer")
+        return listener
+
+    shared = spec.Basic.Qos(prefetch_count=10, global_qos=True)
+    yield f"starting on one queue with a shared prefetch {disturbance(cluster, partial(attend, 'q', shared))}"
+
+    readers = attend("log", spec.Basic.Qos(prefetch_count=10))
+    publish = partial(Hose(first).publish, encode_publish("", "log", bytes(16)), 1)
+    yield f"a publish to the stream that they read {disturbance(cluster, publish)}"
+    yield f"their channel's end {disturbance(cluster, readers.close)}"
+
+
 def cached_purge() -> Iterator[str]:
     for count in (300_000, 3_000_000):
         with running(3, *ONE_LOOP, "--cache-size", "1GiB") as cluster:

@@ -21,7 +21,7 @@ from catalogs import (
     mass_departure,
     transient_catalog,
 )
-from crowds import cached_purge, crowd, mass_requeue
+from crowds import audience, cached_purge, crowd, mass_requeue
 from migrations import migration
 from pika import spec
 from probes import Hose, bench, cpu_seconds, encode_publish, running, seconds_for, seconds_until
@@ -285,6 +285,7 @@ MEASUREMENTS = {
         transient_catalog,
         mass_departure,
         crowd,
+        audience,
         mass_requeue,
         cached_purge,
         connections,

@@ -29,6 +29,20 @@ TEST_CASE("a stream finds every offset among the messages of several masters") {
   CHECK(first_offset_read(cluster, log, R"({"x-stream-offset": "last"})") == 179);
 }
 
+TEST_CASE("more readers than a loop wakes at once all get every message") {
+  constexpr std::size_t readers = 1500;
+  SimulatedCluster cluster({.nodes = 1, .audits_messages = false, .store = {}});
+  const QueueId log = cluster.declare_queue("log", {.arguments = R"({"x-queue-type": "stream"})"});
+  Client& client = cluster.connect("n1");
+  for (std::size_t started = 0; started < readers; ++started) client.read_stream(log, 10, from_first);
+  cluster.run_until([&] { return cluster.run_until_master_of(log).report(log)->consumers == readers; }, "the readers");
+
+  for (const char* body : {"first", "second", "third"}) cluster.publish(log, {body});
+
+  cluster.run_until([&] { return client.received().size() >= 3 * readers; }, "the deliveries");
+  CHECK(std::ranges::count(client.bodies(), "third") == readers);
+}
+
 TEST_CASE("a stream that retention has emptied goes on counting after a power cut") {
   SimulatedCluster cluster({.audits_messages = false});
   const QueueId log = declare_stream(cluster, "log", R"(, "x-max-age": "2s")");

@@ -1,5 +1,6 @@
 #include "server/queue/link/stream_readers.hpp"
 
+#include <algorithm>
 #include <utility>
 
 namespace warren::server {
@@ -8,6 +9,7 @@ StreamReaders::StreamReaders(LinkParts& parts, QueueId id, const QueuePtr& queue
     : parts_(parts),
       stream_{id, queue},
       link_(std::move(link)),
+      next_wakes_(parts.context.executor),
       retire_(parts.context.executor, [this] { retire(); }) {}
 
 void StreamReaders::add(ClientId client, const ConsumerState& consumer) {
@@ -19,6 +21,7 @@ void StreamReaders::add(ClientId client, const ConsumerState& consumer) {
     link_.flush();
   });
   running_.emplace(consumer.id, last_number_);
+  if (unwoken_ > 0) ++unwoken_;
 }
 
 StreamReader* StreamReaders::find(ConsumerId consumer) {
@@ -67,7 +70,22 @@ void StreamReaders::on_readable(NodeId master, Epoch epoch, cluster::MessageId t
   stream_.master = master;
   stream_.epoch = epoch;
   stream_.through = through;
-  for (auto& [number, reader] : readers_) new_master ? reader.on_interrupted() : reader.on_readable();
+  if (new_master) return on_interrupted();
+  unwoken_ = readers_.size();
+  if (!next_wakes_.pending()) wake_some();
+}
+
+// Each reader that wakes fetches a page, so very many of them take turns with the loop's other work.
+void StreamReaders::wake_some() {
+  constexpr std::size_t most_at_once = 1000;
+  unwoken_ = std::min(unwoken_, readers_.size());
+  auto next = readers_.upper_bound(woken_last_);
+  for (std::size_t woken = 0; woken < most_at_once && unwoken_ > 0; ++woken, --unwoken_, ++next) {
+    if (next == readers_.end()) next = readers_.begin();
+    woken_last_ = next->first;
+    next->second.on_readable();
+  }
+  if (unwoken_ > 0) next_wakes_.start(1ms, [this] { wake_some(); });
 }
 
 void StreamReaders::on_interrupted() {

@@ -35,6 +35,7 @@ class StreamReaders {
  private:
   void retire_if_finished(Epoch number, const StreamReader& reader);
   void retire();
+  void wake_some();
 
   LinkParts& parts_;
   StreamView stream_;
@@ -44,6 +45,9 @@ class StreamReaders {
   Epoch last_number_;
   std::vector<Epoch> changed_;
   std::vector<Epoch> finished_;
+  std::size_t unwoken_ = 0;  // So many of those after `woken_last_` have not heard that there is more to read.
+  Epoch woken_last_;
+  Timer next_wakes_;
   Deferred retire_;  // A reader may finish inside one of its own calls, so it is destroyed later.
 };
 
