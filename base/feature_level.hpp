@@ -50,6 +50,7 @@ inline constexpr FeatureLevel priority_browsing = level_2;  // A priority queue 
 inline constexpr FeatureLevel held_deliveries = level_2;    // A channel does not say which queues its gets came from.
 inline constexpr FeatureLevel backups = level_2;            // A backup and a restore are refused.
 inline constexpr FeatureLevel cancels_in_turn = level_2;    // A cancel may overtake the deliveries that were due.
+inline constexpr FeatureLevel declines = level_2;           // A delivery that crosses a close counts as a requeue.
 inline constexpr FeatureLevel streams = level_2;            // A stream, and a policy key for streams, is refused.
 inline constexpr FeatureLevel active_consumers = level_2;   // Masters do not say which consumer is the active one.
 inline constexpr FeatureLevel tls_sessions = level_2;       // Connections do not report their cipher and certificate.

@@ -87,15 +87,15 @@ constexpr auto last_values(PublishOutcome /*any*/) {
 enum class Disposition : std::uint8_t {
   Acknowledge,
   Requeue,
-  Reject,  // Dead-letters it, if the queue says where to.
+  Reject,   // Dead-letters it, if the queue says where to.
+  Decline,  // Requeues one that its client never saw, so it does not count towards a delivery limit.
 };
-constexpr auto last_values(Disposition /*any*/) { return std::array{Disposition::Reject}; }
 
 // What a client has done with deliveries by the time that it returns from hearing of them.
 enum class DeliveryOutcome : std::uint8_t {
   Held,      // It will settle each of them later.
   Consumed,  // They count as acknowledged.
-  Declined,  // They are requeued, and the consumer loses its credit.
+  Declined,  // As Disposition::Decline, and the consumer loses its credit.
 };
 
 struct QueueCounts {

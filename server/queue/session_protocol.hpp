@@ -27,9 +27,13 @@ struct Settles {
   cluster::IdRanges acknowledged;
   cluster::IdRanges requeued;
   cluster::IdRanges rejected;
+  cluster::IdRanges declined;
 
-  bool empty() const { return acknowledged.empty() && requeued.empty() && rejected.empty(); }
-  void fields(auto& visit) { visit(acknowledged, requeued, rejected); }
+  bool empty() const { return acknowledged.empty() && requeued.empty() && rejected.empty() && declined.empty(); }
+  void fields(auto& visit) {
+    visit(acknowledged, requeued, rejected);
+    visit.added(level_2, "declined", declined);
+  }
 };
 
 // Identifies a message, along with its size, which the queue would otherwise have to read from disk.

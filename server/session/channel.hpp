@@ -56,7 +56,7 @@ class Channel final : private QueueClient {
   Result<std::size_t> publish(Submission message, bool mandatory);
 
   // With `multiple`, also every earlier delivery; tag zero then stands for all of them. If those are very many, the
-  // channel is waiting() until they are settled.
+  // channel is_settling() for a while. Publishes and settles may go on meanwhile, but other requests should wait.
   Result<> settle(std::uint64_t tag, bool multiple, Disposition disposition);
 
   // Publishes at once, for a caller who wants to hear from each queue: every copy is a publish with a confirm of its
@@ -106,7 +106,8 @@ class Channel final : private QueueClient {
   // The same, and the channel no longer counts.
   void release();
 
-  bool waiting() const { return context_.awaited > 0 || subscriber_.is_settling(); }
+  bool waiting() const { return context_.awaited > 0; }
+  bool is_settling() const { return subscriber_.is_settling(); }
   ChannelReport report() const;
   void add_to(VhostTraffic& traffic) const;
 

@@ -11,6 +11,7 @@ namespace warren::test {
 namespace {
 
 using server::Disposition;
+using server::session::Channel;
 
 // A worker on n2 holds the first 500 messages of a queue that counts deliveries, and has room for no more.
 struct Hoard {
@@ -26,6 +27,13 @@ struct Hoard {
   }
 
   std::uint64_t unacknowledged() { return cluster.run_until_master_of(orders).report(orders)->unacknowledged; }
+
+  // A new client on the worker's event loop.
+  Client& neighbour() {
+    Client* client = &cluster.connect("n2");
+    while (client->loop() != worker.loop()) client = &cluster.connect("n2");
+    return *client;
+  }
 
   SimulatedCluster cluster{{.audits_messages = false, .store = {}}};
   const Bodies bodies;
@@ -56,20 +64,19 @@ TEST_CASE_FIXTURE(Hoard, "a large channel's deliveries go back in slices, and it
 }
 
 TEST_CASE_FIXTURE(Hoard, "so does a client that comes back at once") {
-  Client* again = &cluster.connect("n2");
-  while (again->loop() != worker.loop()) again = &cluster.connect("n2");
+  Client& again = neighbour();
   worker.close();
 
-  SUBCASE("and consumes") { again->consume(orders, 1); }
-  SUBCASE("and gets") { again->get(orders); }
+  SUBCASE("and consumes") { again.consume(orders, 1); }
+  SUBCASE("and gets") { again.get(orders); }
 
-  cluster.run_until([&] { return !again->received().empty(); }, "a message");
-  CHECK(again->bodies() == Bodies{bodies.front()});
+  cluster.run_until([&] { return !again.received().empty(); }, "a message");
+  CHECK(again.bodies() == Bodies{bodies.front()});
 }
 
 TEST_CASE_FIXTURE(HoardWithRoom, "a leaving consumer is not sent what it gives back, though it has room") {
   std::optional<server::QueueReport> at_close;
-  worker.with_channel([&](server::session::Channel& channel) {
+  worker.with_channel([&](Channel& channel) {
     channel.close([&] { at_close = cluster["n1"].report(orders); });
     return Result<>();
   });
@@ -82,23 +89,60 @@ TEST_CASE_FIXTURE(HoardWithRoom, "a leaving consumer is not sent what it gives b
   CHECK(std::ranges::count_if(cluster.drain(orders).received(), counted_once) == held);
 }
 
-TEST_CASE_FIXTURE(HoardWithRoom, "a message that reaches a consumer whose end is waiting its turn comes back once") {
-  cluster["n2"].hold(Part::Queues);
+TEST_CASE_FIXTURE(Hoard, "a request about a queue waits for the channels that are leaving it, and no other does") {
+  const QueueId other = cluster.declare_queue("other");
+  cluster.publish(other, {"unrelated"});
+  Client& again = neighbour();
+  std::optional<std::uint64_t> answer;
+  const auto note = [&](std::uint64_t messages) { answer = messages; };
+  worker.close();
+
+  SUBCASE("a purge") {
+    again.with_channel([&](Channel& channel) { return channel.queues().purge("orders", note); });
+  }
+  SUBCASE("a deletion if it is unused") {
+    again.with_channel([&](Channel& channel) { return channel.queues().remove("orders", {.if_unused = true}, note); });
+  }
+  SUBCASE("a count") {
+    again.with_channel([&](Channel& channel) {
+      return channel.queues().inspect("orders", [&](const auto& status) { note(status.counts.ready); });
+    });
+  }
+  SUBCASE("a get from another queue") {
+    again.get(other);
+    cluster.run_until([&] { return !again.received().empty(); }, "the unrelated message");
+    CHECK(cluster["n1"].report(orders)->consumers == 1);
+    return;
+  }
+
+  cluster.run_until([&] { return answer.has_value(); }, "the answer");
+  CHECK(answer == bodies.size());
+}
+
+TEST_CASE("a message that reaches only consumers who are leaving does not use up its delivery limit") {
+  constexpr std::size_t consumers = 100;
+  SimulatedCluster cluster({.audits_messages = false, .store = {}});
+  const QueueId orders = cluster.declare_queue("orders", {.arguments = R"({"x-delivery-limit": 0})"});
+  Client& worker = cluster.connect("n2");
+  for (std::size_t started = 0; started < consumers; ++started) worker.consume(orders);
+  cluster.run_until([&] { return cluster.run_until_master_of(orders).report(orders)->consumers == consumers; },
+                    "the consumers");
+
   worker.close();
   cluster.connect("n1").publish(orders, "late");
-  cluster["n2"].release(Part::Queues);
 
-  cluster.run_until([&] { return cluster["n1"].report(orders)->consumers == 0; }, "the cancel");
+  cluster.run_until([&] { return cluster["n1"].report(orders)->consumers == 0; }, "the cancels");
+  CHECK(cluster["n1"].report(orders)->counters.delivered > 1);
   const Client& next = cluster.drain(orders);
-  REQUIRE(next.received().size() == held + 1);
-  CHECK(next.received().back().delivery.delivery_count <= 1);
+  REQUIRE(next.bodies() == Bodies{"late"});
+  CHECK(next.received().front().delivery.delivery_count == 0);
 }
 
 TEST_CASE_FIXTURE(HoardWithRoom, "one acknowledgement of very many goes in slices, and outlives its channel") {
   worker.settle_together(Disposition::Acknowledge, 400);
-  bool waits = false;
-  worker.with_channel([&](server::session::Channel& channel) {
-    waits = channel.waiting();
+  bool in_slices = false;
+  worker.with_channel([&](Channel& channel) {
+    in_slices = channel.is_settling();
     return Result<>();
   });
   SUBCASE("which ends at once") {}
@@ -106,15 +150,14 @@ TEST_CASE_FIXTURE(HoardWithRoom, "one acknowledgement of very many goes in slice
     cluster.run_until([&] { return unacknowledged() == 100; }, "the last slice");
   }
   SUBCASE("whose client repeats it") {
-    worker.with_channel(
-        [](server::session::Channel& channel) { return channel.settle(400, true, Disposition::Requeue); });
+    worker.with_channel([](Channel& channel) { return channel.settle(400, true, Disposition::Requeue); });
     cluster.run_until([&] { return !worker.errors().empty(); }, "the refusal");
     CHECK(worker.errors().front().message == "unknown delivery tag 400");
   }
   worker.close();
 
   cluster.run_until([&] { return unacknowledged() == 0; }, "the requeues");
-  CHECK(waits);
+  CHECK(in_slices);
   CHECK(cluster.drain(orders).bodies() == Bodies(bodies.begin() + 400, bodies.end()));
 }
 
@@ -140,15 +183,15 @@ TEST_CASE("an acknowledgement timeout finds a delivery behind very many that hav
   CHECK(worker.errors().front().message.find("5000 ms") != std::string::npos);
 }
 
-TEST_CASE("a message that a get fetches while its channel closes goes back to the queue") {
+TEST_CASE("a message that a get fetches while its channel closes goes back to the queue uncounted") {
   SimulatedCluster cluster({.audits_messages = false});
-  const QueueId orders = cluster.declare_mirrored("orders");
+  const QueueId orders = cluster.declare_queue("orders", {.arguments = R"({"x-delivery-limit": 0})"});
   cluster.publish(orders, {"order"});
   Client& worker = cluster.connect("n2");
   bool closed = false;
 
   worker.get(orders);
-  worker.with_channel([&](server::session::Channel& channel) {
+  worker.with_channel([&](Channel& channel) {
     channel.close([&] { closed = true; });
     return Result<>();
   });

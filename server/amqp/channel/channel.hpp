@@ -41,7 +41,8 @@ class Channel final : private session::ChannelHandler {
 
   // Whether the frame must be kept for later.
   bool holds_back(const Frame& frame) const {
-    return waiting() || (session_channel_.publisher().holds_returns() && is_request(frame));
+    const bool is_behind = session_channel_.publisher().holds_returns() || session_channel_.is_settling();
+    return waiting() || (is_behind && is_request(frame));
   }
 
   // For a connection that is about to fail: sends the confirms and returns that are due.

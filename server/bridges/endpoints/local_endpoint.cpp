@@ -123,7 +123,8 @@ class LocalEndpoint final : public Endpoint,
   void end_batch() {
     if (!connection_ || !connection_->channel()) return;
     channel().end_batch();
-    while (usable() && !requests_.empty() && !channel().waiting() && context_.sessions.serving()) {
+    while (usable() && !requests_.empty() && !channel().waiting() && !channel().is_settling() &&
+           context_.sessions.serving()) {
       const Request next = std::move(requests_.front());
       requests_.pop_front();
       on_request_refused_ = next.on_refused;

@@ -123,7 +123,7 @@ void LinkGateway::get(ClientId client, QueueId queue, Completion<Fetched> done) 
     return Fetched{answer.delivery, answer.counts.ready};
   });
   auto on_answer = [this, client, queue, complete = std::move(complete)](event::Answered answer) {
-    if (answer.delivery && !parts_.client(client)) settle(queue, answer.delivery->id, Disposition::Requeue);
+    if (answer.delivery && !parts_.client(client)) settle(queue, answer.delivery->id, Disposition::Decline);
     complete(std::move(answer));
   };
   link_to(queue).ask(command::Get{}, std::move(on_answer), client);

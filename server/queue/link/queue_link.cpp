@@ -49,9 +49,16 @@ void QueueLink::settle(cluster::MessageId message, Disposition disposition) {
       cluster::add_to(unsent_.settles.rejected, message);
       unsent_rejects_.push_back({message, held->second});
       break;
+    case Disposition::Decline:
+      cluster::add_to(unsent_declines(), message);
+      break;
   }
   held_.erase(held);
   flush_.request();
+}
+
+cluster::IdRanges& QueueLink::unsent_declines() {
+  return context_.view->level >= feature::declines ? unsent_.settles.declined : unsent_.settles.requeued;
 }
 
 void QueueLink::consume(ClientId client, const ConsumerState& consumer, OnAnswer done) {

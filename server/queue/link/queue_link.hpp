@@ -95,6 +95,7 @@ class QueueLink {
   void send(std::optional<QueueCommand> command);
   void send_to_master(decltype(ToQueue::body) body);
   void keep_settles();
+  cluster::IdRanges& unsent_declines();
   void open();
   void close();
   void tick();

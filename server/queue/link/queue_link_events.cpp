@@ -78,8 +78,7 @@ void QueueLink::on(const event::Delivered& delivered, std::span<Delivery> delive
     found->second.declined = true;
     grant(delivered.consumer, {.bytes = -std::max<std::int64_t>(0, found->second.state.options.credit.bytes)});
   }
-  Settles& settles = unsent_.settles;
-  cluster::IdRanges& ids = outcome == DeliveryOutcome::Consumed ? settles.acknowledged : settles.requeued;
+  cluster::IdRanges& ids = outcome == DeliveryOutcome::Consumed ? unsent_.settles.acknowledged : unsent_declines();
   for (const Delivery& delivery : deliveries) cluster::add_to(ids, delivery.id);
   flush_.request();
 }
@@ -98,7 +97,7 @@ void QueueLink::on(event::Answered& answered) {
   if (const auto pending = commands_.extract(answered.command)) {
     pending.mapped().done(std::move(answered));
   } else if (answered.delivery) {
-    settle(answered.delivery->id, Disposition::Requeue);
+    settle(answered.delivery->id, Disposition::Decline);
   }
 }
 

@@ -300,6 +300,9 @@ void QueueMessages::settle(const Settles& settles, cluster::OriginId holder) {
   cluster::for_each_id(settles.requeued, [&](MessageId id) {
     if (const auto message = take_unacked(id, holder)) requeue(id, *message);
   });
+  cluster::for_each_id(settles.declined, [&](MessageId id) {
+    if (const auto message = take_unacked(id, holder)) make_ready_again(id, *message);
+  });
   cluster::for_each_id(settles.rejected, [&](MessageId id) {
     if (const auto message = take_unacked(id, holder)) dead_letter({id, message->body_bytes}, DeathReason::Rejected);
   });

@@ -21,38 +21,61 @@ Departures::Departures(Executor& executor, Gateway& gateway, std::size_t deliver
 void Departures::add(Departure departure) {
   if (std::exchange(session_, departure.session) != departure.session) spent_ = 0;
   const std::size_t cost = request_cost * departure.consumers.size() + departure.held.size();
-  Work work(std::move(departure));
   if (spent_ + cost <= slice_) {
     spent_ += cost;
     end_batch_.request();
-    return do_at_once(work);
+    return add_at_once(std::move(departure));
   }
-  waiting_.push_back(std::move(work));
+
+  const std::uint64_t number = finished_ + waiting_.size();
+  for (const auto& [id, consumer] : departure.consumers) last_from_[consumer.queue] = number;
+  departure.held.for_each([&, previous = QueueId()](const Unacked& delivery) mutable {
+    if (std::exchange(previous, delivery.queue) != delivery.queue) last_from_[delivery.queue] = number;
+  });
+  waiting_.emplace_back(std::move(departure));
   continue_soon();
 }
 
-void Departures::after_those_under_way(Completion<> done) {
-  waiting_.emplace_back(Departure{.done = std::move(done)});
-  continue_soon();
+void Departures::add_at_once(Departure departure) {
+  Work work(std::move(departure));
+  tell_queues_the_rest(work);
+  work.countdown->count();
+}
+
+bool Departures::concern(QueueId queue) const {
+  const auto last = last_from_.find(queue);
+  return last != last_from_.end() && last->second >= finished_;
+}
+
+void Departures::after_those_from(QueueId queue, Completion<> done) {
+  waiting_.at(last_from_.at(queue) - finished_).followers.push_back(std::move(done));
 }
 
 void Departures::finish_all() {
-  for (Work& work : std::exchange(waiting_, {})) do_at_once(work);
+  while (!waiting_.empty()) {
+    tell_queues_the_rest(waiting_.front());
+    finish_first();
+  }
 }
 
-void Departures::do_at_once(Work& work) {
+void Departures::tell_queues_the_rest(Work& work) {
   while (cancel_next(work) || settle_next(work) || sync_next(work)) continue;
-  work.countdown->count();
 }
 
 void Departures::do_slice() {
   for (std::size_t cost = 0; cost < slice_ && !waiting_.empty();) {
-    if (take_step(waiting_.front(), cost)) continue;
-    const std::shared_ptr<Countdown> countdown = waiting_.front().countdown;
-    waiting_.pop_front();
-    countdown->count();
+    if (!take_step(waiting_.front(), cost)) finish_first();
   }
   continue_soon();
+}
+
+void Departures::finish_first() {
+  const Work work = std::move(waiting_.front());
+  waiting_.pop_front();
+  ++finished_;
+  if (waiting_.empty()) last_from_ = decltype(last_from_)();
+  work.countdown->count();
+  for (const Completion<>& follower : work.followers) follower({});
 }
 
 void Departures::continue_soon() {

@@ -6,10 +6,13 @@
 // one that was waiting to take its place gets those messages first.
 #pragma once
 
+#include <boost/unordered/unordered_flat_map.hpp>
 #include <cstddef>
+#include <cstdint>
 #include <deque>
 #include <memory>
 #include <set>
+#include <vector>
 
 #include "base/executor.hpp"
 #include "server/session/consuming/consumer_table.hpp"
@@ -31,10 +34,12 @@ class Departures {
   Departures(Executor& executor, Gateway& gateway, std::size_t deliveries_per_slice);
 
   void add(Departure departure);
+  void add_at_once(Departure departure);
 
-  // A consumer that starts meanwhile could be sent later messages ahead of those that are yet to be requeued.
-  bool any_under_way() const { return !waiting_.empty(); }
-  void after_those_under_way(Completion<> done);
+  // Whether the queue is yet to be told of some of them. A request that went ahead would find consumers that have left,
+  // and be sent later messages before those that are to be requeued.
+  bool concern(QueueId queue) const;
+  void after_those_from(QueueId queue, Completion<> done);
 
   // For a node that closes its clients, since the queues must be told while it does: see QueueLink.
   void finish_all();
@@ -55,9 +60,11 @@ class Departures {
     ConsumerId muted_through;
     std::set<QueueId> settled_queues;
     std::shared_ptr<Countdown> countdown;
+    std::vector<Completion<>> followers;  // The requests that wait for it.
   };
 
-  void do_at_once(Work& work);
+  void tell_queues_the_rest(Work& work);
+  void finish_first();
   void do_slice();
   void continue_soon();
   bool take_step(Work& work, std::size_t& cost);
@@ -70,6 +77,8 @@ class Departures {
   Gateway& gateway_;
   const std::size_t slice_;
   std::deque<Work> waiting_;
+  std::uint64_t finished_ = 0;  // How many have left `waiting_`, and so the number of its first.
+  boost::unordered_flat_map<QueueId, std::uint64_t> last_from_;  // The number of the last that concerns each queue.
   Timer next_slice_;
 
   // What the latest session has had done at once in this batch.

@@ -77,18 +77,9 @@ Result<> Subscriber::consume(ConsumeRequest request, OnSuccess<const std::string
                      .prefetch = prefetch_,
                      .arguments = std::move(request.arguments)}};
   consumer.asked_for = request.queue;
-  return resolve_after_departures(request.queue, ShardUse::Consume, [this, consumer, done](const QueuePtr& queue) {
+  return queues_.resolve(request.queue, ShardUse::Consume, [this, consumer, done](const QueuePtr& queue) {
     return after_own_publishes(queue->id, [this, queue, consumer, done] { return start(queue, consumer, done); });
   });
-}
-
-Result<> Subscriber::resolve_after_departures(std::string_view name, ShardUse use,
-                                              const std::function<Result<>(const QueuePtr&)>& then) {
-  Departures& departures = channel_.loop.departures;
-  if (!departures.any_under_way()) return queues_.resolve(name, use, then);
-  departures.after_those_under_way(channel_.await<void>(
-      [this, name = std::string(name), use, then](const Result<>&) { return queues_.resolve(name, use, then); }));
-  return {};
 }
 
 // Runs `then` once this channel's earlier publishes to the queue have committed, so that a consume or cancel cannot
@@ -162,8 +153,22 @@ void Subscriber::depart(Completion<> done) {
   timeout_.cancel();
   next_slice_.cancel();
   held_from_gets_ = 0;
-  channel_.loop.departures.add({&channel_.session, channel_.client, consumers_.take_all(), std::exchange(unacked_, {}),
-                                std::exchange(unfinished_, {}), std::move(done)});
+  Departures& departures = channel_.loop.departures;
+  const bool in_slices = may_leave_in_slices();
+  Departure departure{&channel_.session,
+                      channel_.client,
+                      consumers_.take_all(),
+                      std::exchange(unacked_, {}),
+                      std::exchange(unfinished_, {}),
+                      std::move(done)};
+  in_slices ? departures.add(std::move(departure)) : departures.add_at_once(std::move(departure));
+}
+
+// Consumers that wait for their turn to leave decline what they are sent, which a master of level 1 would count. An
+// exclusive one would have its successor refused.
+bool Subscriber::may_leave_in_slices() const {
+  return channel_.loop.consensus.view()->level >= feature::declines &&
+         std::ranges::none_of(consumers_.all(), [](const auto& entry) { return entry.second.exclusive; });
 }
 
 Result<> Subscriber::check_may_read(const Consumer& consumer) const {
@@ -209,7 +214,7 @@ Result<> Subscriber::get(std::string_view queue, bool ack_required, OnSuccess<co
     return Error{ErrorCode::PreconditionFailed,
                  fmt::format("this channel has fetched {} messages without acknowledging them", held_from_gets_)};
   }
-  return resolve_after_departures(queue, ShardUse::Get, [this, ack_required, done](const QueuePtr& found) -> Result<> {
+  return queues_.resolve(queue, ShardUse::Get, [this, ack_required, done](const QueuePtr& found) -> Result<> {
     const auto on_fetched = [this, found, ack_required, done](Result<Fetched> fetched) -> Result<> {
       if (!fetched) return channel_.queue_error(*found, fetched.error());
       // RabbitMQ's quorum queues show the count from zero for a get, and from one for a consumer.
@@ -223,7 +228,7 @@ Result<> Subscriber::get(std::string_view queue, bool ack_required, OnSuccess<co
     const auto on_answer = [this, id = found->id,
                             awaited = channel_.await<Fetched>(on_fetched)](Result<Fetched> fetched) {
       if (!channel_.open && fetched && fetched->delivery)
-        channel_.gateway.settle(id, fetched->delivery->id, Disposition::Requeue);
+        channel_.gateway.settle(id, fetched->delivery->id, Disposition::Decline);
       awaited(std::move(fetched));
     };
     channel_.gateway.get(channel_.client, found->id, on_answer);

@@ -14,7 +14,6 @@
 #include "server/session/channel_context.hpp"
 #include "server/session/consuming/consumer_table.hpp"
 #include "server/session/consuming/unacked_deliveries.hpp"
-#include "server/session/topology/shard_choice.hpp"
 
 namespace warren::server::session {
 
@@ -77,8 +76,9 @@ class Subscriber {
 
   // A transaction takes deliveries out, and later either settles them or puts them back.
   Result<> take_unacked(std::uint64_t tag, bool multiple, auto&& visit) {
-    finish_settling();
-    if (multiple ? unacked_.take_through(tag, visit) : unacked_.take(tag, visit)) return {};
+    if (multiple) finish_settling();
+    if (multiple ? unacked_.take_through(tag, visit) : tag > unfinished_.through && unacked_.take(tag, visit))
+      return {};
     return unknown_tag(tag);
   }
   void settle_taken(const Unacked& delivery, Disposition disposition);
@@ -97,10 +97,9 @@ class Subscriber {
   static Error unknown_tag(std::uint64_t tag);
   Result<> start(const QueuePtr& queue, Consumer consumer, const OnSuccess<const std::string&>& done);
   Result<> consume_replies(const ConsumeRequest& request);
-  Result<> resolve_after_departures(std::string_view name, ShardUse use,
-                                    const std::function<Result<>(const QueuePtr&)>& then);
   Result<> after_own_publishes(QueueId queue, const std::function<Result<>()>& then);
   std::uint64_t record_get(QueueId queue, const Fetched& fetched, bool ack_required);
+  bool may_leave_in_slices() const;
   Result<> check_may_read(const Consumer& consumer) const;
   void forget(ConsumerId id);
   void count_out(const Consumer& consumer);
@@ -109,7 +108,7 @@ class Subscriber {
   void settle_in_slices(BulkSettle bulk);
   void settle_next_slice();
   void continue_settling(std::size_t most);
-  // For a protocol that goes on without waiting.
+  // In one piece, for what cannot be done before it.
   void finish_settling() {
     if (is_settling()) continue_settling(SIZE_MAX);
   }

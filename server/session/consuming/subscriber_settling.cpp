@@ -23,7 +23,7 @@ Result<> Subscriber::settle(std::uint64_t tag, bool multiple, Disposition dispos
 }
 
 void Subscriber::settle_in_slices(BulkSettle bulk) {
-  finish_settling();
+  if (bulk.disposition != unfinished_.disposition) finish_settling();
   unfinished_ = bulk;
   settle_next_slice();
 }

@@ -97,8 +97,10 @@ Result<> QueueOperations::declare_now(const DeclareQueue& command, const OnSucce
       // The queue may have expired, or lost its last consumer, just as it was asked for again.
       return channel_.is_deleted(queue->id) ? declare_now(command, done) : channel_.queue_error(*queue, counts.error());
     };
-    channel_.gateway.count(channel_.client, queue->id, channel_.await<QueueCounts>(on_counts));
-    return {};
+    return after_departures(queue, [this, on_counts](const QueuePtr& same) {
+      channel_.gateway.count(channel_.client, same->id, channel_.await<QueueCounts>(on_counts));
+      return Result<>();
+    });
   };
 
   const Topology topology = channel_.topology();
@@ -143,8 +145,10 @@ Result<> QueueOperations::purge(std::string_view name, OnSuccess<std::uint64_t> 
   const auto on_purged = [this, queue = *found, done](const Result<std::uint64_t>& count) {
     return count ? succeed(done, *count) : channel_.queue_error(*queue, count.error());
   };
-  channel_.gateway.purge(channel_.client, (*found)->id, channel_.await<std::uint64_t>(on_purged));
-  return {};
+  return after_departures(*found, [this, on_purged](const QueuePtr& queue) {
+    channel_.gateway.purge(channel_.client, queue->id, channel_.await<std::uint64_t>(on_purged));
+    return Result<>();
+  });
 }
 
 Result<> QueueOperations::remove(std::string_view name, DeleteConditions conditions, OnSuccess<std::uint64_t> done) {
@@ -158,8 +162,10 @@ Result<> QueueOperations::remove(std::string_view name, DeleteConditions conditi
     if (!count && !channel_.is_deleted(queue->id)) return channel_.queue_error(*queue, count.error());
     return succeed(done, count ? *count : 0);
   };
-  channel_.gateway.remove(channel_.client, (*found)->id, conditions, channel_.await<std::uint64_t>(on_removed));
-  return {};
+  return after_departures(*found, [this, conditions, on_removed](const QueuePtr& queue) {
+    channel_.gateway.remove(channel_.client, queue->id, conditions, channel_.await<std::uint64_t>(on_removed));
+    return Result<>();
+  });
 }
 
 Result<> QueueOperations::browse(std::string_view name, BrowseRequest request, OnSuccess<const BrowsedPage&> done) {
@@ -188,13 +194,21 @@ Result<> QueueOperations::resolve(std::string_view name, ShardUse use,
   std::vector<QueuePtr> shards = shards_named(name);
   if (shards.empty()) {
     const auto found = find(name);
-    return found ? then(*found) : found.error();
+    return found ? after_departures(*found, then) : found.error();
   }
   const auto on_choice = [this, then, first = shards.front()](const Result<QueuePtr>& shard) {
-    return shard ? then(*shard) : channel_.queue_error(*first, shard.error());
+    return shard ? after_departures(*shard, then) : channel_.queue_error(*first, shard.error());
   };
   choose_shard(channel_.gateway, channel_.client, *channel_.loop.consensus.view(), std::move(shards), use,
                channel_.await<QueuePtr>(on_choice));
+  return {};
+}
+
+Result<> QueueOperations::after_departures(const QueuePtr& queue,
+                                           const std::function<Result<>(const QueuePtr&)>& then) {
+  Departures& departures = channel_.loop.departures;
+  if (!departures.concern(queue->id)) return then(queue);
+  departures.after_those_from(queue->id, channel_.await<void>([queue, then](const Result<>&) { return then(queue); }));
   return {};
 }
 

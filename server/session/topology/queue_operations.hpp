@@ -45,7 +45,7 @@ class QueueOperations {
   Result<> forget_position(std::string_view stream, std::string consumer_name, Task done);
 
   // Calls `then`, now or later, with the queue of that name, or with a shard if the name is a sharded exchange's.
-  // It checks no rights.
+  // It checks no rights. By then the queue has heard of the channels of this loop that have ended.
   Result<> resolve(std::string_view name, ShardUse use, const std::function<Result<>(const QueuePtr&)>& then);
 
  private:
@@ -55,6 +55,7 @@ class QueueOperations {
                    const OnSuccess<const QueueStatus&>& done);
   Result<> declare_now(const DeclareQueue& command, const OnSuccess<const QueueStatus&>& done,
                        ChangeKind kind = ChangeKind::Ordinary);
+  Result<> after_departures(const QueuePtr& queue, const std::function<Result<>(const QueuePtr&)>& then);
   Result<> inspect_reply_queue(const std::string& name, const OnSuccess<const QueueStatus&>& done);
   Result<QueuePtr> find(std::string_view name) const;
   Result<QueuePtr> find_with_right(Right right, std::string_view name) const;

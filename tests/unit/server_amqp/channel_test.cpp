@@ -30,6 +30,48 @@ TEST_CASE("a consumer without a prefetch still holds a bounded number") {
   CHECK(rig.gateway.deliver(1, 100) == 2);
 }
 
+TEST_CASE("what follows one acknowledgement of very many is carried out, though the socket then ends") {
+  Rig rig;
+  Peer& peer = rig.connect();
+  peer.send(1, BasicConsume{.queue = "q"});
+  for (int round = 0; round < 5; ++round) {
+    REQUIRE(rig.gateway.deliver(1, 1000) == 1000);
+    rig.time.run_for(10ms);
+  }
+
+  peer.write(1, BasicAck{4000, true});
+  peer.write(1, BasicAck{4500, true});
+  peer.write(1, BasicReject{4600, false});
+  peer.write(1, BasicPublish{.routing_key = "q"});
+  put_content(peer.stream->outbox(), 1, {"\0\0", 2}, "x", frame_min_bytes);
+  peer.stream->finish();
+  rig.time.run_for(1s);
+
+  CHECK(std::ranges::count(rig.gateway.settles, Disposition::Acknowledge) == 4500);
+  CHECK(std::ranges::count(rig.gateway.settles, Disposition::Reject) == 1);
+  CHECK(std::ranges::count(rig.gateway.settles, Disposition::Requeue) == 499);
+  CHECK(rig.gateway.unanswered.size() == 1);
+}
+
+TEST_CASE("a large channel leaves in slices, unless it has an exclusive consumer or the cluster is at level 1") {
+  Rig rig;
+  rig.consensus.state.level = highest_level;
+  bool exclusive = false;
+  std::size_t at_once = 2000;
+  SUBCASE("in slices") { at_once = 1000; }
+  SUBCASE("exclusive") { exclusive = true; }
+  SUBCASE("level 1") { rig.consensus.state.level = level_1; }
+  Peer& peer = rig.connect();
+  peer.send(1, BasicConsume{.queue = "q", .exclusive = exclusive});
+  REQUIRE(rig.gateway.deliver(1, 2000) == 2000);
+
+  peer.write(1, ChannelClose{});
+
+  REQUIRE(rig.time.run_until([&] { return !rig.gateway.settles.empty(); }));
+  CHECK(rig.gateway.settles.size() <= at_once);
+  CHECK(rig.gateway.settles.size() > at_once - 100);
+}
+
 TEST_CASE("a running consumer follows a new prefetch only for Celery's client") {
   for (const std::string product : {"py-amqp", "pika"}) {
     Rig rig;

@@ -85,7 +85,7 @@ class ManualGateway final : public server::Gateway {
     if (outcome != server::DeliveryOutcome::Held) {
       settles.insert(settles.end(), batch.size(),
                      outcome == server::DeliveryOutcome::Consumed ? server::Disposition::Acknowledge
-                                                                  : server::Disposition::Requeue);
+                                                                  : server::Disposition::Decline);
     }
     return static_cast<int>(batch.size());
   }
