@@ -146,6 +146,30 @@ TEST_CASE_FIXTURE(Crowd, "a stopping node hands a crowd of queues over some at a
   CHECK(consumer.redelivered().empty());
 }
 
+TEST_CASE("a message finds the one channel with room among hundreds of consumers whose shared prefetch is used up") {
+  SimulatedCluster cluster({.nodes = 1, .audits_messages = false, .store = {}});
+  const QueueId orders = cluster.declare_queue("orders");
+  const auto share_prefetch = [&](std::size_t consumers) -> Client& {
+    Client& client = cluster.connect("n1");
+    client.with_channel([](server::session::Channel& channel) {
+      channel.subscriber().set_shared_prefetch(1);
+      return Result<>();
+    });
+    for (; consumers > 0; --consumers) client.consume(orders);
+    return client;
+  };
+  const Client& full = share_prefetch(500);
+  cluster.publish(orders, {"held"});
+  cluster.run_until([&] { return full.held_ids() == 1; }, "a full window");
+  Client& free = share_prefetch(2);
+  cluster.run_until([&] { return cluster["n1"].report(orders)->consumers == 502; }, "the consumers");
+
+  cluster.publish(orders, {"next"});
+
+  cluster.run_until([&] { return free.held_ids() == 1; }, "the delivery");
+  CHECK(full.bodies() == Bodies{"held"});
+}
+
 TEST_CASE_FIXTURE(Crowd, "a crowd of consumers takes turns at a shared prefetch, and keeps within it") {
   constexpr std::uint16_t prefetch = 7;
   Client& worker = cluster.connect("n1");

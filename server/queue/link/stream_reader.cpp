@@ -113,7 +113,6 @@ void StreamReader::on_interrupted() {
   asked_ = {};
   retry_.cancel();
   if (state_ != State::Starting) note_change();
-  advance_.request();
 }
 
 void StreamReader::advance() {
@@ -166,7 +165,10 @@ std::size_t StreamReader::memory_share() const {
 void StreamReader::request_page(NodeId source) {
   page_bytes_ = std::min(page_bytes_, memory_share());
   asked_ = source;
-  retry_.start(page_timeout, [this] { on_interrupted(); });
+  retry_.start(page_timeout, [this] {
+    on_interrupted();
+    wake();
+  });
   parts_.context.transport.send(LoopAddress::of(source, stream_.id), stream_.id,
                                 ReadStream{{parts_.origin, consumer_},
                                            ++last_request_,

@@ -39,9 +39,10 @@ class StreamReader {
   void settle(cluster::MessageId delivery, Disposition disposition);
 
   void on(StreamPage page);
-  void on_readable() { advance_.request(); }
+  void wake() { advance_.request(); }
 
   // The link has a new session, or the stream a new placement. A request, its answer or a report may have been lost.
+  // The reader asks again when it is woken.
   void on_interrupted();
 
   StreamProgress take_progress();

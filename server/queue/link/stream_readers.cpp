@@ -70,7 +70,10 @@ void StreamReaders::on_readable(NodeId master, Epoch epoch, cluster::MessageId t
   stream_.master = master;
   stream_.epoch = epoch;
   stream_.through = through;
-  if (new_master) return on_interrupted();
+  new_master ? on_interrupted() : wake_all();
+}
+
+void StreamReaders::wake_all() {
   unwoken_ = readers_.size();
   if (!next_wakes_.pending()) wake_some();
 }
@@ -83,13 +86,14 @@ void StreamReaders::wake_some() {
   for (std::size_t woken = 0; woken < most_at_once && unwoken_ > 0; ++woken, --unwoken_, ++next) {
     if (next == readers_.end()) next = readers_.begin();
     woken_last_ = next->first;
-    next->second.on_readable();
+    next->second.wake();
   }
   if (unwoken_ > 0) next_wakes_.start(1ms, [this] { wake_some(); });
 }
 
 void StreamReaders::on_interrupted() {
   for (auto& [number, reader] : readers_) reader.on_interrupted();
+  wake_all();
 }
 
 std::vector<StreamProgress> StreamReaders::take_progress() {

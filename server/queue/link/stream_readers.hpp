@@ -35,6 +35,7 @@ class StreamReaders {
  private:
   void retire_if_finished(Epoch number, const StreamReader& reader);
   void retire();
+  void wake_all();
   void wake_some();
 
   LinkParts& parts_;

@@ -7,9 +7,7 @@
 namespace warren::server {
 namespace {
 
-auto& oldest_of(auto& consumers) {
-  return std::ranges::min_element(consumers, {}, [](const auto& entry) { return entry.second.state.began; })->second;
-}
+constexpr std::size_t most_told_at_once = 64;
 
 Consumers::Key key_of(const Consumers::Consumer& consumer) { return {consumer.session->origin(), consumer.state.id}; }
 
@@ -20,6 +18,7 @@ bool Consumers::add(LinkSession& session, cluster::OriginId origin, const Consum
   if (!all_.empty() && (state.options.exclusive || all_.begin()->second.state.options.exclusive)) return false;
   remove(origin, state.id);
   Consumer& consumer = all_[{origin, state.id}] = {&session, state};
+  if (mode_ == Mode::SingleActive) by_age_[{state.began, key_of(consumer)}] = &consumer;
   update_turn(consumer);
   return true;
 }
@@ -43,6 +42,7 @@ auto Consumers::erase(std::map<Key, Consumer>::iterator place) -> std::map<Key, 
   consumer.credit() = {};
   consumer.told_waiting = true;  // With that it is on none of the lists.
   update_turn(consumer);
+  by_age_.erase({consumer.state.began, place->first});
   if (active_ == &consumer) active_ = nullptr;
   return all_.erase(place);
 }
@@ -102,7 +102,7 @@ void Consumers::update_turn(Consumer& consumer) {
 // The active consumer is chosen only when one is needed. After a failover that gives every consumer time to come back,
 // so that the oldest is chosen again.
 Consumers::Consumer& Consumers::active() {
-  if (!active_) active_ = &oldest_of(all_);
+  if (!active_) active_ = by_age_.begin()->second;
   return *active_;
 }
 
@@ -124,16 +124,25 @@ void Consumers::charge(Consumer& consumer, Credit cost) {
   turns.splice(turns.end(), turns, *consumer.turn);
 }
 
-void Consumers::balance_demand(Supply supply) {
+bool Consumers::balance_demand(Supply supply) {
   if (supply == Supply::Exhausted || mode_ == Mode::SingleActive) {
     for (auto next = given_credit_.begin(); next != given_credit_.end();) {
       Consumer& consumer = *next++->second;
       if (supply == Supply::Exhausted || !is_active(consumer)) return_credit(consumer);
     }
   }
-  if (supply == Supply::Exhausted || untold_.empty()) return;
-  if (mode_ == Mode::SingleActive) return tell_of_messages(active());
-  while (!untold_.empty()) tell_of_messages(*untold_.begin()->second);
+  if (supply == Supply::Exhausted || untold_.empty()) return false;
+  if (mode_ == Mode::SingleActive) {
+    tell_of_messages(active());
+    return false;
+  }
+  for (std::size_t told = 0; told < most_told_at_once && !untold_.empty(); ++told) {
+    auto next = untold_.upper_bound(told_last_);
+    if (next == untold_.end()) next = untold_.begin();
+    told_last_ = next->first;
+    tell_of_messages(*next->second);
+  }
+  return !untold_.empty();
 }
 
 void Consumers::tell_of_messages(Consumer& consumer) {
@@ -150,7 +159,7 @@ void Consumers::return_credit(Consumer& consumer) {
 
 const Consumers::Consumer* Consumers::single_active() const {
   if (mode_ == Mode::Shared || all_.empty()) return nullptr;
-  return active_ ? active_ : &oldest_of(all_);
+  return active_ ? active_ : by_age_.begin()->second;
 }
 
 std::size_t Consumers::with_credit() const {

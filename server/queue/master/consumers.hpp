@@ -44,9 +44,10 @@ class Consumers {
   bool has_no_rival() const { return mode_ == Mode::SingleActive || turns_.begin()->second.size() == 1; }
 
   // Call it after a round of deliveries. Consumers that share a prefetch are given credit only on demand, so this tells
-  // them that messages are waiting, or else gives back the credit that they could not use.
+  // them that messages are waiting, or else gives back the credit that they could not use. A few messages should not
+  // rouse them all, so it tells only some, in rotation, and returns true if it must be called again shortly.
   enum class Supply { Exhausted, Waiting };
-  void balance_demand(Supply supply);
+  [[nodiscard]] bool balance_demand(Supply supply);
 
   std::size_t size() const { return all_.size(); }
 
@@ -78,11 +79,13 @@ class Consumers {
   Mode mode_;
   std::map<Key, Consumer> all_;
   std::map<std::int32_t, std::list<Consumer*>, std::greater<>> turns_;  // By priority. None is empty.
+  std::map<std::pair<WallTime, Key>, Consumer*> by_age_;                // Kept only for a single active consumer.
   Consumer* active_ = nullptr;
 
   // The on-demand consumers that balance_demand() may have to attend to.
   std::map<Key, Consumer*> given_credit_;
   std::map<Key, Consumer*> untold_;  // They have no credit, and have not been told that messages wait.
+  Key told_last_;
 };
 
 }  // namespace warren::server

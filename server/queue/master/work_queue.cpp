@@ -10,7 +10,8 @@ namespace warren::server {
 WorkQueue::WorkQueue(KindParts parts, TakeoverState& takeover)
     : parts_(std::move(parts)),
       messages_(parts_.context, parts_.gateway, parts_.queue, parts_.replica, parts_.master, takeover, parts_.wake),
-      publishes_(parts_.queue, parts_.answers, messages_, parts_.consumers) {}
+      publishes_(parts_.queue, parts_.answers, messages_, parts_.consumers),
+      demand_timer_(parts_.context.executor) {}
 
 void WorkQueue::take(LinkSession& session, Requests& requests) {
   if (!requests.settles.empty()) {
@@ -60,7 +61,8 @@ void WorkQueue::deliver(WallTime now) {
     }
     if (session.full()) session.flush(parts_.context.transport, parts_.queue->id, parts_.master.mirrored());
   }
-  consumers.balance_demand(messages_.has_committed() ? Consumers::Supply::Waiting : Consumers::Supply::Exhausted);
+  const auto supply = messages_.has_committed() ? Consumers::Supply::Waiting : Consumers::Supply::Exhausted;
+  if (consumers.balance_demand(supply) && !demand_timer_.pending()) demand_timer_.start(1ms, parts_.wake);
 }
 
 void WorkQueue::send_to(Consumers::Consumer& consumer, std::span<Delivery> deliveries) {

@@ -52,6 +52,7 @@ class WorkQueue final : public QueueKind {
   KindParts parts_;
   QueueMessages messages_;
   PublishHandler publishes_;
+  Timer demand_timer_;
   std::unique_ptr<Mover> mover_;
 };
 
