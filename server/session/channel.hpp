@@ -56,7 +56,7 @@ class Channel final : private QueueClient {
   Result<std::size_t> publish(Submission message, bool mandatory);
 
   // With `multiple`, also every earlier delivery; tag zero then stands for all of them. If those are very many, the
-  // channel is_settling() for a while. Publishes and settles may go on meanwhile, but other requests should wait.
+  // channel is_settling() for a while. Publishes and settles may go on meanwhile, but other requests come after it.
   Result<> settle(std::uint64_t tag, bool multiple, Disposition disposition);
 
   // Publishes at once, for a caller who wants to hear from each queue: every copy is a publish with a confirm of its

@@ -105,7 +105,8 @@ void Channel::on_method(std::string_view payload) {
   if (dispatch<BasicPublish, BasicAck, BasicNack, BasicReject>(payload)) return;
 
   // A request must find the queue as the acknowledgements before it have left it, and its answer must follow the
-  // confirms that are due.
+  // confirms that are due. It cannot be kept waiting for that, or the end of the socket would discard what follows it.
+  if (method_ != ChannelClose::id) session_channel_.subscriber().finish_settling();
   session_channel_.subscriber().grant_credit();
   session_channel_.publisher().send_confirms();
   const bool known =

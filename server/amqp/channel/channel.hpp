@@ -41,8 +41,7 @@ class Channel final : private session::ChannelHandler {
 
   // Whether the frame must be kept for later.
   bool holds_back(const Frame& frame) const {
-    const bool is_behind = session_channel_.publisher().holds_returns() || session_channel_.is_settling();
-    return waiting() || (is_behind && is_request(frame));
+    return waiting() || (session_channel_.publisher().holds_returns() && is_request(frame));
   }
 
   // For a connection that is about to fail: sends the confirms and returns that are due.

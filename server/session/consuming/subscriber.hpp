@@ -63,8 +63,11 @@ class Subscriber {
   // Gives the queues the credit that settles have freed. Channel::end_batch does that too.
   void grant_credit();
 
-  // Whether one settle of very many deliveries is still being carried out.
+  // Whether one settle of very many deliveries is still being carried out, and how to do the rest in one piece.
   bool is_settling() const { return unfinished_.through > 0; }
+  void finish_settling() {
+    if (is_settling()) continue_settling(SIZE_MAX);
+  }
 
   std::size_t consumer_count() const { return consumers_.all().size(); }
 
@@ -108,10 +111,6 @@ class Subscriber {
   void settle_in_slices(BulkSettle bulk);
   void settle_next_slice();
   void continue_settling(std::size_t most);
-  // In one piece, for what cannot be done before it.
-  void finish_settling() {
-    if (is_settling()) continue_settling(SIZE_MAX);
-  }
   Duration timeout_of(const Unacked& delivery);
   ConsumerTable::Pace pace();
 

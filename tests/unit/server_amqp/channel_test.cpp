@@ -40,6 +40,8 @@ TEST_CASE("what follows one acknowledgement of very many is carried out, though 
   }
 
   peer.write(1, BasicAck{4000, true});
+  SUBCASE("at once") {}
+  SUBCASE("after a request") { peer.write(1, BasicQos{.prefetch_count = 1}); }
   peer.write(1, BasicAck{4500, true});
   peer.write(1, BasicReject{4600, false});
   peer.write(1, BasicPublish{.routing_key = "q"});
