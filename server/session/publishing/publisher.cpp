@@ -223,13 +223,17 @@ std::size_t Publisher::run_max_body_bytes() const {
 // A payload ends with its body, so `head` is all that the payloads have in common.
 void Publisher::send_run(const Bytes& head, std::span<const std::string_view> bodies, std::size_t payload_bytes) {
   Bytes payloads = Bytes::uninitialised(payload_bytes);
+  // All are copied first. Sharing is an atomic operation, which would wait each time for the copy to reach the cache.
   char* at = payloads.writable();
+  for (const std::string_view body : bodies) at = store_bytes(store_bytes(at, head.view()), body);
+
+  const char* next = payloads.view().data();
   const bool watched = channel_.firehose.is_on() || !channel_.loop.taps.empty();
   auto& body_sizes = channel_.loop.measures.body_sizes;
   start_timing(bodies.size());
   for (const std::string_view body : bodies) {
-    const char* start = std::exchange(at, store_bytes(store_bytes(at, head.view()), body));
-    Publication message{payloads.share({start, at}), static_cast<std::uint32_t>(body.size()), message_.priority,
+    const char* start = std::exchange(next, next + head.size() + body.size());
+    Publication message{payloads.share({start, next}), static_cast<std::uint32_t>(body.size()), message_.priority,
                         message_.persistent};
     watched ? observe(message, router_.queues(), router_.length()) : body_sizes.record(body.size());
     if (router_.is_live()) channel_.gateway.publish_live(channel_.session.vhost(), message.payload);
