@@ -20,6 +20,9 @@ constexpr std::size_t most_extents_per_file = 16384;
 // Bounds the removals that are kept in memory in case their sync fails.
 constexpr std::uint64_t most_unsynced_bytes = std::uint64_t{256} << 10;
 
+// A larger group's answers keep a loop busy for long, and the journal had better be free for the next group meanwhile.
+constexpr std::uint64_t most_bytes_to_hand_off = std::uint64_t{32} << 10;
+
 constexpr std::uint64_t seal_bytes = 25;
 
 std::optional<RecordBody> record_for(const Change& change) {
@@ -228,7 +231,7 @@ void Journal::commit(const Group& group) {
       if (auto record = record_for(change)) unsynced_.emplace_back(change.queue, std::move(*record));
     }
   }
-  position_.offset = end;
+  const std::uint64_t group_bytes = end - std::exchange(position_.offset, end);
   extents_in_file_ += static_cast<std::size_t>(std::ranges::count_if(written, is_one_of<WrittenAddition>));
 
   // The background store hears first: a loop may evict a message and ask for it as soon as it has the completion.
@@ -236,7 +239,7 @@ void Journal::commit(const Group& group) {
   background_store_->follow(std::move(written), position_,
                             surveyed ? BackgroundStore::Urgency::Now : BackgroundStore::Urgency::Whenever);
   finder_.end_group();
-  answer(group.changes);
+  answer(group.changes, group_bytes);
   WARREN_CHECK(planned_ == group.changes, "a group that is tried again is no shorter");
   planned_ = 0;
   removals_passed_ = 0;
@@ -255,13 +258,14 @@ void Journal::commit(const Group& group) {
 }
 
 // Tells the loops of the batches among the first changes, and forgets those.
-void Journal::answer(std::size_t changes) {
+void Journal::answer(std::size_t changes, std::uint64_t bytes) {
   const auto done = pending_.begin() + static_cast<std::ptrdiff_t>(changes);
   const bool syncs_again = done != pending_.end() || overtaking_.has_room();  // A hand-off would wait for that.
+  const bool hands_off = !syncs_again && bytes <= most_bytes_to_hand_off;
   for (auto change = pending_.begin(); change != done; ++change) {
     auto* batch = std::get_if<BatchDone>(&change->what);
     if (batch == nullptr) continue;
-    syncs_again ? batch->loop->post(std::move(batch->task)) : batch->loop->hand_off(std::move(batch->task));
+    hands_off ? batch->loop->hand_off(std::move(batch->task)) : batch->loop->post(std::move(batch->task));
   }
   pending_.erase(pending_.begin(), done);
 }

@@ -61,7 +61,7 @@ class Journal {
   void stop_waiting_for_spare();
   bool has_spare_file() const;
   void commit(const Group& group);
-  void answer(std::size_t changes);
+  void answer(std::size_t changes, std::uint64_t bytes);
   void sync_file();
   ChangeList write(const Group& group, std::uint64_t& end);
   void write_unsynced_again();
