@@ -46,7 +46,8 @@ Supervisor::Supervisor(Executor& executor, Metadata& metadata, cluster::Consensu
       retry_timer_(executor),
       wake_(lifetime_.guard([this] { review_.request(); })) {
   auto changed = lifetime_.guard([this](const Changes& changes) { on_catalog_changed(changes); });
-  metadata.subscribe([&executor, changed](const Changes& changes) {
+  metadata.subscribe([&executor, changed, leads = leads_](const Changes& changes) {
+    if (!*leads) return;  // It looks at everything when it takes over.
     if (!changes.everything && !changes.members && !changes.unfinished && changes.queues.empty()) return;
     executor.post([tell = changed, changes]() mutable { tell(changes); });
   });
@@ -63,6 +64,7 @@ void Supervisor::on_catalog_changed(const Changes& changes) {
 void Supervisor::review() {
   const cluster::ClusterViewPtr view = consensus_.view();
   if (view->leader != view->self || view->service == cluster::Service::Starting) return stand_down();
+  *leads_ = true;  // Before the catalog is read, so that no change is missed.
 
   PlanningPass pass;
   {
@@ -92,6 +94,7 @@ void Supervisor::review() {
 }
 
 void Supervisor::stand_down() {
+  *leads_ = false;
   review_all_ = true;
   to_review_.clear();
   sweep_from_.reset();

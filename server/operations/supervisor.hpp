@@ -2,7 +2,9 @@
 // queue only when the queue or a member changes, so an idle cluster costs it nothing.
 #pragma once
 
+#include <atomic>
 #include <map>
+#include <memory>
 #include <optional>
 #include <set>
 #include <string>
@@ -51,6 +53,7 @@ class Supervisor {
   cluster::Consensus& consensus_;
   cluster::AbsenceTimeouts timeouts_;
 
+  std::shared_ptr<std::atomic<bool>> leads_ = std::make_shared<std::atomic<bool>>();  // The consensus thread reads it.
   std::vector<cluster::Candidate> last_roster_;
   std::map<NodeId, TimePoint> absent_since_;
   std::optional<TimePoint> next_moment_;  // When an absence next grows long enough to change a plan.
