@@ -51,6 +51,7 @@ void QueueLink::settle(cluster::MessageId message, Disposition disposition) {
       break;
     case Disposition::Decline:
       cluster::add_to(unsent_declines(), message);
+      restart_if_closing_clients();
       break;
   }
   held_.erase(held);
