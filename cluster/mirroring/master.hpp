@@ -39,6 +39,7 @@ class Master {
   const std::string& successor_note() const { return source_.successor_note; }
 
   MessageId last() const { return source_.last; }
+  bool has_opened_streams() const { return last_stream_.number > 0; }
   MessageId next_id() const { return last_numbered_.next(); }
   MessageId committed() const { return committed_; }
 

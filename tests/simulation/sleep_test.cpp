@@ -36,6 +36,20 @@ TEST_CASE_FIXTURE(UnusedQueue, "a sleeping master follows a new policy") {
   }
 }
 
+TEST_CASE_FIXTURE(UnusedQueue, "an unused queue is mirrored again on a node that missed its time without mirrors") {
+  cluster.set_policy("orders", R"({"ha-mode": "nodes", "ha-params": ["n1", "n2"]})");
+  cluster.run_until_in_sync(queue, {"n1", "n2"});
+
+  cluster["n2"].hold(Part::Queues);
+  cluster.set_policy("orders", R"({"max-length": 10})");
+  cluster.run_until_in_sync(queue, {"n1"});
+  cluster.run_for(3s);
+  cluster.set_policy("orders", R"({"ha-mode": "nodes", "ha-params": ["n1", "n2"]})");
+  cluster["n2"].release(Part::Queues);
+
+  cluster.run_until_in_sync(queue, {"n1", "n2"});
+}
+
 TEST_CASE_FIXTURE(UnusedQueue, "a sleeping master stops in good order, and can be moved") {
   cluster["n1"].stop();
   cluster.run_until([&] { return !cluster["n1"].running(); }, "the stop");

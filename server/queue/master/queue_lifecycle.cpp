@@ -25,7 +25,7 @@ bool QueueMaster::could_start_anew() const {
   const bool unvisited = sessions_.empty() && lost_consumers_.empty() && expected_.empty();
   const bool may_delete_itself = queue_->settings->expires || (queue_->auto_delete && had_consumers_);
   return alone && unvisited && !may_delete_itself && !pause_ && !stopping_ && !master_.last().epoch &&
-         kind_->is_untouched();
+         !master_.has_opened_streams() && kind_->is_untouched();
 }
 
 void QueueMaster::review_lifecycle() {

@@ -40,8 +40,8 @@ class QueueMaster {
   bool in_use() const { return !sessions_.empty(); }
   bool owes_answers() const { return !answers_.idle() || !commands_.empty() || !syncing_.empty(); }
 
-  // Whether a new master for the same epoch would do all that this one would: it has used no message id, and has no
-  // mirror to watch, no client and no deadline.
+  // Whether a new master for the same epoch would do all that this one would: it has used no message id and no stream
+  // id, and has no mirror to watch, no client and no deadline.
   bool could_start_anew() const;
 
   cluster::Master& mirroring() { return master_; }
