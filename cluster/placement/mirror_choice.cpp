@@ -44,6 +44,7 @@ std::vector<const Candidate*> wanted_holders(const PlacedQueue& queue, const Ros
     return std::tuple(claim_of(*node, queue, roster, grace), !node->usable(), node->draining, loads.replicas(node->id),
                       node->id);
   });
+  std::size_t copies = queue.rule.wanted(roster.voters());
   if (spreads_over_zones(queue.rule, roster.all())) {
     // An empty zone outranks a claim, except that the master stays, and that a node which is up beats one which is not.
     const auto claiming = [&](Claim weakest) {
@@ -53,8 +54,13 @@ std::vector<const Candidate*> wanted_holders(const PlacedQueue& queue, const Ros
     const std::size_t present = claiming(Claim::Newcomer);
     spread_over_zones(std::span(nodes).first(present), claiming(Claim::Master));
     spread_over_zones(std::span(nodes), present);
+
+    // A master and its successor in one zone must not take the place of a zone that confirms wait for.
+    const Candidate* successor = roster.find(queue.placement.successor);
+    if (successor && successor->zone == roster.find(queue.placement.master)->zone)
+      copies = std::max<std::size_t>(copies, queue.rule.min_zones + 1);
   }
-  nodes.resize(std::min(nodes.size(), queue.rule.wanted(roster.voters())));
+  nodes.resize(std::min(nodes.size(), copies));
   return nodes;
 }
 

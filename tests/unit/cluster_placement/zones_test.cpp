@@ -70,6 +70,24 @@ TEST_CASE("no copy moves until every node has a zone, unless the policy needs zo
   CHECK(cluster.holders() == Numbers{1, 2, 3});
 }
 
+TEST_CASE("a move within a zone leaves room for a copy in the other zone, which its last confirms wait for") {
+  PlannedCluster cluster = in_zones("aab");
+  cluster.take_down(3);
+  cluster.declare(spanning_two(on_exactly(2)));
+  cluster.node(1).draining = true;
+  REQUIRE(cluster.step() == PlacementCause::MoveRequested);
+  REQUIRE(cluster.holders() == Numbers{1, 2});
+
+  cluster.restart(3);
+  cluster.step();
+  CHECK(cluster.holders() == Numbers{1, 2, 3});
+  cluster.fill(3);
+  cluster.hand_over();
+  cluster.step();
+  CHECK(cluster.holders() == Numbers{2, 3});
+  CHECK(cluster.settled());
+}
+
 TEST_CASE("a mirror that a confirm needs for its zone is not replaced by one in the master's") {
   PlannedCluster cluster = in_zones("aab");
   cluster.declare(spanning_two(on_exactly(2)));
